@@ -1,0 +1,1 @@
+"""Pure mathematics: ceilings, evidence and intervals. Nothing here knows the language."""
