@@ -1,0 +1,1 @@
+"""The user's side of a run: tables, files and algorithms, behind `Dataset` and `Learner`."""
