@@ -190,7 +190,7 @@ def _check_same_schema(x: Container, extra: Container) -> None:
         if ours != theirs:
             raise DataError(
                 f"Column {x.names[position]!r} is {ours[:200]} in X but {theirs[:200]} in the unlabelled "
-                "table. Give both the same dtypes, for instance with unlabeled.astype(X.dtypes)."
+                "table. Convert both to one dtype that holds the values of each."
             )
 
 

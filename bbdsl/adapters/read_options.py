@@ -1,0 +1,58 @@
+"""How to read a data file. Each field is an option of the command line, which the messages name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from attrs import field, frozen
+
+from bbdsl.errors import DataError
+
+COLUMN_TYPES = ("number", "int", "float", "bool", "text", "category")
+_TYPE_ALIASES = {"str": "text", "string": "text", "integer": "int", "real": "float", "boolean": "bool"}
+_MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+def as_names(value: str | Iterable[str] | None) -> tuple[str, ...]:
+    return () if value is None else (value,) if isinstance(value, str) else tuple(value)
+
+
+def _mark(value: str | None) -> str | None:
+    return None if value is None else _MARK_NAMES.get(value, value)
+
+
+def _types(value: Mapping[str, str] | None) -> dict[str, str]:
+    return {name: _TYPE_ALIASES.get(kind, kind) for name, kind in dict(value or {}).items()}
+
+
+@frozen(kw_only=True)
+class ReadOptions:
+    # None: a tab in a .tsv or .tab file, and a comma in any other.
+    separator: str | None = field(default=None, converter=_mark)
+    # None: a point, but a column that may as well have points between its thousands is refused.
+    decimal: str | None = field(default=None, converter=_mark)
+    thousands: str | None = field(default=None, converter=_mark)
+    encoding: str | None = None
+    skip_rows: int = 0
+    sheet: str | None = None
+    missing: tuple[str, ...] = field(default=(), converter=as_names)
+    column_types: dict[str, str] = field(factory=dict, converter=_types)
+    columns: tuple[str, ...] = field(default=(), converter=as_names)
+    exclude: tuple[str, ...] = field(default=(), converter=as_names)
+
+    def __attrs_post_init__(self) -> None:
+        for name in ("separator", "decimal", "thousands"):
+            mark = getattr(self, name)
+            if mark is not None and (len(mark) != 1 or mark.isalnum() or mark in '"\r\n'):
+                raise DataError(f"--{name} takes one punctuation mark, or 'tab' or 'space', not {mark!r}.")
+        if self.thousands == self.decimal_mark:
+            raise DataError("--decimal and --thousands must differ.")
+        if self.skip_rows < 0:
+            raise DataError("--skip-rows cannot be negative.")
+        for name, kind in self.column_types.items():
+            if kind not in COLUMN_TYPES:
+                raise DataError(f"--column-type {name}={kind}: the types are {', '.join(COLUMN_TYPES)}.")
+
+    @property
+    def decimal_mark(self) -> str:
+        return self.decimal or ("," if self.thousands == "." else ".")
