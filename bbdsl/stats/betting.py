@@ -125,8 +125,11 @@ class Betting:
             stake = min(stake, max(ruin * _UNHURRIED, 3 * pace / edge))
         variance = delta * (jump - delta)
         if variance > 0:
-            # Enough to arrive by the last trial; with trials to spare, a share of Kelly's stake.
-            stake = min(stake, max(math.sqrt(1.5 * pace / variance), 0.6 * edge / variance))
+            # Enough to arrive by the last trial. With trials to spare, Kelly's stake is faster; it is
+            # trimmed where jumps are large, because there a lucky start overstates the edge.
+            by_deadline = math.sqrt(1.5 * pace / variance)
+            by_kelly = (1 - 0.4 * jump) * edge / variance
+            stake = min(stake, max(by_deadline, by_kelly))
         if jump > 0.9:
             stake = min(stake, _stake_that_gains(gap, delta))  # overshooting the goal buys nothing
         # Never so little that a run of zeros would fall short.
