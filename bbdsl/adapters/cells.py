@@ -92,6 +92,9 @@ class TextColumn:
         if not many:
             return
         if not _any(dressed):
+            if _count(other) == 1 and other[0].as_py():
+                fix = "--missing {cell} if it marks a missing value, remove the line if it holds units"
+                self._refuse(other, "is not a number, as the rest of the column is", fix)
             self._refuse(other, "is not a number, as most of the column is", "--missing {cell}")
         samples = pc.unique(self._cells.filter(dressed))[:1000].to_pylist()
         self._refuse(dressed, "is not a plain number", _number_options(samples))
@@ -143,8 +146,8 @@ def _number_options(samples: list[str]) -> str:
             whole = rf"(\d+|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
             pattern = re.compile(rf"[-+]?{whole}({re.escape(decimal)}\d+)?([eE][-+]?\d+)?")
             if thousands != decimal and all(map(pattern.fullmatch, samples)):
-                grouping = f" --thousands {shlex.quote(thousands)}" if thousands else ""
-                fits.append(f"--decimal {decimal}{grouping}")
+                grouping = f" --thousands {thousands!r}" if thousands else ""
+                fits.append(f"--decimal {decimal!r}{grouping}")
                 break
     return " or ".join(fits)
 

@@ -75,7 +75,7 @@ class CommandKind(Kind):
         self.name = " ".join(command.argv)
 
     @property
-    def identity(self) -> Any:  # type: ignore[override]
+    def identity(self) -> Any:
         """The arguments, and the content of those that are files: an edited script is another algorithm."""
         paths = [Path(self._folder, argument) for argument in self._command.argv]
         return self._command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -62,6 +63,13 @@ class Container(ABC):
     def content(self, piece: Any) -> Iterator[bytes]:
         """Bytes that are equal exactly when the cells are."""
         return (cell_bytes(self.column(piece, position)) for position in range(len(self.names)))
+
+    def digest(self) -> bytes:
+        digest = hashlib.sha256(ascii((self.kind, len(self), self.names, self.dtypes())).encode())
+        for piece in self.scan():
+            for part in self.content(piece):
+                digest.update(part)
+        return digest.digest()
 
     def records(self, piece: Any) -> list[tuple[Any, ...]]:
         columns = [self.column(piece, position).tolist() for position in range(len(self.names))]
@@ -145,13 +153,13 @@ class ListContainer(Container):
     def __init__(self, data: Sequence[Any]) -> None:
         super().__init__(data)
         first = data[0] if len(data) else None
-        self._row_type = type(first) if type(first) in (list, tuple, dict) else None
+        self._row_type: Any = type(first) if type(first) in (list, tuple, dict) else None
         self._nested = holds_mutable_cells(data[:100])
         self.names = [0]
         if isinstance(first, dict):
             self.names = list(first)
         elif isinstance(first, list | tuple | np.ndarray) and len({_length(row) for row in data}) == 1:
-            self._row_type = self._row_type or np.array  # type: ignore[assignment]
+            self._row_type = self._row_type or np.array
             self.names = list(range(len(first)))
         else:
             self._row_type = None

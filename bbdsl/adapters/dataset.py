@@ -130,14 +130,8 @@ class Dataset:
 
     def fingerprint(self) -> str:
         if not self._fingerprint:
-            digest = hashlib.sha256()
-            for table in (self.x, self.y, self._extra):
-                if table is not None:
-                    digest.update(ascii((table.kind, len(table), table.names, table.dtypes())).encode())
-                    for piece in table.scan():
-                        for part in table.content(piece):
-                            digest.update(part)
-            self._fingerprint = digest.hexdigest()
+            tables = (table for table in (self.x, self.y, self._extra) if table is not None)
+            self._fingerprint = hashlib.sha256(b"".join(table.digest() for table in tables)).hexdigest()
         return self._fingerprint
 
     def schema(self) -> dict[str, str]:

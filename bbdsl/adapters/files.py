@@ -127,15 +127,15 @@ def _read_grid(path: Path, target: tuple[str, ...], options: ReadOptions) -> tup
         if name in choice.targets and table[name].isna().any():
             missing = table[name].isna().to_numpy()
             raise DataError(
-                f"The target {name!r} is missing in {missing.sum():,} of {len(missing):,} rows, first on line "
-                f"{lines[int(missing.argmax())].as_py():,}. Remove those rows, or move them to a file of "
-                "their own and give it as --unlabeled."
+                f"The target {name!r} is missing in {missing.sum():,} of {len(missing):,} rows, first on "
+                f"line {lines[int(missing.argmax())].as_py():,}. Remove those rows, or move them to a "
+                "file of their own and give it as --unlabeled."
             )
         if name.startswith(UNNAMED) and name in choice.features and not options.columns:
             if table[name].notna().any():
                 raise DataError(
-                    f"Column {grid.names.index(name) + 1} has no name; it may be saved row numbers. Leave it "
-                    f"out with --exclude '{name}', or name it in the file. If the header is on a later "
+                    f"Column {grid.names.index(name) + 1} has no name; it may be saved row numbers. Leave "
+                    f"it out with --exclude '{name}', or name it in the file. If the header is on a later "
                     "line, give --skip-rows."
                 )
             choice.features.remove(name)
@@ -166,6 +166,10 @@ class _Choice:
         from bbdsl.adapters.layout import clean_name
 
         known = {clean_name(name): name for name in self._names}
+        for part in (clean_name(part) for name in wanted for part in (name, *name.split(","))):
+            alike = [name for name in self._names if clean_name(name).casefold() == part.casefold()]
+            if len(alike) == 1:
+                known.setdefault(part, alike[0])
         # A comma separates names, unless a column has one in its own.
         parts = [
             part for name in wanted for part in ([name] if clean_name(name) in known else name.split(","))
@@ -177,7 +181,7 @@ class _Choice:
                 hint = (
                     f"Did you mean {folded[close[0]]!r}?"
                     if close
-                    else "If those are not its column names, give --skip-rows or --separator, or add a header."
+                    else "If those are not its names, add a header, or give --skip-rows or --separator."
                 )
                 raise DataError(f"It has no column {part!r} ({option}). It has {listed(self._names)}. {hint}")
         return list(dict.fromkeys(known[clean_name(part)] for part in parts))

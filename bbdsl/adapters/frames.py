@@ -31,9 +31,6 @@ class PandasContainer(Container):
         self._index = _reader(index) if _chunks(index) else None
         self._by_column = self._series or self._index is not None
         self._by_column |= any(isinstance(reader, _Chunked | _Nested) for reader in self._readers)
-        # One numeric dtype throughout: a view of the frame is a matrix, and its rows come fastest.
-        self._uniform = len(set(self._dtypes)) == 1 and isinstance(self._dtypes[0], np.dtype)
-        self._uniform = self._uniform and self._dtypes[0].kind in "biuf" and len(columns) <= 64
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.data,)
@@ -42,14 +39,12 @@ class PandasContainer(Container):
         return [str(dtype) for dtype in self._dtypes]
 
     def take(self, index: Index) -> Any:
-        if not (self._by_column or self._uniform):
+        if not self._by_column:
             return self.data.take(index)
         labels = self._labels(index)
         cells = [reader[index] for reader in self._readers]
         if self._series:
             return pd.Series(cells[0], index=labels, dtype=self._dtypes[0], name=self.data.name, copy=False)
-        if self._uniform:
-            return pd.DataFrame(np.array(cells).T, index=labels, columns=self.data.columns.view(), copy=False)
         return self._frame(cells, labels)
 
     def _labels(self, index: Index) -> pd.Index:
@@ -102,7 +97,7 @@ class PandasContainer(Container):
                 yield cell_bytes(column.astype(object).to_numpy(dtype=object, na_value=None))
 
     def _columns(self, piece: Any) -> list[Any]:
-        return [piece] if self._series else [column for _, column in piece.items()]  # noqa: B007, RUF100
+        return [piece] if self._series else [column for _, column in piece.items()]
 
 
 class _Chunked:
@@ -171,9 +166,6 @@ class PolarsContainer(Container):
         return [str(column.dtype) for column in self._columns(self.data)]
 
     def take(self, index: Index) -> Any:
-        if self.data.n_chunks() > 8 if self._series else max(self.data.n_chunks("all")) > 8:
-            # polars joins that many chunks on every gather; pay for it once.
-            self.data = self.data.rechunk()
         return self.data[index] if len(index) else self.data.clear()
 
     def build(self, records: list[list[Any]]) -> Any:

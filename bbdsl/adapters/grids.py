@@ -51,7 +51,8 @@ def delimited_lines(path: Path, options: ReadOptions) -> Iterator[Line]:
     except csv.Error as error:
         raise DataError(
             f"Line {number + 1:,} has a quotation mark that does not enclose a whole cell ({error}). If the "
-            f'cells are not separated by {separator!r}, give --separator. Inside a quoted cell, write " as "".'
+            f"cells are not separated by {separator!r}, give --separator. "
+            'Inside a quoted cell, write " as "".'
         ) from error
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.adapters import outputs, process
+from bbdsl.adapters import outputs, process, user_code
 from bbdsl.adapters.command import Command, CommandKind
 from bbdsl.adapters.dataset import Dataset
+from bbdsl.adapters.estimators import EstimatorKind, is_factory
 from bbdsl.adapters.failures import explain
 from bbdsl.adapters.fingerprint import Survey, fingerprint
-from bbdsl.adapters.kinds import EXPECTED, OUTPUTS, EstimatorKind, FunctionKind, Kind, Model, is_factory
+from bbdsl.adapters.functions import FunctionKind
+from bbdsl.adapters.kinds import EXPECTED, OUTPUTS, Kind, Model
 from bbdsl.adapters.outputs import Predictions
 from bbdsl.adapters.parts import BOOSTERS, is_estimator, libraries
 from bbdsl.errors import AlgorithmError, Error, EvaluationError, FitError
@@ -34,7 +36,14 @@ class Learner:
         self._guessed = output == "auto" and kind.outputs() is None
         self.output = _choose_output(kind, dataset, output)
         self._width: tuple[int, ...] | None = None
-        self._survey: tuple[str, set[str]] | None = None
+        # Taken now, since fits may change what the algorithm refers to.
+        survey = Survey(kind.identity)
+        self._digest = survey.digest
+        self._versions = _versions(survey.libraries | {"numpy"})
+        self._imports_torch = any("torch" in user_code.imports(function) for function in survey.functions)
+        self._imports_torch = self._imports_torch and importlib.util.find_spec("torch") is not None
+        # The user's functions that make a generator with no seed, so that equal fits can differ.
+        self.unseeded = [f.__qualname__ for f in survey.functions if user_code.draws_unseeded(f)]
 
     @classmethod
     def of(
@@ -62,11 +71,12 @@ class Learner:
             if not kind.in_process:
                 return kind.fit(X, y, rows, seed)
             with process.exclusive:
-                if kind.imports_torch:
+                if self._imports_torch:
+                    # torch can be seeded only once it is loaded, so the fit's own import comes too late.
                     importlib.import_module("torch")
                 if process.session.modules != len(sys.modules):
                     process.session.limit_threads()
-                process.seed_globals(seed ^ 0x5BD1E995)
+                process.seed_globals(seed ^ 0x5BD1E995, kind.only_numpy)
                 return kind.fit(X, y, rows, seed)
         except (FitError, KeyboardInterrupt):
             raise
@@ -82,7 +92,7 @@ class Learner:
         try:
             with process.exclusive if kind.in_process else _UNGUARDED:
                 if kind.in_process:
-                    process.seed_globals(model.seed ^ 0x2545F491)
+                    process.seed_globals(model.seed ^ 0x2545F491, kind.only_numpy)
                 raw = kind.predict(model, X, self.output == "probabilities")
                 predictions = self._convert(raw, model, count)
         except (FitError, KeyboardInterrupt):
@@ -121,7 +131,7 @@ class Learner:
                 return array
         elif len(targets) == 1 and (model.recoded is not None or libraries(owner) & BOOSTERS):
             # With a fixed `num_class`, the classes that the fit saw come first.
-            raw = raw[:, : len(classes)]
+            raw = raw[:, : len(classes)] if len(classes) > 1 else np.ones(count)
         return outputs.probabilities(raw, classes, targets, count)
 
     def _check_width(self, width: tuple[int, ...]) -> None:
@@ -160,22 +170,17 @@ class Learner:
         return outputs.losses(self.output, self.dataset, seen, truth, np.asarray(predictions))
 
     def fingerprint(self) -> str:
-        return fingerprint([self._surveyed()[0], self.output, self.versions()])
+        return fingerprint([self._digest, self.output, self._versions])
 
     def versions(self) -> dict[str, str]:
         """The version of each library that the algorithm is seen to use."""
-        names = sorted(self._surveyed()[1] - {"bbdsl", *sys.stdlib_module_names})
-        found = {name: getattr(sys.modules.get(name), "__version__", None) for name in names}
-        return {_DISTRIBUTIONS.get(name, name): str(version) for name, version in found.items() if version}
+        return dict(self._versions)
 
-    def _surveyed(self) -> tuple[str, set[str]]:
-        if self._survey is None:
-            try:
-                survey = Survey(self._kind.identity)
-            except RecursionError:
-                raise AlgorithmError(f"{self.name} refers to objects nested too deeply to hash.") from None
-            self._survey = (survey.digest, survey.libraries | {"numpy"})
-        return self._survey
+
+def _versions(packages: set[str]) -> dict[str, str]:
+    names = sorted(packages - {"bbdsl", *sys.stdlib_module_names})
+    found = {name: getattr(sys.modules.get(name), "__version__", None) for name in names}
+    return {_DISTRIBUTIONS.get(name, name): str(version) for name, version in found.items() if version}
 
 
 def _kind_of(algorithm: Any, dataset: Dataset, params: dict[str, Any], output: str) -> Kind:
@@ -188,7 +193,7 @@ def _kind_of(algorithm: Any, dataset: Dataset, params: dict[str, Any], output: s
     if not callable(algorithm):
         raise AlgorithmError(f"The algorithm is a {type(algorithm).__name__}. {EXPECTED}")
     if not is_factory(algorithm, params):
-        return FunctionKind(algorithm, params)
+        return FunctionKind(algorithm, params, dataset)
     with process.exclusive, process.session():
         process.seed_globals(0)
         return EstimatorKind(algorithm, params, dataset)

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from bbdsl.adapters.failures import explain
-from bbdsl.adapters.fingerprint import is_installed
+from bbdsl.adapters.user_code import is_installed
 from bbdsl.errors import AlgorithmError
 
 

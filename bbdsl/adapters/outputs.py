@@ -84,7 +84,7 @@ def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: in
         return np.column_stack([probabilities(part, own, [target], count) for part, own, target in parts])
     given = numbers(as_array(raw, count)).reshape(count, -1)
     codes, seen = targets[0].codes, np.asarray(classes).tolist()
-    if len(seen) == 1:
+    if len(seen) == 1 and given.shape[1] == 2:
         # Boosters return a second column for a class that they never saw.
         given = np.ones((count, 1))
     if given.shape[1] != len(seen):

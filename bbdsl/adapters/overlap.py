@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,7 @@ def repeats_rows(x: Container, extra: Container) -> bool:
 def _row_hashes(table: Container) -> NDArray[np.uint64]:
     parts = [np.zeros(0, np.uint64)]
     for piece in table.scan():
-        hashes = np.uint64(0)
+        hashes: Any = np.uint64(0)
         for column in _column_hashes(table, piece):
             hashes = (hashes ^ column) * _MIX
             hashes ^= hashes >> np.uint64(29)
@@ -52,9 +53,9 @@ def _row_hashes(table: Container) -> NDArray[np.uint64]:
     return np.concatenate(parts)
 
 
-def _column_hashes(table: Container, piece: object) -> Iterator[NDArray[np.uint64]]:
+def _column_hashes(table: Container, piece: Any) -> Iterator[NDArray[np.uint64]]:
     if table.kind == "sparse matrix":
-        rows = piece.sorted_indices()  # type: ignore[attr-defined]
+        rows = piece.sorted_indices()
         spans = pairwise(rows.indptr.tolist())
         yield _hashes([(rows.indices[a:b].tolist(), rows.data[a:b].tolist()) for a, b in spans])
         return

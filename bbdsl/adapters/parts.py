@@ -38,6 +38,11 @@ def looks_fitted(value: Any) -> bool:
     return any(name.endswith("_") and not name.startswith("_") and state[name] is not None for name in state)
 
 
+def holds_a_fit(estimator: Any) -> bool:
+    steps = [step[1] for step in getattr(estimator, "steps", [])]
+    return any(map(looks_fitted, [estimator, *steps])) or type(estimator).__name__ == "FrozenEstimator"
+
+
 @frozen
 class Slot:
     """One place that holds a seed, and the value that it held."""
@@ -60,16 +65,17 @@ class Slot:
 def assign(holder: Any, key: Any, value: Any) -> None:
     if isinstance(holder, dict | list):
         holder[key] = value
-    elif _keeps_own_parameters(type(holder)) and key in holder.get_params(deep=False):
+    elif _keeps_own_parameters(holder) and key in holder.get_params(deep=False):
         holder.set_params(**{key: value})
     else:
         object.__setattr__(holder, key, value)
 
 
-@functools.cache
-def _keeps_own_parameters(cls: Any) -> bool:
+def _keeps_own_parameters(holder: Any) -> bool:
     """scikit-learn's `set_params` only sets the attribute, slowly. A booster's does more."""
-    return not getattr(getattr(cls, "set_params", None), "__module__", "sklearn.").startswith("sklearn.")
+    return not getattr(getattr(type(holder), "set_params", None), "__module__", "sklearn.").startswith(
+        "sklearn."
+    )
 
 
 class Parts:
@@ -132,7 +138,9 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return [("__self__", "", value.__self__)]
     if inspect.isclass(value) or type(value).__module__.partition(".")[0] in _OPAQUE:
         return []
-    state = {} if libraries(value) & BOOSTERS else dict(getattr(value, "__dict__", {}))
+    # These libraries' estimators derive everything else from their parameters when they are fitted.
+    by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
+    state = {} if by_parameters and hasattr(value, "get_params") else dict(getattr(value, "__dict__", {}))
     if hasattr(value, "get_params"):
         state.update(value.get_params(deep=False))
     # As in `set_params`, a named step stands directly under its pipeline.

@@ -26,11 +26,12 @@ def derive(seed: int, path: str) -> int:
     return (value ^ value >> 27) % SEED_LIMIT
 
 
-def seed_globals(seed: int) -> None:
+def seed_globals(seed: int, only_numpy: bool = False) -> None:
     np.random.seed(seed)
-    random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    if not only_numpy:
+        random.seed(seed)
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(seed)
 
 
 class _Sessions:

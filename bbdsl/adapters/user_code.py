@@ -1,0 +1,159 @@
+"""What the user's own functions refer to, read from their bytecode without running them."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import inspect
+import sys
+import sysconfig
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+_STANDARD = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))
+_RECORDING = {"append", "add", "extend"}
+_LOGS = (list, set, deque)
+_NAMED = ("LOAD_GLOBAL", "LOAD_DEREF")
+_MEMBER = ("LOAD_ATTR", "LOAD_METHOD")
+_INDIRECT = {"eval", "exec", "getattr", "globals", "vars", "__import__", "__builtins__", "__globals__"}
+
+
+def is_installed(module_name: str | None) -> bool:
+    """Whether a module belongs to a library, whose name and version say what its code is."""
+    name = module_name or "__main__"
+    if name.partition(".")[0] in ("bbdsl", *sys.builtin_module_names):
+        return True
+    path = getattr(sys.modules.get(name), "__file__", None) or ""
+    return name != "__main__" and ("-packages" in path or path.startswith(_STANDARD))
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _steps(function: Any) -> list[dis.Instruction]:
+    steps = (step for code in _codes(function.__code__) for step in dis.get_instructions(code))
+    return [step for step in steps if step.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
+
+
+def closure(function: Any) -> dict[str, Any]:
+    cells = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The variable is not bound yet.
+            cells[name] = cell.cell_contents
+    return cells
+
+
+def _outside(function: Any) -> dict[str, Any]:
+    """The globals and closure values that a function names."""
+    values, steps = closure(function), _steps(function)
+    members = [step.argval for step in steps if step.opname in _MEMBER]
+    for name in (step.argval for step in steps if step.opname == "LOAD_GLOBAL"):
+        if name in function.__globals__:
+            values[name] = value = function.__globals__[name]
+            if inspect.ismodule(value) and not is_installed(value.__name__):
+                values |= {
+                    f"{name}.{member}": vars(value)[member] for member in members if member in vars(value)
+                }
+    return values
+
+
+def settings(function: Any) -> dict[str, Any]:
+    """What a function reads from outside, less the logs and counters that it keeps there."""
+    values, steps = _outside(function), _steps(function)
+    for step, second, third in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname not in (*_NAMED, "STORE_GLOBAL", "STORE_DEREF") or step.argval not in values:
+            continue
+        value = values[step.argval]
+        if step.opname not in _NAMED or (isinstance(value, _LOGS) and _records(second)):
+            del values[step.argval]
+        elif third.opname == "COPY" and isinstance(value, dict | list):  # value[key] += ...
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            values[step.argval] = {key: item for key, item in items if key != second.argval}
+    return values
+
+
+def class_settings(cls: type) -> dict[str, Any]:
+    """The members of a class, less the logs and counters that its methods keep in it."""
+    members = dict(vars(cls))
+    for method in filter(inspect.isfunction, vars(cls).values()):
+        for first, second in pairwise(_steps(method)):
+            if first.opname in _MEMBER and isinstance(members.get(first.argval), _LOGS) and _records(second):
+                del members[first.argval]
+            elif first.opname == "COPY" and second.opname == "LOAD_ATTR":  # cls.name += ...
+                members.pop(second.argval, None)
+    return members
+
+
+def _records(step: dis.Instruction) -> bool:
+    return step.opname in _MEMBER and step.argval in _RECORDING
+
+
+def reachable(function: Any) -> dict[str, Any]:
+    """The values outside a function that it, or the user's functions that it calls, read by name."""
+    found: dict[str, Any] = {}
+    pending, seen = [function], set()
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        named: dict[str, Any] = {}
+        if isinstance(value, functools.partial):
+            named = {"function": value.func, **{f"argument {i}": x for i, x in enumerate(value.args)}}
+            named |= value.keywords
+        elif inspect.ismethod(value):
+            named = {"function": value.__func__, **getattr(value.__self__, "__dict__", {})}
+        elif inspect.isfunction(value) and not is_installed(value.__module__):
+            defaults = inspect.signature(value, follow_wrapped=False).parameters.items()
+            named = _outside(value) | {name: p.default for name, p in defaults if p.default is not p.empty}
+        elif value is function and not inspect.isroutine(value) and not inspect.isclass(value):
+            named = {"function": type(value).__call__, **getattr(value, "__dict__", {})}
+        for name, item in named.items():
+            found[name if found.get(name, item) is item else f"{name} ({len(found)})"] = item
+        pending += [item for item in named.values() if callable(item)]
+    return found
+
+
+def imports(function: Any) -> set[str]:
+    """The packages that a function imports only when it runs."""
+    return {step.argval.partition(".")[0] for step in _steps(function) if step.opname == "IMPORT_NAME"}
+
+
+def draws_unseeded(function: Any) -> bool:
+    """Whether a function makes a generator from the operating system's entropy."""
+    return any(
+        first.argval in ("default_rng", "RandomState", "Random", "SystemRandom", "SeedSequence")
+        and first.opname in (*_NAMED, *_MEMBER)
+        and (second.opname, second.arg) == ("CALL", 0)
+        for first, second in pairwise(_steps(function))
+    )
+
+
+def uses_only_numpy(function: Any) -> bool:
+    """True only where no code but numpy's, math's and the user's plain functions can run."""
+    return inspect.isfunction(function) and all(map(_is_numpy, [function, *reachable(function).values()]))
+
+
+def _is_numpy(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.generic):
+        return type(value).__module__ == "numpy" and not value.dtype.hasobject
+    if type(value) in (list, tuple, dict):
+        cells = value.values() if isinstance(value, dict) else value
+        return all(type(cell) in (bool, int, float, str) for cell in cells)
+    if inspect.isfunction(value) and not is_installed(value.__module__):
+        names = {name for code in _codes(value.__code__) for name in code.co_names}
+        return not (vars(value) or names & _INDIRECT or imports(value) - {"numpy", "math"})
+    if inspect.ismodule(value) or callable(value):
+        home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+        return str(home).partition(".")[0] in ("numpy", "math") and not isinstance(value, np.vectorize)
+    return value is None or type(value) in (bool, int, float, str)
