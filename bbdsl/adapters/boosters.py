@@ -57,7 +57,8 @@ def as_categories(X: Any, names: list[Any], known: dict[Any, Any]) -> Any:
     frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
     for name in names:
         if name not in known:
-            known[name] = pd.Categorical(frame[name]).dtype
+            # XGBoost fails on a column with no category at all.
+            known[name] = pd.Categorical(frame[name] if frame[name].notna().any() else [""]).dtype
         codes = known[name].categories.get_indexer(frame[name])
         frame[name] = pd.Categorical.from_codes(codes, dtype=known[name])
     return frame

@@ -67,9 +67,9 @@ class EstimatorKind(Kind):
         estimator = source
         if not is_estimator(source):
             estimator = self._first_product(source, params)
-        if not is_estimator(estimator) or not any(
-            hasattr(estimator, m) for m in ("predict", "predict_proba")
-        ):
+        # A stack with the default last step shows `predict` only on its class until it is fitted.
+        predicts = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
+        if not is_estimator(estimator) or not (predicts or hasattr(estimator, "final_estimator")):
             raise AlgorithmError(
                 f"{name_of(source)} gives a {type(estimator).__name__}, which has no `fit` and `predict`. "
                 f"{EXPECTED}"
@@ -100,7 +100,7 @@ class EstimatorKind(Kind):
 
     def outputs(self) -> tuple[str, ...] | None:
         estimator = self._template.estimator
-        if hasattr(estimator, "predict_proba"):
+        if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
             return ("probabilities", "labels", "values")
         role = getattr(estimator, "_estimator_type", None)
         if hasattr(estimator, "__sklearn_tags__") and "sklearn" in libraries(estimator):

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import hashlib
 import inspect
+import random
+import sys
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -20,6 +22,8 @@ _CLASS_NOISE = {"__dict__", "__weakref__", "__module__", "__doc__", "__slotnames
 _CLASS_NOISE |= {"__firstlineno__", "__static_attributes__", "__annotations__", "__abstractmethods__"}
 _CLASS_NOISE |= {"__dataclass_fields__", "__dataclass_params__", "__annotate_func__"}
 _DEEPEST = 150
+_GLOBAL_GENERATORS = (np.random.rand.__self__, random.random.__self__)  # type: ignore[attr-defined]
+_PLUMBING = {"logging", "threading", "_io", "_thread"}
 
 
 def fingerprint(value: Any) -> str:
@@ -89,7 +93,11 @@ class Survey:
             if inspect.isfunction(value):
                 yield user_code.closure(value)
         elif inspect.isclass(value):
-            members = {k: v for k, v in user_code.class_settings(value).items() if k not in _CLASS_NOISE}
+            members = {
+                k: v
+                for k, v in user_code.member_settings(value, vars(value)).items()
+                if k not in _CLASS_NOISE
+            }
             yield from (value.__name__, value.__bases__, sorted(members.items()))
         else:
             self.functions.append(value)
@@ -101,9 +109,12 @@ class Survey:
         yield type(value)
         if library in ("pandas", "polars") and type(value).__name__ in ("DataFrame", "Series"):
             yield container_of(value, "A table").digest()
-        elif library == "torch" and hasattr(value, "detach"):
+        elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
             yield value.detach().cpu().double().numpy()
-        elif value is np.random.mtrand._rand or library in ("logging", "_io", "_thread"):
+        elif library == "scipy" and hasattr(value, "dist"):
+            # A frozen distribution also holds the global generator, in whatever state it was.
+            yield from (value.dist.name, value.args, value.kwds)
+        elif any(value is generator for generator in _GLOBAL_GENERATORS) or library in _PLUMBING:
             return
         else:
             yield getattr(value, "__wrapped__", None) if callable(value) else None
@@ -115,4 +126,7 @@ class Survey:
             if isinstance(reduced, str):
                 yield reduced
             else:
-                yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
+                state = reduced[2] if len(reduced) > 2 else None
+                if type(state) is dict and not user_code.is_installed(type(value).__module__):
+                    state = user_code.member_settings(type(value), state)
+                yield from (*reduced[:2], state, *(list(items or ()) for items in reduced[3:5]))

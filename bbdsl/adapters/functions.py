@@ -39,6 +39,11 @@ class FunctionKind(Kind):
             arrays and user_code.uses_only_numpy(function) and not any(map(callable, params.values()))
         )
 
+        # Only the predictions can tell for certain, but a function that names this almost always returns it.
+        self.names_probabilities = inspect.isfunction(function) and "predict_proba" in user_code.names(
+            function
+        )
+
     def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
         if not self._shared:
             return Model(self._call(X, y, seed), seed, rows)

@@ -32,6 +32,7 @@ class Kind(ABC):
     in_process = True
     # Seeding the other libraries' generators would cost more than a small numpy fit does.
     only_numpy = False
+    names_probabilities = False
 
     @abstractmethod
     def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model: ...

@@ -105,7 +105,7 @@ class Learner:
 
     def _convert(self, raw: Any, model: Model, count: int) -> Predictions:
         targets = self.dataset.target_columns
-        if self.output == "probabilities" or getattr(model.fitted, "__name__", "") == "predict_proba":
+        if self.output == "probabilities":
             return self._probabilities(raw, model, count)
         array = outputs.as_array(raw, count)
         if self.output == "values":
@@ -203,6 +203,8 @@ def _choose_output(kind: Kind, dataset: Dataset, output: str) -> str:
     offered = kind.outputs()
     text = any(column.text for column in dataset.target_columns)
     if offered is None:
+        if output == "auto" and kind.names_probabilities:
+            return "probabilities"
         return output if output != "auto" else "labels" if text else "values"
     if text and offered[0] == "values":
         raise AlgorithmError(f"{kind.name} is a regressor, but the target holds text. Use a classifier.")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from bbdsl.adapters import user_code
 from bbdsl.adapters.process import derive
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
@@ -35,7 +36,15 @@ def looks_fitted(value: Any) -> bool:
     if libraries(value) & BOOSTERS:
         return getattr(value, "_Booster", None) is not None
     state = getattr(value, "__dict__", {})
-    return any(name.endswith("_") and not name.startswith("_") and state[name] is not None for name in state)
+    learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
+    if not hasattr(value, "get_params"):
+        # Without scikit-learn's conventions, whatever `fit` assigns may hold a fit.
+        learned |= user_code.assigned(type(value).fit) & set(state)
+    return not all(_is_blank(state[name]) for name in learned)
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, int | float | str | list | dict | tuple) and not value)
 
 
 def holds_a_fit(estimator: Any) -> bool:

@@ -8,9 +8,10 @@ import inspect
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -29,8 +30,18 @@ def is_installed(module_name: str | None) -> bool:
     name = module_name or "__main__"
     if name.partition(".")[0] in ("bbdsl", *sys.builtin_module_names):
         return True
-    path = getattr(sys.modules.get(name), "__file__", None) or ""
-    return name != "__main__" and ("-packages" in path or path.startswith(_STANDARD))
+    top = name.partition(".")[0]
+    path = getattr(sys.modules.get(top), "__file__", None) or getattr(sys.modules.get(name), "__file__", None)
+    return name != "__main__" and isinstance(path, str) and _is_library_file(path)
+
+
+@functools.cache
+def _is_library_file(path: str) -> bool:
+    if "-packages" in path or path.startswith(_STANDARD):
+        return True
+    # pip leaves these records wherever it installs, also with --target.
+    folder = Path(path).parent.parent if path.endswith("__init__.py") else Path(path).parent
+    return any(folder.glob("*.dist-info"))
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -43,6 +54,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 def _steps(function: Any) -> list[dis.Instruction]:
     steps = (step for code in _codes(function.__code__) for step in dis.get_instructions(code))
     return [step for step in steps if step.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
+
+
+def names(function: Any) -> set[str]:
+    return {name for code in _codes(function.__code__) for name in code.co_names}
 
 
 def closure(function: Any) -> dict[str, Any]:
@@ -82,16 +97,25 @@ def settings(function: Any) -> dict[str, Any]:
     return values
 
 
-def class_settings(cls: type) -> dict[str, Any]:
-    """The members of a class, less the logs and counters that its methods keep in it."""
-    members = dict(vars(cls))
-    for method in filter(inspect.isfunction, vars(cls).values()):
-        for first, second in pairwise(_steps(method)):
-            if first.opname in _MEMBER and isinstance(members.get(first.argval), _LOGS) and _records(second):
-                del members[first.argval]
-            elif first.opname == "COPY" and second.opname == "LOAD_ATTR":  # cls.name += ...
-                members.pop(second.argval, None)
-    return members
+def member_settings(cls: type, members: Mapping[str, Any]) -> dict[str, Any]:
+    """The members of a class or its instance, less the logs and counters that fits keep there."""
+    kept = dict(members)
+    for method in (getattr(cls, name, None) for name in ("fit", "predict", "__call__")):
+        for first, second in pairwise(_steps(method) if inspect.isfunction(method) else ()):
+            if first.opname in _MEMBER and isinstance(kept.get(first.argval), _LOGS) and _records(second):
+                del kept[first.argval]
+            elif (
+                first.opname == "COPY"
+                and second.opname == "LOAD_ATTR"
+                and type(kept.get(second.argval)) is int
+            ):
+                del kept[second.argval]  # self.name += ...
+    return kept
+
+
+def assigned(method: Any) -> set[str]:
+    steps = _steps(method) if inspect.isfunction(method) else []
+    return {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
 
 def _records(step: dis.Instruction) -> bool:
@@ -151,8 +175,7 @@ def _is_numpy(value: Any) -> bool:
         cells = value.values() if isinstance(value, dict) else value
         return all(type(cell) in (bool, int, float, str) for cell in cells)
     if inspect.isfunction(value) and not is_installed(value.__module__):
-        names = {name for code in _codes(value.__code__) for name in code.co_names}
-        return not (vars(value) or names & _INDIRECT or imports(value) - {"numpy", "math"})
+        return not (vars(value) or names(value) & _INDIRECT or imports(value) - {"numpy", "math"})
     if inspect.ismodule(value) or callable(value):
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
         return str(home).partition(".")[0] in ("numpy", "math") and not isinstance(value, np.vectorize)

@@ -53,7 +53,7 @@ def test_fingerprint_sees_one_cell(container):
 
 
 def test_fingerprint_is_the_same_in_another_process():
-    code = "from tests.adapters.support import ROOT, *; print(Dataset.of(*towns()).fingerprint())"
+    code = "from tests.adapters.support import *; print(Dataset.of(*towns()).fingerprint())"
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip()
         == Dataset.of(*towns()).fingerprint()

@@ -1,5 +1,6 @@
 import importlib.util
 import pickle
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,9 @@ import cloudpickle
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
+from scipy.stats import loguniform
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 
 from bbdsl.adapters.loading import load_algorithm
@@ -154,3 +157,12 @@ def test_the_torch_example_follows_the_seed():
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
     assert np.corrcoef(first, regression()[1][100:110])[0, 1] > 0.7
+
+
+def test_the_state_of_the_global_generators_is_no_part_of_the_algorithm():
+    draw = random.random
+    search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 10)})
+    algorithms = [search, lambda X, y, seed: lambda X: [draw()]]
+    before = [learner(algorithm).fingerprint() for algorithm in algorithms]
+    draw(), np.random.rand()
+    assert [learner(algorithm).fingerprint() for algorithm in algorithms] == before

@@ -7,7 +7,7 @@ import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier, StackingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -226,3 +226,24 @@ def test_attributes():
     assert subject.attribute(model, "standardscaler.mean_") == pytest.approx(X[:80].mean(axis=0))
     with pytest.raises(FitError, match="no attribute 'depth_'"):
         subject.attribute(model, "depth_")
+
+
+def test_a_stack_with_the_default_last_step():
+    X, y = regression()
+    stack = StackingClassifier([("boost", XGBClassifier(n_estimators=2))], cv=2)
+    assert predict(learner(stack, X, np.where(y > 0, "up", "down"))).sum(axis=1) == pytest.approx(1)
+    assert predict(learner(StackingRegressor([("ridge", Ridge())], cv=2))) == pytest.approx(y[100:110], abs=3)
+
+
+def test_a_text_column_that_is_empty_in_the_training_rows():
+    X, y = towns()
+    X.loc[:85, "town"] = None
+    assert predict(learner(XGBRegressor(n_estimators=2), X, y)).shape == (10,)
+
+
+def test_a_function_that_returns_predict_proba_gives_aligned_probabilities():
+    subject = learner(
+        lambda X, y, seed: DecisionTreeClassifier().fit(X, y).predict_proba, CODES[:, None], CODES
+    )
+    assert subject.output == "probabilities"
+    assert predict(subject, 0, span(5, 8), span(6, 7)).tolist() == [np.eye(18)[6].tolist()]

@@ -192,3 +192,19 @@ def test_fits_that_write_into_their_input():
     expected = make_pipeline(StandardScaler(), Ridge()).fit(X[:80], y[:80]).predict(X[100:110])
     assert np.allclose([predict(subject), predict(subject)], expected)
     assert np.array_equal(X, regression()[0])
+
+
+def test_a_fitted_object_that_cannot_be_cloned_is_named():
+    class Warm:
+        level = None
+
+        def fit(self, X, y):
+            self.level = self.level or y.mean()
+
+        def predict(self, X):
+            return np.full(len(X), self.level)
+
+    warm = Warm()
+    assert not learner(warm).frozen_parts
+    warm.fit(*regression())
+    assert learner(warm).frozen_parts == ["the whole estimator"]
