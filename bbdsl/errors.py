@@ -40,6 +40,9 @@ class FitError(RunError):
 class EvaluationError(RunError):
     """An expression of a script has no value: an index out of range, a division by zero."""
 
+    # The place in the script, as (line, column, end line, end column), once it is known.
+    span: tuple[int, int, int, int] | None = None
+
 
 class LimitError(EvaluationError):
     """A script passed one of the limits in `bbdsl.limits`."""

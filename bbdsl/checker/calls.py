@@ -1,0 +1,195 @@
+"""Checks uses of built-ins and externs against their signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+
+from bbdsl.checker import program as ir
+from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, is_invalid, mismatch_hint
+from bbdsl.diagnostics import Code, Span
+from bbdsl.prelude import BUILTINS, Builtin, Effect, types
+from bbdsl.prelude.types import Type
+from bbdsl.syntax import nodes
+
+_SPOKEN = {"negate": "`-`", "[]": "An index", "[:]": "A slice"}
+
+
+def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span: Span) -> ir.Expression:
+    builtin = BUILTINS[name]
+    if not builtin.effect.is_pure and not allows_effect(context, f"`{name}`", span, builtin.effect):
+        return invalid(span)
+    if is_invalid(*arguments):
+        return invalid(span)
+    elementwise = builtin.elementwise and any(argument.type.is_list for argument in arguments)
+    found = [
+        (elementwise and argument.type.is_list and argument.type.element) or argument.type
+        for argument in arguments
+    ]
+    if (
+        name == "^"
+        and isinstance(exponent := arguments[1], ir.Constant)
+        and exponent.type == types.INT
+        and exponent.value < 0
+    ):
+        found[1] = types.REAL
+    for signature in builtin.signatures:
+        if matched := signature.match(found):
+            break
+    else:
+        return _explain_mismatch(context, builtin, arguments, found, span)
+    wanted, result = matched
+    widened = tuple(
+        context.coerce(argument, types.list_of(type_) if elementwise and argument.type.is_list else type_, "")
+        for argument, type_ in zip(arguments, wanted, strict=True)
+    )
+    if is_invalid(*widened):
+        return invalid(span)
+    call = ir.Call(span, types.list_of(result) if elementwise else result, builtin, widened, elementwise)
+    folded = context.fold(call)
+    # The analyzer reads more from `range(k)` than from its items, and need not walk them.
+    return call if name == "range" and context.place == "body" and not is_invalid(folded) else folded
+
+
+def _explain_mismatch(
+    context: Context, builtin: Builtin, arguments: Sequence[ir.Expression], found: list[Type], span: Span
+) -> ir.Expression:
+    spoken = _SPOKEN.get(builtin.name, f"`{builtin.name}`")
+    forms = " or ".join(f"`{builtin.name}{signature.text}`" for signature in builtin.signatures)
+    candidates = [
+        wanted for signature in builtin.signatures if (wanted := signature.for_count(len(found))) is not None
+    ]
+    if not candidates:
+        message = f"{spoken} cannot take {len(found)} argument{'s' * (len(found) != 1)}."
+        return context.report(Code.TYPE_MISMATCH, span, message, f"Write {forms}.")
+
+    def misfits(wanted: tuple[Type, ...]) -> list[int]:
+        return [
+            position
+            for position, (have, want) in enumerate(zip(found, wanted, strict=True))
+            if not (have.is_list >= want.is_list if want.innermost.name == "T" else types.fits(have, want))
+        ]
+
+    closest = min(candidates, key=lambda wanted: len(misfits(wanted)))
+    position = (misfits(closest) or [len(found) - 1])[0]
+    hint = mismatch_hint(found[position], closest[position])
+    if hint.startswith("Give"):
+        hint = f"Write {forms}." if builtin.is_function else "Give both sides types that go together."
+    message = f"{spoken} cannot take {' and '.join(describe(argument.type).split(',')[0] for argument in arguments)}."
+    return context.report(Code.TYPE_MISMATCH, arguments[position].span, message, hint)
+
+
+def allows_effect(context: Context, what: str, span: Span, effect: Effect | None = None) -> bool:
+    if context.place == "body" or (context.place == "decision" and effect == Effect.TOSSES_COIN):
+        return True
+    where = {"header": "the header", "function": "a `fn`", "decision": "`certify`"}[context.place]
+    message = f"{what} cannot be used in {where}, which draws no rows, runs no rounds and is not random."
+    context.report(
+        Code.NOT_CONSTANT, span, message, "Move it into the body, and keep its result in a variable."
+    )
+    return False
+
+
+def is_transparent(context: Context) -> bool:
+    """Also true where `given` has an error, so that the one mistake is reported once."""
+    models = context.names.get("given.models")
+    return models is not None and (
+        not isinstance(models.value, ir.Constant) or models.value.value == "transparent"
+    )
+
+
+def whole_pool(context: Context, name: str, span: Span) -> ir.Expression:
+    return ir.Call(span, POOLS[name], BUILTINS["pool"], (constant(span, types.STRING, name),))
+
+
+def take(context: Context, pool: str | None, counts: list[ir.Expression], node: nodes.Call) -> ir.Expression:
+    if not allows_effect(context, "`take`", node.span):
+        return invalid(node.span)
+    if pool is None and counts and is_invalid(counts[0]):
+        return invalid(node.span)
+    if pool is None or len(counts) != 1:
+        hint = (
+            "Write `take(labeled, k)` or `take(unlabeled, k)`. For a part of other rows, write `rows[0:k]`."
+        )
+        return context.report(
+            Code.TYPE_MISMATCH, node.span, "`take` needs the name of a pool and a count.", hint
+        )
+    count = context.coerce(counts[0], types.INT, "The number of rows to take")
+    check_count(context, count, "The number of rows to take")
+    return ir.Call(node.span, POOLS[pool], BUILTINS["take"], (constant(node.span, types.STRING, pool), count))
+
+
+def check_count(context: Context, count: ir.Expression, what: str) -> None:
+    if isinstance(count, ir.Constant) and not 0 <= count.value < float("inf") and not context.guards:
+        message = f"{what} must be finite and at least 0."
+        context.report(Code.OUT_OF_RANGE, count.span, message, "Check the values that it is computed from.")
+
+
+def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.Expression:
+    name = node.name.text
+    if is_invalid(owner):
+        return invalid(node.span)
+    fields = [
+        builtin.name[1:]
+        for builtin in BUILTINS.values()
+        if builtin.group == "Fields"
+        and builtin.signatures[0].match([owner.type])
+        and _has(context, owner, builtin)
+    ]
+    if name not in fields:
+        hint = context.suggest(
+            name,
+            fields,
+            f"Its fields are {', '.join(fields)}." if fields else "Only rounds and evidence have fields.",
+        )
+        return context.report(
+            Code.BAD_FIELD, node.name.span, f"There is no field `{name}` on {describe(owner.type)}.", hint
+        )
+    if name == "model" and not is_transparent(context):
+        message = "Models are black boxes here, so a script cannot reach `.model`."
+        hint = "Use `.predictions`, or declare `given { models = transparent }`."
+        return context.report(Code.BLACK_BOX, node.span, message, hint)
+    checked = apply(context, f".{name}", [owner], node.span)
+    return (
+        attrs.evolve(checked, type=owner.type.element) if name == "eval" and owner.type.element else checked
+    )
+
+
+def _has(context: Context, owner: ir.Expression, builtin: Builtin) -> bool:
+    """Whether the owner has this field, for evidence whose kinds differ in theirs."""
+    if owner.type != types.EVIDENCE:
+        return True
+    named = [
+        found for found in context.evidence if isinstance(owner, ir.Load) and owner.variable is found.variable
+    ]
+    return all(hasattr(found.kind, builtin.name[1:]) for found in named or context.evidence)
+
+
+def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:
+    if wanted != found:
+        message = f"`{name}` takes {wanted} argument{'s' * (wanted != 1)}, not {found}."
+        context.report(Code.TYPE_MISMATCH, span, message, "Give one argument for each parameter.")
+    return wanted == found
+
+
+def extern(
+    context: Context, declared: ir.ExternDeclaration, arguments: list[ir.Expression], span: Span
+) -> ir.Expression:
+    widened = tuple(
+        context.coerce(argument, wanted, f"This argument of `{declared.name}`")
+        for argument, wanted in zip(arguments, declared.parameters, strict=True)
+    )
+    if is_invalid(*widened) or declared.result == types.UNKNOWN:
+        return invalid(span)
+    return ir.ExternCall(span, declared.result, declared.name, widened)
+
+
+def named_type(context: Context, node: nodes.TypeName) -> Type:
+    name = node.name.text
+    if name == "list" and node.element is not None:
+        return types.list_of(named_type(context, node.element))
+    if name in types.NAMED and node.element is None:
+        return types.NAMED[name]
+    hint = f"The types are {', '.join(types.NAMED)} and list[T]."
+    return context.report(Code.UNKNOWN_NAME, node.span, "This is not a type.", hint).type

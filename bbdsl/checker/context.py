@@ -1,0 +1,215 @@
+"""What the parts of the checker share: scopes, slots, constant folding and the errors so far."""
+
+from __future__ import annotations
+
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from fractions import Fraction
+from typing import Any
+
+from attrs import Factory, define, frozen
+
+from bbdsl import limits
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Evaluator, Meter, located
+from bbdsl.diagnostics import Code, Diagnostic, Label, Span
+from bbdsl.errors import EvaluationError, LimitError
+from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude.types import Type
+from bbdsl.syntax import nodes
+
+CLAIM_FIELDS = ("n", "epsilon", "delta", "alpha")
+POOLS = {"labeled": types.ROWS, "unlabeled": types.POINTS}
+# Suggesting a name compares it with every other, so only the first errors of a file get suggestions.
+_SUGGESTIONS = 50
+
+
+@define(eq=False)
+class Entry:
+    """What a name means. `value` is a constant, a load, or invalid."""
+
+    span: Span
+    what: str
+    value: ir.Expression
+    in_header: bool = False
+    function: nodes.Function | ir.ExternDeclaration | None = None
+    evidence: ir.EvidenceDeclaration | None = None
+    # The names that a function's body sees, and its expansions by argument types.
+    visible: dict[str, Entry] = Factory(dict)
+    expansions: dict[tuple[Type, ...], tuple[list[ir.Variable], ir.Expression]] = Factory(dict)
+
+
+@frozen
+class Reference:
+    """A name in the text, for editors: what it is, and where it was declared."""
+
+    span: Span
+    name: str
+    what: str
+    type: Type
+    declared_at: Span
+
+
+class Context:
+    def __init__(self, variable_types: dict[Span, Type]) -> None:
+        self.names: ChainMap[str, Entry] = ChainMap()
+        self.diagnostics: dict[tuple[Code, Span], Diagnostic] = {}
+        self.references: dict[Span, Reference] = {}
+        # The widest type seen for each `var`, by its declaration. It outlives one pass.
+        self.variable_types = variable_types
+        self.widened = False
+        self.slots = 0
+        self.place = "body"
+        # How many conditions guard the expression at hand; under one, an error may never be reached.
+        self.guards = 0
+        self.depth = 0
+        self.hidden_from_decision: set[Entry] = set()
+        self.evidence: list[ir.EvidenceDeclaration] = []
+        self._evaluator = Evaluator(None, Meter(), exact=True)
+
+    def report(self, code: Code, span: Span, message: str, hint: str, *related: Label) -> ir.Expression:
+        self.diagnostics.setdefault((code, span), Diagnostic(code, span, message, hint, related))
+        return invalid(span)
+
+    def suggest(self, text: str, options: Iterable[str], otherwise: str) -> str:
+        if len(self.diagnostics) < _SUGGESTIONS:
+            for option in get_close_matches(text[:80].lower(), list(options), n=1):
+                return f"Did you mean `{option}`?"
+        return otherwise
+
+    def variable(self, name: str, type_: Type, span: Span) -> ir.Variable:
+        self.slots += 1
+        return ir.Variable(name, self.slots - 1, type_, span)
+
+    def declare(self, name: nodes.Name, entry: Entry) -> None:
+        text = name.text
+        fixed = (
+            text in POOLS
+            or text == "inf"
+            or (text in BUILTINS and BUILTINS[text].reserved and text != "negate")
+        )
+        if fixed or (text in CLAIM_FIELDS and entry.what != "claim"):
+            owner = "built in" if fixed else "a field of the claim"
+            self.report(
+                Code.DUPLICATE_NAME,
+                name.span,
+                f"`{text}` is {owner}, and cannot be redefined.",
+                "Choose another name.",
+            )
+            if text in BUILTINS:
+                self.names[text] = Entry(name.span, entry.what, invalid(name.span))
+            return
+        if text in self.names.maps[0] and self.names[text].what != "broken":
+            earlier = Label(self.names[text].span, "first declared here")
+            hint = "Choose another name, or declare it with `var` and assign to it."
+            self.report(Code.DUPLICATE_NAME, name.span, f"`{text}` is already declared.", hint, earlier)
+        self.names[text] = entry
+        self.refer(name, entry)
+
+    def bind(self, name: nodes.Name, what: str, type_: Type) -> ir.Variable:
+        variable = self.variable(name.text, type_, name.span)
+        self.declare(name, Entry(name.span, what, ir.Load(name.span, type_, variable)))
+        return variable
+
+    def refer(self, name: nodes.Name, entry: Entry) -> None:
+        self.references[name.span] = Reference(name.span, name.text, entry.what, entry.value.type, entry.span)
+
+    @contextmanager
+    def setting(self, **values: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in values}
+        vars(self).update(values)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    def scope(self, guarded: bool = True) -> Any:
+        return self.setting(names=self.names.new_child(), guards=self.guards + guarded)
+
+    def fold(self, node: ir.Expression) -> ir.Expression:
+        """The node as a constant, if it is one. Reals are folded exactly, so that levels add exactly."""
+        if node.usage.depth > 2 * limits.NESTING or node.type.depth > limits.NESTING:
+            return self.too_deep(node.span)
+        holds_rows = node.type.innermost in (types.ROWS, types.POINTS)
+        if not node.usage.is_constant or holds_rows or isinstance(node, ir.Constant | ir.Invalid):
+            return node
+        try:
+            exact = self._evaluator.expression(node)(defaultdict(lambda: None))  # type: ignore[arg-type]
+            return constant(node.span, node.type, exact)
+        except (EvaluationError, OverflowError) as raised:
+            error = located(raised, node.span)
+            span = Span(*(error.span or node.span))
+            if isinstance(error, LimitError):
+                return self.report(Code.LIMIT, span, str(error), "Use a smaller value.")
+            if self.guards:
+                return node
+            return self.report(
+                Code.NO_VALUE, span, str(error), "Check the values that this is computed from."
+            )
+
+    def too_deep(self, span: Span) -> ir.Expression:
+        message = (
+            f"With its functions expanded, this is nested deeper than the limit of {limits.NESTING} levels."
+        )
+        return self.report(Code.LIMIT, span, message, "Name the inner parts with `let` or `param`.")
+
+    def coerce(self, node: ir.Expression, wanted: Type, what: str) -> ir.Expression:
+        """The node as a `wanted`. `what` begins the message where it is not one."""
+        if types.UNKNOWN in (node.type, wanted):
+            return invalid(node.span)
+        if not types.fits(node.type, wanted):
+            message = f"{what} must be {describe(wanted)}, but this is {describe(node.type)}."
+            return self.report(Code.TYPE_MISMATCH, node.span, message, mismatch_hint(node.type, wanted))
+        if node.type.innermost == types.INT and wanted.innermost == types.REAL:
+            return self.fold(ir.Widen(node.span, wanted, node))
+        return node
+
+
+def invalid(span: Span) -> ir.Expression:
+    return ir.Invalid(span, types.UNKNOWN)
+
+
+def is_invalid(*checked: ir.Expression) -> bool:
+    return any(node.type == types.UNKNOWN for node in checked)
+
+
+def constant(span: Span, type_: Type, exact: Any) -> ir.Constant:
+    holds_reals = type_.innermost in (types.REAL, types.VALUE)
+    return ir.Constant(span, type_, _rounded(exact) if holds_reals else exact, exact)
+
+
+def _rounded(exact: Any) -> Any:
+    if type(exact) is list:
+        return [_rounded(item) for item in exact]
+    if type(exact) is not Fraction:
+        return exact
+    # A huge ratio may still cancel in the next step, as in 2^4096 / 2^4095.
+    return float(exact) if abs(exact) < 10**308 else float("inf" if exact > 0 else "-inf")
+
+
+def describe(type_: Type) -> str:
+    if type_ == types.POINTS:
+        return "points, which have no labels"
+    if type_ in (types.ROWS, types.EVIDENCE):
+        return "labelled rows" if type_ == types.ROWS else "evidence"
+    return f"{'an' if type_ == types.INT else 'a'} {type_}"
+
+
+def mismatch_hint(found: Type, wanted: Type) -> str:
+    if (found, wanted) == (types.POINTS, types.ROWS):
+        return "Take the rows from `labeled`, or give them labels with `relabel`."
+    if (found, wanted) == (types.REAL, types.INT):
+        return "`/` always gives a real. Round it with `floor(...)` or `ceil(...)`."
+    if found == types.EVIDENCE:
+        return "Read one of its fields, such as `.rejects` or `.count`."
+    if found.name == "round":
+        return "Compare two rounds with `unstable(a, b)`, or read a field such as `.predictions`."
+    if found.is_list and not wanted.is_list:
+        return "Reduce the list with `any`, `all`, `max` or `mean`, or pick one item with `[i]`."
+    if wanted == types.BOOL:
+        return "Write a comparison, such as `x > 0`."
+    if found == types.BOOL:
+        return "Write `if CONDITION then 1 else 0` to count a bool."
+    return f"Give {describe(wanted)} here."

@@ -1,0 +1,200 @@
+"""Compiles expressions to closures over a frame. Constant folding and the interpreter share it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from attrs import define
+
+from bbdsl import limits
+from bbdsl.checker import program as ir
+from bbdsl.diagnostics import Span
+from bbdsl.errors import EvaluationError, LimitError
+
+Frame = list[Any]
+Compiled = Callable[[Frame], Any]
+# A list costs one step for this many items, since it is walked far quicker than a loop is run.
+_ITEMS_PER_STEP = 4
+
+
+@define
+class Meter:
+    """Counts the steps since the last round, so that no script computes for ever."""
+
+    steps: int = 0
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > limits.STEPS_WITHOUT_A_ROUND:
+            raise too_many_steps()
+
+
+def too_many_steps() -> LimitError:
+    return LimitError(
+        f"This takes more than the limit of {limits.STEPS_WITHOUT_A_ROUND:,} steps without a round."
+    )
+
+
+def located(error: Exception, span: Span) -> EvaluationError:
+    """The error with the place of the innermost expression that raised it."""
+    if not isinstance(error, EvaluationError):
+        error = LimitError("This number is too large for a real, which ends near 10^308.")
+    error.span = error.span or span
+    return error
+
+
+def widened(value: Any, real: Callable[[Any], Any] = float) -> Any:
+    if type(value) is list:
+        return [widened(item, real) for item in value]
+    return real(value) if type(value) is int else value
+
+
+def map_elementwise(body: Callable[..., Any], *arguments: Any) -> list[Any]:
+    sizes = {len(argument) for argument in arguments if type(argument) is list}
+    if len(sizes) > 1:
+        raise EvaluationError(f"These lists have different lengths: {min(sizes):,} and {max(sizes):,}.")
+    size = sizes.pop()
+    return list(map(body, *(item if type(item) is list else [item] * size for item in arguments)))
+
+
+class Evaluator:
+    """Compiles everything but rounds and externs, which the interpreter's subclass adds.
+
+    With `exact`, reals are Fractions wherever they can be.
+    """
+
+    def __init__(self, host: Any, meter: Meter, exact: bool = False) -> None:
+        self.host = host
+        self.meter = meter
+        self._exact = exact
+        self._function_bodies: dict[ir.Expression, Compiled] = {}
+
+    def expression(self, node: ir.Expression) -> Compiled:
+        match node:
+            case ir.Constant():
+                value = node.exact if self._exact else node.value
+                return lambda frame: value
+            case ir.Load():
+                slot = node.variable.slot
+                return lambda frame: frame[slot]
+            case ir.Widen():
+                return self._apply(
+                    node, partial(widened, real=Fraction if self._exact else float), node.operand
+                )
+            case ir.Call():
+                body = partial(node.builtin.body, self.host) if node.builtin.needs_host else node.builtin.body
+                return self._apply(
+                    node, partial(map_elementwise, body) if node.elementwise else body, *node.arguments
+                )
+            case ir.ListOf():
+                return self._apply(node, lambda *items: list(items), *node.items)
+            case ir.Logic():
+                return self._logic(node)
+            case ir.Choice():
+                condition, then, otherwise = map(self.expression, (node.condition, node.then, node.otherwise))
+                return lambda frame: then(frame) if condition(frame) else otherwise(frame)
+            case ir.Comprehension():
+                return self._comprehension(node)
+            case ir.Let():
+                return self._let(node)
+        raise TypeError(f"{type(node).__name__} needs a run")
+
+    def _apply(self, node: ir.Expression, body: Callable[..., Any], *arguments: ir.Expression) -> Compiled:
+        if node.type.is_list or any(argument.type.is_list for argument in arguments):
+            body = self._metered(body, node)
+        span, compiled = node.span, [self.expression(argument) for argument in arguments]
+        first, second = [*compiled, None, None][:2]
+        arity = len(compiled)
+
+        def call(frame: Frame) -> Any:
+            try:
+                if arity == 1:
+                    return body(first(frame))  # type: ignore[misc]
+                if arity == 2:
+                    return body(first(frame), second(frame))  # type: ignore[misc]
+                return body(*[argument(frame) for argument in compiled])
+            except (EvaluationError, OverflowError) as error:
+                raise located(error, span) from error.__cause__
+
+        return call
+
+    def _metered(self, body: Callable[..., Any], node: ir.Expression) -> Callable[..., Any]:
+        name = node.builtin.name if isinstance(node, ir.Call) else ""
+        if name in ("[]", "len"):
+            return body
+        # These only copy references, and a list that is built item by item copies itself each time.
+        per_step = _ITEMS_PER_STEP * (64 if name in ("append", "[:]") else 1)
+        spend = self.meter.spend
+
+        def metered(*arguments: Any) -> Any:
+            result = body(*arguments)
+            walked = result if type(result) is list else arguments[0]
+            if type(walked) is list:
+                spend(_weight(walked) // per_step)
+            return result
+
+        return metered
+
+    def _logic(self, node: ir.Logic) -> Compiled:
+        operands, settles = [self.expression(operand) for operand in node.operands], node.operator == "or"
+
+        def logic(frame: Frame) -> bool:
+            for operand in operands:
+                if operand(frame) == settles:
+                    return settles
+            return not settles
+
+        return logic
+
+    def _comprehension(self, node: ir.Comprehension) -> Compiled:
+        source, element, slot = (
+            self.expression(node.source),
+            self.expression(node.element),
+            node.variable.slot,
+        )
+        spend, span = self.meter.spend, node.span
+
+        def comprehension(frame: Frame) -> list[Any]:
+            results = []
+            try:
+                for frame[slot] in source(frame):
+                    spend(1)
+                    results.append(element(frame))
+            except EvaluationError as error:
+                raise located(error, span) from error.__cause__
+            frame[slot] = None
+            return results
+
+        return comprehension
+
+    def _let(self, node: ir.Let) -> Compiled:
+        bindings = [(variable.slot, self.expression(value)) for variable, value in node.bindings]
+        if node.body not in self._function_bodies:
+            self._function_bodies[node.body] = self.expression(node.body)
+        body, spend, span = self._function_bodies[node.body], self.meter.spend, node.span
+
+        def let(frame: Frame) -> Any:
+            try:
+                spend(2 + len(bindings))
+            except EvaluationError as error:
+                raise located(error, span) from None
+            for slot, value in bindings:
+                frame[slot] = value(frame)
+            result = body(frame)
+            for slot, _ in bindings:
+                frame[slot] = None
+            return result
+
+        return let
+
+
+def _weight(items: list[Any]) -> int:
+    """The length of a list, counting a long int or a fraction as several items."""
+    last = items[-1] if items else 0
+    if type(last) is int:
+        return len(items) * math.ceil((1 + last.bit_length()) / 128)
+    return len(items) * (16 if type(last) is Fraction else 1)

@@ -1,0 +1,281 @@
+"""Checks the header's declarations, with the caller's overrides in place of the written values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from bbdsl.checker import calls
+from bbdsl.checker import program as ir
+from bbdsl.checker.context import CLAIM_FIELDS, Entry, constant, invalid, is_invalid
+from bbdsl.checker.expressions import Expressions
+from bbdsl.checker.literals import from_python
+from bbdsl.checker.records import fields_of
+from bbdsl.diagnostics import Code, Label, Span
+from bbdsl.prelude import types
+from bbdsl.prelude.kinds import KINDS
+from bbdsl.prelude.types import Type
+from bbdsl.syntax import nodes
+from bbdsl.syntax.parser import parse_expression
+
+Rule = tuple[Type, Callable[[Any], bool], str]
+
+SECTIONS: dict[str, dict[str, Any]] = {
+    "claim": dict.fromkeys(CLAIM_FIELDS),
+    "given": {
+        "labeled": None,
+        "unlabeled": 0,
+        "x_space": math.inf,
+        "y_space": math.inf,
+        "models": "black_box",
+    },
+    "budget": {"train": math.inf, "eval": math.inf},
+}
+_LARGEST_COUNT = 10**18
+_COUNT: Rule = (types.INT, lambda value: 0 <= value <= _LARGEST_COUNT, "a whole number from 0 to 10^18")
+_POSITIVE: Rule = (types.INT, lambda value: 1 <= value <= _LARGEST_COUNT, "a whole number from 1 to 10^18")
+_BUDGET: Rule = (types.INT, lambda value: value >= 0, "a whole number that is at least 0, or `inf`")
+_SPACE: Rule = (types.INT, lambda value: value >= 1, "`inf`, a size of at least 1, or a list of values")
+_LEVEL: Rule = (types.REAL, lambda value: 0 < value < 1, "above 0 and below 1")
+_CHANCE: Rule = (types.REAL, lambda value: 0 <= value <= 1, "from 0 to 1")
+_RULES: dict[str, Rule] = {
+    "n": _POSITIVE,
+    "epsilon": (types.REAL, lambda value: 0 <= value < 1e100, "at least 0 and below 10^100"),
+    "delta": (types.REAL, lambda value: 0 <= value < 1, "at least 0 and below 1"),
+    "alpha": _LEVEL,
+    "given.labeled": _COUNT,
+    "given.unlabeled": _COUNT,
+    "given.x_space": _SPACE,
+    "given.y_space": _SPACE,
+    "given.models": (
+        types.STRING,
+        lambda value: value in ("black_box", "transparent"),
+        "black_box or transparent",
+    ),
+    "budget.train": _BUDGET,
+    "budget.eval": _BUDGET,
+}
+
+
+def qualified(section: str, field: str) -> str:
+    return field if section == "claim" else f"{section}.{field}"
+
+
+def overridable(script: nodes.Script) -> list[str]:
+    return [*_RULES, *(node.name.text for node in script.statements if isinstance(node, nodes.Param))]
+
+
+class Header:
+    def __init__(self, expressions: Expressions, overrides: Mapping[str, Any]) -> None:
+        self.expressions = expressions
+        self.context = expressions.context
+        self.overrides = overrides
+        self.values: dict[str, ir.Constant] = {}
+        self.sections: dict[str, Span] = {}
+        self.expectations: list[ir.Expectation] = []
+        self.externs: dict[str, ir.ExternDeclaration] = {}
+
+    def declare(self, node: nodes.Declaration) -> None:
+        with self.context.setting(place="header"):
+            match node:
+                case nodes.Section():
+                    self._section(node)
+                case nodes.Param():
+                    self._define(node.name, "param", self._value(node.name, node.value))
+                case nodes.Evidence():
+                    self._evidence(node)
+                case nodes.Expect():
+                    self._expect(node)
+                case nodes.Function():
+                    self._function(node)
+                case nodes.Extern():
+                    self._extern(node)
+
+    def assume_broken(self, section: str, span: Span) -> None:
+        for field in SECTIONS[section]:
+            self.context.names[qualified(section, field)] = Entry(
+                span, "broken", invalid(span), in_header=True
+            )
+
+    def _section(self, node: nodes.Section) -> None:
+        context, section = self.context, node.keyword
+        if section in self.sections:
+            earlier = Label(self.sections[section], "first declared here")
+            context.report(
+                Code.DUPLICATE_NAME, node.span, f"`{section}` is declared twice.", "Merge the two.", earlier
+            )
+            return
+        self.sections[section] = node.span
+        written = fields_of(context, node.record, section, SECTIONS[section])
+        misspelt = len(written) < len(node.record.entries)
+        for field, default in SECTIONS[section].items():
+            if field not in written:
+                name = nodes.Name(node.span, qualified(section, field))
+                unknown = misspelt and (default is None or field == "models")
+                self._define(
+                    name, section, invalid(node.span) if unknown else self._value(name, None, default)
+                )
+        for field, entry in written.items():
+            assert isinstance(entry, nodes.Field)
+            name = nodes.Name(entry.name.span, qualified(section, field))
+            self._define(name, section, self._value(name, entry.value))
+
+    def _define(self, name: nodes.Name, what: str, value: ir.Expression) -> None:
+        self.context.declare(name, Entry(name.span, what, value, in_header=True))
+        if isinstance(value, ir.Constant):
+            self.values[name.text] = value
+
+    def _value(
+        self, name: nodes.Name, written: nodes.Expression | None, default: Any = None
+    ) -> ir.Expression:
+        text, span = name.text, written.span if written else name.span
+        if text in self.overrides:
+            value = self._override(text, written, span)
+        elif text == "given.models" and isinstance(written, nodes.Name):
+            value = constant(span, types.STRING, written.text)
+        elif written is not None:
+            value = self._constant(written, listing=text.endswith("_space"))
+        elif default is not None:
+            value = from_python(default, span) or invalid(span)
+        else:
+            hint = f"Write one in the script, or supply it: `--set {text}=...`, or `with_values` in Python."
+            return self.context.report(Code.MISSING_VALUE, span, f"`{text}` has no value.", hint)
+        if text not in _RULES or not isinstance(value, ir.Constant):
+            return value
+        if _RULES[text] is _SPACE and value.type.is_list:
+            return self._listed_space(value, text)
+        return self._within(value, _RULES[text], f"`{text}`" + " as overridden" * (text in self.overrides))
+
+    def _override(self, name: str, written: nodes.Expression | None, span: Span) -> ir.Expression:
+        context, given = self.context, self.overrides[name]
+        is_text = name == "given.models" or (
+            isinstance(written, nodes.Literal) and written.text.startswith('"')
+        )
+        parsed = parse_expression(given) if isinstance(given, str) and not is_text else None
+        is_word = isinstance(parsed, nodes.Name) and parsed.text != "inf" and parsed.text not in context.names
+        if parsed is not None and not is_word:
+            # The override's own spans point into its text, not into the script.
+            with context.setting(diagnostics={}, references={}):
+                value = self._constant(parsed, listing=True)
+                problems = list(context.diagnostics.values())
+            if not problems:
+                return attrs.evolve(value, span=span)
+            message = f"The value given for `{name}` cannot be used: {problems[0].message}"
+            return context.report(Code.BAD_OVERRIDE, span, message, problems[0].hint)
+        converted = from_python(given, span)
+        if converted is None or (
+            converted.type == types.STRING and not is_text and (written or name in _RULES)
+        ):
+            message = f"The value given for `{name}` is not one that it can take: {repr(given)[:60]}."
+            return context.report(
+                Code.BAD_OVERRIDE, span, message, "Give a number such as 0.05 or 10_000, a bool, or a list."
+            )
+        return converted
+
+    def _constant(self, node: nodes.Expression, listing: bool = False) -> ir.Expression:
+        value = self.expressions.check_values(node) if listing else self.expressions.check(node)
+        if isinstance(value, ir.Constant | ir.Invalid):
+            return value
+        message = "A header value must be a constant, known before there is any data."
+        return self.context.report(
+            Code.NOT_CONSTANT, node.span, message, "Compute it in the body, with `let`."
+        )
+
+    def _within(self, value: ir.Expression, rule: Rule, what: str) -> ir.Expression:
+        wanted, holds, wording = rule
+        if isinstance(value, ir.Constant) and wanted == types.INT and value.type == types.REAL:
+            if value.exact == math.inf:
+                value = constant(value.span, types.INT, math.inf)
+            elif value.exact % 1 == 0:
+                value = constant(value.span, types.INT, int(value.exact))
+        value = self.context.coerce(value, wanted, what)
+        if isinstance(value, ir.Constant) and not holds(value.value):
+            return self.context.report(
+                Code.OUT_OF_RANGE, value.span, f"{what} must be {wording}.", "Change the value."
+            )
+        return value
+
+    def _listed_space(self, value: ir.Constant, name: str) -> ir.Expression:
+        if is_invalid(self.context.coerce(value, types.list_of(types.VALUE), f"`{name}`")):
+            return invalid(value.span)
+        cells = [tuple(cell) if type(cell) is list else (cell,) for cell in value.value]
+        flat = not any(type(item) is list for cell in cells for item in cell)
+        if not flat or len(set(cells)) < len(cells) or len(set(map(len, cells))) != 1:
+            message = (
+                f"`{name}` must list at least one value, each once, and all with the same number of columns."
+            )
+            return self.context.report(Code.OUT_OF_RANGE, value.span, message, "Change the list.")
+        return value
+
+    def _evidence(self, node: nodes.Evidence) -> None:
+        context, kind = self.context, node.kind.text
+        entry = Entry(node.name.span, "evidence", invalid(node.span), in_header=True)
+        arguments = [self._constant(argument) for argument in node.arguments]
+        if kind not in KINDS:
+            hint = context.suggest(kind, KINDS, f"The kinds are {', '.join(KINDS)}.")
+            context.report(Code.UNKNOWN_NAME, node.kind.span, f"`{kind}` is not a kind of evidence.", hint)
+        elif len(arguments) != 2:
+            message = f"`{kind}` takes a number of trials and a level."
+            context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{kind}(100, alpha)`.")
+        else:
+            trials = self._within(
+                context.coerce(arguments[0], types.INT, "The number of trials"),
+                _POSITIVE,
+                "The number of trials",
+            )
+            level = self._within(arguments[1], _LEVEL, "The level")
+            variable = context.variable(node.name.text, types.EVIDENCE, node.span)
+            entry.value = ir.Load(node.span, types.EVIDENCE, variable)
+            known = isinstance(trials, ir.Constant) and isinstance(level, ir.Constant)
+            settings = (trials.value, Fraction(level.exact)) if known else (1, Fraction(0))  # type: ignore[attr-defined]
+            entry.evidence = ir.EvidenceDeclaration(variable, kind, KINDS[kind], *settings)
+            context.evidence.append(entry.evidence)
+        context.declare(node.name, entry)
+
+    def _expect(self, node: nodes.Expect) -> None:
+        power = self._within(self._constant(node.power), _CHANCE, "The expected power")
+        at = self._within(self._constant(node.at), _CHANCE, "The true instability")
+        if isinstance(power, ir.Constant) and isinstance(at, ir.Constant):
+            self.expectations.append(ir.Expectation(node.span, power.value, at.value))
+
+    def _function(self, node: nodes.Function) -> None:
+        context = self.context
+        mentioned = {name: context.names[name] for name in _names_in(node.body) if name in context.names}
+        sections = {name: context.names[name] for name in _RULES if name in context.names}
+        entry = Entry(node.name.span, "fn", invalid(node.span), True, node, visible=mentioned | sections)
+        # Names are checked now, and types at each call, where the arguments' types are known.
+        for parameter in node.parameters:
+            if parameter.type is not None:
+                calls.named_type(context, parameter.type)
+        self.expressions.expansion(entry, (types.UNKNOWN,) * len(node.parameters))
+        for key, found in context.diagnostics.items():
+            if found.message == f"`{node.name.text}` is not defined here." and found.span >= node.span:
+                context.diagnostics[key] = attrs.evolve(
+                    found, hint="A function cannot call itself. Use a loop."
+                )
+        context.declare(node.name, entry)
+
+    def _extern(self, node: nodes.Extern) -> None:
+        context = self.context
+        parameters = tuple(
+            calls.named_type(context, parameter.type)
+            if parameter.type
+            else context.report(
+                Code.TYPE_MISMATCH,
+                parameter.span,
+                "An extern's parameter needs a type.",
+                f"Write `{parameter.name.text}: real`, or another type.",
+            ).type
+            for parameter in node.parameters
+        )
+        declared = ir.ExternDeclaration(node.name.text, parameters, calls.named_type(context, node.result))
+        self.externs[declared.name] = declared
+        context.declare(node.name, Entry(node.name.span, "extern", invalid(node.span), True, declared))
+
+
+def _names_in(node: nodes.Node) -> set[str]:
+    return {node.text} if isinstance(node, nodes.Name) else set().union(*map(_names_in, node.children()))

@@ -1,0 +1,337 @@
+"""The typed program: names resolved, types checked, constants folded, functions expanded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from attrs import field, frozen
+
+from bbdsl.diagnostics import Span
+from bbdsl.prelude import Builtin, Effect
+from bbdsl.prelude.types import Type
+
+
+@frozen(eq=False)
+class Variable:
+    """One binding. `slot` is its place in a run's frame."""
+
+    name: str
+    slot: int
+    type: Type
+    span: Span
+
+
+@frozen
+class Usage:
+    """What a piece of a program touches outside itself."""
+
+    reads: frozenset[Variable] = frozenset()
+    writes: frozenset[Variable] = frozenset()
+    effects: frozenset[Effect] = frozenset()
+    fits: bool = False
+    stops: bool = False
+    observes: bool = False
+    depth: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable[Node | None], local: Iterable[Variable] = (), **own: Any) -> Usage:
+        inner = [part.usage for part in parts if part is not None]
+        usages = [*inner, cls(**own)] if own else inner
+        return cls(
+            frozenset().union(*(usage.reads for usage in usages)).difference(local),
+            frozenset().union(*(usage.writes for usage in usages)).difference(local),
+            frozenset().union(*(usage.effects for usage in usages)),
+            any(usage.fits for usage in usages),
+            any(usage.stops for usage in usages),
+            any(usage.observes for usage in usages),
+            1 + max((usage.depth for usage in inner), default=0),
+        )
+
+    @property
+    def is_constant(self) -> bool:
+        return not (self.reads or self.effects or self.fits)
+
+    @property
+    def is_quiet(self) -> bool:
+        """It runs no round and draws nothing, so its result does not depend on when it is evaluated."""
+        return not self.fits and all(effect.is_pure for effect in self.effects)
+
+    @property
+    def may_end_run(self) -> bool:
+        return self.fits or self.stops or Effect.DRAWS_ROWS in self.effects
+
+
+_NO_USAGE = Usage()
+
+
+@frozen(eq=False)
+class Node:
+    span: Span
+    usage: Usage = field(init=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "usage", self._usage())
+
+    def _usage(self) -> Usage:
+        return _NO_USAGE
+
+
+@frozen(eq=False)
+class Expression(Node):
+    type: Type
+
+
+@frozen(eq=False)
+class Constant(Expression):
+    """`value` is what a run sees. `exact` is the same with each real as a Fraction, where one is known."""
+
+    value: Any
+    exact: Any
+    # Where the value was written, if it came here through a name.
+    origin: Span | None = None
+
+
+@frozen(eq=False)
+class Invalid(Expression):
+    """Stands for an expression with an error. No program that is handed on holds one."""
+
+
+@frozen(eq=False)
+class Load(Expression):
+    variable: Variable
+
+    def _usage(self) -> Usage:
+        return Usage(reads=frozenset([self.variable]))
+
+
+@frozen(eq=False)
+class Widen(Expression):
+    """An int, or lists of ints, as reals."""
+
+    operand: Expression
+
+    def _usage(self) -> Usage:
+        return self.operand.usage
+
+
+@frozen(eq=False)
+class Call(Expression):
+    """A built-in, operator or field. With `elementwise` it is mapped over the arguments that are lists."""
+
+    builtin: Builtin
+    arguments: tuple[Expression, ...]
+    elementwise: bool = False
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.arguments, effects=frozenset([self.builtin.effect]) - {Effect.NONE})
+
+
+@frozen(eq=False)
+class ExternCall(Expression):
+    name: str
+    arguments: tuple[Expression, ...]
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.arguments, effects=frozenset([Effect.INSPECTS]))
+
+
+@frozen(eq=False)
+class Logic(Expression):
+    """`and` or `or` over two or more operands, short-circuiting."""
+
+    operator: str
+    operands: tuple[Expression, ...]
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.operands)
+
+
+@frozen(eq=False)
+class Choice(Expression):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.condition, self.then, self.otherwise])
+
+
+@frozen(eq=False)
+class ListOf(Expression):
+    items: tuple[Expression, ...]
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.items)
+
+
+@frozen(eq=False)
+class Comprehension(Expression):
+    variable: Variable
+    source: Expression
+    element: Expression
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.source, self.element], [self.variable])
+
+
+@frozen(eq=False)
+class Let(Expression):
+    """Binds in order, then evaluates the body. Calls of one `fn` share one body object."""
+
+    bindings: tuple[tuple[Variable, Expression], ...]
+    body: Expression
+
+    def _usage(self) -> Usage:
+        return Usage.of(
+            [*(value for _, value in self.bindings), self.body], [name for name, _ in self.bindings]
+        )
+
+
+@frozen(eq=False)
+class Round(Expression):
+    """`parts` holds "data", "seed", and perhaps "eval" and "stop", in the order to evaluate them."""
+
+    parts: Mapping[str, Expression]
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.parts.values(), fits=True, stops="stop" in self.parts)
+
+
+@frozen(eq=False)
+class Statement(Node):
+    pass
+
+
+@frozen(eq=False)
+class Block(Node):
+    """`locals` go out of reach when the block ends."""
+
+    statements: tuple[Statement, ...]
+    locals: tuple[Variable, ...]
+
+    def _usage(self) -> Usage:
+        return Usage.of(self.statements, self.locals)
+
+
+@frozen(eq=False)
+class Assign(Statement):
+    variable: Variable
+    value: Expression
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.value], writes=frozenset([self.variable]))
+
+
+@frozen(eq=False)
+class Repeat(Statement):
+    count: Expression | None
+    body: Block
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.count, self.body])
+
+
+@frozen(eq=False)
+class For(Statement):
+    variable: Variable
+    source: Expression
+    body: Block
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.source, self.body], [self.variable])
+
+
+@frozen(eq=False)
+class If(Statement):
+    condition: Expression
+    then: Block
+    otherwise: Block
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.condition, self.then, self.otherwise])
+
+
+@frozen(eq=False)
+class Observe(Statement):
+    """Replaces the evidence's state, which is immutable, by the next one. `value` is a real or a bool."""
+
+    evidence: EvidenceDeclaration
+    value: Expression
+
+    def _usage(self) -> Usage:
+        own = frozenset([self.evidence.variable])
+        return Usage.of([self.value], reads=own, writes=own, observes=True)
+
+
+@frozen(eq=False)
+class Stop(Statement):
+    condition: Expression
+
+    def _usage(self) -> Usage:
+        return Usage.of([self.condition], stops=True)
+
+
+@frozen(eq=False)
+class EvidenceDeclaration:
+    variable: Variable
+    kind_name: str
+    kind: Any
+    trials: int
+    level: Fraction
+
+
+@frozen
+class Claim:
+    n: int
+    epsilon: float
+    delta: Fraction
+    alpha: Fraction
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"n": self.n, "epsilon": self.epsilon, "delta": float(self.delta), "alpha": float(self.alpha)}
+
+
+@frozen
+class Resources:
+    """`given` and `budget`. A space is `inf`, a size, or a list of its values."""
+
+    labeled: int
+    unlabeled: int
+    x_space: Any
+    y_space: Any
+    models: str
+    train: int | float
+    eval: int | float
+
+
+@frozen
+class Expectation:
+    span: Span
+    power: float
+    at: float
+
+
+@frozen
+class ExternDeclaration:
+    name: str
+    parameters: tuple[Type, ...]
+    result: Type
+
+
+@frozen(eq=False)
+class Program:
+    name: str
+    claim: Claim
+    claim_span: Span
+    resources: Resources
+    # Every header value by the name that overrides it: "n", "trials", "given.labeled".
+    values: Mapping[str, Any]
+    evidence: tuple[EvidenceDeclaration, ...]
+    expectations: tuple[Expectation, ...]
+    externs: Mapping[str, ExternDeclaration]
+    # The top-level variables are not among `body.locals`: the decision may read them.
+    body: Block
+    decision: Expression
+    slots: int

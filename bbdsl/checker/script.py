@@ -1,0 +1,158 @@
+"""Checks a whole script."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from attrs import frozen
+
+from bbdsl.checker import program as ir
+from bbdsl.checker.context import Context, Reference, invalid
+from bbdsl.checker.expressions import Expressions
+from bbdsl.checker.header import SECTIONS, Header, qualified
+from bbdsl.checker.statements import Statements
+from bbdsl.diagnostics import Code, Diagnostic, Span
+from bbdsl.diagnostics.model import START
+from bbdsl.prelude import types
+from bbdsl.prelude.types import Type
+from bbdsl.syntax import nodes
+
+# Each pass may widen some `var`s, which can widen others in the next.
+_PASSES = 32
+
+
+@frozen
+class Checked:
+    """`program` is None where there are errors. `values` holds the header values that could be computed."""
+
+    program: ir.Program | None
+    diagnostics: tuple[Diagnostic, ...]
+    references: tuple[Reference, ...]
+    values: Mapping[str, Any]
+
+
+def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
+    if not script.readable:
+        return Checked(None, script.diagnostics, (), {})
+    variable_types: dict[Span, Type] = {}
+    for _ in range(_PASSES):
+        attempt = _Pass(script, overrides, variable_types)
+        attempt.run()
+        if not attempt.context.widened:
+            break
+    else:
+        message = "The type of a `var` keeps growing."
+        hint = "Give each `var` a first value of its final type, such as 0.0 for a real."
+        attempt.context.report(Code.TYPE_MISMATCH, next(reversed(variable_types)), message, hint)
+    return attempt.result()
+
+
+class _Pass:
+    def __init__(
+        self, script: nodes.Script, overrides: Mapping[str, Any], variable_types: dict[Span, Type]
+    ) -> None:
+        self.script = script
+        self.context = Context(variable_types)
+        self.expressions = Expressions(self.context)
+        self.header = Header(self.expressions, overrides)
+        self.statements = Statements(self.expressions)
+        self.body: list[ir.Statement] = []
+        self.decision = invalid(START)
+
+    def run(self) -> None:
+        context, top = self.context, self.script.statements
+        self._check_outline()
+        may_have_ended = False
+        for node in top:
+            if isinstance(node, nodes.Declaration):
+                self.header.declare(node)
+            elif isinstance(node, nodes.Certify):
+                with context.setting(place="decision"):
+                    self.decision = self.expressions.expect(
+                        node.condition, types.BOOL, "The condition of `certify`"
+                    )
+            elif isinstance(node, nodes.Broken) and node.keyword in SECTIONS:
+                self.header.assume_broken(node.keyword, node.span)
+            else:
+                checked = self.statements.check(node, [])
+                self.body += filter(None, [checked])
+                may_have_ended |= checked is not None and checked.usage.may_end_run
+                name = node.name if isinstance(node, nodes.Binding | nodes.RoundStatement) else None
+                if may_have_ended and name is not None and name.text in context.names:
+                    context.hidden_from_decision.add(context.names[name.text])
+
+    def _check_outline(self) -> None:
+        """Reports what is missing or out of place, and gives absent sections their defaults."""
+        top, report = self.script.statements, self.context.report
+        present = {node.keyword for node in top if isinstance(node, nodes.Section | nodes.Broken)}
+        first, last = (top[0].span, top[-1].span) if top else (START, START)
+        for section in SECTIONS:
+            if section in present:
+                continue
+            if section == "claim" or (self.script.diagnostics and section == "given"):
+                self.header.assume_broken(section, first)
+            else:
+                self.header.declare(nodes.Section(first, section, nodes.Record(first, ())))
+        if self.script.diagnostics:
+            return
+        if not top or not isinstance(top[0], nodes.Title):
+            report(
+                Code.STRUCTURE,
+                first,
+                "A script starts with `test NAME`.",
+                "Add a line such as `test my_test`.",
+            )
+        if "claim" not in present:
+            hint = "Add `claim { n = 200, epsilon = 0.5, delta = 0.1, alpha = 0.05 }`."
+            report(
+                Code.STRUCTURE, first._replace(end_column=first.column), "The script makes no claim.", hint
+            )
+        if not any(isinstance(node, nodes.Certify) for node in top):
+            end = Span(last.end_line, last.end_column, last.end_line, last.end_column)
+            report(
+                Code.STRUCTURE, end, "The script has no decision.", "End it with `certify when e.rejects`."
+            )
+        for position, node in enumerate(top):
+            if isinstance(node, nodes.Title) and position > 0:
+                report(Code.STRUCTURE, node.span, "`test` comes first, and once.", "One file is one test.")
+            if isinstance(node, nodes.Certify) and position < len(top) - 1:
+                report(
+                    Code.STRUCTURE,
+                    node.span,
+                    "`certify` comes last, and once.",
+                    "Join several conditions with `or` or `and`.",
+                )
+
+    def result(self) -> Checked:
+        context, header = self.context, self.header
+        diagnostics = sorted(
+            [*self.script.diagnostics, *context.diagnostics.values()], key=lambda found: found.span
+        )
+        values = {name: found.value for name, found in header.values.items()}
+        program = None if diagnostics else self._program(values)
+        return Checked(program, tuple(diagnostics), tuple(context.references.values()), values)
+
+    def _program(self, values: dict[str, Any]) -> ir.Program:
+        header, title = self.header, self.script.statements[0]
+        assert isinstance(title, nodes.Title)
+        delta, alpha = (Fraction(header.values[name].exact) for name in ("delta", "alpha"))
+        resources = {
+            field: values[qualified(section, field)]
+            for section in ("given", "budget")
+            for field in SECTIONS[section]
+        }
+        return ir.Program(
+            name=title.name.text,
+            claim=ir.Claim(values["n"], values["epsilon"], delta, alpha),
+            claim_span=header.sections["claim"],
+            resources=ir.Resources(**resources),
+            values=values,
+            evidence=tuple(self.context.evidence),
+            expectations=tuple(header.expectations),
+            externs=header.externs,
+            body=ir.Block(title.span, tuple(self.body), ()),
+            decision=self.decision,
+            slots=self.context.slots,
+        )

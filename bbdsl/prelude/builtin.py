@@ -1,0 +1,136 @@
+"""How a built-in is declared: its signatures are the type rule, its docstring the reference."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from attrs import frozen
+
+from bbdsl.prelude import types
+from bbdsl.prelude.types import Type
+
+Body = TypeVar("Body", bound=Callable[..., Any])
+_ANY = Type("T")
+_SIGNATURE_TYPES = {
+    **types.NAMED,
+    "T": _ANY,
+    "value": types.VALUE,
+    "evidence": types.EVIDENCE,
+    "round": types.ROUND,
+}
+
+
+class Effect(Enum):
+    """What a built-in does besides computing. The analyzer has one rule for each."""
+
+    NONE = auto()
+    INSPECTS = auto()  # reads its arguments' values: rows, predictions, models
+    READS_POOL = auto()
+    DRAWS_ROWS = auto()
+    DRAWS_SEED = auto()
+    TOSSES_COIN = auto()
+    REARRANGES = auto()  # at random, without looking
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it gives the same result, and changes nothing, whenever in a run it is evaluated."""
+        return self in (Effect.NONE, Effect.INSPECTS)
+
+
+@frozen
+class Signature:
+    text: str
+    names: tuple[str, ...]
+    parameters: tuple[Type, ...]
+    result: Type
+    repeats_last: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Signature:
+        """Reads `(xs: list[T], x: T) -> list[T]`. A final `...` repeats the last parameter."""
+        inside, result = text.split("->")
+        pairs = re.findall(r"(\w+): ([\w\[\]]+)", inside)
+        parameters = tuple(_parse_type(type_) for _, type_ in pairs)
+        return cls(
+            text, tuple(name for name, _ in pairs), parameters, _parse_type(result.strip()), "..." in text
+        )
+
+    def for_count(self, count: int) -> tuple[Type, ...] | None:
+        extra = count - len(self.parameters)
+        if extra < 0 or (extra and not self.repeats_last):
+            return None
+        return self.parameters + self.parameters[-1:] * extra
+
+    def match(self, found: Sequence[Type]) -> tuple[tuple[Type, ...], Type] | None:
+        """The types that the arguments widen to, and the result's type, if the arguments fit."""
+        parameters = self.for_count(len(found))
+        if parameters is None:
+            return None
+        bound: Type | None = types.NOTHING
+        for wanted, argument in zip(parameters, found, strict=True):
+            if wanted.innermost == _ANY and bound is not None:
+                bound = types.join(bound, (argument.element or types.NOTHING) if wanted.is_list else argument)
+        if bound is None:
+            return None
+        parameters = tuple(_substitute(wanted, bound) for wanted in parameters)
+        if not all(map(types.fits, found, parameters)):
+            return None
+        return parameters, _substitute(self.result, bound)
+
+
+@frozen(eq=False)
+class Builtin:
+    """A body whose first parameter is `host` is passed the run's `Host` there."""
+
+    name: str
+    group: str
+    signatures: tuple[Signature, ...]
+    body: Callable[..., Any]
+    effect: Effect
+    needs_host: bool
+    elementwise: bool
+    # Names that the core language does not fix stay free for users' own variables.
+    reserved: bool
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.body) or ""
+
+    @property
+    def is_function(self) -> bool:
+        """False for operators and fields."""
+        return self.name.isidentifier() and self.group != "Operators"
+
+
+BUILTINS: dict[str, Builtin] = {}
+
+
+def builtin(
+    name: str,
+    group: str,
+    *signatures: str,
+    effect: Effect = Effect.NONE,
+    elementwise: bool = False,
+    reserved: bool = True,
+) -> Callable[[Body], Body]:
+    def register(body: Body) -> Body:
+        needs_host = body.__code__.co_varnames[:1] == ("host",)
+        parsed = tuple(map(Signature.parse, signatures))
+        BUILTINS[name] = Builtin(name, group, parsed, body, effect, needs_host, elementwise, reserved)
+        return body
+
+    return register
+
+
+def _parse_type(text: str) -> Type:
+    return types.list_of(_parse_type(text[5:-1])) if text.startswith("list[") else _SIGNATURE_TYPES[text]
+
+
+def _substitute(type_: Type, bound: Type) -> Type:
+    if type_.is_list and type_.element:
+        return types.list_of(_substitute(type_.element, bound))
+    return bound if type_ == _ANY else type_

@@ -1,0 +1,53 @@
+"""What the built-ins need from a run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from bbdsl.rows import Rows
+
+
+class RoundValue(Protocol):
+    """A round as a script holds it."""
+
+    @property
+    def data(self) -> Rows: ...
+
+    @property
+    def seed(self) -> float: ...
+
+    @property
+    def points(self) -> Rows: ...
+
+
+class Host(Protocol):
+    def take(self, pool: str, count: int) -> Rows:
+        """The next unused rows of "labeled" or "unlabeled". Ends the run if there are too few."""
+
+    def whole_pool(self, pool: str) -> Rows: ...
+
+    def uniform(self) -> float: ...
+
+    def permutation(self, size: int) -> NDArray[np.int64]: ...
+
+    def integers(self, below: int, count: int) -> NDArray[np.int64]: ...
+
+    def labels(self, rows: Rows) -> list[float]: ...
+
+    def column(self, rows: Rows, name: str | int) -> list[float]: ...
+
+    def text_column(self, rows: Rows, name: str | int) -> list[str]: ...
+
+    def predictions(self, fitted: RoundValue) -> list[float]: ...
+
+    def unstable(self, first: RoundValue, second: RoundValue) -> float: ...
+
+    def model(self, fitted: RoundValue) -> Any: ...
+
+    def predict(self, model: Any, points: Rows) -> list[float]: ...
+
+    def attribute(self, model: Any, name: str) -> list[float]: ...

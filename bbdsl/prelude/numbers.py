@@ -1,0 +1,198 @@
+"""Arithmetic, comparisons and functions of numbers.
+
+A real is a float in a run and a Fraction while constants are folded, so these bodies take both.
+An int may be `inf`, as an unlimited budget is.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from bbdsl import limits
+from bbdsl.errors import EvaluationError, LimitError
+from bbdsl.prelude.builtin import builtin
+from bbdsl.stats import binomial
+
+_ARITHMETIC = ("(a: int, b: int) -> int", "(a: real, b: real) -> real")
+_ORDER = ("(a: int, b: int) -> bool", "(a: real, b: real) -> bool")
+_EQUALITY = (*_ORDER, "(a: bool, b: bool) -> bool", "(a: string, b: string) -> bool")
+_SAME = ("(x: int) -> int", "(x: real) -> real")
+_WHOLE = ("(x: int) -> int", "(x: real) -> int")
+# A fraction longer than this is rounded to a float, so that folding constants stays quick.
+_EXACT_BITS = 8_192
+
+
+def checked(number: Any) -> Any:
+    kind = type(number)
+    if kind is int:
+        if number.bit_length() > limits.INTEGER_BITS:
+            raise _too_large()
+    elif kind is Fraction:
+        if _bits(number) > _EXACT_BITS:
+            return float(number)
+    elif number != number:
+        raise EvaluationError("This has no value: it comes to inf − inf, 0 × inf or inf / inf.")
+    return number
+
+
+def _bits(number: int | Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def _too_large() -> LimitError:
+    return LimitError(f"This int is larger than the limit of 2^{limits.INTEGER_BITS:,}.")
+
+
+@builtin("+", "Operators", *_ARITHMETIC, elementwise=True)
+def add(a: Any, b: Any) -> Any:
+    """The sum."""
+    return checked(a + b)
+
+
+@builtin("-", "Operators", *_ARITHMETIC, elementwise=True)
+def subtract(a: Any, b: Any) -> Any:
+    """The difference."""
+    return checked(a - b)
+
+
+@builtin("*", "Operators", *_ARITHMETIC, elementwise=True)
+def multiply(a: Any, b: Any) -> Any:
+    """The product."""
+    return checked(a * b)
+
+
+@builtin("/", "Operators", "(a: real, b: real) -> real", elementwise=True)
+def divide(a: Any, b: Any) -> Any:
+    """Real division. `floor(a / b)` gives an int."""
+    if b == 0:
+        raise EvaluationError("Division by zero.")
+    return checked(a / b)
+
+
+@builtin("%", "Operators", *_ARITHMETIC, elementwise=True)
+def remainder(a: Any, b: Any) -> Any:
+    """The remainder, with the sign of b."""
+    if b == 0:
+        raise EvaluationError("Division by zero.")
+    return checked(a % b)
+
+
+@builtin("^", "Operators", *_ARITHMETIC, elementwise=True)
+def power(a: Any, b: Any) -> Any:
+    """a to the power b. An int to a negative power that is not a constant needs a real base."""
+    if type(a) is int and type(b) is int:
+        if b < 0:
+            raise EvaluationError("An int to a negative power is not an int. Write the base as a real: 2.0.")
+        if abs(a) > 1 and (a.bit_length() - 1) * b > limits.INTEGER_BITS:
+            raise _too_large()
+        return checked(a**b)
+    if a == 0 and b < 0:
+        raise EvaluationError("Division by zero.")
+    if (
+        type(a) is Fraction
+        and type(b) is Fraction
+        and b.denominator == 1
+        and _bits(a) * abs(b) <= _EXACT_BITS
+    ):
+        return a**b.numerator
+    if a < 0 and b % 1:
+        raise EvaluationError("A negative number to a fractional power is not a real.")
+    return math.pow(a, b)
+
+
+@builtin("negate", "Operators", *_SAME, elementwise=True)
+def negate(x: Any) -> Any:
+    """`-x`."""
+    return -x
+
+
+@builtin("not", "Operators", "(x: bool) -> bool", elementwise=True)
+def invert(x: bool) -> bool:
+    """The opposite."""
+    return not x
+
+
+@builtin("==", "Operators", *_EQUALITY, elementwise=True)
+def equal(a: Any, b: Any) -> Any:
+    """Whether the two are equal."""
+    return a == b
+
+
+@builtin("!=", "Operators", *_EQUALITY, elementwise=True)
+def unequal(a: Any, b: Any) -> Any:
+    """Whether the two differ."""
+    return a != b
+
+
+@builtin("<", "Operators", *_ORDER, elementwise=True)
+def less(a: Any, b: Any) -> Any:
+    """Whether a is below b."""
+    return a < b
+
+
+@builtin("<=", "Operators", *_ORDER, elementwise=True)
+def at_most(a: Any, b: Any) -> Any:
+    """Whether a is at most b."""
+    return a <= b
+
+
+@builtin(">", "Operators", *_ORDER, elementwise=True)
+def greater(a: Any, b: Any) -> Any:
+    """Whether a is above b."""
+    return a > b
+
+
+@builtin(">=", "Operators", *_ORDER, elementwise=True)
+def at_least(a: Any, b: Any) -> Any:
+    """Whether a is at least b."""
+    return a >= b
+
+
+@builtin("abs", "Numbers", *_SAME, elementwise=True)
+def absolute(x: Any) -> Any:
+    """The size of x, without its sign."""
+    return abs(x)
+
+
+@builtin("floor", "Numbers", *_WHOLE, elementwise=True)
+def floor(x: Any) -> Any:
+    """The largest int that is at most x. `floor(inf)` is `inf`."""
+    return x if abs(x) == math.inf else math.floor(x)
+
+
+@builtin("ceil", "Numbers", *_WHOLE, elementwise=True)
+def ceil(x: Any) -> Any:
+    """The smallest int that is at least x. `ceil(inf)` is `inf`."""
+    return x if abs(x) == math.inf else math.ceil(x)
+
+
+@builtin("sqrt", "Numbers", "(x: real) -> real", elementwise=True)
+def sqrt(x: Any) -> float:
+    """The square root."""
+    if x < 0:
+        raise EvaluationError("A negative number has no square root.")
+    return math.sqrt(x)
+
+
+@builtin("log", "Numbers", "(x: int) -> real", "(x: real) -> real", elementwise=True)
+def log(x: Any) -> float:
+    """The natural logarithm. `log(0)` is `-inf`."""
+    if x < 0:
+        raise EvaluationError("A negative number has no logarithm.")
+    return math.log(x) if x > 1e-320 else -math.inf
+
+
+@builtin("exp", "Numbers", "(x: real) -> real", elementwise=True)
+def exp(x: Any) -> float:
+    """e to the power x."""
+    return math.exp(x) if x < 709 else math.inf
+
+
+@builtin("binomial_cdf", "Numbers", "(k: real, trials: real, p: real) -> real")
+def binomial_cdf(k: Any, trials: Any, p: Any) -> float:
+    """The chance of at most k successes in `trials` independent tries that each succeed with chance p."""
+    if not 0 <= trials < math.inf or trials % 1 or not 0 <= p <= 1:
+        raise EvaluationError("binomial_cdf needs a whole number of trials, at least 0, and a p from 0 to 1.")
+    return float(binomial.binomial_cdf(float(floor(k)), float(trials), float(p)))

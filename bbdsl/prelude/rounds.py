@@ -1,0 +1,99 @@
+"""The fields of rounds and evidence, and the functions that read fits."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bbdsl.prelude.builtin import Effect, builtin
+from bbdsl.prelude.host import Host, RoundValue
+from bbdsl.rows import Rows
+from bbdsl.stats.evidence import Evidence
+
+
+@builtin("unstable", "Comparison", "(a: round, b: round) -> real", effect=Effect.INSPECTS)
+def unstable(host: Host, a: RoundValue, b: RoundValue) -> float:
+    """The share of the evaluation points at which two rounds' predictions differ by more than `epsilon`.
+
+    Vector outputs differ by their largest component; class labels differ or do not.
+    """
+    return host.unstable(a, b)
+
+
+@builtin(".predictions", "Fields", "(of: round) -> list[real]", effect=Effect.INSPECTS)
+def predictions(host: Host, of: RoundValue) -> list[float]:
+    """One number for each evaluation point. `abs(a - b)` of two of them is the distance `unstable` uses."""
+    return host.predictions(of)
+
+
+@builtin(".data", "Fields", "(of: round) -> rows")
+def data(of: RoundValue) -> Rows:
+    """The rows that the round trained on."""
+    return of.data
+
+
+@builtin(".seed", "Fields", "(of: round) -> real")
+def seed(of: RoundValue) -> float:
+    """The round's seed."""
+    return of.seed
+
+
+@builtin(".eval", "Fields", "(of: round) -> points")
+def points(of: RoundValue) -> Rows:
+    """The points at which the round was evaluated."""
+    return of.points
+
+
+@builtin(".model", "Fields", "(of: round) -> model", effect=Effect.INSPECTS)
+def model(host: Host, of: RoundValue) -> Any:
+    """The fitted model, where models are transparent."""
+    return host.model(of)
+
+
+@builtin("predict", "Transparent models", "(model: model, at: points) -> list[real]", effect=Effect.INSPECTS)
+def predict(host: Host, model: Any, at: Rows) -> list[float]:
+    """The model's predictions, free of the evaluation budget."""
+    return host.predict(model, at)
+
+
+@builtin(
+    "attribute", "Transparent models", "(model: model, name: string) -> list[real]", effect=Effect.INSPECTS
+)
+def attribute(host: Host, model: Any, name: str) -> list[float]:
+    """A numeric attribute of the model, such as "coef_", as a flat list."""
+    return host.attribute(model, name)
+
+
+@builtin(".rejects", "Fields", "(of: evidence) -> bool")
+def rejects(of: Evidence) -> bool:
+    """Whether the evidence has ruled out δ* > δ. It never reverts."""
+    return of.rejects
+
+
+@builtin(".decided", "Fields", "(of: evidence) -> bool")
+def decided(of: Evidence) -> bool:
+    """Whether no further observation can change `.rejects`."""
+    return of.decided
+
+
+@builtin(".count", "Fields", "(of: evidence) -> int")
+def count(of: Evidence) -> int:
+    """The number of observations that it has taken in, at most its `trials`."""
+    return of.count
+
+
+@builtin(".total", "Fields", "(of: evidence) -> real")
+def total(of: Evidence) -> float:
+    """The sum of those observations."""
+    return of.total
+
+
+@builtin(".refutes", "Fields", "(of: evidence) -> bool")
+def refutes(of: Any) -> bool:
+    """`betting` only: whether a test in the other direction has ruled out a mean of δ or less."""
+    return of.refutes
+
+
+@builtin(".log_wealth", "Fields", "(of: evidence) -> real")
+def log_wealth(of: Any) -> float:
+    """`betting` only: the logarithm of the martingale, which rejects at log(1 / level)."""
+    return of.log_wealth

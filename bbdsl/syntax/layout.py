@@ -1,0 +1,127 @@
+"""Between lexer and parser: which line breaks end something, and where statements begin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from attrs import Factory, define
+from lark import Token
+
+from bbdsl import limits
+from bbdsl.diagnostics import Span
+from bbdsl.syntax.nodes import Comment
+
+_CLOSERS = {")": "(", "]": "[", "}": "{"}
+_RECORD_OWNERS = {"CLAIM", "GIVEN", "BUDGET", "ROUND"}
+_ONLY_STATEMENTS = {
+    "LET",
+    "VAR",
+    "REPEAT",
+    "OBSERVE",
+    "CERTIFY",
+    "PARAM",
+    "EVIDENCE",
+    "EXPECT",
+    "FN",
+    "EXTERN",
+}
+_CONTINUATIONS = {"ELSE", "THEN", "LBRACE"}
+
+
+class TooDeep(Exception):
+    def __init__(self, span: Span) -> None:
+        self.span = span
+
+
+def span_of(token: Token) -> Span:
+    line, column = token.line or 1, token.column or 1
+    return Span(line, column, line, column + len(token))
+
+
+@define
+class Layout:
+    tokens: list[Token] = Factory(list)
+    comments: list[Comment] = Factory(list)
+    # By id: the line breaks and block braces that lie between statements.
+    boundaries: set[int] = Factory(set)
+    # By the id of the token at which it was given up: a bracket that was never closed.
+    unclosed: dict[int, Token] = Factory(dict)
+    open_brackets: list[Token] = Factory(list)
+    _in_expect: bool = False
+
+    @classmethod
+    def of(cls, lexed: Iterable[Token]) -> Layout:
+        layout = cls()
+        line_break: Token | None = None
+        words = []
+        for token in lexed:
+            if token.type == "COMMENT":
+                layout.comments.append(Comment(span_of(token), token.rstrip()))
+            else:
+                words.append(token)
+        for token, following in zip(words, [*words[1:], None], strict=False):
+            if token.type == "NEWLINE":
+                line_break = line_break or token
+                continue
+            if line_break is not None and token.type not in _CONTINUATIONS:
+                layout._break_line(line_break, token, following)
+            line_break = None
+            layout._add(token, following)
+        if words:
+            last = layout.tokens[-1] if layout.tokens else words[-1]
+            end = Token("NEWLINE", "\n", line=last.line, column=span_of(last).end_column)
+            layout._break_line(end, None, None)
+        return layout
+
+    def _in_block(self) -> bool:
+        return not self.open_brackets or id(self.open_brackets[-1]) in self.boundaries
+
+    def _break_line(self, line_break: Token, first: Token | None, second: Token | None) -> None:
+        new_statement = (
+            first is None
+            or first.type in _ONLY_STATEMENTS
+            or (first.type == "ROUND" and second is not None and second.type == "NAME")
+        )
+        while new_statement and not self._in_block():
+            self.unclosed.setdefault(id(line_break), self.open_brackets.pop())
+        if self._in_block():
+            self.boundaries.add(id(line_break))
+            self._in_expect = False
+        if self._in_block() or self.open_brackets[-1] == "{":
+            self.tokens.append(line_break)
+
+    def _add(self, token: Token, following: Token | None) -> None:
+        recent = [earlier.type for earlier in self.tokens[-2:]]
+        if self._is_name(token, recent[-1] if recent else "NEWLINE", following):
+            token.type = "NAME"
+        self._in_expect |= token.type == "EXPECT"
+        if token.type in ("LPAR", "LSQB", "LBRACE"):
+            is_record = bool(_RECORD_OWNERS.intersection(recent[-1:])) or recent == ["ROUND", "NAME"]
+            if token == "{" and not is_record:
+                self._abandon_round_brackets(token)
+                if self._in_block():
+                    self.boundaries.add(id(token))
+            self.open_brackets.append(token)
+            if len(self.open_brackets) > limits.NESTING:
+                raise TooDeep(span_of(token))
+        elif token.type in ("RPAR", "RSQB", "RBRACE"):
+            if token == "}":
+                self._abandon_round_brackets(token)
+            if self.open_brackets and self.open_brackets[-1] == _CLOSERS[token]:
+                if self._in_block():
+                    self.boundaries.add(id(token))
+                self.open_brackets.pop()
+        self.tokens.append(token)
+
+    def _abandon_round_brackets(self, token: Token) -> None:
+        while self.open_brackets and self.open_brackets[-1] != "{":
+            self.unclosed.setdefault(id(token), self.open_brackets.pop())
+
+    def _is_name(self, token: Token, previous: str, following: Token | None) -> bool:
+        if previous in ("DOT", "TEST"):
+            return token.isidentifier()
+        if token.type == "TEST":
+            return previous != "NEWLINE" or following is None or following in ("=", "+=")
+        if token.type == "POWER":
+            return previous != "EXPECT"
+        return token.type == "AT" and not self._in_expect
