@@ -1,0 +1,53 @@
+"""Black-box tests of algorithmic stability: write one, check it, and run it on your algorithm and data."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bbdsl.errors import AlgorithmError as AlgorithmError
+from bbdsl.errors import DataError as DataError
+from bbdsl.errors import Error as Error
+from bbdsl.errors import EvaluationError as EvaluationError
+from bbdsl.errors import FitError as FitError
+from bbdsl.errors import HopelessError as HopelessError
+from bbdsl.errors import JournalError as JournalError
+from bbdsl.errors import LimitError as LimitError
+from bbdsl.errors import RequestError as RequestError
+from bbdsl.errors import RunError as RunError
+from bbdsl.errors import ScriptError as ScriptError
+from bbdsl.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from bbdsl.adapters.command import Command as Command
+    from bbdsl.adapters.files import ReadOptions as ReadOptions
+    from bbdsl.adapters.files import read_table as read_table
+    from bbdsl.analysis.result import Analysis as Analysis
+    from bbdsl.api.test import Test as Test
+    from bbdsl.api.test import load as load
+    from bbdsl.api.test import parse as parse
+    from bbdsl.stats.ceiling import power_ceiling as power_ceiling
+
+# Each name's module is imported on first use, so that the command line starts at once.
+_EXPORTS = {
+    "Analysis": "analysis.result",
+    "Command": "adapters.command",
+    "ReadOptions": "adapters.files",
+    "Test": "api.test",
+    "load": "api.test",
+    "parse": "api.test",
+    "power_ceiling": "stats.ceiling",
+    "read_table": "adapters.files",
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted([*_EXPORTS, *(name for name in tuple(globals()) if name.endswith("Error"))])
+
+    def __getattr__(name: str) -> Any:
+        if name not in _EXPORTS:
+            raise AttributeError(f"module 'bbdsl' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"bbdsl.{_EXPORTS[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

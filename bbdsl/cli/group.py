@@ -1,0 +1,106 @@
+"""The `bbdsl` command: finds each subcommand, and turns every error into a message and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.errors import Error, RequestError
+from bbdsl.version import __version__
+
+# `bbdsl NAME` is the click command `command` of bbdsl/cli/NAME.py, imported only when it is used.
+COMMANDS = {
+    "demo": "Certify a model on the built-in Adult table.",
+    "certify": "Certify an algorithm on a table, with no script to write.",
+    "estimate": "Estimate instability from reused rows, with no guarantee.",
+    "check": "Check scripts: types, cost, validity and power.",
+    "run": "Run a script on an algorithm and a table.",
+    "verify": "Derive a verdict again from a journal, with no fits.",
+    "completion": "Print the script that gives a shell tab completion.",
+}
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"bbdsl.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        name = args[0]
+        if name not in COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
+            from bbdsl.api.sources import suggest
+
+            ctx.fail(f"There is no command {name!r}. {suggest(name, COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Click would exit with 1, which here means "not certified".
+            ctx.exit(output.FAILED)
+
+    def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any) -> Any:  # type: ignore[override]
+        as_json = "--json" in (sys.argv[1:] if args is None else args)
+        with output.streams():
+            try:
+                status = super().main(args, prog_name, **extra | {"standalone_mode": False})
+            except click.ClickException as error:
+                error.show()
+                status = output.fail("UsageError", error.format_message(), output.REFUSED, as_json)
+            except click.Abort as error:
+                status = _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, as_json)
+            except Error as error:
+                status = output.REFUSED if isinstance(error, RequestError) else output.FAILED
+                _report(error, str(error), status, as_json)
+            except Exception as error:
+                if os.environ.get("BBDSL_DEBUG"):
+                    raise
+                status = _report(error, _unexpected(error), output.FAILED, as_json)
+        sys.exit(status or output.OK)
+
+
+def _report(error: BaseException, message: str, status: int, as_json: bool) -> int:
+    message = "\n".join([message, *getattr(error, "__notes__", ())])
+    output.note(message if message.startswith(("error[", "warning[")) else f"error: {message}")
+    return output.fail(type(error).__name__, message, status, as_json)
+
+
+def _unexpected(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory."
+    if isinstance(error, OSError):
+        return str(error)
+    return (
+        f"{type(error).__name__}: {error}\n"
+        "This is a fault in bbdsl. Set BBDSL_DEBUG=1 to see where it happened."
+    )
+
+
+@click.group("bbdsl", cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="bbdsl %(version)s")
+def main() -> None:
+    """Test whether a learning algorithm is stable: whether dropping one of n training rows seldom moves
+    a prediction by more than epsilon.
+
+    \b
+    Examples:
+      bbdsl demo
+      bbdsl certify --algorithm sklearn.linear_model:Ridge \\
+          --data table.csv --target price -n 200
+
+    Exit status: 0 certified, or nothing found; 1 not certified, or something found; 2 the request
+    cannot be run; 3 the run failed.
+    """

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from click.shell_completion import CompletionItem
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Script(click.ParamType):
+    """A path or a standard script."""
+
+    name = "script"
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from bbdsl.api.sources import standard_scripts
+
+        found = [
+            name for name in standard_scripts() if incomplete[:3] == "std" and name.startswith(incomplete)
+        ]
+        return [CompletionItem(name) for name in found] or [CompletionItem(incomplete, type="file")]
+
+
+SCRIPT = _Script()
+
+
+def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """Reads repeated NAME=VALUE options."""
+    pairs = {}
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not equals or not name.strip():
+            raise click.BadParameter(f"write {param.metavar}, not {text!r}.")
+        pairs[name.strip()] = value.strip()
+    return pairs
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+set_option = click.option(
+    "--set",
+    "values",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=by_name,
+    help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="INTEGER", help="The run's seed (default 0)."
+)
