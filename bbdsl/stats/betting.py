@@ -128,7 +128,7 @@ class Betting:
             # Enough to arrive by the last trial. With trials to spare, Kelly's stake is faster; it is
             # trimmed where jumps are large, because there a lucky start overstates the edge.
             by_deadline = math.sqrt(1.5 * pace / variance)
-            by_kelly = (1 - 0.4 * jump) * edge / variance
+            by_kelly = (1 - 0.45 * jump) * edge / variance
             stake = min(stake, max(by_deadline, by_kelly))
         if jump > 0.9:
             stake = min(stake, _stake_that_gains(gap, delta))  # overshooting the goal buys nothing

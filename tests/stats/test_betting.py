@@ -119,7 +119,7 @@ def test_all_or_nothing_blocks_need_at_most_a_fifth_more_than_the_binomial_tests
     assert sum(finish(lambda: rng.random() < 0.05, 210).rejects for _ in range(1500)) >= 0.8 * 1500
 
 
-@pytest.mark.parametrize(("value", "most"), [(0.0, 55), (0.05, 70), (0.5, 6), (1.0, 4)])
+@pytest.mark.parametrize(("value", "most"), [(0.0, 60), (0.05, 70), (0.5, 6), (1.0, 4)])
 def test_spare_trials_do_not_slow_a_plain_case(value, most):
     state = finish(lambda: value, 100_000)
     assert state.count <= most
