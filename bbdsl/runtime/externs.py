@@ -1,0 +1,124 @@
+"""Calls the functions that the Python host supplies, and checks what they return."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bbdsl.adapters.containers import container_of
+from bbdsl.adapters.kinds import Model
+from bbdsl.checker.program import ExternDeclaration
+from bbdsl.errors import DataError, EvaluationError, RequestError
+from bbdsl.prelude import types
+from bbdsl.prelude.lists import check_length
+from bbdsl.prelude.numbers import checked
+from bbdsl.prelude.types import Type
+from bbdsl.rows import Rows
+from bbdsl.runtime.fits import NO_POINTS
+from bbdsl.runtime.reads import ModelValue, Reads
+
+Externs = Mapping[str, Callable[..., Any]]
+
+
+def check_supplied(declared: Mapping[str, ExternDeclaration], supplied: Externs) -> None:
+    for name in declared:
+        if not callable(supplied.get(name)):
+            raise RequestError(
+                f"The script declares `extern {name}`, but no such function was given. Run it from Python "
+                f'with externs={{"{name}": function}}.'
+            )
+
+
+class Extern:
+    def __init__(self, declaration: ExternDeclaration, supplied: Externs, reads: Reads) -> None:
+        self._declaration, self._supplied, self._reads = declaration, supplied, reads
+
+    def __call__(self, *arguments: Any) -> Any:
+        question = ("extern", self._declaration.name, *arguments)
+        call = functools.cache(lambda: self._call(arguments))
+
+        def restored(plain: Any, type_: Type) -> Any:
+            if type_.is_list and type_.element:
+                return [restored(item, type_.element) for item in plain]
+            if type_ == types.MODEL:
+                return ModelValue((*question, plain), lambda: call()[1][plain])
+            if type_ in (types.ROWS, types.POINTS):
+                return Rows.made(*plain)
+            return int(plain, 16) if type_ == types.INT else plain
+
+        return restored(self._reads.ask(question, lambda: call()[0]), self._declaration.result)
+
+    def _call(self, arguments: tuple[Any, ...]) -> tuple[Any, list[Model]]:
+        """The result in a form that a journal can hold, and the models that it names by position."""
+        name = self._declaration.name
+        lent: dict[int, Model] = {}
+        given = [
+            self._lend(*pair, lent) for pair in zip(arguments, self._declaration.parameters, strict=True)
+        ]
+        try:
+            result = self._supplied[name](*given)
+        except (Exception, SystemExit) as error:
+            raise EvaluationError(f"The extern `{name}` raised {type(error).__name__}: {error}") from error
+        models: list[Model] = []
+        try:
+            return self._plain(result, self._declaration.result, lent, models), models
+        except (TypeError, DataError, OverflowError) as error:
+            raise EvaluationError(
+                f"The extern `{name}` must return {self._declaration.result}, but {error}"
+            ) from None
+
+    def _lend(self, value: Any, type_: Type, lent: dict[int, Model]) -> Any:
+        if type_.is_list and type_.element:
+            return [self._lend(item, type_.element, lent) for item in value]
+        learner = self._reads.learner
+        if type_ == types.ROWS:
+            return learner.dataset.features(value), learner.dataset.targets(value)
+        if type_ == types.POINTS:
+            return learner.dataset.features(value)
+        if type_ == types.MODEL:
+            model = value.load()
+            lent[id(model.fitted)] = model
+            return model.fitted
+        return float(value) if type_ == types.REAL else value
+
+    def _plain(self, value: Any, type_: Type, lent: dict[int, Model], models: list[Model]) -> Any:
+        if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+            value = value.item()
+        if type_.is_list and type_.element:
+            if isinstance(value, list | tuple | range) or hasattr(value, "__array__"):
+                check_length(len(value))
+                return [self._plain(item, type_.element, lent, models) for item in value]
+        elif type_ == types.MODEL:
+            if id(value) in lent or callable(value) or hasattr(value, "predict"):
+                models.append(lent.get(id(value)) or Model(value, 0, NO_POINTS))
+                return len(models) - 1
+        elif type_ == types.POINTS:
+            return [_records(value, "its table")]
+        elif type_ == types.ROWS:
+            if isinstance(value, tuple) and len(value) == 2:
+                xs, ys = _records(value[0], "its X"), _records(value[1], "its y")
+                if len(xs) != len(ys):
+                    raise TypeError(f"its X has {len(xs):,} rows and its y has {len(ys):,}.")
+                return [xs, ys]
+            raise TypeError("it did not return a pair (X, y).")
+        elif isinstance(value, bool | str):
+            if type_ == (types.BOOL if isinstance(value, bool) else types.STRING):
+                return value
+        elif type_ == types.INT and isinstance(value, int):
+            return hex(checked(value))
+        elif type_ == types.REAL and isinstance(value, numbers.Real) and value == value:
+            return float(value)
+        raise TypeError(f"it gave {value!r:.80}.")
+
+
+def _records(table: Any, what: str) -> list[list[Any]]:
+    container = container_of(table, what)
+    records = [list(record) for record in container.records(container.take(np.arange(len(container))))]
+    for cell in (cell for record in records for cell in record):
+        if cell is not None and not isinstance(cell, int | float | str):
+            raise TypeError(f"{what} holds {cell!r:.80}, which is not a number, a bool or a text.")
+    return records

@@ -1,0 +1,99 @@
+"""A round, the one function that runs it, and what every back end offers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from attrs import define
+
+from bbdsl.adapters.outputs import Predictions
+from bbdsl.diagnostics import Span
+from bbdsl.errors import EvaluationError, FitError, RunError
+from bbdsl.rows import Rows
+from bbdsl.runtime.record import FailedRound, Used
+
+if TYPE_CHECKING:
+    from bbdsl.adapters.learner import Learner
+
+NO_POINTS = Rows(np.zeros(0, np.int64))
+_ROWS_NAMED = 8
+
+# The predictions, or the error in their place; the model, where it is kept; the seconds taken.
+Outcome = tuple[Predictions | RunError, Any, float]
+
+
+@define(eq=False)
+class Fit:
+    """A round as a script holds it. It has been paid for, and has a `result` once it is finished."""
+
+    number: int
+    span: Span
+    data: Rows
+    seed: float
+    int_seed: int
+    points: Rows
+    result: Any = None
+    model: Any = None
+    seconds: float = 0.0
+
+    def failure(self, error: RunError) -> FailedRound:
+        rows = tuple(self.data.index[:_ROWS_NAMED].tolist())
+        return FailedRound(self.number, self.span.line, self.int_seed, len(self.data), rows, str(error))
+
+
+class RoundError(FitError):
+    """A failed round ended the run."""
+
+    failed: FailedRound
+
+    @classmethod
+    def of(cls, failed: FailedRound) -> RoundError:
+        error = cls(str(failed))
+        error.failed = failed
+        return error
+
+
+def perform(learner: Learner, data: Rows, seed: int, points: Rows, keep_model: bool) -> Outcome:
+    """The only call of the algorithm, in whichever process."""
+    started = perf_counter()
+    try:
+        model = learner.fit(data, seed)
+        return learner.predict(model, points), model if keep_model else None, perf_counter() - started
+    except (FitError, EvaluationError) as error:
+        return error, None, perf_counter() - started
+
+
+class Backend:
+    """Runs rounds. This one runs each at once, in the calling process."""
+
+    # Whether `submit` may return before the round is finished.
+    runs_ahead = False
+
+    def __init__(self, learner: Learner, keep_models: bool) -> None:
+        self.learner, self.keep_models = learner, keep_models
+        self.on_finish: Callable[[Fit], None] | None = None
+
+    def submit(self, fit: Fit) -> None:
+        self.finish(fit, perform(self.learner, fit.data, fit.int_seed, fit.points, self.keep_models))
+
+    def finish(self, fit: Fit, outcome: Outcome) -> None:
+        fit.result, fit.model, fit.seconds = outcome
+        if self.on_finish is not None:
+            self.on_finish(fit)
+
+    def wait(self, fit: Fit) -> None:
+        """Returns once the round is finished."""
+
+    def window(self) -> int:
+        """How many rounds may be unsettled at once."""
+        return 1
+
+    def settled(self, fit: Fit) -> None:
+        """The run has come to this round in order, so it is not wasted."""
+
+    def close(self) -> Used:
+        """Ends all work, and gives the rounds that were started but never settled."""
+        return Used()

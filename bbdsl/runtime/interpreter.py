@@ -1,0 +1,180 @@
+"""Compiles a program's statements to closures, and runs them one after another."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Compiled, Evaluator, Frame, located
+from bbdsl.errors import EvaluationError, FitError
+from bbdsl.prelude.lists import check_count, show
+from bbdsl.runtime.externs import Extern, Externs
+from bbdsl.runtime.fits import NO_POINTS, Fit, RoundError
+from bbdsl.runtime.host import RunHost
+from bbdsl.runtime.ledger import End
+
+# An average of shares may miss [0, 1] by this much.
+_ROUNDING = 1e-9
+
+
+class Interpreter(Evaluator):
+    host: RunHost
+
+    def __init__(self, program: ir.Program, host: RunHost, externs: Externs) -> None:
+        super().__init__(host, host.meter)
+        self.program, self._externs = program, externs
+
+    def run(self, frame: Frame) -> End:
+        try:
+            self.block(self.program.body)(frame)
+        except End as end:
+            return end.with_traceback(None)
+        return End("end")
+
+    def expression(self, node: ir.Expression) -> Compiled:
+        if isinstance(node, ir.Round):
+            return self._round(node)
+        if isinstance(node, ir.ExternCall):
+            extern = Extern(self.program.externs[node.name], self._externs, self.host.reads)
+            return _placed(self._apply(node, extern, *node.arguments), node)
+        if isinstance(node, ir.Call) and node.builtin.name in ("predict", "attribute"):
+            return _placed(super().expression(node), node)
+        return super().expression(node)
+
+    def _round(self, node: ir.Round) -> Compiled:
+        start, started, span = self.host.start, self.after_start(), node.span
+        parts = {
+            name: self.statement(ir.Stop(part.span, part)) if name == "stop" else self.expression(part)
+            for name, part in node.parts.items()
+        }
+        if list(parts) == ["data", "seed", "eval"]:
+            data, seed, points = parts.values()
+
+            def usual_round(frame: Frame) -> Fit:
+                fit = start(span, data(frame), seed(frame), points(frame))
+                started(fit)
+                return fit
+
+            return usual_round
+
+        def any_round(frame: Frame) -> Fit:
+            values = {name: part(frame) for name, part in parts.items()}
+            fit = start(span, values["data"], values["seed"], values.get("eval", NO_POINTS))
+            started(fit)
+            return fit
+
+        return any_round
+
+    def after_start(self) -> Callable[[Fit], None]:
+        return self.host.settle
+
+    def block(self, node: ir.Block) -> Compiled:
+        statements = [self.statement(statement) for statement in node.statements]
+        slots = [variable.slot for variable in node.locals]
+
+        def block(frame: Frame) -> None:
+            for statement in statements:
+                statement(frame)
+            for slot in slots:
+                frame[slot] = None
+
+        return block
+
+    def statement(self, node: ir.Statement) -> Compiled:
+        match node:
+            case ir.Assign():
+                slot, value = node.variable.slot, self.expression(node.value)
+
+                def assign(frame: Frame) -> None:
+                    frame[slot] = value(frame)
+
+                return assign
+            case ir.If():
+                condition = self.expression(node.condition)
+                then, otherwise = self.block(node.then), self.block(node.otherwise)
+                return lambda frame: then(frame) if condition(frame) else otherwise(frame)
+            case ir.Stop():
+                rule = self.expression(node.condition)
+
+                def stop(frame: Frame) -> None:
+                    if rule(frame):
+                        raise End("stop_rule")
+
+                return stop
+            case ir.Repeat():
+                count = node.count and self.expression(node.count)
+                turns = (
+                    (lambda frame: _turns(count(frame))) if count else lambda frame: itertools.repeat(None)
+                )
+                # The frame's last slot belongs to no variable.
+                return self._loop(node, -1, turns, node.body)
+            case ir.For():
+                return self._loop(node, node.variable.slot, self.expression(node.source), node.body)
+            case ir.Observe():
+                return self._observe(node)
+        raise TypeError(f"{type(node).__name__} is not a statement")
+
+    def _loop(self, node: ir.Statement, slot: int, source: Compiled, block: ir.Block) -> Compiled:
+        body, spend = self.block(block), self.meter.spend
+
+        def loop(frame: Frame) -> None:
+            try:
+                for frame[slot] in source(frame):
+                    spend(1)
+                    body(frame)
+            except EvaluationError as error:
+                raise located(error, node.span) from error.__cause__
+            frame[slot] = None
+
+        return loop
+
+    def _observe(self, node: ir.Observe) -> Compiled:
+        host, recorder, evidence = self.host, self.host.recorder, node.evidence
+        variable, value = evidence.variable, self.expression(node.value)
+        current = self.expression(ir.Load(node.span, variable.type, variable))
+
+        def observe(frame: Frame) -> None:
+            observed = float(value(frame))
+            if observed != 0 and observed != 1:
+                observed = _checked_observation(observed, node)
+            if host.catch_up is not None:
+                host.catch_up()
+            state = current(frame)
+            frame[variable.slot] = state.observe(observed)
+            if recorder.details:
+                recorder.observation(variable.name, observed, state.count < evidence.trials)
+
+        return observe
+
+
+def _turns(count: Any) -> Iterable[Any]:
+    if count == float("inf"):
+        return itertools.repeat(None)
+    check_count(count, "The number of repeats")
+    return range(count)
+
+
+def _checked_observation(value: float, node: ir.Observe) -> float:
+    if not -_ROUNDING <= value <= 1 + _ROUNDING:
+        raise located(EvaluationError(f"An observation must be from 0 to 1, not {show(value)}."), node.span)
+    value = min(1.0, max(0.0, value))
+    if node.evidence.kind.binary and value not in (0, 1):
+        message = f"`{node.evidence.kind_name}` takes only 0 and 1, not {value!r}. Use `betting` for shares."
+        raise located(EvaluationError(message), node.span)
+    return value
+
+
+def _placed(call: Compiled, node: ir.Expression) -> Compiled:
+    """Gives a model's error the place in the script that asked the model."""
+
+    def placed(frame: Frame) -> Any:
+        try:
+            return call(frame)
+        except RoundError:
+            raise
+        except FitError as error:
+            raise located(EvaluationError(str(error)), node.span) from error.__cause__
+
+    return placed

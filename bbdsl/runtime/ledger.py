@@ -1,0 +1,80 @@
+"""The budgets and the pools: what a run has used, and when it may use no more."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbdsl.checker.evaluator import Frame
+from bbdsl.checker.program import Resources
+from bbdsl.rows import Rows
+from bbdsl.runtime.randomness import stream
+from bbdsl.runtime.record import Used
+
+
+class End(Exception):
+    """Leaves the body for the decision. A stop rule that was settled late brings the state of its time."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        self.frame: Frame | None = None
+        self.used: Used | None = None
+
+
+class Pool:
+    """One table's rows, shuffled once, when first needed."""
+
+    def __init__(self, name: str, start: int, rows: int, allowed: int, seed: int) -> None:
+        self._name, self._start, self._rows, self._seed = name, start, rows, seed
+        # A program that was checked for fewer rows than the table has gets a random part of it.
+        self._size = min(rows, allowed)
+        self._order: NDArray[np.int64] | None = None
+        self._taken = 0
+        self.used = 0
+
+    def _shuffled(self) -> NDArray[np.int64]:
+        if self._order is None:
+            self._order = np.arange(self._start, self._start + self._rows, dtype=np.int64)
+            stream(self._seed, self._name).shuffle(self._order)
+        return self._order
+
+    def take(self, count: int) -> Rows:
+        start = self._taken
+        end = start + count
+        if end > self._size:
+            raise End("data")
+        self._taken = end
+        if end > self.used:
+            self.used = end
+        order = self._order
+        return Rows((self._shuffled() if order is None else order)[start:end])
+
+    def whole(self) -> Rows:
+        self.used = self._size
+        return Rows(self._shuffled()[: self._size])
+
+
+class Ledger:
+    def __init__(self, resources: Resources, labeled: int, unlabeled: int, seed: int) -> None:
+        self._most_train, self._most_eval = resources.train, resources.eval
+        self.fits = self._train = self._eval = 0
+        self.pools = {
+            "labeled": Pool("labeled", 0, labeled, resources.labeled, seed),
+            "unlabeled": Pool("unlabeled", labeled, unlabeled, resources.unlabeled, seed),
+        }
+
+    def charge(self, train: int, points: int) -> int:
+        """Pays for one round and gives its number, or ends the run with nothing paid."""
+        train += self._train
+        points += self._eval
+        if train > self._most_train:
+            raise End("train_budget")
+        if points > self._most_eval:
+            raise End("eval_budget")
+        self._train, self._eval = train, points
+        self.fits += 1
+        return self.fits
+
+    def used(self) -> Used:
+        pools = self.pools
+        return Used(self.fits, self._train, self._eval, pools["labeled"].used, pools["unlabeled"].used)
