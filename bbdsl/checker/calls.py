@@ -27,12 +27,7 @@ def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span:
         (elementwise and argument.type.is_list and argument.type.element) or argument.type
         for argument in arguments
     ]
-    if (
-        name == "^"
-        and isinstance(exponent := arguments[1], ir.Constant)
-        and exponent.type == types.INT
-        and exponent.value < 0
-    ):
+    if name == "^" and found[1] == types.INT and _looks_negative(arguments[1]):
         found[1] = types.REAL
     for signature in builtin.signatures:
         if matched := signature.match(found):
@@ -50,6 +45,13 @@ def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span:
     folded = context.fold(call)
     # The analyzer reads more from `range(k)` than from its items, and need not walk them.
     return call if name == "range" and context.place == "body" and not is_invalid(folded) else folded
+
+
+def _looks_negative(exponent: ir.Expression) -> bool:
+    """Such a power of an int is a real: `2^-1`, `2^-k`."""
+    if isinstance(exponent, ir.Constant):
+        return any(item < 0 for item in (exponent.value if exponent.type.is_list else [exponent.value]))
+    return isinstance(exponent, ir.Call) and exponent.builtin.name == "negate"
 
 
 def _explain_mismatch(
@@ -76,8 +78,10 @@ def _explain_mismatch(
     hint = mismatch_hint(found[position], closest[position])
     if hint.startswith("Give"):
         hint = f"Write {forms}." if builtin.is_function else "Give both sides types that go together."
-    message = f"{spoken} cannot take {' and '.join(describe(argument.type).split(',')[0] for argument in arguments)}."
-    return context.report(Code.TYPE_MISMATCH, arguments[position].span, message, hint)
+    given = " and ".join(describe(argument.type).split(",")[0] for argument in arguments[:4])
+    return context.report(
+        Code.TYPE_MISMATCH, arguments[position].span, f"{spoken} cannot take {given}.", hint
+    )
 
 
 def allows_effect(context: Context, what: str, span: Span, effect: Effect | None = None) -> bool:
@@ -91,15 +95,7 @@ def allows_effect(context: Context, what: str, span: Span, effect: Effect | None
     return False
 
 
-def is_transparent(context: Context) -> bool:
-    """Also true where `given` has an error, so that the one mistake is reported once."""
-    models = context.names.get("given.models")
-    return models is not None and (
-        not isinstance(models.value, ir.Constant) or models.value.value == "transparent"
-    )
-
-
-def whole_pool(context: Context, name: str, span: Span) -> ir.Expression:
+def whole_pool(name: str, span: Span) -> ir.Expression:
     return ir.Call(span, POOLS[name], BUILTINS["pool"], (constant(span, types.STRING, name),))
 
 
@@ -146,7 +142,7 @@ def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.E
         return context.report(
             Code.BAD_FIELD, node.name.span, f"There is no field `{name}` on {describe(owner.type)}.", hint
         )
-    if name == "model" and not is_transparent(context):
+    if name == "model" and not context.transparent:
         message = "Models are black boxes here, so a script cannot reach `.model`."
         hint = "Use `.predictions`, or declare `given { models = transparent }`."
         return context.report(Code.BLACK_BOX, node.span, message, hint)
@@ -160,10 +156,10 @@ def _has(context: Context, owner: ir.Expression, builtin: Builtin) -> bool:
     """Whether the owner has this field, for evidence whose kinds differ in theirs."""
     if owner.type != types.EVIDENCE:
         return True
-    named = [
-        found for found in context.evidence if isinstance(owner, ir.Load) and owner.variable is found.variable
-    ]
-    return all(hasattr(found.kind, builtin.name[1:]) for found in named or context.evidence)
+    named = context.evidence.get(owner.variable) if isinstance(owner, ir.Load) else None
+    return all(
+        hasattr(found.kind, builtin.name[1:]) for found in ([named] if named else context.evidence.values())
+    )
 
 
 def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from difflib import get_close_matches
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from attrs import Factory, define, frozen
@@ -21,9 +23,23 @@ from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
 
 CLAIM_FIELDS = ("n", "epsilon", "delta", "alpha")
+SECTIONS: dict[str, dict[str, Any]] = {
+    "claim": dict.fromkeys(CLAIM_FIELDS),
+    "given": {
+        "labeled": None,
+        "unlabeled": 0,
+        "x_space": math.inf,
+        "y_space": math.inf,
+        "models": "black_box",
+    },
+    "budget": {"train": math.inf, "eval": math.inf},
+}
 POOLS = {"labeled": types.ROWS, "unlabeled": types.POINTS}
 # Suggesting a name compares it with every other, so only the first errors of a file get suggestions.
-_SUGGESTIONS = 50
+_SUGGESTIONS = 25
+_CANDIDATES = 500
+# The typed tree has more levels than the text: two for a block, and those of each function that is called.
+DEEPEST = 3 * limits.NESTING
 
 
 @define(eq=False)
@@ -33,7 +49,6 @@ class Entry:
     span: Span
     what: str
     value: ir.Expression
-    in_header: bool = False
     function: nodes.Function | ir.ExternDeclaration | None = None
     evidence: ir.EvidenceDeclaration | None = None
     # The names that a function's body sees, and its expansions by argument types.
@@ -55,7 +70,7 @@ class Reference:
 class Context:
     def __init__(self, variable_types: dict[Span, Type]) -> None:
         self.names: ChainMap[str, Entry] = ChainMap()
-        self.diagnostics: dict[tuple[Code, Span], Diagnostic] = {}
+        self.diagnostics: dict[tuple[Span, str], Diagnostic] = {}
         self.references: dict[Span, Reference] = {}
         # The widest type seen for each `var`, by its declaration. It outlives one pass.
         self.variable_types = variable_types
@@ -66,16 +81,27 @@ class Context:
         self.guards = 0
         self.depth = 0
         self.hidden_from_decision: set[Entry] = set()
-        self.evidence: list[ir.EvidenceDeclaration] = []
-        self._evaluator = Evaluator(None, Meter(), exact=True)
+        self.evidence: dict[ir.Variable, ir.EvidenceDeclaration] = {}
+        # Also true where `given` has an error, so that the one mistake is reported once.
+        self.transparent = False
+        # Whether a list may hold both numbers and strings, as a row of a table does.
+        self.mixed_lists = False
+        self.function_name = ""
+        self.meter = Meter()
+        self._evaluator = Evaluator(None, self.meter, exact=True)
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the steps have run out. That was reported, and nothing more is computed."""
+        return self.meter.steps > limits.STEPS_WITHOUT_A_ROUND
 
     def report(self, code: Code, span: Span, message: str, hint: str, *related: Label) -> ir.Expression:
-        self.diagnostics.setdefault((code, span), Diagnostic(code, span, message, hint, related))
+        self.diagnostics.setdefault((span, message), Diagnostic(code, span, message, hint, related))
         return invalid(span)
 
     def suggest(self, text: str, options: Iterable[str], otherwise: str) -> str:
         if len(self.diagnostics) < _SUGGESTIONS:
-            for option in get_close_matches(text[:80].lower(), list(options), n=1):
+            for option in get_close_matches(text[:80].lower(), list(islice(options, _CANDIDATES)), n=1):
                 return f"Did you mean `{option}`?"
         return otherwise
 
@@ -85,11 +111,8 @@ class Context:
 
     def declare(self, name: nodes.Name, entry: Entry) -> None:
         text = name.text
-        fixed = (
-            text in POOLS
-            or text == "inf"
-            or (text in BUILTINS and BUILTINS[text].reserved and text != "negate")
-        )
+        is_builtin = text in BUILTINS and BUILTINS[text].is_function and BUILTINS[text].reserved
+        fixed = is_builtin or text in POOLS or text == "inf"
         if fixed or (text in CLAIM_FIELDS and entry.what != "claim"):
             owner = "built in" if fixed else "a field of the claim"
             self.report(
@@ -98,7 +121,7 @@ class Context:
                 f"`{text}` is {owner}, and cannot be redefined.",
                 "Choose another name.",
             )
-            if text in BUILTINS:
+            if is_builtin:
                 self.names[text] = Entry(name.span, entry.what, invalid(name.span))
             return
         if text in self.names.maps[0] and self.names[text].what != "broken":
@@ -125,29 +148,36 @@ class Context:
         finally:
             vars(self).update(before)
 
-    def scope(self, guarded: bool = True) -> Any:
-        return self.setting(names=self.names.new_child(), guards=self.guards + guarded)
+    def scope(self) -> AbstractContextManager[None]:
+        return self.setting(names=self.names.new_child(), guards=self.guards + 1)
+
+    def guarded(self) -> AbstractContextManager[None]:
+        return self.setting(guards=self.guards + 1)
 
     def fold(self, node: ir.Expression) -> ir.Expression:
         """The node as a constant, if it is one. Reals are folded exactly, so that levels add exactly."""
-        if node.usage.depth > 2 * limits.NESTING or node.type.depth > limits.NESTING:
+        if self.depth + node.usage.depth > DEEPEST or node.type.depth > limits.NESTING:
             return self.too_deep(node.span)
         holds_rows = node.type.innermost in (types.ROWS, types.POINTS)
         if not node.usage.is_constant or holds_rows or isinstance(node, ir.Constant | ir.Invalid):
             return node
+        if self.exhausted:
+            return invalid(node.span)
         try:
             exact = self._evaluator.expression(node)(defaultdict(lambda: None))  # type: ignore[arg-type]
+            if type(exact) is list and (node.type.depth > 1 or node.type.innermost != types.INT):
+                self.meter.spend_on_items(exact)
             return constant(node.span, node.type, exact)
-        except (EvaluationError, OverflowError) as raised:
+        # The last two come from a fraction that is too large or too small to become a float.
+        except (EvaluationError, ArithmeticError, ValueError) as raised:
             error = located(raised, node.span)
             span = Span(*(error.span or node.span))
             if isinstance(error, LimitError):
                 return self.report(Code.LIMIT, span, str(error), "Use a smaller value.")
             if self.guards:
                 return node
-            return self.report(
-                Code.NO_VALUE, span, str(error), "Check the values that this is computed from."
-            )
+            hint = "Check the values that this is computed from."
+            return self.report(Code.NO_VALUE, span, str(error), hint)
 
     def too_deep(self, span: Span) -> ir.Expression:
         message = (
@@ -185,8 +215,11 @@ def _rounded(exact: Any) -> Any:
         return [_rounded(item) for item in exact]
     if type(exact) is not Fraction:
         return exact
-    # A huge ratio may still cancel in the next step, as in 2^4096 / 2^4095.
-    return float(exact) if abs(exact) < 10**308 else float("inf" if exact > 0 else "-inf")
+    try:
+        return float(exact)
+    except OverflowError:
+        # A huge ratio may still cancel in the next step, as in 2^4096 / 2^4095.
+        return math.inf if exact > 0 else -math.inf
 
 
 def describe(type_: Type) -> str:
@@ -194,6 +227,8 @@ def describe(type_: Type) -> str:
         return "points, which have no labels"
     if type_ in (types.ROWS, types.EVIDENCE):
         return "labelled rows" if type_ == types.ROWS else "evidence"
+    if type_ == types.NOTHING:
+        return "an item of an empty list"
     return f"{'an' if type_ == types.INT else 'a'} {type_}"
 
 

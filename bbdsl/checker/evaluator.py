@@ -14,11 +14,15 @@ from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, LimitError
+from bbdsl.prelude import types
 
 Frame = list[Any]
 Compiled = Callable[[Frame], Any]
 # A list costs one step for this many items, since it is walked far quicker than a loop is run.
 _ITEMS_PER_STEP = 4
+_FRACTION_ITEMS = 16
+_BITS_PER_STEP = 128
+_GROWING = {"+", "-", "*", "/", "%", "^", "negate", "abs", "floor", "ceil"}
 
 
 @define
@@ -32,6 +36,14 @@ class Meter:
         if self.steps > limits.STEPS_WITHOUT_A_ROUND:
             raise too_many_steps()
 
+    def spend_on_items(self, items: list[Any], weight: int = 1) -> None:
+        """Charges for a walk through nested lists, which may hold one long list many times over."""
+        self.spend(1 + len(items) * weight // _ITEMS_PER_STEP)
+        if items and type(items[0]) is list:
+            for inner in items:
+                if type(inner) is list:
+                    self.spend_on_items(inner, weight)
+
 
 def too_many_steps() -> LimitError:
     return LimitError(
@@ -42,7 +54,7 @@ def too_many_steps() -> LimitError:
 def located(error: Exception, span: Span) -> EvaluationError:
     """The error with the place of the innermost expression that raised it."""
     if not isinstance(error, EvaluationError):
-        error = LimitError("This number is too large for a real, which ends near 10^308.")
+        error = LimitError("This number is out of the range of a real, about 10^-308 to 10^308.")
     error.span = error.span or span
     return error
 
@@ -82,11 +94,11 @@ class Evaluator:
                 slot = node.variable.slot
                 return lambda frame: frame[slot]
             case ir.Widen():
-                return self._apply(
-                    node, partial(widened, real=Fraction if self._exact else float), node.operand
-                )
+                return self._apply(node, self._widen, node.operand)
             case ir.Call():
                 body = partial(node.builtin.body, self.host) if node.builtin.needs_host else node.builtin.body
+                if node.builtin.name in _GROWING and (self._exact or node.type.innermost == types.INT):
+                    body = self._metered_by_size(body)
                 return self._apply(
                     node, partial(map_elementwise, body) if node.elementwise else body, *node.arguments
                 )
@@ -121,6 +133,25 @@ class Evaluator:
                 raise located(error, span) from error.__cause__
 
         return call
+
+    def _widen(self, value: Any) -> Any:
+        if type(value) is list:
+            self.meter.spend_on_items(value, _FRACTION_ITEMS if self._exact else 1)
+        return widened(value, Fraction if self._exact else float)
+
+    def _metered_by_size(self, body: Callable[..., Any]) -> Callable[..., Any]:
+        """Charges for each long int or fraction as it is made, before a list of them can fill the memory."""
+        spend = self.meter.spend
+
+        def metered(*arguments: Any) -> Any:
+            result = body(*arguments)
+            if type(result) is Fraction:
+                spend(8 + (result.numerator.bit_length() + result.denominator.bit_length()) // _BITS_PER_STEP)
+            elif type(result) is int and result.bit_length() > _BITS_PER_STEP:
+                spend(result.bit_length() // _BITS_PER_STEP)
+            return result
+
+        return metered
 
     def _metered(self, body: Callable[..., Any], node: ir.Expression) -> Callable[..., Any]:
         name = node.builtin.name if isinstance(node, ir.Call) else ""
@@ -161,7 +192,8 @@ class Evaluator:
         def comprehension(frame: Frame) -> list[Any]:
             results = []
             try:
-                for frame[slot] in source(frame):
+                for item in source(frame):
+                    frame[slot] = item
                     spend(1)
                     results.append(element(frame))
             except EvaluationError as error:
@@ -196,5 +228,5 @@ def _weight(items: list[Any]) -> int:
     """The length of a list, counting a long int or a fraction as several items."""
     last = items[-1] if items else 0
     if type(last) is int:
-        return len(items) * math.ceil((1 + last.bit_length()) / 128)
-    return len(items) * (16 if type(last) is Fraction else 1)
+        return len(items) * math.ceil((1 + last.bit_length()) / _BITS_PER_STEP)
+    return len(items) * (_FRACTION_ITEMS if type(last) is Fraction else 1)

@@ -9,9 +9,9 @@ from typing import Any
 
 import attrs
 
-from bbdsl.checker import calls
+from bbdsl.checker import calls, functions
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import CLAIM_FIELDS, Entry, constant, invalid, is_invalid
+from bbdsl.checker.context import SECTIONS, Entry, constant, invalid, is_invalid
 from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.literals import from_python
 from bbdsl.checker.records import fields_of
@@ -24,17 +24,6 @@ from bbdsl.syntax.parser import parse_expression
 
 Rule = tuple[Type, Callable[[Any], bool], str]
 
-SECTIONS: dict[str, dict[str, Any]] = {
-    "claim": dict.fromkeys(CLAIM_FIELDS),
-    "given": {
-        "labeled": None,
-        "unlabeled": 0,
-        "x_space": math.inf,
-        "y_space": math.inf,
-        "models": "black_box",
-    },
-    "budget": {"train": math.inf, "eval": math.inf},
-}
 _LARGEST_COUNT = 10**18
 _COUNT: Rule = (types.INT, lambda value: 0 <= value <= _LARGEST_COUNT, "a whole number from 0 to 10^18")
 _POSITIVE: Rule = (types.INT, lambda value: 1 <= value <= _LARGEST_COUNT, "a whole number from 1 to 10^18")
@@ -97,9 +86,8 @@ class Header:
 
     def assume_broken(self, section: str, span: Span) -> None:
         for field in SECTIONS[section]:
-            self.context.names[qualified(section, field)] = Entry(
-                span, "broken", invalid(span), in_header=True
-            )
+            self.context.names[qualified(section, field)] = Entry(span, "broken", invalid(span))
+        self.context.transparent |= section == "given"
 
     def _section(self, node: nodes.Section) -> None:
         context, section = self.context, node.keyword
@@ -116,16 +104,19 @@ class Header:
             if field not in written:
                 name = nodes.Name(node.span, qualified(section, field))
                 unknown = misspelt and (default is None or field == "models")
-                self._define(
-                    name, section, invalid(node.span) if unknown else self._value(name, None, default)
-                )
+                value = invalid(node.span) if unknown else self._value(name, None, default)
+                # The text holds no name here for an editor to point at.
+                with context.setting(references={}):
+                    self._define(name, section, value)
         for field, entry in written.items():
             assert isinstance(entry, nodes.Field)
             name = nodes.Name(entry.name.span, qualified(section, field))
             self._define(name, section, self._value(name, entry.value))
 
     def _define(self, name: nodes.Name, what: str, value: ir.Expression) -> None:
-        self.context.declare(name, Entry(name.span, what, value, in_header=True))
+        self.context.declare(name, Entry(name.span, what, value))
+        if name.text == "given.models":
+            self.context.transparent = not isinstance(value, ir.Constant) or value.value == "transparent"
         if isinstance(value, ir.Constant):
             self.values[name.text] = value
 
@@ -170,14 +161,16 @@ class Header:
         if converted is None or (
             converted.type == types.STRING and not is_text and (written or name in _RULES)
         ):
-            message = f"The value given for `{name}` is not one that it can take: {repr(given)[:60]}."
+            shown = repr(given[:60]) if isinstance(given, str) else f"this {type(given).__name__}"
+            message = f"The value given for `{name}` is not one that it can take: {shown}."
             return context.report(
                 Code.BAD_OVERRIDE, span, message, "Give a number such as 0.05 or 10_000, a bool, or a list."
             )
         return converted
 
     def _constant(self, node: nodes.Expression, listing: bool = False) -> ir.Expression:
-        value = self.expressions.check_values(node) if listing else self.expressions.check(node)
+        with self.context.setting(mixed_lists=listing):
+            value = self.expressions.check(node)
         if isinstance(value, ir.Constant | ir.Invalid):
             return value
         message = "A header value must be a constant, known before there is any data."
@@ -193,7 +186,7 @@ class Header:
             elif value.exact % 1 == 0:
                 value = constant(value.span, types.INT, int(value.exact))
         value = self.context.coerce(value, wanted, what)
-        if isinstance(value, ir.Constant) and not holds(value.value):
+        if isinstance(value, ir.Constant) and not (holds(value.value) and holds(value.exact)):
             return self.context.report(
                 Code.OUT_OF_RANGE, value.span, f"{what} must be {wording}.", "Change the value."
             )
@@ -213,7 +206,7 @@ class Header:
 
     def _evidence(self, node: nodes.Evidence) -> None:
         context, kind = self.context, node.kind.text
-        entry = Entry(node.name.span, "evidence", invalid(node.span), in_header=True)
+        entry = Entry(node.name.span, "evidence", invalid(node.span))
         arguments = [self._constant(argument) for argument in node.arguments]
         if kind not in KINDS:
             hint = context.suggest(kind, KINDS, f"The kinds are {', '.join(KINDS)}.")
@@ -222,18 +215,16 @@ class Header:
             message = f"`{kind}` takes a number of trials and a level."
             context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{kind}(100, alpha)`.")
         else:
-            trials = self._within(
-                context.coerce(arguments[0], types.INT, "The number of trials"),
-                _POSITIVE,
-                "The number of trials",
-            )
+            trials = self._within(arguments[0], _POSITIVE, "The number of trials")
             level = self._within(arguments[1], _LEVEL, "The level")
             variable = context.variable(node.name.text, types.EVIDENCE, node.span)
             entry.value = ir.Load(node.span, types.EVIDENCE, variable)
-            known = isinstance(trials, ir.Constant) and isinstance(level, ir.Constant)
-            settings = (trials.value, Fraction(level.exact)) if known else (1, Fraction(0))  # type: ignore[attr-defined]
+            # Where either has an error, any settings do: no program is made.
+            settings = 1, Fraction(0)
+            if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
+                settings = trials.value, Fraction(level.exact)
             entry.evidence = ir.EvidenceDeclaration(variable, kind, KINDS[kind], *settings)
-            context.evidence.append(entry.evidence)
+            context.evidence[variable] = entry.evidence
         context.declare(node.name, entry)
 
     def _expect(self, node: nodes.Expect) -> None:
@@ -244,38 +235,26 @@ class Header:
 
     def _function(self, node: nodes.Function) -> None:
         context = self.context
-        mentioned = {name: context.names[name] for name in _names_in(node.body) if name in context.names}
-        sections = {name: context.names[name] for name in _RULES if name in context.names}
-        entry = Entry(node.name.span, "fn", invalid(node.span), True, node, visible=mentioned | sections)
-        # Names are checked now, and types at each call, where the arguments' types are known.
+        mentioned = [part.text for part in node.body.walk() if isinstance(part, nodes.Name)]
+        visible = {name: context.names[name] for name in (*mentioned, *_RULES) if name in context.names}
+        entry = Entry(node.name.span, "fn", invalid(node.span), function=node, visible=visible)
         for parameter in node.parameters:
             if parameter.type is not None:
                 calls.named_type(context, parameter.type)
-        self.expressions.expansion(entry, (types.UNKNOWN,) * len(node.parameters))
-        for key, found in context.diagnostics.items():
-            if found.message == f"`{node.name.text}` is not defined here." and found.span >= node.span:
-                context.diagnostics[key] = attrs.evolve(
-                    found, hint="A function cannot call itself. Use a loop."
-                )
+        # Names are checked now, and types at each call, where the arguments' types are known.
+        functions.expansion(context, entry, (types.UNKNOWN,) * len(node.parameters), self.expressions.check)
         context.declare(node.name, entry)
 
     def _extern(self, node: nodes.Extern) -> None:
-        context = self.context
-        parameters = tuple(
-            calls.named_type(context, parameter.type)
-            if parameter.type
-            else context.report(
-                Code.TYPE_MISMATCH,
-                parameter.span,
-                "An extern's parameter needs a type.",
-                f"Write `{parameter.name.text}: real`, or another type.",
-            ).type
-            for parameter in node.parameters
-        )
+        context, parameters = self.context, tuple(map(self._parameter_type, node.parameters))
         declared = ir.ExternDeclaration(node.name.text, parameters, calls.named_type(context, node.result))
         self.externs[declared.name] = declared
-        context.declare(node.name, Entry(node.name.span, "extern", invalid(node.span), True, declared))
+        context.declare(node.name, Entry(node.name.span, "extern", invalid(node.span), function=declared))
 
-
-def _names_in(node: nodes.Node) -> set[str]:
-    return {node.text} if isinstance(node, nodes.Name) else set().union(*map(_names_in, node.children()))
+    def _parameter_type(self, node: nodes.Parameter) -> Type:
+        if node.type is not None:
+            return calls.named_type(self.context, node.type)
+        hint = f"Write `{node.name.text}: real`, or another type."
+        return self.context.report(
+            Code.TYPE_MISMATCH, node.span, "An extern's parameter needs a type.", hint
+        ).type

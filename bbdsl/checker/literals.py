@@ -53,7 +53,7 @@ def _convert(value: Any, depth: int) -> tuple[Type, Any] | None:
     if isinstance(value, Integral):
         return (types.INT, int(value)) if int(value).bit_length() <= limits.INTEGER_BITS else None
     if isinstance(value, Rational):
-        return types.REAL, Fraction(value.numerator, value.denominator)
+        return types.REAL, Fraction(value)
     if isinstance(value, Real | Decimal) and not math.isnan(value):
         # The shortest decimal that reads back as this float is the number that the caller meant.
         return (types.INT, float(value)) if math.isinf(value) else (types.REAL, Fraction(repr(float(value))))

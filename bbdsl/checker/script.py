@@ -9,9 +9,9 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import Context, Reference, invalid
+from bbdsl.checker.context import SECTIONS, Context, Reference, invalid
 from bbdsl.checker.expressions import Expressions
-from bbdsl.checker.header import SECTIONS, Header, qualified
+from bbdsl.checker.header import Header, qualified
 from bbdsl.checker.statements import Statements
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
@@ -40,7 +40,7 @@ def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
     for _ in range(_PASSES):
         attempt = _Pass(script, overrides, variable_types)
         attempt.run()
-        if not attempt.context.widened:
+        if attempt.context.exhausted or not attempt.context.widened:
             break
     else:
         message = "The type of a `var` keeps growing."
@@ -55,6 +55,7 @@ class _Pass:
     ) -> None:
         self.script = script
         self.context = Context(variable_types)
+        self.context.diagnostics = {(found.span, found.message): found for found in script.diagnostics}
         self.expressions = Expressions(self.context)
         self.header = Header(self.expressions, overrides)
         self.statements = Statements(self.expressions)
@@ -77,8 +78,8 @@ class _Pass:
                 self.header.assume_broken(node.keyword, node.span)
             else:
                 checked = self.statements.check(node, [])
-                self.body += filter(None, [checked])
-                may_have_ended |= checked is not None and checked.usage.may_end_run
+                self.body += checked
+                may_have_ended |= any(statement.usage.may_end_run for statement in checked)
                 name = node.name if isinstance(node, nodes.Binding | nodes.RoundStatement) else None
                 if may_have_ended and name is not None and name.text in context.names:
                     context.hidden_from_decision.add(context.names[name.text])
@@ -127,9 +128,7 @@ class _Pass:
 
     def result(self) -> Checked:
         context, header = self.context, self.header
-        diagnostics = sorted(
-            [*self.script.diagnostics, *context.diagnostics.values()], key=lambda found: found.span
-        )
+        diagnostics = sorted(context.diagnostics.values(), key=lambda found: found.span)
         values = {name: found.value for name, found in header.values.items()}
         program = None if diagnostics else self._program(values)
         return Checked(program, tuple(diagnostics), tuple(context.references.values()), values)
@@ -149,7 +148,7 @@ class _Pass:
             claim_span=header.sections["claim"],
             resources=ir.Resources(**resources),
             values=values,
-            evidence=tuple(self.context.evidence),
+            evidence=tuple(self.context.evidence.values()),
             expectations=tuple(header.expectations),
             externs=header.externs,
             body=ir.Block(title.span, tuple(self.body), ()),

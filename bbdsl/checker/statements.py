@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from bbdsl import limits
-from bbdsl.checker import calls
+from bbdsl.checker import branches, calls, names
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import Entry, describe, invalid, is_invalid
+from bbdsl.checker.context import DEEPEST, Entry, describe, invalid, is_invalid
 from bbdsl.checker.evaluator import too_many_steps
 from bbdsl.checker.expressions import Expressions
 from bbdsl.diagnostics import Code, Label
@@ -20,17 +18,29 @@ class Statements:
         self.expressions = expressions
         self.context = expressions.context
 
-    def check(self, node: nodes.Statement, bound: list[ir.Variable]) -> ir.Statement | None:
-        """The typed statement, if anything is left of it to run. Adds what it binds to `bound`."""
+    def check(self, node: nodes.Statement, bound: list[ir.Variable]) -> list[ir.Statement]:
+        """What is left of the statement to run. Adds what it binds to `bound`."""
+        context = self.context
+        if isinstance(node, nodes.If):
+            checked = self._if(node, bound)
+        else:
+            checked = list(filter(None, [self._single(node, bound)]))
+        # A statement that vanished unseen would let the analyzer prove some other script.
+        assert checked or context.diagnostics or context.widened or isinstance(node, nodes.Binding)
+        if any(statement.usage.depth > DEEPEST for statement in checked):
+            context.too_deep(node.span)
+            return []
+        return checked
+
+    def _single(self, node: nodes.Statement, bound: list[ir.Variable]) -> ir.Statement | None:
         context, expressions, span = self.context, self.expressions, node.span
         match node:
             case nodes.Binding():
                 return self._binding(node, bound)
             case nodes.Assignment():
                 return self._assignment(node)
-            case nodes.RoundStatement():
+            case nodes.RoundStatement(name=name):
                 value = expressions.check(node.round)
-                name = node.name
                 bound.append(
                     context.bind(name, "round", value.type)
                     if name
@@ -38,23 +48,12 @@ class Statements:
                 )
                 return ir.Assign(span, bound[-1], value)
             case nodes.Repeat():
-                count = node.count and expressions.expect(node.count, types.INT, "The number of repeats")
-                if count:
-                    calls.check_count(context, count, "The number of repeats")
-                return self._bounded(ir.Repeat(span, count, self.block(node.body)))
+                return self._repeat(node)
             case nodes.For():
                 source = expressions.iterable(node.source)
                 with context.scope():
                     variable = context.bind(node.name, "loop variable", source.type.element or types.UNKNOWN)
-                    return ir.For(span, variable, source, self.block(node.body))
-            case nodes.If():
-                condition = expressions.expect(node.condition, types.BOOL, "The condition")
-                return ir.If(
-                    span,
-                    condition,
-                    self.block(node.then),
-                    self.block(node.otherwise or nodes.Block(span, ())),
-                )
+                    return ir.For(span, variable, source, self._block(node.body))
             case nodes.Observe():
                 return self._observe(node)
             case nodes.Stop():
@@ -65,20 +64,28 @@ class Statements:
                 message = "`certify` must be the script's last statement, outside every block."
                 context.report(Code.STRUCTURE, span, message, "To leave early, write `stop when ...`.")
             case _:
-                context.report(
-                    Code.STRUCTURE,
-                    span,
-                    "A declaration cannot stand inside a block.",
-                    "Move it to the top level.",
-                )
+                message = "A declaration cannot stand inside a block."
+                context.report(Code.STRUCTURE, span, message, "Move it to the top level.")
         return None
 
-    def block(self, node: nodes.Block | nodes.If) -> ir.Block:
+    def _block(self, node: nodes.Block) -> ir.Block:
         bound: list[ir.Variable] = []
-        inside: Iterable[nodes.Statement] = node.statements if isinstance(node, nodes.Block) else [node]
-        with self.context.scope(), self.context.setting(depth=self.context.depth + 2):
-            checked = [self.check(statement, bound) for statement in inside]
-        return ir.Block(node.span, tuple(filter(None, checked)), tuple(bound))
+        checked: list[ir.Statement] = []
+        with self.context.scope(), self.context.setting(depth=self.context.depth + 1):
+            for statement in node.statements:
+                checked += self.check(statement, bound)
+        return ir.Block(node.span, tuple(checked), tuple(bound))
+
+    def _if(self, node: nodes.If, bound: list[ir.Variable]) -> list[ir.Statement]:
+        span, conditions = node.span, self.expressions.in_turn(node.conditions, "The condition")
+        blocks = [self._block(block) for block in (*node.blocks, node.otherwise or nodes.Block(span, ()))]
+
+        def fork(condition: ir.Expression, then: ir.Block, otherwise: ir.Block) -> ir.Block:
+            return ir.Block(span, (ir.If(span, condition, then, otherwise),), ())
+
+        bindings, tree = branches.arrange(self.context, span, conditions, blocks, fork)
+        bound += [variable for variable, _ in bindings]
+        return [*(ir.Assign(span, variable, value) for variable, value in bindings), *tree.statements]
 
     def _binding(self, node: nodes.Binding, bound: list[ir.Variable]) -> ir.Statement | None:
         context, value = self.context, self.expressions.check(node.value)
@@ -93,7 +100,7 @@ class Statements:
 
     def _assignment(self, node: nodes.Assignment) -> ir.Statement | None:
         context, name = self.context, node.name.text
-        entry, value = self.expressions.lookup(node.name), self.expressions.check(node.value)
+        entry, value = names.lookup(context, node.name), self.expressions.check(node.value)
         if entry is None or entry.what == "broken":
             return None
         if entry.what != "var":
@@ -143,31 +150,36 @@ class Statements:
                 "An observation is a number from 0 to 1.",
                 "Observe `unstable(full, reduced)`.",
             )
-        entry = self.expressions.lookup(node.evidence)
+        entry = names.lookup(context, node.evidence)
         if entry is not None and entry.evidence is not None:
             return ir.Observe(node.span, entry.evidence, value)
-        if entry is not None and not is_invalid(entry.value):
-            message = f"`into` needs the name of declared evidence, but this is {describe(entry.value.type)}."
-            context.report(
-                Code.TYPE_MISMATCH,
-                node.evidence.span,
-                message,
-                "Declare it: `evidence e = binomial(100, alpha)`.",
-            )
+        if entry is not None and (entry.function or not is_invalid(entry.value)):
+            found = "a function" if entry.function else describe(entry.value.type)
+            if entry.value.type == types.EVIDENCE:
+                found = "a copy, which would not change the original"
+            message = f"`into` needs the name of declared evidence, but this is {found}."
+            hint = "Name what an `evidence` line declares, as in `evidence e = binomial(100, alpha)`."
+            context.report(Code.TYPE_MISMATCH, node.evidence.span, message, hint)
         return None
 
-    def _bounded(self, loop: ir.Repeat) -> ir.Repeat:
+    def _repeat(self, node: nodes.Repeat) -> ir.Repeat:
+        count = None
+        if node.count is not None:
+            count = self.expressions.expect(node.count, types.INT, "The number of repeats")
+            calls.check_count(self.context, count, "The number of repeats")
+        loop = ir.Repeat(node.span, count, self._block(node.body))
         if not loop.usage.may_end_run and _sure_steps(loop) > limits.STEPS_WITHOUT_A_ROUND:
             self.context.report(Code.LIMIT, loop.span, str(too_many_steps()), "Repeat fewer times.")
         return loop
 
     def _broken(self, node: nodes.Broken) -> None:
         if node.name is not None:
-            self.context.names[node.name.text] = Entry(
-                node.span, "broken", invalid(node.span), in_header=True
-            )
-        for block in node.blocks:
-            self.block(block)
+            self.context.names[node.name.text] = Entry(node.span, "broken", invalid(node.span))
+        for part in node.blocks:
+            if isinstance(part, nodes.If):
+                self._if(part, [])
+            else:
+                self._block(part)
 
 
 def _sure_steps(statement: ir.Statement) -> float:

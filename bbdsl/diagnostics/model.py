@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from attrs import frozen
@@ -22,6 +23,11 @@ class Span(NamedTuple):
 
 
 START = Span(1, 1, 1, 2)
+
+
+def plain_lines(source: str) -> list[str]:
+    """The lines that spans count: as editors show them, with any line ending and no byte-order mark."""
+    return re.split(r"\r\n?|\n", source.removeprefix("\ufeff"))
 
 
 @frozen

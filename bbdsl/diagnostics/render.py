@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from bbdsl.diagnostics.model import Diagnostic, Label
+from bbdsl import limits
+from bbdsl.diagnostics.model import Diagnostic, Label, plain_lines
 
 _WIDTH = 120
 
 
 def render(diagnostics: Iterable[Diagnostic], source: str, origin: str) -> str:
-    lines = source.split("\n")
+    lines = plain_lines(source[: limits.SCRIPT_CHARACTERS])
     return "\n\n".join(_render_one(diagnostic, lines, origin) for diagnostic in diagnostics)
 
 

@@ -26,6 +26,12 @@ def _first_node(parts: Parts) -> Any:
     return next(iter(_nodes(parts)), None)
 
 
+def _branches(parts: Parts) -> tuple[tuple[Any, ...], tuple[Any, ...], Any]:
+    """The conditions of an `if` chain, what each leads to, and the final `else`, if any."""
+    found = _nodes(parts)
+    return found[:-1:2], found[1::2], found[-1] if len(found) % 2 else None
+
+
 def _name(token: Token) -> nodes.Name:
     return nodes.Name(span_of(token), str(token))
 
@@ -86,7 +92,7 @@ class Builder(Transformer):
         return nodes.For(_span(parts), _name(parts[1]), parts[3], parts[4])
 
     def if_else(self, parts: Parts) -> nodes.Node:
-        return nodes.If(_span(parts), parts[1], parts[2], _first_node(parts[3:]))
+        return nodes.If(_span(parts), *_branches(parts))
 
     def observe(self, parts: Parts) -> nodes.Node:
         return nodes.Observe(_span(parts), parts[1], _name(parts[3]))
@@ -106,7 +112,7 @@ class Builder(Transformer):
         return nodes.Broken(span, keyword, nodes.Name(span, name) if name else None, _nodes(parts))
 
     def conditional(self, parts: Parts) -> nodes.Node:
-        return nodes.Conditional(_span(parts), *_nodes(parts))
+        return nodes.Conditional(_span(parts), *_branches(parts))
 
     def _chain(self, parts: Parts) -> nodes.Node:
         return nodes.Chain(_span(parts), tuple(parts[::2]), tuple(map(str, parts[1::2])))

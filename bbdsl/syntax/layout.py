@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 from attrs import Factory, define
 from lark import Token
@@ -13,12 +14,7 @@ from bbdsl.syntax.nodes import Comment
 
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _RECORD_OWNERS = {"CLAIM", "GIVEN", "BUDGET", "ROUND"}
-_ONLY_STATEMENTS = {
-    "LET",
-    "VAR",
-    "REPEAT",
-    "OBSERVE",
-    "CERTIFY",
+_ONLY_STATEMENTS = {"LET", "VAR", "REPEAT", "OBSERVE", "CERTIFY"} | {
     "PARAM",
     "EVIDENCE",
     "EXPECT",
@@ -47,19 +43,17 @@ class Layout:
     # By the id of the token at which it was given up: a bracket that was never closed.
     unclosed: dict[int, Token] = Factory(dict)
     open_brackets: list[Token] = Factory(list)
+    # The positions in `tokens` at which a top-level statement may begin.
+    starts: list[int] = Factory(lambda: [0])
+    _made: list[Token] = Factory(list)
     _in_expect: bool = False
 
     @classmethod
     def of(cls, lexed: Iterable[Token]) -> Layout:
         layout = cls()
         line_break: Token | None = None
-        words = []
-        for token in lexed:
-            if token.type == "COMMENT":
-                layout.comments.append(Comment(span_of(token), token.rstrip()))
-            else:
-                words.append(token)
-        for token, following in zip(words, [*words[1:], None], strict=False):
+        for token, following in pairwise(chain(layout._without_comments(lexed), [None])):
+            assert token is not None
             if token.type == "NEWLINE":
                 line_break = line_break or token
                 continue
@@ -67,11 +61,23 @@ class Layout:
                 layout._break_line(line_break, token, following)
             line_break = None
             layout._add(token, following)
-        if words:
-            last = layout.tokens[-1] if layout.tokens else words[-1]
+        if layout.tokens:
+            last = layout.tokens[-1]
             end = Token("NEWLINE", "\n", line=last.line, column=span_of(last).end_column)
             layout._break_line(end, None, None)
         return layout
+
+    def _without_comments(self, lexed: Iterable[Token]) -> Iterator[Token]:
+        for token in lexed:
+            if token.type == "COMMENT":
+                self.comments.append(Comment(span_of(token), token.rstrip()))
+            else:
+                yield token
+
+    def mark_boundary(self, made: Token) -> None:
+        """For a token that the text does not hold. It is kept, so that no other token gets its id."""
+        self._made.append(made)
+        self.boundaries.add(id(made))
 
     def _in_block(self) -> bool:
         return not self.open_brackets or id(self.open_brackets[-1]) in self.boundaries
@@ -89,6 +95,8 @@ class Layout:
             self._in_expect = False
         if self._in_block() or self.open_brackets[-1] == "{":
             self.tokens.append(line_break)
+        if not self.open_brackets and first is not None:
+            self.starts.append(len(self.tokens))
 
     def _add(self, token: Token, following: Token | None) -> None:
         recent = [earlier.type for earlier in self.tokens[-2:]]

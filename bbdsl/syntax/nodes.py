@@ -23,6 +23,13 @@ class Node:
                 if isinstance(child, Node):
                     yield child
 
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, without recursion."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += node.children()
+
 
 @frozen
 class Expression(Node):
@@ -62,8 +69,10 @@ class Chain(Expression):
 
 @frozen
 class Conditional(Expression):
-    condition: Expression
-    then: Expression
+    """`if a then x else if b then y else z`. Flat, like a chain."""
+
+    conditions: tuple[Expression, ...]
+    values: tuple[Expression, ...]
     otherwise: Expression
 
 
@@ -228,9 +237,11 @@ class For(Statement):
 
 @frozen
 class If(Statement):
-    condition: Expression
-    then: Block
-    otherwise: Block | If | None
+    """One block for each condition of an `if ... else if ...` chain."""
+
+    conditions: tuple[Expression, ...]
+    blocks: tuple[Block, ...]
+    otherwise: Block | None
 
 
 @frozen

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from lark import Lark, Token, UnexpectedToken
@@ -11,7 +12,7 @@ from lark.lark import PostLex
 
 from bbdsl import limits
 from bbdsl.diagnostics import Code, Diagnostic
-from bbdsl.diagnostics.model import START
+from bbdsl.diagnostics.model import START, plain_lines
 from bbdsl.syntax import messages, nodes
 from bbdsl.syntax.builder import Builder
 from bbdsl.syntax.layout import Layout, TooDeep
@@ -62,7 +63,7 @@ def parse_script(source: str) -> nodes.Script:
         message = f"The script is longer than the limit of {limits.SCRIPT_CHARACTERS:,} characters."
         return _unreadable(Diagnostic(Code.LIMIT, START, message, "Check that this file is a .bbt script."))
     try:
-        lexing = _lark().parse_interactive(source)
+        lexing = _lark().parse_interactive("\n".join(plain_lines(source)))
         script = _parse(Layout.of(lexing.lexer_thread.lex(lexing.parser_state)))
         _check_depth(script)
     except TooDeep as deep:
@@ -90,25 +91,39 @@ def _parse(layout: Layout) -> nodes.Script:
     for bracket in reversed(layout.open_brackets):
         diagnostics.append(messages.never_closed(bracket, tokens[-1]))
         tokens.append(Token.new_borrow_pos("RBRACE", "}", tokens[-1]))
-        layout.boundaries.add(id(tokens[-1]))
+        layout.mark_boundary(tokens[-1])
+    statements: list[nodes.Statement] = []
+    # One top-level statement at a time, so that an error costs no second reading of the whole file.
+    for start, end in pairwise([*layout.starts, len(tokens)]):
+        parsed = _parse_mending(layout, tokens[start:end], diagnostics)
+        if parsed is None:
+            return _unreadable(*diagnostics)
+        statements += parsed
+    return nodes.Script(tuple(statements), tuple(layout.comments), tuple(diagnostics))
+
+
+def _parse_mending(
+    layout: Layout, tokens: list[Token], diagnostics: list[Diagnostic]
+) -> tuple[nodes.Statement, ...] | None:
+    """Replaces each statement that has an error by a stand-in, and tries again. None if it gives up."""
     while len(diagnostics) < limits.SYNTAX_ERRORS:
         parser = _lark().parse_interactive("")
         position = 0
         try:
             for position, token in enumerate(tokens):  # noqa: B007
                 parser.feed_token(token)
-            return nodes.Script(parser.feed_eof(), tuple(layout.comments), tuple(diagnostics))
+            return parser.feed_eof()
         except UnexpectedToken:
-            start, end = _statement_around(layout, position)
+            start, end = _statement_around(layout, tokens, position)
             if start < end and tokens[start].type == "BROKEN":
                 break
-            diagnostics.append(_explain(layout, start, position, end))
-            tokens[start:end] = _stand_in(layout, start, end)
-    return _unreadable(*diagnostics)
+            diagnostics.append(_explain(layout, tokens, start, position, end))
+            tokens[start:end] = _stand_in(layout, tokens, start, end)
+    return None
 
 
-def _statement_around(layout: Layout, position: int) -> tuple[int, int]:
-    tokens, start, end = layout.tokens, position, position
+def _statement_around(layout: Layout, tokens: list[Token], position: int) -> tuple[int, int]:
+    start = end = position
     while start > 0 and id(tokens[start - 1]) not in layout.boundaries:
         start -= 1
     while end < len(tokens) and id(tokens[end]) not in layout.boundaries:
@@ -116,8 +131,7 @@ def _statement_around(layout: Layout, position: int) -> tuple[int, int]:
     return start, end
 
 
-def _explain(layout: Layout, start: int, position: int, end: int) -> Diagnostic:
-    tokens = layout.tokens
+def _explain(layout: Layout, tokens: list[Token], start: int, position: int, end: int) -> Diagnostic:
     for token in tokens[position : end + 1]:
         if id(token) in layout.unclosed and tokens[position].type != "STRAY":
             return messages.never_closed(layout.unclosed[id(token)], token)
@@ -131,21 +145,22 @@ def _explain(layout: Layout, start: int, position: int, end: int) -> Diagnostic:
     return messages.unexpected(tokens[position], tokens[start:position], expected)
 
 
-def _stand_in(layout: Layout, start: int, end: int) -> list[Token]:
-    first, *rest = layout.tokens[start : max(end, start + 1)]
+def _stand_in(layout: Layout, tokens: list[Token], start: int, end: int) -> list[Token]:
+    first, *rest = tokens[start : max(end, start + 1)]
     words = [str(first) if first.isidentifier() else "?"]
     if first.type in _BINDERS and rest and rest[0].type == "NAME":
         words.append(rest[0])
     line_break = Token.new_borrow_pos("NEWLINE", "\n", first)
-    layout.boundaries.add(id(line_break))
-    for dropped in layout.tokens[start:end]:
-        layout.unclosed.pop(id(dropped), None)
+    layout.mark_boundary(line_break)
     return [line_break, Token.new_borrow_pos("BROKEN", " ".join(words), first)]
 
 
 def _check_depth(script: nodes.Script) -> None:
-    level: list[nodes.Node] = list(script.statements)
-    for _ in range(2 * limits.NESTING):
-        level = [child for node in level for child in node.children()]
-    if level:
-        raise TooDeep(level[0].span)
+    """Operators nest without brackets, as in `- - - x`, and a bracket often holds a level of them too."""
+    pending: list[tuple[nodes.Node, int]] = [(node, 0) for node in script.statements]
+    while pending:
+        node, depth = pending.pop()
+        if depth > 2 * limits.NESTING:
+            raise TooDeep(node.span)
+        depth += isinstance(node, nodes.Expression | nodes.Block)
+        pending += [(child, depth) for child in node.children()]
