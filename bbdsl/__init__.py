@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from bbdsl.adapters.files import ReadOptions as ReadOptions
     from bbdsl.adapters.files import read_table as read_table
     from bbdsl.analysis.result import Analysis as Analysis
+    from bbdsl.api.certifying import certify as certify
+    from bbdsl.api.demo import adult as adult
+    from bbdsl.api.estimating import Estimate as Estimate
+    from bbdsl.api.estimating import estimate as estimate
+    from bbdsl.api.result import Result as Result
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
     from bbdsl.api.test import parse as parse
@@ -33,7 +38,12 @@ _EXPORTS = {
     "Analysis": "analysis.result",
     "Command": "adapters.command",
     "ReadOptions": "adapters.files",
+    "Estimate": "api.estimating",
+    "Result": "api.result",
     "Test": "api.test",
+    "adult": "api.demo",
+    "certify": "api.certifying",
+    "estimate": "api.estimating",
     "load": "api.test",
     "parse": "api.test",
     "power_ceiling": "stats.ceiling",

@@ -24,6 +24,10 @@ class ScriptError(RequestError):
 class HopelessError(RequestError):
     """The test could never certify with the rows or the budget at hand."""
 
+    # The least that would do of each header value that falls short, and the largest n that would work.
+    needs: dict[str, int]
+    largest_n: int | None
+
 
 class JournalError(RequestError):
     """A journal cannot be opened, or belongs to another run."""

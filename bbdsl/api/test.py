@@ -92,6 +92,13 @@ class Test:
 
         return Request.of(algorithm, X, y, unlabeled, seed, jobs, options).run(self, allow_unproved)
 
+    def to_script(self) -> str:
+        """The text of a script that has this test's values in place, and so needs no overrides."""
+        from bbdsl.api.inlining import inline
+        from bbdsl.api.refusals import refuse_errors
+
+        return inline(self.source, self.script, self._overrides, refuse_errors(self).values)
+
     def __repr__(self) -> str:
         given = "".join(f", {name}={value!r}" for name, value in self._overrides.items())
         return f"<bbdsl.Test {self.origin}{given}>"

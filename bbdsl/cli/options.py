@@ -60,3 +60,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="INTEGER", help="The run's seed (default 0)."
 )
+delta_option = click.option(
+    "--delta",
+    type=click.FloatRange(0, 1, max_open=True),
+    metavar="D",
+    default=0.1,
+    help="The chance of a larger move that is tolerated (default 0.1).",
+)

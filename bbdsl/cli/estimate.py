@@ -1,0 +1,46 @@
+"""`bbdsl estimate`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.inputs import input_options
+from bbdsl.cli.options import delta_option
+
+
+def _sizes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
+    return [click.INT(size, param, ctx) for text in given for size in text.split(",")] or None
+
+
+@click.command("estimate")
+@click.option(
+    "-n",
+    "--n",
+    metavar="N",
+    multiple=True,
+    callback=_sizes,
+    help="The training size, or several: 50,100,200. The default is the largest that the table allows.",
+)
+@click.option("--epsilon", type=click.FloatRange(min=0), metavar="E", help="The largest stable move.")
+@delta_option
+@click.option("--trials", type=int, default=200, help="Pairs of fits at each n (default 200).")
+@input_options()
+@fit_options
+def command(n: list[int] | None, epsilon: float | None, delta: float, trials: int, **given: Any) -> None:
+    """Estimate the instability by reusing rows, where the table is too small for a certificate.
+    An estimate carries no guarantee.
+
+    \b
+    Example:
+      bbdsl estimate --algorithm sklearn.linear_model:Ridge \\
+          --data table.csv --target price -n 100,400 --epsilon 0.5
+    """
+    from bbdsl.api.estimating import estimate
+
+    with arguments(given) as found:
+        answer = estimate(n=n, epsilon=epsilon, delta=delta, trials=trials, **found)
+    output.show(answer, given["as_json"])

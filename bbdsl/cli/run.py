@@ -1,0 +1,37 @@
+"""`bbdsl run`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
+from bbdsl.cli.inputs import input_options
+from bbdsl.cli.options import SCRIPT, set_option
+
+
+@click.command("run")
+@click.argument("script", type=SCRIPT)
+@set_option
+@click.option("--allow-unproved", is_flag=True, help="Run a script that is not proved. It cannot certify.")
+@input_options()
+@fit_options
+@verdict_options
+def command(script: str, values: dict[str, str], allow_unproved: bool, **given: Any) -> int:
+    """Run a script on an algorithm and a table. A script that is not proved is refused before any fit.
+
+    \b
+    Example:
+      bbdsl run std:binomial --set n=200 --set epsilon=0.5 \\
+          --algorithm sklearn.linear_model:Ridge --data table.csv --target price
+    """
+    from bbdsl.api.refusals import refuse_errors
+    from bbdsl.api.test import load
+
+    test = load(script, values)
+    if test.script.diagnostics:
+        refuse_errors(test)
+    with arguments(given) as found:
+        result = test.run(allow_unproved=allow_unproved, **found)
+    return conclude(result, given)
