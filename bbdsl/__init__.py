@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bbdsl.adapters.files import ReadOptions as ReadOptions
     from bbdsl.adapters.files import read_table as read_table
     from bbdsl.analysis.result import Analysis as Analysis
+    from bbdsl.api.asserting import assert_stable as assert_stable
     from bbdsl.api.certifying import certify as certify
     from bbdsl.api.demo import adult as adult
     from bbdsl.api.estimating import Estimate as Estimate
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
     from bbdsl.api.test import parse as parse
+    from bbdsl.api.verifying import replay as replay
+    from bbdsl.api.verifying import verify as verify
     from bbdsl.stats.ceiling import power_ceiling as power_ceiling
 
 # Each name's module is imported on first use, so that the command line starts at once.
@@ -44,10 +47,13 @@ _EXPORTS = {
     "adult": "api.demo",
     "certify": "api.certifying",
     "estimate": "api.estimating",
+    "assert_stable": "api.asserting",
     "load": "api.test",
     "parse": "api.test",
     "power_ceiling": "stats.ceiling",
     "read_table": "adapters.files",
+    "replay": "api.verifying",
+    "verify": "api.verifying",
 }
 
 if not TYPE_CHECKING:

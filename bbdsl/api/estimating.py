@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
-from attrs import asdict, astuple, field, frozen
+from attrs import asdict, astuple, evolve, field, frozen
 
 from bbdsl.api import wording
 from bbdsl.api.facts import Facts
@@ -149,7 +149,7 @@ def _sizes(request: Request, n: Any) -> list[int]:
     dataset = request.learner.dataset
     largest = dataset.labeled - (not dataset.unlabeled)
     sizes = [largest] if n is None else list(n) if isinstance(n, Iterable) else [n]
-    if not sizes or not all(isinstance(size, Integral) and 1 <= size <= largest for size in sizes):
+    if not sizes or not all(isinstance(size, Integral) and 1 <= int(size) <= largest for size in sizes):
         raise RequestError(
             f"n must be a whole number from 1 to {largest:,}, or several, not {n!r}. The table has "
             f"{wording.counted(dataset.labeled, 'row')}, and a prediction is compared at a row left out."
@@ -167,4 +167,5 @@ def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> SizeEst
     assert moves is not None
     mean, error = float(shares.mean()), float(shares.std(ddof=1)) / math.sqrt(len(shares))
     at_delta = moves.quantile(1 - test.values["delta"])
-    return SizeEstimate(n, *((mean, error) if has_epsilon else (None, None)), at_delta, moves, record)
+    found = SizeEstimate(n, mean, error, at_delta, moves, record)
+    return found if has_epsilon else evolve(found, instability=None, standard_error=None)

@@ -1,15 +1,13 @@
-"""What was tested, in a form that a journal can hold."""
+"""What was tested."""
 
 from __future__ import annotations
 
-import hashlib
-import platform
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, frozen
 
-from bbdsl.version import __version__
+from bbdsl.runtime.header import Header
 
 if TYPE_CHECKING:
     from bbdsl.adapters.learner import Learner
@@ -32,25 +30,33 @@ class Facts:
 
     @classmethod
     def of(cls, learner: Learner, source: str, seed: int) -> Facts:
+        return cls.from_header(Header.of(source, {}, seed, learner, {}, notes_on(learner)))
+
+    @classmethod
+    def from_header(cls, header: Header) -> Facts:
+        notes = header.notes
         return cls(
-            learner.name,
-            learner.output,
-            learner.seeds,
-            learner.frozen_parts,
-            learner.unseeded,
-            learner.dataset.schema(),
-            seed,
-            {"bbdsl": __version__, "python": platform.python_version(), **learner.versions()},
-            {
-                "script": digest(source),
-                "data": learner.dataset.fingerprint(),
-                "algorithm": learner.fingerprint(),
-            },
+            notes.get("algorithm", "the algorithm"),
+            header.output,
+            notes.get("seeds_set", []),
+            notes.get("frozen_parts", []),
+            notes.get("unseeded", []),
+            notes.get("schema", {}),
+            header.seed,
+            header.versions,
+            {name: header.hashes[name] for name in ("script", "data", "algorithm")},
         )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+def notes_on(learner: Learner) -> dict[str, Any]:
+    """The facts that a journal's header does not hold by itself."""
+    return {
+        "algorithm": learner.name,
+        "seeds_set": learner.seeds,
+        "frozen_parts": learner.frozen_parts,
+        "unseeded": learner.unseeded,
+        "schema": learner.dataset.schema(),
+    }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import time
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.learner import Learner
 from bbdsl.adapters.outputs import ROUNDING
 from bbdsl.analysis.result import Analysis
-from bbdsl.api.facts import Facts, digest
+from bbdsl.api.facts import Facts, notes_on
 from bbdsl.api.options import RunOptions
 from bbdsl.api.refusals import admit, refuse_errors
 from bbdsl.api.result import Result
@@ -54,11 +55,9 @@ class Request:
         for name in options:
             if name not in known.__annotations__:
                 raise RequestError(f"There is no option {name}. {suggest(name, known.__annotations__)}")
-        if not isinstance(seed, Integral) or seed < 0:
-            raise RequestError(f"seed must be a whole number of at least 0, not {seed!r}.")
         dataset = Dataset.of(X, y, unlabeled)
         learner = Learner.of(algorithm, dataset, options.get("output", "auto"), options.get("params"))
-        return cls(learner, int(seed), jobs, options)
+        return cls(learner, int(seed) if isinstance(seed, Integral) else seed, jobs, options)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -73,7 +72,7 @@ class Request:
         resources = analysis.program.resources
         self.learner.dataset.check_spaces(resources.x_space, resources.y_space)
         facts = Facts.of(self.learner, test.source, self.seed)
-        notes = {"origin": test.origin, "facts": facts.to_dict(), "marks": marks}
+        notes = {"origin": test.origin, **notes_on(self.learner), **marks}
         record = self._journalled(test, analysis, facts, notes)
         reproducible = self.repeats(analysis.program.claim.n) if self.options.get("check_repeat") else None
         return Result(test, analysis, record, facts, reproducible=reproducible, **marks)
@@ -97,7 +96,7 @@ class Request:
         """Whether two more fits, on the same n rows with the same seed, agree. None if one fails."""
         test = load(_REPEAT, self.counts, n=n, rounding=ROUNDING)
         try:
-            return self.execute(test, 2, failures="stop", progress=None).decision
+            return self.execute(test, 2, failures="stop").decision
         except FitError:
             return None
 
@@ -109,7 +108,7 @@ class Request:
             return self.execute(test, most_fits, journal=journal, **keeping)
         # Named after the run, so that the same request finds it again.
         run = (facts.hashes, sorted(test.overrides.items()), self.seed, self.options.get("failures"))
-        path = Path(folder, f"{digest(repr(run))[:16]}.journal")
+        path = Path(folder, f"{hashlib.sha256(ascii(run).encode()).hexdigest()[:16]}.journal")
         record = self.execute(test, most_fits, journal=path, journal_after=LONG_RUN_SECONDS, **keeping)
         if record.journal is None:
             return record

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsFloat
 
 from bbdsl.prelude import Effect
 from bbdsl.stats.binomial import Binomial, RandomizedBinomial
@@ -25,7 +25,7 @@ _ENDED_BY = {
 _BASELINE_POINTS = 30
 
 
-def number(value: float) -> str:
+def number(value: SupportsFloat) -> str:
     """Short, and never rounded so far that it states another claim."""
     return f"{float(value):.12g}"
 
@@ -43,16 +43,15 @@ def counted(count: int, noun: str) -> str:
 def event(facts: Facts, epsilon: float | None) -> str:
     size = "any one ε" if epsilon is None else f"ε = {number(epsilon)}"
     if facts.output == "labels":
-        return f"changes the label that {facts.algorithm} predicts ({size} plays no part)"
-    what = "a class probability" if facts.output == "probabilities" else "a predicted value"
-    return f"moves {what} of {facts.algorithm} by more than {size}"
+        return f"changes the predicted labels of {facts.algorithm} ({size} plays no part)"
+    return f"moves the predicted {facts.output} of {facts.algorithm} by more than {size}"
 
 
 def verdict(result: Result) -> str:
     claim = result.claim
     bound = "above" if result.outcome == "unstable" else "at most"
     statement = (
-        f"dropping one of n = {claim.n:,} training rows {event(result.facts, result.epsilon)} "
+        f"dropping the last of n = {claim.n:,} training rows {event(result.facts, result.epsilon)} "
         f"with chance {bound} δ = {number(claim.delta)}, at error level α = {number(claim.alpha)}."
     )
     if result.outcome == "certified":
@@ -180,7 +179,8 @@ def algorithm_caveats(facts: Facts, record: RunRecord, reproducible: bool | None
             f"The algorithm may not be reproducible: {', '.join(facts.unseeded)} makes a generator with no "
             "seed. Noise between equal fits counts as instability. Pass the seed on."
         )
-    if facts.seeds_set:
+    # A function's own `seed` argument replaces nothing.
+    if facts.seeds_set not in ([], ["seed"]):
         lines.append(f"Each fit's seed replaced these parameters: {', '.join(facts.seeds_set)}.")
     return lines
 

@@ -22,6 +22,10 @@ COMMANDS = {
     "check": "Check scripts: types, cost, validity and power.",
     "run": "Run a script on an algorithm and a table.",
     "verify": "Derive a verdict again from a journal, with no fits.",
+    "new": "Write a commented starter script.",
+    "fmt": "Rewrite scripts in the one layout.",
+    "explain": "Explain a diagnostic, with a wrong and a right example.",
+    "lsp": "Serve an editor: diagnostics, hover, completion, formatting.",
     "completion": "Print the script that gives a shell tab completion.",
 }
 
@@ -53,29 +57,30 @@ class _Group(click.Group):
             ctx.exit(output.FAILED)
 
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any) -> Any:  # type: ignore[override]
-        as_json = "--json" in (sys.argv[1:] if args is None else args)
+        args = sys.argv[1:] if args is None else args
+        extra["standalone_mode"] = False
         with output.streams():
             try:
-                status = super().main(args, prog_name, **extra | {"standalone_mode": False})
+                status: int | None = super().main(args, prog_name, **extra)
             except click.ClickException as error:
                 error.show()
-                status = output.fail("UsageError", error.format_message(), output.REFUSED, as_json)
+                status = output.fail("UsageError", error.format_message(), output.REFUSED, args)
             except click.Abort as error:
-                status = _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, as_json)
+                status = _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, args)
             except Error as error:
                 status = output.REFUSED if isinstance(error, RequestError) else output.FAILED
-                _report(error, str(error), status, as_json)
+                _report(error, str(error), status, args)
             except Exception as error:
                 if os.environ.get("BBDSL_DEBUG"):
                     raise
-                status = _report(error, _unexpected(error), output.FAILED, as_json)
+                status = _report(error, _unexpected(error), output.FAILED, args)
         sys.exit(status or output.OK)
 
 
-def _report(error: BaseException, message: str, status: int, as_json: bool) -> int:
+def _report(error: BaseException, message: str, status: int, args: Sequence[str]) -> int:
     message = "\n".join([message, *getattr(error, "__notes__", ())])
     output.note(message if message.startswith(("error[", "warning[")) else f"error: {message}")
-    return output.fail(type(error).__name__, message, status, as_json)
+    return output.fail(type(error).__name__, message, status, args)
 
 
 def _unexpected(error: Exception) -> str:

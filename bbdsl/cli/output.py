@@ -6,13 +6,14 @@ import io
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import click
 
 OK, FOUND, REFUSED, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+_GIVE_VERDICTS = ("demo", "certify", "run", "verify")
 
 # The real stdout, once `reserve_stdout` has pointed everything else at stderr.
 _reserved: IO[str] | None = None
@@ -41,9 +42,9 @@ def reserve_stdout() -> None:
     if _reserved is not None:
         return
     _reserved = sys.stdout
-    if sys.stdout is sys.__stdout__:
-        sys.stdout.flush()
-        _reserved = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+    if (real := sys.__stdout__) and real is sys.stdout:
+        real.flush()
+        _reserved = os.fdopen(os.dup(1), "w", encoding=real.encoding, errors="backslashreplace")
         os.dup2(2, 1)
     sys.stdout = sys.stderr
 
@@ -72,10 +73,12 @@ def show(answer: Any, as_json: bool) -> None:
         say(repr(answer))
 
 
-def fail(kind: str, message: str, status: int, as_json: bool) -> int:
-    if as_json and not _answered:
+def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
+    """With --json, an error is the document."""
+    if "--json" in arguments and not _answered:
+        verdict = {"certified": False} if arguments[0] in _GIVE_VERDICTS else {}
         with suppress(BrokenPipeError):
-            say_json({"error": {"type": kind, "message": message, "status": status}})
+            say_json({**verdict, "error": {"type": kind, "message": message, "status": status}})
     return status
 
 

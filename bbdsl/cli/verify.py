@@ -1,0 +1,54 @@
+"""`bbdsl verify`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.cli.execution import conclude
+from bbdsl.cli.inputs import input_options, load_inputs
+from bbdsl.cli.options import json_option
+
+
+@click.command("verify")
+@click.argument("journal", type=click.Path(dir_okay=False))
+@click.option("--csv", type=click.Path(dir_okay=False), help="Instead, write the rounds to this new file.")
+@click.option(
+    "--replay",
+    "number",
+    type=click.IntRange(min=1),
+    metavar="ROUND",
+    help="Instead, fit this one round again. Give the run's algorithm and table, with the options below.",
+)
+@json_option
+@input_options(required=False)
+def command(journal: str, csv: str | None, number: int | None, **given: Any) -> int:
+    """Derive a verdict again from a journal, with no data and no fits.
+
+    \b
+    Examples:
+      bbdsl verify run.journal
+      bbdsl verify run.journal --csv rounds.csv
+      bbdsl verify run.journal --replay 17 \\
+          --algorithm model.py:fit --data table.csv --target price
+    """
+    from bbdsl.api.verifying import replay, verify
+    from bbdsl.runtime import export_rounds
+
+    if number is not None:
+        if csv is not None or not (given["data"] and given["target"]):
+            raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")
+        replayed = replay(journal, number, **load_inputs(given)._asdict())
+        output.show(replayed, given["as_json"])
+        return output.FOUND if replayed.matches is False else output.OK
+    if given["data"] or given["algorithm"] or given["program"]:
+        raise click.UsageError("The algorithm and the table are read only with --replay ROUND.")
+    if csv is None:
+        return conclude(verify(journal), given)
+    rounds = export_rounds(journal, csv)
+    output.note(f"Wrote {rounds:,} rounds to {csv}.")
+    if given["as_json"]:
+        output.say_json({"csv": csv, "rounds": rounds})
+    return output.OK
