@@ -1,0 +1,260 @@
+"""Evaluates one expression on a set of states that all take the same path through it.
+
+Where they do not, it raises, and the caller tries again on each part: `Disagree` for a condition, `Chance`
+for a coin whose outcome has not been chosen yet.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from bbdsl.analysis.exact.operations import compute, is_number
+from bbdsl.analysis.exact.states import Fitted, Hidden, Moves, NotExact, Outputs, Sized
+from bbdsl.analysis.flow.rules import exact_chance
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Meter, map_elementwise
+from bbdsl.prelude import Effect, types
+
+_DATA = Hidden("a rule depends on the data or on predictions, and not only on counters")
+_SEED = Hidden("a rule depends on the value of a random number; `coin(p)` can be followed")
+_ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
+_MOVED_IF = {">": True, "!=": True, "<=": False, "==": False}
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+
+
+class Disagree(Exception):
+    def __init__(self, condition: Any) -> None:
+        self.condition = condition
+
+
+class Chance(Exception):
+    """`chance` is a coin's, or None for whether a pair moved."""
+
+    def __init__(self, chance: Any) -> None:
+        self.chance = chance
+
+
+class Ended(Exception):
+    pass
+
+
+@frozen
+class Setting:
+    """`pair_sites` are the calls that compare a clean pair. With `single`, each does so at one point."""
+
+    program: ir.Program
+    pair_sites: frozenset[ir.Call]
+    single: bool
+    meter: Meter
+
+
+def needed(value: Any) -> Any:
+    if not is_number(value):
+        raise NotExact((value if type(value) is Hidden else _DATA).why)
+    return value
+
+
+class Attempt:
+    def __init__(self, setting: Setting, values: dict[Hashable, Any], outcomes: tuple[bool, ...]) -> None:
+        self.setting, self.values, self.outcomes = setting, values, iter(outcomes)
+
+    def truth(self, condition: Any) -> bool:
+        if type(needed(condition)) is not np.ndarray:
+            return bool(condition)
+        if np.count_nonzero(condition) not in (0, len(condition)):
+            raise Disagree(condition)
+        return bool(condition[0])
+
+    def common(self, number: Any) -> Any:
+        """The number, once the states agree on it."""
+        if type(needed(number)) is np.ndarray:
+            self.truth(number == number[0])
+            return number[0].item()
+        return number
+
+    def value(self, node: ir.Expression) -> Any:
+        match node:
+            case ir.Load():
+                return self.values[node.variable]
+            case ir.Constant():
+                return node.value
+            case ir.Call():
+                return self._call(node, [self.value(argument) for argument in node.arguments])
+            case ir.Widen():
+                return as_real(self.value(node.operand))
+            case ir.Round():
+                return self._round(node)
+            case ir.Choice() | ir.Logic():
+                return self._conditional(node)
+            case ir.ListOf():
+                return [self.value(item) for item in node.items]
+            case ir.Comprehension():
+                return self._comprehension(node)
+            case ir.Let():
+                self.setting.meter.spend(10)
+                for variable, bound in node.bindings:
+                    self.values[variable] = self.value(bound)
+                result = self.value(node.body)
+                for variable, _ in node.bindings:
+                    del self.values[variable]
+                return result
+        assert isinstance(node, ir.ExternCall)
+        for argument in node.arguments:
+            self.value(argument)
+        return Hidden("a rule depends on an extern")
+
+    def _conditional(self, node: ir.Choice | ir.Logic) -> Any:
+        if isinstance(node, ir.Choice):
+            condition = self.value(node.condition)
+            if type(condition) is Hidden and node.usage.is_quiet:
+                return condition
+            return self.value(node.then if self.truth(condition) else node.otherwise)
+        for operand in node.operands[:-1]:
+            if self.truth(self.value(operand)) == (node.operator == "or"):
+                return node.operator == "or"
+        return self.value(node.operands[-1])
+
+    def _comprehension(self, node: ir.Comprehension) -> Any:
+        source, results = self.value(node.source), []
+        if type(source) is not list:
+            return _DATA if node.usage.is_quiet else needed(source)
+        for item in source:
+            self.setting.meter.spend(10)
+            self.values[node.variable] = item
+            results.append(self.value(node.element))
+        self.values.pop(node.variable, None)
+        return results
+
+    def _outcome(self, chance: Any) -> bool:
+        outcome = next(self.outcomes, None)
+        if outcome is None:
+            raise Chance(chance)
+        return outcome
+
+    def _spend(self, **amounts: Any) -> None:
+        totals = {name: self.values[name] + needed(amount) for name, amount in amounts.items()}
+        for name, total in totals.items():
+            if self.truth(total > getattr(self.setting.program.resources, name, np.inf)):
+                raise Ended
+        self.values.update(totals)
+
+    def _round(self, node: ir.Round) -> Fitted:
+        parts = {"eval": Sized(0)}
+        for name, part in node.parts.items():
+            parts[name] = self.value(part)
+            if name == "stop" and self.truth(parts[name]):
+                raise Ended
+        data, points = _length(parts["data"]), _length(parts["eval"])
+        self._spend(fits=1, train=data, eval=points)
+        is_full = bool(self.setting.pair_sites) and self.truth(data == self.setting.program.claim.n)
+        return Fitted(is_full and self._outcome(None), Sized(data), Sized(points))
+
+    def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
+        builtin, name = node.builtin, node.builtin.name
+        if builtin.effect is Effect.DRAWS_SEED:
+            return _SEED
+        if builtin.effect is Effect.TOSSES_COIN:
+            chance = self.common(arguments[0])
+            if not 0 <= chance <= 1:
+                raise NotExact("a coin's chance leaves [0, 1] on some path")
+            return chance == 1 or (chance > 0 and self._outcome(exact_chance(node.arguments[0], chance)))
+        if name == "take":
+            self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
+            return Sized(arguments[1])
+        if any(type(argument) in (Fitted, Outputs, Moves) for argument in arguments) and name != "append":
+            return self._of_fits(node, arguments)
+        if (
+            (node.type in (types.ROWS, types.POINTS)
+            and type(arguments[0]) is not list)
+            or type(arguments[0]) is Sized
+        ):
+            return self._of_rows(name, arguments)
+        hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
+        if name == "append" and type(arguments[0]) is list:
+            return builtin.body(*arguments)
+        if hidden is not None or builtin.effect is not Effect.NONE:
+            return hidden or _DATA
+        if builtin.group == "Fields":
+            return builtin.body(*arguments)
+        if name in _ON_LISTS:
+            result = builtin.body(
+                *(self.common(argument) if is_number(argument) else argument for argument in arguments)
+            )
+            self.setting.meter.spend(len(result) if type(result) is list else 0)
+            return result
+        if node.elementwise:
+            return map_elementwise(lambda *items: _computed(node, list(items)), *arguments)
+        return _computed(node, arguments)
+
+    def _at_least_zero(self, count: Any) -> Any:
+        if not self.truth(needed(count) >= 0):
+            raise NotExact("a size or a slice is out of range on some path")
+        return count
+
+    def _of_rows(self, name: str, arguments: list[Any]) -> Any:
+        if name == "pool":
+            return Sized(getattr(self.setting.program.resources, arguments[0]))
+        if type(arguments[0]) is not Sized:
+            return Sized(1) if name == "point" else _DATA
+        size, rest = arguments[0].length, arguments[1:]
+        if name in ("[]", "[:]", "drop", "sample"):
+            start = needed(rest[0]) if name in ("[]", "[:]") else 0
+            ends = {"[]": [start + 1], "[:]": [*rest[1:], size], "drop": [size - 1], "sample": rest}
+            end = needed(ends[name][0])
+            self._at_least_zero(start)
+            self._at_least_zero(size - end)
+            return Sized(self._at_least_zero(end - start))
+        if name == "concat":
+            return Sized(size + _length(rest[0]))
+        if name == "bootstrap":
+            return Sized(self._at_least_zero(rest[0]))
+        return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else _DATA
+
+    def _of_fits(self, node: ir.Call, arguments: list[Any]) -> Any:
+        name, first = node.builtin.name, arguments[0]
+        moved = False
+        for argument in arguments:
+            moved = operator.or_(
+                moved, argument.moved if type(argument) in (Fitted, Outputs, Moves) else False
+            )
+        operator_ = name if type(first) in (Outputs, Moves) else _MIRRORED.get(name, name)
+        if node in self.setting.pair_sites and (name == "unstable" or operator_ in _MOVED_IF):
+            if name == "unstable":
+                return as_real(moved) if self.setting.single else Moves(moved)
+            if node.elementwise and not self.setting.single:
+                return Moves(moved) if _MOVED_IF[operator_] else _DATA
+            result = moved == _MOVED_IF[operator_]
+            return [result] if node.elementwise else result
+        if any(type(argument) is Moves for argument in arguments):
+            is_zero_test = not node.elementwise and any(
+                type(other) in (int, float) and other == 0 for other in arguments
+            )
+            if operator_ in _MOVED_IF and is_zero_test:
+                return moved == _MOVED_IF[operator_]
+            return moved if name == "any" else first if name in ("sum", "mean") else _DATA
+        if type(first) is Fitted:
+            fields = {".data": first.data, ".eval": first.points, ".model": first, ".seed": _SEED}
+            return Outputs(moved) if name in (".predictions", "predict") else fields.get(name, _DATA)
+        return Outputs(moved) if name in ("[]", "[:]", "-", "abs", "max", "min") else _DATA
+
+
+def _computed(node: ir.Call, arguments: list[Any]) -> Any:
+    result = compute(node.builtin, arguments)
+    return _DATA if result is NotImplemented else result
+
+
+def _length(rows: Any) -> Any:
+    return rows.length if type(rows) is Sized else needed(rows)
+
+
+def as_real(value: Any) -> Any:
+    if type(value) is list:
+        return [as_real(item) for item in value]
+    if type(value) is np.ndarray:
+        return value.astype(float)
+    return float(value) if is_number(value) else value

@@ -1,0 +1,104 @@
+"""Pure built-ins on arrays of states. Each gives, state by state, exactly what a run would compute."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbdsl.analysis.exact.states import NotExact
+from bbdsl.prelude import Builtin
+from bbdsl.stats.binomial import binomial_cdf
+
+# Below this, ints neither overflow when multiplied nor round when compared with floats.
+_SAFE = 2**31
+
+
+def _fold(combine: Callable[[Any, Any], Any], start: Any = None) -> Callable[..., Any]:
+    def folded(*arguments: Any) -> Any:
+        items = arguments[0] if len(arguments) == 1 else arguments
+        return reduce(combine, items) if start is None else reduce(combine, items, start)
+
+    return folded
+
+
+@lru_cache(maxsize=4)
+def _cdf_table(trials: float, chance: float) -> NDArray[np.float64]:
+    return np.full(int(trials) + 2, np.nan)
+
+
+def _binomial_cdf(failures: Any, trials: Any, chance: Any) -> Any:
+    if type(trials) is np.ndarray or type(chance) is np.ndarray:
+        return NotImplemented
+    if not (0 <= trials < 1e6 and trials % 1 == 0 and 0 <= chance <= 1):
+        return NotImplemented
+    # The two outcomes of a trial ask for nearly the same values, so each is computed once.
+    table, wanted = _cdf_table(trials, chance), np.clip(np.floor(failures), -1, trials).astype(np.int64)
+    missing = wanted[np.isnan(table[wanted])]
+    table[missing] = binomial_cdf(missing.astype(float), float(trials), float(chance))
+    return table[wanted]
+
+
+# IEEE arithmetic is the same in numpy as in Python. Anything else is computed by the built-in itself.
+_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": operator.mod,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "negate": operator.neg,
+    "not": np.logical_not,
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "min": _fold(np.minimum),
+    "max": _fold(np.maximum),
+    "any": _fold(np.logical_or),
+    "all": _fold(np.logical_and),
+    "sum": _fold(operator.add, 0),
+    "mean": lambda items: reduce(operator.add, items, 0) / len(items),
+    "binomial_cdf": _binomial_cdf,
+}
+_REDUCTIONS = ("min", "max", "any", "all", "sum", "mean")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, bool | int | float | np.ndarray)
+
+
+def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
+    """The built-in's result, or NotImplemented if an argument is not made of numbers."""
+    is_reduction = builtin.name in _REDUCTIONS and len(arguments) == 1
+    numbers = arguments[0] if is_reduction else arguments
+    if type(numbers) not in (list, tuple) or not all(
+        is_number(number) or type(number) is str for number in numbers
+    ):
+        return NotImplemented
+    if not any(type(number) is np.ndarray for number in numbers):
+        return builtin.body(*arguments)
+    result = NotImplemented
+    if builtin.name in _ON_ARRAYS and all(
+        type(number) is not int or abs(number) < _SAFE for number in numbers
+    ):
+        with np.errstate(divide="raise", invalid="raise", over="ignore", under="ignore"):
+            result = _ON_ARRAYS[builtin.name](*arguments)
+    if result is NotImplemented:
+        columns = (
+            column.tolist() for column in np.broadcast_arrays(*(np.asarray(x, dtype=object) for x in numbers))
+        )
+        results = list(map(builtin.body, *columns))
+        result = np.array(results)
+        if len(set(map(type, results))) > 1:
+            raise NotExact("a counter becomes infinite")
+    if result.dtype.kind not in "bf" and (result.dtype.kind != "i" or np.abs(result).max() >= _SAFE):
+        raise NotExact("a counter grows past 2^31")
+    return result

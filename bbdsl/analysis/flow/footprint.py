@@ -1,0 +1,80 @@
+"""Sets of rows and seeds. Each drawn row or seed has an address, and a set is a union of ranges."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from operator import itemgetter
+
+from attrs import Factory, define, frozen
+
+from bbdsl.diagnostics import Span
+
+
+@frozen
+class Footprint:
+    """Sorted, separate, half-open ranges."""
+
+    ranges: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def of(cls, start: int, end: int) -> Footprint:
+        return cls(((start, end),)) if start < end else NOTHING
+
+    @classmethod
+    def union(cls, *parts: Footprint) -> Footprint:
+        distinct = {id(part): part for part in parts if part.ranges}
+        if len(distinct) < 2:
+            return next(iter(distinct.values()), NOTHING)
+        ranges = sorted(found for part in distinct.values() for found in part.ranges)
+        merged = ranges[:1]
+        for found in ranges:
+            if found[0] > merged[-1][1]:
+                merged.append(found)
+            elif found[1] > merged[-1][1]:
+                merged[-1] = (merged[-1][0], found[1])
+        return cls(tuple(merged))
+
+    def __or__(self, other: Footprint) -> Footprint:
+        return Footprint.union(self, other) if other.ranges else self
+
+    def shared(self, other: Footprint) -> int | None:
+        """An address that is in both, if there is one."""
+        few, many = sorted((self.ranges, other.ranges), key=len)
+        for start, end in few:
+            position = bisect_right(many, start, key=itemgetter(1))
+            if position < len(many) and many[position][0] < end:
+                return max(start, many[position][0])
+        return None
+
+    def folded_into(self, marker: int) -> Footprint:
+        """The set with every address above `marker` replaced by `marker`."""
+        if not self.ranges or self.ranges[-1][1] <= marker + 1:
+            return self
+        kept = tuple((start, min(end, marker)) for start, end in self.ranges if start < marker)
+        return Footprint(kept) | Footprint.of(marker, marker + 1)
+
+
+NOTHING = Footprint()
+
+
+@frozen
+class Source:
+    """Where a range of addresses was drawn. `what` is "rows", "seed" or "loop"."""
+
+    start: int
+    what: str
+    span: Span
+
+
+@define
+class Addresses:
+    sources: list[Source] = Factory(list)
+    _next: int = 0
+
+    def allocate(self, size: int, what: str, span: Span) -> int:
+        self.sources.append(Source(self._next, what, span))
+        self._next += size
+        return self._next - size
+
+    def source_of(self, address: int) -> Source:
+        return self.sources[bisect_right(self.sources, address, key=lambda source: source.start) - 1]

@@ -1,0 +1,387 @@
+"""Walks a program once, on descriptions of values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+from attrs import evolve
+
+from bbdsl import limits
+from bbdsl.analysis.flow import arithmetic, rules, selections, sequences
+from bbdsl.analysis.flow.carried import Scope, carry
+from bbdsl.analysis.flow.comparisons import Comparisons
+from bbdsl.analysis.flow.events import Branch, Event, Halt, Loop, Spend
+from bbdsl.analysis.flow.footprint import NOTHING, Addresses, Footprint
+from bbdsl.analysis.flow.linear import ONE, ZERO, Linear, Symbol, next_serial
+from bbdsl.analysis.flow.merging import merged
+from bbdsl.analysis.flow.sketches import of_constant, unknown
+from bbdsl.analysis.flow.trials import Guard, Trials
+from bbdsl.analysis.flow.values import (
+    Fit,
+    Items,
+    Many,
+    Number,
+    Selection,
+    Tally,
+    Trigger,
+    Value,
+    depending_on,
+    known_number,
+)
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import widened
+from bbdsl.diagnostics import Code, Diagnostic, Span
+from bbdsl.prelude import types
+
+Unrolling = Callable[[int, ir.Usage], bool]
+_ALWAYS = (Trigger(ZERO),)
+
+
+class TooComplex(Exception):
+    pass
+
+
+class Walker:
+    """`unrolls` says which loops of known length to follow iteration by iteration; the rest are summarised."""
+
+    def __init__(self, program: ir.Program, unrolls: Unrolling) -> None:
+        self.program, self.unrolls = program, unrolls
+        self.addresses = Addresses()
+        self.trials, self.comparisons = Trials(self.addresses), Comparisons()
+        self.values: dict[ir.Variable, Value] = {
+            declared.variable: Tally(declaration=declared, made=known_number(0))
+            for declared in program.evidence
+        }
+        self.guards: list[Guard] = []
+        self.events: list[Event] = []
+        # Each observation, with its flaw if it has one, and whether its mean is exactly δ*.
+        self.observations: list[tuple[ir.Observe, Diagnostic | None, bool]] = []
+        self.failures: list[Diagnostic] = []
+        self.pools_taken: dict[str, Span] = {}
+        self.pools_read: dict[str, tuple[Span, bool]] = {}
+        self.constant_seeds: set[float] = set()
+        # Whether following more loops one by one might sharpen the cost or the validity budget.
+        self.is_loose = False
+        # The counters of the summarised loops around the statement at hand.
+        self.summarising: list[Symbol] = []
+        self.deciding = False
+        self._at_exit: dict[ir.Variable, Value] = {}
+        self._last_at_exit: dict[ir.Variable, Value] = {}
+        self._constants: dict[ir.Constant, Value] = {}
+        self._effort = 0
+
+    def decision(self) -> Number:
+        """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
+        self.block(self.program.body)
+        self.may_end(Halt(_ALWAYS))
+        self.values, self.deciding = self._at_exit, True
+        return self.number(self.program.decision)
+
+    def spend_effort(self, amount: int) -> None:
+        self._effort += amount
+        if self._effort > limits.FLOW_STEPS:
+            raise TooComplex
+
+    def may_end(self, event: Event) -> None:
+        self.events.append(event)
+        if isinstance(event, Spend):
+            self.is_loose |= any(self._varies_with_loop(amount) for amount in event.amounts.values())
+        for variable in self.program.decision.usage.reads:
+            value = self.values[variable]
+            if value is not self._last_at_exit.get(variable):
+                self._last_at_exit[variable] = value
+                earlier = self._at_exit.get(variable, value)
+                self._at_exit[variable] = merged(
+                    arithmetic.flag(), earlier, value, variable.type, variable.span
+                )
+
+    def _varies_with_loop(self, amount: Linear) -> bool:
+        return any(amount.high == math.inf or amount.coefficient(counter) for counter in self.summarising)
+
+    def fails_if_reached(self, node: ir.Node, cause: str) -> None:
+        hint = "A run that gets here ends in an error, and certifies nothing."
+        self.failures.append(Diagnostic(Code.FAILS_IF_REACHED, node.span, cause, hint))
+
+    # Statements
+
+    def block(self, block: ir.Block) -> None:
+        for statement in block.statements:
+            self.statement(statement)
+        for variable in block.locals:
+            self.values.pop(variable, None)
+
+    def statement(self, node: ir.Statement) -> None:
+        self.spend_effort(1)
+        match node:
+            case ir.Assign():
+                self.values[node.variable] = self.value(node.value)
+            case ir.Observe():
+                self._observe(node, self.number(node.value))
+            case ir.Stop():
+                self._stop(self.number(node.condition))
+            case ir.If():
+                self._if(node)
+            case ir.Repeat():
+                count = self.number(node.count) if node.count else None
+                self._loop(node.span, count, node.body.usage, lambda _: self.block(node.body))
+            case ir.For():
+                self._for(
+                    node.span,
+                    node.variable,
+                    self.value(node.source),
+                    node.usage,
+                    lambda: self.block(node.body),
+                )
+
+    def _stop(self, condition: Number) -> None:
+        if condition.known is not False:
+            self.may_end(Halt(_ALWAYS if condition.known else condition.triggers))
+
+    def _observe(self, node: ir.Observe, value: Number) -> None:
+        tally = self.values[node.evidence.variable]
+        assert isinstance(tally, Tally)
+        self.spend_effort(len(tally.taint.ranges) // 16)
+        is_tight = bool(value.share and value.share.tight and value.share.weight.high <= 1 + 1e-12)
+        self.observations.append((node, self.trials.flaw(node, value, tally, self.guards), is_tight))
+        before = tally.made
+        made = Number(
+            form=before.form + ONE,
+            taint=before.taint,
+            known=None if before.known is None else before.known + 1,
+        )
+        support = value.share.support if value.share else NOTHING
+        past = Footprint.union(tally.taint, value.taint, support, *(taint for taint, _ in self.guards))
+        self.values[node.evidence.variable] = evolve(tally, made=made, taint=past)
+        self.events.append(Spend({node.evidence: ONE}))
+
+    def _if(self, node: ir.If) -> None:
+        if (hoisted := _one_observation(node)) is not None:
+            return self.statement(hoisted)
+        condition = self.number(node.condition)
+        before = {variable: self.values[variable] for variable in node.usage.writes}
+
+        def side(block: ir.Block) -> dict[ir.Variable, Value]:
+            self.values.update(before)
+            self.block(block)
+            return {variable: self.values[variable] for variable in before}
+
+        if condition.known is not None:
+            self.values.update(side(node.then if condition.known else node.otherwise))
+            return None
+        then, otherwise = self._both(
+            condition, node.condition.span, lambda: side(node.then), lambda: side(node.otherwise)
+        )
+        for variable in before:
+            self.values[variable] = merged(
+                condition, then[variable], otherwise[variable], variable.type, node.span
+            )
+        return None
+
+    def _both(self, condition: Number, span: Span, *sides: Callable[[], Any]) -> list[Any]:
+        outer, results, outlines = self.events, [], []
+        self.guards.append((condition.taint, span))
+        for side in sides:
+            self.events = []
+            results.append(side())
+            outlines.append(self.events)
+        self.guards.pop()
+        self.events = outer
+        if any(outlines):
+            outer.append(Branch((outlines[0], outlines[1])))
+        if Halt(_ALWAYS) in outlines[0]:
+            outer.append(Halt(condition.triggers))
+        return results
+
+    # Loops
+
+    def _for(
+        self, span: Span, variable: ir.Variable, source: Value, usage: ir.Usage, body: Callable[[], None]
+    ) -> None:
+        assert isinstance(source, Items | Many)
+
+        def iteration(position: Number) -> None:
+            item = sequences.index(source, position, variable.type, span)
+            is_known = (
+                isinstance(item, Number)
+                and item.known is None
+                and item.form.is_constant
+                and variable.type == types.INT
+            )
+            self.values[variable] = known_number(int(item.form.offset), item.taint) if is_known else item  # type: ignore[attr-defined]
+            body()
+
+        self._loop(span, Number(form=source.length, taint=source.taint), usage, iteration)
+        self.values.pop(variable, None)
+
+    def _loop(
+        self, span: Span, count: Number | None, usage: ir.Usage, body: Callable[[Number], None]
+    ) -> None:
+        if count is not None and count.form.is_constant and self.unrolls(int(count.form.offset), usage):
+            for position in range(int(count.form.offset)):
+                self.spend_effort(1)
+                body(known_number(position))
+            return
+        # A negative count fails the run, so it is at least 0 in any run that goes on.
+        times = count.form if count else Linear.count()
+        taint = count.taint if count else NOTHING
+        iteration = Linear.unknown(0, max(times.high - 1, 0), whole=True)
+        counter = iteration.terms[0][0]
+        scope = Scope(span, self.addresses.allocate(1, "loop", span), counter.serial, iteration)
+        declared = {evidence.variable for evidence in self.program.evidence}
+        carried = {
+            name: carry(self.values[name], name.type, scope, name in declared) for name in usage.writes
+        }
+        outer, comparisons = self.events, self.comparisons
+        observations, failures = len(self.observations), len(self.failures)
+        self.guards.append((taint, span._replace(end_line=span.line + 1)))
+        self.summarising.append(counter)
+        changed = True
+        while changed:
+            self.spend_effort(1 + len(carried) + len(comparisons.seen) // 64)
+            # Only the last pass counts: the earlier ones ran on guesses that did not hold.
+            del self.observations[observations:], self.failures[failures:]
+            self.events, self.comparisons = [], comparisons.copy()
+            self.values.update({name: variable.head() for name, variable in carried.items()})
+            body(Number(form=iteration, taint=taint))
+            past = self.comparisons.past.folded_into(scope.marker)
+            changed = past != comparisons.past
+            comparisons.past = past
+            for name, variable in carried.items():
+                changed |= variable.absorb(self.values[name])
+        self.summarising.pop()
+        self.guards.pop()
+        outer.append(Loop(span, count.form if count else None, counter, self.events))
+        self.events = outer
+        for name, variable in carried.items():
+            self.values[name] = depending_on(variable.after(times, self.values[name]), taint)
+
+    # Expressions
+
+    def number(self, node: ir.Expression) -> Number:
+        value = self.value(node)
+        assert isinstance(value, Number)
+        return value
+
+    def value(self, node: ir.Expression) -> Value:
+        match node:
+            case ir.Load():
+                return self.values[node.variable]
+            case ir.Constant():
+                if node not in self._constants:
+                    self._constants[node] = of_constant(node.value)
+                return self._constants[node]
+            case ir.Call():
+                return rules.apply(self, node, [self.value(argument) for argument in node.arguments])
+            case ir.Widen():
+                return _widened(self.value(node.operand))
+            case ir.Round():
+                return self._round(node)
+            case ir.Choice():
+                condition = self.number(node.condition)
+                return self._choose(
+                    node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
+                )
+            case ir.Logic():
+                return self._logic(node)
+            case ir.ListOf():
+                return Items(items=tuple(self.value(item) for item in node.items))
+            case ir.Comprehension():
+                return self._comprehension(node)
+            case ir.Let():
+                self.spend_effort(1 + len(node.bindings))
+                for variable, bound in node.bindings:
+                    self.values[variable] = self.value(bound)
+                return self.value(node.body)
+        assert isinstance(node, ir.ExternCall)
+        taint = rules.reach([self.value(argument) for argument in node.arguments])
+        self.trials.reads.append((taint, node.span))
+        return unknown(node.type, taint, node.span)
+
+    def _choose(self, node: ir.Expression, condition: Number, *sides: Callable[[], Value]) -> Value:
+        if condition.known is not None:
+            return sides[not condition.known]()
+        return merged(condition, *self._both(condition, node.span, *sides), type_=node.type, span=node.span)
+
+    def _logic(self, node: ir.Logic) -> Value:
+        result = self.number(node.operands[0])
+        for operand in node.operands[1:]:
+            rest, settled = partial(self.value, operand), known_number(node.operator == "or")
+            sides = (lambda settled=settled: settled, rest)
+            chosen = self._choose(node, result, *(sides if node.operator == "or" else sides[::-1]))
+            assert isinstance(chosen, Number)
+            result = chosen
+        return result
+
+    def _comprehension(self, node: ir.Comprehension) -> Value:
+        source, built = self.value(node.source), ir.Variable("", -1, node.type, node.span)
+        self.values[built] = Items(items=())
+
+        def add_one() -> None:
+            item = Items(items=(self.value(node.element),))
+            so_far: Any = self.values[built]
+            self.spend_effort(int(so_far.length.low) // 256 if isinstance(so_far, Items) else 0)
+            self.values[built] = sequences.joined(so_far, item)
+
+        self._for(node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one)
+        return self.values.pop(built)
+
+    def _round(self, node: ir.Round) -> Value:
+        parts: dict[str, Any] = {}
+        for name, part in node.parts.items():
+            parts[name] = self.value(part)
+            if name == "stop":
+                self._stop(parts[name])
+        data: Selection = parts["data"]
+        seed: Number = parts["seed"]
+        points: Selection = parts.get("eval") or selections.foreign(
+            ZERO, NOTHING, node.span, "there are none"
+        )
+        amounts: dict[Hashable, Linear] = {"fits": ONE, "train": data.length, "eval": points.length}
+        if data.length.low <= self.program.claim.n <= data.length.high:
+            amounts["full_fits"] = ONE
+            if seed.seed:
+                for draw in seed.seed.draws:
+                    draw.counted[0] = True
+            elif seed.known is not None:
+                self.constant_seeds.add(seed.known)
+            else:
+                amounts["seeds"] = ONE
+        self.may_end(Spend(amounts))
+        self.spend_effort(len(data.pieces) + len(points.pieces))
+        spans = {name: part.span for name, part in node.parts.items()}
+        if isinstance(written := node.parts["seed"], ir.Constant) and written.origin:
+            spans["seed origin"] = written.origin
+        return Fit(identity=next_serial(), data=data, seed=seed, points=points, spans=spans)
+
+
+def _widened(value: Value) -> Value:
+    if isinstance(value, Items):
+        return Items(items=tuple(map(_widened, value.items)), taint=value.taint)
+    if isinstance(value, Many):
+        return evolve(value, known=None, progression=None)
+    if isinstance(value, Number) and value.known is not None:
+        return known_number(widened(value.known) if abs(value.known) < 1e308 else math.inf, value.taint)
+    return value
+
+
+def _one_observation(node: ir.If) -> ir.Observe | None:
+    """`if c { observe a into e } else { observe b into e }` as the one observation that it is."""
+    sides = []
+    for block in (node.then, node.otherwise):
+        only = block.statements[0] if len(block.statements) == 1 else None
+        sides.append(_one_observation(only) if isinstance(only, ir.If) else only)
+    then, otherwise = sides
+    if not (
+        isinstance(then, ir.Observe)
+        and isinstance(otherwise, ir.Observe)
+        and then.evidence is otherwise.evidence
+    ):
+        return None
+    return ir.Observe(
+        node.span,
+        then.evidence,
+        ir.Choice(node.span, types.REAL, node.condition, then.value, otherwise.value),
+    )

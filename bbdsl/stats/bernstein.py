@@ -1,0 +1,77 @@
+"""Polynomials on [0, 1] in Bernstein form: Σ c[k]·P(Bin(degree, p) = k).
+
+The coefficients are floats, or Fractions in an object array where no rounding may occur.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_SPLITS = 120
+
+
+class Supremum(NamedTuple):
+    """The polynomial is `reached` at `at`, and nowhere above `bound`."""
+
+    reached: Any
+    at: float
+    bound: Any
+
+
+def raised(coefficients: NDArray[Any]) -> NDArray[Any]:
+    """The same polynomials, one to a row, written with one more degree."""
+    size = coefficients.shape[-1]
+    result = np.zeros((*coefficients.shape[:-1], size + 1), dtype=coefficients.dtype)
+    result[..., :-1] = coefficients * np.arange(size, 0, -1)
+    result[..., 1:] += coefficients * np.arange(1, size + 1)
+    return result / size
+
+
+def value_at(coefficients: NDArray[Any], p: float) -> float:
+    degree = len(coefficients) - 1
+    if p in (0, 1):
+        return float(coefficients[-int(p)])
+    log_factorials = np.array([math.lgamma(k + 1) for k in range(degree + 1)])
+    k = np.arange(degree + 1)
+    chances = np.exp(
+        k * math.log(p)
+        + (degree - k) * math.log1p(-p)
+        - log_factorials
+        - log_factorials[::-1]
+        + log_factorials[-1]
+    )
+    return float(chances @ coefficients.astype(float) / chances.sum())
+
+
+def _split(coefficients: NDArray[Any], at: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """De Casteljau's algorithm: the coefficients on each side of `at`. It only ever averages."""
+    left, right = np.empty_like(coefficients), np.empty_like(coefficients)
+    for position in range(len(coefficients)):
+        left[position], right[-1 - position] = coefficients[0], coefficients[-1]
+        coefficients = coefficients[:-1] * (1 - at) + coefficients[1:] * at
+    return left, right
+
+
+def supremum(
+    coefficients: NDArray[Any], start: Any, tolerance: float = 1e-11, splits: int = _MOST_SPLITS
+) -> Supremum:
+    """The supremum over [start, 1], by branch and bound: on any interval it is at most the largest coefficient."""
+    half = (start * 0 + 1) / 2
+    piece = _split(coefficients, start)[1]
+    reached, at = max((piece[0], -float(start)), (piece[-1], -1.0))
+    pieces = [(-piece.max(), float(start), 1.0, piece)]
+    for _ in range(splits):
+        if -pieces[0][0] <= reached * (1 + tolerance):
+            break
+        _, low, high, piece = heapq.heappop(pieces)
+        middle = (low + high) / 2
+        left, right = _split(piece, half)
+        reached, at = max((reached, at), (right[0], -middle))
+        heapq.heappush(pieces, (-left.max(), low, middle, left))
+        heapq.heappush(pieces, (-right.max(), middle, high, right))
+    return Supremum(reached, -at, max(reached, -pieces[0][0]))
