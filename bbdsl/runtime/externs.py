@@ -19,7 +19,7 @@ from bbdsl.prelude.numbers import checked
 from bbdsl.prelude.types import Type
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import NO_POINTS
-from bbdsl.runtime.reads import ModelValue, Reads
+from bbdsl.runtime.reads import Loaded, ModelValue, Reads
 
 Externs = Mapping[str, Callable[..., Any]]
 
@@ -52,10 +52,10 @@ class Extern:
 
         return restored(self._reads.ask(question, lambda: call()[0]), self._declaration.result)
 
-    def _call(self, arguments: tuple[Any, ...]) -> tuple[Any, list[Model]]:
+    def _call(self, arguments: tuple[Any, ...]) -> tuple[Any, list[Loaded]]:
         """The result in a form that a journal can hold, and the models that it names by position."""
         name = self._declaration.name
-        lent: dict[int, Model] = {}
+        lent: dict[int, Loaded] = {}
         given = [
             self._lend(*pair, lent) for pair in zip(arguments, self._declaration.parameters, strict=True)
         ]
@@ -63,7 +63,7 @@ class Extern:
             result = self._supplied[name](*given)
         except (Exception, SystemExit) as error:
             raise EvaluationError(f"The extern `{name}` raised {type(error).__name__}: {error}") from error
-        models: list[Model] = []
+        models: list[Loaded] = []
         try:
             return self._plain(result, self._declaration.result, lent, models), models
         except (TypeError, DataError, OverflowError) as error:
@@ -71,7 +71,7 @@ class Extern:
                 f"The extern `{name}` must return {self._declaration.result}, but {error}"
             ) from None
 
-    def _lend(self, value: Any, type_: Type, lent: dict[int, Model]) -> Any:
+    def _lend(self, value: Any, type_: Type, lent: dict[int, Loaded]) -> Any:
         if type_.is_list and type_.element:
             return [self._lend(item, type_.element, lent) for item in value]
         learner = self._reads.learner
@@ -80,12 +80,12 @@ class Extern:
         if type_ == types.POINTS:
             return learner.dataset.features(value)
         if type_ == types.MODEL:
-            model = value.load()
-            lent[id(model.fitted)] = model
+            _, model = loaded = value.load()
+            lent[id(model.fitted)] = loaded
             return model.fitted
         return float(value) if type_ == types.REAL else value
 
-    def _plain(self, value: Any, type_: Type, lent: dict[int, Model], models: list[Model]) -> Any:
+    def _plain(self, value: Any, type_: Type, lent: dict[int, Loaded], models: list[Loaded]) -> Any:
         if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
             value = value.item()
         if type_.is_list and type_.element:
@@ -94,7 +94,7 @@ class Extern:
                 return [self._plain(item, type_.element, lent, models) for item in value]
         elif type_ == types.MODEL:
             if id(value) in lent or callable(value) or hasattr(value, "predict"):
-                models.append(lent.get(id(value)) or Model(value, 0, NO_POINTS))
+                models.append(lent.get(id(value)) or (self._reads.learner, Model(value, 0, NO_POINTS)))
                 return len(models) - 1
         elif type_ == types.POINTS:
             return [_records(value, "its table")]

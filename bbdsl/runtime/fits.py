@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from attrs import define
 
+from bbdsl import limits
 from bbdsl.adapters.outputs import Predictions
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
@@ -56,6 +57,28 @@ class RoundError(FitError):
         return error
 
 
+class Failures:
+    """The rounds that failed. Unless they count as moved, the first ends the run."""
+
+    def __init__(self, moved: bool) -> None:
+        self._moved = moved
+        self.rounds: list[FailedRound] = []
+        self.count = 0
+
+    def permit(self, fit: Fit, error: FitError) -> None:
+        if not self._moved:
+            ending = RoundError.of(fit.failure(error))
+            for note in getattr(error, "__notes__", ()):
+                ending.add_note(note)
+            raise ending from error.__cause__
+
+    def add(self, fit: Fit, error: FitError) -> None:
+        self.permit(fit, error)
+        self.count += 1
+        if self.count <= limits.RECORDED_FAILURES:
+            self.rounds.append(fit.failure(error))
+
+
 def perform(learner: Learner, data: Rows, seed: int, points: Rows, keep_model: bool) -> Outcome:
     """The only call of the algorithm, in whichever process."""
     started = perf_counter()
@@ -94,6 +117,18 @@ class Backend:
     def settled(self, fit: Fit) -> None:
         """The run has come to this round in order, so it is not wasted."""
 
-    def close(self) -> Used:
-        """Ends all work, and gives the rounds that were started but never settled."""
+    def discarded(self) -> Used:
+        """The rounds that were started but never settled."""
         return Used()
+
+    def open(self) -> None:
+        """Raises here whatever can be known before the first fit."""
+
+    def close(self, finished: bool) -> None:
+        """Ends all work. `finished` is false after an error or an interrupt."""
+
+    def __enter__(self) -> None:
+        self.open()
+
+    def __exit__(self, error_type: Any, *_: Any) -> None:
+        self.close(finished=error_type is None)

@@ -13,7 +13,7 @@ from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError
 from bbdsl.prelude.lists import show
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Backend, Fit, RoundError
+from bbdsl.runtime.fits import Backend, Failures, Fit
 from bbdsl.runtime.ledger import Ledger
 from bbdsl.runtime.predictions import LARGEST_EPSILON, as_numbers, distances, failed_numbers
 from bbdsl.runtime.randomness import int_seed, stream
@@ -41,8 +41,9 @@ class RunHost:
         self.random = stream(seed, "body")
         self.progress = progress
         self._epsilon = min(epsilon, LARGEST_EPSILON)
-        self._labels, self._failures_move = labels, failures_move
-        self.reads = reads = Reads(backend.learner, ask, labels, self._fail)
+        self._labels = labels
+        self.failures = Failures(failures_move)
+        self.reads = reads = Reads(backend.learner, ask, labels, self.failures)
         self.labels, self.column, self.text_column = reads.labels, reads.column, reads.text_column
         # Set where the interpreter runs ahead: settles everything before the present statement.
         self.catch_up: Callable[[], None] | None = None
@@ -62,17 +63,12 @@ class RunHost:
         succeeded = type(result) is np.ndarray
         if not succeeded:
             if not isinstance(result, FitError):
-                raise located(result, fit.span)
-            self._fail(fit, result)
+                raise located(result, fit.span) if isinstance(result, EvaluationError) else result
+            self.failures.add(fit, result)
         if self.recorder.details:
             self.recorder.round(fit, succeeded)
         if self.progress is not None:
             self.progress(used or self.ledger.used())
-
-    def _fail(self, fit: Fit, error: FitError) -> None:
-        if not self._failures_move:
-            raise RoundError.of(fit.failure(error)) from error.__cause__
-        self.recorder.failure(fit.failure(error))
 
     def take(self, pool: str, count: int) -> Rows:
         if count:

@@ -67,6 +67,9 @@ class Interpreter(Evaluator):
 
         return any_round
 
+    def load(self, variable: ir.Variable) -> Compiled:
+        return self.expression(ir.Load(variable.span, variable.type, variable))
+
     def after_start(self) -> Callable[[Fit], None]:
         return self.host.settle
 
@@ -121,7 +124,8 @@ class Interpreter(Evaluator):
 
         def loop(frame: Frame) -> None:
             try:
-                for frame[slot] in source(frame):
+                for item in source(frame):
+                    frame[slot] = item
                     spend(1)
                     body(frame)
             except EvaluationError as error:
@@ -133,7 +137,7 @@ class Interpreter(Evaluator):
     def _observe(self, node: ir.Observe) -> Compiled:
         host, recorder, evidence = self.host, self.host.recorder, node.evidence
         variable, value = evidence.variable, self.expression(node.value)
-        current = self.expression(ir.Load(node.span, variable.type, variable))
+        current = self.load(variable)
 
         def observe(frame: Frame) -> None:
             observed = float(value(frame))

@@ -10,13 +10,15 @@ from attrs import define
 
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Fit, RoundError, perform
+from bbdsl.runtime.fits import Failures, Fit, RoundError, perform
 from bbdsl.runtime.predictions import as_numbers, failed_numbers
 
 if TYPE_CHECKING:
     from bbdsl.adapters.kinds import Model
     from bbdsl.adapters.learner import Learner
 
+# A model, and the learner that can ask it.
+Loaded = tuple["Learner", "Model"]
 # Answers a question, from a journal or by calling the function. The answer can be written as JSON.
 Ask = Callable[[tuple[Any, ...], Callable[[], Any]], Any]
 
@@ -30,18 +32,16 @@ class ModelValue:
     """A model as a script holds it. `name` stands for it in a journal; `fit` is its round, if it has one."""
 
     name: tuple[Any, ...]
-    load: Callable[[], Model]
+    load: Callable[[], Loaded]
     fit: Fit | None = None
 
 
 class Reads:
     """In a replay there is no learner, and `ask` answers everything."""
 
-    def __init__(
-        self, learner: Learner, ask: Ask, labels: bool, on_failure: Callable[[Fit, FitError], None]
-    ) -> None:
+    def __init__(self, learner: Learner, ask: Ask, labels: bool, failures: Failures) -> None:
         self.learner, self.ask = learner, ask
-        self._labels, self._on_failure = labels, on_failure
+        self._labels, self._failures = labels, failures
 
     def labels(self, rows: Rows) -> list[float]:
         return self.ask(("labels", rows), lambda: self.learner.dataset.label_numbers(rows))
@@ -55,7 +55,7 @@ class Reads:
     def model_of(self, fit: Fit) -> ModelValue:
         return ModelValue(("round", fit.number), lambda: self._load(fit), fit)
 
-    def _load(self, fit: Fit) -> Model:
+    def _load(self, fit: Fit) -> Loaded:
         if fit.model is None and not isinstance(fit.result, FitError):
             # A journal holds no models. A resumed run refits those that it has new questions for.
             result, fit.model, _ = perform(self.learner, fit.data, fit.int_seed, fit.points[:0], True)
@@ -63,8 +63,9 @@ class Reads:
                 raise RoundError.of(fit.failure(result)) from result.__cause__
         if fit.model is None:
             raise RoundError.of(fit.failure(FitError(f"{fit.result} The script needs its model.")))
-        if callable(fit.model):
-            fit.model = fit.model()  # It came from a worker, and is still packed.
+        if type(fit.model) is not tuple:
+            packed = hasattr(fit.model, "unpack")
+            fit.model = fit.model.unpack(self.learner) if packed else (self.learner, fit.model)
         return fit.model
 
     def predict(self, model: ModelValue, points: Rows) -> list[float]:
@@ -73,23 +74,24 @@ class Reads:
             return failed_numbers(fit.number, len(points))
 
         def answer() -> Any:
-            loaded = model.load()
+            learner, loaded = model.load()
             try:
-                return self.learner.predict(loaded, points).tolist()
+                return learner.predict(loaded, points).tolist()
             except FitError as error:
                 if fit is None:
                     raise
-                self._on_failure(fit, error)
-                failures.append(error)
+                self._failures.permit(fit, error)
                 return str(error)
 
-        failures: list[FitError] = []
         found = self.ask(("predict", model, points), answer)
         if fit is None or not isinstance(found, str):
             return as_numbers(np.array(found, np.float64), self._labels)
-        if not failures:
-            self._on_failure(fit, FitError(found))
+        self._failures.add(fit, FitError(found))
         return failed_numbers(fit.number, len(points))
 
     def attribute(self, model: ModelValue, name: str) -> list[float]:
-        return self.ask(("attribute", model, name), lambda: self.learner.attribute(model.load(), name))
+        def answer() -> list[float]:
+            learner, loaded = model.load()
+            return learner.attribute(loaded, name)
+
+        return self.ask(("attribute", model, name), answer)

@@ -9,7 +9,7 @@ from bbdsl import limits
 from bbdsl.adapters.outputs import Predictions
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
-from bbdsl.runtime.record import Baseline, Comparisons, FailedRound, Observations, Rounds
+from bbdsl.runtime.record import Baseline, Comparisons, Observations, Rounds
 
 if TYPE_CHECKING:
     from bbdsl.adapters.learner import Learner
@@ -23,8 +23,6 @@ class Recorder:
     def __init__(self, evidence: Iterable[str], learner: Learner | None, details: bool) -> None:
         self.rounds, self.comparisons = Rounds(), Comparisons()
         self.observations = {name: Observations(self.comparisons) for name in evidence}
-        self.failed: list[FailedRound] = []
-        self.failed_count = 0
         self.complete = self.details = details
         self.baseline: Baseline | None = None
         self._learner = learner
@@ -81,11 +79,6 @@ class Recorder:
             self.baseline = Baseline(old.loss + losses[0], old.constant_loss + losses[1], points)
             if points >= _BASELINE_POINTS:
                 self._baselines_left = 0
-
-    def failure(self, failed: FailedRound) -> None:
-        self.failed_count += 1
-        if self.failed_count <= limits.RECORDED_FAILURES:
-            self.failed.append(failed)
 
     def comparison(self, first: Fit, second: Fit, distances: Predictions) -> None:
         kept = self.comparisons

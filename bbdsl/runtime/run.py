@@ -1,26 +1,31 @@
-"""Puts a run together."""
+"""Checks a request to run, and chooses its back end and its journal."""
 
 from __future__ import annotations
 
-import operator
+import math
+import numbers
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from attrs import evolve
+
+from bbdsl import limits
 from bbdsl.checker.program import Program
-from bbdsl.errors import EvaluationError, RequestError
+from bbdsl.errors import RequestError
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
-from bbdsl.runtime.host import RunHost
-from bbdsl.runtime.interpreter import Interpreter
-from bbdsl.runtime.ledger import Ledger
-from bbdsl.runtime.randomness import stream
+from bbdsl.runtime.header import Header
+from bbdsl.runtime.journal import Journal, Journaled
 from bbdsl.runtime.reads import ask_directly
 from bbdsl.runtime.record import RunRecord, Used
-from bbdsl.runtime.recorder import Recorder
+from bbdsl.runtime.session import interpret
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from bbdsl.adapters.dataset import Dataset
     from bbdsl.adapters.learner import Learner
 
@@ -38,7 +43,7 @@ def run_program(
     scheduler: str | None = None,
     journal: str | os.PathLike[str] | None = None,
     journal_after: float | None = None,
-    on_journal: Callable[[Any], None] | None = None,
+    on_journal: Callable[[Path], None] | None = None,
     notes: Mapping[str, Any] | None = None,
     externs: Externs | None = None,
     failures: str = "stop",
@@ -54,56 +59,81 @@ def run_program(
     `timeout` is in seconds a round. Without `details`, the record holds only totals and evidence.
     """
     check_supplied(program.externs, externs or {})
-    seed = operator.index(seed)
+    _check_options(seed, jobs, failures, timeout)
+    seed, failures_move = int(seed), failures == "moved"
+    externs = {name: function for name, function in (externs or {}).items() if name in program.externs}
+    with ExitStack() as stack:
+        kept = None
+        if journal is not None:
+            if not source:
+                raise RequestError("A journal needs the source of the script.")
+            header = Header.of(source, overrides or {}, seed, learner, externs, notes or {})
+            kept = Journal(Path(journal), header, journal_after, on_journal)
+            stack.callback(kept.close)
+        if scheduler is not None:
+            from bbdsl.runtime.executors import dask_executor
+
+            if executor is not None:
+                raise RequestError("Give an executor or a scheduler, not both.")
+            executor = stack.enter_context(dask_executor(scheduler))
+        backend = _backend(learner, program.resources.models == "transparent", jobs, executor, timeout)
+        journaled = None if kept is None else Journaled(backend, kept, failures_move)
+        with learner.session(), backend:
+            record = interpret(
+                program,
+                journaled or backend,
+                ask_directly if kept is None else kept.ask,
+                sizes=(dataset.labeled, dataset.unlabeled),
+                seed=seed,
+                output=learner.output,
+                failures_move=failures_move,
+                externs=externs,
+                progress=progress,
+                details=details,
+            )
+        if kept is not None and journaled is not None:
+            kept.end(record)
+            resumed = min(journaled.resumed, record.used.fits)
+            record = evolve(record, resumed=resumed, journal=kept.path)
+        return evolve(record, discarded=backend.discarded()) if backend.runs_ahead else record
+
+
+def _check_options(seed: Any, jobs: Any, failures: Any, timeout: Any) -> None:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**128:
+        raise RequestError(f"The seed must be a whole number from 0 to 2^128 − 1, not {seed!r:.60}.")
+    if jobs not in ("auto", -1) and not (
+        isinstance(jobs, numbers.Integral) and 1 <= int(jobs) <= limits.JOBS
+    ):
+        raise RequestError(
+            f'jobs must be "auto", -1 (every core) or from 1 to {limits.JOBS:,}, not {jobs!r}.'
+        )
     if failures not in ("stop", "moved"):
         raise RequestError(f'failures must be "stop" or "moved", not {failures!r}.')
-    backend = Backend(learner, program.resources.models == "transparent")
-    recorder = Recorder((e.variable.name for e in program.evidence), learner, details)
-    host = RunHost(
-        Ledger(program.resources, dataset.labeled, dataset.unlabeled, seed),
-        backend,
-        recorder,
-        ask_directly,
-        seed=seed,
-        epsilon=program.claim.epsilon,
-        labels=learner.output == "labels",
-        failures_move=failures == "moved",
-        progress=progress,
-    )
-    with learner.session():
-        return decide(Interpreter(program, host, externs or {}), seed)
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise RequestError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
 
 
-def decide(interpreter: Interpreter, seed: int) -> RunRecord:
-    program, host = interpreter.program, interpreter.host
-    frame: list[Any] = [None] * (program.slots + 1)
-    for position, declared in enumerate(program.evidence):
-        draw = stream(seed, "evidence", position).random_sample()
-        state = declared.kind.start(declared.trials, declared.level, program.claim.delta, draw)
-        frame[declared.variable.slot] = state
-    try:
-        end = interpreter.run(frame)
-        frame, used = end.frame or frame, end.used or host.ledger.used()
-        host.meter.steps = 0
-        if program.decision.usage.effects:
-            host.random = stream(seed, "decision")
-        decision = bool(interpreter.expression(program.decision)(frame))
-    except EvaluationError as error:
-        if error.span is not None:
-            error.args = (f"Line {error.span[0]}: {error}",)
-        raise
-    recorder = host.recorder
-    return RunRecord(
-        decision=decision,
-        ended_by=end.reason,
-        used=used,
-        failed=tuple(recorder.failed),
-        failed_count=recorder.failed_count,
-        evidence={declared.variable.name: frame[declared.variable.slot] for declared in program.evidence},
-        rounds=recorder.rounds,
-        comparisons=recorder.comparisons,
-        observations=recorder.observations,
-        complete=recorder.complete,
-        constant=recorder.constant,
-        baseline=recorder.baseline,
-    )
+def _backend(
+    learner: Learner, keep_models: bool, jobs: int | str, executor: Executor | None, timeout: float | None
+) -> Backend:
+    if executor is not None:
+        from bbdsl.runtime.executors import Executors
+
+        if not callable(getattr(executor, "submit", None)):
+            raise RequestError(f"The executor is a {type(executor).__name__}, which has no `submit`.")
+        workers = None if jobs in ("auto", -1, 1) else int(jobs)
+        return Executors(learner, keep_models, executor, workers, timeout)
+    if jobs == 1 and timeout is None:
+        return Backend(learner, keep_models)
+    from loky import cpu_count
+
+    from bbdsl.runtime.processes import Automatic, Processes
+
+    workers = cpu_count() if jobs in ("auto", -1) else int(jobs)
+    if jobs != "auto" or timeout is not None:
+        # Only a fit in another process can be ended.
+        return Processes(learner, keep_models, workers, timeout)
+    # A model may not survive the way back from a worker, which a default must not risk.
+    if workers == 1 or keep_models:
+        return Backend(learner, keep_models)
+    return Automatic(learner, keep_models, workers)

@@ -1,0 +1,84 @@
+"""Takes a program from its first statement to its decision, on any back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from bbdsl.checker import program as ir
+from bbdsl.errors import EvaluationError
+from bbdsl.runtime.externs import Externs
+from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.host import RunHost
+from bbdsl.runtime.interpreter import Interpreter
+from bbdsl.runtime.ledger import Ledger
+from bbdsl.runtime.lookahead import Lookahead
+from bbdsl.runtime.randomness import stream
+from bbdsl.runtime.reads import Ask
+from bbdsl.runtime.record import RunRecord, Used
+from bbdsl.runtime.recorder import Recorder
+
+
+def interpret(
+    program: ir.Program,
+    backend: Backend,
+    ask: Ask,
+    *,
+    sizes: tuple[int, int],
+    seed: int,
+    output: str,
+    failures_move: bool,
+    externs: Externs | None = None,
+    progress: Callable[[Used], None] | None = None,
+    details: bool = True,
+) -> RunRecord:
+    variables = [declared.variable for declared in program.evidence]
+    recorder = Recorder((variable.name for variable in variables), backend.learner, details)
+    host = RunHost(
+        Ledger(program.resources, *sizes, seed),
+        backend,
+        recorder,
+        ask,
+        seed=seed,
+        epsilon=program.claim.epsilon,
+        labels=output == "labels",
+        failures_move=failures_move,
+        progress=progress,
+    )
+    interpreter = (Lookahead if backend.runs_ahead else Interpreter)(program, host, externs or {})
+    frame = _first_frame(program, seed)
+    try:
+        end = interpreter.run(frame)
+        frame = end.frame or frame
+        host.meter.steps = 0
+        if program.decision.usage.effects:
+            # Its own stream, since a parallel run has drawn further in the body's.
+            host.random = stream(seed, "decision")
+        decision = bool(interpreter.expression(program.decision)(frame))
+    except EvaluationError as error:
+        if error.span is not None:
+            error.args = (f"Line {error.span[0]}: {error}",)
+        raise
+    return RunRecord(
+        decision=decision,
+        ended_by=end.reason,
+        used=end.used or host.ledger.used(),
+        failed=tuple(host.failures.rounds),
+        failed_count=host.failures.count,
+        evidence={variable.name: interpreter.load(variable)(frame) for variable in variables},
+        rounds=recorder.rounds,
+        comparisons=recorder.comparisons,
+        observations=recorder.observations,
+        complete=recorder.complete,
+        constant=recorder.constant,
+        baseline=recorder.baseline,
+    )
+
+
+def _first_frame(program: ir.Program, seed: int) -> list[Any]:
+    frame: list[Any] = [None] * (program.slots + 1)
+    for position, declared in enumerate(program.evidence):
+        draw = stream(seed, "evidence", position).random_sample()
+        state = declared.kind.start(declared.trials, declared.level, program.claim.delta, draw)
+        frame[declared.variable.slot] = state
+    return frame
