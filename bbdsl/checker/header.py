@@ -64,6 +64,7 @@ class Header:
         self.context = expressions.context
         self.overrides = overrides
         self.values: dict[str, ir.Constant] = {}
+        self.missing: list[str] = []
         self.sections: dict[str, Span] = {}
         self.expectations: list[ir.Expectation] = []
         self.externs: dict[str, ir.ExternDeclaration] = {}
@@ -133,6 +134,7 @@ class Header:
         elif default is not None:
             value = from_python(default, span) or invalid(span)
         else:
+            self.missing.append(text)
             hint = f"Write one in the script, or supply it: `--set {text}=...`, or `with_values` in Python."
             return self.context.report(Code.MISSING_VALUE, span, f"`{text}` has no value.", hint)
         if text not in _RULES or not isinstance(value, ir.Constant):

@@ -31,6 +31,13 @@ class Checked:
     diagnostics: tuple[Diagnostic, ...]
     references: tuple[Reference, ...]
     values: Mapping[str, Any]
+    # The header values that the script leaves to its caller, and that were not supplied.
+    missing: tuple[str, ...] = ()
+
+    @property
+    def mistakes(self) -> tuple[Diagnostic, ...]:
+        """The errors that no caller could mend by supplying a value."""
+        return tuple(found for found in self.diagnostics if found.code != Code.MISSING_VALUE)
 
 
 def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
@@ -131,7 +138,8 @@ class _Pass:
         diagnostics = sorted(context.diagnostics.values(), key=lambda found: found.span)
         values = {name: found.value for name, found in header.values.items()}
         program = None if diagnostics else self._program(values)
-        return Checked(program, tuple(diagnostics), tuple(context.references.values()), values)
+        references = tuple(context.references.values())
+        return Checked(program, tuple(diagnostics), references, values, tuple(header.missing))
 
     def _program(self, values: dict[str, Any]) -> ir.Program:
         header, title = self.header, self.script.statements[0]

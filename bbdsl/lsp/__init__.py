@@ -1,0 +1,1 @@
+"""The language server. Only `server` knows the protocol."""

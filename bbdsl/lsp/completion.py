@@ -1,0 +1,98 @@
+"""What may be typed at a place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from bbdsl.checker.context import POOLS, SECTIONS
+from bbdsl.checker.expressions import ROUND_FIELDS
+from bbdsl.lsp.document import Document, Place, holds
+from bbdsl.lsp.hover import describe, kind_summary
+from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude.kinds import KINDS
+from bbdsl.syntax import nodes
+from bbdsl.syntax.parser import keywords
+
+# Only this much of the line before the cursor is read.
+_CONTEXT = 300
+_IN_COMMENT_OR_STRING = re.compile(r'(?:[^"#]|"(?:\\.|[^"\\])*")*+["#]')
+
+
+class Option(NamedTuple):
+    label: str
+    kind: Literal["Keyword", "Function", "Variable", "Field"]
+    detail: str = ""
+    documentation: str = ""
+
+
+def complete(document: Document, place: Place) -> list[Option]:
+    before = document.lines[place[0] - 1][: place[1] - 1][-_CONTEXT:]
+    if _IN_COMMENT_OR_STRING.match(before):
+        return []
+    if re.match(r"\s*evidence\s+\w+\s*=\s*\w*$", before):
+        return [Option(kind, "Function", "(trials, level)", kind_summary(kind)) for kind in KINDS]
+    known = {name.text: _type_of(document, name) for name in _visible(document, place)}
+    if dotted := re.search(r"(\w*)\.\w*$", before):
+        return _fields(dotted[1], known.get(dotted[1], types.UNKNOWN))
+    options = [Option(name, "Field") for name in _record_fields(document, place)]
+    options += [
+        Option(name, "Variable", "" if type_ == types.UNKNOWN else str(type_))
+        for name, type_ in (known | POOLS | {"inf": types.INT}).items()
+    ]
+    options += [
+        Option(builtin.name, "Function", builtin.signatures[0].text, describe(builtin))
+        for builtin in BUILTINS.values()
+        if builtin.is_function
+    ]
+    options += [Option(word, "Keyword") for word in sorted(keywords())]
+    return list({option.label: option for option in reversed(options)}.values())[::-1]
+
+
+def _fields(owner: str, type_: types.Type) -> list[Option]:
+    if owner in ("given", "budget"):
+        return [Option(name, "Field") for name in SECTIONS[owner]]
+    return [
+        Option(builtin.name[1:], "Field", str(builtin.signatures[0].result), builtin.doc)
+        for builtin in BUILTINS.values()
+        if builtin.group == "Fields" and not owner.isdigit() and builtin.signatures[0].match([type_])
+    ]
+
+
+def _record_fields(document: Document, place: Place) -> Iterator[str]:
+    for node in document.path_to(place):
+        if isinstance(node, nodes.Section):
+            yield from SECTIONS[node.keyword]
+        elif isinstance(node, nodes.Round):
+            yield from ROUND_FIELDS
+
+
+def _type_of(document: Document, name: nodes.Name) -> types.Type:
+    reference = document.references.get(name.span)
+    return reference.type if reference else types.UNKNOWN
+
+
+def _visible(document: Document, place: Place) -> Iterator[nodes.Name]:
+    """The names declared before the place, in the scopes that hold it."""
+    path = list(document.path_to(place))
+    blocks = [node.statements for node in path if isinstance(node, nodes.Block)]
+    for statements in [document.test.script.statements, *blocks]:
+        for statement in statements:
+            if statement.span[:2] < place and not holds(statement.span, place):
+                yield from _declared_by(statement)
+    for node in path:
+        if isinstance(node, nodes.For | nodes.Comprehension):
+            yield node.name
+        elif isinstance(node, nodes.Function):
+            yield from (parameter.name for parameter in node.parameters)
+
+
+def _declared_by(node: nodes.Statement) -> Iterator[nodes.Name]:
+    match node:
+        case nodes.Section(keyword="claim"):
+            yield from (entry.name for entry in node.record.entries if isinstance(entry, nodes.Field))
+        case nodes.Param() | nodes.Evidence() | nodes.Function() | nodes.Extern() | nodes.Binding():
+            yield node.name
+        case nodes.RoundStatement(name=nodes.Name() as name):
+            yield name

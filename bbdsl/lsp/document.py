@@ -1,0 +1,54 @@
+"""One version of an open script, and what is known about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from bbdsl.analysis.result import Analysis
+from bbdsl.api.editing import filled_in
+from bbdsl.api.test import Test, from_source
+from bbdsl.checker.context import Reference
+from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.model import plain_lines
+from bbdsl.syntax import nodes
+
+# A line and a column, as in a span.
+Place = tuple[int, int]
+
+
+def holds(span: Span, place: Place) -> bool:
+    """A cursor just after the last character still counts."""
+    return span[:2] <= place <= span[2:]
+
+
+class Document:
+    def __init__(self, source: str, origin: str, samples: Mapping[str, Any]) -> None:
+        self.source = source
+        self.lines = plain_lines(self.source)
+        self._origin, self._samples = origin, samples
+
+    @cached_property
+    def test(self) -> Test:
+        return filled_in(from_source(self.source, self._origin), self._samples)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self.test.check()
+
+    @cached_property
+    def references(self) -> dict[Span, Reference]:
+        return {reference.span: reference for reference in self.test.checked.references}
+
+    def path_to(self, place: Place) -> Iterator[nodes.Node]:
+        """The nodes that hold the place, outermost first."""
+        level: list[nodes.Node] = list(self.test.script.statements)
+        while found := [node for node in level if holds(node.span, place)]:
+            yield found[-1]
+            level = list(found[-1].children())
+
+    def reference_at(self, place: Place) -> Reference | None:
+        # `given.labeled` is one name, although it is written as a field.
+        named = [node for node in self.path_to(place) if isinstance(node, nodes.Name | nodes.Attribute)]
+        return next((self.references[node.span] for node in named if node.span in self.references), None)
