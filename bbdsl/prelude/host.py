@@ -32,7 +32,8 @@ class Host(Protocol):
 
     def uniform(self) -> float: ...
 
-    def permutation(self, size: int) -> NDArray[np.int64]: ...
+    def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:
+        """The ints below `size` in random order, or `count` of them in time that does not grow with `size`."""
 
     def integers(self, below: int, count: int) -> NDArray[np.int64]: ...
 

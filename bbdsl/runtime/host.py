@@ -16,7 +16,7 @@ from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Backend, Failures, Fit
 from bbdsl.runtime.ledger import Ledger
 from bbdsl.runtime.predictions import LARGEST_EPSILON, as_numbers, distances, failed_numbers
-from bbdsl.runtime.randomness import int_seed, stream
+from bbdsl.runtime.randomness import int_seed, permutation, stream
 from bbdsl.runtime.reads import Ask, ModelValue, Reads
 from bbdsl.runtime.record import Used
 from bbdsl.runtime.recorder import Recorder
@@ -81,10 +81,8 @@ class RunHost:
     def uniform(self) -> float:
         return self.random.random_sample()
 
-    def permutation(self, size: int) -> NDArray[np.int64]:
-        order = np.arange(size, dtype=np.int64)
-        self.random.shuffle(order)
-        return order
+    def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:
+        return permutation(self.random, size, size if count is None else count)
 
     def integers(self, below: int, count: int) -> NDArray[np.int64]:
         return self.random.randint(below, size=count, dtype=np.int64)

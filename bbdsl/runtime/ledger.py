@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,13 +30,15 @@ class Pool:
         self._name, self._start, self._rows, self._seed = name, start, rows, seed
         # A program that was checked for fewer rows than the table has gets a random part of it.
         self._size = min(rows, allowed)
-        self._order: NDArray[np.int64] | None = None
+        self._order: NDArray[Any] | None = None
         self._taken = 0
         self.used = 0
 
-    def _shuffled(self) -> NDArray[np.int64]:
+    def _shuffled(self) -> NDArray[Any]:
         if self._order is None:
-            self._order = np.arange(self._start, self._start + self._rows, dtype=np.int64)
+            end = self._start + self._rows
+            # For a narrow table of many rows, the order is a good part of a run's memory.
+            self._order = np.arange(self._start, end, dtype=np.int32 if 2**20 < end < 2**31 else np.int64)
             stream(self._seed, self._name).shuffle(self._order)
         return self._order
 
@@ -47,11 +51,12 @@ class Pool:
         if end > self.used:
             self.used = end
         order = self._order
-        return Rows((self._shuffled() if order is None else order)[start:end])
+        return Rows((self._shuffled() if order is None else order)[start:end].astype(np.int64, copy=False))
 
     def whole(self) -> Rows:
         self.used = self._size
-        return Rows(self._shuffled()[: self._size])
+        self._order = self._shuffled().astype(np.int64, copy=False)
+        return Rows(self._order[: self._size])
 
 
 class Ledger:

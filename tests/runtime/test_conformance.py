@@ -1,0 +1,149 @@
+"""One suite for every back end: each gives the record of a run in the calling process."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from bbdsl.adapters.learner import Learner
+from bbdsl.errors import EvaluationError
+from bbdsl.runtime import RoundError, replay_journal
+from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.reads import ask_directly
+from bbdsl.runtime.session import interpret
+from tests.runtime.support import (
+    PAIR,
+    SEQUENTIAL,
+    TRANSPARENT,
+    Spy,
+    generated,
+    program,
+    run,
+    shifted_mean,
+    table,
+)
+
+
+@pytest.fixture(scope="module", params=["2 jobs", "3 jobs", "auto", "threads", "process pool", "dask"])
+def backend(request):
+    if request.param == "threads":
+        with ThreadPoolExecutor(3) as executor:
+            yield {"executor": executor}
+    elif request.param == "process pool":
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+            yield {"executor": executor}
+    elif request.param == "dask":
+        yield {"scheduler": request.getfixturevalue("dask_address")}
+    else:
+        yield {"jobs": "auto" if request.param == "auto" else int(request.param[0])}
+
+
+def outcome(action):
+    try:
+        return action()
+    except (EvaluationError, RoundError) as error:
+        return str(error)
+
+
+class Procrastinator(Backend):
+    """Finishes no round until it must, so that the interpreter runs as far ahead as it ever can."""
+
+    runs_ahead = True
+
+    def submit(self, fit):
+        pass
+
+    def wait(self, fit):
+        super().submit(fit)
+
+    def window(self):
+        return 50
+
+
+def test_running_ahead_changes_nothing_on_generated_scripts():
+    dataset, errors = table(), 0
+    learner = Learner.of(shifted_mean, dataset)
+    for seed in range(250):
+        checked = program(*generated(seed))
+
+        def on(kind, checked=checked, seed=seed):
+            settings = {"sizes": (600, 50), "seed": seed, "output": "values", "failures_move": False}
+            return outcome(lambda: interpret(checked, kind(learner, False), ask_directly, **settings))
+
+        expected = on(Backend)
+        assert on(Procrastinator) == expected, seed
+        errors += isinstance(expected, str)
+    assert 0 < errors < 100
+
+
+def test_generated_scripts_give_the_same_record(backend):
+    for seed in range(8):
+        body, budgets = generated(seed)
+        assert outcome(lambda: run(body, None, budgets, **backend)) == outcome(
+            lambda: run(body, None, budgets)
+        )
+
+
+def test_fits_ahead_of_a_stop_count_against_the_budget(backend, tmp_path):
+    body = SEQUENTIAL.replace("e.decided", "e.count == 5")
+    spy, budget = Spy(tmp_path, seconds=0.003), {"budget.train": 5 * 11 + 6}
+    record = run(body, spy, budget, **backend)
+    assert (record.used.fits, record.ended_by) == (10, "stop_rule")
+    assert 55 <= spy.total("fit") <= record.used.train + record.discarded.train <= 61
+
+
+def test_identical_rounds_are_all_run(backend, tmp_path):
+    spy = Spy(tmp_path)
+    run(
+        "repeat 12 { round { data = labeled[0:3], seed = 0, eval = labeled[4] } }\ncertify when true",
+        spy,
+        **backend,
+    )
+    assert len(spy.calls()) == 12
+
+
+def unlucky(X, y, seed):
+    if seed % 5 == 0:
+        raise ValueError("no luck")
+    return shifted_mean(X, y, seed)
+
+
+@pytest.mark.parametrize("failures", ["stop", "moved"])
+def test_failures_are_the_same(backend, failures):
+    expected = outcome(lambda: run(SEQUENTIAL, unlucky, failures=failures))
+    assert "no luck" in (expected if failures == "stop" else expected.failed[0].message)
+    assert outcome(lambda: run(SEQUENTIAL, unlucky, failures=failures, **backend)) == expected
+
+
+def test_failures_and_errors_past_the_stop_are_discarded(backend):
+    body = f"""{PAIR}
+stop when unstable(full, reduced) >= 0
+round {{ data = rows[0:1], seed = 0, eval = probe }}
+let z = rows[len(rows)]
+certify when true"""
+    record = run(body, lambda X, y, seed: shifted_mean(X, y + y[1], seed), **backend)
+    assert (record.ended_by, record.used.fits) == ("stop_rule", 2)
+
+
+def test_transparent_models_and_journals(backend, tmp_path):
+    body = f"""extern slope(m: model) -> real
+evidence e = betting(8, alpha)
+repeat 8 {{{PAIR}
+    let gaps = abs(predict(full.model, rows) - predict(reduced.model, rows))
+    observe min(1, max(gaps) + abs(attribute(full.model, "coef_")[0]) * slope(full.model)) into e
+}}
+certify when e.rejects"""
+    externs, path = {"slope": lambda model: model.coef_[1]}, tmp_path / "journal"
+    expected = run(body, None, TRANSPARENT, externs=externs)
+    assert run(body, None, TRANSPARENT, externs=externs, journal=path, **backend) == expected
+    assert replay_journal(path) == expected
+    assert len(set(expected.observations["e"].values)) == 8
+
+
+def test_inputs_are_writable_copies_and_global_generators_are_seeded(backend):
+    def careless(X, y, seed):
+        y += np.random.normal(size=len(y))
+        return shifted_mean(X, y, seed)
+
+    assert run(SEQUENTIAL, careless, **backend) == run(SEQUENTIAL, careless)
