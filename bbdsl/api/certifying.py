@@ -57,7 +57,9 @@ def with_epsilon(result: Result) -> Result:
         return result
     claim, trials, (declared,) = result.claim, result.distances, result.program.evidence
     epsilon = bounds.smallest_epsilon(trials, declared.trials, claim.delta, claim.alpha)
-    if epsilon is None:
+    test = result.test.with_values(epsilon=epsilon or 0)
+    # Moves can be larger than any ε that a claim may state.
+    if epsilon is None or test.checked.program is None:
         return evolve(result, record=evolve(result.record, decision=False))
     name, shares = declared.variable.name, bounds.shares(trials, epsilon)
     state = Betting.start(declared.trials, declared.level, claim.delta)
@@ -65,5 +67,4 @@ def with_epsilon(result: Result) -> Result:
         state = state.observe(share)
     observations = {name: evolve(result.record.observations[name], values=array("d", shares))}
     record = evolve(result.record, decision=state.rejects, evidence={name: state}, observations=observations)
-    test = result.test.with_values(epsilon=epsilon)
     return evolve(result, test=test, analysis=test.check(thorough=False), record=record)

@@ -101,7 +101,9 @@ class Estimate:
 
     def _findings(self, size: SizeEstimate) -> list[str]:
         lines = []
-        if self.epsilon is not None:
+        if size.instability == 0:
+            lines.append(f"In no trial did dropping a row {wording.event(self.facts, self.epsilon, '')}.")
+        elif self.epsilon is not None:
             lines.append(
                 f"Dropping a row {wording.event(self.facts, self.epsilon)} with chance about "
                 f"{size.instability:.2g} (± {size.standard_error:.1g} from reshuffling alone)."

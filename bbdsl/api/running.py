@@ -6,6 +6,7 @@ import hashlib
 import math
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from bbdsl.api.refusals import admit, refuse_errors
 from bbdsl.api.result import Result
 from bbdsl.api.sources import suggest
 from bbdsl.api.test import Test, load
-from bbdsl.errors import FitError, RequestError
+from bbdsl.errors import RequestError, RunError
 from bbdsl.runtime import RunRecord, run_program
 
 # A run that lasts this long is worth a journal.
@@ -97,7 +98,7 @@ class Request:
         test = load(_REPEAT, self.counts, n=n, rounding=ROUNDING)
         try:
             return self.execute(test, 2, failures="stop").decision
-        except FitError:
+        except RunError:
             return None
 
     def _journalled(self, test: Test, analysis: Analysis, facts: Facts, notes: dict[str, Any]) -> RunRecord:
@@ -113,4 +114,6 @@ class Request:
         if record.journal is None:
             return record
         # Nobody asked for this journal, so once finished it must not answer in place of a later run.
-        return evolve(record, journal=path.rename(path.with_stem(f"{path.stem}-{time.time_ns() // 10**6}")))
+        with suppress(OSError):
+            path = path.rename(path.with_stem(f"{path.stem}-{time.time_ns() // 10**6}"))
+        return evolve(record, journal=path)

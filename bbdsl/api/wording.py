@@ -40,11 +40,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + "s" * (count != 1)
 
 
-def event(facts: Facts, epsilon: float | None) -> str:
+def event(facts: Facts, epsilon: float | None, ending: str = "s") -> str:
     size = "any one ε" if epsilon is None else f"ε = {number(epsilon)}"
     if facts.output == "labels":
-        return f"changes the predicted labels of {facts.algorithm} ({size} plays no part)"
-    return f"moves the predicted {facts.output} of {facts.algorithm} by more than {size}"
+        return f"change{ending} the predicted labels of {facts.algorithm} ({size} plays no part)"
+    return f"move{ending} the predicted {facts.output} of {facts.algorithm} by more than {size}"
 
 
 def verdict(result: Result) -> str:

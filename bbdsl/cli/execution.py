@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def _jobs(ctx: click.Context, param: click.Parameter, text: str) -> int | str:
-    if text != "auto" and not (text.isdecimal() and int(text)):
-        raise click.BadParameter(f"give auto or a number of at least 1, not {text!r}.")
+    if text not in ("auto", "-1") and not (text.isdecimal() and int(text)):
+        raise click.BadParameter(f"give auto, -1 (every core) or a number of at least 1, not {text!r}.")
     return text if text == "auto" else int(text)
 
 

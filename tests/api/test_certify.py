@@ -66,6 +66,15 @@ def test_labels_need_no_epsilon():
     assert "label" in result.verdict
 
 
+def test_changed_labels_and_huge_moves_still_give_a_document():
+    X, y = table(1_000)
+    flipping = bbdsl.certify(jumper(20, 0.6), X.round(), y.round(), n=20, output="labels")
+    huge = bbdsl.certify(lambda X, y, seed: mean(X, y * 1e200, seed), X, y, n=20, values={"pairs": 1})
+    assert (flipping.outcome, huge.outcome, huge.epsilon) == ("unstable", "undecided", None)
+    for result in (flipping, huge):
+        assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"] in repr(result)
+
+
 def test_a_budget_is_kept():
     spy = Spy()
     result = bbdsl.certify(spy.fit_function, *table(5_000), n=20, values={"budget.train": 2_000})

@@ -62,6 +62,11 @@ def test_a_hopeless_test_is_refused_with_what_would_work(script):
     assert test.with_values(n=19).run(jumper(19, 0), *table(600)).certified
 
 
+def test_the_n_of_the_whole_table_is_hopeless_and_no_error_of_the_script():
+    with pytest.raises(bbdsl.HopelessError, match="largest n that can work here is 19"):
+        bbdsl.load(INVALID.with_name("binomial.bbt"), n=600).run(least_squares, *table(600))
+
+
 def test_a_hopeless_budget_is_named():
     with pytest.raises(bbdsl.HopelessError, match=r"budget\.train") as refusal:
         BINOMIAL.with_values({"budget.train": 500}).run(least_squares, *table(2_100))

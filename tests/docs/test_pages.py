@@ -16,7 +16,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w+)[^\n]*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A block whose first line is a comment with a file's name is also saved under that name.
 FILE_NAME = re.compile(r"# ([\w-]+\.(?:py|bbt))\n")
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def blocks(page, *languages):
@@ -29,7 +28,7 @@ def run_commands(block):
     for line in block.replace("\\\n", " ").splitlines():
         if line.startswith("$ bbdsl"):
             command, _, comment = line[2:].partition(" # ")
-            done = subprocess.run(command, shell=True, capture_output=True, text=True, env=ENVIRONMENT)
+            done = subprocess.run(command, shell=True, capture_output=True, text=True)
             # A refusal or a failure must be announced, as in `# exits with 2`.
             stated = re.search(r"exits with (\d)", comment)
             expected = [int(stated[1])] if stated else [0, 1]
@@ -44,6 +43,8 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     shutil.copy(ROOT / "bbdsl" / "data" / "adult.csv.gz", tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     namespace = {"__name__": "__main__"}
     for language, block, lines_before in blocks(page, "python", "bbt", "console"):
