@@ -33,7 +33,7 @@ class Host(Protocol):
     def uniform(self) -> float: ...
 
     def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:
-        """The ints below `size` in random order, or `count` of them in time that does not grow with `size`."""
+        """The ints below `size` in random order, or `count` of them in time that `size` does not add to."""
 
     def integers(self, below: int, count: int) -> NDArray[np.int64]: ...
 

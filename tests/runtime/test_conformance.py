@@ -2,6 +2,7 @@
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -80,9 +81,8 @@ def test_running_ahead_changes_nothing_on_generated_scripts():
 def test_generated_scripts_give_the_same_record(backend):
     for seed in range(8):
         body, budgets = generated(seed)
-        assert outcome(lambda: run(body, None, budgets, **backend)) == outcome(
-            lambda: run(body, None, budgets)
-        )
+        action = partial(run, body, None, budgets)
+        assert outcome(partial(action, **backend)) == outcome(action)
 
 
 def test_fits_ahead_of_a_stop_count_against_the_budget(backend, tmp_path):

@@ -175,7 +175,7 @@ def test_a_changed_journal_gives_no_verdict(path, statement, error):
 
 def test_a_journal_of_format_1_still_replays(tmp_path):
     """It pins the file format, the random streams and the hashes of values. Never write it anew."""
-    record = replay_journal(shutil.copy(Path(__file__).with_name("format_1.journal"), tmp_path))
+    record = replay_journal(shutil.copy(Path(__file__).with_name("format_1.sqlite"), tmp_path))
     assert (record.decision, record.ended_by, record.used.fits) == (True, "end", 12)
 
 

@@ -1,0 +1,173 @@
+"""What workers gain, what the interpreter costs, and how a run scales with its table.
+
+python benchmarks/parallel.py [speed] [overhead] [scale]
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+import psutil
+from threadpoolctl import threadpool_limits
+
+import bbdsl
+
+N, BLOCKS = 200, 175
+
+
+def table(rows: int, columns: int = 5) -> tuple[Any, Any]:
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(rows, columns))
+    return X, X[:, 0] + generator.normal(size=rows)
+
+
+def mean(X: Any, y: Any, seed: int) -> Any:
+    level = y.mean()
+    return lambda points: np.full(len(points), level)
+
+
+def busy(seconds: float, X: Any, y: Any, seed: int) -> Any:
+    """The mean, after this much of the processor's own time."""
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
+    return mean(X, y, seed)
+
+
+def plain_loop(fit: Callable[..., Any], X: Any, y: Any, epsilon: float) -> int:
+    generator, moved = np.random.default_rng(0), 0
+    for block in generator.permutation(len(y))[: BLOCKS * (N + 1)].reshape(BLOCKS, N + 1):
+        seed, probe = int(generator.integers(2**31 - 1)), X[block[N:]]
+        full, reduced = (fit(X[rows], y[rows], seed)(probe) for rows in (block[:N], block[: N - 1]))
+        moved += abs(full - reduced)[0] > epsilon
+    return moved
+
+
+def timed(action: Callable[[], Any], repeats: int = 1) -> float:
+    best = float("inf")
+    for _ in range(repeats):
+        started = time.perf_counter()
+        action()
+        best = min(best, time.perf_counter() - started)
+    return best
+
+
+def without_warm_workers() -> None:
+    # A worker is not used again once the environment has changed.
+    os.environ["BENCHMARK_RUN"] = str(time.time_ns())
+
+
+def speed() -> None:
+    from sklearn.base import clone
+    from sklearn.ensemble import RandomForestRegressor
+
+    X, y = table(BLOCKS * (N + 1))
+    test = bbdsl.load("std:kim_barber", n=N, epsilon=0.02)
+    for seconds, repeats in ((0.001, 3), (0.05, 1)):
+        run = partial(test.run, partial(busy, seconds), X, y)
+        one = timed(partial(run, jobs=1), repeats)
+        without_warm_workers()
+        cold, warm = timed(partial(run, jobs=2)), timed(partial(run, jobs=2), repeats)
+        without_warm_workers()
+        auto = timed(partial(run, jobs="auto"), repeats)
+        print(
+            f"{seconds * 1e3:g} ms fits: one job {one:.2f} s; two new workers {one / cold:.2f}x, "
+            f"two waiting workers {one / warm:.2f}x, auto {one / auto:.2f}x"
+        )
+
+    forest = RandomForestRegressor(60)
+
+    def fit(X: Any, y: Any, seed: int) -> Any:
+        return clone(forest).set_params(random_state=seed).fit(X, y).predict
+
+    # The ε at which one move in twenty is too large, which is the instability that the test plans for.
+    moves = []
+    for seed, block in enumerate(np.arange(25 * (N + 100)).reshape(25, -1)):
+        full, reduced = (fit(X[block[:size]], y[block[:size]], seed)(X[block[N:]]) for size in (N, N - 1))
+        moves.append(abs(full - reduced))
+    epsilon = float(np.quantile(moves, 0.95))
+    loop = timed(partial(plain_loop, fit, X, y, epsilon))
+    print(
+        f"A forest, {loop / (2 * BLOCKS) * 1e3:.0f} ms a fit: the Binomial test as a loop takes {loop:.1f} s"
+    )
+    for seed in range(3):
+        without_warm_workers()
+        started = time.perf_counter()
+        result = bbdsl.certify(forest, X, y, n=N, epsilon=epsilon, seed=seed, jobs=2)
+        ratio = loop / (time.perf_counter() - started)
+        print(
+            f"  certify on two new workers: {ratio:.2f}x, {result.used.fits} fits, certified {result.certified}"
+        )
+
+
+def overhead() -> None:
+    X, y = table(BLOCKS * (N + 1))
+    run = partial(bbdsl.load("std:kim_barber", n=N, epsilon=0.02).run, mean, X, y)
+    loop, ours = timed(partial(plain_loop, mean, X, y, 0.02), 30), timed(run, 30)
+    print(f"The mean of the labels: plain loop {loop * 1e3:.1f} ms, Test.run {ours / loop:.1f}x that")
+
+
+def scale() -> None:
+    test = bbdsl.load("std:kim_barber", n=N, epsilon=0.02)
+    for rows, trials in ((100_000, 400), (10_000_000, 400), (10_000_000, 40_000)):
+        times: list[float] = []
+
+        def note(*_: Any, times: list[float] = times) -> None:
+            times.append(time.perf_counter())
+
+        test.with_values({"trials": trials}).run(mean, *table(rows), progress=note)
+        last = (times[-1] - times[-501]) / 500
+        print(f"{rows:,} rows, {len(times):,} rounds: the last 500 take {last * 1e6:.0f} µs each")
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = table(10_000_000, 9)
+        frame, path = pd.DataFrame(X).add_prefix("x").assign(y=y), Path(folder, "table.parquet")
+        frame.to_parquet(path)
+        size = frame.memory_usage().sum()
+        del X, y, frame
+        for jobs in ("auto", "2"):
+            arguments = f"certify --algorithm sklearn.linear_model:Ridge --target y -n {N} --epsilon 0.1"
+            peak = peak_memory([*arguments.split(), "--no-journal", "--data", str(path), "--jobs", jobs])
+            print(f"A Parquet table of {size / 1e6:.0f} MB, --jobs {jobs}: {peak / size:.2f}x its memory")
+
+
+def peak_memory(arguments: list[str]) -> int:
+    """Of the command with its workers, counting each shared page once."""
+    command = [sys.executable, "-c", "from bbdsl.cli import main; main()", *arguments]
+    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        try:
+            family = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
+        except psutil.Error:
+            continue
+        peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in family))
+        time.sleep(0.02)
+    if process.returncode not in (0, 1):
+        raise click.ClickException(f"The run ended with status {process.returncode}.")
+    return peak
+
+
+PARTS = {"speed": speed, "overhead": overhead, "scale": scale}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts: tuple[str, ...]) -> None:
+    print(f"{psutil.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
+    with threadpool_limits(1):
+        for part in parts or PARTS:
+            PARTS[part]()
+
+
+if __name__ == "__main__":
+    main()
