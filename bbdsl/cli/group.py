@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +19,7 @@ from bbdsl.version import __version__
 # `bbdsl NAME` is the click command `command` of bbdsl/cli/NAME.py, imported only when it is used.
 COMMANDS = {
     "demo": "Certify a model on the built-in Adult table.",
+    "plan": "Solve for the rows, budget, n, delta or power of a test.",
     "certify": "Certify an algorithm on a table, with no script to write.",
     "estimate": "Estimate instability from reused rows, with no guarantee.",
     "check": "Check scripts: types, cost, validity and power.",
@@ -57,7 +60,12 @@ class _Group(click.Group):
             ctx.exit(output.FAILED)
 
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any) -> Any:  # type: ignore[override]
-        args = sys.argv[1:] if args is None else args
+        if args is None:
+            args = sys.argv[1:]
+            if args[:1] == ["check"]:
+                # It is mostly imports, which leave no garbage to look for, on the way or at the exit.
+                gc.set_threshold(200_000)
+                atexit.register(gc.freeze)
         extra["standalone_mode"] = False
         with output.streams():
             try:
