@@ -47,7 +47,7 @@ def busy(seconds: float, X: Any, y: Any, seed: int) -> Any:
 
 def plain_loop(fit: Callable[..., Any], X: Any, y: Any, epsilon: float) -> int:
     generator, moved = np.random.default_rng(0), 0
-    for block in generator.permutation(len(y))[: BLOCKS * (N + 1)].reshape(BLOCKS, N + 1):
+    for block in generator.permutation(len(y)).reshape(-1, N + 1):
         seed, probe = int(generator.integers(2**31 - 1)), X[block[N:]]
         full, reduced = (fit(X[rows], y[rows], seed)(probe) for rows in (block[:N], block[: N - 1]))
         moved += abs(full - reduced)[0] > epsilon
@@ -98,24 +98,24 @@ def speed() -> None:
         moves.append(abs(full - reduced))
     epsilon = float(np.quantile(moves, 0.95))
     loop = timed(partial(plain_loop, fit, X, y, epsilon))
-    print(
-        f"A forest, {loop / (2 * BLOCKS) * 1e3:.0f} ms a fit: the Binomial test as a loop takes {loop:.1f} s"
-    )
+    print(f"A forest, {loop / (2 * BLOCKS) * 1e3:.0f} ms a fit: the Binomial loop takes {loop:.1f} s")
     for seed in range(3):
         without_warm_workers()
         started = time.perf_counter()
         result = bbdsl.certify(forest, X, y, n=N, epsilon=epsilon, seed=seed, jobs=2)
+        verdict = "certified" if result.certified else "not certified"
         ratio = loop / (time.perf_counter() - started)
-        print(
-            f"  certify on two new workers: {ratio:.2f}x, {result.used.fits} fits, certified {result.certified}"
-        )
+        print(f"  certify, two new workers: {ratio:.2f}x, {result.used.fits} fits, {verdict}")
 
 
 def overhead() -> None:
-    X, y = table(BLOCKS * (N + 1))
-    run = partial(bbdsl.load("std:kim_barber", n=N, epsilon=0.02).run, mean, X, y)
-    loop, ours = timed(partial(plain_loop, mean, X, y, 0.02), 30), timed(run, 30)
-    print(f"The mean of the labels: plain loop {loop * 1e3:.1f} ms, Test.run {ours / loop:.1f}x that")
+    for blocks in (BLOCKS, 10 * BLOCKS):
+        X, y = table(blocks * (N + 1))
+        run = partial(bbdsl.load("std:kim_barber", n=N, epsilon=0.02).run, mean, X, y)
+        loop, ours = timed(partial(plain_loop, mean, X, y, 0.02), 20), timed(run, 20)
+        print(
+            f"{2 * blocks:,} trivial fits: plain loop {loop * 1e3:.1f} ms, Test.run {ours / loop:.1f}x that"
+        )
 
 
 def scale() -> None:

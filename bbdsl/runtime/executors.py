@@ -20,7 +20,7 @@ from bbdsl.adapters.failures import explain
 from bbdsl.errors import RequestError, RunError
 from bbdsl.runtime.batching import Batching
 from bbdsl.runtime.fits import Fit, Outcome
-from bbdsl.runtime.shipping import Job, Task, task_of
+from bbdsl.runtime.shipping import Job, Task
 
 if TYPE_CHECKING:
     from bbdsl.adapters.learner import Learner
@@ -92,7 +92,9 @@ class Executors(Batching):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 # The rounds' numbers make each call distinct, so Dask cannot merge two.
-                future = self._executor.submit(run_batch, self._token, packed, list(map(task_of, batch)))
+                future = self._executor.submit(
+                    run_batch, self._token, packed, list(map(self.job.task, batch))
+                )
         except Exception as error:
             self._fail(batch, error)
         else:

@@ -10,10 +10,12 @@ from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Compiled, Evaluator, Frame, located
 from bbdsl.errors import EvaluationError, FitError
 from bbdsl.prelude.lists import check_count, show
+from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Extern, Externs
 from bbdsl.runtime.fits import NO_POINTS, Fit, RoundError
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.ledger import End
+from bbdsl.stats.exhaustive import Exhaustive
 
 # An average of shares may miss [0, 1] by this much.
 _ROUNDING = 1e-9
@@ -139,6 +141,20 @@ class Interpreter(Evaluator):
         variable, value = evidence.variable, self.expression(node.value)
         current = self.load(variable)
 
+        def observe_in_search(frame: Frame) -> None:
+            observed = value(frame)
+            if host.catch_up is not None:
+                host.catch_up()
+            state = current(frame)
+            try:
+                if isinstance(observed, Rows):
+                    space = evidence.kind.space
+                    frame[variable.slot] = state.surveyed(host.reads.cells(observed, space.xs, space.ys))
+                else:
+                    frame[variable.slot] = state.observe(observed)
+            except EvaluationError as error:
+                raise located(error, node.span) from None
+
         def observe(frame: Frame) -> None:
             observed = float(value(frame))
             if observed != 0 and observed != 1:
@@ -150,7 +166,7 @@ class Interpreter(Evaluator):
             if recorder.details:
                 recorder.observation(variable.name, observed, state.count < evidence.trials)
 
-        return observe
+        return observe_in_search if issubclass(evidence.kind, Exhaustive) else observe
 
 
 def _turns(count: Any) -> Iterable[Any]:

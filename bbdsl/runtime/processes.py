@@ -15,17 +15,15 @@ from typing import TYPE_CHECKING
 from bbdsl.errors import AlgorithmError, FitError, RunError
 from bbdsl.runtime.batching import Batching
 from bbdsl.runtime.fits import Backend, Fit
-from bbdsl.runtime.shipping import task_of
-from bbdsl.runtime.worker import IDLE_SECONDS, Parcel, Worker, surroundings
+from bbdsl.runtime.worker import IDLE_SECONDS, Worker, surroundings
 
 if TYPE_CHECKING:
     from bbdsl.adapters.learner import Learner
 
 # A busy worker gets this long to finish its discarded batch before it is killed.
 _GRACE_SECONDS = 0.06
-# Workers pay once the fits will take this long: about the time to start one and to share the table.
+# Workers pay once the fits will take this long: about the time to start them.
 _START_SECONDS = 2.0
-_START_SECONDS_A_ROW = 1e-6
 _SLOWEST_FIT_NOT_WORTH_SENDING = 5e-4
 # Hardly any test decides in fewer fits.
 _FEWEST_FITS = 60
@@ -40,10 +38,10 @@ class Processes(Batching):
     def __init__(self, learner: Learner, keep_models: bool, workers: int, timeout: float | None) -> None:
         super().__init__(learner, keep_models, workers, timeout)
         self._crew: list[Worker] = []
-        self._parcel: Parcel | None = None
+        self._packed = b""
 
     def open(self) -> None:
-        self._parcel = Parcel(self.job)
+        self._packed = self.job.pack()
 
     def hire(self) -> None:
         while len(self._crew) < self.workers:
@@ -72,7 +70,7 @@ class Processes(Batching):
         while idle and self.waiting:
             batch, worker = self.next_batch(len(idle)), idle.pop()
             try:
-                worker.connection.send([task_of(fit) for fit in batch])
+                worker.connection.send([self.job.task(fit) for fit in batch])
             except OSError:
                 # It died with nothing to do. Its pipe will say so.
                 self.put_back(batch)
@@ -86,8 +84,8 @@ class Processes(Batching):
             worker = workers[connection]
             try:
                 message = worker.connection.recv()
-                if message == "free" and self._parcel is not None:
-                    self._parcel.send(worker.connection, worker.process.pid)
+                if message == "free":
+                    worker.connection.send_bytes(self._packed)
             except (EOFError, OSError):
                 self._lose(worker)
                 continue
@@ -119,8 +117,6 @@ class Processes(Batching):
                 self.put_back(list(worker.batch)[1:])
                 worker.end()
         self._crew.clear()
-        if self._parcel is not None:
-            self._parcel.close()
 
 
 class Automatic(Processes):
@@ -128,8 +124,6 @@ class Automatic(Processes):
 
     def __init__(self, learner: Learner, keep_models: bool, workers: int) -> None:
         super().__init__(learner, keep_models, workers, None)
-        rows = learner.dataset.labeled + learner.dataset.unlabeled
-        self._start_seconds = _START_SECONDS + rows * _START_SECONDS_A_ROW
         self._fits, self._seconds = -1, 0.0
         self._tried = self._parallel = False
 
@@ -150,7 +144,7 @@ class Automatic(Processes):
     def _pays(self) -> bool:
         mean = self._seconds / max(1, self._fits)
         expected = max(self._seconds, _FEWEST_FITS * mean)
-        return mean > _SLOWEST_FIT_NOT_WORTH_SENDING and expected > self._start_seconds
+        return mean > _SLOWEST_FIT_NOT_WORTH_SENDING and expected > _START_SECONDS
 
     def _prepare(self) -> None:
         try:
@@ -159,7 +153,7 @@ class Automatic(Processes):
                 super().open()
                 self.hire()
             # After a fit that took longer than a worker's start, waiting for the workers is quicker.
-            patient = self._seconds > self._fits * self._start_seconds
+            patient = self._seconds > self._fits * _START_SECONDS
             self.listen(None if patient else 0)
             while patient and self._crew and not any(worker.ready for worker in self._crew):
                 self.listen(None)

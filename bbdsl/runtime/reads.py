@@ -52,6 +52,15 @@ class Reads:
     def text_column(self, rows: Rows, name: str | int) -> list[str]:
         return self.ask(("text_column", rows, name), lambda: self.learner.dataset.text_column(rows, name))
 
+    def cells(self, rows: Rows, xs: Any, ys: Any) -> list[int]:
+        """How many of the rows fall in each cell of the listed spaces, x by x."""
+
+        def answer() -> list[int]:
+            x, y = (np.array(places, np.int64) for places in self.learner.dataset.positions(rows, xs, ys))
+            return np.bincount(x * len(ys) + y, minlength=len(xs) * len(ys)).tolist()
+
+        return self.ask(("cells", rows), answer)
+
     def model_of(self, fit: Fit) -> ModelValue:
         return ModelValue(("round", fit.number), lambda: self._load(fit), fit)
 

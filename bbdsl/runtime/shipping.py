@@ -8,7 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -19,6 +19,7 @@ from bbdsl.adapters.failures import explain
 from bbdsl.adapters.user_code import is_installed
 from bbdsl.errors import AlgorithmError, RunError
 from bbdsl.rows import Rows
+from bbdsl.runtime.excerpts import Excerpt, is_large, stand_ins
 from bbdsl.runtime.fits import Fit, Outcome, perform
 
 if TYPE_CHECKING:
@@ -29,10 +30,6 @@ if TYPE_CHECKING:
 Task = tuple[int, Rows, int, Rows]
 # cloudpickle has one list, for the whole process, of the modules that it sends by value.
 _registry = threading.Lock()
-
-
-def task_of(fit: Fit) -> Task:
-    return fit.number, fit.data, fit.int_seed, fit.points
 
 
 @frozen
@@ -48,17 +45,28 @@ class Job:
         sklearn = sys.modules.get("sklearn")
         return cls(learner, keep_models, sklearn.get_config() if sklearn else None)
 
-    def pack(self, buffers: list[pickle.PickleBuffer] | None = None) -> bytes:
-        """With `buffers`, large arrays go into that list and are not copied."""
-        callback = None if buffers is None else buffers.append
+    def task(self, fit: Fit) -> Task:
+        dataset, data, points = self.learner.dataset, fit.data, fit.points
+        if is_large(dataset):
+            data, points = Excerpt.of(dataset, data, True), Excerpt.of(dataset, points, False)
+        return fit.number, data, fit.int_seed, points
+
+    def pack(self) -> bytes:
+        replaced = stand_ins(self.learner) if is_large(self.learner.dataset) else {}
+
+        class Packer(cloudpickle.Pickler):
+            def reducer_override(self, value: Any) -> Any:
+                return replaced.get(id(value)) or super().reducer_override(value)
+
+        def packed() -> bytes:
+            Packer(file := io.BytesIO()).dump(self)
+            return file.getvalue()
+
+        # Where a module holds a lock or a connection, workers import it for themselves.
+        with suppress(Exception), _by_value(user_modules()):
+            return packed()
         try:
-            with _by_value(user_modules()):
-                return cloudpickle.dumps(self, 5, callback)
-        except Exception:
-            # A module may hold a lock or a connection. Workers then import it for themselves.
-            del (buffers or [])[:]
-        try:
-            return cloudpickle.dumps(self, 5, callback)
+            return packed()
         except Exception as error:
             raise AlgorithmError(
                 f"{self.learner.name} cannot be sent to a worker process: {explain(error)} "

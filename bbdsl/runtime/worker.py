@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import mmap
 import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections import deque
 from contextlib import suppress
-from multiprocessing import reduction
-from typing import IO, Any
+from typing import Any
 
 from bbdsl.adapters.failures import explain
 from bbdsl.errors import RunError
@@ -25,56 +22,6 @@ from bbdsl.runtime.shipping import Job, user_modules
 # A worker waits this long for another run, since starting one can take longer than a whole run.
 IDLE_SECONDS = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# Arrays that are larger in all than this are mapped from one file, so that the workers share them.
-_SHARED_BYTES = 1 << 24
-_ALIGNMENT = 64
-
-
-class Parcel:
-    """A job, packed once for all workers."""
-
-    def __init__(self, job: Job) -> None:
-        buffers: list[pickle.PickleBuffer] = []
-        self._packed = job.pack(buffers)
-        self._arrays = [buffer.raw() for buffer in buffers]
-        self._file: IO[bytes] | None = None
-        self._places: list[tuple[int, int]] = []
-        if os.name == "posix" and sum(map(len, self._arrays)) > _SHARED_BYTES:
-            self._share()
-
-    def _share(self) -> None:
-        try:
-            # It has no name, so nothing is left behind however the run ends.
-            self._file = file = tempfile.TemporaryFile()  # noqa: SIM115
-            for array in self._arrays:
-                file.write(bytes(-file.tell() % _ALIGNMENT))
-                self._places.append((file.tell(), len(array)))
-                file.write(array)
-            file.flush()
-        except OSError as error:
-            raise RunError(
-                f"The table cannot be shared with the workers: {error}. Set TMPDIR, or use one job."
-            ) from error
-        self._arrays = []
-
-    def send(self, connection: Any, pid: int) -> None:
-        connection.send((self._packed, [bytearray(array) for array in self._arrays], self._places))
-        if self._file is not None:
-            reduction.send_handle(connection, self._file.fileno(), pid)
-
-    @staticmethod
-    def receive(connection: Any) -> Job:
-        packed, arrays, places = connection.recv()
-        if places:
-            descriptor = reduction.recv_handle(connection)
-            whole = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
-            os.close(descriptor)
-            arrays = [whole[start : start + size] for start, size in places]
-        return pickle.loads(packed, buffers=arrays)
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
 
 
 class Worker:
@@ -139,7 +86,7 @@ def _serve(connection: Any, parent: int) -> None:
 
 def _work(connection: Any) -> None:
     try:
-        job = Parcel.receive(connection)
+        job: Job = pickle.loads(connection.recv_bytes())
     except Exception as error:
         connection.send(
             RunError(f"A worker process cannot load the algorithm: {explain(error)} Use one job.")

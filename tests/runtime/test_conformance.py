@@ -26,7 +26,10 @@ from tests.runtime.support import (
 )
 
 
-@pytest.fixture(scope="module", params=["2 jobs", "3 jobs", "auto", "threads", "process pool", "dask"])
+@pytest.fixture(
+    scope="module",
+    params=["2 jobs", "3 jobs", "2 jobs, large table", "auto", "threads", "process pool", "dask"],
+)
 def backend(request):
     if request.param == "threads":
         with ThreadPoolExecutor(3) as executor:
@@ -34,6 +37,10 @@ def backend(request):
     elif request.param == "process pool":
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
             yield {"executor": executor}
+    elif request.param == "2 jobs, large table":
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("bbdsl.runtime.excerpts.LARGE_CELLS", 0)
+            yield {"jobs": 2}
     elif request.param == "dask":
         yield {"scheduler": request.getfixturevalue("dask_address")}
     else:

@@ -9,12 +9,17 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
 
 from bbdsl.adapters.dataset import Dataset
+from bbdsl.adapters.learner import Learner
 from bbdsl.errors import AlgorithmError, RunError
-from bbdsl.runtime import RoundError, processes, worker
+from bbdsl.runtime import RoundError, excerpts, processes
+from bbdsl.runtime.shipping import Job
 from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Spy, run, shifted_mean
 
 FORTY = f"repeat 20 {{{PAIR}}}\ncertify when true"
@@ -108,13 +113,16 @@ def test_the_table_is_sent_once_and_cheap_fits_are_batched():
     assert len(sizes) < record.used.fits / 4
 
 
-def test_a_large_table_is_shared_and_fits_get_writable_copies(monkeypatch):
-    def careless(X, y, seed):
-        y += X[:, 1]
-        return shifted_mean(X, y, seed)
-
-    monkeypatch.setattr(worker, "_SHARED_BYTES", 0)
-    assert run(SEQUENTIAL, careless, jobs=2) == run(SEQUENTIAL, careless)
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame, sparse.csr_matrix])
+def test_a_large_table_stays_here_and_gives_the_same_record(monkeypatch, container):
+    X = np.random.default_rng(0).normal(size=(600, 300))
+    # The last class is in none of the first rows.
+    dataset = Dataset.of(container(X), np.array(["a", "b", "c"])[np.arange(600) // 200])
+    tree = DecisionTreeClassifier()
+    whole = len(Job.of(Learner.of(tree, dataset), False).pack())
+    monkeypatch.setattr(excerpts, "LARGE_CELLS", 0)
+    assert len(Job.of(Learner.of(tree, dataset), False).pack()) < whole / 4
+    assert run(SEQUENTIAL, tree, dataset=dataset, jobs=2) == run(SEQUENTIAL, tree, dataset=dataset)
 
 
 def test_auto_moves_slow_fits_to_workers_and_keeps_cheap_ones(tmp_path, monkeypatch):
