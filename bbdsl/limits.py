@@ -12,6 +12,8 @@ FLOW_STEPS = 400_000
 EXACT_TRIALS = 5_000
 EXACT_STATES = 100_000
 EXACT_STATE_VISITS = 12_000_000
+# For `exhaustive` evidence: the training sets, up to order, times the cells of the space.
+SEARCH_COUNTS = 5_000_000
 
 # A run's record keeps this much detail. Past it the run goes on, and only the totals are kept.
 RECORDED_ROUNDS = 500_000

@@ -63,7 +63,10 @@ class PowerCurve:
                     power.theorem.ceiling,
                     f"by Theorem {power.theorem.theorem}, no valid test can exceed",
                 )
-                hint = f"The `{power.theorem.binding}` term binds: it takes {power.theorem.relaxed_by}. Try `bbdsl plan`."
+                hint = (
+                    f"The `{power.theorem.binding}` term binds: it takes "
+                    f"{power.theorem.relaxed_by}. Try `bbdsl plan`."
+                )
             else:
                 limit, whose = (
                     (power.exact, "this test's exact power is")
@@ -82,10 +85,12 @@ class PowerCurve:
         program, cost, most = self.program, self.cost, self.findings.most
         resources, n = program.resources, program.claim.n
         for evidence in program.evidence:
-            if 0 < most[evidence] < evidence.trials:
+            if 0 < most[evidence] < evidence.trials and issubclass(evidence.kind, Binomial):
                 yield (
-                    f"`{evidence.variable.name}` plans {evidence.trials:,} trials, but {self._limit()} ends the run after "
-                    f"{most[evidence]:,}, and those never made count against it. Plan {most[evidence]:,}, or lift that limit."
+                    f"`{evidence.variable.name}` plans {evidence.trials:,} trials, but "
+                    f"{self._limit()} ends the run after "
+                    f"{most[evidence]:,}, and those never made count against it. Plan "
+                    f"{most[evidence]:,}, or lift that limit."
                 )
         reached = power.declared.ceiling if power.exact is None else power.exact
         if power.theorem.ceiling - reached < _NOTICEABLE:
@@ -95,14 +100,20 @@ class PowerCurve:
             and power.declared.binding == "compute"
             and power.declared.ceiling < 1
         ):
-            yield f"Distinct seeds that reach a fit of n rows: {most['seeds']:,}. Draw a `fresh_seed()` for each trial."
+            yield (
+                f"Distinct seeds that reach a fit of n rows: {most['seeds']:,}. Draw a "
+                "`fresh_seed()` for each trial."
+            )
         if resources.labeled - cost.labeled > n:
             spare = resources.labeled - cost.labeled
             blocked = cost.train + 2 * n > resources.train or cost.eval + 2 > resources.eval
             cure = "Raise the budget, which ends the run first" if blocked else "Run more trials"
             yield f"{spare:,} of the {resources.labeled:,} labelled rows are never used. {cure}."
         if resources.unlabeled and not cost.unlabeled:
-            yield f"The {resources.unlabeled:,} unlabelled rows are never used. They can serve as evaluation points."
+            yield (
+                f"The {resources.unlabeled:,} unlabelled rows are never used. They "
+                "can serve as evaluation points."
+            )
         counts_bits = (
             any(issubclass(evidence.kind, Binomial) for evidence in program.evidence) or not program.evidence
         )
@@ -112,7 +123,10 @@ class PowerCurve:
             and power.declared.ceiling - power.exact >= _NOTICEABLE
             and cost.fits
         ):
-            yield "Each block gives one bit. `betting` evidence over several probes and pairs (`std:betting`) needs fewer rows."
+            yield (
+                "Each block gives one bit. `betting` evidence over several probes and pairs "
+                "(`std:betting`) needs fewer rows."
+            )
 
     def _limit(self) -> str:
         resources, cost = self.program.resources, self.cost

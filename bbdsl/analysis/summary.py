@@ -41,7 +41,10 @@ def facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
     yield "cost", f"at most {fits} fits, {train} training rows and {points} evaluation points"
     yield (
         "rows",
-        f"at most {labeled} of {program.resources.labeled:,} labelled, {unlabeled} of {program.resources.unlabeled:,} unlabelled",
+        (
+            f"at most {labeled} of {program.resources.labeled:,} labelled, {unlabeled} of "
+            f"{program.resources.unlabeled:,} unlabelled"
+        ),
     )
     theorem = power.theorem
     terms = ", ".join(f"{name} {term:.4g}" for name, term in theorem.terms.items())

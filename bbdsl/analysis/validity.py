@@ -35,9 +35,9 @@ def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
         return Judgement("proved")
     try:
         exact = behaviour(program, findings.comparisons)
-    except NotExact as obstacle:
+    except NotExact as why_not:
         return (
-            Judgement("proved") if by_budget else Judgement("unproved", _explain(program, findings, obstacle))
+            Judgement("proved") if by_budget else Judgement("unproved", _explain(program, findings, why_not))
         )
     alpha, worst = float(program.claim.alpha), bernstein.supremum(exact.certifies, float(program.claim.delta))
     proved = Judgement("proved", behaviour=exact)
@@ -81,7 +81,10 @@ def _refutation(program: ir.Program, size: float, at: float) -> Diagnostic:
         f"This test is invalid: it certifies an algorithm whose true instability is {where} "
         f"with chance {size:.4g}, above alpha = {float(claim.alpha):g}."
     )
-    hint = "Make the rule stricter, or let evidence decide: `evidence e = binomial(trials, alpha)` allows any stop rule."
+    hint = (
+        "Make the rule stricter, or let evidence decide: `evidence e = "
+        "binomial(trials, alpha)` allows any stop rule."
+    )
     return Diagnostic(Code.SIZE_TOO_LARGE, program.decision.span, message, hint)
 
 
@@ -115,6 +118,9 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
         "Nothing bounds the chance of a false certificate. The decision can be true without any `.rejects` "
         f"or constant `coin`, and its exact size is not known to be at most alpha, because {obstacle}."
     )
-    hint = "Observe each trial into evidence and write `certify when e.rejects`, or use counters of single pairs."
+    hint = (
+        "Observe each trial into evidence and write `certify when e.rejects`, "
+        "or use counters of single pairs."
+    )
     code = Code.TOO_COMPLEX if isinstance(obstacle, TooManyStates) else Code.UNBACKED_DECISION
     return (*found, Diagnostic(code, span, message, hint))

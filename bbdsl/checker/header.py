@@ -19,6 +19,7 @@ from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.prelude import types
 from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.types import Type
+from bbdsl.stats.exhaustive import Exhaustive, Space
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import parse_expression
 
@@ -225,9 +226,22 @@ class Header:
             settings = 1, Fraction(0)
             if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
                 settings = trials.value, Fraction(level.exact)
-            entry.evidence = ir.EvidenceDeclaration(variable, kind, KINDS[kind], *settings)
+            rule = self._search(node) if KINDS[kind] is Exhaustive else KINDS[kind]
+            entry.evidence = ir.EvidenceDeclaration(variable, kind, rule, *settings)
             context.evidence[variable] = entry.evidence
         context.declare(node.name, entry)
+
+    def _search(self, node: nodes.Evidence) -> type[Exhaustive]:
+        """The kind, bound to the size and the spaces that it searches."""
+        needed = ("n", "given.x_space", "given.y_space")
+        n, xs, ys = (self.values[name].value if name in self.values else None for name in needed)
+        if n and type(xs) is list and type(ys) is list:
+            return Exhaustive.over(Space(n, xs, ys))
+        if all(name in self.values or name not in self.context.names for name in needed):
+            message = "`exhaustive` needs the claim and both spaces, as lists of values, above this line."
+            hint = "Write `given { x_space = [0, 1], y_space = [0, 1] }`. `grid` lists several columns."
+            self.context.report(Code.TYPE_MISMATCH, node.kind.span, message, hint)
+        return Exhaustive
 
     def _expect(self, node: nodes.Expect) -> None:
         power = self._within(self._constant(node.power), _CHANCE, "The expected power")

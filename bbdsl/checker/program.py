@@ -255,7 +255,10 @@ class If(Statement):
 
 @frozen(eq=False)
 class Observe(Statement):
-    """Replaces the evidence's state, which is immutable, by the next one. `value` is a real or a bool."""
+    """Replaces the evidence's state, which is immutable, by the next one.
+
+    `value` is a real or a bool; for a search, rows or a list of bools.
+    """
 
     evidence: EvidenceDeclaration
     value: Expression

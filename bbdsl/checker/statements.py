@@ -10,6 +10,7 @@ from bbdsl.checker.evaluator import too_many_steps
 from bbdsl.checker.expressions import Expressions
 from bbdsl.diagnostics import Code, Label
 from bbdsl.prelude import types
+from bbdsl.stats.exhaustive import Exhaustive
 from bbdsl.syntax import nodes
 
 
@@ -141,6 +142,12 @@ class Statements:
 
     def _observe(self, node: nodes.Observe) -> ir.Statement | None:
         context, value = self.context, self.expressions.check(node.value)
+        entry = names.lookup(context, node.evidence)
+        if entry is not None and entry.evidence is not None and issubclass(entry.evidence.kind, Exhaustive):
+            wanted = types.ROWS if value.type in (types.ROWS, types.POINTS) else types.list_of(types.BOOL)
+            return ir.Observe(
+                node.span, entry.evidence, context.coerce(value, wanted, "What a search observes")
+            )
         if value.type != types.BOOL:
             value = context.coerce(value, types.REAL, "An observation")
         if isinstance(value, ir.Constant) and not 0 <= value.value <= 1:
@@ -150,7 +157,6 @@ class Statements:
                 "An observation is a number from 0 to 1.",
                 "Observe `unstable(full, reduced)`.",
             )
-        entry = names.lookup(context, node.evidence)
         if entry is not None and entry.evidence is not None:
             return ir.Observe(node.span, entry.evidence, value)
         if entry is not None and (entry.function or not is_invalid(entry.value)):

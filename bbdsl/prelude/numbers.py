@@ -196,3 +196,13 @@ def binomial_cdf(k: Any, trials: Any, p: Any) -> float:
     if not 0 <= trials < math.inf or trials % 1 or not 0 <= p <= 1:
         raise EvaluationError("binomial_cdf needs a whole number of trials, at least 0, and a p from 0 to 1.")
     return float(binomial.binomial_cdf(float(floor(k)), float(trials), float(p)))
+
+
+@builtin("choose", "Numbers", "(items: int, k: int) -> int", reserved=False)
+def choose(items: Any, k: Any) -> int:
+    """The number of ways to choose k of the items."""
+    if type(items) is not int or type(k) is not int or min(items, k) < 0:
+        raise EvaluationError("choose needs two finite ints that are at least 0.")
+    if min(k, items - k) * items.bit_length() > limits.INTEGER_BITS:
+        raise _too_large()
+    return math.comb(items, k)

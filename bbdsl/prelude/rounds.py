@@ -97,3 +97,15 @@ def refutes(of: Any) -> bool:
 def log_wealth(of: Any) -> float:
     """`betting` only: the logarithm of the martingale, which rejects at log(1 / level)."""
     return of.log_wealth
+
+
+@builtin(".case", "Fields", "(of: evidence) -> rows")
+def case(of: Any) -> Rows:
+    """`exhaustive` only: the synthetic training set whose pair is due. Shuffle it before fitting."""
+    return Rows.made(*of.case)
+
+
+@builtin(".points", "Fields", "(of: evidence) -> points")
+def whole_space(of: Any) -> Rows:
+    """`exhaustive` only: every value of `given.x_space`, as points."""
+    return Rows.made(of.points)

@@ -60,7 +60,7 @@ def _split(coefficients: NDArray[Any], at: Any) -> tuple[NDArray[Any], NDArray[A
 def supremum(
     coefficients: NDArray[Any], start: Any, tolerance: float = 1e-11, splits: int = _MOST_SPLITS
 ) -> Supremum:
-    """The supremum over [start, 1], by branch and bound: on any interval it is at most the largest coefficient."""
+    """The supremum over [start, 1], by branch and bound: no value exceeds the largest coefficient."""
     half = (start * 0 + 1) / 2
     piece = _split(coefficients, start)[1]
     reached, at = max((piece[0], -float(start)), (piece[-1], -1.0))

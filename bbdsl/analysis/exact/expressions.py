@@ -15,7 +15,7 @@ from attrs import frozen
 
 from bbdsl.analysis.exact.operations import compute, is_number
 from bbdsl.analysis.exact.states import Fitted, Hidden, Moves, NotExact, Outputs, Sized
-from bbdsl.analysis.flow.rules import exact_chance
+from bbdsl.analysis.flow.rules.rows import exact_chance
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.prelude import Effect, types
@@ -168,11 +168,9 @@ class Attempt:
             return Sized(arguments[1])
         if any(type(argument) in (Fitted, Outputs, Moves) for argument in arguments) and name != "append":
             return self._of_fits(node, arguments)
-        if (
-            (node.type in (types.ROWS, types.POINTS)
-            and type(arguments[0]) is not list)
-            or type(arguments[0]) is Sized
-        ):
+        if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
+            arguments[0]
+        ) is Sized:
             return self._of_rows(name, arguments)
         hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
         if name == "append" and type(arguments[0]) is list:

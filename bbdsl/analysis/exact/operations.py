@@ -85,7 +85,7 @@ def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
         return NotImplemented
     if not any(type(number) is np.ndarray for number in numbers):
         return builtin.body(*arguments)
-    result = NotImplemented
+    result: Any = NotImplemented
     if builtin.name in _ON_ARRAYS and all(
         type(number) is not int or abs(number) < _SAFE for number in numbers
     ):

@@ -117,7 +117,8 @@ class _Programme:
         self.visits += size * (200 if self.rational else 1)
         if size > limits.EXACT_STATES or self.visits > limits.EXACT_STATE_VISITS:
             raise TooManyStates(
-                f"it passes the limit of {limits.EXACT_STATES:,} states at once, or {limits.EXACT_STATE_VISITS:,} in all"
+                f"it passes the limit of {limits.EXACT_STATES:,} states at once, or "
+                f"{limits.EXACT_STATE_VISITS:,} in all"
             )
         return sets
 
@@ -171,8 +172,7 @@ class _Programme:
     def _block(self, block: ir.Block, sets: list[States]) -> list[States]:
         for statement in block.statements:
             sets = self._statement(statement, self._merged(sets) if len(sets) > _CROWD else sets)
-        for states, variable in itertools.product(sets, block.locals):
-            states.values.pop(variable, None)
+        _forget(sets, block.locals)
         return sets
 
     def _statement(self, node: ir.Statement, sets: list[States]) -> list[States]:
@@ -199,19 +199,8 @@ class _Programme:
         return results
 
     def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
-        # The list that a `for` walks is kept in the state, since states may differ in it.
-        def length(attempt: Attempt) -> Any:
-            if isinstance(node, ir.Repeat):
-                return attempt.common(attempt.value(node.count)) if node.count else np.inf
-            items = attempt.value(node.source)
-            if type(items) is not list:
-                needed(items)
-            is_plain = all(type(item) in (bool, int, float, str) for item in items)
-            attempt.values[node] = _Plain(items) if is_plain else items
-            return len(items)
-
         by_length: dict[Any, list[States]] = defaultdict(list)
-        for states, count in self._each(sets, length):
+        for states, count in self._each(sets, lambda attempt: _length(node, attempt)):
             if count < 0:
                 raise NotExact("a loop's count is negative on some path")
             by_length[count].append(states)
@@ -220,16 +209,32 @@ class _Programme:
             position = 0
             while inside and position < count:
                 self.setting.meter.spend(_STATEMENT_STEPS)
-                for states in inside if isinstance(node, ir.For) else ():
-                    states.values = {**states.values, node.variable: states.values[node][position]}  # type: ignore[union-attr]
+                if isinstance(node, ir.For):
+                    for states in inside:
+                        states.values = {**states.values, node.variable: states.values[node][position]}
                 inside = self._merged(self._block(node.body, inside))
                 position += 1
-            for states in inside if isinstance(node, ir.For) else ():
-                states.values = {
-                    name: value for name, value in states.values.items() if name not in (node, node.variable)
-                }  # type: ignore[union-attr]
             results += inside
+        if isinstance(node, ir.For):
+            _forget(results, [node, node.variable])
         return results
+
+
+def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> Any:
+    if isinstance(loop, ir.Repeat):
+        return attempt.common(attempt.value(loop.count)) if loop.count else np.inf
+    items = attempt.value(loop.source)
+    if type(items) is not list:
+        needed(items)
+    # The list is kept in the state, since states may differ in it.
+    is_plain = all(type(item) in (bool, int, float, str) for item in items)
+    attempt.values[loop] = _Plain(items) if is_plain else items
+    return len(items)
+
+
+def _forget(sets: list[States], names: Iterable[Hashable]) -> None:
+    for states, name in itertools.product(sets, names):
+        states.values.pop(name, None)
 
 
 class _Plain:

@@ -94,7 +94,7 @@ def _mapped(value: Any, change: Callable[[NDArray[Any]], Any]) -> Any:
     return value if parts is None else _rebuilt(value, [_mapped(part, change) for part in parts])
 
 
-def _shape(value: Any) -> Hashable:
+def _shape(value: Any) -> Any:
     """Sets whose values have the same shapes can be laid in one set of arrays."""
     parts = _parts(value)
     if parts is not None:
@@ -109,7 +109,7 @@ def _stacked(values: list[Any], sizes: list[int], columns: list[NDArray[Any]]) -
     first = values[0]
     parts = _parts(first)
     if parts is not None:
-        rows = zip(*map(_parts, values), strict=True)  # type: ignore[arg-type]
+        rows = zip(*map(_parts, values), strict=True)
         return _rebuilt(first, [_stacked(list(row), sizes, columns) for row in rows])
     if all(type(value) is not np.ndarray and value == first for value in values):
         return first

@@ -138,7 +138,7 @@ def increasing(a: Number, function: Callable[[float], float], least: float) -> N
 def square_root(a: Number) -> Number:
     # The root of w·Z is at least min(w, 1)·Z, for Z in [0, 1].
     share = a.share and evolve(a.share, weight=Linear(min(a.share.weight.low, 1)), tight=False)
-    return derived(Linear.unknown(*(math.sqrt(max(bound, 0)) for bound in (a.low, a.high))), a, share=share)
+    return derived(Linear.unknown(math.sqrt(max(a.low, 0)), math.sqrt(max(a.high, 0))), a, share=share)
 
 
 def greatest(a: Number, b: Number) -> Number:

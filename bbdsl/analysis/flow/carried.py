@@ -170,7 +170,7 @@ class _CarriedNumber(Carried):
         self.weight = Track(self.facts.share.weight if self.facts.share else ZERO, scope)
         self.backings = 0
 
-    def head(self) -> Value:
+    def head(self) -> Number:
         return self._number(self.facts, self.form.at_head(), self.weight.at_head(), self.taint)
 
     def _number(self, facts: Number, form: Linear, weight: Linear, taint: Footprint) -> Number:
@@ -206,7 +206,7 @@ class _CarriedNumber(Carried):
             form = Linear.unknown(sketch_of(end).low, sketch_of(end).high)
         return super().absorb(end) | self.form.absorb(form) | weight_changed | (_key(self.facts) != _key(old))
 
-    def after(self, count: Linear, last: Number) -> Value:
+    def after(self, count: Linear, last: Number) -> Number:
         form, share = self.form.after(count, last.form), last.least_share
         weight = self.weight.after(count, share.weight if share else ZERO)
         if count.low >= 1 and form == last.form and (not last.share or weight == last.share.weight):

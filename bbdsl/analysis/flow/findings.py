@@ -69,7 +69,10 @@ def _attempt(program: ir.Program, unrolls: Unrolling) -> Findings:
         decision = walker.decision()
         most, endless = worst_case(walker.events, program, walker.spend_effort)
     except (TooComplex, RecursionError):
-        message = f"Following this script takes more than the limit of {limits.FLOW_STEPS:,} steps, so it is not proved."
+        message = (
+            "Following this script takes more than the limit of "
+            f"{limits.FLOW_STEPS:,} steps, so it is not proved."
+        )
         gave_up = Diagnostic(
             Code.TOO_COMPLEX,
             program.body.span,
@@ -105,7 +108,8 @@ def _pool_flaw(walker: Walker) -> Diagnostic | None:
         if pool in walker.pools_taken and not deciding:
             taken = walker.pools_taken[pool]
             message = (
-                f"Reading `{pool}` as a value uses the whole pool, so the rows taken on line {taken.line} are not fresh. "
+                f"Reading `{pool}` as a value uses the whole pool, so the rows taken on "
+                f"line {taken.line} are not fresh. "
                 "A script that has seen its rows can steer the trials to the calm ones."
             )
             hint = f"Look only at rows that you set aside: `let pilot = take({pool}, 100)`."

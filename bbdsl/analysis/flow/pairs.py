@@ -16,11 +16,16 @@ def full_first(a: Fit, b: Fit) -> tuple[Fit, Fit]:
 def pair_share(a: Fit, b: Fit, points: Selection, n: int) -> Share | Diagnostic:
     """The share of the two fits' `unstable` at these points, or why its mean need not be δ*."""
     full, reduced = full_first(a, b)
-    flaw = _training_flaw(full, reduced, n) or _seed_flaw(full, reduced) or _points_flaw(full, points)
+    flaw = _training_flaw(full, reduced, n) or seed_flaw(full, reduced) or _points_flaw(full, points)
     if flaw is not None:
         return flaw
+    seeds, design = seeds_and_design(full, reduced, points)
+    return Share(ONE, Footprint.union(full.data.members, points.members, seeds), design, tight=True)
+
+
+def seeds_and_design(full: Fit, reduced: Fit, points: Selection) -> tuple[Footprint, Footprint]:
+    """The pair's seed, and all that the choice of its rows, points and seed depends on."""
     seeds = [fit.seed.seed for fit in (full, reduced) if fit.seed.seed]
-    support = Footprint.union(full.data.members, points.members, seeds[0].support)
     design = Footprint.union(
         full.taint,
         reduced.taint,
@@ -29,12 +34,13 @@ def pair_share(a: Fit, b: Fit, points: Selection, n: int) -> Share | Diagnostic:
         points.taint,
         *(seed.choice for seed in seeds),
     )
-    return Share(ONE, support, design, tight=True)
+    return seeds[0].support, design
 
 
 def different_points(first: Span, second: Span) -> Diagnostic:
     message = (
-        f"The two fits are not known to be evaluated at the same points (lines {first.line} and {second.line}). "
+        "The two fits are not known to be evaluated at the same points (lines "
+        f"{first.line} and {second.line}). "
         "A difference between them then says nothing about removing a row."
     )
     hint = "Bind the points once, with `let`, and give both rounds that name."
@@ -73,13 +79,23 @@ def _training_flaw(full: Fit, reduced: Fit, n: int) -> Diagnostic | None:
     if remark := selections.repeated(data.pieces):
         message = (
             f"The full round (line {used.line}) must train on n distinct rows, but {remark[1]}. "
-            "Removing a row whose copy stays moves a fit less, and resampled rows miss the rare ones that move it most."
+            "Removing a row whose copy stays moves a fit less, and resampled rows miss "
+            "the rare ones that move it most."
         )
-        hint = "Give each trial its own `take(labeled, n)`. Within a trial, `shuffle` and `sample` keep rows distinct."
+        hint = (
+            "Give each trial its own `take(labeled, n)`. Within a trial, `shuffle` "
+            "and `sample` keep rows distinct."
+        )
         return Diagnostic(Code.TRAINING_ROWS, remark[0], message, hint, (here,))
-    if selections.sliced(data, ZERO, Linear(n - 1)).pieces != reduced.data.pieces:
+    return reduction_flaw(full, reduced)
+
+
+def reduction_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
+    data, used = full.data, full.spans["data"]
+    if selections.sliced(data, ZERO, data.length - ONE).pieces != reduced.data.pieces:
         message = (
-            f"The reduced round must train on the full round's rows (line {used.line}) without the last, in the same "
+            f"The reduced round must train on the full round's rows (line {used.line}) "
+            "without the last, in the same "
             "order. Any other two fits measure another number than δ*, which may be smaller."
         )
         hint = "Write `data = drop(rows)`. To remove another row, shuffle first and fit both again."
@@ -89,7 +105,7 @@ def _training_flaw(full: Fit, reduced: Fit, n: int) -> Diagnostic | None:
     return None
 
 
-def _seed_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
+def seed_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
     hint = "Write `let xi = fresh_seed()` inside the trial, and give both rounds `seed = xi`."
     for fit in (full, reduced):
         if fit.seed.seed is None:

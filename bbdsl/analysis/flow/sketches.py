@@ -57,7 +57,7 @@ def _either_share(left: Share | None, right: Share | None) -> Share | None:
 
 
 def sketch_of_all(values: Iterable[Value]) -> Sketch | None:
-    return reduce(united, map(sketch_of, values), None)  # type: ignore[arg-type]
+    return reduce(united, map(sketch_of, values), None)
 
 
 def as_many(value: Value) -> Many:

@@ -27,7 +27,7 @@ class Trials:
     def flaw(
         self, node: ir.Observe, value: Number, tally: Tally, guards: Sequence[Guard]
     ) -> Diagnostic | None:
-        share, here = value.share, Label(node.span, f"observed into `{node.evidence.variable.name}` here")
+        share, here = value.share, _observed_here(node)
         # 1 is never smaller than a trial's result, so it needs no trial behind it.
         if value.low < 1:
             flaw = self.peeking(share, node.span) if share else None
@@ -36,7 +36,7 @@ class Trials:
             if flaw is not None:
                 return evolve(flaw, related=(*flaw.related, here)) if flaw.line != node.span.line else flaw
             assert share is not None
-            if flaw := self._selective(share, guards, here) or self.reuse(share, tally.taint, here):
+            if flaw := self.entanglement(node, share, tally, guards):
                 return flaw
         if node.evidence.kind.binary and not (value.whole and value.low >= 0 and value.high <= 1):
             message = (
@@ -48,6 +48,13 @@ class Trials:
             return Diagnostic(Code.NOT_BINARY, node.value.span, message, hint, (declared,))
         return None
 
+    def entanglement(
+        self, node: ir.Observe, share: Share, tally: Tally, guards: Sequence[Guard]
+    ) -> Diagnostic | None:
+        """Where the trial's draws bear on whether it is observed, or on the evidence so far."""
+        here = _observed_here(node)
+        return self._selective(share, guards, here) or self.reuse(share, tally.taint, here)
+
     def peeking(self, share: Share, span: Span) -> Diagnostic | None:
         address = share.support.shared(share.design)
         if address is None:
@@ -55,7 +62,8 @@ class Trials:
         source = self.addresses.source_of(address)
         read = self._read_of(address) or span
         message = (
-            f"Which rows, points, seeds or weights this trial uses depends on its own values, read on line {read.line}. "
+            "Which rows, points, seeds or weights this trial uses depends on its own "
+            f"values, read on line {read.line}. "
             "A trial that looks first can pick the calm cases, and so move less often than δ*."
         )
         hint = "Settle the trial's layout before reading any of it. It may depend on earlier trials."
@@ -72,7 +80,8 @@ class Trials:
             ("The seed drawn", "Lemma 1") if source.what == "seed" else ("The rows taken", "Lemmas 2 to 4")
         )
         message = (
-            f"{what} here may already have played a part in an earlier trial than the one on line {here.span.line}. "
+            f"{what} here may already have played a part in an earlier trial than the "
+            f"one on line {here.span.line}. "
             f"Trials that share a draw all pass together whenever that one draw is lucky ({lemma})."
         )
         hint = "Draw the rows, points and seed inside the trial, and observe each trial once."
@@ -83,7 +92,8 @@ class Trials:
             address = share.support.shared(taint)
             if address is not None:
                 message = (
-                    f"Whether the trial on line {here.span.line} is observed depends on its own rows, seed or result. "
+                    f"Whether the trial on line {here.span.line} is observed depends on "
+                    "its own rows, seed or result. "
                     "Leaving out trials that moved makes an unstable algorithm look stable."
                 )
                 hint = "Observe every trial. To give up, end the whole run with `stop when`."
@@ -95,6 +105,10 @@ class Trials:
     def _read_of(self, address: int) -> Span | None:
         wanted = Footprint.of(address, address + 1)
         return next((span for footprint, span in self.reads if footprint.shared(wanted) is not None), None)
+
+
+def _observed_here(node: ir.Observe) -> Label:
+    return Label(node.span, f"observed into `{node.evidence.variable.name}` here")
 
 
 def _not_an_average(node: ir.Observe, share: Share | None) -> Diagnostic:

@@ -87,6 +87,8 @@ class Probe:
     points: Selection
     second: Fit | None = None
     absolute: bool = False
+    # Whether each size has been set against a threshold of at most ε.
+    thresholded: bool = False
 
 
 @frozen
@@ -164,6 +166,8 @@ class Base:
     # Set where the rows may repeat, or may not be draws from P: the place, and what happened there.
     repeats: tuple[Span, str] | None = None
     foreign: tuple[Span, str] | None = None
+    # For rows that a search handed out: what they are to it, and how many.
+    role: tuple[tuple[object, ...], Linear] | None = None
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Base) and self.key == other.key)

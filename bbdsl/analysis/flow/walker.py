@@ -10,15 +10,14 @@ from typing import Any
 from attrs import evolve
 
 from bbdsl import limits
-from bbdsl.analysis.flow import arithmetic, rules, selections, sequences
-from bbdsl.analysis.flow.carried import Scope, carry
+from bbdsl.analysis.flow import arithmetic, loops, rules, search, selections, sequences
 from bbdsl.analysis.flow.comparisons import Comparisons
-from bbdsl.analysis.flow.events import Branch, Event, Halt, Loop, Spend
+from bbdsl.analysis.flow.events import Branch, Event, Halt, Spend
 from bbdsl.analysis.flow.footprint import NOTHING, Addresses, Footprint
 from bbdsl.analysis.flow.linear import ONE, ZERO, Linear, Symbol, next_serial
 from bbdsl.analysis.flow.merging import merged
 from bbdsl.analysis.flow.sketches import of_constant, unknown
-from bbdsl.analysis.flow.trials import Guard, Trials
+from bbdsl.analysis.flow.trials import FULL_WEIGHT, Guard, Trials
 from bbdsl.analysis.flow.values import (
     Fit,
     Items,
@@ -28,7 +27,6 @@ from bbdsl.analysis.flow.values import (
     Tally,
     Trigger,
     Value,
-    depending_on,
     known_number,
 )
 from bbdsl.checker import program as ir
@@ -45,7 +43,7 @@ class TooComplex(Exception):
 
 
 class Walker:
-    """`unrolls` says which loops of known length to follow iteration by iteration; the rest are summarised."""
+    """`unrolls` says which loops of known length to follow one by one. The rest are summarised."""
 
     def __init__(self, program: ir.Program, unrolls: Unrolling) -> None:
         self.program, self.unrolls = program, unrolls
@@ -119,16 +117,17 @@ class Walker:
             case ir.Assign():
                 self.values[node.variable] = self.value(node.value)
             case ir.Observe():
-                self._observe(node, self.number(node.value))
+                self._observe(node, self.value(node.value))
             case ir.Stop():
                 self._stop(self.number(node.condition))
             case ir.If():
                 self._if(node)
             case ir.Repeat():
                 count = self.number(node.count) if node.count else None
-                self._loop(node.span, count, node.body.usage, lambda _: self.block(node.body))
+                loops.repeat(self, node.span, count, node.body.usage, lambda _: self.block(node.body))
             case ir.For():
-                self._for(
+                loops.for_each(
+                    self,
                     node.span,
                     node.variable,
                     self.value(node.source),
@@ -140,20 +139,23 @@ class Walker:
         if condition.known is not False:
             self.may_end(Halt(_ALWAYS if condition.known else condition.triggers))
 
-    def _observe(self, node: ir.Observe, value: Number) -> None:
-        tally = self.values[node.evidence.variable]
+    def _observe(self, node: ir.Observe, value: Value) -> None:
+        tally, is_tight = self.values[node.evidence.variable], False
         assert isinstance(tally, Tally)
         self.spend_effort(len(tally.taint.ranges) // 16)
-        is_tight = bool(value.share and value.share.tight and value.share.weight.high <= 1 + 1e-12)
-        self.observations.append((node, self.trials.flaw(node, value, tally, self.guards), is_tight))
-        before = tally.made
+        past = Footprint.union(tally.taint, value.reach, *(taint for taint, _ in self.guards))
+        if isinstance(value, Number):
+            flaw = self.trials.flaw(node, value, tally, self.guards)
+            if value.share is not None:
+                past |= value.share.support
+                is_tight = value.share.tight and value.share.weight.high <= 2 - FULL_WEIGHT
+        else:
+            flaw = search.flaw(self.trials, node, value, tally, self.guards)
+        self.observations.append((node, flaw, is_tight))
+        made = tally.made
         made = Number(
-            form=before.form + ONE,
-            taint=before.taint,
-            known=None if before.known is None else before.known + 1,
+            form=made.form + ONE, taint=made.taint, known=None if made.known is None else made.known + 1
         )
-        support = value.share.support if value.share else NOTHING
-        past = Footprint.union(tally.taint, value.taint, support, *(taint for taint, _ in self.guards))
         self.values[node.evidence.variable] = evolve(tally, made=made, taint=past)
         self.events.append(Spend({node.evidence: ONE}))
 
@@ -194,69 +196,6 @@ class Walker:
         if Halt(_ALWAYS) in outlines[0]:
             outer.append(Halt(condition.triggers))
         return results
-
-    # Loops
-
-    def _for(
-        self, span: Span, variable: ir.Variable, source: Value, usage: ir.Usage, body: Callable[[], None]
-    ) -> None:
-        assert isinstance(source, Items | Many)
-
-        def iteration(position: Number) -> None:
-            item = sequences.index(source, position, variable.type, span)
-            is_known = (
-                isinstance(item, Number)
-                and item.known is None
-                and item.form.is_constant
-                and variable.type == types.INT
-            )
-            self.values[variable] = known_number(int(item.form.offset), item.taint) if is_known else item  # type: ignore[attr-defined]
-            body()
-
-        self._loop(span, Number(form=source.length, taint=source.taint), usage, iteration)
-        self.values.pop(variable, None)
-
-    def _loop(
-        self, span: Span, count: Number | None, usage: ir.Usage, body: Callable[[Number], None]
-    ) -> None:
-        if count is not None and count.form.is_constant and self.unrolls(int(count.form.offset), usage):
-            for position in range(int(count.form.offset)):
-                self.spend_effort(1)
-                body(known_number(position))
-            return
-        # A negative count fails the run, so it is at least 0 in any run that goes on.
-        times = count.form if count else Linear.count()
-        taint = count.taint if count else NOTHING
-        iteration = Linear.unknown(0, max(times.high - 1, 0), whole=True)
-        counter = iteration.terms[0][0]
-        scope = Scope(span, self.addresses.allocate(1, "loop", span), counter.serial, iteration)
-        declared = {evidence.variable for evidence in self.program.evidence}
-        carried = {
-            name: carry(self.values[name], name.type, scope, name in declared) for name in usage.writes
-        }
-        outer, comparisons = self.events, self.comparisons
-        observations, failures = len(self.observations), len(self.failures)
-        self.guards.append((taint, span._replace(end_line=span.line + 1)))
-        self.summarising.append(counter)
-        changed = True
-        while changed:
-            self.spend_effort(1 + len(carried) + len(comparisons.seen) // 64)
-            # Only the last pass counts: the earlier ones ran on guesses that did not hold.
-            del self.observations[observations:], self.failures[failures:]
-            self.events, self.comparisons = [], comparisons.copy()
-            self.values.update({name: variable.head() for name, variable in carried.items()})
-            body(Number(form=iteration, taint=taint))
-            past = self.comparisons.past.folded_into(scope.marker)
-            changed = past != comparisons.past
-            comparisons.past = past
-            for name, variable in carried.items():
-                changed |= variable.absorb(self.values[name])
-        self.summarising.pop()
-        self.guards.pop()
-        outer.append(Loop(span, count.form if count else None, counter, self.events))
-        self.events = outer
-        for name, variable in carried.items():
-            self.values[name] = depending_on(variable.after(times, self.values[name]), taint)
 
     # Expressions
 
@@ -303,7 +242,8 @@ class Walker:
     def _choose(self, node: ir.Expression, condition: Number, *sides: Callable[[], Value]) -> Value:
         if condition.known is not None:
             return sides[not condition.known]()
-        return merged(condition, *self._both(condition, node.span, *sides), type_=node.type, span=node.span)
+        then, otherwise = self._both(condition, node.span, *sides)
+        return merged(condition, then, otherwise, node.type, node.span)
 
     def _logic(self, node: ir.Logic) -> Value:
         result = self.number(node.operands[0])
@@ -325,7 +265,9 @@ class Walker:
             self.spend_effort(int(so_far.length.low) // 256 if isinstance(so_far, Items) else 0)
             self.values[built] = sequences.joined(so_far, item)
 
-        self._for(node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one)
+        loops.for_each(
+            self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
+        )
         return self.values.pop(built)
 
     def _round(self, node: ir.Round) -> Value:
@@ -379,6 +321,8 @@ def _one_observation(node: ir.If) -> ir.Observe | None:
         and isinstance(otherwise, ir.Observe)
         and then.evidence is otherwise.evidence
     ):
+        return None
+    if not {then.value.type, otherwise.value.type} <= {types.REAL, types.BOOL}:
         return None
     return ir.Observe(
         node.span,
