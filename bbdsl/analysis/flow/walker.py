@@ -60,6 +60,7 @@ class Walker:
         self.failures: list[Diagnostic] = []
         self.pools_taken: dict[str, Span] = {}
         self.pools_read: dict[str, tuple[Span, bool]] = {}
+        self.measures: dict[frozenset[int], Linear] = {}
         self.constant_seeds: set[float] = set()
         # Whether following more loops one by one might sharpen the cost or the validity budget.
         self.is_loose = False

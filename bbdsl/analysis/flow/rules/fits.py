@@ -44,7 +44,11 @@ def _unstable(walker: Walker, node: ir.Call, a: Value, b: Value) -> Value:
         walker.comparisons.other_sites.add(node)
         return Number(form=Linear.unknown(0, 1), taint=reach([a, b]))
     points = depending_on(a.points, b.points.taint)
-    result = measured(walker, a, b, points, Linear.unknown(0, 1, whole=points.length.high <= 1))
+    # Asked twice of the same two rounds, it is the same number.
+    form = walker.measures.setdefault(
+        frozenset([a.identity, b.identity]), Linear.unknown(0, 1, whole=points.length.high <= 1)
+    )
+    result = measured(walker, a, b, points, form)
     if a.points.pieces != b.points.pieces:
         flaw = pairs.different_points(*(fit.spans.get("eval", node.span) for fit in (a, b)))
         result = evolve(result, share=None, flaw=result.flaw or flaw)
