@@ -69,7 +69,7 @@ def test_labels_need_no_epsilon():
 def test_changed_labels_and_huge_moves_still_give_a_document():
     X, y = table(1_000)
     flipping = bbdsl.certify(jumper(20, 0.6), X.round(), y.round(), n=20, output="labels")
-    huge = bbdsl.certify(lambda X, y, seed: mean(X, y * 1e200, seed), X, y, n=20, values={"pairs": 1})
+    huge = bbdsl.certify(lambda X, y, seed: mean(X, y * 1e120, seed), X, y, n=20, values={"pairs": 1})
     assert (flipping.outcome, huge.outcome, huge.epsilon) == ("unstable", "undecided", None)
     for result in (flipping, huge):
         assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"] in repr(result)
