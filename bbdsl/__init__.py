@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from bbdsl.api.demo import adult as adult
     from bbdsl.api.estimating import Estimate as Estimate
     from bbdsl.api.estimating import estimate as estimate
+    from bbdsl.api.planning import Plan as Plan
+    from bbdsl.api.planning import plan as plan
     from bbdsl.api.result import Result as Result
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
@@ -42,6 +44,7 @@ _EXPORTS = {
     "Command": "adapters.command",
     "ReadOptions": "adapters.files",
     "Estimate": "api.estimating",
+    "Plan": "api.planning",
     "Result": "api.result",
     "Test": "api.test",
     "adult": "api.demo",
@@ -50,6 +53,7 @@ _EXPORTS = {
     "estimate": "api.estimating",
     "load": "api.test",
     "parse": "api.test",
+    "plan": "api.planning",
     "power_ceiling": "stats.ceiling",
     "read_table": "adapters.files",
     "replay": "api.verifying",

@@ -1,0 +1,50 @@
+"""`bbdsl plan`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.cli.options import json_option
+
+
+def _count(text: str) -> float:
+    """Reads 40000, 40_000, 4e4 and inf."""
+    try:
+        return int(text)
+    except ValueError:
+        return float(text)
+
+
+@click.command("plan")
+@click.option("-n", "--n", type=_count, metavar="N", help="The training size that the certificate is about.")
+@click.option("--rows", "--labeled", "rows", type=_count, metavar="N", help="The labelled rows at hand.")
+@click.option("--budget", "--train", "budget", type=_count, metavar="N", help="Training rows over all fits.")
+@click.option("--delta", type=float, metavar="D", help="The chance of a larger move that is tolerated (0.1).")
+@click.option("--power", type=float, metavar="P", help="The chance to certify that you want (0.8).")
+@click.option("--alpha", type=float, metavar="L", help="The chance of a false certificate (0.05).")
+@click.option("--at", type=float, metavar="D", help="The algorithm's true instability (delta/2).")
+@click.option("--unlabeled", type=_count, metavar="N", help="The unlabelled rows at hand (0).")
+@click.option("--eval", type=_count, metavar="N", help="Evaluation points over all fits (no limit).")
+@click.option("--models", type=click.Choice(["black_box", "transparent"]), help="Which ceiling (black_box).")
+@click.option(
+    "--solve",
+    type=click.Choice(["rows", "budget", "n", "delta", "power"]),
+    help="What to solve for, where several are left out.",
+)
+@json_option
+def command(as_json: bool, **given: Any) -> None:
+    """Solve for the first that is left out of rows, n, power, delta and budget: the limit for any valid
+    test, and what the standard tests need. With all five given, find the power. Defaults are in brackets.
+
+    \b
+    Examples:
+      bbdsl plan -n 200                 # how many rows do I need?
+      bbdsl plan --rows 30000           # which n can my table certify?
+      bbdsl plan --rows 30000 -n 500    # what are my chances?
+    """
+    from bbdsl.api.planning import plan
+
+    output.show(plan(**{name: value for name, value in given.items() if value is not None}), as_json)
