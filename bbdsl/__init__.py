@@ -60,6 +60,12 @@ _EXPORTS = {
     "verify": "api.verifying",
 }
 
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext bbdsl` adds the `%%bbt` cell magic."""
+    shell.register_magics(import_module("bbdsl.report.magic").BbtMagics)
+
+
 if not TYPE_CHECKING:
     __all__ = sorted([*_EXPORTS, *(name for name in tuple(globals()) if name.endswith("Error"))])
 

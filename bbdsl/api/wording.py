@@ -73,11 +73,16 @@ def usage(used: Used) -> str:
     )
 
 
-def describe(result: Result) -> str:
+def ending(result: Result) -> list[str]:
     record = result.record
-    lines = [result.verdict, f"{usage(result.used)}; {_ENDED_BY[result.ended_by]}. Seed {result.seed}."]
+    lines = [f"{usage(result.used)}; {_ENDED_BY[result.ended_by]}. Seed {result.seed}."]
     if record.discarded.fits:
         lines.append(f"Discarded {counted(record.discarded.fits, 'more fit')}, started ahead of the stop.")
+    return lines
+
+
+def describe(result: Result) -> str:
+    record, lines = result.record, [result.verdict, *ending(result)]
     if record.journal:
         resumed = f" ({counted(record.resumed, 'round')} read from it)" if record.resumed else ""
         lines.append(f"Journal: {record.journal}{resumed}")
@@ -86,8 +91,8 @@ def describe(result: Result) -> str:
     return "\n".join(
         [
             *lines,
-            *section("Bounds, each at error level α by itself:", _bounds(result)),
-            *section("Estimates, with no guarantee:", _estimates(result)),
+            *section("Bounds, each at error level α by itself:", bound_lines(result)),
+            *section("Estimates, with no guarantee:", estimate_lines(result)),
             *section("Keep in mind:", result.caveats),
         ]
     )
@@ -97,7 +102,7 @@ def section(title: str, lines: list[str]) -> list[str]:
     return ["", title, *(f"  - {line}" for line in lines)] if lines else []
 
 
-def _bounds(result: Result) -> list[str]:
+def bound_lines(result: Result) -> list[str]:
     found, lines = result.bounds, []
     if found and found.delta_high is not None:
         lines.append(f"At this ε, the chance of a move is at most {number(found.delta_high)}.")
@@ -108,7 +113,7 @@ def _bounds(result: Result) -> list[str]:
     return lines
 
 
-def _estimates(result: Result) -> list[str]:
+def estimate_lines(result: Result) -> list[str]:
     lines = []
     if result.instability is not None:
         trials = counted(len(result.observations), "trial")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.options import SCRIPT, json_option, set_option
+from bbdsl.cli.options import SCRIPT, json_option, report_option, set_option
 
 
 @click.command("check")
@@ -19,9 +19,15 @@ from bbdsl.cli.options import SCRIPT, json_option, set_option
     help="github prints annotations for GitHub Actions; sarif prints a SARIF 2.1.0 log.",
 )
 @set_option
+@report_option
 @json_option
 def command(
-    scripts: tuple[str, ...], at: float | None, values: dict[str, str], form: str, as_json: bool
+    scripts: tuple[str, ...],
+    at: float | None,
+    values: dict[str, str],
+    form: str,
+    report: str | None,
+    as_json: bool,
 ) -> int:
     """Check scripts: types, cost, validity and power. Needs no data and runs no user code.
 
@@ -49,4 +55,5 @@ def command(
             output.say(formats.github(findings))
     else:
         output.say("\n\n".join(map(repr, analyses)))
+    output.report(report, *analyses)
     return output.OK if all(found.proved and not found.errors for found in analyses) else output.FOUND

@@ -9,12 +9,13 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import conclude
 from bbdsl.cli.inputs import describe_table
-from bbdsl.cli.options import json_option, seed_option
+from bbdsl.cli.options import json_option, report_option, seed_option
 from bbdsl.cli.progress import progress_bar
 
 
 @click.command("demo")
 @seed_option
+@report_option
 @json_option
 def command(seed: int, **given: Any) -> int:
     """Certify a logistic-regression pipeline on the built-in Adult table. Needs no network.

@@ -12,7 +12,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.inputs import load_inputs
-from bbdsl.cli.options import json_option, seed_option, together
+from bbdsl.cli.options import json_option, report_option, seed_option, together
 from bbdsl.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ fit_options = together(
     json_option,
 )
 verdict_options = together(
+    report_option,
     click.option("--journal", type=click.Path(dir_okay=False), help="Record rounds here, or resume from it."),
     click.option("--no-journal", is_flag=True, help="Keep no journal, however long the run."),
     click.option("--check-repeat", is_flag=True, help="Make two more fits to see whether equal fits agree."),
@@ -61,6 +62,9 @@ verdict_options = together(
 @contextmanager
 def arguments(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The keyword arguments of `Test.run`, `certify` or `estimate`, while a progress bar shows."""
+    report, journal = given.get("report"), given.get("journal")
+    if report and journal and os.path.realpath(report) == os.path.realpath(journal):
+        raise click.UsageError("--report and --journal need different files.")
     found = load_inputs(given)._asdict()
     found |= {name: given[name] for name in ("seed", "jobs", "scheduler", "failures")}
     if given["program"] is None:
@@ -84,6 +88,7 @@ def conclude(result: Result, given: dict[str, Any], show_script: bool = False) -
     else:
         output.note(repr(result))
         output.say(result.script.rstrip())
+    output.report(given.get("report"), result)
     return output.OK if result.certified else output.FOUND
 
 

@@ -39,6 +39,15 @@ def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     return pairs
 
 
+def _report_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
+    """Checked at once, so that no fit is made for a report that cannot be written."""
+    if path is not None and not ctx.resilient_parsing:
+        from bbdsl.report.files import check_path
+
+        check_path(path)
+    return path
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def apply(function: F) -> F:
         for option in reversed(options):
@@ -55,6 +64,13 @@ set_option = click.option(
     multiple=True,
     callback=by_name,
     help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable.",
+)
+report_option = click.option(
+    "--report",
+    type=click.Path(),
+    metavar="FILE.html",
+    callback=_report_path,
+    help="Also write a self-contained HTML report.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 seed_option = click.option(

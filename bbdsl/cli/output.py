@@ -73,6 +73,19 @@ def show(answer: Any, as_json: bool) -> None:
         say(repr(answer))
 
 
+def report(path: str | None, *subjects: Any) -> None:
+    """Comes after the answer, which a failure here must not cost."""
+    if path is not None:
+        from bbdsl.errors import RequestError, RunError
+        from bbdsl.report import write
+
+        try:
+            write(path, *subjects)
+        except RequestError as error:
+            raise RunError(str(error)) from error
+        note(f"Wrote the report to {path}.")
+
+
 def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
     """With --json, an error is the document."""
     if "--json" in arguments and not _answered:
