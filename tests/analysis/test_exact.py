@@ -125,3 +125,17 @@ def test_a_hope_is_set_against_the_exact_power():
     power = binom.cdf(4, 40, 0.1)
     assert check(f"param hope = {math.floor(power * 100) / 100}; {body}").proved
     assert codes(check(f"param hope = {math.ceil(power * 100) / 100}; {body}")) == {"E402"}
+
+
+def test_a_running_sum_of_reals_gives_what_its_counters_give():
+    up, down = "log(0.85 / 0.8)", "log(0.15 / 0.2)"
+    running = (
+        f"var s = 0; repeat 400 {{ TRIAL; s += if MOVED > 0 then {down} else {up}; stop when s >= 2.3026 }}"
+    )
+    score = f"moved * {down} + (seen - moved) * {up} >= 2.3026"
+    by_sum, by_counters = (
+        check(running + "; certify when s >= 2.3026"),
+        check(COUNT % (400, score) + f"; certify when {score}"),
+    )
+    assert by_sum.proved
+    assert by_sum.size == pytest.approx(by_counters.size, rel=1e-12)

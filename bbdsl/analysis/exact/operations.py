@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.analysis.exact.states import NotExact
+from bbdsl.analysis.exact.states import Blurred, NotExact
 from bbdsl.prelude import Builtin
 from bbdsl.stats.binomial import binomial_cdf
 
@@ -71,12 +72,49 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 _REDUCTIONS = ("min", "max", "any", "all", "sum", "mean")
 
 
+# Rounding is monotone, so each of these is at its extremes where its arguments are at theirs.
+_MONOTONE = (
+    "+",
+    "-",
+    "*",
+    "/",
+    "negate",
+    "min",
+    "max",
+    "sqrt",
+    "log",
+    "exp",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "floor",
+    "ceil",
+)
+
+
+def _enclosed(builtin: Builtin, arguments: Sequence[Any]) -> Any:
+    ends = [argument if type(argument) is Blurred else [argument] for argument in arguments]
+    if builtin.name not in _MONOTONE or len(ends) > 4:
+        return NotImplemented
+    corners = [compute(builtin, corner) for corner in itertools.product(*ends)]
+    if any(corner is NotImplemented for corner in corners):
+        return NotImplemented
+    low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
+    crosses_zero = builtin.name == "/" and np.any(np.sign(ends[1][0]) != np.sign(ends[1][-1]))
+    if crosses_zero or (low.dtype.kind != "f" and (low != high).any()):
+        raise NotExact("rounding error decides one of its comparisons; count with ints instead")
+    return Blurred(low, high) if low.dtype.kind == "f" else low
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, bool | int | float | np.ndarray)
 
 
 def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
     """The built-in's result, or NotImplemented if an argument is not made of numbers."""
+    if any(type(argument) is Blurred for argument in arguments):
+        return _enclosed(builtin, arguments)
     is_reduction = builtin.name in _REDUCTIONS and len(arguments) == 1
     numbers = arguments[0] if is_reduction else arguments
     if type(numbers) not in (list, tuple) or not all(

@@ -26,6 +26,7 @@ from bbdsl.stats.binomial import Binomial
 LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 # Sets are merged at the end of each iteration, and sooner once there are this many.
 _CROWD = 8
+_BLUR_FROM = 10
 _STATEMENT_STEPS = 10
 
 
@@ -66,6 +67,8 @@ class _Programme:
         self.ends: dict[int, list[tuple[Any, Any, Any]]] = defaultdict(list)
         self.most = dict.fromkeys(LEDGER, 0)
         self.visits = 0
+        # Set once the states grow many: a running sum of reals differs by rounding from path to path.
+        self.blur = False
 
     def run(self) -> tuple[NDArray[Any], NDArray[Any], dict[str, int]]:
         for states in self._block(self.program.body, self._start()):
@@ -112,8 +115,9 @@ class _Programme:
         return sets
 
     def _merged(self, sets: list[States]) -> list[States]:
-        sets = merged(sets)
+        sets = merged(sets, self.blur)
         size = sum(map(len, sets))
+        self.blur |= size > _BLUR_FROM * (1 + max((states.coins for states in sets), default=0))
         self.visits += size * (200 if self.rational else 1)
         if size > limits.EXACT_STATES or self.visits > limits.EXACT_STATE_VISITS:
             raise TooManyStates(

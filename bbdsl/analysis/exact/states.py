@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from bbdsl.stats.binomial import Binomial
 
+_BLUR_DIGITS = 7
+
 
 class NotExact(Exception):
     """The script is outside what can be followed exactly. The text completes "because ..."."""
@@ -50,6 +52,13 @@ class Moves(NamedTuple):
     """A measure of several points' moves, of which it is only known whether it is 0."""
 
     moved: Any
+
+
+class Blurred(NamedTuple):
+    """A real that lies between these, where states that differ only by rounding were joined."""
+
+    low: Any
+    high: Any
 
 
 @attrs.define
@@ -96,6 +105,8 @@ def _mapped(value: Any, change: Callable[[NDArray[Any]], Any]) -> Any:
 
 def _shape(value: Any) -> Any:
     """Sets whose values have the same shapes can be laid in one set of arrays."""
+    if type(value) is Blurred:
+        return "f"
     parts = _parts(value)
     if parts is not None:
         return type(value), tuple(map(_shape, parts))
@@ -105,54 +116,79 @@ def _shape(value: Any) -> Any:
     return kind if kind and (kind != "i" or abs(value) < 2**53) else (value,)
 
 
-def _stacked(values: list[Any], sizes: list[int], columns: list[NDArray[Any]]) -> Any:
-    first = values[0]
-    parts = _parts(first)
-    if parts is not None:
-        rows = zip(*map(_parts, values), strict=True)
-        return _rebuilt(first, [_stacked(list(row), sizes, columns) for row in rows])
-    if all(type(value) is not np.ndarray and value == first for value in values):
-        return first
-    column = np.concatenate(
-        [
-            value if type(value) is np.ndarray else np.full(size, value)
-            for value, size in zip(values, sizes, strict=True)
-        ]
-    )
-    if (column == column[0]).all():
-        return column[0].item()
-    columns.append(column)
-    return column
-
-
-def merged(sets: Sequence[States]) -> list[States]:
-    """The same distribution, with equal states joined."""
+def merged(sets: Sequence[States], blur: bool) -> list[States]:
+    """The same distribution, with equal states joined. With `blur`, nearly equal reals count as equal."""
     if len(sets) == 1:
         return list(sets)
     alike: dict[Hashable, list[States]] = {}
     for states in sets:
         key = (states.coins, tuple((name, _shape(value)) for name, value in states.values.items()))
         alike.setdefault(key, []).append(states)
-    return [_merged_alike(group) if len(group) > 1 else group[0] for group in alike.values()]
+    return [_Merge(group, blur).result() if len(group) > 1 else group[0] for group in alike.values()]
 
 
-def _merged_alike(sets: list[States]) -> States:
-    sizes, moved = [len(states) for states in sets], np.concatenate([states.moved for states in sets])
-    columns = [moved]
-    values = {
-        name: _stacked([states.values[name] for states in sets], sizes, columns) for name in sets[0].values
-    }
-    order = np.lexsort(columns)
-    is_new = np.zeros(len(order), dtype=bool)
-    is_new[0] = True
-    for column in columns:
-        ordered = column[order]
-        is_new[1:] |= ordered[1:] != ordered[:-1]
-    starts = is_new.nonzero()[0]
-    weight = np.add.reduceat(np.concatenate([states.weight for states in sets])[order], starts)
-    kept = order[starts]
-    values = {name: _mapped(value, lambda column: column[kept]) for name, value in values.items()}
-    return States(values, weight, moved[kept], sets[0].coins)
+class _Merge:
+    def __init__(self, sets: list[States], blur: bool) -> None:
+        self.sets, self.blur = sets, blur
+        self.moved = self._column([states.moved for states in sets])
+        self.keys = [self.moved]
+        self.values = {
+            name: self._stacked([states.values[name] for states in sets]) for name in sets[0].values
+        }
+        self.order = np.lexsort(self.keys)
+        is_new = np.zeros(len(self.order), dtype=bool)
+        is_new[0] = True
+        for key in self.keys:
+            ordered = key[self.order]
+            is_new[1:] |= ordered[1:] != ordered[:-1]
+        self.starts = is_new.nonzero()[0]
+        self.kept = self.order[self.starts]
+
+    def result(self) -> States:
+        weight = self._reduced(np.add, self._column([states.weight for states in self.sets]))
+        values = {name: self._joined(value) for name, value in self.values.items()}
+        return States(values, weight, self.moved[self.kept], self.sets[0].coins)
+
+    def _column(self, values: list[Any]) -> NDArray[Any]:
+        pairs = zip(values, self.sets, strict=True)
+        return np.concatenate(
+            [x if type(x) is np.ndarray else np.full(len(states), x) for x, states in pairs]
+        )
+
+    def _stacked(self, values: list[Any]) -> Any:
+        first = values[0]
+        if (
+            self.blur
+            and _shape(first) == "f"
+            and any(value is not first or type(first) is not float for value in values)
+        ):
+            low, high = (
+                self._column([x[end] if type(x) is Blurred else x for x in values]) for end in (0, 1)
+            )
+            fraction, exponent = np.frexp(low)
+            self.keys.append(np.ldexp(np.round(fraction, _BLUR_DIGITS), exponent))
+            return Blurred(low, high)
+        if _parts(first) is not None:
+            rows = zip(*map(_parts, values), strict=True)
+            return _rebuilt(first, [self._stacked(list(row)) for row in rows])
+        if all(type(value) is not np.ndarray and value == first for value in values):
+            return first
+        column = self._column(values)
+        if (column == column[0]).all():
+            return column[0].item()
+        self.keys.append(column)
+        return column
+
+    def _reduced(self, combine: np.ufunc, column: NDArray[Any]) -> NDArray[Any]:
+        return combine.reduceat(column[self.order], self.starts)
+
+    def _joined(self, value: Any) -> Any:
+        if type(value) is Blurred:
+            low, high = self._reduced(np.minimum, value.low), self._reduced(np.maximum, value.high)
+            return low if (low == high).all() else Blurred(low, high)
+        if (parts := _parts(value)) is not None:
+            return _rebuilt(value, [self._joined(part) for part in parts])
+        return value[self.kept] if type(value) is np.ndarray else value
 
 
 def split(states: States, condition: Any) -> Iterator[tuple[States, bool]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from fractions import Fraction
 
 from attrs import evolve, frozen
@@ -54,17 +54,18 @@ def examine(program: ir.Program) -> Findings:
     )
     for unrolls in policies:
         proves = found.proves(program)
-        if not found.is_loose and (proves or not (found.flaws or found.comparisons.is_doubtful)):
+        doubts = [] if proves else [*found.flaws, *[Comparisons] * found.comparisons.is_doubtful]
+        if found.gave_up or not (doubts or found.is_loose):
             break
-        closer = _attempt(program, unrolls)
+        closer = _attempt(program, unrolls, doubts)
         if closer.gave_up is None:
             most = {name: min(most, found.most[name]) for name, most in closer.most.items()}
             found = evolve(found if proves and not closer.proves(program) else closer, most=most)
     return found
 
 
-def _attempt(program: ir.Program, unrolls: Unrolling) -> Findings:
-    walker = Walker(program, unrolls)
+def _attempt(program: ir.Program, unrolls: Unrolling, doubts: Collection[object] = ()) -> Findings:
+    walker = Walker(program, unrolls, doubts)
     try:
         decision = walker.decision()
         most, endless = worst_case(walker.events, program, walker.spend_effort)

@@ -25,6 +25,8 @@ from bbdsl.prelude import types
 if TYPE_CHECKING:
     from bbdsl.analysis.flow.walker import Walker
 
+_FEW_LEFT = 200
+
 
 def for_each(
     walker: Walker,
@@ -50,12 +52,17 @@ def for_each(
 def repeat(
     walker: Walker, span: Span, count: Number | None, usage: ir.Usage, body: Callable[[Number], None]
 ) -> None:
-    if count is not None and count.form.is_constant and walker.unrolls(int(count.form.offset), usage):
-        for position in range(int(count.form.offset)):
-            walker.spend_effort(1)
-            body(known_number(position))
-    else:
+    if count is None or not count.form.is_constant or not walker.unrolls(int(count.form.offset), usage):
         _summarise(walker, span, count, usage, body)
+        return
+    done, total = 0, int(count.form.offset)
+    while done < total and not (total - done > _FEW_LEFT and walker.is_futile):
+        walker.spend_effort(1)
+        body(known_number(done))
+        done += 1
+    if done < total:
+        rest = known_number(total - done)
+        _summarise(walker, span, rest, usage, lambda later: body(Number(form=later.form + Linear(done))))
 
 
 def _summarise(
@@ -75,7 +82,7 @@ def _summarise(
     walker.summarising.append(counter)
     changed = True
     while changed:
-        walker.spend_effort(1 + len(carried) + len(comparisons.seen) // 64)
+        walker.spend_effort(20 + 10 * len(carried) + len(comparisons.seen) // 64)
         # Only the last pass counts: the earlier ones ran on guesses that did not hold.
         del walker.observations[observations:], walker.failures[failures:]
         walker.events, walker.comparisons = [], comparisons.copy()

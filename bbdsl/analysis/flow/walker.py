@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from functools import partial
 from typing import Any
 
@@ -45,8 +45,11 @@ class TooComplex(Exception):
 class Walker:
     """`unrolls` says which loops of known length to follow one by one. The rest are summarised."""
 
-    def __init__(self, program: ir.Program, unrolls: Unrolling) -> None:
+    def __init__(self, program: ir.Program, unrolls: Unrolling, doubts: Collection[object]) -> None:
         self.program, self.unrolls = program, unrolls
+        # What an earlier walk could not clear: evidence, and perhaps the class Comparisons.
+        self._doubts = doubts
+        self._confirmed: set[object] = set()
         self.addresses = Addresses()
         self.trials, self.comparisons = Trials(self.addresses), Comparisons()
         self.values: dict[ir.Variable, Value] = {
@@ -83,6 +86,12 @@ class Walker:
         self._effort += amount
         if self._effort > limits.FLOW_STEPS:
             raise TooComplex
+
+    @property
+    def is_futile(self) -> bool:
+        """Whether this closer walk has confirmed every doubt that it set out to clear."""
+        confirmed = self._confirmed | {Comparisons} if self.comparisons.flaw else self._confirmed
+        return bool(self._doubts) and not self.summarising and confirmed.issuperset(self._doubts)
 
     def may_end(self, event: Event) -> None:
         self.events.append(event)
@@ -153,6 +162,8 @@ class Walker:
         else:
             flaw = search.flaw(self.trials, node, value, tally, self.guards)
         self.observations.append((node, flaw, is_tight))
+        if flaw is not None and not self.summarising:
+            self._confirmed.add(node.evidence)
         made = tally.made
         made = Number(
             form=made.form + ONE, taint=made.taint, known=None if made.known is None else made.known + 1
