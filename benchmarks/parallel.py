@@ -86,14 +86,14 @@ def speed() -> None:
             f"two waiting workers {one / warm:.2f}x, auto {one / auto:.2f}x"
         )
 
-    forest = RandomForestRegressor(60)
+    forest = RandomForestRegressor(80)
 
     def fit(X: Any, y: Any, seed: int) -> Any:
         return clone(forest).set_params(random_state=seed).fit(X, y).predict
 
     # The ε at which one move in twenty is too large, which is the instability that the test plans for.
     moves = []
-    for seed, block in enumerate(np.arange(25 * (N + 100)).reshape(25, -1)):
+    for seed, block in enumerate(np.arange(100 * (N + 100)).reshape(100, -1)):
         full, reduced = (fit(X[block[:size]], y[block[:size]], seed)(X[block[N:]]) for size in (N, N - 1))
         moves.append(abs(full - reduced))
     epsilon = float(np.quantile(moves, 0.95))
