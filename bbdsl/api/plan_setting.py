@@ -84,14 +84,17 @@ class Setting:
         return _betting_power(trials, *self.exactly, self.instability) if trials else (0.0, 0.0)
 
     def steady_betting_wins(self, slack: float = 1.0) -> bool:
-        """Whether blocks that all show exactly δ* would certify, with this much to spare."""
-        gain = math.log1p(-self.instability) - math.log1p(-self.delta)
-        return self.trials(BETTING) * gain > -slack * math.log(self.alpha)
+        return steady_wins(self.trials(BETTING) / slack, self.alpha, self.delta, self.instability)
 
     @property
     def is_usual(self) -> bool:
         """Whether this is among the settings for which `USUAL_SLACK` was measured."""
         return self.instability <= self.delta / 2 and self.budget == self.eval == math.inf
+
+
+def steady_wins(trials: float, alpha: float, delta: float, at: float) -> bool:
+    """Whether betting certifies from blocks that all show exactly δ*."""
+    return trials * (math.log1p(-at) - math.log1p(-delta)) > -math.log(alpha)
 
 
 _betting_power = lru_cache(maxsize=256)(betting_power)

@@ -53,7 +53,12 @@ def of_result(result: Result) -> dict[str, Any]:
     }[result.outcome]
     if not result.analysis.proved:
         tone, title = "bad", "Not certified: the script is not proved"
-    values = {name: value for name, value in result.values.items() if name != "epsilon"}
+    values = {
+        name: value
+        for name, value in result.values.items()
+        if name != "epsilon" or result.epsilon is not None
+    }
+    causes = {"label changed": facts.output == "labels", "round failed": record.failed_count}
     return _shared(result.analysis, result) | {
         "status": Status(tone, title, result.verdict),
         "subject": facts.algorithm,
@@ -63,6 +68,7 @@ def of_result(result: Result) -> dict[str, Any]:
         "bounds": wording.bound_lines(result),
         "estimates": wording.estimate_lines(result),
         "header": values,
+        "no_distance": " or ".join(cause for cause, possible in causes.items() if possible) or "∞",
         "provenance": {
             "algorithm": facts.algorithm,
             "compared": f"predicted {facts.output}",
@@ -114,7 +120,7 @@ def _claim(analysis: Analysis, epsilon: float | None) -> list[tuple[str, str, st
     return [
         ("n", f"{claim.n:,}", "training rows"),
         ("ε", "none found" if epsilon is None else wording.number(epsilon), "largest stable move"),
-        ("δ", wording.number(claim.delta), "tolerated chance of a larger one"),
+        ("δ", wording.number(claim.delta), "chance of a larger one"),
         ("α", wording.number(claim.alpha), "error level"),
     ]
 

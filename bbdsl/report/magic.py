@@ -36,7 +36,7 @@ class BbtMagics(Magics):
         except Error as error:
             raise UsageError(str(error)) from None
         own = [
-            statement.name.text for statement in test.script.statements if isinstance(statement, nodes.Test)
+            statement.name.text for statement in test.script.statements if isinstance(statement, nodes.Title)
         ]
         if not names and own and not isinstance(namespace.get(own[0], test), Test):
             raise UsageError(f"{own[0]} already holds something else. Name a variable: %%bbt my_test")

@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bbdsl.analysis.result import Analysis
-from bbdsl.api.plan_setting import BETTING, BINOMIAL, KIM_BARBER, MOST
+from bbdsl.api.plan_setting import BETTING, BINOMIAL, KIM_BARBER, MOST, steady_wins
 from bbdsl.api.planning import Plan
 from bbdsl.api.sources import read_script
 from bbdsl.report.drawing import BLUE, GREY, INK, ORANGE, Chart
 from bbdsl.stats.design import betting_power
 
 _TITLE = "Power under the ceiling"
+_BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.3, "lw": 1}
 _LABELS = {"rows": "labelled rows", "budget": "training budget, in rows", "n": "n", "delta": "δ"}
 
 
@@ -41,12 +42,9 @@ def script_power(analysis: Analysis) -> Chart:
         elif simulated:
             trials, few = program.evidence[0].trials, rates[:-1:8]
             cases = [betting_power(trials, program.claim.alpha, program.claim.delta, r) for r in few.tolist()]
-            worst, best = (
-                np.interp(rates, [*few, delta], [*case, alpha]) for case in zip(*cases, strict=True)
-            )
-            band = np.minimum([worst, best], declared)
-            axes.fill_between(rates, *band, color=BLUE, alpha=0.25, lw=0, label="this script, estimated")
-            axes.plot(rates, band[0], color=BLUE, lw=1)
+            steady = [steady_wins(trials, alpha, delta, rate) for rate in rates.tolist()]
+            band = _band(rates, [*few, delta], [*cases, (0, alpha)], steady)
+            axes.fill_between(rates, *np.minimum(band, declared), **_BAND, label="this script, estimated")
         axes.axhline(alpha, color=ORANGE, ls=":", label=f"α = {alpha:g}")
         axes.set(xlabel="true instability δ*", ylabel="chance to certify", xlim=(0, delta), ylim=(0, 1.04))
 
@@ -72,11 +70,12 @@ def plan_power(plan: Plan) -> Chart:
         settings = [evolve(setting, **{name: value}) for value in values]
         axes.plot(values, [s.ceiling().ceiling for s in settings], color=INK, label="ceiling")
         few = np.unique(np.linspace(0, len(values) - 1, 12).astype(int))
-        worst = np.interp(values, [values[i] for i in few], [settings[i].betting_range()[0] for i in few])
-        best = np.maximum(worst, [s.steady_betting_wins() for s in settings])
-        axes.fill_between(
-            values, worst, best, color=BLUE, alpha=0.25, lw=0, label=f"{BETTING}, worst to best"
+        cases, steady = (
+            [settings[i].betting_range() for i in few],
+            [s.steady_betting_wins() for s in settings],
         )
+        band = _band(values, [values[i] for i in few], cases, steady)
+        axes.fill_between(values, *band, **_BAND, label=f"{BETTING}, worst to best")
         axes.plot(values, [s.exact_power(KIM_BARBER) for s in settings], "--", color=GREY, label=KIM_BARBER)
         axes.plot(values, [s.exact_power(BINOMIAL) for s in settings], color=ORANGE, lw=1, label=BINOMIAL)
         axes.axhline(setting.power, color=INK, ls=":", lw=1, label=f"target {setting.power:g}")
@@ -88,6 +87,12 @@ def plan_power(plan: Plan) -> Chart:
 
     truth = "δ/2" if name == "delta" and setting.at is None else f"{setting.instability:g}"
     return Chart(f"Power when δ* = {truth}", "", draw)
+
+
+def _band(values: Any, few: list[Any], cases: list[tuple[float, float]], steady: list[bool]) -> Any:
+    """Between the power on steady blocks, which is 0 or 1, and the other end of the few simulated cases."""
+    erratic = np.interp(values, few, [low if high == 1 else high for low, high in cases])
+    return np.minimum(erratic, steady), np.maximum(erratic, steady)
 
 
 def _range(plan: Plan, name: str) -> list[Any]:
