@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -86,7 +87,7 @@ def _initialize(params: lsp.InitializeParams) -> None:
 @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
 async def _publish(params: lsp.DidOpenTextDocumentParams | lsp.DidChangeTextDocumentParams) -> None:
     uri = params.text_document.uri
-    if uri not in server.workspace.text_documents:
+    if unquote(uri) not in server.workspace.text_documents:
         return
     document, version = server.document(uri), server.workspace.get_text_document(uri).version
     if isinstance(params, lsp.DidChangeTextDocumentParams):

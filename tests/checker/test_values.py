@@ -158,7 +158,8 @@ def test_a_chain_takes_the_first_branch_that_holds_and_looks_no_further(length):
 
 
 def test_what_depends_on_an_override_follows_it():
-    body = "budget { train = 2 * n }\nparam k = floor(given.labeled / (n + 1))\nevidence f = betting(k, alpha / 2)"
+    body = "budget { train = 2 * n }\nparam k = floor(given.labeled / (n + 1))\n"
+    body += "evidence f = betting(k, alpha / 2)"
     program = check(body, {"n": 99, "given.labeled": "10 * (n + 1)", "alpha": "1 / 30"}).program
     assert (program.resources.train, program.evidence[1].trials) == (198, 10)
     assert program.evidence[1].level == Fraction(1, 60)
@@ -175,7 +176,8 @@ def test_override_values(given, expected):
 
 @pytest.mark.parametrize(
     ("given", "code"),
-    [("ten", "E212"), ("1 / 0", "E212"), ("1\ncertify when true", "E212"), ("uniform()", "E212"), (None, "E212"),
+    [("ten", "E212"), ("1 / 0", "E212"), ("1\ncertify when true", "E212"), ("uniform()", "E212"),
+     (None, "E212"),
      (math.nan, "E212"), ("9^9^9", "E212"), (0, "E207"), (2.5, "E203"), (True, "E203"), ([1], "E203"),
      pytest.param(10**40_000, "E212", id="huge")],
 )  # fmt: skip

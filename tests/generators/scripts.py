@@ -57,6 +57,14 @@ _LEAVES = {
     "round": ["round { data = take(labeled, 3); seed = 0.5; eval = point([0, 0]) }"],
 }
 _EXTREMES = {"int": ["inf", "-inf", "2^4096", "-1"], "real": ["1e308", "0.1^400", "-0.0", "log(0)"]}
+# A test that can never certify is not run, so most of these toss a coin.
+_DECISIONS = [
+    "e.rejects",
+    "e.rejects and <bool>",
+    "coin(alpha)",
+    "e.rejects or coin(0.1)",
+    "<bool> or coin(0.1)",
+]
 _TRIAL = [
     "let rows = take(labeled, n)",
     "let probe = take(labeled, 1)",
@@ -95,7 +103,7 @@ class Generator:
         ]
         lines += [self.declaration() for _ in range(self.random.randrange(4))]
         lines += [self.binding("var") for _ in range(self.random.randrange(3))]
-        decision = self.fill(self.random.choice(["e.rejects", "e.rejects and <bool>", "<bool>"]), 2)
+        decision = self.fill(self.random.choice(_DECISIONS), 2)
         self.in_body = True
         lines += [self.statement(2) for _ in range(self.random.randrange(1, 5))]
         return self.untidy("\n".join([*lines, f"certify when {decision}"]))
