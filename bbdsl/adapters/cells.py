@@ -11,8 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bbdsl.adapters.read_options import ReadOptions
-from bbdsl.errors import DataError
+from bbdsl.adapters.read_options import Evident, ReadOptions
 
 # Among numbers these can only mean a missing value. Among texts they are texts: NA is Namibia.
 _NO_NUMBER = pa.array(["na", "n/a", "#n/a", "nan", "null", "<na>"], pa.large_string())
@@ -97,7 +96,18 @@ class TextColumn:
                 self._refuse(other, "is not a number, as the rest of the column is", fix)
             self._refuse(other, "is not a number, as most of the column is", "--missing {cell}")
         samples = pc.unique(self._cells.filter(dressed))[:1000].to_pylist()
-        self._refuse(dressed, "is not a plain number", _number_options(samples))
+        readings = _readings(samples)
+        fixes = (
+            f"--decimal {decimal!r}" + f" --thousands {mark!r}" * bool(mark) for decimal, mark in readings
+        )
+        # Between commas, a quoted "1,2" may as well be a list.
+        is_evident = len(readings) == 1 and (
+            readings[0] != (",", "") or self._options.separator not in (None, ",")
+        )
+        evident = {"decimal": readings[0][0], "thousands": readings[0][1] or None} if is_evident else {}
+        if len(readings) == 2 and readings[0][1] == readings[1][1]:
+            evident = {"thousands": readings[0][1]}
+        self._refuse(dressed, "is not a plain number", " or ".join(fixes), True, **evident)
 
     def _refuse_points_between_thousands(self, plain: Any) -> None:
         options = self._options
@@ -121,7 +131,7 @@ class TextColumn:
                 or_text=False,
             )
 
-    def _refuse(self, mask: Any, problem: str, fix: str, or_text: bool = True) -> None:
+    def _refuse(self, mask: Any, problem: str, fix: str, or_text: bool = True, **evident: Any) -> None:
         row = pc.index(mask, True).as_py()
         cell = (self._cells[row].as_py() or "")[:60]
         advice = (
@@ -131,14 +141,14 @@ class TextColumn:
             advice += " if it marks a missing value"
         if or_text:
             advice += f", or give --column-type {shlex.quote(self._name + '=text')} if the column is text"
-        raise DataError(f"Column {self._name!r}, {self._place(row)}: {cell!r} {problem}. {advice}.")
+        raise Evident(f"Column {self._name!r}, {self._place(row)}: {cell!r} {problem}. {advice}.", **evident)
 
     def _distinct(self, mask: Any) -> int:
         return int(pc.count_distinct(self._cells.filter(mask)).as_py())
 
 
-def _number_options(samples: list[str]) -> str:
-    """The options under which all of these cells are numbers."""
+def _readings(samples: list[str]) -> list[tuple[str, str]]:
+    """The decimal and thousands marks under which all of these cells are numbers."""
     fits = []
     for decimal in ".,":
         for thousands in ("", ",", ".", " ", "'", "_"):
@@ -146,10 +156,9 @@ def _number_options(samples: list[str]) -> str:
             whole = rf"(\d+|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
             pattern = re.compile(rf"[-+]?{whole}({re.escape(decimal)}\d+)?([eE][-+]?\d+)?")
             if thousands != decimal and all(map(pattern.fullmatch, samples)):
-                grouping = f" --thousands {thousands!r}" if thousands else ""
-                fits.append(f"--decimal {decimal!r}{grouping}")
+                fits.append((decimal, thousands))
                 break
-    return " or ".join(fits)
+    return fits
 
 
 def _literal(mark: str) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from bbdsl.adapters.dataset import listed
-from bbdsl.adapters.read_options import COLUMN_TYPES, ReadOptions, as_names
+from bbdsl.adapters.read_options import COLUMN_TYPES, Evident, ReadOptions, as_names
 from bbdsl.errors import DataError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def read_table(
     """X and y from a CSV, TSV, Parquet or xlsx file. y is a series, a frame for several targets, or None."""
     options = evolve(options, columns=columns or options.columns, exclude=exclude or options.exclude)
     try:
-        return _read(Path(path), as_names(target), options)
+        return _read_as_evident(Path(path), as_names(target), options)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     except Exception as error:
@@ -84,6 +84,21 @@ def _kind(column: pd.Series, typed_file: bool) -> str | None:
 
 def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq", ".parq")
+
+
+def _read_as_evident(path: Path, target: tuple[str, ...], options: ReadOptions) -> tuple[pd.DataFrame, Any]:
+    """Fills in each option that the user left out and that the file leaves no doubt about."""
+    try:
+        return _read(path, target, options)
+    except Evident as evident:
+        changes = {
+            name: value
+            for name, value in evident.options.items()
+            if value and value != getattr(options, name)
+        }
+        if not changes or any(getattr(options, name) for name in changes):
+            raise
+        return _read_as_evident(path, target, evolve(options, **changes))
 
 
 def _read(path: Path, target: tuple[str, ...], options: ReadOptions) -> tuple[pd.DataFrame, Any]:

@@ -8,6 +8,7 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from bbdsl.adapters.dataset import listed
-from bbdsl.adapters.read_options import ReadOptions
+from bbdsl.adapters.read_options import Evident, ReadOptions
 from bbdsl.errors import DataError
 
 Line = tuple[int, list[str]]
@@ -31,13 +32,15 @@ def separator_of(path: Path, options: ReadOptions) -> str:
 def delimited_lines(path: Path, options: ReadOptions) -> Iterator[Line]:
     separator, encoding = separator_of(path, options), options.encoding or "utf-8"
     csv.field_size_limit(_LONGEST_CELL)
-    number = 0
+    number, last = 0, [""]
     try:
         codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
         with _open(path) as binary, io.TextIOWrapper(binary, encoding=codec, newline="") as text:
             skipped = sum(1 for _ in zip(range(options.skip_rows), text, strict=False))
             number = skipped
-            reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+            reader = csv.reader(
+                (last[0] for last[0] in text), delimiter=separator, skipinitialspace=True, strict=True
+            )
             for cells in reader:
                 yield number + 1, cells
                 number = skipped + reader.line_num
@@ -49,10 +52,13 @@ def delimited_lines(path: Path, options: ReadOptions) -> Iterator[Line]:
     except LookupError as error:
         raise DataError(f"--encoding {encoding} is not a known text encoding.") from error
     except csv.Error as error:
-        raise DataError(
+        # "a";"b" read with commas: a quoted cell ends, and the true separator follows.
+        after_quote = set(re.findall(r'"([;\t|,])', last[0])) - {separator}
+        raise Evident(
             f"Line {number + 1:,} has a quotation mark that does not enclose a whole cell ({error}). If the "
             f"cells are not separated by {separator!r}, give --separator. "
-            'Inside a quoted cell, write " as "".'
+            'Inside a quoted cell, write " as "".',
+            **{"separator": after_quote.pop()} if len(after_quote) == 1 else {},
         ) from error
 
 

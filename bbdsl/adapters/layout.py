@@ -6,12 +6,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bbdsl.adapters.grids import Line
+from bbdsl.adapters.read_options import Evident
 from bbdsl.errors import DataError
 
 UNNAMED = "Unnamed: "
@@ -46,15 +47,12 @@ class Grid:
             texts = [self._separator.join(cells) for _, cells in first]
             if stated := re.fullmatch(r"sep=(.)", texts[0]):
                 mark = _SEPARATORS.get(stated[1], repr(stated[1]))
-                raise DataError(
-                    f"Line {number} is not a header. Give --skip-rows {number} --separator {mark}."
-                )
+                message = f"Line {number} is not a header. Give --skip-rows {number} --separator {mark}."
+                raise Evident(message, skip_rows=number, separator=stated[1])
             for mark, spelled in _SEPARATORS.items():
-                others = mark != self._separator and (len(header) == 1 or header[0].count(mark) > 1)
-                if others and mark in header[0] and 2 * sum(mark in text for text in texts) > len(texts):
-                    raise DataError(
-                        f"Its cells seem to be separated by {mark!r}. Give --separator {spelled}."
-                    )
+                if mark != self._separator and _is_separated_by(mark, first, texts):
+                    message = f"Its cells seem to be separated by {mark!r}. Give --separator {spelled}."
+                    raise Evident(message, separator=mark)
         # A title fills fewer cells than the table below it. One unnamed column is a saved index.
         counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in first]
         usual = Counter(counts[len(counts) // 2 :]).most_common(1)[0][0]
@@ -64,9 +62,10 @@ class Grid:
             )
             if any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in below[1]):
                 return
-            raise DataError(
+            raise Evident(
                 f"Line {number} ({_shown(header)}) looks like a title, and line {below[0]} like the header. "
-                f"Give --skip-rows {below[0] - 1}."
+                f"Give --skip-rows {below[0] - 1}.",
+                skip_rows=below[0] - 1,
             )
 
     def read(self, names: list[str]) -> tuple[dict[str, pa.ChunkedArray], pa.ChunkedArray]:
@@ -107,6 +106,16 @@ class Grid:
         column = table.get(self.names[place])
         if _TOTAL.fullmatch(word) and (column is None or pc.sum(pc.equal(column, word)).as_py() == 1):
             raise DataError(f"The last line, {number:,} ({_shown(cells)}), looks like a total. Remove it.")
+
+
+def _is_separated_by(mark: str, first: list[Line], texts: list[str]) -> bool:
+    """Whether the header is one run of cells with this mark between them, as the lines below it are."""
+    # Titles may stand above, so the header is the first line from which every line holds the mark.
+    below = len(list(takewhile(lambda text: mark in text, reversed(texts[:-1] or texts))))
+    header = first[max(len(texts) - 1, 1) - max(below, 1)][1]
+    above = max((len(_trimmed(cells)) for _, cells in first[: len(texts) - 1 - below]), default=0)
+    is_joined = mark in header[0] and (len(header) == 1 or header[0].count(mark) > 1)
+    return is_joined and 2 * below >= len(texts) - 1 and above <= header[0].count(mark)
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from attrs import field, frozen
 
@@ -11,6 +12,14 @@ from bbdsl.errors import DataError
 COLUMN_TYPES = ("number", "int", "float", "bool", "text", "category")
 _TYPE_ALIASES = {"str": "text", "string": "text", "integer": "int", "real": "float", "boolean": "bool"}
 _MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class Evident(DataError):
+    """The file can be read in one way only, with these options. It stands if the user chose otherwise."""
+
+    def __init__(self, message: str, **options: Any) -> None:
+        super().__init__(message)
+        self.options = options
 
 
 def as_names(value: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -27,7 +36,7 @@ def _types(value: Mapping[str, str] | None) -> dict[str, str]:
 
 @frozen(kw_only=True)
 class ReadOptions:
-    # None: a tab in a .tsv or .tab file, and a comma in any other.
+    # None: the one that the first lines show.
     separator: str | None = field(default=None, converter=_mark)
     # None: a point, but a column that may as well have points between its thousands is refused.
     decimal: str | None = field(default=None, converter=_mark)

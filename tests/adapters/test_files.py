@@ -47,10 +47,27 @@ def assert_clean(table):
         "".join(f",{line}\n" for line in CLEAN.split()),
         "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.split()),
         CLEAN.replace("-", "−").replace("1.5", "+15e-1"),
+        GERMAN,
+        "Sales, by town\n\n" + GERMAN,
+        "".join('"' + line.replace(";", '";"') + '"\n' for line in GERMAN.split()),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        "Sales,,,\n\n" + CLEAN,
+        "Sales\n" + CLEAN,
+        CLEAN.replace("1200", "1\u202f200"),
+        "sep=;\n" + GERMAN,
+        CLEAN.replace("1000000", '"1,000,000"'),
     ],
 )
 def test_ordinary_forms_need_no_option(read, text):
     assert_clean(read(text))
+
+
+def test_an_option_that_the_user_gave_is_never_replaced(read):
+    with pytest.raises(DataError, match="--separator ';'"):
+        read(GERMAN, separator=",")
+    with pytest.raises(DataError, match="--decimal ','"):
+        read(GERMAN, decimal=".")
 
 
 def test_formats(read, tmp_path):
@@ -68,15 +85,9 @@ def test_formats(read, tmp_path):
 @pytest.mark.parametrize(
     ("content", "given", "message", "fix"),
     [
-        (GERMAN, {}, "--separator ';'", {"separator": ";", "decimal": ","}),
-        (GERMAN, {"separator": ";"}, "'y', line 2: '1,5'.*--decimal ','", {"decimal": ","}),
-        (CLEAN.replace(",", "\t"), {}, "--separator tab", {"separator": "tab"}),
         (CLEAN.encode("cp1252"), {}, "--encoding", {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), {}, "--encoding", {"encoding": "utf-16"}),
-        ("Sales,,,\n\n" + CLEAN, {}, "--skip-rows 2", {"skip_rows": 2}),
-        ("sep=,\n" + CLEAN, {}, "--skip-rows 1", {"skip_rows": 1}),
-        (CLEAN.replace("1000000", '"1,000,000"'), {}, "line 4.*--thousands ','", {"thousands": ","}),
-        (CLEAN.replace("1200", "1\u202f200"), {}, "--thousands ' '", {"thousands": "space"}),
+        (CLEAN.replace("1200", '"1,200"'), {}, "line 2.*--thousands ','", {"thousands": ","}),
         (
             GERMAN.replace("1200", "1.200"),
             {"separator": ";", "decimal": ","},
@@ -102,6 +113,7 @@ def test_the_option_that_a_message_names_gives_the_clean_table(read, content, gi
         (CLEAN + "Total,,1001235,2.25\n", "total"),
         (CLEAN + CLEAN, "Line 5 repeats the header"),
         ('y,note\n1,"open\n2,b\n3,c\n', "Line 2.*quotation"),
+        ('x,y\n"1,2",1\n"3,4",2\n', "--decimal ','"),
         ("x,y\n$5,1\n$6,2\n", "not a plain number"),
         ("x,y\n1.200,1\n35,2\n12.500,3\n7.125,4\n", "two ways"),
         ("x,y\n1,yes\n2,NA\n3,no\n", "--missing NA"),
