@@ -148,6 +148,11 @@ def caveats(result: Result) -> list[str]:
         lines.append("A coin flip decided this: the same results could as well have gone uncertified.")
     elif result.decision and Effect.TOSSES_COIN in result.program.decision.usage.effects:
         lines.append("The script's decision tosses a coin, so a coin flip may have decided this.")
+    if result.decision and any(declared.kind_name == "exhaustive" for declared in result.program.evidence):
+        xs, ys = result.program.resources.x_space, result.program.resources.y_space
+        lines.append(
+            f"This assumes that x and y take only the {len(xs):,} and {len(ys):,} values that are listed."
+        )
     lines += algorithm_caveats(result.facts, result.record, result.reproducible)
     if result.outcome == "undecided":
         lines.append(
