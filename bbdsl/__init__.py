@@ -31,21 +31,25 @@ if TYPE_CHECKING:
     from bbdsl.api.planning import Plan as Plan
     from bbdsl.api.planning import plan as plan
     from bbdsl.api.result import Result as Result
+    from bbdsl.api.simulating import Simulation as Simulation
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
     from bbdsl.api.test import parse as parse
     from bbdsl.api.verifying import replay as replay
     from bbdsl.api.verifying import verify as verify
+    from bbdsl.audit.result import Audit as Audit
     from bbdsl.stats.ceiling import power_ceiling as power_ceiling
 
 # Each name's module is imported on first use, so that the command line starts at once.
 _EXPORTS = {
     "Analysis": "analysis.result",
+    "Audit": "audit.result",
     "Command": "adapters.command",
     "ReadOptions": "adapters.files",
     "Estimate": "api.estimating",
     "Plan": "api.planning",
     "Result": "api.result",
+    "Simulation": "api.simulating",
     "Test": "api.test",
     "adult": "api.demo",
     "assert_stable": "api.asserting",

@@ -19,6 +19,15 @@ def refuse_errors(test: Test) -> Program:
     return test.checked.program
 
 
+def refuse_endless(test: Test) -> Analysis:
+    """The analysis of a test that can be run to its end, proved or not."""
+    refuse_errors(test)
+    analysis = test.check(thorough=False)
+    if endless := [found for found in analysis.errors if found.code == Code.ENDLESS_LOOP]:
+        raise ScriptError(_rendered(test, endless))
+    return analysis
+
+
 def admit(test: Test, allow_unproved: bool) -> Analysis:
     # Too few rows can leave a header with no trials, which is an error only for want of rows.
     for_want_of_rows = {found.code for found in test.checked.diagnostics} == {Code.OUT_OF_RANGE}

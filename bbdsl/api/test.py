@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from numbers import Real
 from types import MappingProxyType
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from bbdsl.analysis.result import Analysis
     from bbdsl.api.options import RunOptions
     from bbdsl.api.result import Result
+    from bbdsl.api.simulating import Generate, SimulateOptions, Simulation
+    from bbdsl.audit.result import Audit
 
 
 @frozen(repr=False, slots=False)
@@ -91,6 +93,36 @@ class Test:
         from bbdsl.api.running import Request
 
         return Request.of(algorithm, X, y, unlabeled, seed, jobs, options).run(self, allow_unproved)
+
+    def audit(
+        self,
+        *,
+        seed: int = 0,
+        effort: float = 1.0,
+        externs: Mapping[str, Callable[..., Any]] | None = None,
+        witness: str | os.PathLike[str] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Audit:
+        """Searches for an unstable algorithm that this test certifies too often. Finding none is no proof.
+
+        `effort` multiplies the work. A witness is written to the file `witness`, if one is named.
+        """
+        from bbdsl.api.auditing import audit
+
+        return audit(self, seed, effort, externs, witness, progress)
+
+    def simulate(
+        self,
+        algorithm: Any,
+        generate: Generate,
+        runs: int = 200,
+        seed: int = 0,
+        **options: Unpack[SimulateOptions],
+    ) -> Simulation:
+        """The power and the cost for this algorithm. `generate(rng, size)` gives each run a new X and y."""
+        from bbdsl.api.simulating import simulate
+
+        return simulate(self, algorithm, generate, runs, seed, options)
 
     def to_script(self) -> str:
         """The text of a script that has this test's values in place, and so needs no overrides."""

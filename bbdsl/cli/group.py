@@ -23,6 +23,7 @@ COMMANDS = {
     "certify": "Certify an algorithm on a table, with no script to write.",
     "estimate": "Estimate instability from reused rows, with no guarantee.",
     "check": "Check scripts: types, cost, validity and power.",
+    "audit": "Search for an unstable algorithm that a script certifies.",
     "run": "Run a script on an algorithm and a table.",
     "verify": "Derive a verdict again from a journal, with no fits.",
     "new": "Write a commented starter script.",

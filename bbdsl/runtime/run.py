@@ -98,9 +98,14 @@ def run_program(
         return evolve(record, discarded=backend.discarded()) if backend.runs_ahead else record
 
 
-def _check_options(seed: Any, jobs: Any, failures: Any, timeout: Any) -> None:
+def checked_seed(seed: Any) -> int:
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**128:
         raise RequestError(f"The seed must be a whole number from 0 to 2^128 − 1, not {seed!r:.60}.")
+    return int(seed)
+
+
+def _check_options(seed: Any, jobs: Any, failures: Any, timeout: Any) -> None:
+    checked_seed(seed)
     if jobs not in ("auto", -1) and not (
         isinstance(jobs, numbers.Integral) and 1 <= int(jobs) <= limits.JOBS
     ):

@@ -1,0 +1,1 @@
+"""Searches for an unstable algorithm that a script certifies too often."""

@@ -1,0 +1,136 @@
+"""What a script's text shows of the data that it expects and the values that it looks at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from attrs import fields, frozen
+
+from bbdsl.checker import program as ir
+
+_COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
+_READS_ROWS = {"labels", "column", "text_column"}
+_READS_PREDICTIONS = {".predictions", ".model"}
+# Beyond this, a number cannot be told from its neighbours once it is spread.
+_LARGEST_THRESHOLD = 1e12
+
+
+@frozen
+class Habits:
+    # The columns read as numbers and as text, by name or position.
+    number_columns: tuple[str | int, ...]
+    text_columns: tuple[str | int, ...]
+    # The numbers and texts that values from the rows are compared with, and the numbers for seeds.
+    thresholds: tuple[float, ...]
+    texts: tuple[str, ...]
+    seed_thresholds: tuple[float, ...]
+    attributes: tuple[str, ...]
+    reads_rows: bool
+    reads_predictions: bool
+    makes_points: bool
+    # A point that the script writes out in full, which shows the table's columns.
+    made_point: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, program: ir.Program) -> Habits:
+        tree = _Tree(program)
+        names = {call.builtin.name for call in tree.calls}
+        comparisons = [list(tree.sources(call)) for call in tree.named(*_COMPARISONS)]
+
+        def compared_with(*readers: str) -> list[Any]:
+            near = (nodes for nodes in comparisons if any(_is_call(node, readers) for node in nodes))
+            return _constants(node for nodes in near for node in nodes)
+
+        def second_arguments(name: str) -> tuple[Any, ...]:
+            return tuple(
+                _constants(node for call in tree.named(name) for node in tree.sources(call.arguments[1]))
+            )
+
+        on_rows = compared_with(*_READS_ROWS)
+        return cls(
+            number_columns=_columns(second_arguments("column")),
+            text_columns=_columns(second_arguments("text_column")),
+            thresholds=_numbers(on_rows),
+            texts=tuple(value for value in compared_with("text_column") if isinstance(value, str)),
+            seed_thresholds=tuple(t for t in _numbers(compared_with("fresh_seed", "uniform")) if 0 < t < 1),
+            attributes=tuple(name for name in second_arguments("attribute") if isinstance(name, str)),
+            reads_rows=bool(names & _READS_ROWS or program.externs),
+            reads_predictions=bool(names & _READS_PREDICTIONS),
+            makes_points=bool(names & {"point", "rows_from"} or program.externs),
+            made_point=_made_point(tree),
+        )
+
+
+class _Tree:
+    def __init__(self, program: ir.Program) -> None:
+        self._values: dict[ir.Variable, list[ir.Expression]] = {}
+        nodes = list(self._reach([program.body, program.decision], follow=False))
+        self.calls = [node for node in nodes if isinstance(node, ir.Call)]
+        for node in nodes:
+            for variable, value in _bindings(node):
+                self._values.setdefault(variable, []).append(value)
+
+    def named(self, *names: str) -> list[ir.Call]:
+        return [call for call in self.calls if call.builtin.name in names]
+
+    def sources(self, node: ir.Node) -> Iterator[ir.Node]:
+        """What a value is computed from, nearest first, as far back as the rows and rounds that it reads."""
+        return self._reach([node], follow=True)
+
+    def _reach(self, queue: list[ir.Node], follow: bool) -> Iterator[ir.Node]:
+        seen = set(queue)
+        for node in queue:
+            yield node
+            if follow and (isinstance(node, ir.Round) or _is_call(node, _READS_ROWS)):
+                continue
+            found = self._values.get(node.variable, []) if isinstance(node, ir.Load) else _children(node)
+            queue += [child for child in dict.fromkeys(found) if child not in seen]
+            seen.update(found)
+
+
+def _children(node: ir.Node) -> list[ir.Node]:
+    def within(value: Any) -> list[ir.Node]:
+        if isinstance(value, Mapping | tuple):
+            items = value.values() if isinstance(value, Mapping) else value
+            return [child for item in items for child in within(item)]
+        return [value] if isinstance(value, ir.Node) else []
+
+    return within(tuple(getattr(node, attribute.name) for attribute in fields(type(node))))
+
+
+def _bindings(node: ir.Node) -> Iterable[tuple[ir.Variable, ir.Expression]]:
+    match node:
+        case ir.Assign():
+            return [(node.variable, node.value)]
+        case ir.For() | ir.Comprehension():
+            return [(node.variable, node.source)]
+        case ir.Let():
+            return node.bindings
+    return []
+
+
+def _is_call(node: ir.Node, names: Iterable[str]) -> bool:
+    return isinstance(node, ir.Call) and node.builtin.name in names
+
+
+def _constants(nodes: Iterable[ir.Node]) -> list[Any]:
+    values = [node.value for node in nodes if isinstance(node, ir.Constant)]
+    cells = (cell for value in values for cell in (value[:64] if isinstance(value, list) else [value]))
+    return list(dict.fromkeys(cell for cell in cells if type(cell) in (int, float, str)))
+
+
+def _numbers(values: Iterable[Any]) -> tuple[float, ...]:
+    return tuple(float(v) for v in values if not isinstance(v, str) and abs(v) <= _LARGEST_THRESHOLD)
+
+
+def _columns(values: Iterable[Any]) -> tuple[str | int, ...]:
+    return tuple(v for v in values if (isinstance(v, str) and v) or (isinstance(v, int) and 0 <= v < 1_000))
+
+
+def _made_point(tree: _Tree) -> tuple[Any, ...]:
+    for call in tree.named("point", "rows_from"):
+        if isinstance(argument := call.arguments[0], ir.Constant):
+            for point in [argument.value] if call.builtin.name == "point" else argument.value:
+                return tuple(point) if isinstance(point, list) else (point,)
+    return ()
