@@ -102,8 +102,8 @@ def _betting(axis: Axis, coin: int | None) -> tuple[int | None, int | None, int 
         if safe(good) or good == axis.easiest:
             break
         bad, growth = good, growth**2
-    # Neighbouring δ are not worth a simulation each.
-    stride = 20 if axis.name == "delta" else 1
+    # Values within a few percent are not worth a simulation each.
+    stride = 20 if axis.name == "delta" else max(1, good // 40)
     worst = None
     if safe(good):
         steps = nearest(lambda k: safe(good + axis.harder * stride * k), 0, -(-abs(good - bad) // stride))

@@ -72,7 +72,7 @@ def table(plan: Plan) -> list[tuple[str, str, str]]:
 
     value, remark = figure(betting.value), f"best case {figure(betting.best)}, worst {figure(betting.worst)}"
     if betting.best == betting.worst:
-        remark = "" if betting.best is None else "the best and the worst case agree"
+        remark = "the best and the worst case agree" if betting.trials else ""
     elif betting.value == betting.worst:
         value = f"{figure(betting.best)} at best"
         remark = f"{figure(betting.worst)} in the worst case"

@@ -110,6 +110,7 @@ def _shared(analysis: Analysis, result: Result | None) -> dict[str, Any]:
         "diagnostics": render(analysis.diagnostics, analysis.source, analysis.origin),
         "usage": _usage(analysis, result),
         "theorem": theorem,
+        "binds": theorem and theorem.terms[theorem.binding] < math.inf,
         "terms": [(name, _TERMS[name], term) for name, term in theorem.terms.items()] if theorem else [],
     }
 

@@ -28,13 +28,14 @@ def script_power(analysis: Analysis) -> Chart:
     delta, alpha, theorem = float(program.claim.delta), float(program.claim.alpha), power.theorem
     if delta == 0:
         return Chart(_TITLE, f"At δ = 0 no valid test has power above α = {alpha:g}.")
+    binding = theorem.binding if theorem.terms[theorem.binding] < np.inf else "no term"
     simulated = analysis.proved and analysis.source == read_script(BETTING)
 
     def draw(axes: Axes) -> None:
         rates = np.linspace(0, delta, 81)
         powers = [power_at(rate) for rate in rates.tolist()]
         ceilings, declared = [p.theorem.ceiling for p in powers], [p.declared.ceiling for p in powers]
-        axes.plot(rates, ceilings, color=INK, label=f"ceiling: {theorem.binding} binds")
+        axes.plot(rates, ceilings, color=INK, label=f"ceiling: {binding} binds")
         if not np.allclose(ceilings, declared, atol=0.005):
             axes.plot(rates, declared, "--", color=GREY, label="ceiling for what it can use")
         if power.exact is not None:
@@ -50,7 +51,7 @@ def script_power(analysis: Analysis) -> Chart:
 
     caption = (
         f"No valid test with these rows and budgets passes the ceiling of Theorem {theorem.theorem}. "
-        f"At δ* = {power.at:g} it is {theorem.ceiling:.3g}, and its least term is `{theorem.binding}`."
+        f"At δ* = {power.at:g} it is {theorem.ceiling:.3g}."
     )
     if not analysis.proved:
         caption += " This script is not proved, so the ceiling need not bind it."

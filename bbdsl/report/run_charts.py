@@ -39,7 +39,7 @@ def curve(result: Result) -> Chart:
         return Chart(_CURVE, "Class labels differ or do not, so ε plays no part and there is no curve.")
     trials = result.distances or ([result.moves.distances] if result.moves else [])
     if not trials:
-        return Chart(_CURVE, "The run recorded no comparison of n rows with the same rows less the last.")
+        return Chart(_CURVE, "The run recorded no sizes of moves. They come from calls of `unstable`.")
     claim, delta, epsilon = result.claim, float(result.claim.delta), result.epsilon
     planned = result.evidence.trials if result.evidence and has_bound(result) else 0
 
@@ -55,11 +55,9 @@ def curve(result: Result) -> Chart:
         axes.plot(grid, estimates, color=BLUE, lw=2, label="estimate")
         top = max(4 * delta, 2 * (result.instability or 0), 1.3 * estimates[-1], 0.02)
         if planned:
-            points = bounds.curve(trials[:_BOUND_TRIALS], min(planned, _BOUND_TRIALS), claim.alpha)
-            steps = [0, *(point.epsilon for point in points), max(right, points[-1].epsilon)]
-            highs = [1, *(point.high for point in points), points[-1].high]
-            axes.step(steps, highs, "--", where="post", color=INK, lw=1.2, label="upper bound, pointwise")
-            top = max(top, 1.5 * points[-1].high)
+            marks, highs = _bound(result, planned, [right / 1.02, *[claim.epsilon] * shown])
+            axes.plot(marks, highs, ".--", color=INK, lw=0.8, ms=4, label="upper bound, pointwise")
+            top = max(top, 1.5 * highs[-1])
         axes.axhline(delta, color=ORANGE, ls=":", label=f"δ = {delta:g}")
         if shown:
             face = ORANGE if result.certified else "white"
@@ -71,9 +69,9 @@ def curve(result: Result) -> Chart:
 
     caption = "The estimate is the share of predictions that moved by more than ε. It has no guarantee."
     if not planned:
-        return Chart(_CURVE, f"{caption} This script's trials give no bound at other ε.", draw)
+        return Chart(_CURVE, f"{caption} This script's trials give no bound on it.", draw)
     caption += (
-        f" The bound is pointwise: it holds at level α = {number(claim.alpha)} for one ε fixed beforehand, "
+        f" The bound is pointwise: each dot is at level α = {number(claim.alpha)} for its own ε alone, "
         "not for the whole curve at once. The verdict does not rest on it."
     )
     if len(trials) > _BOUND_TRIALS:
@@ -81,6 +79,14 @@ def curve(result: Result) -> Chart:
     elif len(trials) < planned:
         caption += f" It is loose, since it has only {len(trials):,} of {planned:,} planned trials."
     return Chart(_CURVE, caption, draw)
+
+
+def _bound(result: Result, planned: int, more: list[float]) -> tuple[list[float], list[float]]:
+    """Values of ε, these among them, and the upper bound on δ* at each."""
+    trials, planned, level = result.distances[:_BOUND_TRIALS], min(planned, _BOUND_TRIALS), result.claim.alpha
+    found = {point.epsilon: point.high for point in bounds.curve(trials, planned, level)}
+    found |= {epsilon: bounds.smallest_delta(trials, planned, epsilon, level) or 1.0 for epsilon in more}
+    return sorted(found), [found[epsilon] for epsilon in sorted(found)]
 
 
 def evidence(result: Result) -> list[Chart]:
@@ -93,11 +99,11 @@ def _evidence(result: Result, declared: EvidenceDeclaration) -> Chart:
     name, level = declared.variable.name, float(declared.level)
     title = _EVIDENCE + f": {name}" * (len(result.program.evidence) > 1)
     state, values = result.record.evidence[name], result.record.observations[name].values.tolist()
-    if not values:
+    if not state.count:
         return Chart(title, f"`{name}` observed no trial.")
     made = f"It took {state.count:,} of {counted(declared.trials, 'planned trial')}, and "
     made += "rejected." if state.rejects else "did not reject."
-    if len(values) < state.count:
+    if 0 < len(values) < state.count:
         made += f" The first {len(values):,} are drawn."
     if not result.analysis.proved:
         made += " The script is not proved, so this shows nothing about stability."

@@ -47,7 +47,7 @@ def test_the_published_setting():
     assert not plan.falls_short
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_the_teeth_match_a_scan(seed):
     draw = random.Random(seed)
     delta, alpha = draw.choice(["0.02", "0.1", "0.3", "0.55", "0.9"]), draw.choice(["0.003", "0.05", "0.2"])

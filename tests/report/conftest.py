@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 import bbdsl
-from tests.api.support import jumper, least_squares, table
+from tests.api.support import jumper, least_squares, mean, table
 from tests.report.support import EXAMPLES, fails_at_times, labeller
 
 X, y = table(1_500)
@@ -38,6 +38,9 @@ RUNS = {
     "labels": lambda: bbdsl.certify(labeller, X, y > 0, **CLAIM, output="labels"),
     "unproved": lambda: run_example("invalid_bootstrap", allow_unproved=True),
     "own rule": lambda: bbdsl.parse(OWN_RULE).run(least_squares, X, y),
+    "exhaustive": lambda: bbdsl.load("std:exhaustive", n=2, epsilon=1, delta=0.5).run(
+        mean, (X[:50, :1] > 0).astype(int), (y[:50] > 0).astype(int)
+    ),
     "sequential": lambda: run_example("sequential"),
 }
 

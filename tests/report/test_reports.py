@@ -102,6 +102,7 @@ def test_a_comparison_that_was_not_observed_gets_no_bound():
         ("still", "No prediction moved"),
         ("labels", "there is no curve"),
         ("sequential", "own power has no exact figure"),
+        ("exhaustive", "planned trials, and rejected"),
         ("own rule", "a rule of its own"),
     ],
 )
