@@ -157,9 +157,7 @@ def _has(context: Context, owner: ir.Expression, builtin: Builtin) -> bool:
     if owner.type != types.EVIDENCE:
         return True
     named = context.evidence.get(owner.variable) if isinstance(owner, ir.Load) else None
-    return all(
-        hasattr(found.kind, builtin.name[1:]) for found in ([named] if named else context.evidence.values())
-    )
+    return all(hasattr(kind, builtin.name[1:]) for kind in ([named.kind] if named else context.kinds))
 
 
 def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:

@@ -82,6 +82,8 @@ class Context:
         self.depth = 0
         self.hidden_from_decision: set[Entry] = set()
         self.evidence: dict[ir.Variable, ir.EvidenceDeclaration] = {}
+        # The kinds of evidence in the whole script, any of which may reach a parameter or a variable.
+        self.kinds: set[Any] = set()
         # Also true where `given` has an error, so that the one mistake is reported once.
         self.transparent = False
         # Whether a list may hold both numbers and strings, as a row of a table does.

@@ -22,7 +22,11 @@ Compiled = Callable[[Frame], Any]
 _ITEMS_PER_STEP = 4
 _FRACTION_ITEMS = 16
 _BITS_PER_STEP = 128
-_GROWING = {"+", "-", "*", "/", "%", "^", "negate", "abs", "floor", "ceil"}
+_GROWING = {"+", "-", "*", "/", "%", "^", "negate", "abs", "floor", "ceil", "choose"}
+_OPERATIONS_PER_STEP = 3
+_SLOW_OPERATIONS = {"binomial_cdf": 60}
+_ROWS_PER_STEP = 32
+_COPY_ROWS = {"concat", "shuffle", "sample", "bootstrap"}
 
 
 @define
@@ -83,9 +87,18 @@ class Evaluator:
         self.host = host
         self.meter = meter
         self._exact = exact
-        self._function_bodies: dict[ir.Expression, Compiled] = {}
+        self._function_bodies: dict[ir.Expression, tuple[Compiled, int]] = {}
+        self._operations = 0
+
+    def costed(self, compile_: Callable[[Any], Compiled], node: ir.Node) -> tuple[Compiled, int]:
+        """The compiled node, and the steps to charge each time that it runs: more for a long one."""
+        outside, self._operations = self._operations, 0
+        compiled = compile_(node)
+        inside, self._operations = self._operations, outside
+        return compiled, 1 + inside // _OPERATIONS_PER_STEP
 
     def expression(self, node: ir.Expression) -> Compiled:
+        self._operations += not isinstance(node, ir.Constant | ir.Load)
         match node:
             case ir.Constant():
                 value = node.exact if self._exact else node.value
@@ -96,12 +109,7 @@ class Evaluator:
             case ir.Widen():
                 return self._apply(node, self._widen, node.operand)
             case ir.Call():
-                body = partial(node.builtin.body, self.host) if node.builtin.needs_host else node.builtin.body
-                if node.builtin.name in _GROWING and (self._exact or node.type.innermost == types.INT):
-                    body = self._metered_by_size(body)
-                return self._apply(
-                    node, partial(map_elementwise, body) if node.elementwise else body, *node.arguments
-                )
+                return self._apply(node, self._builtin(node), *node.arguments)
             case ir.ListOf():
                 return self._apply(node, lambda *items: list(items), *node.items)
             case ir.Logic():
@@ -114,6 +122,20 @@ class Evaluator:
             case ir.Let():
                 return self._let(node)
         raise TypeError(f"{type(node).__name__} needs a run")
+
+    def _builtin(self, node: ir.Call) -> Callable[..., Any]:
+        name, body = node.builtin.name, node.builtin.body
+        self._operations += _SLOW_OPERATIONS.get(name, 0)
+        if node.builtin.needs_host:
+            body = partial(body, self.host)
+        gives_int = node.type.innermost == types.INT
+        if gives_int and name in ("%", "^"):
+            body = partial(_whole, body)
+        if name in _GROWING and (self._exact or gives_int):
+            body = self._metered_by_size(body)
+        if name in _COPY_ROWS and not node.type.is_list:
+            body = self._metered_by_rows(body)
+        return partial(map_elementwise, body) if node.elementwise else body
 
     def _apply(self, node: ir.Expression, body: Callable[..., Any], *arguments: ir.Expression) -> Compiled:
         if node.type.is_list or any(argument.type.is_list for argument in arguments):
@@ -153,6 +175,16 @@ class Evaluator:
 
         return metered
 
+    def _metered_by_rows(self, body: Callable[..., Any]) -> Callable[..., Any]:
+        spend = self.meter.spend
+
+        def metered(*arguments: Any) -> Any:
+            result = body(*arguments)
+            spend(max(len(arguments[0]), len(result)) // _ROWS_PER_STEP)
+            return result
+
+        return metered
+
     def _metered(self, body: Callable[..., Any], node: ir.Expression) -> Callable[..., Any]:
         name = node.builtin.name if isinstance(node, ir.Call) else ""
         if name in ("[]", "len"):
@@ -182,11 +214,8 @@ class Evaluator:
         return logic
 
     def _comprehension(self, node: ir.Comprehension) -> Compiled:
-        source, element, slot = (
-            self.expression(node.source),
-            self.expression(node.element),
-            node.variable.slot,
-        )
+        source, slot = self.expression(node.source), node.variable.slot
+        element, steps = self.costed(self.expression, node.element)
         spend, span = self.meter.spend, node.span
 
         def comprehension(frame: Frame) -> list[Any]:
@@ -194,7 +223,7 @@ class Evaluator:
             try:
                 for item in source(frame):
                     frame[slot] = item
-                    spend(1)
+                    spend(steps)
                     results.append(element(frame))
             except EvaluationError as error:
                 raise located(error, span) from error.__cause__
@@ -206,12 +235,13 @@ class Evaluator:
     def _let(self, node: ir.Let) -> Compiled:
         bindings = [(variable.slot, self.expression(value)) for variable, value in node.bindings]
         if node.body not in self._function_bodies:
-            self._function_bodies[node.body] = self.expression(node.body)
-        body, spend, span = self._function_bodies[node.body], self.meter.spend, node.span
+            self._function_bodies[node.body] = self.costed(self.expression, node.body)
+        body, steps = self._function_bodies[node.body]
+        spend, span = self.meter.spend, node.span
 
         def let(frame: Frame) -> Any:
             try:
-                spend(2 + len(bindings))
+                spend(1 + steps + len(bindings))
             except EvaluationError as error:
                 raise located(error, span) from None
             for slot, value in bindings:
@@ -222,6 +252,12 @@ class Evaluator:
             return result
 
         return let
+
+
+def _whole(body: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """`inf` is an int that is held as a float, and `1 % inf` must not be."""
+    result = body(a, b)
+    return int(result) if type(result) is float and math.isfinite(result) else result
 
 
 def _weight(items: list[Any]) -> int:

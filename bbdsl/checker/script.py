@@ -16,6 +16,7 @@ from bbdsl.checker.statements import Statements
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
 from bbdsl.prelude import types
+from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
 
@@ -63,6 +64,8 @@ class _Pass:
         self.script = script
         self.context = Context(variable_types)
         self.context.diagnostics = {(found.span, found.message): found for found in script.diagnostics}
+        declared = {node.kind.text for node in script.statements if isinstance(node, nodes.Evidence)}
+        self.context.kinds = {KINDS[name] for name in declared & KINDS.keys()}
         self.expressions = Expressions(self.context)
         self.header = Header(self.expressions, overrides)
         self.statements = Statements(self.expressions)

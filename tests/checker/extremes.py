@@ -38,6 +38,8 @@ PAST_A_LIMIT = {
     "repeat": "repeat 10^15 {}",
     "nested repeats": "repeat 10^5 {\nrepeat 10^5 {}\n}",
     "comprehensions": "let a = [[i + j for j in range(10^5)] for i in range(10^5)]",
+    "long comprehension": f"let a = [{' + '.join('i' * 2_000)} for i in range(10^6)]",
+    "slow function": "let a = [binomial_cdf(i, 10^6, 0.5) for i in range(10^6)]",
     "list of long ints": "let a = range(10^6)^4000",
     "comprehension of long ints": "let a = [3^(60_000 + i % 2) for i in range(10^6)]",
     "list of fractions": "let a = range(400_000) / 7",

@@ -110,6 +110,8 @@ MISTAKES = {
         "let a = e.»rejected",
         "let a = e.»log_wealth",
         "let a = n.»count",
+        f"{CLAIMED}{GIVEN}\nfn f(of) = of.»log_wealth\nevidence a = betting(9, alpha)\nlet x = f(a)\n"
+        "evidence b = binomial(9, alpha)\nlet y = f(b)",
         "let a = »given.rows",
         f"{ROUND}\nlet a = r.»rejects",
         "budget { »fits = 1 }",

@@ -23,13 +23,14 @@ _SLOW_SECONDS = 20
 
 class Session:
     def __init__(self, out, seconds):
-        self.out, self.deadline = out, time.monotonic() + seconds
+        self.out, self.seconds, self.deadline = out, seconds, None
         self.outcomes, self.faults = Counter(), {}
 
     def attempt(self, source):
         from tests.fuzz.harness import exercise
 
         began = time.process_time()
+        self.deadline = self.deadline or time.monotonic() + self.seconds
         try:
             self.outcomes[exercise(source)] += 1
         except Exception as error:
@@ -59,7 +60,9 @@ def samples():
     from bbdsl.diagnostics import Code
     from bbdsl.diagnostics.explanations import explanation
 
-    return [example.script for each in map(explanation, Code) for example in (each.wrong, each.right)]
+    # These examples are slow by design.
+    quick = [code for code in Code if code not in (Code.TOO_COMPLEX, Code.ENDLESS_LOOP)]
+    return [example.script for each in map(explanation, quick) for example in (each.wrong, each.right)]
 
 
 def fuzz_scripts(session, first):
