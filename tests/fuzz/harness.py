@@ -11,7 +11,7 @@ from bbdsl.syntax.formatter import format_script
 from bbdsl.syntax.parser import keywords, parse_script
 from tests.generators.scripts import EXTERNS
 
-_TABLE = np.random.default_rng(0).normal(size=(220, 3))
+_TABLE = np.random.default_rng(0).normal(size=(5_000, 3))
 _PIECES = [*sorted(keywords()), *'{}()[],.:=+-*/^%<>#"\n', "0", "1", "0.5", "inf", "n", "e", "[]", "labeled"]
 # A mutant may be valid and very long; running it would only cost time.
 _MOST_FITS = 500
@@ -34,10 +34,15 @@ def exercise(source):
         return "syntax error"
     once = format_script(test.script)
     assert format_script(parse_script(once)) == once, "The formatter is not stable."
-    if analysis.program is None or (analysis.cost and analysis.cost.fits > _MOST_FITS):
+    if (
+        analysis.program is None
+        or not analysis.can_certify
+        or (analysis.cost and analysis.cost.fits > _MOST_FITS)
+    ):
         return "not run"
     externs = {name: EXTERNS[name] for name in analysis.program.externs if name in EXTERNS}
-    X, y, unlabeled = _TABLE[:200, :2], _TABLE[:200, 2], _TABLE[200:, :2]
+    table = _TABLE[: max(1, analysis.program.resources.labeled)]
+    X, y, unlabeled = table[:, :2], table[:, 2], _TABLE[-20:, :2]
     try:
         result = test.run(_fit, X, y, unlabeled, allow_unproved=True, externs=externs)
     except bbdsl.Error as error:
