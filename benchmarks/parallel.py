@@ -1,6 +1,6 @@
 """What workers gain, what the interpreter costs, and how a run scales with its table.
 
-python benchmarks/parallel.py [speed] [overhead] [scale]
+python benchmarks/parallel.py [speed] [schedule] [overhead] [scale]
 """
 
 from __future__ import annotations
@@ -108,6 +108,23 @@ def speed() -> None:
         print(f"  certify, two new workers: {ratio:.2f}x, {result.used.fits} fits, {verdict}")
 
 
+def schedule() -> None:
+    """Fits that sleep need no core, so this shows what the schedule alone allows."""
+
+    def sleepy(X: Any, y: Any, seed: int) -> Any:
+        time.sleep(0.05)
+        return mean(X, y, seed)
+
+    X, y = table(BLOCKS * (N + 1))
+    for script in ("std:binomial", "std:betting"):
+        for jobs in (2, 8):
+            run = partial(bbdsl.load(script, n=N, epsilon=0.014).run, X=X, y=y, jobs=jobs)
+            run(mean)
+            started = time.perf_counter()
+            gain = 0.05 * run(sleepy).used.fits / (time.perf_counter() - started)
+            print(f"{script}, fits that sleep 50 ms, {jobs} workers: {gain:.2f}x")
+
+
 def overhead() -> None:
     for blocks in (BLOCKS, 10 * BLOCKS):
         X, y = table(blocks * (N + 1))
@@ -157,7 +174,7 @@ def peak_memory(arguments: list[str]) -> int:
     return peak
 
 
-PARTS = {"speed": speed, "overhead": overhead, "scale": scale}
+PARTS = {"speed": speed, "schedule": schedule, "overhead": overhead, "scale": scale}
 
 
 @click.command(help=__doc__)
