@@ -43,7 +43,8 @@ def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
     proved = Judgement("proved", behaviour=exact)
     if exact.rate_is_instability:
         proved = evolve(proved, size=float(worst.reached), size_at=worst.at)
-    if by_budget:
+    # The two analyses are independent, so a proof by the budget stands only if the size agrees with it.
+    if by_budget and worst.reached <= alpha * (1 + _MARGIN):
         return evolve(proved, size=proved.size and min(proved.size, alpha))
     if worst.bound <= alpha * (1 - _MARGIN) and alpha > _TOO_SMALL_FOR_FLOATS:
         return proved
@@ -110,7 +111,7 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
     if findings.gave_up is not None:
         return (findings.gave_up,)
     found, span = _flaws(program, findings), program.decision.span
-    if findings.backing:
+    if findings.backing and found:
         return tuple(found)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)

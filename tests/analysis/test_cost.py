@@ -81,3 +81,19 @@ def test_too_little_data_or_budget_can_never_certify():
         analysis = check(PLAIN, **values)
         assert not analysis.can_certify
         assert "W501" in codes(analysis)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "i += 1; stop when i >= log(alpha) / log(1 - delta)",
+        "i += 1; stop when not (i < 10)",
+        "if i < 10 { i += 1 } else { stop when true }",
+        "i = 2 * i + 1; stop when i > 100",
+        "i += if uniform() < 0.5 then 1 else 2; stop when i > 100",
+    ],
+)
+def test_a_counter_that_must_arrive_ends_a_loop(ending):
+    assert check(
+        f"var i = 0; repeat {{ if uniform() < 0.5 {{ }}; {ending} }}; certify when coin(alpha)"
+    ).proved

@@ -79,6 +79,39 @@ INVALID = {
     "the opposite": ("E306", trial(observed="1 - MOVED")),
     "only with a coin": ("E306", trial(observed="MOVED > 0 and coin(0.5)")),
     "a constant": ("E306", trial(observed="0")),
+    "a weight that was never divided": (
+        "E306",
+        trial("let k = if coin(0.9) then 0 else 1", observed="(if k == 0 then 1 else MOVED / k) * k"),
+    ),
+    "one minus a blurred share": ("E306", trial(observed="(1 - (1 - MOVED * 1e-11)) * 1e11")),
+    "the least of two distances": ("E306", trial(observed="min(DISTANCE[0], 0.1) > epsilon")),
+    "each side its own evidence": (
+        "E306",
+        "BETTING; evidence f = betting(9, 0.5); repeat 90 { TRIAL\n"
+        "if MOVED > 0 { observe 1 into f } else { observe 0 into e } }",
+    ),
+    "a large int taken for a float": (
+        "E311",
+        "let k = if coin(0.9) then 2^53 + 1 else 2^53; certify when floor(k) > 2^53 or coin(0.01)",
+    ),
+    "a counter that would overflow": (
+        "E310",
+        "var k = 0; repeat 1 { k = if coin(0.5) then 2^32 else 2^33 }; certify when k * k > 0",
+    ),
+    "a prediction passed through a list": (
+        "E310",
+        "var k = 0; repeat 9 { TRIAL; let a = [p for p in full.predictions]\n"
+        "if abs(a[0] - reduced.predictions[0]) > epsilon { k += 1 } }; certify when k > 0",
+    ),
+    "a round passed through a choice": (
+        "E310",
+        "var k = 0; repeat 9 { TRIAL; let f = if uniform() <= 1 then full else reduced\n"
+        "if unstable(f, reduced) > 0 { k += 1 } }; certify when k > 0",
+    ),
+    "one distance against two thresholds": (
+        "E310",
+        "var k = 0; repeat 5 { TRIAL; k += sum(DISTANCE[0] <= [epsilon, epsilon]) }; certify when k == 10",
+    ),
     "only calm trials": ("E307", "BETTING; repeat 90 { TRIAL; if MOVED == 0 { observe MOVED into e } }"),
     "a loop as the filter": (
         "E307",

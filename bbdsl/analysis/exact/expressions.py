@@ -6,25 +6,21 @@ for a coin whose outcome has not been chosen yet.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import Factory, frozen
 
-from bbdsl.analysis.exact.operations import compute, is_number
-from bbdsl.analysis.exact.states import Fitted, Hidden, Moves, NotExact, Outputs, Sized
+from bbdsl.analysis.exact.fits import of_fits
+from bbdsl.analysis.exact.operations import as_real, compute, is_number, of_bag
+from bbdsl.analysis.exact.states import DATA, SEED, Bag, Fitted, Hidden, Moves, NotExact, Outputs, Sized
 from bbdsl.analysis.flow.rules.rows import exact_chance
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.prelude import Effect, types
 
-_DATA = Hidden("a rule depends on the data or on predictions, and not only on counters")
-_SEED = Hidden("a rule depends on the value of a random number; `coin(p)` can be followed")
 _ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
-_MOVED_IF = {">": True, "!=": True, "<=": False, "==": False}
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 class Disagree(Exception):
@@ -51,11 +47,14 @@ class Setting:
     pair_sites: frozenset[ir.Call]
     single: bool
     meter: Meter
+    # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
+    bags: bool = False
+    appends: set[ir.Call] = Factory(set)
 
 
 def needed(value: Any) -> Any:
     if not is_number(value):
-        raise NotExact((value if type(value) is Hidden else _DATA).why)
+        raise NotExact((value if type(value) is Hidden else DATA).why)
     return value
 
 
@@ -122,7 +121,7 @@ class Attempt:
     def _comprehension(self, node: ir.Comprehension) -> Any:
         source, results = self.value(node.source), []
         if type(source) is not list:
-            return _DATA if node.usage.is_quiet else needed(source)
+            return DATA if node.usage.is_quiet else needed(source)
         for item in source:
             self.setting.meter.spend(10)
             self.values[node.variable] = item
@@ -157,7 +156,7 @@ class Attempt:
     def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
         builtin, name = node.builtin, node.builtin.name
         if builtin.effect is Effect.DRAWS_SEED:
-            return _SEED
+            return SEED
         if builtin.effect is Effect.TOSSES_COIN:
             chance = self.common(arguments[0])
             if not 0 <= chance <= 1:
@@ -167,16 +166,19 @@ class Attempt:
             self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
             return Sized(arguments[1])
         if any(type(argument) in (Fitted, Outputs, Moves) for argument in arguments) and name != "append":
-            return self._of_fits(node, arguments)
+            return of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
         if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
             arguments[0]
         ) is Sized:
             return self._of_rows(name, arguments)
         hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
+        if type(arguments[0]) is Bag or (name == "append" and self.setting.bags and arguments[0] == []):
+            return of_bag(node, arguments)
         if name == "append" and type(arguments[0]) is list:
+            self.setting.appends.add(node)
             return builtin.body(*arguments)
         if hidden is not None or builtin.effect is not Effect.NONE:
-            return hidden or _DATA
+            return hidden or DATA
         if builtin.group == "Fields":
             return builtin.body(*arguments)
         if name in _ON_LISTS:
@@ -198,7 +200,7 @@ class Attempt:
         if name == "pool":
             return Sized(getattr(self.setting.program.resources, arguments[0]))
         if type(arguments[0]) is not Sized:
-            return Sized(1) if name == "point" else _DATA
+            return Sized(1) if name == "point" else DATA
         size, rest = arguments[0].length, arguments[1:]
         if name in ("[]", "[:]", "drop", "sample"):
             start = needed(rest[0]) if name in ("[]", "[:]") else 0
@@ -211,48 +213,13 @@ class Attempt:
             return Sized(size + _length(rest[0]))
         if name == "bootstrap":
             return Sized(self._at_least_zero(rest[0]))
-        return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else _DATA
-
-    def _of_fits(self, node: ir.Call, arguments: list[Any]) -> Any:
-        name, first = node.builtin.name, arguments[0]
-        moved = False
-        for argument in arguments:
-            moved = operator.or_(
-                moved, argument.moved if type(argument) in (Fitted, Outputs, Moves) else False
-            )
-        operator_ = name if type(first) in (Outputs, Moves) else _MIRRORED.get(name, name)
-        if node in self.setting.pair_sites and (name == "unstable" or operator_ in _MOVED_IF):
-            if name == "unstable":
-                return as_real(moved) if self.setting.single else Moves(moved)
-            if node.elementwise and not self.setting.single:
-                return Moves(moved) if _MOVED_IF[operator_] else _DATA
-            result = moved == _MOVED_IF[operator_]
-            return [result] if node.elementwise else result
-        if any(type(argument) is Moves for argument in arguments):
-            is_zero_test = not node.elementwise and any(
-                type(other) in (int, float) and other == 0 for other in arguments
-            )
-            if operator_ in _MOVED_IF and is_zero_test:
-                return moved == _MOVED_IF[operator_]
-            return moved if name == "any" else first if name in ("sum", "mean") else _DATA
-        if type(first) is Fitted:
-            fields = {".data": first.data, ".eval": first.points, ".model": first, ".seed": _SEED}
-            return Outputs(moved) if name in (".predictions", "predict") else fields.get(name, _DATA)
-        return Outputs(moved) if name in ("[]", "[:]", "-", "abs", "max", "min") else _DATA
+        return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else DATA
 
 
 def _computed(node: ir.Call, arguments: list[Any]) -> Any:
     result = compute(node.builtin, arguments)
-    return _DATA if result is NotImplemented else result
+    return DATA if result is NotImplemented else result
 
 
 def _length(rows: Any) -> Any:
     return rows.length if type(rows) is Sized else needed(rows)
-
-
-def as_real(value: Any) -> Any:
-    if type(value) is list:
-        return [as_real(item) for item in value]
-    if type(value) is np.ndarray:
-        return value.astype(float)
-    return float(value) if is_number(value) else value

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.analysis.exact.states import Blurred, NotExact
-from bbdsl.prelude import Builtin
+from bbdsl.analysis.exact.states import Bag, Blurred, Hidden, NotExact
+from bbdsl.checker import program as ir
+from bbdsl.prelude import Builtin, types
 from bbdsl.stats.binomial import binomial_cdf
 
 # Below this, ints neither overflow when multiplied nor round when compared with floats.
 _SAFE = 2**31
+_ORDER = Hidden("a rule reads a long list of results; keep counters instead")
 
 
 def _fold(combine: Callable[[Any, Any], Any], start: Any = None) -> Callable[..., Any]:
@@ -73,24 +75,7 @@ _REDUCTIONS = ("min", "max", "any", "all", "sum", "mean")
 
 
 # Rounding is monotone, so each of these is at its extremes where its arguments are at theirs.
-_MONOTONE = (
-    "+",
-    "-",
-    "*",
-    "/",
-    "negate",
-    "min",
-    "max",
-    "sqrt",
-    "log",
-    "exp",
-    "<",
-    "<=",
-    ">",
-    ">=",
-    "floor",
-    "ceil",
-)
+_MONOTONE = {*"+-*/<>", "<=", ">=", "negate", "min", "max", "sqrt", "log", "exp", "floor", "ceil"}
 
 
 def _enclosed(builtin: Builtin, arguments: Sequence[Any]) -> Any:
@@ -105,6 +90,12 @@ def _enclosed(builtin: Builtin, arguments: Sequence[Any]) -> Any:
     if crosses_zero or (low.dtype.kind != "f" and (low != high).any()):
         raise NotExact("rounding error decides one of its comparisons; count with ints instead")
     return Blurred(low, high) if low.dtype.kind == "f" else low
+
+
+def _is_safe(number: Any) -> bool:
+    if type(number) is np.ndarray:
+        return number.dtype.kind != "i" or np.abs(number).max() < _SAFE
+    return type(number) is not int or abs(number) < _SAFE
 
 
 def is_number(value: Any) -> bool:
@@ -124,19 +115,39 @@ def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
     if not any(type(number) is np.ndarray for number in numbers):
         return builtin.body(*arguments)
     result: Any = NotImplemented
-    if builtin.name in _ON_ARRAYS and all(
-        type(number) is not int or abs(number) < _SAFE for number in numbers
-    ):
+    if builtin.name in _ON_ARRAYS and all(map(_is_safe, numbers)):
         with np.errstate(divide="raise", invalid="raise", over="ignore", under="ignore"):
             result = _ON_ARRAYS[builtin.name](*arguments)
     if result is NotImplemented:
         columns = (
             column.tolist() for column in np.broadcast_arrays(*(np.asarray(x, dtype=object) for x in numbers))
         )
-        results = list(map(builtin.body, *columns))
+        results = [
+            builtin.body(list(row)) if is_reduction else builtin.body(*row)
+            for row in zip(*columns, strict=True)
+        ]
         result = np.array(results)
         if len(set(map(type, results))) > 1:
             raise NotExact("a counter becomes infinite")
     if result.dtype.kind not in "bf" and (result.dtype.kind != "i" or np.abs(result).max() >= _SAFE):
         raise NotExact("a counter grows past 2^31")
     return result
+
+
+def as_real(value: Any) -> Any:
+    if type(value) is list:
+        return [as_real(item) for item in value]
+    if type(value) is np.ndarray:
+        return value.astype(float)
+    return float(value) if is_number(value) else value
+
+
+def of_bag(node: ir.Call, arguments: Sequence[Any]) -> Any:
+    length, ones = arguments[0] or Bag(0, 0)
+    name, item = node.builtin.name, arguments[-1]
+    if name == "append" and is_number(item) and np.all((item == 0) | (item == 1)):
+        return Bag(length + 1, ones + (item == 1))
+    if name == "mean" and np.all(length > 0):
+        return ones / length
+    result = {"len": length, "sum": ones, "any": ones > 0, "all": ones == length}.get(name, _ORDER)
+    return as_real(result) if node.type == types.REAL else result

@@ -9,12 +9,12 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from bbdsl import limits
-from bbdsl.analysis.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, as_real, needed
-from bbdsl.analysis.exact.operations import is_number
+from bbdsl.analysis.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed
+from bbdsl.analysis.exact.operations import as_real, is_number
 from bbdsl.analysis.exact.states import Hidden, NotExact, States, TooManyStates, merged, split
 from bbdsl.analysis.flow.comparisons import Comparisons
 from bbdsl.checker import program as ir
@@ -52,12 +52,17 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
     single = all(points == 1 for points, _ in comparisons.designs)
     setting = Setting(program, frozenset(comparisons.sites - comparisons.other_sites), single, Meter())
     try:
-        certifies, fits, most = _Programme(setting, rational).run()
+        try:
+            certifies, fits, most = _Programme(setting, rational).run()
+        except TooManyStates:
+            if not setting.appends:
+                raise
+            certifies, fits, most = _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
     except LimitError:
         raise TooManyStates("it takes too many steps") from None
     except (EvaluationError, ArithmeticError):
         raise NotExact("some path ends in an error, such as a division by zero") from None
-    return Behaviour(certifies, fits, most, comparisons.designs <= {(1, program.claim.epsilon)})
+    return Behaviour(certifies, fits, most, comparisons.designs <= {(1, (program.claim.epsilon, True))})
 
 
 class _Programme:

@@ -28,6 +28,17 @@ class Hidden(NamedTuple):
     why: str
 
 
+DATA = Hidden("a rule depends on the data or on predictions, and not only on counters")
+SEED = Hidden("a rule depends on the value of a random number; `coin(p)` can be followed")
+
+
+class Bag(NamedTuple):
+    """A list of 0s and 1s, without its order."""
+
+    length: Any
+    ones: Any
+
+
 class Sized(NamedTuple):
     """Rows, of which only the number matters."""
 
@@ -113,7 +124,7 @@ def _shape(value: Any) -> Any:
     if type(value) is np.ndarray:
         return value.dtype.kind
     kind = {bool: "b", int: "i", float: "f"}.get(type(value))
-    return kind if kind and (kind != "i" or abs(value) < 2**53) else (value,)
+    return kind if kind and (kind != "i" or abs(value) < 2**40) else (value,)
 
 
 def merged(sets: Sequence[States], blur: bool) -> list[States]:

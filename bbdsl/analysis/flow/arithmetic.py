@@ -15,7 +15,7 @@ from typing import Any
 from attrs import evolve
 
 from bbdsl.analysis.flow.footprint import Footprint
-from bbdsl.analysis.flow.linear import ONE, ZERO, Linear, times
+from bbdsl.analysis.flow.linear import ONE, Linear, times
 from bbdsl.analysis.flow.values import Number, Share, Trigger, known_number
 
 # Whole numbers below this add exactly as floats.
@@ -56,8 +56,11 @@ def add(a: Number, b: Number, real: bool) -> Number:
 
 
 def subtract(a: Number, b: Number, real: bool) -> Number:
-    if a.known == 1 and b.opposite:
-        return invert(b)
+    # Taking a number from 1 blurs it by 10^-16, which only a share of full weight can afford.
+    shares = [share if share and share.weight.low >= 0.5 else None for share in (b.opposite, b.share)]
+    if a.known == 1 and any(shares):
+        form = ONE - b.form if b.whole else Linear.unknown(1 - float(b.high), 1 - float(b.low))
+        return derived(form, a, b, share=shares[0], opposite=shares[1])
     if not real or _adds_exactly(a, b):
         return derived(a.form - b.form, a, b)
     if a.known is not None and not b.rounded and a.low >= b.high:
@@ -146,7 +149,8 @@ def greatest(a: Number, b: Number) -> Number:
     for winner, loser in ((a, b), (b, a)):
         if winner.low >= loser.high and not loser.share:
             return derived(winner.form, a, b, rounded=winner.rounded, share=winner.share)
-    return derived(form, a, b, share=_loosened(best([a.share, b.share])))
+    sizes = [evolve(x.probe, loosened=True) for x in (a, b) if x.probe and x.probe.absolute]
+    return derived(form, a, b, share=_loosened(best([a.share, b.share])), probe=next(iter(sizes), None))
 
 
 def least(a: Number, b: Number) -> Number:
@@ -186,7 +190,8 @@ def invert(a: Number) -> Number:
     if a.known is not None:
         return known_number(not a.known, a.taint)
     ordered = a.ordered and (a.ordered[1], a.ordered[0])
-    return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered)
+    swapped = {"triggers": a.counter_triggers, "counter_triggers": a.triggers}
+    return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered, **swapped)
 
 
 def compare(name: str, a: Number, b: Number, real: bool) -> Number:
@@ -211,11 +216,26 @@ def compare(name: str, a: Number, b: Number, real: bool) -> Number:
             )
     if name != "==" and not (a.rounded or b.rounded):
         facts["ordered"] = (a.form, b.form)
-    if exact and a.whole and b.whole:
-        strict = ONE if name == ">" else ZERO
-        uncapped = a.capped[0] if a.capped and (b.form + strict).high < a.capped[1] + 1 else a.form
-        facts["triggers"] = (Trigger(uncapped - b.form - strict, only_at_zero=name == "=="),)
-    return flag(a, b, **facts)
+    if name == "==":
+        meets = (Trigger(a.form - b.form, only_at_zero=True),) if exact and a.whole and b.whole else ()
+        return flag(a, b, triggers=meets, **facts)
+    triggers, counter_triggers = _exceeding(a, b, name == ">", exact), _exceeding(b, a, name != ">", exact)
+    return flag(a, b, triggers=triggers, counter_triggers=counter_triggers, **facts)
+
+
+def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigger, ...]:
+    """When a is sure to be above b, or at least b."""
+    if exact and a.whole and b.whole and a.form.terms != b.form.terms:
+        low, high = a.form, b.form + Linear(int(strictly))
+    elif a.whole and abs(b.high) < _EXACT_FLOATS:
+        low, high = a.form, Linear(math.floor(b.high) + 1 if strictly else math.ceil(b.high))
+    elif b.whole and abs(a.low) < _EXACT_FLOATS:
+        low, high = Linear(math.ceil(a.low) - 1 if strictly else math.floor(a.low)), b.form
+    else:
+        return ()
+    if a.capped and low == a.form and high.high <= a.capped[1]:
+        low = a.capped[0]
+    return (Trigger(low - high),)
 
 
 def _settled(name: str, a: Number, b: Number, exact: bool) -> bool | None:

@@ -20,7 +20,8 @@ class Comparisons:
 
     past: Footprint = NOTHING
     seen: set[Any] = Factory(set)
-    # Each distinct (number of points, threshold). One design means one rate for all the coins.
+    # Each distinct (number of points, (threshold, is it strict)).
+    # One design means one rate for all the coins.
     designs: set[tuple[Any, Any]] = Factory(set)
     sites: set[ir.Call] = Factory(set)
     # Calls that compared something else at least once.

@@ -139,7 +139,7 @@ class _Walk:
                 used = left.hull(right) if left and right else left or right
             elif isinstance(event, Loop):
                 used = self._loop(event, used, bindings)
-            elif any(map(_fires, _sure_triggers([event], bindings))):
+            elif any(trigger.fires for trigger in _sure_triggers([event], bindings)):
                 used = None
         return used
 
@@ -178,7 +178,3 @@ class _Walk:
                 loop.body, used.plus(each, complete, complete), (*bindings, (loop.iteration, complete))
             )
         return used.plus(each, fewest, complete) if fewest <= complete else None
-
-
-def _fires(trigger: Trigger) -> bool:
-    return trigger.form.low >= 0 and (not trigger.only_at_zero or trigger.form.high <= 0)

@@ -100,7 +100,7 @@ def _attempt(program: ir.Program, unrolls: Unrolling, doubts: Collection[object]
         endless=tuple(endless),
         failures=tuple({failure.span: failure for failure in walker.failures}.values()),
         pools_read=frozenset(walker.pools_read),
-        is_loose=walker.is_loose,
+        is_loose=walker.is_loose or bool(endless),
     )
 
 

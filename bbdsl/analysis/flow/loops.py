@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from bbdsl.analysis.flow.walker import Walker
 
 _FEW_LEFT = 200
+# A `repeat { }` is followed this far, in case a stop rule is sure to end it.
+_ENDLESS_TRIED = 2_000
 
 
 def for_each(
@@ -52,16 +54,17 @@ def for_each(
 def repeat(
     walker: Walker, span: Span, count: Number | None, usage: ir.Usage, body: Callable[[Number], None]
 ) -> None:
-    if count is None or not count.form.is_constant or not walker.unrolls(int(count.form.offset), usage):
+    total = _ENDLESS_TRIED if count is None else int(count.form.offset)
+    if (count and not count.form.is_constant) or not walker.unrolls(total, usage):
         _summarise(walker, span, count, usage, body)
         return
-    done, total = 0, int(count.form.offset)
+    done = 0
     while done < total and not (total - done > _FEW_LEFT and walker.is_futile):
         walker.spend_effort(1)
         body(known_number(done))
         done += 1
-    if done < total:
-        rest = known_number(total - done)
+    if done < total or count is None:
+        rest = count and known_number(total - done)
         _summarise(walker, span, rest, usage, lambda later: body(Number(form=later.form + Linear(done))))
 
 

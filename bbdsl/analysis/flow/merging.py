@@ -63,6 +63,7 @@ def merged_numbers(condition: Number, a: Number, b: Number, is_bool: bool) -> Nu
         opposite=_share(condition, arithmetic.invert(a), arithmetic.invert(b)),
         backing=backing.either(backing.both(condition.backing, a.backing), b.backing),
         triggers=condition.triggers + b.triggers if a.known else (),
+        counter_triggers=condition.counter_triggers + a.counter_triggers if b.known is False else (),
     )
 
 
@@ -87,8 +88,11 @@ def _raised(moved: Share | None, high: Number, low: Number) -> list[Share | None
     options: list[Share | None] = []
     gap = high.form - low.form
     is_exact = high.whole and low.whole and gap.is_constant
-    if low.share and (high.low >= low.share.weight.high or (is_exact and gap.offset >= 0)):
+    if low.share and is_exact and gap.offset >= 0 and low.share.weight.is_constant:
         options.append(evolve(low.share, tight=False))
+    elif low.share and (weight := min(high.low, low.share.weight.low)) > 0:
+        # A symbolic weight may assume that its side ran, as 1/k assumes that k is not 0.
+        options.append(evolve(low.share, weight=Linear(weight), tight=False))
     if moved and moved.weight.low >= 1 and high.low > 0:
         once = evolve(moved, weight=ONE)
         options.append(evolve(once, weight=Linear(high.low), tight=False))

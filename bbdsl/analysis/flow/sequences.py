@@ -59,7 +59,24 @@ def _narrowed(probe: Probe, start: Linear, end: Linear) -> Probe:
     return evolve(probe, points=selections.sliced(probe.points, start, end))
 
 
-def joined(left: List, right: List) -> Value:
+def _itemised(items: List, span: Span) -> List:
+    """A few predictions or distances one by one, so that each keeps its point in a longer list."""
+    if (
+        isinstance(items, Items)
+        or not items.probe
+        or not items.length.is_constant
+        or items.length.offset > _FEW
+    ):
+        return items
+    element = types.BOOL if items.probe.thresholded else types.REAL
+    positions = map(known_number, range(int(items.length.offset)))
+    return Items(
+        items=tuple(index(items, position, element, span) for position in positions), taint=items.taint
+    )
+
+
+def joined(left: List, right: List, span: Span) -> Value:
+    left, right = _itemised(left, span), _itemised(right, span)
     taint = left.taint | right.taint
     if isinstance(left, Items) and isinstance(right, Items):
         return Items(items=left.items + right.items, taint=taint)
@@ -143,7 +160,11 @@ def total(items: List, real: bool, span: Span) -> Number:
 
 def mean(items: List, span: Span) -> Number:
     count = Number(form=items.length, taint=items.taint)
-    return arithmetic.divide(total(items, True, span), count, True)
+    result = arithmetic.divide(total(items, True, span), count, True)
+    each = as_many(items).each
+    # 1 minus a mean is the mean of 1 minus each item.
+    opposite = each.opposite.depending_on(items.taint) if each and each.opposite else None
+    return evolve(result, opposite=opposite)
 
 
 def extreme(items: List, largest: bool, span: Span) -> Number:

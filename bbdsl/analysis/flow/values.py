@@ -89,6 +89,8 @@ class Probe:
     absolute: bool = False
     # Whether each size has been set against a threshold of at most ε.
     thresholded: bool = False
+    # Whether the number may be larger than the size, being the greatest of several.
+    loosened: bool = False
 
 
 @frozen
@@ -97,6 +99,10 @@ class Trigger:
 
     form: Linear
     only_at_zero: bool = False
+
+    @property
+    def fires(self) -> bool:
+        return self.form.low >= 0 and (not self.only_at_zero or self.form.high <= 0)
 
 
 @frozen(eq=False, kw_only=True)
@@ -112,10 +118,12 @@ class Number(Value):
     probe: Probe | None = None
     # It is min(form, limit) of these.
     capped: tuple[Linear, int] | None = None
-    # The rest describe bools. `opposite` is the share of the negation.
+    # The share of 1 minus this number.
     opposite: Share | None = None
+    # The rest describe bools. `counter_triggers` are the triggers of the negation.
     backing: Backing = UNBACKED
     triggers: tuple[Trigger, ...] = ()
+    counter_triggers: tuple[Trigger, ...] = ()
     # If true, the first is at least the second; if false, at most.
     ordered: tuple[Linear, Linear] | None = None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Hashable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from bbdsl.analysis.flow import arithmetic, loops, rules, search, selections, se
 from bbdsl.analysis.flow.comparisons import Comparisons
 from bbdsl.analysis.flow.events import Branch, Event, Halt, Spend
 from bbdsl.analysis.flow.footprint import NOTHING, Addresses, Footprint
+from bbdsl.analysis.flow.hoisting import hoisted
 from bbdsl.analysis.flow.linear import ONE, ZERO, Linear, Symbol, next_serial
 from bbdsl.analysis.flow.merging import merged
 from bbdsl.analysis.flow.sketches import of_constant, unknown
@@ -32,7 +34,6 @@ from bbdsl.analysis.flow.values import (
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import widened
 from bbdsl.diagnostics import Code, Diagnostic, Span
-from bbdsl.prelude import types
 
 Unrolling = Callable[[int, ir.Usage], bool]
 _ALWAYS = (Trigger(ZERO),)
@@ -40,6 +41,10 @@ _ALWAYS = (Trigger(ZERO),)
 
 class TooComplex(Exception):
     pass
+
+
+class _SurelyEnded(Exception):
+    """No run gets past this stop rule."""
 
 
 class Walker:
@@ -73,12 +78,14 @@ class Walker:
         self._at_exit: dict[ir.Variable, Value] = {}
         self._last_at_exit: dict[ir.Variable, Value] = {}
         self._constants: dict[ir.Constant, Value] = {}
+        self._hoisted: dict[ir.If, ir.Block | None] = {}
         self._effort = 0
 
     def decision(self) -> Number:
         """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
-        self.block(self.program.body)
-        self.may_end(Halt(_ALWAYS))
+        with suppress(_SurelyEnded):
+            self.block(self.program.body)
+            self.may_end(Halt(_ALWAYS))
         self.values, self.deciding = self._at_exit, True
         return self.number(self.program.decision)
 
@@ -148,6 +155,8 @@ class Walker:
     def _stop(self, condition: Number) -> None:
         if condition.known is not False:
             self.may_end(Halt(_ALWAYS if condition.known else condition.triggers))
+        if not self.guards and (condition.known or any(trigger.fires for trigger in condition.triggers)):
+            raise _SurelyEnded
 
     def _observe(self, node: ir.Observe, value: Value) -> None:
         tally, is_tight = self.values[node.evidence.variable], False
@@ -172,8 +181,10 @@ class Walker:
         self.events.append(Spend({node.evidence: ONE}))
 
     def _if(self, node: ir.If) -> None:
-        if (hoisted := _one_observation(node)) is not None:
-            return self.statement(hoisted)
+        if node not in self._hoisted:
+            self._hoisted[node] = hoisted(node)
+        if (rewritten := self._hoisted[node]) is not None:
+            return self.block(rewritten)
         condition = self.number(node.condition)
         before = {variable: self.values[variable] for variable in node.usage.writes}
 
@@ -205,8 +216,8 @@ class Walker:
         self.events = outer
         if any(outlines):
             outer.append(Branch((outlines[0], outlines[1])))
-        if Halt(_ALWAYS) in outlines[0]:
-            outer.append(Halt(condition.triggers))
+        for outline, triggers in zip(outlines, (condition.triggers, condition.counter_triggers), strict=True):
+            outer += [Halt(triggers)] * (Halt(_ALWAYS) in outline)
         return results
 
     # Expressions
@@ -275,7 +286,7 @@ class Walker:
             item = Items(items=(self.value(node.element),))
             so_far: Any = self.values[built]
             self.spend_effort(int(so_far.length.low) // 256 if isinstance(so_far, Items) else 0)
-            self.values[built] = sequences.joined(so_far, item)
+            self.values[built] = sequences.joined(so_far, item, node.span)
 
         loops.for_each(
             self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
@@ -319,25 +330,3 @@ def _widened(value: Value) -> Value:
     if isinstance(value, Number) and value.known is not None:
         return known_number(widened(value.known) if abs(value.known) < 1e308 else math.inf, value.taint)
     return value
-
-
-def _one_observation(node: ir.If) -> ir.Observe | None:
-    """`if c { observe a into e } else { observe b into e }` as the one observation that it is."""
-    sides = []
-    for block in (node.then, node.otherwise):
-        only = block.statements[0] if len(block.statements) == 1 else None
-        sides.append(_one_observation(only) if isinstance(only, ir.If) else only)
-    then, otherwise = sides
-    if not (
-        isinstance(then, ir.Observe)
-        and isinstance(otherwise, ir.Observe)
-        and then.evidence is otherwise.evidence
-    ):
-        return None
-    if not {then.value.type, otherwise.value.type} <= {types.REAL, types.BOOL}:
-        return None
-    return ir.Observe(
-        node.span,
-        then.evidence,
-        ir.Choice(node.span, types.REAL, node.condition, then.value, otherwise.value),
-    )

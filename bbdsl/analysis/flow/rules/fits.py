@@ -52,7 +52,9 @@ def _unstable(walker: Walker, node: ir.Call, a: Value, b: Value) -> Value:
     if a.points.pieces != b.points.pieces:
         flaw = pairs.different_points(*(fit.spans.get("eval", node.span) for fit in (a, b)))
         result = evolve(result, share=None, flaw=result.flaw or flaw)
-    walker.comparisons.record(node, (a, b), points, walker.program.claim.epsilon, result, walker.trials)
+    walker.comparisons.record(
+        node, (a, b), points, (walker.program.claim.epsilon, True), result, walker.trials
+    )
     return result
 
 

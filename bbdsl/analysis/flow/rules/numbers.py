@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from bbdsl.analysis.flow import arithmetic, pairs, sequences
+from bbdsl.analysis.flow.footprint import Footprint
 from bbdsl.analysis.flow.linear import ONE, Linear
 from bbdsl.analysis.flow.rules.fits import measured
 from bbdsl.analysis.flow.rules.registry import reach, rule
@@ -73,6 +74,8 @@ def _difference(a: Number, b: Number) -> Probe | None:
 def _unary(walker: Walker, node: ir.Call, a: Any) -> Value | None:
     if not isinstance(a, Number):
         return None
+    if node.builtin.name in ("floor", "ceil") and not _on_reals(node):
+        return a
     result = _UNARY[node.builtin.name](a)
     is_distance = node.builtin.name == "abs" and a.probe and a.probe.second
     return evolve(result, probe=evolve(a.probe, absolute=True)) if is_distance and a.probe else result
@@ -86,21 +89,28 @@ def _compare(walker: Walker, node: ir.Call, a: Any, b: Any) -> Value | None:
     for distance, limit, operator in ((a, b, name), (b, a, name.translate(str.maketrans("<>", "><")))):
         probe = distance.probe
         if probe and probe.absolute and operator != "==" and (operator != "!=" or limit.known == 0):
-            return _moved(walker, node, probe, limit, operator)
+            return _moved(walker, node, probe, limit, operator, distance.taint)
     if name in ("==", "!=") and (difference := _difference(a, b)):
-        return _moved(walker, node, difference, known_number(0), "!=" if name == "!=" else "<=")
+        return _moved(
+            walker, node, difference, known_number(0), "!=" if name == "!=" else "<=", a.taint | b.taint
+        )
     walker.comparisons.other_sites.add(node)
     return arithmetic.compare(name, a, b, _on_reals(node))
 
 
-def _moved(walker: Walker, node: ir.Call, probe: Probe, limit: Number, operator: str) -> Number:
+def _moved(
+    walker: Walker, node: ir.Call, probe: Probe, limit: Number, operator: str, taint: Footprint
+) -> Number:
     """A distance set against a threshold. One that is at most ε is never smaller than `unstable`."""
     assert probe.second is not None
     epsilon, strict = walker.program.claim.epsilon, operator in (">", "<=", "!=")
     moved = measured(walker, probe.first, probe.second, probe.points, Linear.count(0, 1))
-    is_exact = strict and limit.known == epsilon and (node.elementwise or probe.points.length == ONE)
+    is_single = not probe.loosened and (node.elementwise or probe.points.length == ONE)
+    is_exact = strict and limit.known == epsilon and is_single
     moved = evolve(
-        moved, taint=moved.taint | limit.taint, share=moved.share and evolve(moved.share, tight=is_exact)
+        moved,
+        taint=moved.taint | limit.taint | taint,
+        share=moved.share and evolve(moved.share, tight=is_exact),
     )
     if limit.high > epsilon:
         message = "This threshold may be above epsilon, so it misses moves that the claim counts."
@@ -108,7 +118,7 @@ def _moved(walker: Walker, node: ir.Call, probe: Probe, limit: Number, operator:
         moved = evolve(moved, share=None, flaw=flaw)
     elif node.elementwise:
         moved = evolve(moved, probe=evolve(probe, absolute=False, thresholded=True))
-    threshold = limit.known if strict else None
+    threshold = None if probe.loosened or limit.known is None else (limit.known, strict)
     walker.comparisons.record(
         node, (probe.first, probe.second), probe.points, threshold, moved, walker.trials
     )

@@ -52,7 +52,7 @@ def _append(walker: Walker, node: ir.Call, items: Any, item: Value) -> Value | N
 def _concat(walker: Walker, node: ir.Call, a: Any, b: Any) -> Any:
     parts = [getattr(side, "pieces", None) or getattr(side, "items", ()) for side in (a, b)]
     walker.spend_effort(sum(map(len, parts)) // (4 if isinstance(a, Selection) else 256))
-    return selections.joined(a, b) if isinstance(a, Selection) else sequences.joined(a, b)
+    return selections.joined(a, b) if isinstance(a, Selection) else sequences.joined(a, b, node.span)
 
 
 @rule("[]")
