@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
 
@@ -11,6 +10,8 @@ from bbdsl.api.test import Test
 from bbdsl.api.wording import counted, number, roughly
 from bbdsl.errors import HopelessError
 from bbdsl.stats.binomial import Binomial
+from bbdsl.stats.design import USUAL_POWER, USUAL_SLACK, steady_wins
+from bbdsl.stats.sawtooth import nearest
 
 Goal = Callable[[Analysis], bool]
 
@@ -22,9 +23,6 @@ _RESOURCES = {
 }
 _MOST = 10**13
 _SEARCH_SECONDS = 5.0
-_GOOD_CHANCE = 0.8
-# Betting on blocks that all show the same δ* is the best case; real ones need about this many more.
-_BETTING_SLACK = 1.15
 
 
 class Search:
@@ -59,7 +57,7 @@ class Search:
             for name, least in self.needs.items()
         ]
         half = number(self.values["delta"] / 2)
-        chance = f"an {_GOOD_CHANCE:.0%} chance to certify an algorithm whose true instability is {half}"
+        chance = f"an {USUAL_POWER:.0%} chance to certify an algorithm whose true instability is {half}"
         if "given.labeled" in self.needs:
             budgets = {name: _MOST for name in self.needs if name.startswith("budget.")}
             if good := self._least("given.labeled", _likely, self.needs | budgets):
@@ -115,10 +113,7 @@ class Search:
 def _boundary(holds: Callable[[int], bool], good: int, bad: int) -> int:
     """The value nearest to `bad` that holds; a little short of it where each analysis is slow."""
     deadline = time.monotonic() + _SEARCH_SECONDS
-    while abs(good - bad) > 1 and time.monotonic() < deadline:
-        middle = (good + bad) // 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good
+    return nearest(lambda value: time.monotonic() < deadline and holds(value), good, bad)
 
 
 def _possible(analysis: Analysis) -> bool:
@@ -133,6 +128,6 @@ def _likely(analysis: Analysis) -> bool:
     (evidence,), claim = program.evidence, program.claim
     at = claim.delta / 2
     if issubclass(evidence.kind, Binomial):
-        return evidence.kind.power(evidence.trials, evidence.level, claim.delta, float(at)) >= _GOOD_CHANCE
+        return evidence.kind.power(evidence.trials, evidence.level, claim.delta, float(at)) >= USUAL_POWER
     trials = min(evidence.trials, program.resources.labeled // claim.n)
-    return trials * math.log((1 - at) / (1 - claim.delta)) >= _BETTING_SLACK * math.log(1 / evidence.level)
+    return steady_wins(trials / USUAL_SLACK, float(evidence.level), float(claim.delta), float(at))

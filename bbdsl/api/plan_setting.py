@@ -14,7 +14,7 @@ from bbdsl.api.refusals import refuse_errors
 from bbdsl.api.test import Test, load
 from bbdsl.stats.binomial import Binomial, RandomizedBinomial
 from bbdsl.stats.ceiling import Ceiling, power_ceiling
-from bbdsl.stats.design import betting_power
+from bbdsl.stats.design import betting_power, steady_wins
 from bbdsl.stats.sawtooth import nearest
 
 CEILING, BETTING, KIM_BARBER, BINOMIAL = "ceiling", "std:betting", "std:kim_barber", "std:binomial"
@@ -22,8 +22,6 @@ MOST = 10**18
 DELTAS = [float(f"{digits}e-{power}") for power in range(11, 2, -1) for digits in range(100, 1000)]
 # From here on, a certificate allows most predictions to move.
 EMPTY_DELTA = 0.5
-# Where docs/cost-of-a-certificate.md measured it, this much more than the best case gave this power.
-USUAL_SLACK, USUAL_POWER = 1.15, 0.8
 
 
 @frozen
@@ -90,11 +88,6 @@ class Setting:
     def is_usual(self) -> bool:
         """Whether this is among the settings for which `USUAL_SLACK` was measured."""
         return self.instability <= self.delta / 2 and self.budget == self.eval == math.inf
-
-
-def steady_wins(trials: float, alpha: float, delta: float, at: float) -> bool:
-    """Whether betting certifies from blocks that all show exactly δ*."""
-    return trials * (math.log1p(-at) - math.log1p(-delta)) > -math.log(alpha)
 
 
 _betting_power = lru_cache(maxsize=256)(betting_power)

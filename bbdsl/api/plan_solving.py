@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from bbdsl.api.plan_setting import (
     BETTING,
     BINOMIAL,
     CEILING,
     KIM_BARBER,
-    USUAL_POWER,
-    USUAL_SLACK,
     Axis,
     Setting,
 )
 from bbdsl.stats.binomial import binomial_cdf, threshold
+from bbdsl.stats.design import USUAL_POWER, USUAL_SLACK
 from bbdsl.stats.sawtooth import Sawtooth, nearest
 
 
@@ -123,44 +122,21 @@ def _binomial(axis: Axis) -> tuple[int | None, int | None, int | None]:
     fewest = teeth.with_coin()
     if fewest is None:
         return None, None, None
-    pieces = _pieces(axis)
 
-    def making(piece: Axis, trials: int) -> int | None:
-        return piece.hardest(lambda setting: setting.trials(BINOMIAL) >= trials)
+    def making(trials: int) -> int | None:
+        return axis.hardest(lambda setting: setting.trials(BINOMIAL) >= trials)
 
-    def first(piece: Axis) -> int | None:
-        # One step can add several trials, and land past the part of a tooth that reaches the target.
-        index = making(piece, teeth.first(fewest))
-        while index and not teeth.reaches(trials := piece[index].trials(BINOMIAL)):
-            index = making(piece, teeth.first(trials))
-        return index
-
-    def lasting(piece: Axis) -> int | None:
-        index, probe = making(piece, teeth.lasting(fewest)), piece.easiest
-        # Steps that skip every low point, or a budget that caps the trials, keep the target from earlier.
-        while (probe := index + piece.harder if index else probe) != piece.beyond:
-            if not teeth.reaches(trials := piece[probe].trials(BINOMIAL)):
-                break
-            index = making(piece, trials)
-        return index
-
-    for_good = None
-    for piece in reversed(pieces):
-        for_good = (found := lasting(piece)) or for_good
-        if found != piece.beyond - piece.harder:
+    # One step can add several trials, and land past the part of a tooth that reaches the target.
+    first = making(teeth.first(fewest))
+    while first and not teeth.reaches(trials := axis[first].trials(BINOMIAL)):
+        first = making(teeth.first(trials))
+    # Steps that skip every low point, or a budget that caps the trials, keep the target from earlier.
+    lasting, probe = making(teeth.lasting(fewest)), axis.easiest
+    while (probe := lasting + axis.harder if lasting else probe) != axis.beyond:
+        if not teeth.reaches(trials := axis[probe].trials(BINOMIAL)):
             break
-    coins = (making(piece, fewest) for piece in pieces)
-    return next(filter(None, coins), None), next(filter(None, map(first, pieces)), None), for_good
-
-
-def _pieces(axis: Axis) -> list[Axis]:
-    """The axis, hardest part first, cut where unlabelled probes run short and so the trials drop."""
-    if not axis.setting.unlabeled:
-        return [axis]
-    cut = axis.hardest(lambda setting: not setting.design(BINOMIAL)["spare_probes"])
-    if cut is None or cut + axis.harder == axis.beyond:
-        return [axis]
-    return [evolve(axis, easiest=cut + axis.harder), evolve(axis, beyond=cut + axis.harder)]
+        lasting = making(trials)
+    return making(fewest), first, lasting
 
 
 def _binomial_delta(axis: Axis) -> tuple[int | None, int | None, int | None]:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from attrs import asdict, evolve, frozen
 
 from bbdsl.api import plan_solving, plan_wording
-from bbdsl.api.plan_setting import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, MOST, USUAL_POWER, Setting
+from bbdsl.api.plan_setting import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, MOST, Setting
 from bbdsl.api.plan_solving import Answer
 from bbdsl.errors import RequestError
 from bbdsl.stats.ceiling import Ceiling
+from bbdsl.stats.design import USUAL_POWER
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bbdsl.analysis.result import Analysis
-from bbdsl.api.plan_setting import BETTING, BINOMIAL, KIM_BARBER, MOST, steady_wins
+from bbdsl.api.plan_setting import BETTING, BINOMIAL, KIM_BARBER, MOST
 from bbdsl.api.planning import Plan
 from bbdsl.api.sources import read_script
 from bbdsl.report.drawing import BLUE, GREY, INK, ORANGE, Chart
-from bbdsl.stats.design import betting_power
+from bbdsl.stats.design import betting_power, steady_wins
 
 _TITLE = "Power under the ceiling"
 _BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.3, "lw": 1}

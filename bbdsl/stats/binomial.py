@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, ClassVar, Self
@@ -115,8 +114,3 @@ class RandomizedBinomial(Binomial):
     @classmethod
     def boundary(cls, trials: int, level: Fraction, delta: Fraction) -> tuple[int, Fraction]:
         return threshold(trials, level, delta)
-
-
-def fewest_trials(level: float, delta: float) -> float:
-    """The fewest trials, none of them unstable, from which any test can reject without a coin."""
-    return math.ceil(math.log(level) / math.log1p(-delta)) if delta > 0 else math.inf

@@ -8,9 +8,16 @@ from fractions import Fraction
 
 from bbdsl.stats.betting import Betting
 
+# Where docs/cost-of-a-certificate.md measured it, this much more than the best case gave this power.
+USUAL_SLACK, USUAL_POWER = 1.15, 0.8
 _RUNS = 400
 _MOST_TRIALS = 1000
 _SMALLEST_DELTA = Fraction(1, 10)
+
+
+def steady_wins(trials: float, alpha: float, delta: float, at: float) -> bool:
+    """Whether betting certifies from blocks that all show exactly δ*."""
+    return trials * (math.log1p(-at) - math.log1p(-delta)) > -math.log(alpha)
 
 
 def betting_power(trials: int, level: Fraction, delta: Fraction, at: float) -> tuple[float, float]:
@@ -23,7 +30,7 @@ def betting_power(trials: int, level: Fraction, delta: Fraction, at: float) -> t
         return 0.0, 0.0
     if at == 0:
         return 1.0, 1.0
-    steady = float(at < delta and trials * (math.log1p(-at) - math.log1p(-delta)) >= -math.log(level))
+    steady = float(at < delta and steady_wins(trials, float(level), float(delta), at))
     erratic = _all_or_nothing_power(trials, level, delta, at)
     return min(steady, erratic), max(steady, erratic)
 
