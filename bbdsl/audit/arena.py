@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bbdsl import limits
-from bbdsl.adapters.containers import ArrayContainer
+from bbdsl.adapters.containers import ArrayContainer, Container
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.kinds import Kind, Model
 from bbdsl.adapters.learner import Learner
@@ -24,6 +24,9 @@ from bbdsl.runtime.externs import Externs
 _WORK_A_RUN = 15
 _ROWS_DRAWN_A_ROUND = 400
 _ROWS_FITTED_A_ROUND = 2_000
+_ROWS_READ_A_ROUND = 100
+_ROWS_MADE_A_ROUND = 5
+_WORK_TO_MAKE_ROWS = 5
 # A larger pool is drawn only as far as the analysis says that a run can read it.
 _SMALL_POOL = 1_000
 
@@ -48,6 +51,8 @@ class Contest(Kind):
     def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
         self.rounds += 1
         self.work += self._arena.work_a_round + len(X) / _ROWS_FITTED_A_ROUND
+        if rows.ys is not None:
+            self.work += _WORK_TO_MAKE_ROWS + len(X) / _ROWS_MADE_A_ROUND
         if self.work > self._most_work:
             raise FitError("The run is too long.")
         if self.seeds_seen is not None:
@@ -66,7 +71,7 @@ class Contest(Kind):
         X, y = self._population(rng, labeled + unlabeled)
         # These rows are independent, so the checks of `Dataset.of` would only take time.
         extra = ArrayContainer(X[labeled:]) if unlabeled else None
-        dataset = Dataset(ArrayContainer(X[:labeled]), ArrayContainer(y[:labeled]), extra)
+        dataset = _MeteredDataset(self, ArrayContainer(X[:labeled]), ArrayContainer(y[:labeled]), extra)
         if dataset.target_columns[0].text:
             # The list of labels decides which number each one reads as.
             dataset.check_spaces(math.inf, arena.program.resources.y_space)
@@ -88,12 +93,28 @@ class Contest(Kind):
         return self.certified / max(1, self.runs)
 
 
+class _MeteredDataset(Dataset):
+    """Charges a contest for the cells that the script reads."""
+
+    def __init__(self, contest: Contest, x: Container, y: Container, extra: Container | None) -> None:
+        super().__init__(x, y, extra)
+        self._contest = contest
+
+    def label_numbers(self, rows: Rows) -> list[float]:
+        self._contest.work += 1 + len(rows) / _ROWS_READ_A_ROUND
+        return super().label_numbers(rows)
+
+    def _cells(self, rows: Rows, name: str | int) -> Any:
+        self._contest.work += 1 + len(rows) / _ROWS_READ_A_ROUND
+        return super()._cells(rows, name)
+
+
 class Arena:
     def __init__(
         self, program: Program, cost: Cost, externs: Externs | None, seed: int, longest_run: float
     ) -> None:
         self.program, self.externs, self.seed, self.longest_run = program, externs, seed, longest_run
-        # Transparent predictions and reads of the rows are not rounds, but take as long.
+        # Transparent predictions and externs are not rounds, but take time too.
         self.work_a_round = 1.5 if program.resources.models == "transparent" or program.externs else 1.0
         declared = (program.resources.labeled, program.resources.unlabeled)
         self.sizes = [

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from attrs import evolve
+
 from bbdsl import limits
 from bbdsl.adapters.process import session
 from bbdsl.analysis.result import Analysis
@@ -35,7 +37,7 @@ def audit_script(
     assert program is not None and analysis.cost is not None
     if program.claim.epsilon >= LARGEST_EPSILON:
         raise RequestError("No prediction can move by more than this epsilon, so there is nothing to audit.")
-    arena = Arena(program, analysis.cost, externs, seed, max(work, limits.AUDIT_ROUNDS) / 16)
+    arena = Arena(program, analysis.cost, externs, seed, max(work, limits.AUDIT_ROUNDS) / 8)
     with session():
         return _audit(analysis, arena, script, work, progress)
 
@@ -60,8 +62,8 @@ def _audit(
         adversaries=tuple(sorted(attempts.values(), key=lambda attempt: (-attempt.low, -attempt.runs))),
         untried=tuple(contest.name for contest in contests if not contest.runs),
         rounds=sum(contest.rounds for contest in contests),
-        witness=best and attempts[best],
-        witness_source=best and witness_source(best.adversary, program, script, best.runs),
+        witness=attempts[best] if best else None,
+        witness_source=witness_source(best.adversary, program, script, best.runs) if best else None,
     )
 
 
@@ -71,7 +73,9 @@ def tuned_catalogue(arena: Arena) -> Catalogue:
     tried = []
     for width in _WIDTHS if habits.makes_points or habits.reads_rows else _WIDTHS[:1]:
         laws = Laws(program, habits, width)
-        pilot = Contest(arena, Catalogue(program.claim, habits, laws, frozenset()).plain(), (0, width))
+        # An algorithm that never moves takes the path to a certificate.
+        stable = evolve(Catalogue(program.claim, habits, laws, frozenset()).plain(), heights=(0, 0, 0, 0))
+        pilot = Contest(arena, stable, (0, width))
         first, second = _seeds_of_a_run(pilot), _seeds_of_a_run(pilot)
         tried.append(Catalogue(program.claim, habits, laws, first & second))
         if not pilot.failed:
@@ -97,6 +101,6 @@ def _attempt(contest: Contest, low: float, high: float) -> Attempt:
         low,
         high,
         contest.failed,
-        contest.failure and str(contest.failure),
+        str(contest.failure) if contest.failure else None,
         adversary,
     )
