@@ -129,8 +129,6 @@ class Evaluator:
         if node.builtin.needs_host:
             body = partial(body, self.host)
         gives_int = node.type.innermost == types.INT
-        if gives_int and name in ("%", "^"):
-            body = partial(_whole, body)
         if name in _GROWING and (self._exact or gives_int):
             body = self._metered_by_size(body)
         if name in _COPY_ROWS and not node.type.is_list:
@@ -252,12 +250,6 @@ class Evaluator:
             return result
 
         return let
-
-
-def _whole(body: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    """`inf` is an int that is held as a float, and `1 % inf` must not be."""
-    result = body(a, b)
-    return int(result) if type(result) is float and math.isfinite(result) else result
 
 
 def _weight(items: list[Any]) -> int:

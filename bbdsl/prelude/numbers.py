@@ -76,7 +76,7 @@ def remainder(a: Any, b: Any) -> Any:
     """The remainder, with the sign of b."""
     if b == 0:
         raise EvaluationError("Division by zero.")
-    return checked(a % b)
+    return a if type(a) is int and a % b == a else checked(a % b)
 
 
 @builtin("^", "Operators", *_ARITHMETIC, elementwise=True)
@@ -88,6 +88,8 @@ def power(a: Any, b: Any) -> Any:
         if abs(a) > 1 and (a.bit_length() - 1) * b > limits.INTEGER_BITS:
             raise _too_large()
         return checked(a**b)
+    if abs(a) == math.inf and b == -math.inf:
+        raise EvaluationError("inf to the power -inf has no value.")
     if a == 0 and b < 0:
         raise EvaluationError("Division by zero.")
     if (
@@ -99,7 +101,10 @@ def power(a: Any, b: Any) -> Any:
         return a**b.numerator
     if a < 0 and b % 1:
         raise EvaluationError("A negative number to a fractional power is not a real.")
-    return math.pow(a, b)
+    result = math.pow(a, b)
+    # An int beside an infinity: the two are ints, and so is the result.
+    is_whole = int in (type(a), type(b)) and math.inf in (abs(a), abs(b)) and math.isfinite(result)
+    return int(result) if is_whole else result
 
 
 @builtin("negate", "Operators", *_SAME, elementwise=True)

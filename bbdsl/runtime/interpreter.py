@@ -122,13 +122,13 @@ class Interpreter(Evaluator):
         raise TypeError(f"{type(node).__name__} is not a statement")
 
     def _loop(self, node: ir.Statement, slot: int, source: Compiled, block: ir.Block) -> Compiled:
-        body, spend = self.block(block), self.meter.spend
+        (body, steps), spend = self.costed(self.block, block), self.meter.spend
 
         def loop(frame: Frame) -> None:
             try:
                 for item in source(frame):
                     frame[slot] = item
-                    spend(1)
+                    spend(steps)
                     body(frame)
             except EvaluationError as error:
                 raise located(error, node.span) from error.__cause__

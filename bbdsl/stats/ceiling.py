@@ -72,7 +72,7 @@ def power_ceiling(
         raise RequestError(f"n must be a whole number of at least 1, not {n!r}.")
     if not (isinstance(delta, Real) and isinstance(alpha, Real) and 0 <= delta < 1 and 0 < alpha < 1):
         raise RequestError(f"The ceiling needs 0 ≤ delta < 1 and 0 < alpha < 1, not {delta!r} and {alpha!r}.")
-    if not isinstance(at, Real) or not 0 <= at <= delta:
+    if not isinstance(at, Real) or not 0.0 <= float(at) <= float(delta):
         raise RequestError(f"Power is defined for a true instability from 0 to delta = {delta}, not {at!r}.")
     n, delta, at = int(n), float(delta), float(at)
     labeled, unlabeled = _amount("labeled", labeled), _amount("unlabeled", unlabeled)

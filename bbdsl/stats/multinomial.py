@@ -91,7 +91,7 @@ def stays_below(counts: Counts, coefficients: Reals, box: Box, limit: float) -> 
         if not pending:
             break
         _, _, part = heapq.heappop(pending)
-        bound = coefficients @ largest_chances(counts, part)
+        bound = float(coefficients @ largest_chances(counts, part))
         if bound > limit:
             if coefficients @ chances(counts, part.centre) > limit:
                 return False

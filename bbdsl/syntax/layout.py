@@ -68,7 +68,12 @@ class Layout:
         return layout
 
     def _without_comments(self, lexed: Iterable[Token]) -> Iterator[Token]:
+        signs = 0
         for token in lexed:
+            # Refused here, before a file of nothing else has been read to its end.
+            signs = signs + 1 if token.type in ("MINUS", "NOT") else 0
+            if signs > 2 * limits.NESTING:
+                raise TooDeep(span_of(token))
             if token.type == "COMMENT":
                 self.comments.append(Comment(span_of(token), token.rstrip()))
             else:

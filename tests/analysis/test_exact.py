@@ -139,3 +139,12 @@ def test_a_running_sum_of_reals_gives_what_its_counters_give():
     )
     assert by_sum.proved
     assert by_sum.size == pytest.approx(by_counters.size, rel=1e-12)
+
+
+@pytest.mark.parametrize("index", ["1 % k", "k ^ 0", "1 ^ k"])
+def test_an_infinite_int_gives_ints(index):
+    assert check(f"var k = inf; let item = [1, 2][{index}]; certify when item != 2").size == 0
+
+
+def test_long_work_on_lists_is_given_up():
+    assert codes(check("var k = 10^6; let a = range(k) ^ 4000; certify when a[0] > 0")) == {"E312"}

@@ -20,6 +20,7 @@ from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.prelude import Effect, types
 
+_CALL_STEPS = 2
 _ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
 
 
@@ -155,6 +156,8 @@ class Attempt:
 
     def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
         builtin, name = node.builtin, node.builtin.name
+        walked = 0 if name in ("[]", "len") else sum(len(x) for x in arguments if type(x) is list)
+        self.setting.meter.spend(_CALL_STEPS + walked // 8)
         if builtin.effect is Effect.DRAWS_SEED:
             return SEED
         if builtin.effect is Effect.TOSSES_COIN:
@@ -188,8 +191,13 @@ class Attempt:
             self.setting.meter.spend(len(result) if type(result) is list else 0)
             return result
         if node.elementwise:
-            return map_elementwise(lambda *items: _computed(node, list(items)), *arguments)
-        return _computed(node, arguments)
+            return map_elementwise(lambda *items: self._computed(node, list(items)), *arguments)
+        return self._computed(node, arguments)
+
+    def _computed(self, node: ir.Call, arguments: list[Any]) -> Any:
+        result = compute(node.builtin, arguments)
+        self.setting.meter.spend(_CALL_STEPS + (result.bit_length() // 64 if type(result) is int else 0))
+        return DATA if result is NotImplemented else result
 
     def _at_least_zero(self, count: Any) -> Any:
         if not self.truth(needed(count) >= 0):
@@ -214,11 +222,6 @@ class Attempt:
         if name == "bootstrap":
             return Sized(self._at_least_zero(rest[0]))
         return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else DATA
-
-
-def _computed(node: ir.Call, arguments: list[Any]) -> Any:
-    result = compute(node.builtin, arguments)
-    return DATA if result is NotImplemented else result
 
 
 def _length(rows: Any) -> Any:

@@ -27,7 +27,7 @@ LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 # Sets are merged at the end of each iteration, and sooner once there are this many.
 _CROWD = 8
 _BLUR_FROM = 10
-_STATEMENT_STEPS = 10
+_STATEMENT_STEPS = 6
 
 
 @frozen(eq=False)
