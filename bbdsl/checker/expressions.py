@@ -5,7 +5,7 @@ from __future__ import annotations
 from bbdsl import limits
 from bbdsl.checker import branches, calls, functions, names
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import POOLS, Context, describe, invalid, is_invalid
+from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, is_invalid
 from bbdsl.checker.literals import element_type, literal
 from bbdsl.checker.records import fields_of
 from bbdsl.diagnostics import Code
@@ -100,6 +100,10 @@ class Expressions:
         operands = self.in_turn(node.operands, f"Each side of `{operator}`")
         if is_invalid(*operands):
             return invalid(node.span)
+        # What a constant rules out is dropped, so that a parallel run never waits for it.
+        deciding = next((operand for operand in operands if not _is(operand, operator == "and")), operands[0])
+        if _is(deciding, operator == "or") and all(operand.usage.is_quiet for operand in operands):
+            return constant(node.span, types.BOOL, operator == "or")
         return self.context.fold(ir.Logic(node.span, types.BOOL, operator, tuple(operands)))
 
     def _conditional(self, node: nodes.Conditional) -> ir.Expression:
@@ -190,3 +194,7 @@ class Expressions:
             )
         points = types.ROWS if "eval" in parts and parts["eval"].type == types.ROWS else types.POINTS
         return ir.Round(node.span, types.round_at(points), parts) if allowed else invalid(node.span)
+
+
+def _is(node: ir.Expression, truth: bool) -> bool:
+    return isinstance(node, ir.Constant) and node.value is truth

@@ -57,7 +57,7 @@ def sample(host: Host, rows: Rows, k: int) -> Rows:
     check_count(k, "The size of a sample")
     if k > len(rows):
         raise EvaluationError(f"Cannot sample {show(k)} of {len(rows):,} rows without replacement.")
-    return rows[host.permutation(len(rows))[:k]]
+    return rows[host.permutation(len(rows), k)]
 
 
 @builtin("bootstrap", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES)
