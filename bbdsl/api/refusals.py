@@ -22,7 +22,7 @@ def refuse_errors(test: Test) -> Program:
 def refuse_endless(test: Test) -> Analysis:
     """The analysis of a test that can be run to its end, proved or not."""
     refuse_errors(test)
-    analysis = test.check(thorough=False)
+    analysis = test.proof
     if endless := [found for found in analysis.errors if found.code == Code.ENDLESS_LOOP]:
         raise ScriptError(_rendered(test, endless))
     return analysis
@@ -34,7 +34,7 @@ def admit(test: Test, allow_unproved: bool) -> Analysis:
     if for_want_of_rows and (search := Search(test)).needs:
         raise search.refusal()
     refuse_errors(test)
-    analysis = test.check(thorough=False)
+    analysis = test.proof
     invalid = [found for found in analysis.errors if found.code.concerns_validity]
     others = [found for found in analysis.errors if not found.code.concerns_validity]
     # Too few rows also dash an `expect power`, which then is not the first thing to fix.

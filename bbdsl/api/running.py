@@ -67,7 +67,7 @@ class Request:
 
     def run(self, test: Test, allow_unproved: bool = False, **marks: bool) -> Result:
         """`marks` are further fields of the result, which a journal keeps."""
-        test = test.with_values(self.counts)
+        test = test.sized(self.counts)
         analysis = admit(test, allow_unproved)
         assert analysis.program is not None
         resources = analysis.program.resources

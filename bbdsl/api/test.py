@@ -52,6 +52,18 @@ class Test:
     def checked(self) -> Checked:
         return check_script(self.script, self._overrides)
 
+    @cached_property
+    def proof(self) -> Analysis:
+        """The analysis that a run needs: `check` without the exact power."""
+        return self.check(thorough=False)
+
+    def sized(self, counts: Mapping[str, int]) -> Test:
+        """This test with a table's row counts. The last is kept, so that a rerun is not proved again."""
+        last = vars(self).get("_last_sized")
+        if last is None or any(last._overrides.get(name) != count for name, count in counts.items()):
+            last = vars(self)["_last_sized"] = self.with_values(counts)
+        return last
+
     def with_values(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> Test:
         """This test with header values replaced: `with_values({"budget.train": 50_000}, n=100)`."""
         if not isinstance(values, Mapping | None):
