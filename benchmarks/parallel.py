@@ -1,6 +1,6 @@
-"""What workers gain, what the interpreter costs, and how a run scales with its table.
+"""What workers gain, and how a run scales with its table.
 
-python benchmarks/parallel.py [speed] [schedule] [overhead] [scale]
+python benchmarks/parallel.py [speed] [schedule] [scale]
 """
 
 from __future__ import annotations
@@ -125,16 +125,6 @@ def schedule() -> None:
             print(f"{script}, fits that sleep 50 ms, {jobs} workers: {gain:.2f}x")
 
 
-def overhead() -> None:
-    for blocks in (BLOCKS, 10 * BLOCKS):
-        X, y = table(blocks * (N + 1))
-        run = partial(bbdsl.load("std:kim_barber", n=N, epsilon=0.02).run, mean, X, y)
-        loop, ours = timed(partial(plain_loop, mean, X, y, 0.02), 20), timed(run, 20)
-        print(
-            f"{2 * blocks:,} trivial fits: plain loop {loop * 1e3:.1f} ms, Test.run {ours / loop:.1f}x that"
-        )
-
-
 def scale() -> None:
     test = bbdsl.load("std:kim_barber", n=N, epsilon=0.02)
     for rows, trials in ((100_000, 400), (10_000_000, 400), (10_000_000, 40_000)):
@@ -174,7 +164,7 @@ def peak_memory(arguments: list[str]) -> int:
     return peak
 
 
-PARTS = {"speed": speed, "schedule": schedule, "overhead": overhead, "scale": scale}
+PARTS = {"speed": speed, "schedule": schedule, "scale": scale}
 
 
 @click.command(help=__doc__)

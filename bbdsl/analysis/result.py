@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from attrs import field, frozen
 
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Diagnostic
 from bbdsl.stats.ceiling import Ceiling
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from bbdsl.views import Reportable
 
 Validity = Literal["proved", "unproved", "refuted"]
 
@@ -52,7 +49,7 @@ class Power:
 
 
 @frozen(repr=False)
-class Analysis:
+class Analysis(Reportable):
     """`program` is None where the script cannot run at all. `validity` is None where it has errors."""
 
     origin: str
@@ -95,23 +92,6 @@ class Analysis:
             "advice": list(self.advice),
             "diagnostics": [found.to_dict() for found in self.diagnostics],
         }
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Writes one self-contained HTML page. It replaces an earlier report, and no other file."""
-        from bbdsl.report import write
-
-        write(path, self)
-
-    def plot(self) -> Figure:
-        """The power under the ceiling, against δ*."""
-        from bbdsl.report import plot
-
-        return plot(self)
-
-    def _repr_html_(self) -> str:
-        from bbdsl.report import view
-
-        return view(self)
 
     def __repr__(self) -> str:
         from bbdsl.analysis.summary import summarize

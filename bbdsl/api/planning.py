@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import asdict, evolve, frozen
 
@@ -15,9 +15,7 @@ from bbdsl.api.plan_solving import Answer
 from bbdsl.errors import RequestError
 from bbdsl.stats.ceiling import Ceiling
 from bbdsl.stats.design import USUAL_POWER
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from bbdsl.views import Viewable
 
 QUANTITIES = ("rows", "budget", "n", "delta", "power")
 # Nearer to δ than this, the power has too many teeth to follow quickly.
@@ -25,7 +23,7 @@ _NEAREST = 0.995
 
 
 @frozen(repr=False)
-class Plan:
+class Plan(Viewable):
     """`plan["ceiling"]` and `plan["std:binomial"]` are answers for the quantity `solved`.
 
     `setting` holds the other quantities. Where they fall short of the target power, `alternatives` has,
@@ -65,17 +63,6 @@ class Plan:
             },
             "advice": plan_wording.advice(self),
         }
-
-    def plot(self) -> Figure:
-        """Power against the quantity solved for, or against rows."""
-        from bbdsl.report import plot
-
-        return plot(self)
-
-    def _repr_html_(self) -> str:
-        from bbdsl.report import view
-
-        return view(self)
 
     def __repr__(self) -> str:
         return plan_wording.describe(self)

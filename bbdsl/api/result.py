@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import takewhile
@@ -23,10 +22,10 @@ from bbdsl.runtime import RunRecord, Used
 from bbdsl.runtime.record import RoundRecord
 from bbdsl.stats import bounds
 from bbdsl.stats.betting import Betting
+from bbdsl.views import Reportable
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 Outcome = Literal["certified", "unstable", "undecided"]
 
@@ -45,7 +44,7 @@ class Bounds:
 
 
 @frozen(repr=False, slots=False, eq=False)
-class Result:
+class Result(Reportable):
     """`test` and `analysis` hold the real row counts. `record` has every round and observation."""
 
     test: Test
@@ -225,23 +224,6 @@ class Result:
     def __bool__(self) -> bool:
         # Otherwise `assert bbdsl.certify(...)` would pass for every algorithm.
         return self.certified
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Writes one self-contained HTML page. It replaces an earlier report, and no other file."""
-        from bbdsl.report import write
-
-        write(path, self)
-
-    def plot(self) -> Figure:
-        """The ε–δ curve, the evidence against trials, and the power under the ceiling."""
-        from bbdsl.report import plot
-
-        return plot(self)
-
-    def _repr_html_(self) -> str:
-        from bbdsl.report import view
-
-        return view(self)
 
     def __repr__(self) -> str:
         return wording.describe(self)

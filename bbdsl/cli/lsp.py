@@ -19,7 +19,7 @@ def command() -> None:
       bbdsl lsp
     """
     if find_spec("pygls") is None:
-        raise RequestError("The language server needs pygls. Install bbdsl with its extra: bbdsl[lsp].")
+        raise RequestError("The language server needs the lsp extra: pip install pygls")
     from bbdsl.lsp.server import server
 
     server.start_io()

@@ -148,7 +148,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise RequestError('A Dask cluster needs the dask extra: pip install "bbdsl[dask]".') from None
+        raise RequestError("A Dask cluster needs the dask extra: pip install distributed") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:

@@ -99,7 +99,7 @@ def power_ceiling(
 def _amount(name: str, value: Any, least: int = 0) -> Amount:
     if isinstance(value, Sized) and not isinstance(value, str) and least:
         value = len(value)
-    if not isinstance(value, Real) or not value >= least:
+    if not isinstance(value, Real) or value < least or value != value:
         raise RequestError(f"{name} must be a number of at least {least}, or math.inf, not {value!r}.")
     return int(value) if isinstance(value, Integral) else float(value)
 
