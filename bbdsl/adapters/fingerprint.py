@@ -103,6 +103,7 @@ class Survey:
             self.functions.append(value)
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__, user_code.settings(value))
             yield getattr(value, "__wrapped__", None)
+            yield from user_code.imported_sources(value).items()
 
     def _instance(self, value: Any) -> Iterator[Any]:
         library = type(value).__module__.partition(".")[0]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dis
 import functools
+import importlib.util
 import inspect
 import sys
 import sysconfig
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -52,7 +53,12 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def _steps(function: Any) -> list[dis.Instruction]:
-    steps = (step for code in _codes(function.__code__) for step in dis.get_instructions(code))
+    return _steps_of(function.__code__)
+
+
+@functools.lru_cache(maxsize=256)
+def _steps_of(outer: CodeType) -> list[dis.Instruction]:
+    steps = (step for code in _codes(outer) for step in dis.get_instructions(code))
     return [step for step in steps if step.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
 
 
@@ -74,11 +80,15 @@ def _outside(function: Any) -> dict[str, Any]:
     members = [step.argval for step in steps if step.opname in _MEMBER]
     for name in (step.argval for step in steps if step.opname == "LOAD_GLOBAL"):
         if name in function.__globals__:
-            values[name] = value = function.__globals__[name]
-            if inspect.ismodule(value) and not is_installed(value.__name__):
-                values |= {
-                    f"{name}.{member}": vars(value)[member] for member in members if member in vars(value)
-                }
+            values[name] = function.__globals__[name]
+    pending, seen = list(values.items()), set()
+    while pending:
+        name, value = pending.pop()
+        if inspect.ismodule(value) and value.__name__ not in seen and not is_installed(value.__name__):
+            seen.add(value.__name__)
+            inside = {f"{name}.{member}": vars(value)[member] for member in members if member in vars(value)}
+            values |= inside
+            pending += inside.items()
     return values
 
 
@@ -151,6 +161,48 @@ def reachable(function: Any) -> dict[str, Any]:
 def imports(function: Any) -> set[str]:
     """The packages that a function imports only when it runs."""
     return {step.argval.partition(".")[0] for step in _steps(function) if step.opname == "IMPORT_NAME"}
+
+
+def imported_sources(function: Any) -> dict[str, bytes]:
+    """The source of the user's modules that a function imports when it runs, directly or not."""
+    sources: dict[str, bytes] = {}
+    pending = list(_imported(function.__code__, function.__globals__.get("__package__")))
+    while pending:
+        name = pending.pop()
+        if name not in sources and (path := _own_file(name)) is not None:
+            sources[name] = path.read_bytes()
+            package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+            with suppress(SyntaxError, ValueError):  # The fit reports these.
+                pending += _imported(compile(sources[name], path, "exec"), package)
+    return dict(sorted(sources.items()))
+
+
+def _imported(code: CodeType, package: str | None) -> Iterator[str]:
+    """Every name that the code's imports may load as a module."""
+    steps = _steps_of(code)
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError):
+                name = importlib.util.resolve_name("." * level.argval + step.argval, package)
+                yield from accumulate(name.split("."), "{}.{}".format)
+                yield from (f"{name}.{member}" for member in members.argval or ())
+
+
+def _own_file(name: str) -> Path | None:
+    """Where a module of the user's lies, found without importing it."""
+    top, *rest = name.split(".")
+    try:
+        spec = None if top == "bbdsl" else importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return None
+    if spec is None or (spec.has_location and _is_library_file(spec.origin)):
+        return None
+    places = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
+    files = [place / "__init__.py" for place in places] + [
+        place.with_suffix(".py") for place in places if rest
+    ]
+    files += [Path(str(spec.origin))] * (spec.has_location and not rest)
+    return next((file for file in files if file.is_file() and not _is_library_file(str(file))), None)
 
 
 def draws_unseeded(function: Any) -> bool:

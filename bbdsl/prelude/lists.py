@@ -97,13 +97,18 @@ def mean(xs: list[Any]) -> Any:
 @builtin("min", "Numbers", *_EXTREME)
 def least(*xs: Any) -> Any:
     """The least of a list, or of several numbers."""
-    return min(xs if len(xs) > 1 else _some(xs[0], "min"))
+    return _plain(min(xs if len(xs) > 1 else _some(xs[0], "min")))
 
 
 @builtin("max", "Numbers", *_EXTREME)
 def greatest(*xs: Any) -> Any:
     """The greatest of a list, or of several numbers."""
-    return max(xs if len(xs) > 1 else _some(xs[0], "max"))
+    return _plain(max(xs if len(xs) > 1 else _some(xs[0], "max")))
+
+
+def _plain(number: Any) -> Any:
+    """A prediction may be a float that subtracts as a vector. Once bounded, it must be only a number."""
+    return float(number) if isinstance(number, float) else number
 
 
 def _some(xs: list[Any], name: str) -> list[Any]:

@@ -91,7 +91,7 @@ class RunHost:
         if self.catch_up is not None:
             self.catch_up()
         if isinstance(fitted.result, FitError):
-            return failed_numbers(fitted.number, len(fitted.points))
+            return failed_numbers(fitted, len(fitted.points))
         return as_numbers(fitted.result, self._labels)
 
     def unstable(self, first: Fit, second: Fit) -> float:

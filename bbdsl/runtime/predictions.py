@@ -9,6 +9,7 @@ import numpy as np
 
 from bbdsl.adapters.outputs import Predictions
 from bbdsl.errors import EvaluationError
+from bbdsl.runtime.fits import Fit
 
 # Larger than any ε, and small enough that a script can square it.
 LARGEST_EPSILON = 1e100
@@ -61,9 +62,12 @@ def as_numbers(predictions: Predictions, labels: bool) -> list[float]:
     return numbers
 
 
-def failed_numbers(round_number: int, count: int) -> list[float]:
-    """Far from every real prediction, and from those of every other failed round."""
-    return [_FAILED * (1 + round_number)] * count
+def failed_numbers(fit: Fit, count: int) -> list[float]:
+    """Far from every real prediction, and from those of the pair's other round if that failed too.
+
+    They depend on the round's own inputs alone, as the prover assumes of any prediction.
+    """
+    return [_FAILED * (1 + len(fit.data) + fit.seed)] * count
 
 
 def distances(first: Predictions, second: Predictions, labels: bool) -> Predictions:

@@ -80,7 +80,7 @@ class Reads:
     def predict(self, model: ModelValue, points: Rows) -> list[float]:
         fit = model.fit
         if fit is not None and isinstance(fit.result, FitError):
-            return failed_numbers(fit.number, len(points))
+            return failed_numbers(fit, len(points))
 
         def answer() -> Any:
             learner, loaded = model.load()
@@ -96,7 +96,7 @@ class Reads:
         if fit is None or not isinstance(found, str):
             return as_numbers(np.array(found, np.float64), self._labels)
         self._failures.add(fit, FitError(found))
-        return failed_numbers(fit.number, len(points))
+        return failed_numbers(fit, len(points))
 
     def attribute(self, model: ModelValue, name: str) -> list[float]:
         def answer() -> list[float]:

@@ -112,6 +112,24 @@ INVALID = {
         "E310",
         "var k = 0; repeat 5 { TRIAL; k += sum(DISTANCE[0] <= [epsilon, epsilon]) }; certify when k == 10",
     ),
+    "minus infinity": ("E306", trial(before="var least = -inf", observed="if least < 0.5 then 0 else MOVED")),
+    "a stop that infinity defeats": (
+        "E310",
+        "var ok = false; let k = floor(1 / uniform() * inf); let j = if uniform() < 0.5 then 1 else 2\n"
+        "stop when k + j > k; ok = true; certify when ok",
+    ),
+    "predictions appended to": (
+        "E310",
+        "var ok = false; TRIAL; ok = append(full.predictions, 0.0)[0] > 0.5; certify when ok",
+    ),
+    "one component of a vector": (
+        "E306",
+        trial(observed="abs(max(full.predictions) - max(reduced.predictions)) > epsilon"),
+    ),
+    "arithmetic on a long list of results": (
+        "E310",
+        "var zs = []; repeat 60 { TRIAL; zs = append(zs, MOVED) }; certify when sum(1 - zs) >= 1",
+    ),
     "only calm trials": ("E307", "BETTING; repeat 90 { TRIAL; if MOVED == 0 { observe MOVED into e } }"),
     "a loop as the filter": (
         "E307",
@@ -181,6 +199,9 @@ def test_flawed_evidence_does_not_matter_beside_clean_evidence():
 def test_only_exact_averages_count_as_unbiased():
     assert check(SEVERAL % "mean(zs)").unbiased == {"e"}
     assert check(SEVERAL % "max(zs)").unbiased == set()
+    assert (
+        check(trial("probe = take(labeled, 9)", observed="(max(DISTANCE) > [epsilon])[0]")).unbiased == set()
+    )
     assert check(trial(observed="max(DISTANCE) > epsilon / 2")).unbiased == set()
 
 

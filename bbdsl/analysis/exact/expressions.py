@@ -168,7 +168,9 @@ class Attempt:
         if name == "take":
             self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
             return Sized(arguments[1])
-        if any(type(argument) in (Fitted, Outputs, Moves) for argument in arguments) and name != "append":
+        # What is appended is only kept, and may be anything.
+        kinds = [type(argument) for argument in (arguments[:1] if name == "append" else arguments)]
+        if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
             return of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
         if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
             arguments[0]
@@ -180,7 +182,7 @@ class Attempt:
         if name == "append" and type(arguments[0]) is list:
             self.setting.appends.add(node)
             return builtin.body(*arguments)
-        if hidden is not None or builtin.effect is not Effect.NONE:
+        if hidden is not None or Bag in kinds or builtin.effect is not Effect.NONE:
             return hidden or DATA
         if builtin.group == "Fields":
             return builtin.body(*arguments)

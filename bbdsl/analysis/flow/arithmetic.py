@@ -59,11 +59,11 @@ def subtract(a: Number, b: Number, real: bool) -> Number:
     # Taking a number from 1 blurs it by 10^-16, which only a share of full weight can afford.
     shares = [share if share and share.weight.low >= 0.5 else None for share in (b.opposite, b.share)]
     if a.known == 1 and any(shares):
-        form = ONE - b.form if b.whole else Linear.unknown(1 - float(b.high), 1 - float(b.low))
+        form = ONE - b.form if _adds_exactly(a, b) else Linear.unknown(1 - float(b.high), 1 - float(b.low))
         return derived(form, a, b, share=shares[0], opposite=shares[1])
     if not real or _adds_exactly(a, b):
         return derived(a.form - b.form, a, b)
-    if a.known is not None and not b.rounded and a.low >= b.high:
+    if a.known is not None and not b.rounded and b.high <= a.low and max(a.high, -b.low) < _EXACT_FLOATS:
         return derived(a.form - b.form, a, b, rounded=True)
     return derived(_corners(a, evolve(b, form=b.form.scaled(-1), share=None), operator.add), a, b)
 
@@ -102,7 +102,7 @@ def remainder(a: Number, b: Number, real: bool) -> Number:
 
 
 def power(a: Number, b: Number, real: bool) -> Number:
-    if not real and a.low >= 1 and b.high <= 200 and a.high <= 10**6:
+    if not real and a.low >= 1 and -math.inf < b.low <= b.high <= 200 and a.high <= 10**6:
         return derived(
             Linear.count(int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))), a, b
         )
@@ -225,7 +225,8 @@ def compare(name: str, a: Number, b: Number, real: bool) -> Number:
 
 def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigger, ...]:
     """When a is sure to be above b, or at least b."""
-    if exact and a.whole and b.whole and a.form.terms != b.form.terms:
+    # A symbol on both sides must not cancel: it may be `inf`.
+    if exact and a.whole and b.whole and not any(b.form.coefficient(symbol) for symbol, _ in a.form.terms):
         low, high = a.form, b.form + Linear(int(strictly))
     elif a.whole and abs(b.high) < _EXACT_FLOATS:
         low, high = a.form, Linear(math.floor(b.high) + 1 if strictly else math.ceil(b.high))

@@ -110,6 +110,8 @@ def mapped(
     """Applies a rule for numbers to each item of the arguments that are lists."""
     lists = [argument for argument in arguments if isinstance(argument, List)]
     taint = Footprint.union(*(found.taint for found in lists))
+    # One prediction or distance set against a whole list is not a comparison point by point.
+    arguments = [evolve(x, probe=None) if isinstance(x, Number) and x.probe else x for x in arguments]
     if all(isinstance(found, Items) and found.length == lists[0].length for found in lists):
         size = int(lists[0].length.offset)
         columns = [
@@ -119,8 +121,7 @@ def mapped(
 
     def typical(argument: Value, type_: Type) -> Value:
         if not isinstance(argument, List):
-            # One prediction set against a whole list is not a comparison at the same points.
-            return evolve(argument, probe=None) if isinstance(argument, Number) else argument
+            return argument
         many = as_many(argument)
         item = item_of(many, type_.element or types.VALUE, span)
         return evolve(item, probe=many.probe) if isinstance(item, Number) else item
@@ -167,15 +168,21 @@ def mean(items: List, span: Span) -> Number:
     return evolve(result, opposite=opposite)
 
 
+def _plain(number: Number) -> Number:
+    return evolve(number, probe=None) if number.probe and not number.probe.absolute else number
+
+
 def extreme(items: List, largest: bool, span: Span) -> Number:
     if isinstance(items, Items) and items.items:
         return depending_on(
-            reduce(arithmetic.greatest if largest else arithmetic.least, _numbers(items)), items.taint
+            reduce(arithmetic.greatest if largest else arithmetic.least, map(_plain, _numbers(items))),
+            items.taint,
         )
     many = as_many(items)
     item = _typical(many, span)
     is_single = many.length == ONE
-    probe = many.probe if many.probe and (is_single or (largest and many.probe.absolute)) else None
+    # Of a raw prediction, `min` and `max` keep only the number, and not a vector's other components.
+    probe = many.probe if many.probe and many.probe.absolute and (is_single or largest) else None
     if is_single:
         return evolve(item, probe=probe)
     share = evolve(item.share, tight=False) if largest and item.share else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeVar
 
 from attrs import evolve, frozen
@@ -239,6 +240,13 @@ class Items(Value):
     @property
     def length(self) -> Linear:
         return Linear(len(self.items))
+
+    @cached_property
+    def nested_size(self) -> int:
+        """The items of the lists inside it, counting a shared list each time."""
+        if not self.items or not isinstance(self.items[0], Items | Many):
+            return 0
+        return sum(len(item.items) + item.nested_size for item in self.items if isinstance(item, Items))
 
     @property
     def reach(self) -> Footprint:

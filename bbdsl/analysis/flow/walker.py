@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
 from functools import partial
@@ -79,7 +80,7 @@ class Walker:
         self._last_at_exit: dict[ir.Variable, Value] = {}
         self._constants: dict[ir.Constant, Value] = {}
         self._hoisted: dict[ir.If, ir.Block | None] = {}
-        self._effort = 0
+        self._effort, self._deadline = 0, time.thread_time() + limits.FLOW_SECONDS
 
     def decision(self) -> Number:
         """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
@@ -91,7 +92,8 @@ class Walker:
 
     def spend_effort(self, amount: int) -> None:
         self._effort += amount
-        if self._effort > limits.FLOW_STEPS:
+        # Steps decide. The clock is a backstop against work that they undercount.
+        if self._effort > limits.FLOW_STEPS or time.thread_time() > self._deadline:
             raise TooComplex
 
     @property
@@ -236,7 +238,7 @@ class Walker:
                     self._constants[node] = of_constant(node.value)
                 return self._constants[node]
             case ir.Call():
-                return rules.apply(self, node, [self.value(argument) for argument in node.arguments])
+                return self._paid(rules.apply(self, node, [self.value(part) for part in node.arguments]))
             case ir.Widen():
                 return _widened(self.value(node.operand))
             case ir.Round():
@@ -249,7 +251,7 @@ class Walker:
             case ir.Logic():
                 return self._logic(node)
             case ir.ListOf():
-                return Items(items=tuple(self.value(item) for item in node.items))
+                return self._paid(Items(items=tuple(self.value(item) for item in node.items)))
             case ir.Comprehension():
                 return self._comprehension(node)
             case ir.Let():
@@ -262,10 +264,17 @@ class Walker:
         self.trials.reads.append((taint, node.span))
         return unknown(node.type, taint, node.span)
 
+    def _paid(self, value: Value) -> Value:
+        """Charges for a value that is long to walk."""
+        nested = value.nested_size if isinstance(value, Items) else 0
+        self.spend_effort(len(value.taint.ranges) // 16 + nested)
+        return value
+
     def _choose(self, node: ir.Expression, condition: Number, *sides: Callable[[], Value]) -> Value:
         if condition.known is not None:
             return sides[not condition.known]()
         then, otherwise = self._both(condition, node.span, *sides)
+        self.spend_effort(sum(map(len, condition.backing)) // 4)
         return merged(condition, then, otherwise, node.type, node.span)
 
     def _logic(self, node: ir.Logic) -> Value:
@@ -291,7 +300,7 @@ class Walker:
         loops.for_each(
             self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
         )
-        return self.values.pop(built)
+        return self._paid(self.values.pop(built))
 
     def _round(self, node: ir.Round) -> Value:
         parts: dict[str, Any] = {}
@@ -328,5 +337,8 @@ def _widened(value: Value) -> Value:
     if isinstance(value, Many):
         return evolve(value, known=None, progression=None)
     if isinstance(value, Number) and value.known is not None:
-        return known_number(widened(value.known) if abs(value.known) < 1e308 else math.inf, value.taint)
+        # An int past the range of a real fails the run.
+        with suppress(OverflowError):
+            return known_number(widened(value.known), value.taint)
+        return Number(form=Linear.unknown(), taint=value.taint)
     return value

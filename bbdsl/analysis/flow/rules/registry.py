@@ -48,6 +48,8 @@ def _apply_once(walker: Walker, node: ir.Call, *arguments: Value) -> Value:
         and all(argument.known is not None for argument in arguments)
         and _is_plain(node)
     ):
+        if builtin.name not in ("[]", "len"):
+            walker.spend_effort(sum(len(x.known) for x in arguments if type(x.known) is list) // 16)
         try:
             return depending_on(
                 of_constant(builtin.body(*(argument.known for argument in arguments))), reach(arguments)
