@@ -18,7 +18,6 @@ from bbdsl.audit.search import Search
 from bbdsl.audit.witness import witness_source
 from bbdsl.errors import RequestError
 from bbdsl.runtime.externs import Externs
-from bbdsl.runtime.predictions import LARGEST_EPSILON
 
 # The numbers of columns to try, where the script makes points or picks columns as it runs.
 _WIDTHS = range(1, 17)
@@ -35,8 +34,6 @@ def audit_script(
     """`script` is the text that a witness file will hold."""
     program, work = analysis.program, effort * limits.AUDIT_ROUNDS
     assert program is not None and analysis.cost is not None
-    if program.claim.epsilon >= LARGEST_EPSILON:
-        raise RequestError("No prediction can move by more than this epsilon, so there is nothing to audit.")
     arena = Arena(program, analysis.cost, externs, seed, max(work, limits.AUDIT_ROUNDS) / 8)
     with session():
         return _audit(analysis, arena, script, work, progress)
