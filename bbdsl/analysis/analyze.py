@@ -51,7 +51,7 @@ def analyze(
         size_at=judgement.size_at,
         cost=cost,
         power=power,
-        advice=tuple(curve.advice(power)),
+        advice=(*curve.advice(power), *(() if errors else curve.open_hopes())),
         can_certify=possible,
         unbiased=findings.unbiased,
         power_at=curve,

@@ -50,36 +50,42 @@ class PowerCurve:
         )
 
     def broken_hopes(self, can_certify: bool) -> Iterator[Diagnostic]:
-        claim = self.program.claim
         for hope in self.program.expectations:
-            if hope.at > float(claim.delta):
-                limit, whose, hint = (
-                    float(claim.alpha),
-                    "above delta, a valid test's power is at most alpha =",
-                    "Name an instability below delta.",
-                )
-            elif (power := self(hope.at)).theorem.ceiling < hope.power:
-                limit, whose = (
-                    power.theorem.ceiling,
-                    f"by Theorem {power.theorem.theorem}, no valid test can exceed",
-                )
-                hint = (
-                    f"The `{power.theorem.binding}` term binds: it takes "
-                    f"{power.theorem.relaxed_by}. Try `bbdsl plan`."
-                )
-            else:
-                limit, whose = (
-                    (power.exact, "this test's exact power is")
-                    if power.exact is not None
-                    else (
-                        power.declared.ceiling * can_certify,
-                        "with what this script uses, it cannot exceed",
-                    )
-                )
-                hint = next(self.advice(power), "Run more trials, or expect less.")
-            if limit < hope.power * (1 - 1e-12):
-                message = f"Power {hope.power:g} at δ* = {hope.at:g} cannot be met: {whose} {limit:.4g}."
-                yield Diagnostic(Code.IMPOSSIBLE_POWER, hope.span, message, hint)
+            for limit, whose, hint in self._limits(hope.at, can_certify):
+                if limit < hope.power * (1 - 1e-12):
+                    message = f"Power {hope.power:g} at δ* = {hope.at:g} cannot be met: {whose} {limit:.4g}."
+                    yield Diagnostic(Code.IMPOSSIBLE_POWER, hope.span, message, hint)
+                    break
+
+    def _limits(self, at: float, can_certify: bool) -> Iterator[tuple[float, str, str]]:
+        """Bounds on the power, the hardest to lift first, each with its wording and its cure."""
+        claim = self.program.claim
+        if at > float(claim.delta):
+            yield (
+                float(claim.alpha),
+                "above delta, a valid test has at most",
+                "Name an instability below delta.",
+            )
+            return
+        power = self(at)
+        theorem, advice = power.theorem, next(self.advice(power), "Run more trials, or expect less.")
+        cure = f"The `{theorem.binding}` term binds: it takes {theorem.relaxed_by}. Try `bbdsl plan`."
+        yield theorem.ceiling, f"by Theorem {theorem.theorem}, no valid test can exceed", cure
+        if power.exact is not None:
+            yield power.exact, "this test's exact power is", advice
+        else:
+            yield power.declared.ceiling * can_certify, "with what this script uses, it cannot exceed", advice
+
+    def open_hopes(self) -> Iterator[str]:
+        for hope in (
+            self.program.expectations
+            if self.behaviour is None or not self.behaviour.rate_is_instability
+            else ()
+        ):
+            yield (
+                f"The `expect power` on line {hope.span.line} is checked against the "
+                "ceilings only, not confirmed."
+            )
 
     def advice(self, power: Power) -> Iterator[str]:
         program, cost, most = self.program, self.cost, self.findings.most

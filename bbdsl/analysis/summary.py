@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from bbdsl.analysis.result import Analysis
+from bbdsl.analysis.result import Analysis, Power
 from bbdsl.diagnostics.render import printable, render
 
 
@@ -46,21 +46,26 @@ def facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
             f"{program.resources.unlabeled:,} unlabelled"
         ),
     )
-    theorem = power.theorem
-    terms = ", ".join(f"{name} {term:.4g}" for name, term in theorem.terms.items())
-    yield "power", f"when δ* = {power.at:g}"
-    yield "  any test", f"≤ {theorem.ceiling:.4g} (Theorem {theorem.theorem}: α × the least of {terms})"
-    if theorem.ceiling < 1:
-        yield "", f"`{theorem.binding}` binds: relax it with {theorem.relaxed_by}"
-    yield (
-        "  this test",
-        f"≤ {power.declared.ceiling:.4g} with what it can use"
-        + " (if it were valid)" * (not analysis.proved),
-    )
-    if power.exact is not None:
-        yield "  exact", f"{power.exact:.4g}, from {power.expected_fits:,.1f} fits on average"
+    yield from _power(power, is_valid=analysis.validity in ("proved", None))
     for advice in analysis.advice:
         yield "advice", advice
+
+
+def _power(power: Power, is_valid: bool) -> Iterator[tuple[str, str]]:
+    theorem, declared = power.theorem, power.declared.ceiling
+    terms = ", ".join(f"{name} {term:.4g}" for name, term in theorem.terms.items())
+    yield "power", f"the chance to certify when δ* = {power.at:g}"
+    if theorem.ceiling < 1:
+        yield "  any test", f"≤ {theorem.ceiling:.4g} (Theorem {theorem.theorem}: α × the least of {terms})"
+        yield "", f"`{theorem.binding}` binds: relax it with {theorem.relaxed_by}"
+    else:
+        yield "  any test", f"≤ 1: with these rows and budgets, Theorem {theorem.theorem} sets no limit"
+    if declared < 1:
+        yield "  this test", f"≤ {declared:.4g} with what it can use" + " (if it were valid)" * (not is_valid)
+    if power.exact is not None:
+        yield "  exact", f"{power.exact:.4g}, from {power.expected_fits:,.1f} fits on average"
+    elif is_valid:
+        yield "  exact", "not known for this script; `Test.simulate` measures it for your algorithm"
 
 
 def summarize(analysis: Analysis) -> str:

@@ -98,7 +98,7 @@ def reduction_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
             "without the last, in the same "
             "order. Any other two fits measure another number than δ*, which may be smaller."
         )
-        hint = "Write `data = drop(rows)`. To remove another row, shuffle first and fit both again."
+        hint = "Use `drop` of the full round's rows. To remove another row, shuffle first and fit both again."
         return Diagnostic(
             Code.TRAINING_ROWS, reduced.spans["data"], message, hint, (Label(used, "the full round's rows"),)
         )

@@ -83,7 +83,8 @@ def _cut(walker: Walker, node: ir.Call, items: Any, start: Linear, end: Linear, 
 def _check_range(walker: Walker, node: ir.Call, length: Linear, start: Linear, end: Linear) -> bool:
     if min(start.high, (end - start).high, (length - end).high) >= 0:
         return True
-    walker.fails_if_reached(node, "This is out of range.")
+    from_the_end = " Positions count from 0, never from the end; `drop` removes the last row."
+    walker.fails_if_reached(node, "This is out of range." + from_the_end * (min(start.high, end.high) < 0))
     return False
 
 
