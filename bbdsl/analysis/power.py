@@ -32,7 +32,9 @@ class PowerCurve:
     def __call__(self, at: float) -> Power:
         claim, exact = self.program.claim, self.behaviour
         setting: dict[str, Any] = attrs.asdict(self.program.resources, recurse=False)
-        setting |= {"n": claim.n, "delta": float(claim.delta), "alpha": float(claim.alpha), "at": at}
+        setting |= {"n": claim.n, "delta": float(claim.delta), "alpha": float(claim.alpha)}
+        # Above δ a valid test certifies with chance at most α, which is the ceiling at δ.
+        setting["at"] = min(at, setting["delta"])
         theorem = power_ceiling(**setting)
         used = {
             name: min(getattr(self.cost, name), setting[name])

@@ -45,7 +45,7 @@ class Power:
 
     def to_dict(self) -> dict[str, Any]:
         own = {"declared": self.declared.ceiling, "exact": self.exact, "expected_fits": self.expected_fits}
-        return self.theorem.to_dict() | own
+        return self.theorem.to_dict() | {"at": self.at} | own
 
 
 @frozen(repr=False)

@@ -55,7 +55,9 @@ def _power(power: Power, is_valid: bool) -> Iterator[tuple[str, str]]:
     theorem, declared = power.theorem, power.declared.ceiling
     terms = ", ".join(f"{name} {term:.4g}" for name, term in theorem.terms.items())
     yield "power", f"the chance to certify when δ* = {power.at:g}"
-    if theorem.ceiling < 1:
+    if power.at > theorem.at:
+        yield "  any test", f"≤ {theorem.ceiling:.4g} if it is valid, since δ* is above δ"
+    elif theorem.ceiling < 1:
         yield "  any test", f"≤ {theorem.ceiling:.4g} (Theorem {theorem.theorem}: α × the least of {terms})"
         yield "", f"`{theorem.binding}` binds: relax it with {theorem.relaxed_by}"
     else:

@@ -148,3 +148,9 @@ def test_an_infinite_int_gives_ints(index):
 
 def test_long_work_on_lists_is_given_up():
     assert codes(check("var k = 10^6; let a = range(k) ^ 4000; certify when a[0] > 0")) == {"E312"}
+
+
+def test_power_above_delta_is_the_chance_of_a_false_certificate():
+    power = check("BINOMIAL; repeat 40 { TRIAL; observe MOVED into e }", at=0.3).to_dict()["power"]
+    assert (power["at"], power["ceiling"]) == (0.3, 0.1)
+    assert power["exact"] == pytest.approx(binom.cdf(4, 40, 0.3))
