@@ -22,6 +22,7 @@ __all__ = ["COLUMN_TYPES", "ReadOptions", "read_table", "read_tables"]
 Names = str | Sequence[str] | None
 File = str | os.PathLike[str]
 _DEFAULTS = ReadOptions()
+_BUILT_IN = {"std:adult": Path(__file__).parent.parent / "data" / "adult.csv.gz"}
 _UNREAD = {".xls", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".npy", ".npz", ".pkl", ".tar", ".tgz"}
 
 
@@ -33,10 +34,13 @@ def read_table(
     exclude: Names = None,
     options: ReadOptions = _DEFAULTS,
 ) -> tuple[pd.DataFrame, Any]:
-    """X and y from a CSV, TSV, Parquet or xlsx file. y is a series, a frame for several targets, or None."""
+    """X and y from a CSV, TSV, Parquet or xlsx file, or from the built-in table "std:adult".
+
+    y is a series, a frame for several targets, or None.
+    """
     options = evolve(options, columns=columns or options.columns, exclude=exclude or options.exclude)
     try:
-        return _read_as_evident(Path(path), as_names(target), options)
+        return _read_as_evident(_located(path), as_names(target), options)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     except Exception as error:
@@ -71,6 +75,14 @@ def read_tables(
             common = ours if ours.kind == "f" or lossless else "float64"
             X[name], extra[name] = X[name].astype(common), extra[name].astype(common)
     return X, y, extra
+
+
+def _located(path: File) -> Path:
+    if not (isinstance(path, str) and path.startswith("std:")):
+        return Path(path)
+    if path not in _BUILT_IN:
+        raise DataError(f"There is no such built-in table. There is {', '.join(_BUILT_IN)}.")
+    return _BUILT_IN[path]
 
 
 def _kind(column: pd.Series, typed_file: bool) -> str | None:

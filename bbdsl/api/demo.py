@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
-
-ADULT = Path(__file__).parent.parent / "data" / "adult.csv.gz"
 
 
 def adult() -> tuple[Any, Any]:
     """X and y of the Adult table (Becker and Kohavi, 1996, UCI Machine Learning Repository, CC BY 4.0)."""
     from bbdsl.adapters.files import read_table
 
-    return read_table(ADULT, target="income")
+    return read_table("std:adult", target="income")
 
 
 def pipeline() -> Any:

@@ -36,7 +36,9 @@ def input_options(required: bool = True) -> Any:
             default="auto",
             help="Which predictions to compare.",
         ),
-        option("--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or xlsx file."),
+        option(
+            "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or xlsx file, or std:adult."
+        ),
         option("--target", metavar="COLUMN", multiple=True, required=required, help="The column to predict."),
         option("--unlabeled", type=_FILE, help="A file of further rows, with no target."),
         option("--columns", metavar="A,B", multiple=True, help="Use only these columns."),

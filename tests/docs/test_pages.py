@@ -40,7 +40,6 @@ def run_commands(block):
     "page", [page for page in PAGES if blocks(page, "python", "bbt", "console")], ids=lambda page: page.name
 )
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
-    shutil.copy(ROOT / "bbdsl" / "data" / "adult.csv.gz", tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
