@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.adapters import boosters
+from bbdsl.adapters import booster_names, boosters
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.kinds import EXPECTED, Kind, Model, name_of, parameters
 from bbdsl.adapters.parts import Parts, holds_a_fit, is_estimator, is_seed_name, libraries
@@ -69,12 +69,17 @@ class EstimatorKind(Kind):
             estimator = self._first_product(source, params)
         # A stack with the default last step shows `predict` only on its class until it is fitted.
         predicts = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
-        if not is_estimator(estimator) or not (predicts or hasattr(estimator, "final_estimator")):
+        if not is_estimator(estimator):
             raise AlgorithmError(
-                f"{name_of(source)} gives a {type(estimator).__name__}, which has no `fit` and `predict`. "
-                f"{EXPECTED}"
+                f"{name_of(source)} gives a {type(estimator).__name__}, which has no `fit`. {EXPECTED}"
+            )
+        if not (predicts or hasattr(estimator, "final_estimator")):
+            raise AlgorithmError(
+                f"{type(estimator).__name__} has `fit` but no `predict`, so it has no predictions to "
+                "compare. If it transforms the table, put it before a model in a pipeline."
             )
         self._template = _Template(estimator, self._params, dataset)
+        booster_names.refuse_unknown(self._template.parts.estimators, params)
         self.name = type(estimator).__name__
         self.seeds = tuple(
             dict.fromkeys([*self._seed_arguments, *(s.path for s in self._template.parts.slots)])

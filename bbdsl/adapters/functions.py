@@ -11,9 +11,11 @@ from typing import Any
 from bbdsl.adapters import user_code
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.kinds import EXPECTED, Kind, Model, name_of, parameters
-from bbdsl.adapters.parts import holds_a_fit, is_estimator, libraries
+from bbdsl.adapters.parts import holds_a_fit, is_estimator, is_seed_name, libraries
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
+
+_ADD_SEED = "Add a third parameter for the seed, even if it goes unused: fit(X, y, seed)."
 
 
 class FunctionKind(Kind):
@@ -29,7 +31,9 @@ class FunctionKind(Kind):
             arguments, keywords = ((0, 0), {"seed": 0}) if self._by_name else ((0, 0, 0), {})
             inspect.signature(function).bind(*arguments, **keywords, **params)
         except TypeError as error:
-            raise AlgorithmError(f"{self.name} cannot be called: {error}. {EXPECTED}") from None
+            lacks_seed = len(parameters(function).keys() - params.keys()) == 2 and seed is None
+            fix = _ADD_SEED if lacks_seed else EXPECTED
+            raise AlgorithmError(f"{self.name} cannot be called: {error}. {fix}") from None
         outside = user_code.reachable(function) | params
         shared = {name: value for name, value in outside.items() if _is_shared_estimator(value)}
         self._shared = list({id(value): value for value in shared.values()}.values())
@@ -90,6 +94,28 @@ class FunctionKind(Kind):
             return owner
         with self._wearing(model.state):
             return copy.copy(owner)
+
+
+def refuse_misplaced_seed(function: Callable[..., Any]) -> None:
+    """An estimator's `fit` would take the seed for its sample weights, and so be another algorithm."""
+    accepted = list(parameters(function).values())
+    if any(p.name == "seed" and p.kind is p.KEYWORD_ONLY for p in accepted):
+        return
+    third = next((p for p in accepted[2:3] if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)), None)
+    takes_seed = third is not None and (is_seed_name(third.name) or third.default is third.empty)
+    owner = getattr(getattr(function, "func", function), "__self__", None)
+    predicts = any(hasattr(owner, name) for name in ("predict", "predict_proba", "get_params"))
+    fits = "fit" in name_of(function).split("_")
+    if is_estimator(owner) and predicts and fits and not takes_seed:
+        raise AlgorithmError(
+            f"This is the method {type(owner).__name__}.{name_of(function)}, which takes no seed. "
+            f"Give the estimator itself, without `.{name_of(function)}`."
+        )
+    if third is not None and third.name.startswith("sample_weight"):
+        raise AlgorithmError(
+            f"{name_of(function)} would get the seed as its {third.name}. "
+            "Make the seed its third parameter: fit(X, y, seed)."
+        )
 
 
 def _is_shared_estimator(value: Any) -> bool:

@@ -16,7 +16,7 @@ from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.estimators import EstimatorKind, is_factory
 from bbdsl.adapters.failures import explain
 from bbdsl.adapters.fingerprint import Survey, fingerprint
-from bbdsl.adapters.functions import FunctionKind
+from bbdsl.adapters.functions import FunctionKind, refuse_misplaced_seed
 from bbdsl.adapters.kinds import EXPECTED, OUTPUTS, Kind, Model
 from bbdsl.adapters.outputs import Predictions
 from bbdsl.adapters.parts import BOOSTERS, is_estimator, libraries
@@ -192,6 +192,8 @@ def _kind_of(algorithm: Any, dataset: Dataset, params: dict[str, Any], output: s
         return EstimatorKind(algorithm, params, dataset)
     if not callable(algorithm):
         raise AlgorithmError(f"The algorithm is a {type(algorithm).__name__}. {EXPECTED}")
+    if not isinstance(algorithm, type):
+        refuse_misplaced_seed(algorithm)
     if not is_factory(algorithm, params):
         return FunctionKind(algorithm, params, dataset)
     with process.exclusive, process.session():

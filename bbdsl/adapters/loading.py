@@ -5,19 +5,34 @@ from __future__ import annotations
 import difflib
 import importlib
 import os
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from bbdsl.adapters.dataset import listed
 from bbdsl.adapters.failures import explain
+from bbdsl.adapters.parts import is_estimator
 from bbdsl.adapters.user_code import is_installed
 from bbdsl.errors import AlgorithmError
+
+_SAVED = (".joblib", ".pkl", ".pickle")
 
 
 def load_algorithm(reference: str) -> Any:
     """The object that `package.module:Name` or `file.py:name` names. Runs that module."""
     source, _, name = reference.rpartition(":")
+    if call := re.fullmatch(r"([^(]+)\(.*\)\s*", reference):
+        raise AlgorithmError(
+            f"--algorithm takes a name, not a call. Write {call[1]}, and give each parameter as "
+            "--param NAME=VALUE."
+        )
+    if saved := next((path for path in (reference, source) if _is_saved(path, reference)), None):
+        raise AlgorithmError(
+            f"{saved} is a saved model, which bbdsl does not open. Write a file model.py that loads it, as "
+            f"in `import joblib; model = joblib.load({saved!r})`, and give --algorithm model.py:model."
+        )
     if not source or not all(part.isidentifier() for part in name.split(".")):
         module, _, last = reference.rpartition(".")
         guess = f"{reference}:NAME" if last == "py" else f"{module}:{last}" if module else "model.py:fit"
@@ -36,10 +51,31 @@ def load_algorithm(reference: str) -> Any:
     for part in name.split("."):
         if not hasattr(value, part):
             close = difflib.get_close_matches(part, [known for known in dir(value) if known[0] != "_"], 1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
+            hint = f" Did you mean {close[0]!r}?" if close else _offer(value)
             raise AlgorithmError(f"{source} defines no {part!r}.{hint}")
         value = getattr(value, part)
     return value
+
+
+def _is_saved(path: str, reference: str) -> bool:
+    # Before a colon, `models.pickle` may as well be a module.
+    return path.lower().endswith(_SAVED) and (path == reference or os.path.isfile(path))
+
+
+def _offer(holder: Any) -> str:
+    """The names that could be meant: estimators, and the functions and classes that were made here."""
+    home = getattr(holder, "__name__", "").partition(".")[0]
+    names = [
+        name
+        for name, value in getattr(holder, "__dict__", {}).items()
+        if not name.startswith("_")
+        and (is_estimator(value) or (callable(value) and _package_of(value) == home))
+    ]
+    return f" It defines {listed(names)}." if names else " It defines no estimator, class or function."
+
+
+def _package_of(value: Any) -> str:
+    return str(getattr(value, "__module__", "")).partition(".")[0]
 
 
 def _import(name: str) -> ModuleType:

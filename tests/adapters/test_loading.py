@@ -138,7 +138,7 @@ def test_parameters():
         ("leaves.py:fit", "sys.exit"),
         ("math:pi", "is a float"),
         ("os.path:relpath", "cannot be called"),
-        ("sklearn.preprocessing:StandardScaler", "no `fit` and `predict`"),
+        ("sklearn.preprocessing:StandardScaler", "`fit` but no `predict`"),
     ],
 )
 def test_bad_references(reference, message, tmp_path, monkeypatch):
