@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+import traceback
+
+from bbdsl.adapters.user_code import is_installed
 
 _FIXES = {
     r"unknown categor": (
@@ -31,7 +34,9 @@ _FIXES = {
     r"n_neighbors <= n_samples|0 sample\(s\)|minimum of \d+ is required": (
         "The algorithm needs more training rows than this round gave it. The reduced fit has n − 1."
     ),
-    r"Expected 2D array|Expected a 2-dimensional": "Give X as a table of one column: X.reshape(-1, 1).",
+    r"Expected 2D array|Expected a 2-dimensional": (
+        "Give X as a table of one column: X.to_frame() for a series, X.reshape(-1, 1) for an array."
+    ),
     r"special JSON characters|feature_names must be string": (
         "This library does not accept some characters in column names. Rename those columns."
     ),
@@ -43,8 +48,20 @@ _FIXES = {
 
 def explain(error: BaseException) -> str:
     if isinstance(error, SystemExit):
-        return f"it called sys.exit({error.code!r})."
+        return f"it called sys.exit({error.code!r}).{_place(error)}"
     text = str(error).strip()
     fix = next((fix for pattern, fix in _FIXES.items() if re.search(pattern, text, re.IGNORECASE)), "")
     cause = f"{type(error).__name__}: {text[:600]}" if text else type(error).__name__
-    return f"{cause}\n{fix}" if fix else cause
+    return cause + _place(error) + (f"\n{fix}" if fix else "")
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's own code that the error passed through, if there is one."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module, code = frame.f_globals.get("__name__"), frame.f_code
+        if module and not is_installed(module):
+            # Code that was sent to a worker has lost its file's name, which its globals still hold.
+            file = code.co_filename
+            file = str(frame.f_globals.get("__file__", file)) if file == "<dynamic-code>" else file
+            return f"\n  at {file}:{line}, in {code.co_name}"
+    return ""

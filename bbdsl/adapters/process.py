@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import sys
 import threading
@@ -14,6 +15,8 @@ from typing import Any
 import numpy as np
 
 SEED_LIMIT = 2**31 - 1
+# joblib counts no more cores than this says, and LightGBM and scikit-learn ask joblib.
+_MOST_CORES = "LOKY_MAX_CPU_COUNT"
 
 # Two fits in threads of one process would draw from each other's global generators.
 exclusive = threading.RLock()
@@ -40,6 +43,7 @@ class _Sessions:
     def __init__(self) -> None:
         self._open = 0
         self._undo = ExitStack()
+        self._callers_cores: str | None = None
         self.modules = 0
 
     @contextmanager
@@ -49,6 +53,9 @@ class _Sessions:
             if self._open == 1:
                 self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
                 self._undo.callback(random.setstate, random.getstate())
+                self._callers_cores = os.environ.get(_MOST_CORES)
+                self._undo.callback(_limit_cores, self._callers_cores)
+                _limit_cores("1")
             self.limit_threads()
         try:
             yield
@@ -57,6 +64,19 @@ class _Sessions:
                 self._open -= 1
                 if not self._open:
                     self._undo.close()
+
+    def cores(self) -> int:
+        """The cores that the caller may use, even while another run hides them from its fits."""
+        from loky import cpu_count
+
+        with exclusive:
+            if not self._open:
+                return int(cpu_count())
+            _limit_cores(self._callers_cores)
+            try:
+                return int(cpu_count())
+            finally:
+                _limit_cores("1")
 
     def limit_threads(self) -> None:
         """Called again after a fit has imported something, which may have brought its own pool."""
@@ -67,6 +87,15 @@ class _Sessions:
                 torch.set_num_threads(1)
             self._undo.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
         self.modules = len(sys.modules)
+
+
+def _limit_cores(most: str | None) -> None:
+    if most is None:
+        os.environ.pop(_MOST_CORES, None)
+    else:
+        os.environ[_MOST_CORES] = most
+    # scikit-learn remembers the first count that it gets, which would leave the caller with one thread.
+    getattr(sys.modules.get("sklearn.utils._openmp_helpers"), "_CPU_COUNTS", {}).clear()
 
 
 @lru_cache(maxsize=1)

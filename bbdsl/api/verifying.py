@@ -59,7 +59,8 @@ class Replay:
 
     def __repr__(self) -> str:
         found = self.to_dict()
-        lines = [f"Round {found['round']} (line {found['line']}, seed {found['seed']}) was fitted again."]
+        place = f"script line {found['line']}, seed {found['seed']}"
+        lines = [f"Round {found['round']} ({place}) was fitted again."]
         for name in ("rows", "points", "predictions", "recorded"):
             if items := found[name]:
                 more = f" and {len(items) - _SHOWN:,} more" * (len(items) > _SHOWN)

@@ -116,7 +116,7 @@ class Executors(Batching):
     def _fail(self, batch: list[Fit], cause: BaseException) -> None:
         """An executor does not tell which round broke it, so this never counts as a move."""
         for fit in batch:
-            problem = RunError(f"The executor lost it, or a round that ran beside it: {explain(cause)}")
+            problem = RunError(f"The executor lost a round, or one that ran beside it: {explain(cause)}")
             error = RunError(str(fit.failure(problem)))
             error.__cause__ = cause
             fit.result = error

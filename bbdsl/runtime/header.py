@@ -65,16 +65,20 @@ class Header:
         header = cls(**{field.name: stored[field.name] for field in fields(cls)})
         return evolve(header, overrides={name: _decoded(value) for name, value in header.overrides.items()})
 
+    def other_versions(self, other: Header) -> list[str]:
+        """The other's versions, where they may be why its algorithm counts as another."""
+        if self.hashes["algorithm"] == other.hashes["algorithm"]:
+            return []
+        theirs = other.versions.items()
+        return [
+            f"{name} {version}" for name, version in theirs if self.versions.get(name, version) != version
+        ]
+
     def difference(self, other: Header) -> str | None:
         """Why this run cannot resume the other's journal."""
         for key, name in _HASHED.items():
             if self.hashes[key] != other.hashes[key]:
-                changed = [
-                    f"{library} {version}"
-                    for library, version in other.versions.items()
-                    if key == "algorithm" and self.versions.get(library, version) != version
-                ]
-                return f"another {name}" + (f" (it ran with {', '.join(changed)})" if changed else "")
+                return f"another {name}"
         ours, theirs = self.to_json()["overrides"], other.to_json()["overrides"]
         if names := sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)):
             return f"a script with another value of {', '.join(names)}"

@@ -42,10 +42,13 @@ class Journal:
     def _open(self) -> None:
         self.store = store = Store(self._path, self._header.to_json())
         try:
-            if difference := self._header.difference(Header.from_json(store.header)):
+            recorded = Header.from_json(store.header)
+            if difference := self._header.difference(recorded):
+                versions = self._header.other_versions(recorded)
+                resume = f"It ran with {', '.join(versions)}: resume it under those versions, or name"
                 raise JournalError(
-                    f"The journal {self._path} belongs to {difference}. It was left as it is; "
-                    "name another file."
+                    f"The journal {self._path} belongs to {difference}, and was left as it is. "
+                    f"{resume if versions else 'Name'} another file."
                 )
             store.begin_writing()
             if self._announce is not None:
@@ -109,6 +112,15 @@ class Journal:
     @property
     def path(self) -> Path | None:
         return None if self.store is None else self._path
+
+    def __enter__(self) -> Journal:
+        return self
+
+    def __exit__(self, _: Any, error: BaseException | None, __: Any) -> None:
+        path = self.path
+        self.close()
+        if path is not None and isinstance(error, KeyboardInterrupt):
+            error.add_note(f"The finished rounds are saved in {path}. The same command resumes the run.")
 
     def close(self) -> None:
         if self.store is not None:

@@ -40,8 +40,8 @@ class FailedRound:
         rows = ", ".join("made" if row < 0 else str(row) for row in self.rows)
         more = ", ..." if self.train > len(self.rows) else ""
         return (
-            f"Round {self.number} (line {self.line}, seed {self.seed}, {self.train:,} training rows: "
-            f"{rows}{more}) failed. {self.message}"
+            f"{self.message}\nRound {self.number} (script line {self.line}, seed {self.seed}, "
+            f"{self.train:,} training rows: {rows}{more}) failed."
         )
 
 

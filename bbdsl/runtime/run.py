@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from bbdsl import limits
+from bbdsl.adapters import process
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.externs import Externs, check_supplied
@@ -69,7 +70,7 @@ def run_program(
                 raise RequestError("A journal needs the source of the script.")
             header = Header.of(source, overrides or {}, seed, learner, externs, notes or {})
             kept = Journal(Path(journal), header, journal_after, on_journal)
-            stack.callback(kept.close)
+            stack.enter_context(kept)
         if scheduler is not None:
             from bbdsl.runtime.executors import dask_executor
 
@@ -130,11 +131,9 @@ def _backend(
         return Executors(learner, keep_models, executor, workers, timeout)
     if jobs == 1 and timeout is None:
         return Backend(learner, keep_models)
-    from loky import cpu_count
-
     from bbdsl.runtime.processes import Automatic, Processes
 
-    workers = cpu_count() if jobs in ("auto", -1) else int(jobs)
+    workers = process.session.cores() if jobs in ("auto", -1) else int(jobs)
     if jobs != "auto" or timeout is not None:
         # Only a fit in another process can be ended.
         return Processes(learner, keep_models, workers, timeout)

@@ -176,7 +176,8 @@ def test_a_failed_round_names_its_round_seed_and_rows(tmp_path):
     with pytest.raises(RoundError) as caught:
         run(SEQUENTIAL, spy)
     _, last = spy.calls()
-    assert f"Round 2 (line 11, seed {last['seed']}, 5 training rows: {last['rows'][0]}, " in str(caught.value)
+    place = f"Round 2 (script line 11, seed {last['seed']}, 5 training rows: {last['rows'][0]}, "
+    assert place in str(caught.value)
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 

@@ -200,7 +200,7 @@ def test_one_round_is_replayed_also_the_one_that_failed(path, tmp_path):
     fourth, dataset = spy.calls()[3], table()
     again = replay_round(path, 4, dataset, Learner.of(spy, dataset))
     assert again.matches and spy.calls()[-1] == fourth
-    with pytest.raises(RoundError, match=r"Round 5 .*ZeroDivisionError"):
+    with pytest.raises(RoundError, match=r"(?s)ZeroDivisionError.*Round 5 "):
         replay_round(path, 5, dataset, Learner.of(spy, dataset))
 
 

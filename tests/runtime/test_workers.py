@@ -53,7 +53,7 @@ def test_a_time_out_with_one_job_ends_the_fit_and_its_children(tmp_path):
         (tmp_path / "pid").write_text(str(child.pid))
         child.wait()
 
-    with pytest.raises(RoundError, match=r"Round 27 .*timed out"):
+    with pytest.raises(RoundError, match=r"timed out.*\nRound 27 "):
         run(FORTY, Spy(tmp_path, trouble=at_round_27(hang)), timeout=1.5)
     assert has_ended(int((tmp_path / "pid").read_text()))
 
@@ -87,14 +87,14 @@ def test_a_run_resumes_after_a_dead_worker(tmp_path):
 def test_a_broken_executor_is_an_error_even_where_failures_move():
     with (
         ProcessPoolExecutor(1, get_context("spawn")) as pool,
-        pytest.raises(RunError, match=r"Round 1 .*lost"),
+        pytest.raises(RunError, match=r"(?s)lost.*Round 1 "),
     ):
         run(FORTY, lambda X, y, seed: os._exit(1), executor=pool, failures="moved")
 
 
 def test_a_time_out_on_an_executor_ends_the_run(tmp_path):
     spy = Spy(tmp_path, seconds=0.5)
-    with ThreadPoolExecutor(1) as pool, pytest.raises(RunError, match=r"Round 1 .*timed out"):
+    with ThreadPoolExecutor(1) as pool, pytest.raises(RunError, match=r"timed out.*\nRound 1 "):
         run(FORTY, spy, executor=pool, timeout=0.05)
 
 
