@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from bbdsl.api.verifying import replay as replay
     from bbdsl.api.verifying import verify as verify
     from bbdsl.audit.result import Audit as Audit
+    from bbdsl.runtime.fits import RoundError as RoundError
     from bbdsl.stats.ceiling import power_ceiling as power_ceiling
 
 # Each name's module is imported on first use, so that the command line starts at once.
@@ -49,6 +50,7 @@ _EXPORTS = {
     "Estimate": "api.estimating",
     "Plan": "api.planning",
     "Result": "api.result",
+    "RoundError": "runtime.fits",
     "Simulation": "api.simulating",
     "Test": "api.test",
     "adult": "api.demo",

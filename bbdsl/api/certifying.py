@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from attrs import evolve
 
 from bbdsl.api.options import RunOptions
+from bbdsl.api.refusals import refuse_arguments
 from bbdsl.api.result import Result
 from bbdsl.api.running import Request
 from bbdsl.api.test import load
@@ -37,7 +38,7 @@ def certify(
     Without `epsilon`, it finds the smallest that it can certify. With `stop_early=False` it makes every
     trial, and the result has bounds on δ* and ε. `values` sets other header values, such as "budget.train".
     """
-    request = Request.of(algorithm, X, y, unlabeled, seed, jobs, options)
+    request = Request.of(algorithm, X, y, unlabeled, seed, jobs, options, caller=certify)
     given = {"n": n, "epsilon": epsilon, "delta": delta, "alpha": alpha, "stop_early": stop_early}
     given |= values or {}
     has_sizes = request.learner.output != "labels"
@@ -48,6 +49,7 @@ def certify(
         # The script then makes the same fits whatever ε is.
         given["stop_early"] = False
     test = load("std:betting", given)
+    refuse_arguments(test.sized(request.counts))
     return with_epsilon(request.run(test, epsilon_found=seeks_epsilon, any_epsilon=has_sizes))
 
 

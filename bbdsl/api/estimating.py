@@ -15,6 +15,7 @@ from bbdsl.api import wording
 from bbdsl.api.facts import Facts
 from bbdsl.api.moves import Moves, finite
 from bbdsl.api.options import FitOptions
+from bbdsl.api.refusals import refuse_arguments
 from bbdsl.api.running import Request
 from bbdsl.api.test import Test, load
 from bbdsl.errors import RequestError
@@ -131,7 +132,7 @@ def estimate(
 
     `n` defaults to the largest that the table allows. Two more fits show whether equal fits agree.
     """
-    request = Request.of(algorithm, X, y, unlabeled, seed, jobs, options, FitOptions)
+    request = Request.of(algorithm, X, y, unlabeled, seed, jobs, options, FitOptions, estimate)
     if not isinstance(trials, Integral) or trials < 2:
         raise RequestError(f"trials must be a whole number of at least 2, not {trials!r}.")
     if epsilon is None and request.learner.output == "labels":
@@ -164,6 +165,7 @@ def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> SizeEst
     # Each trial shuffles its whole pool, so a pool is cut to the rows that all the trials could use.
     pools = {name: min(rows, trials * (n + _PROBES)) for name, rows in request.counts.items()}
     test = base.with_values(pools, n=n)
+    refuse_arguments(test)
     record = request.execute(test, 2 * trials)
     moves, shares = Moves.of(record, n), np.array(record.observations["e"].values)
     assert moves is not None

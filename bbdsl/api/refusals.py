@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from bbdsl.analysis.result import Analysis
@@ -11,6 +12,28 @@ from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.render import render
 from bbdsl.errors import ScriptError
+
+_MEANINGS = {
+    "n": "It is the number of training rows.",
+    "epsilon": "It is the largest move that counts as stable.",
+    "delta": "It is the chance of a larger move that is tolerated.",
+    "alpha": (
+        "It is the chance of a false certificate. For the algorithm's own alpha, give "
+        '--param alpha=VALUE (params={"alpha": VALUE} in Python).'
+    ),
+}
+
+
+def refuse_arguments(test: Test) -> None:
+    """For a script that the caller never saw: a bad value is named, with no excerpt of the script."""
+    for found in test.checked.diagnostics:
+        if rule := re.match(r"`([\w.]+)` as overridden (must .*?)(, but this .*|\.)$", found.message):
+            name, demand = rule[1], rule[2].replace("an int", "a whole number")
+            if name in test.overrides:
+                wrong = f"{name} {demand}, not {test.overrides[name]!r:.60}."
+                raise ScriptError(f"{wrong} {_MEANINGS.get(name, '')}".rstrip())
+        elif found.code == Code.BAD_OVERRIDE:
+            raise ScriptError(f"{found.message} {found.hint}")
 
 
 def refuse_errors(test: Test) -> Program:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from bbdsl.adapters.dataset import Dataset
+from bbdsl.adapters.kinds import parameters
 from bbdsl.adapters.learner import Learner
 from bbdsl.adapters.outputs import ROUNDING
 from bbdsl.analysis.result import Analysis
@@ -52,10 +53,14 @@ class Request:
         jobs: int | str,
         options: Mapping[str, Any],
         known: Any = RunOptions,
+        caller: Callable[..., Any] = Test.run,
     ) -> Request:
+        """`known` types the options, and `caller` is the public function that was given them."""
         for name in options:
             if name not in known.__annotations__:
-                raise RequestError(f"There is no option {name}. {suggest(name, known.__annotations__)}")
+                named = [p.name for p in parameters(caller).values() if p.default is not p.empty]
+                choices = [*named, *known.__annotations__]
+                raise RequestError(f"There is no option {name}. {suggest(name, choices)}")
         dataset = Dataset.of(X, y, unlabeled)
         learner = Learner.of(algorithm, dataset, options.get("output", "auto"), options.get("params"))
         return cls(learner, int(seed) if isinstance(seed, Integral) else seed, jobs, options)

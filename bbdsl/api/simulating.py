@@ -98,7 +98,13 @@ def simulate(
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,)))
         run_seed = int(rng.integers(2**63))
         request = Request.of(
-            algorithm, *_draw(generate, rng, resources), run_seed, 1, options, SimulateOptions
+            algorithm,
+            *_draw(generate, rng, resources),
+            run_seed,
+            1,
+            options,
+            SimulateOptions,
+            type(test).simulate,
         )
         dataset = request.learner.dataset
         dataset.check_spaces(resources.x_space, resources.y_space)

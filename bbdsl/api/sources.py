@@ -11,6 +11,8 @@ from bbdsl import limits
 from bbdsl.errors import ScriptError
 
 STANDARD = "std:"
+# What other libraries call these.
+_ELSEWHERE = {"eps": "epsilon", "n_jobs": "jobs", "workers": "jobs", "random_state": "seed", "rng": "seed"}
 _FOLDER = Path(__file__).parent.parent / "prelude" / "std"
 
 
@@ -40,5 +42,6 @@ def read_script(script: str | os.PathLike[str]) -> str:
 
 def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
-    close = [other for other in known if other.endswith(f".{name}")] or difflib.get_close_matches(name, known)
+    close = [other for other in known if other.endswith(f".{name}") or other == _ELSEWHERE.get(name)]
+    close = close or difflib.get_close_matches(name, known)
     return f"Did you mean {close[0]}?" if close else f"The choices are {', '.join(known)}."

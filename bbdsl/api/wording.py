@@ -153,6 +153,16 @@ def caveats(result: Result) -> list[str]:
         lines.append(
             f"This assumes that x and y take only the {len(xs):,} and {len(ys):,} values that are listed."
         )
+    if result.certified and result.facts.output == "probabilities" and result.claim.epsilon >= 1:
+        lines.append(
+            "This certificate is vacuous: no probability can move by more than 1, so every algorithm "
+            "passes. Use an ε well below 1, such as 0.05."
+        )
+    if result.outcome != "undecided" and result.claim.alpha >= 0.5:
+        lines.append(
+            f"This verdict is weak: α = {number(result.claim.alpha)} is the chance of a false one, not the "
+            "confidence. For 95% confidence, use α = 0.05."
+        )
     lines += algorithm_caveats(result.facts, result.record, result.reproducible)
     if result.outcome == "undecided":
         lines.append(

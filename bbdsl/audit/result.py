@@ -69,7 +69,7 @@ class Audit:
             "refuted": self.refuted,
             "validity": self.analysis.validity,
             "claim": self.claim.to_dict(),
-            "error": ERROR,
+            "false_refutation_chance": ERROR,
             "witness": self.witness and self.witness.name,
             "witness_file": self.witness_file and str(self.witness_file),
             "adversaries": [attempt.to_dict() for attempt in self.adversaries],

@@ -22,7 +22,7 @@ from bbdsl.cli.options import delta_option, set_option
 @delta_option
 @click.option(
     "--alpha",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=float,
     metavar="L",
     default=0.05,
     help="The chance of a false certificate (default 0.05).",

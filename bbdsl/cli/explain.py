@@ -10,11 +10,16 @@ from bbdsl.cli import output
 from bbdsl.diagnostics import Code
 from bbdsl.diagnostics.explanations import explanation
 
-_CODES = [code.value for code in Code]
+
+class _Code(click.Choice[str]):
+    """Any case is read. Click's own way to allow that lists the codes in lower case."""
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(value.upper(), param, ctx)
 
 
 @click.command("explain")
-@click.argument("code", metavar="[CODE]", required=False, type=click.Choice(_CODES, case_sensitive=False))
+@click.argument("code", metavar="[CODE]", required=False, type=_Code([code.value for code in Code]))
 @click.option("--script", "side", type=click.Choice(["wrong", "right"]), help="Print that example in full.")
 def command(code: str | None, side: str | None) -> None:
     """Explain a diagnostic, with a wrong and a right example. With no code, list them all.

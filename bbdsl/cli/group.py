@@ -12,7 +12,9 @@ from typing import Any
 
 import click
 
+import bbdsl
 from bbdsl.cli import output
+from bbdsl.cli.hints import usage_hint
 from bbdsl.errors import Error, RequestError
 from bbdsl.version import __version__
 
@@ -73,7 +75,10 @@ class _Group(click.Group):
                 status: int | None = super().main(args, prog_name, **extra)
             except click.ClickException as error:
                 error.show()
-                status = output.fail("UsageError", error.format_message(), output.REFUSED, args)
+                if hint := usage_hint(error, args):
+                    output.note(hint)
+                message = f"{error.format_message()} {hint}".rstrip()
+                status = output.fail("UsageError", message, output.REFUSED, args)
             except click.Abort as error:
                 status = _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, args)
             except Error as error:
@@ -89,7 +94,9 @@ class _Group(click.Group):
 def _report(error: BaseException, message: str, status: int, args: Sequence[str]) -> int:
     message = "\n".join([message, *getattr(error, "__notes__", ())])
     output.note(message if message.startswith(("error[", "warning[")) else f"error: {message}")
-    return output.fail(type(error).__name__, message, status, args)
+    names = [kind.__name__ for kind in type(error).__mro__]
+    public = next(name for name in names if name in dir(bbdsl) or not isinstance(error, Error))
+    return output.fail(public, message, status, args)
 
 
 def _unexpected(error: Exception) -> str:

@@ -9,7 +9,7 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import conclude
 from bbdsl.cli.inputs import input_options, load_inputs
-from bbdsl.cli.options import json_option
+from bbdsl.cli.options import json_option, report_option
 
 
 @click.command("verify")
@@ -22,6 +22,7 @@ from bbdsl.cli.options import json_option
     metavar="ROUND",
     help="Instead, fit this one round again. Give the run's algorithm and table, with the options below.",
 )
+@report_option
 @json_option
 @input_options(required=False)
 def command(journal: str, csv: str | None, number: int | None, **given: Any) -> int:
@@ -29,7 +30,7 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
 
     \b
     Examples:
-      bbdsl verify run.journal
+      bbdsl verify run.journal --report run.html
       bbdsl verify run.journal --csv rounds.csv
       bbdsl verify run.journal --replay 17 \\
           --algorithm model.py:fit --data table.csv --target price
@@ -37,6 +38,8 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
     from bbdsl.api.verifying import replay, verify
     from bbdsl.runtime import export_rounds
 
+    if given["report"] and (number is not None or csv is not None):
+        raise click.UsageError("--report shows the verdict, so it cannot go with --replay or --csv.")
     if number is not None:
         if csv is not None or not (given["data"] and given["target"]):
             raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")

@@ -25,6 +25,8 @@ def check_path(path: str | os.PathLike[str]) -> Path:
             )
         if target.exists() and not os.access(target, os.W_OK):
             raise RequestError(f"The report {path} is read-only, so it is left alone. Give another name.")
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise RequestError(f"A report is an HTML page, so its name must end in .html or .htm: {path}.")
         tempfile.TemporaryFile(dir=target.parent).close()
     except (OSError, ValueError) as error:
         raise _unwritable(path, error) from error

@@ -20,7 +20,7 @@ MODEL = """
 from pathlib import Path
 
 def fit(X, y, seed):
-    Path("fitted").touch()
+    Path("fitted.html").touch()
     return lambda X: X["a"]
 """
 BROWSER_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -144,15 +144,15 @@ def test_a_bad_path_is_refused_before_any_fit(path, cli, tmp_path):
 
 
 def test_the_journal_is_not_the_report(cli, tmp_path):
-    assert cli(CERTIFY, "--report", "same", "--journal", "./same").exit_code == 2
-    assert not (tmp_path / "fitted").exists()
+    assert cli(CERTIFY, "--report", "same.html", "--journal", "./same.html").exit_code == 2
+    assert not (tmp_path / "fitted.html").exists()
 
 
 def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_verdict(cli, tmp_path):
-    done = cli(CERTIFY, "--json", "--report", "fitted")
+    done = cli(CERTIFY, "--json", "--report", "fitted.html")
     assert done.exit_code == 3
     assert json.loads(done.stdout)["certified"]
-    assert (tmp_path / "fitted").read_bytes() == b""
+    assert (tmp_path / "fitted.html").read_bytes() == b""
 
 
 def test_an_earlier_report_is_replaced(run, report, tmp_path):
