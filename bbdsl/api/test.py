@@ -86,7 +86,7 @@ class Test:
         from bbdsl.analysis.analyze import analyze
 
         if at is not None and not (isinstance(at, Real) and 0 <= at <= 1):
-            raise RequestError(f"`at` is a true instability, from 0 to delta, not {at!r}.")
+            raise RequestError(f"`at` is a true instability, from 0 to 1, not {at!r}.")
         return analyze(self.checked, self.source, self.origin, at=at, thorough=thorough)
 
     def run(
