@@ -82,7 +82,8 @@ def features(scale: int) -> Iterator[Feature]:
     claim = "std:kim_barber --set n=120 --set epsilon=0.2"
 
     def run(**options: Any) -> Any:
-        return bbdsl.load("std:kim_barber", n=120, epsilon=0.2).run(Ridge, frame, y, **options)
+        # The values are texts, as `--set` gives them, so that both interfaces share one journal.
+        return bbdsl.load("std:kim_barber", n="120", epsilon="0.2").run(Ridge, frame, y, **options)
 
     yield "parse", partial(bbdsl.parse, long), None, None
     yield "check", lambda: bbdsl.parse(long).check(), "check long.bbt", None

@@ -8,9 +8,11 @@ from bbdsl.analysis.power import PowerCurve
 from bbdsl.analysis.result import Analysis, Cost
 from bbdsl.analysis.validity import judge
 from bbdsl.checker.script import Checked
+from bbdsl.collector import collector_paused
 from bbdsl.diagnostics import Code, Diagnostic
 
 
+@collector_paused()
 def analyze(
     checked: Checked, source: str, origin: str, at: float | None = None, thorough: bool = True
 ) -> Analysis:

@@ -13,6 +13,7 @@ from bbdsl.checker.context import SECTIONS, Context, Reference, invalid
 from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.header import Header, qualified
 from bbdsl.checker.statements import Statements
+from bbdsl.collector import collector_paused
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
 from bbdsl.prelude import types
@@ -41,6 +42,7 @@ class Checked:
         return tuple(found for found in self.diagnostics if found.code != Code.MISSING_VALUE)
 
 
+@collector_paused()
 def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
     if not script.readable:
         return Checked(None, script.diagnostics, (), {})
