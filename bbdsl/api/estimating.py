@@ -19,7 +19,7 @@ from bbdsl.api.refusals import refuse_arguments
 from bbdsl.api.running import Request
 from bbdsl.api.test import Test, load
 from bbdsl.errors import RequestError
-from bbdsl.runtime import RunRecord, Used
+from bbdsl.runtime.record import RunRecord, Used
 
 _SCRIPT = Path(__file__).with_name("estimate.bbt")
 _PROBES = 50

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
-from bbdsl.runtime import RunRecord
+from bbdsl.runtime.record import RunRecord
 
 _LARGEST = 5
 

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypedDict
 
-from bbdsl.runtime import Used
+from bbdsl.runtime.record import Used
 
 
 class FitOptions(TypedDict, total=False):

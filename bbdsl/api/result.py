@@ -18,8 +18,7 @@ from bbdsl.api.facts import Facts
 from bbdsl.api.moves import Moves
 from bbdsl.api.test import Test
 from bbdsl.checker.program import Claim, EvidenceDeclaration, Program
-from bbdsl.runtime import RunRecord, Used
-from bbdsl.runtime.record import RoundRecord
+from bbdsl.runtime.record import RoundRecord, RunRecord, Used
 from bbdsl.stats import bounds
 from bbdsl.stats.betting import Betting
 from bbdsl.views import Reportable

@@ -25,7 +25,8 @@ from bbdsl.api.result import Result
 from bbdsl.api.sources import suggest
 from bbdsl.api.test import Test, load
 from bbdsl.errors import RequestError, RunError
-from bbdsl.runtime import RunRecord, run_program
+from bbdsl.runtime.record import RunRecord
+from bbdsl.runtime.run import run_program
 
 # A run that lasts this long is worth a journal.
 LONG_RUN_SECONDS = 10.0

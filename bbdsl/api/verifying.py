@@ -15,7 +15,7 @@ from bbdsl.api.facts import Facts
 from bbdsl.api.refusals import refuse_errors
 from bbdsl.api.result import Result
 from bbdsl.api.test import Test, from_source
-from bbdsl.runtime import JournalInfo, ReplayedRound, read_journal, replay_journal, replay_round
+from bbdsl.runtime.replay import JournalInfo, ReplayedRound, read_journal, replay_journal, replay_round
 
 _SHOWN = 8
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bbdsl.api.facts import Facts
     from bbdsl.api.moves import Moves
     from bbdsl.api.result import Result
-    from bbdsl.runtime import RunRecord, Used
+    from bbdsl.runtime.record import RunRecord, Used
 
 _ENDED_BY = {
     "end": "the script ran to its end",

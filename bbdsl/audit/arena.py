@@ -17,8 +17,8 @@ from bbdsl.audit.adversary import Adversary
 from bbdsl.checker.program import Program
 from bbdsl.errors import FitError, RequestError, RunError
 from bbdsl.rows import Rows
-from bbdsl.runtime import run_program
 from bbdsl.runtime.externs import Externs
+from bbdsl.runtime.run import run_program
 
 # Work is counted in rounds. These are what a run's other parts cost in that unit, roughly.
 _WORK_A_RUN = 15

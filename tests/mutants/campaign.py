@@ -9,7 +9,7 @@ import numpy as np
 import bbdsl
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.learner import Learner
-from bbdsl.runtime import run_program
+from bbdsl.runtime.run import run_program
 from tests.mutants.mutations import mutants_by_kind
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ import numpy as np
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.learner import Learner
 from bbdsl.checker.script import check_script
-from bbdsl.runtime import run_program
+from bbdsl.runtime.run import run_program
 from bbdsl.syntax.parser import parse_script
 
 HEADER = """test t

@@ -9,9 +9,9 @@ import pytest
 
 from bbdsl.adapters.learner import Learner
 from bbdsl.errors import EvaluationError
-from bbdsl.runtime import RoundError, replay_journal
-from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.fits import Backend, RoundError
 from bbdsl.runtime.reads import ask_directly
+from bbdsl.runtime.replay import replay_journal
 from bbdsl.runtime.session import interpret
 from tests.runtime.support import (
     PAIR,

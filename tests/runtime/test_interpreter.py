@@ -11,8 +11,9 @@ from scipy.stats import chisquare
 from bbdsl import limits
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.errors import EvaluationError, LimitError, RequestError
-from bbdsl.runtime import RoundError, Used
+from bbdsl.runtime.fits import RoundError
 from bbdsl.runtime.randomness import permutation, stream
+from bbdsl.runtime.record import Used
 from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Line, Spy, generated, run, shifted_mean
 
 

@@ -18,15 +18,15 @@ import pytest
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.learner import Learner
 from bbdsl.errors import EvaluationError, JournalError, RequestError
-from bbdsl.runtime import (
-    AlteredJournalError,
-    RoundError,
+from bbdsl.runtime.fits import RoundError
+from bbdsl.runtime.replay import (
     UnfinishedJournalError,
     export_rounds,
     read_journal,
     replay_journal,
     replay_round,
 )
+from bbdsl.runtime.store import AlteredJournalError
 from tests.runtime.support import (
     HEADER,
     PAIR,

@@ -18,7 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from bbdsl.adapters.dataset import Dataset
 from bbdsl.adapters.learner import Learner
 from bbdsl.errors import AlgorithmError, RunError
-from bbdsl.runtime import RoundError, excerpts, processes
+from bbdsl.runtime import excerpts, processes
+from bbdsl.runtime.fits import RoundError
 from bbdsl.runtime.shipping import Job
 from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Spy, run, shifted_mean
 
