@@ -42,6 +42,13 @@ def refuse_errors(test: Test) -> Program:
     return test.checked.program
 
 
+def refuse_for_any_table(test: Test) -> None:
+    """Raises for errors that no row count could mend, so that no table need be read first."""
+    hard = [found for found in test.checked.mistakes if found.code not in (Code.OUT_OF_RANGE, Code.NO_VALUE)]
+    if hard and set(hard) & set(test.sized({"given.labeled": 1, "given.unlabeled": 1}).checked.mistakes):
+        raise ScriptError(_rendered(test, test.checked.mistakes))
+
+
 def refuse_endless(test: Test) -> Analysis:
     """The analysis of a test that can be run to its end, proved or not."""
     refuse_errors(test)

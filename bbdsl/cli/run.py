@@ -26,12 +26,11 @@ def command(script: str, values: dict[str, str], allow_unproved: bool, **given: 
       bbdsl run std:binomial --set n=200 --set epsilon=0.5 \\
           --algorithm sklearn.linear_model:Ridge --data table.csv --target price
     """
-    from bbdsl.api.refusals import refuse_errors
+    from bbdsl.api.refusals import refuse_for_any_table
     from bbdsl.api.test import load
 
     test = load(script, values)
-    if test.script.diagnostics:
-        refuse_errors(test)
+    refuse_for_any_table(test)
     with arguments(given) as found:
         result = test.run(allow_unproved=allow_unproved, **found)
     return conclude(result, given)

@@ -54,3 +54,12 @@ def test_a_journal_gives_a_report_and_names_the_versions_that_resume_it(cli, mon
 def test_a_finished_audit_has_no_error_key(cli):
     found = json.loads(cli("audit std:binomial --set n=5 --set epsilon=1 --effort 0.01 --json").stdout)
     assert ("error" in found, found["false_refutation_chance"]) == (False, 0.001)
+
+
+def test_a_faulty_script_is_refused_before_the_table_is_read(cli):
+    source = (
+        "test t\nclaim { n = 2, epsilon = 0, delta = 0.1, alpha = 0.05 }\nlet x = 9^9^9\ncertify when false\n"
+    )
+    Path("huge.bbt").write_text(source)
+    done = cli("run huge.bbt --algorithm sklearn.linear_model:Ridge --data absent.csv --target y")
+    assert (done.exit_code, "E102" in done.stderr) == (2, True)
