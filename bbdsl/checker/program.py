@@ -327,7 +327,6 @@ class ExternDeclaration:
 class Program:
     name: str
     claim: Claim
-    claim_span: Span
     resources: Resources
     # Every header value by the name that overrides it: "n", "trials", "given.labeled".
     values: Mapping[str, Any]

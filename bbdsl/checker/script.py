@@ -158,7 +158,6 @@ class _Pass:
         return ir.Program(
             name=title.name.text,
             claim=ir.Claim(values["n"], values["epsilon"], delta, alpha),
-            claim_span=header.sections["claim"],
             resources=ir.Resources(**resources),
             values=values,
             evidence=tuple(self.context.evidence.values()),

@@ -200,6 +200,10 @@ def test_only_exact_averages_count_as_unbiased():
     assert check(SEVERAL % "mean(zs)").unbiased == {"e"}
     assert check(SEVERAL % "max(zs)").unbiased == set()
     assert (
+        check(trial("probe = take(labeled, 9)", observed="mean([max(DISTANCE)] > epsilon)")).unbiased == set()
+    )
+    assert check(trial("probe = take(labeled, 9)", observed="mean(DISTANCE > epsilon)")).unbiased == {"e"}
+    assert (
         check(trial("probe = take(labeled, 9)", observed="(max(DISTANCE) > [epsilon])[0]")).unbiased == set()
     )
     assert check(trial(observed="max(DISTANCE) > epsilon / 2")).unbiased == set()

@@ -186,7 +186,7 @@ def extreme(items: List, largest: bool, span: Span) -> Number:
     if is_single:
         return evolve(item, probe=probe)
     share = evolve(item.share, tight=False) if largest and item.share else None
-    return arithmetic.derived(item.form, item, share=share, probe=probe)
+    return arithmetic.derived(item.form, item, share=share, probe=probe and evolve(probe, pooled=True))
 
 
 def any_true(items: List, span: Span) -> Number:

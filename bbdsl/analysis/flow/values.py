@@ -92,6 +92,8 @@ class Probe:
     thresholded: bool = False
     # Whether the number may be larger than the size, being the greatest of several.
     loosened: bool = False
+    # Whether the number is the greatest size over several points.
+    pooled: bool = False
 
 
 @frozen

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from bbdsl.analysis.flow import arithmetic, pairs, sequences
 from bbdsl.analysis.flow.footprint import Footprint
-from bbdsl.analysis.flow.linear import ONE, Linear
+from bbdsl.analysis.flow.linear import Linear
 from bbdsl.analysis.flow.rules.fits import measured
 from bbdsl.analysis.flow.rules.registry import reach, rule
 from bbdsl.analysis.flow.values import (
@@ -105,8 +105,7 @@ def _moved(
     assert probe.second is not None
     epsilon, strict = walker.program.claim.epsilon, operator in (">", "<=", "!=")
     moved = measured(walker, probe.first, probe.second, probe.points, Linear.count(0, 1))
-    is_single = not probe.loosened and (node.elementwise or probe.points.length == ONE)
-    is_exact = strict and limit.known == epsilon and is_single
+    is_exact = strict and limit.known == epsilon and not (probe.loosened or probe.pooled)
     moved = evolve(
         moved,
         taint=moved.taint | limit.taint | taint,
