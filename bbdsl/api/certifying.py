@@ -69,4 +69,4 @@ def with_epsilon(result: Result) -> Result:
         state = state.observe(share)
     observations = {name: evolve(result.record.observations[name], values=array("d", shares))}
     record = evolve(result.record, decision=state.rejects, evidence={name: state}, observations=observations)
-    return evolve(result, test=test, analysis=test.check(thorough=False), record=record)
+    return evolve(result, test=test, analysis=test.proof, record=record)

@@ -107,7 +107,7 @@ class Search:
         return _boundary(works, low, high) if low else None
 
     def _holds(self, goal: Goal, values: dict[str, int]) -> bool:
-        return goal(self.test.with_values(values).check(thorough=False))
+        return goal(self.test.with_values(values).proof)
 
 
 def _boundary(holds: Callable[[int], bool], good: int, bad: int) -> int:

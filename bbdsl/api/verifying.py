@@ -25,7 +25,7 @@ def verify(journal: str | os.PathLike[str]) -> Result:
     info = read_journal(journal)
     record, test = replay_journal(journal), _test_of(info)
     marks = {name: bool(info.notes.get(name)) for name in ("epsilon_found", "any_epsilon")}
-    return with_epsilon(Result(test, test.check(thorough=False), record, Facts.from_header(info), **marks))
+    return with_epsilon(Result(test, test.proof, record, Facts.from_header(info), **marks))
 
 
 @frozen(repr=False)

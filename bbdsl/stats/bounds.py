@@ -13,10 +13,10 @@ stopped early gives bounds that are valid, but loose.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import takewhile
+from itertools import accumulate, islice, takewhile
 
 import numpy as np
 from attrs import frozen
@@ -150,17 +150,14 @@ def _lower_bound(observed: list[float], planned: int, level: Fraction, deltas: l
     return _last_passing(deltas, lambda d: _refutes(Betting.start(planned, level, d), observed)) or 0.0
 
 
-def _rejects(state: Betting, observed: list[float]) -> bool:
-    for value in observed:
-        state = state.observe(value)
-        if state.rejects:
-            return True
-    return False
+def _states(start: Betting, observed: list[float]) -> Iterator[Betting]:
+    """The state after each observation, made only as it is asked for."""
+    return islice(accumulate(observed, Betting.observe, initial=start), 1, None)
 
 
-def _refutes(state: Betting, observed: list[float]) -> bool:
-    for value in observed:
-        state = state.observe(value)
-        if state.refutes:
-            return True
-    return False
+def _rejects(start: Betting, observed: list[float]) -> bool:
+    return any(state.rejects for state in _states(start, observed))
+
+
+def _refutes(start: Betting, observed: list[float]) -> bool:
+    return any(state.refutes for state in _states(start, observed))
