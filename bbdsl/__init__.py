@@ -19,18 +19,12 @@ from bbdsl.errors import ScriptError as ScriptError
 from bbdsl.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from bbdsl.adapters.command import Command as Command
-    from bbdsl.adapters.files import ReadOptions as ReadOptions
-    from bbdsl.adapters.files import read_table as read_table
-    from bbdsl.analysis.result import Analysis as Analysis
+    from bbdsl.algorithms.command import Command as Command
     from bbdsl.api.asserting import assert_stable as assert_stable
     from bbdsl.api.certifying import certify as certify
     from bbdsl.api.demo import adult as adult
     from bbdsl.api.estimating import Estimate as Estimate
     from bbdsl.api.estimating import estimate as estimate
-    from bbdsl.api.planning import Plan as Plan
-    from bbdsl.api.planning import plan as plan
-    from bbdsl.api.result import Result as Result
     from bbdsl.api.simulating import Simulation as Simulation
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
@@ -38,18 +32,24 @@ if TYPE_CHECKING:
     from bbdsl.api.verifying import replay as replay
     from bbdsl.api.verifying import verify as verify
     from bbdsl.audit.result import Audit as Audit
+    from bbdsl.data.files.reading import ReadOptions as ReadOptions
+    from bbdsl.data.files.reading import read_table as read_table
+    from bbdsl.planning.analysis import Analysis as Analysis
+    from bbdsl.planning.plan import Plan as Plan
+    from bbdsl.planning.plan import plan as plan
+    from bbdsl.results.run import Result as Result
     from bbdsl.runtime.fits import RoundError as RoundError
     from bbdsl.stats.ceiling import power_ceiling as power_ceiling
 
 # Each name's module is imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "Analysis": "analysis.result",
+    "Analysis": "planning.analysis",
     "Audit": "audit.result",
-    "Command": "adapters.command",
-    "ReadOptions": "adapters.files",
+    "Command": "algorithms.command",
+    "ReadOptions": "data.files.reading",
     "Estimate": "api.estimating",
-    "Plan": "api.planning",
-    "Result": "api.result",
+    "Plan": "planning.plan",
+    "Result": "results.run",
     "RoundError": "runtime.fits",
     "Simulation": "api.simulating",
     "Test": "api.test",
@@ -59,9 +59,9 @@ _EXPORTS = {
     "estimate": "api.estimating",
     "load": "api.test",
     "parse": "api.test",
-    "plan": "api.planning",
+    "plan": "planning.plan",
     "power_ceiling": "stats.ceiling",
-    "read_table": "adapters.files",
+    "read_table": "data.files.reading",
     "replay": "api.verifying",
     "verify": "api.verifying",
 }
@@ -69,7 +69,7 @@ _EXPORTS = {
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext bbdsl` adds the `%%bbt` cell magic."""
-    shell.register_magics(import_module("bbdsl.report.magic").BbtMagics)
+    shell.register_magics(import_module("bbdsl.api.magic").BbtMagics)
 
 
 if not TYPE_CHECKING:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
-from attrs import define
+from attrs import define, frozen
 from numpy.typing import NDArray
 
 MADE = -1
+# As a round's seed: the algorithm keeps the seeds that the user gave it.
+OWN_SEED = -1.0
 
 
 @define(eq=False)
@@ -55,6 +58,23 @@ class Rows:
         return np.array_equal(self.index, other.index) and (
             _or_blank(self.xs, len(self)).tolist() == _or_blank(other.xs, len(other)).tolist()
         )
+
+
+class TableFact(StrEnum):
+    """What a script could learn of rows that it has not taken, unless `given.y_space` lists the classes."""
+
+    # `labels` numbers a text class by its place among the whole table's classes, and `relabel` reads it so.
+    CLASS_CODES = "class codes"
+    # So do predicted labels, and probabilities have a column for each class of the whole table.
+    PREDICTED_CLASSES = "predicted classes"
+
+
+@frozen(eq=False)
+class Changed:
+    """A claim's change, made to one round: the rows and the seed of the refit."""
+
+    data: Rows
+    seed: float
 
 
 def _objects(values: Sequence[Any]) -> NDArray[np.object_]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import bbdsl
 
 if TYPE_CHECKING:
-    from bbdsl.api.result import Result
+    from bbdsl.results.run import Result
 
 _CLAIM = ("n", "epsilon", "delta", "alpha")
 

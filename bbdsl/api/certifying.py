@@ -10,9 +10,9 @@ from attrs import evolve
 
 from bbdsl.api.options import RunOptions
 from bbdsl.api.refusals import refuse_arguments
-from bbdsl.api.result import Result
 from bbdsl.api.running import Request
 from bbdsl.api.test import load
+from bbdsl.results.run import Result
 from bbdsl.stats import bounds
 from bbdsl.stats.betting import Betting
 

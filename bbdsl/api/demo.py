@@ -7,7 +7,7 @@ from typing import Any
 
 def adult() -> tuple[Any, Any]:
     """X and y of the Adult table (Becker and Kohavi, 1996, UCI Machine Learning Repository, CC BY 4.0)."""
-    from bbdsl.adapters.files import read_table
+    from bbdsl.data.files.reading import read_table
 
     return read_table("std:adult", target="income")
 

@@ -11,15 +11,15 @@ from typing import Any, Unpack
 import numpy as np
 from attrs import asdict, astuple, evolve, field, frozen
 
-from bbdsl.api import wording
-from bbdsl.api.facts import Facts
-from bbdsl.api.moves import Moves, finite
 from bbdsl.api.options import FitOptions
 from bbdsl.api.refusals import refuse_arguments
 from bbdsl.api.running import Request
 from bbdsl.api.test import Test, load
 from bbdsl.errors import RequestError
+from bbdsl.results.moves import Moves, finite
+from bbdsl.results.provenance import Facts
 from bbdsl.runtime.record import RunRecord, Used
+from bbdsl.views import wording
 
 _SCRIPT = Path(__file__).with_name("estimate.bbt")
 _PROBES = 50

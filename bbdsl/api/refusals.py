@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from bbdsl.analysis.result import Analysis
-from bbdsl.api.hopeless import Search
 from bbdsl.api.test import Test
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.render import render
 from bbdsl.errors import ScriptError
+from bbdsl.planning.analysis import Analysis
+from bbdsl.planning.remedies import Search
 
 _MEANINGS = {
     "n": "It is the number of training rows.",

@@ -13,18 +13,18 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.kinds import parameters
-from bbdsl.adapters.learner import Learner
-from bbdsl.adapters.outputs import ROUNDING
-from bbdsl.analysis.result import Analysis
-from bbdsl.api.facts import Facts, notes_on
+from bbdsl.algorithms.kinds import parameters
+from bbdsl.algorithms.learner import Learner
+from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.api.options import RunOptions
 from bbdsl.api.refusals import admit, refuse_errors
-from bbdsl.api.result import Result
-from bbdsl.api.sources import suggest
 from bbdsl.api.test import Test, load
+from bbdsl.checker.sources import suggest
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import RequestError, RunError
+from bbdsl.planning.analysis import Analysis
+from bbdsl.results.provenance import Facts, notes_on
+from bbdsl.results.run import Result
 from bbdsl.runtime.record import RunRecord
 from bbdsl.runtime.run import run_program
 

@@ -12,12 +12,12 @@ import numpy as np
 from attrs import asdict, field, frozen
 
 from bbdsl import limits
-from bbdsl.analysis.result import Analysis, Cost
 from bbdsl.api.refusals import refuse_endless
 from bbdsl.api.running import Request
 from bbdsl.api.test import Test
 from bbdsl.checker.program import Resources
 from bbdsl.errors import DataError, RequestError, RunError
+from bbdsl.planning.analysis import Analysis, Cost
 from bbdsl.runtime.run import checked_seed
 from bbdsl.stats.rates import clopper_pearson
 

@@ -8,14 +8,20 @@ from typing import Any
 
 from attrs import frozen
 
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
 from bbdsl.api.certifying import with_epsilon
-from bbdsl.api.facts import Facts
 from bbdsl.api.refusals import refuse_errors
-from bbdsl.api.result import Result
-from bbdsl.api.test import Test, from_source
-from bbdsl.runtime.replay import JournalInfo, ReplayedRound, read_journal, replay_journal, replay_round
+from bbdsl.api.test import Test
+from bbdsl.data.dataset import Dataset
+from bbdsl.results.provenance import Facts
+from bbdsl.results.run import Result
+from bbdsl.runtime.journal.replay import (
+    JournalInfo,
+    ReplayedRound,
+    read_journal,
+    replay_journal,
+    replay_round,
+)
 
 _SHOWN = 8
 
@@ -99,4 +105,4 @@ def replay(
 
 
 def _test_of(info: JournalInfo) -> Test:
-    return from_source(info.source, info.notes.get("origin", "<script>")).with_values(info.overrides)
+    return Test.from_source(info.source, info.notes.get("origin", "<script>")).with_values(info.overrides)

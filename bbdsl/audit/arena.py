@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from bbdsl import limits
-from bbdsl.adapters.containers import ArrayContainer, Container
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.kinds import Kind, Model
-from bbdsl.adapters.learner import Learner
-from bbdsl.analysis.result import Cost
+from bbdsl.algorithms.kinds import Kind, Model
+from bbdsl.algorithms.learner import Learner
 from bbdsl.audit.adversary import Adversary
 from bbdsl.checker.program import Program
+from bbdsl.data.containers import ArrayContainer, Container
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import FitError, RequestError, RunError
+from bbdsl.planning.analysis import Cost
 from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Externs
 from bbdsl.runtime.run import run_program

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from attrs import evolve
 
 from bbdsl import limits
-from bbdsl.adapters.process import session
-from bbdsl.analysis.result import Analysis
+from bbdsl.algorithms.process import session
 from bbdsl.audit.arena import Arena, Contest
 from bbdsl.audit.catalogue import Catalogue
 from bbdsl.audit.habits import Habits
@@ -17,6 +16,7 @@ from bbdsl.audit.result import Attempt, Audit
 from bbdsl.audit.search import Search
 from bbdsl.audit.witness import witness_source
 from bbdsl.errors import RequestError
+from bbdsl.planning.analysis import Analysis
 from bbdsl.runtime.externs import Externs
 
 # The numbers of columns to try, where the script makes points or picks columns as it runs.

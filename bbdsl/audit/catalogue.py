@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from bbdsl.adapters.process import SEED_LIMIT
+from bbdsl.algorithms.process import SEED_LIMIT
 from bbdsl.audit import parts
 from bbdsl.audit.adversary import Adversary, Law
 from bbdsl.audit.habits import Habits
 from bbdsl.audit.laws import Laws
-from bbdsl.checker.program import Claim
+from bbdsl.claims.claim import Claim
 
 _SEED_THRESHOLDS = 3
 _ROWS = {"any": (0, None), "first": (0, 1), "last": (-1, None)}

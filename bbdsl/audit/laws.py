@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from bbdsl.adapters.spaces import member
 from bbdsl.audit.adversary import Law, Record
 from bbdsl.audit.habits import Habits
 from bbdsl.checker.program import Program
+from bbdsl.data.spaces import member
 
 # More of each would thin out the runs that any one adversary gets.
 _THRESHOLDS = 3

@@ -8,12 +8,12 @@ from typing import Any
 
 from attrs import asdict, field, frozen
 
-from bbdsl.analysis.result import Analysis
 from bbdsl.audit.adversary import Adversary
 from bbdsl.audit.search import ERROR
 from bbdsl.audit.witness import write_new
-from bbdsl.checker.program import Claim
+from bbdsl.claims.claim import Claim
 from bbdsl.errors import RequestError
+from bbdsl.planning.analysis import Analysis
 
 
 @frozen

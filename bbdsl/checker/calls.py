@@ -95,12 +95,22 @@ def allows_effect(context: Context, what: str, span: Span, effect: Effect | None
     return False
 
 
-def whole_pool(name: str, span: Span) -> ir.Expression:
+def has_pools(context: Context, span: Span) -> bool:
+    if not context.scope_of_claim.draws_rows:
+        message = "A claim about this table has no pools of fresh rows."
+        hint = "Fit on `table`, evaluate at `holdout`, and draw each trial with `fresh_change(full)`."
+        context.report(Code.NOT_VISIBLE, span, message, hint)
+    return context.scope_of_claim.draws_rows
+
+
+def whole_pool(context: Context, name: str, span: Span) -> ir.Expression:
+    if not has_pools(context, span):
+        return invalid(span)
     return ir.Call(span, POOLS[name], BUILTINS["pool"], (constant(span, types.STRING, name),))
 
 
 def take(context: Context, pool: str | None, counts: list[ir.Expression], node: nodes.Call) -> ir.Expression:
-    if not allows_effect(context, "`take`", node.span):
+    if not allows_effect(context, "`take`", node.span) or not has_pools(context, node.span):
         return invalid(node.span)
     if pool is None and counts and is_invalid(counts[0]):
         return invalid(node.span)
@@ -130,14 +140,14 @@ def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.E
         builtin.name[1:]
         for builtin in BUILTINS.values()
         if builtin.group == "Fields"
-        and builtin.signatures[0].match([owner.type])
+        and any(signature.match([owner.type]) for signature in builtin.signatures)
         and _has(context, owner, builtin)
     ]
     if name not in fields:
         hint = context.suggest(
             name,
             fields,
-            f"Its fields are {', '.join(fields)}." if fields else "Only rounds and evidence have fields.",
+            f"Its fields are {', '.join(fields)}." if fields else "It has no fields.",
         )
         return context.report(
             Code.BAD_FIELD, node.name.span, f"There is no field `{name}` on {describe(owner.type)}.", hint

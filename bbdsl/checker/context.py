@@ -16,6 +16,9 @@ from attrs import Factory, define, frozen
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Evaluator, Meter, located
+from bbdsl.claims.changes import Change
+from bbdsl.claims.measures import Measure
+from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Diagnostic, Label, Span
 from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.prelude import BUILTINS, types
@@ -24,13 +27,20 @@ from bbdsl.syntax import nodes
 
 CLAIM_FIELDS = ("n", "epsilon", "delta", "alpha")
 SECTIONS: dict[str, dict[str, Any]] = {
-    "claim": dict.fromkeys(CLAIM_FIELDS),
+    "claim": {
+        "scope": "population",
+        "change": "drop(1)",
+        "measure": "absolute",
+        **dict.fromkeys(CLAIM_FIELDS),
+    },
     "given": {
         "labeled": None,
         "unlabeled": 0,
         "x_space": math.inf,
         "y_space": math.inf,
         "models": "black_box",
+        "holdout": 0,
+        "groups": 0,
     },
     "budget": {"train": math.inf, "eval": math.inf},
 }
@@ -86,6 +96,8 @@ class Context:
         self.kinds: set[Any] = set()
         # Also true where `given` has an error, so that the one mistake is reported once.
         self.transparent = False
+        # The scope, the change and the measure, by the names that override them.
+        self.claim_parts: dict[str, Scope | Change | Measure] = {}
         # Whether a list may hold both numbers and strings, as a row of a table does.
         self.mixed_lists = False
         self.function_name = ""
@@ -96,6 +108,10 @@ class Context:
     def exhausted(self) -> bool:
         """Whether the steps have run out. That was reported, and nothing more is computed."""
         return self.meter.steps > limits.STEPS_WITHOUT_A_ROUND
+
+    @property
+    def scope_of_claim(self) -> Scope:
+        return Scope.TABLE if self.claim_parts.get("claim.scope") is Scope.TABLE else Scope.POPULATION
 
     def report(self, code: Code, span: Span, message: str, hint: str, *related: Label) -> ir.Expression:
         self.diagnostics.setdefault((span, message), Diagnostic(code, span, message, hint, related))

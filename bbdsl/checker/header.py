@@ -9,12 +9,16 @@ from typing import Any
 
 import attrs
 
-from bbdsl.checker import calls, functions
+from bbdsl.checker import calls, claims, functions
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import SECTIONS, Entry, constant, invalid, is_invalid
+from bbdsl.checker.context import CLAIM_FIELDS, SECTIONS, Entry, constant, invalid, is_invalid
 from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.literals import from_python
 from bbdsl.checker.records import fields_of
+from bbdsl.claims.changes import Change
+from bbdsl.claims.claim import Claim
+from bbdsl.claims.measures import Measure
+from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.prelude import types
 from bbdsl.prelude.kinds import KINDS
@@ -39,6 +43,8 @@ _RULES: dict[str, Rule] = {
     "alpha": _LEVEL,
     "given.labeled": _COUNT,
     "given.unlabeled": _COUNT,
+    "given.holdout": _COUNT,
+    "given.groups": _COUNT,
     "given.x_space": _SPACE,
     "given.y_space": _SPACE,
     "given.models": (
@@ -52,11 +58,12 @@ _RULES: dict[str, Rule] = {
 
 
 def qualified(section: str, field: str) -> str:
-    return field if section == "claim" else f"{section}.{field}"
+    return field if field in CLAIM_FIELDS else f"{section}.{field}"
 
 
 def overridable(script: nodes.Script) -> list[str]:
-    return [*_RULES, *(node.name.text for node in script.statements if isinstance(node, nodes.Param))]
+    params = [node.name.text for node in script.statements if isinstance(node, nodes.Param)]
+    return [*_RULES, *claims.PARTS, *params]
 
 
 class Header:
@@ -86,6 +93,15 @@ class Header:
                 case nodes.Extern():
                     self._extern(node)
 
+    def settle_scope(self, script: nodes.Script) -> None:
+        """Read first, since `given` may stand above the claim and has other fields for each scope."""
+        for node in script.statements:
+            if isinstance(node, nodes.Section) and node.keyword == "claim":
+                fields = (entry for entry in node.record.entries if isinstance(entry, nodes.Field))
+                written = next((entry.value for entry in fields if entry.name.text == "scope"), None)
+                self._claim_part("claim.scope", written, node.span, "population")
+                return
+
     def assume_broken(self, section: str, span: Span) -> None:
         for field in SECTIONS[section]:
             self.context.names[qualified(section, field)] = Entry(span, "broken", invalid(span))
@@ -105,6 +121,8 @@ class Header:
         for field, default in SECTIONS[section].items():
             if field not in written:
                 name = nodes.Name(node.span, qualified(section, field))
+                if name.text == "given.labeled" and not context.scope_of_claim.draws_rows:
+                    default = 0
                 unknown = misspelt and (default is None or field == "models")
                 value = invalid(node.span) if unknown else self._value(name, None, default)
                 # The text holds no name here for an editor to point at.
@@ -126,6 +144,8 @@ class Header:
         self, name: nodes.Name, written: nodes.Expression | None, default: Any = None
     ) -> ir.Expression:
         text, span = name.text, written.span if written else name.span
+        if text in claims.PARTS:
+            return self._claim_part(text, written, span, default)
         if text in self.overrides:
             value = self._override(text, written, span)
         elif text == "given.models" and isinstance(written, nodes.Name):
@@ -143,6 +163,53 @@ class Header:
         if _RULES[text] is _SPACE and value.type.is_list:
             return self._listed_space(value, text)
         return self._within(value, _RULES[text], f"`{text}`" + " as overridden" * (text in self.overrides))
+
+    def _claim_part(
+        self, name: str, written: nodes.Expression | None, span: Span, default: str | None
+    ) -> ir.Expression:
+        context = self.context
+        if name in self.overrides or written is None:
+            given = self.overrides.get(name, default)
+            # The text's own spans do not point into the script.
+            with context.setting(diagnostics={}, references={}):
+                parsed = parse_expression(str(given)) or nodes.Literal(span, "0")
+                part = claims.read_part(context, name, parsed, self._constant)
+                problems = list(context.diagnostics.values())
+            for problem in problems[:1]:
+                message = f"The value given for `{name}` cannot be used: {problem.message}"
+                if given is None:
+                    self.missing.append(name)
+                    context.report(Code.MISSING_VALUE, span, f"`{name}` has no value.", problem.hint)
+                else:
+                    context.report(Code.BAD_OVERRIDE, span, message, problem.hint)
+        else:
+            part = claims.read_part(context, name, written, self._constant)
+        if part is None:
+            return invalid(span)
+        context.claim_parts[name] = part
+        return constant(span, types.STRING, str(part))
+
+    def claim(self) -> Claim | None:
+        """The whole claim, once the header has no error. None, with an error, if it has no meaning."""
+        context = self.context
+        values = {name: found.value for name, found in self.values.items()}
+        scope, change, measure = (context.claim_parts[name] for name in claims.PARTS)
+        assert isinstance(scope, Scope) and isinstance(change, Change) and isinstance(measure, Measure)
+        delta, alpha = (Fraction(self.values[name].exact) for name in ("delta", "alpha"))
+        epsilon = values["epsilon"]
+        claim = Claim(values["n"], epsilon, delta, alpha, scope, change, measure, values["given.groups"])
+        problems = {
+            "claim.change": change.problem(claim.extent),
+            "claim.measure": measure.problem(scope, values["given.holdout"]),
+        }
+        if not scope.draws_rows and not values["given.holdout"]:
+            problems["given.holdout"] = "This table needs a holdout. Write `given { holdout = 2_000 }`."
+        for name, problem in problems.items():
+            if problem is not None:
+                message, _, hint = problem.partition(". ")
+                hint = hint or "Change the claim."
+                context.report(Code.OUT_OF_RANGE, self.values[name].span, f"{message.rstrip('.')}.", hint)
+        return None if any(problems.values()) else claim
 
     def _override(self, name: str, written: nodes.Expression | None, span: Span) -> ir.Expression:
         context, given = self.context, self.overrides[name]

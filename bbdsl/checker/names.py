@@ -9,11 +9,14 @@ import attrs
 
 from bbdsl.checker import calls
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import POOLS, SECTIONS, Context, Entry, constant, invalid
+from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS, Context, Entry, constant, invalid
+from bbdsl.claims.changes import Change, Extent
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.syntax import nodes
 
+CHANGE_COUNT = "change_count"
 SECTION_EXAMPLES = {"given": "given.labeled", "budget": "budget.train"}
 
 
@@ -45,9 +48,9 @@ def _advice(context: Context, text: str) -> str:
     if text == context.function_name:
         return "A function cannot call itself. Use a loop."
     section = next((name for name, fields in SECTIONS.items() if text in fields), None)
-    if "." in text or section == "claim":
+    if "." in text or text in CLAIM_FIELDS:
         return f"Move `{section or text.partition('.')[0]}` above this line."
-    if section is not None:
+    if section in SECTION_EXAMPLES:
         return f"Did you mean `{section}.{text}`?"
     known = chain(POOLS, filter(is_builtin_function, BUILTINS), *map(reversed, context.names.maps))  # type: ignore[arg-type]
     return context.suggest(text, known, "Declare it above this line, with `let`, `var`, `param` or `fn`.")
@@ -58,7 +61,9 @@ def value_of(context: Context, name: nodes.Name) -> ir.Expression:
     if text == "inf":
         return constant(span, types.INT, math.inf)
     if text in POOLS:
-        return calls.whole_pool(text, span)
+        return calls.whole_pool(context, text, span)
+    if text in (*TABLE_NAMES, CHANGE_COUNT) and text not in context.names:
+        return _of_this_table(context, text, span)
     if text in SECTION_EXAMPLES:
         hint = f"Read a field: `{SECTION_EXAMPLES[text]}`."
         return context.report(Code.TYPE_MISMATCH, span, f"`{text}` is not a value.", hint)
@@ -72,6 +77,19 @@ def value_of(context: Context, name: nodes.Name) -> ir.Expression:
     if isinstance(entry.value, ir.Constant):
         return attrs.evolve(entry.value, span=span, origin=entry.value.origin or entry.value.span)
     return attrs.evolve(entry.value, span=span)
+
+
+def _of_this_table(context: Context, text: str, span: Span) -> ir.Expression:
+    if context.scope_of_claim.draws_rows:
+        hint = "Declare it above this line, or write `scope = table` in the claim to use the built-in name."
+        return context.report(Code.UNKNOWN_NAME, span, f"`{text}` is not defined here.", hint)
+    if text != CHANGE_COUNT:
+        return calls.apply(context, text, [], span)
+    n, groups = value_of(context, nodes.Name(span, "n")), section_field(context, "given", "groups", span)
+    change = context.claim_parts.get("claim.change")
+    if not (isinstance(n, ir.Constant) and isinstance(groups, ir.Constant) and isinstance(change, Change)):
+        return invalid(span)
+    return constant(span, types.INT, change.count(Extent(context.scope_of_claim, n.value, groups.value)))
 
 
 def section_field(context: Context, section: str, field: str, span: Span) -> ir.Expression:

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Span
 from bbdsl.prelude import Builtin, Effect
 from bbdsl.prelude.types import Type
@@ -60,7 +61,7 @@ class Usage:
 
     @property
     def may_end_run(self) -> bool:
-        return self.fits or self.stops or Effect.DRAWS_ROWS in self.effects
+        return self.fits or self.stops or bool(self.effects & {Effect.DRAWS_ROWS, Effect.TAKES_CHANGE})
 
 
 _NO_USAGE = Usage()
@@ -262,10 +263,12 @@ class Observe(Statement):
 
     evidence: EvidenceDeclaration
     value: Expression
+    # For evidence that leaves the stakes to the script. It is evaluated after `value`.
+    stake: Expression | None = None
 
     def _usage(self) -> Usage:
         own = frozenset([self.evidence.variable])
-        return Usage.of([self.value], reads=own, writes=own, observes=True)
+        return Usage.of([self.value, self.stake], reads=own, writes=own, observes=True)
 
 
 @frozen(eq=False)
@@ -286,19 +289,11 @@ class EvidenceDeclaration:
 
 
 @frozen
-class Claim:
-    n: int
-    epsilon: float
-    delta: Fraction
-    alpha: Fraction
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"n": self.n, "epsilon": self.epsilon, "delta": float(self.delta), "alpha": float(self.alpha)}
-
-
-@frozen
 class Resources:
-    """`given` and `budget`. A space is `inf`, a size, or a list of its values."""
+    """`given` and `budget`. A space is `inf`, a size, or a list of its values.
+
+    For a claim about this table, `labeled` counts its training rows and `unlabeled` its holdout.
+    """
 
     labeled: int
     unlabeled: int

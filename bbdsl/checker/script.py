@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
 from attrs import frozen
@@ -11,8 +10,9 @@ from attrs import frozen
 from bbdsl.checker import program as ir
 from bbdsl.checker.context import SECTIONS, Context, Reference, invalid
 from bbdsl.checker.expressions import Expressions
-from bbdsl.checker.header import Header, qualified
+from bbdsl.checker.header import Header
 from bbdsl.checker.statements import Statements
+from bbdsl.claims.claim import Claim
 from bbdsl.collector import collector_paused
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
@@ -76,6 +76,7 @@ class _Pass:
 
     def run(self) -> None:
         context, top = self.context, self.script.statements
+        self.header.settle_scope(self.script)
         self._check_outline()
         may_have_ended = False
         for node in top:
@@ -140,25 +141,22 @@ class _Pass:
 
     def result(self) -> Checked:
         context, header = self.context, self.header
+        claim = None if context.diagnostics else header.claim()
         diagnostics = sorted(context.diagnostics.values(), key=lambda found: found.span)
         values = {name: found.value for name, found in header.values.items()}
-        program = None if diagnostics else self._program(values)
+        program = None if claim is None else self._program(claim, values)
         references = tuple(context.references.values())
         return Checked(program, tuple(diagnostics), references, values, tuple(header.missing))
 
-    def _program(self, values: dict[str, Any]) -> ir.Program:
+    def _program(self, claim: Claim, values: dict[str, Any]) -> ir.Program:
         header, title = self.header, self.script.statements[0]
         assert isinstance(title, nodes.Title)
-        delta, alpha = (Fraction(header.values[name].exact) for name in ("delta", "alpha"))
-        resources = {
-            field: values[qualified(section, field)]
-            for section in ("given", "budget")
-            for field in SECTIONS[section]
-        }
+        pools = ("given.labeled", "given.unlabeled") if claim.scope.draws_rows else ("n", "given.holdout")
+        others = ("given.x_space", "given.y_space", "given.models", "budget.train", "budget.eval")
         return ir.Program(
             name=title.name.text,
-            claim=ir.Claim(values["n"], values["epsilon"], delta, alpha),
-            resources=ir.Resources(**resources),
+            claim=claim,
+            resources=ir.Resources(*(values[name] for name in (*pools, *others))),
             values=values,
             evidence=tuple(self.context.evidence.values()),
             expectations=tuple(header.expectations),

@@ -16,7 +16,7 @@ from bbdsl.cli.options import json_option, report_option, seed_option, together
 from bbdsl.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from bbdsl.api.result import Result
+    from bbdsl.results.run import Result
 
 
 def _jobs(ctx: click.Context, param: click.Parameter, text: str) -> int | str:

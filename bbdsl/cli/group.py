@@ -46,7 +46,7 @@ class _Group(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
         name = args[0]
         if name not in COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
-            from bbdsl.api.sources import suggest
+            from bbdsl.checker.sources import suggest
 
             ctx.fail(f"There is no command {name!r}. {suggest(name, COMMANDS)}")
         return super().resolve_command(ctx, args)

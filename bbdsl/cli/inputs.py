@@ -74,9 +74,9 @@ def load_inputs(given: dict[str, Any]) -> Inputs:
     """Runs user code, whose printing goes to stderr from here on."""
     from attrs import fields_dict
 
-    from bbdsl.adapters.command import Command
-    from bbdsl.adapters.files import ReadOptions, read_tables
-    from bbdsl.adapters.loading import load_algorithm
+    from bbdsl.algorithms.command import Command
+    from bbdsl.algorithms.loading import load_algorithm
+    from bbdsl.data.files.reading import ReadOptions, read_tables
 
     if (given["algorithm"] is None) == (given["program"] is None):
         raise click.UsageError("Give one of --algorithm and --command.", click.get_current_context())

@@ -17,7 +17,7 @@ class _Script(click.ParamType):
     name = "script"
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
-        from bbdsl.api.sources import standard_scripts
+        from bbdsl.checker.sources import standard_scripts
 
         found = [
             name for name in standard_scripts() if incomplete[:3] == "std" and name.startswith(incomplete)
@@ -42,7 +42,7 @@ def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 def _report_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
     """Checked at once, so that no fit is made for a report that cannot be written."""
     if path is not None and not ctx.resilient_parsing:
-        from bbdsl.report.files import check_path
+        from bbdsl.views.files import check_path
 
         check_path(path)
     return path

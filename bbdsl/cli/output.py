@@ -77,7 +77,7 @@ def report(path: str | None, *subjects: Any) -> None:
     """Comes after the answer, which a failure here must not cost."""
     if path is not None:
         from bbdsl.errors import RequestError, RunError
-        from bbdsl.report import write
+        from bbdsl.views.publishing import write
 
         try:
             write(path, *subjects)

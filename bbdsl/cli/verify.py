@@ -36,7 +36,7 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
           --algorithm model.py:fit --data table.csv --target price
     """
     from bbdsl.api.verifying import replay, verify
-    from bbdsl.runtime.replay import export_rounds
+    from bbdsl.runtime.journal.replay import export_rounds
 
     if given["report"] and (number is not None or csv is not None):
         raise click.UsageError("--report shows the verdict, so it cannot go with --replay or --csv.")

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from bbdsl.analysis.result import Analysis
 from bbdsl.api.editing import filled_in
-from bbdsl.api.test import Test, from_source
+from bbdsl.api.test import Test
 from bbdsl.checker.context import Reference
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.model import plain_lines
+from bbdsl.planning.analysis import Analysis
 from bbdsl.syntax import nodes
 
 # A line and a column, as in a span.
@@ -31,7 +31,7 @@ class Document:
 
     @cached_property
     def test(self) -> Test:
-        return filled_in(from_source(self.source, self._origin), self._samples)
+        return filled_in(Test.from_source(self.source, self._origin), self._samples)
 
     @cached_property
     def analysis(self) -> Analysis:

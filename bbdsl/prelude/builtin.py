@@ -21,6 +21,7 @@ _SIGNATURE_TYPES = {
     "value": types.VALUE,
     "evidence": types.EVIDENCE,
     "round": types.ROUND,
+    "change": types.CHANGE,
 }
 
 
@@ -30,6 +31,9 @@ class Effect(Enum):
     NONE = auto()
     INSPECTS = auto()  # reads its arguments' values: rows, predictions, models
     READS_POOL = auto()
+    READS_TABLE = auto()  # which is fixed, unlike a pool
+    DRAWS_CHANGE = auto()
+    TAKES_CHANGE = auto()
     DRAWS_ROWS = auto()
     DRAWS_SEED = auto()
     TOSSES_COIN = auto()
@@ -38,7 +42,7 @@ class Effect(Enum):
     @property
     def is_pure(self) -> bool:
         """Whether it gives the same result, and changes nothing, whenever in a run it is evaluated."""
-        return self in (Effect.NONE, Effect.INSPECTS)
+        return self in (Effect.NONE, Effect.INSPECTS, Effect.READS_TABLE)
 
 
 @frozen
@@ -102,8 +106,8 @@ class Builtin:
 
     @property
     def is_function(self) -> bool:
-        """False for operators and fields."""
-        return self.name.isidentifier() and self.group != "Operators"
+        """False for operators, for fields, and for the names of this table."""
+        return self.name.isidentifier() and self.group not in ("Operators", "This table")
 
 
 BUILTINS: dict[str, Builtin] = {}

@@ -120,7 +120,7 @@ def coin(host: Host, p: float) -> bool:
     """True with chance p."""
     if not 0 <= p <= 1:
         raise EvaluationError(f"A coin's chance must be from 0 to 1, not {show(p)}.")
-    return host.uniform() < p
+    return host.coin(p)
 
 
 @builtin(

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from bbdsl.rows import Rows
+    from bbdsl.rows import Changed, Rows
 
 
 class RoundValue(Protocol):
@@ -30,6 +30,17 @@ class Host(Protocol):
 
     def whole_pool(self, pool: str) -> Rows: ...
 
+    def table(self) -> Rows: ...
+
+    def holdout(self) -> Rows: ...
+
+    def fresh_change(self, full: RoundValue) -> Changed: ...
+
+    def next_change(self, full: RoundValue) -> Changed:
+        """Ends the run once every change has been given."""
+
+    def coin(self, chance: float) -> bool: ...
+
     def uniform(self) -> float: ...
 
     def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:
@@ -46,6 +57,8 @@ class Host(Protocol):
     def predictions(self, fitted: RoundValue) -> list[float]: ...
 
     def unstable(self, first: RoundValue, second: RoundValue) -> float: ...
+
+    def distances(self, first: RoundValue, second: RoundValue) -> list[float]: ...
 
     def model(self, fitted: RoundValue) -> Any: ...
 

@@ -6,17 +6,29 @@ from typing import Any
 
 from bbdsl.prelude.builtin import Effect, builtin
 from bbdsl.prelude.host import Host, RoundValue
-from bbdsl.rows import Rows
+from bbdsl.rows import Changed, Rows
 from bbdsl.stats.evidence import Evidence
 
 
 @builtin("unstable", "Comparison", "(a: round, b: round) -> real", effect=Effect.INSPECTS)
 def unstable(host: Host, a: RoundValue, b: RoundValue) -> float:
-    """The share of the evaluation points at which two rounds' predictions differ by more than `epsilon`.
+    """The share of the evaluation points that moved between two rounds, under the claim's measure.
 
-    Vector outputs differ by their largest component; class labels differ or do not.
+    Give the full round first. By default a point has moved if some entry of its prediction differs by
+    more than `epsilon`, or if its class label differs.
     """
     return host.unstable(a, b)
+
+
+@builtin(
+    "distances", "Comparison", "(a: round, b: round) -> list[real]", effect=Effect.INSPECTS, reserved=False
+)
+def distances(host: Host, a: RoundValue, b: RoundValue) -> list[float]:
+    """How far each point moved under the claim's measure. `unstable` is the share of these above `epsilon`.
+
+    A move that has no size, such as a change of label, is a distance far above any `epsilon`.
+    """
+    return host.distances(a, b)
 
 
 @builtin(".predictions", "Fields", "(of: round) -> list[real]", effect=Effect.INSPECTS)
@@ -25,15 +37,15 @@ def predictions(host: Host, of: RoundValue) -> list[float]:
     return host.predictions(of)
 
 
-@builtin(".data", "Fields", "(of: round) -> rows")
-def data(of: RoundValue) -> Rows:
-    """The rows that the round trained on."""
+@builtin(".data", "Fields", "(of: round) -> rows", "(of: change) -> rows")
+def data(of: RoundValue | Changed) -> Rows:
+    """The rows that the round trained on, or that the change leaves."""
     return of.data
 
 
-@builtin(".seed", "Fields", "(of: round) -> real")
-def seed(of: RoundValue) -> float:
-    """The round's seed."""
+@builtin(".seed", "Fields", "(of: round) -> real", "(of: change) -> real")
+def seed(of: RoundValue | Changed) -> float:
+    """The round's seed, or the one that the change gives the refit."""
     return of.seed
 
 

@@ -38,6 +38,7 @@ ROWS = Type("rows")
 POINTS = Type("points")
 MODEL = Type("model")
 EVIDENCE = Type("evidence")
+CHANGE = Type("change")
 # An x or a y of the user's data: a number, a bool, a string, or a list of these.
 VALUE = Type("value")
 # The elements of `[]`, of which there are none.

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.adapters.containers import container_of
-from bbdsl.adapters.kinds import Model
+from bbdsl.algorithms.kinds import Model
 from bbdsl.checker.program import ExternDeclaration
+from bbdsl.data.containers import container_of
 from bbdsl.errors import DataError, EvaluationError, RequestError
 from bbdsl.prelude import types
 from bbdsl.prelude.lists import check_length

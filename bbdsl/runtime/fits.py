@@ -10,14 +10,14 @@ import numpy as np
 from attrs import define
 
 from bbdsl import limits
-from bbdsl.adapters.outputs import Predictions
+from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
 from bbdsl.runtime.record import FailedRound, Used
 
 if TYPE_CHECKING:
-    from bbdsl.adapters.learner import Learner
+    from bbdsl.algorithms.learner import Learner
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8

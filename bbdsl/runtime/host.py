@@ -81,6 +81,9 @@ class RunHost:
     def uniform(self) -> float:
         return self.random.random_sample()
 
+    def coin(self, chance: float) -> bool:
+        return self.uniform() < chance
+
     def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:
         return permutation(self.random, size, size if count is None else count)
 

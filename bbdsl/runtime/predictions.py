@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.adapters.outputs import Predictions
+from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.fits import Fit
 

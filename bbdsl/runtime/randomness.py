@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.adapters.process import SEED_LIMIT
+from bbdsl.algorithms.process import SEED_LIMIT
 
 _PURPOSES = {"labeled": 0, "unlabeled": 1, "body": 2, "decision": 3, "evidence": 4}
 # Drawing until enough are distinct is quicker than shuffling, for a small share of many rows.

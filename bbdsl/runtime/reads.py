@@ -14,8 +14,8 @@ from bbdsl.runtime.fits import Failures, Fit, RoundError, perform
 from bbdsl.runtime.predictions import as_numbers, failed_numbers
 
 if TYPE_CHECKING:
-    from bbdsl.adapters.kinds import Model
-    from bbdsl.adapters.learner import Learner
+    from bbdsl.algorithms.kinds import Model
+    from bbdsl.algorithms.learner import Learner
 
 # A model, and the learner that can ask it.
 Loaded = tuple["Learner", "Model"]

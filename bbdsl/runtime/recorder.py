@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bbdsl import limits
-from bbdsl.adapters.outputs import Predictions
+from bbdsl.algorithms.outputs import Predictions
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
 from bbdsl.runtime.record import Baseline, Comparisons, Observations, Rounds
 
 if TYPE_CHECKING:
-    from bbdsl.adapters.learner import Learner
+    from bbdsl.algorithms.learner import Learner
 
 # The baseline is summed until it has seen this many sets of points, or this many points.
 _BASELINE_ROUNDS = 40

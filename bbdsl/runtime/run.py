@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from bbdsl import limits
-from bbdsl.adapters import process
+from bbdsl.algorithms import process
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
-from bbdsl.runtime.header import Header
-from bbdsl.runtime.journal import Journal, Journaled
+from bbdsl.runtime.journal.header import Header
+from bbdsl.runtime.journal.recording import Journal, Journaled
 from bbdsl.runtime.reads import ask_directly
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.session import interpret
@@ -27,8 +27,8 @@ from bbdsl.runtime.session import interpret
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from bbdsl.adapters.dataset import Dataset
-    from bbdsl.adapters.learner import Learner
+    from bbdsl.algorithms.learner import Learner
+    from bbdsl.data.dataset import Dataset
 
 
 def run_program(
@@ -72,7 +72,7 @@ def run_program(
             kept = Journal(Path(journal), header, journal_after, on_journal)
             stack.enter_context(kept)
         if scheduler is not None:
-            from bbdsl.runtime.executors import dask_executor
+            from bbdsl.runtime.backends.executors import dask_executor
 
             if executor is not None:
                 raise RequestError("Give an executor or a scheduler, not both.")
@@ -123,7 +123,7 @@ def _backend(
     learner: Learner, keep_models: bool, jobs: int | str, executor: Executor | None, timeout: float | None
 ) -> Backend:
     if executor is not None:
-        from bbdsl.runtime.executors import Executors
+        from bbdsl.runtime.backends.executors import Executors
 
         if not callable(getattr(executor, "submit", None)):
             raise RequestError(f"The executor is a {type(executor).__name__}, which has no `submit`.")
@@ -131,7 +131,7 @@ def _backend(
         return Executors(learner, keep_models, executor, workers, timeout)
     if jobs == 1 and timeout is None:
         return Backend(learner, keep_models)
-    from bbdsl.runtime.processes import Automatic, Processes
+    from bbdsl.runtime.backends.processes import Automatic, Processes
 
     workers = process.session.cores() if jobs in ("auto", -1) else int(jobs)
     if jobs != "auto" or timeout is not None:

@@ -16,9 +16,9 @@ from sklearn.utils import _openmp_helpers
 from xgboost import XGBRegressor
 
 import bbdsl
-from bbdsl.adapters import process
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms import process
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
 from tests.api.support import least_squares, table
 
 X, y = table(700)

@@ -22,7 +22,8 @@ def test_a_result_tells_what_the_algorithm_received():
     assert result.rounds["train"].tolist() == spy.sizes
     assert all(part in result.verdict for part in ("n = 20", "ε = 1.5", "δ = 0.1", "α = 0.05"))
     document = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert document["claim"] == {"n": 20, "epsilon": 1.5, "delta": 0.1, "alpha": 0.05}
+    definition_1 = {"scope": "population", "change": "drop(1)", "measure": "absolute"}
+    assert document["claim"] == {"n": 20, "epsilon": 1.5, "delta": 0.1, "alpha": 0.05, **definition_1}
     assert (document["seed"], document["ended_by"]) == (3, "stop_rule")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from bbdsl.adapters.dataset import Dataset
+from bbdsl.data.dataset import Dataset
 from tests.audit.support import adversaries, script
 
 PEEKS = {

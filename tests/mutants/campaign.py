@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import bbdsl
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
 from bbdsl.runtime.run import run_program
 from tests.mutants.mutations import mutants_by_kind
 

@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
 from bbdsl.checker.script import check_script
+from bbdsl.data.dataset import Dataset
 from bbdsl.runtime.run import run_program
 from bbdsl.syntax.parser import parse_script
 

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.fits import Backend, RoundError
+from bbdsl.runtime.journal.replay import replay_journal
 from bbdsl.runtime.reads import ask_directly
-from bbdsl.runtime.replay import replay_journal
 from bbdsl.runtime.session import interpret
 from tests.runtime.support import (
     PAIR,
@@ -39,7 +39,7 @@ def backend(request):
             yield {"executor": executor}
     elif request.param == "2 jobs, large table":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("bbdsl.runtime.excerpts.LARGE_CELLS", 0)
+            patch.setattr("bbdsl.runtime.backends.excerpts.LARGE_CELLS", 0)
             yield {"jobs": 2}
     elif request.param == "dask":
         yield {"scheduler": request.getfixturevalue("dask_address")}

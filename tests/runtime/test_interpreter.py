@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import chisquare
 
 from bbdsl import limits
-from bbdsl.adapters.dataset import Dataset
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import EvaluationError, LimitError, RequestError
 from bbdsl.runtime.fits import RoundError
 from bbdsl.runtime.randomness import permutation, stream

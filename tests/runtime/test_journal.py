@@ -15,18 +15,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import EvaluationError, JournalError, RequestError
 from bbdsl.runtime.fits import RoundError
-from bbdsl.runtime.replay import (
+from bbdsl.runtime.journal.replay import (
     UnfinishedJournalError,
     export_rounds,
     read_journal,
     replay_journal,
     replay_round,
 )
-from bbdsl.runtime.store import AlteredJournalError
+from bbdsl.runtime.journal.store import AlteredJournalError
 from tests.runtime.support import (
     HEADER,
     PAIR,

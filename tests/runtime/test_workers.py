@@ -15,12 +15,12 @@ import pytest
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
-from bbdsl.adapters.dataset import Dataset
-from bbdsl.adapters.learner import Learner
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, RunError
-from bbdsl.runtime import excerpts, processes
+from bbdsl.runtime.backends import excerpts, processes
+from bbdsl.runtime.backends.shipping import Job
 from bbdsl.runtime.fits import RoundError
-from bbdsl.runtime.shipping import Job
 from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Spy, run, shifted_mean
 
 FORTY = f"repeat 20 {{{PAIR}}}\ncertify when true"

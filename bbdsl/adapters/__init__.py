@@ -1,1 +1,0 @@
-"""The user's side of a run: tables, files and algorithms, behind `Dataset` and `Learner`."""

@@ -1,0 +1,188 @@
+"""Any program as the algorithm: files and a seed in, a file of predictions out."""
+
+from __future__ import annotations
+
+import csv
+import hashlib
+import math
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+
+from bbdsl.algorithms.kinds import OUTPUTS, Kind, Model
+from bbdsl.data.containers import Container
+from bbdsl.data.dataset import Dataset
+from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.rows import Rows
+
+_PLACES = ("{train}", "{eval}", "{seed}", "{predictions}")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def _arguments(argv: Sequence[str | os.PathLike[str]]) -> tuple[str, ...]:
+    if (
+        not isinstance(argv, list | tuple)
+        or not argv
+        or not all(isinstance(x, str | os.PathLike) for x in argv)
+    ):
+        raise AlgorithmError('A command is a list of texts, such as ["Rscript", "fit.R"]. No shell reads it.')
+    return tuple(map(os.fspath, argv))
+
+
+@frozen
+class Command:
+    """A program that is run once per round, as `argv TRAIN EVAL SEED PREDICTIONS`.
+
+    TRAIN and EVAL are CSV files with a header; TRAIN has the target last. The program writes one line
+    per row of EVAL to PREDICTIONS. Where `argv` holds {train}, {eval}, {seed} or {predictions}, those
+    are replaced and nothing is appended. After `timeout` seconds the program and its children are
+    ended and the round has failed.
+    """
+
+    argv: tuple[str, ...] = field(converter=_arguments)
+    timeout: float | None = field(default=None)
+    output: str = field(default="auto")
+
+    @timeout.validator
+    def _check_timeout(self, _: Any, timeout: Any) -> None:
+        if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+            raise AlgorithmError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
+
+    @output.validator
+    def _check_output(self, _: Any, output: str) -> None:
+        if output not in OUTPUTS:
+            raise AlgorithmError(f"The output {output!r} is not one of {', '.join(OUTPUTS)}.")
+
+
+class CommandKind(Kind):
+    in_process = False
+
+    def __init__(self, command: Command, dataset: Dataset, output: str) -> None:
+        if shutil.which(command.argv[0]) is None:
+            raise AlgorithmError(f"The program {command.argv[0]!r} was not found, or is not executable.")
+        self._command, self._dataset = command, dataset
+        self._folder = os.getcwd()
+        self._text = output in ("auto", "labels") and any(c.text for c in dataset.target_columns)
+        self.name = " ".join(command.argv)
+
+    @property
+    def identity(self) -> Any:
+        """The arguments, and the content of those that are files: an edited script is another algorithm."""
+        paths = [Path(self._folder, argument) for argument in self._command.argv]
+        return self._command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]
+
+    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
+        # The program keeps no model, so it runs when the evaluation points are known.
+        return Model((X, y), seed, rows)
+
+    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+        x, y = self._dataset.x, self._dataset.y
+        with tempfile.TemporaryDirectory(prefix="bbdsl-") as folder:
+            train, points, answer = (Path(folder, f"{name}.csv") for name in ("train", "eval", "predictions"))
+            _write(train, [(x, model.fitted[0], "x"), (y, model.fitted[1], "y")])
+            _write(points, [(x, X, "x")])
+            values = dict(zip(_PLACES, map(str, (train, points, model.seed, answer)), strict=True))
+            self._run(_fill(self._command.argv, values), Path(folder, "log"))
+            if not answer.exists():
+                raise FitError(f"{self.name} ended without writing its predictions file, the last argument.")
+            with answer.open(newline="", encoding="utf-8-sig") as file:
+                lines = [line for line in csv.reader(file) if line]
+        if len({len(line) for line in lines}) > 1:
+            raise FitError(f"The lines that {self.name} wrote do not all hold the same number of values.")
+        if self._text:
+            targets = self._dataset.target_columns
+            if self._command.output != "labels" and not all(
+                any(x in t.codes for t in targets) for x in lines[0]
+            ):
+                with suppress(ValueError):
+                    return np.array(lines, dtype=np.float64)
+            return np.array(lines, dtype=object)
+        try:
+            return np.array([[_number(cell) for cell in line] for line in lines])
+        except ValueError as error:
+            raise FitError(f"{self.name} must write only numbers, with no header line: {error}.") from error
+
+    def _run(self, argv: list[str], log: Path) -> None:
+        timeout = self._command.timeout
+        # A file, unlike a pipe, cannot be held open by a child that outlives the program.
+        with log.open("wb") as output:
+            child = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=self._folder,
+                env=os.environ | _ONE_THREAD,
+                start_new_session=True,
+            )
+            try:
+                status = child.wait(timeout)
+            except subprocess.TimeoutExpired:
+                raise FitError(f"{self.name} timed out after {timeout:g} s and was ended.") from None
+            finally:
+                _end(child)
+        if status:
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            with log.open("rb") as output_file:
+                output_file.seek(max(0, log.stat().st_size - 1000))
+                said = output_file.read().decode(errors="replace").strip()
+            raise FitError(f"{self.name} {how}." + (f" Its last output:\n{said}" if said else ""))
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """Ends the program's process group, and those of its descendants that left the group."""
+    descendants = []
+    if child.poll() is None:
+        import psutil
+
+        with suppress(psutil.Error):
+            descendants = psutil.Process(child.pid).children(recursive=True)
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    for descendant in descendants:
+        with suppress(psutil.Error):
+            descendant.kill()
+    child.kill()
+    child.wait()
+
+
+def _fill(argv: Sequence[str], values: dict[str, str]) -> list[str]:
+    filled = list(argv)
+    for place, value in values.items():
+        filled = [argument.replace(place, value) for argument in filled]
+    return filled if filled != list(argv) else [*argv, *values.values()]
+
+
+def _write(path: Path, tables: list[tuple[Container, Any, str]]) -> None:
+    header, columns = [], []
+    for table, piece, letter in tables:
+        for position, name in enumerate(table.names):
+            plain = letter if len(table.names) == 1 else f"{letter}{position + 1}"
+            header.append(name if isinstance(name, str) else plain)
+            columns.append([_cell(cell) for cell in table.column(piece, position).tolist()])
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *zip(*columns, strict=True)])
+
+
+def _cell(value: Any) -> Any:
+    return int(value) if isinstance(value, bool) else None if value != value else value
+
+
+def _number(cell: str) -> float:
+    special = {"true": 1.0, "false": 0.0, "na": math.nan, "": math.nan}
+    return special[word] if (word := cell.strip().lower()) in special else float(cell)
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,67 @@
+"""Says why user code failed and, for the failures that small samples often cause, what to do."""
+
+from __future__ import annotations
+
+import re
+import traceback
+
+from bbdsl.algorithms.user_code import is_installed
+
+_FIXES = {
+    r"unknown categor": (
+        "The evaluation points hold a category that these training rows lack, as small samples often do. "
+        'Use OneHotEncoder(handle_unknown="ignore"), or OrdinalEncoder(handle_unknown="use_encoded_value", '
+        "unknown_value=-1)."
+    ),
+    r"could not convert string|dtypes must be int, float|dtypes for data must be|non-numeric data": (
+        "The table has text columns that this algorithm cannot read. Put an encoder before it in a "
+        "pipeline, leave them out (--exclude NAME), or for a booster inside your own function make them "
+        "categories (--column-type NAME=category)."
+    ),
+    r"at least 2 classes|greater than one; got 1 class|only one class|contains? 1 class": (
+        "These training rows hold only one class, which this algorithm cannot fit. Stability is about "
+        "every sample of this size, so use a larger n, or an algorithm that predicts that class then."
+    ),
+    r"least populated class|n_splits=\d+ cannot be greater|Invalid classes inferred": (
+        "These training rows, or a fold of them, hold too few rows of some class. Use a larger n or "
+        "fewer folds; in your own function, give XGBoost the labels 0, 1, ... with no gap."
+    ),
+    r"Input (X )?contains NaN": (
+        "The table has missing cells that this algorithm cannot use. Put a SimpleImputer before it in a "
+        "pipeline, or leave those columns out (--exclude NAME)."
+    ),
+    r"Unknown label type": "This is a classifier, but the target holds continuous numbers. Use a regressor.",
+    r"n_neighbors <= n_samples|0 sample\(s\)|minimum of \d+ is required": (
+        "The algorithm needs more training rows than this round gave it. The reduced fit has n − 1."
+    ),
+    r"Expected 2D array|Expected a 2-dimensional": (
+        "Give X as a table of one column: X.to_frame() for a series, X.reshape(-1, 1) for an array."
+    ),
+    r"special JSON characters|feature_names must be string": (
+        "This library does not accept some characters in column names. Rename those columns."
+    ),
+    r"Sparse data was passed|dense data is required": (
+        "This algorithm needs a dense table. Use X.toarray(), or OneHotEncoder(sparse_output=False)."
+    ),
+}
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"it called sys.exit({error.code!r}).{_place(error)}"
+    text = str(error).strip()
+    fix = next((fix for pattern, fix in _FIXES.items() if re.search(pattern, text, re.IGNORECASE)), "")
+    cause = f"{type(error).__name__}: {text[:600]}" if text else type(error).__name__
+    return cause + _place(error) + (f"\n{fix}" if fix else "")
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's own code that the error passed through, if there is one."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module, code = frame.f_globals.get("__name__"), frame.f_code
+        if module and not is_installed(module):
+            # Code that was sent to a worker has lost its file's name, which its globals still hold.
+            file = code.co_filename
+            file = str(frame.f_globals.get("__file__", file)) if file == "<dynamic-code>" else file
+            return f"\n  at {file}:{line}, in {code.co_name}"
+    return ""

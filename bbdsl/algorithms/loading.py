@@ -1,0 +1,117 @@
+"""Finds the algorithm that a command line names."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import os
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.parts import is_estimator
+from bbdsl.algorithms.user_code import is_installed
+from bbdsl.data.dataset import listed
+from bbdsl.errors import AlgorithmError
+
+_SAVED = (".joblib", ".pkl", ".pickle")
+
+
+def load_algorithm(reference: str) -> Any:
+    """The object that `package.module:Name` or `file.py:name` names. Runs that module."""
+    source, _, name = reference.rpartition(":")
+    if call := re.fullmatch(r"([^(]+)\(.*\)\s*", reference):
+        raise AlgorithmError(
+            f"--algorithm takes a name, not a call. Write {call[1]}, and give each parameter as "
+            "--param NAME=VALUE."
+        )
+    if saved := next((path for path in (reference, source) if _is_saved(path, reference)), None):
+        raise AlgorithmError(
+            f"{saved} is a saved model, which bbdsl does not open. Write a file model.py that loads it, as "
+            f"in `import joblib; model = joblib.load({saved!r})`, and give --algorithm model.py:model."
+        )
+    if not source or not all(part.isidentifier() for part in name.split(".")):
+        module, _, last = reference.rpartition(".")
+        guess = f"{reference}:NAME" if last == "py" else f"{module}:{last}" if module else "model.py:fit"
+        raise AlgorithmError(
+            f"{reference!r} does not name an algorithm. Write package.module:Name or file.py:name, "
+            f"such as {guess}."
+        )
+    before = set(sys.modules)
+    try:
+        value: Any = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+    except AlgorithmError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise AlgorithmError(f"{source} cannot be loaded: {explain(error)}") from error
+    _send_by_value(set(sys.modules) - before)
+    for part in name.split("."):
+        if not hasattr(value, part):
+            close = difflib.get_close_matches(part, [known for known in dir(value) if known[0] != "_"], 1)
+            hint = f" Did you mean {close[0]!r}?" if close else _offer(value)
+            raise AlgorithmError(f"{source} defines no {part!r}.{hint}")
+        value = getattr(value, part)
+    return value
+
+
+def _is_saved(path: str, reference: str) -> bool:
+    # Before a colon, `models.pickle` may as well be a module.
+    return path.lower().endswith(_SAVED) and (path == reference or os.path.isfile(path))
+
+
+def _offer(holder: Any) -> str:
+    """The names that could be meant: estimators, and the functions and classes that were made here."""
+    home = getattr(holder, "__name__", "").partition(".")[0]
+    names = [
+        name
+        for name, value in getattr(holder, "__dict__", {}).items()
+        if not name.startswith("_")
+        and (is_estimator(value) or (callable(value) and _package_of(value) == home))
+    ]
+    return f" It defines {listed(names)}." if names else " It defines no estimator, class or function."
+
+
+def _package_of(value: Any) -> str:
+    return str(getattr(value, "__module__", "")).partition(".")[0]
+
+
+def _import(name: str) -> ModuleType:
+    # Last, so that a file in the working folder cannot stand in for a library.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise AlgorithmError(
+            f"There is no module {error.name!r}. Install it beside bbdsl, or name a file as file.py:name."
+        ) from error
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise AlgorithmError(f"There is no file {path}.")
+    # Under its own name, a file called random.py or lightgbm.py would replace that module.
+    name = f"_bbdsl_file_{path.stem}".replace(".", "_")
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path.resolve())
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    # Compiled afresh: cached bytecode can miss an edit made within the same second.
+    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    _send_by_value({name})
+    return module
+
+
+def _send_by_value(names: set[str]) -> None:
+    """Workers, on other machines too, then need no copy of the user's own files."""
+    import cloudpickle
+
+    for name in names:
+        path = getattr(sys.modules[name], "__file__", None) or ""
+        if path.endswith(".py") and not is_installed(name) and sys.modules[name].__name__ == name:
+            cloudpickle.register_pickle_by_value(sys.modules[name])

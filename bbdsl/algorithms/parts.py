@@ -1,0 +1,166 @@
+"""Finds the seeds, thread counts and fitted parts anywhere inside an estimator."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import random
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from bbdsl.algorithms import user_code
+from bbdsl.algorithms.process import derive
+
+_THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
+_GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
+# These hold data or are given a generator by their caller; there is nothing to set inside.
+_OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
+BOOSTERS = {"lightgbm", "xgboost"}
+
+
+def libraries(value: Any) -> set[str]:
+    return {cls.__module__.partition(".")[0] for cls in type(value).__mro__}
+
+
+def is_seed_name(name: Any) -> bool:
+    return isinstance(name, str) and f"_{name}".endswith(("_seed", "_random_state"))
+
+
+def is_estimator(value: Any) -> bool:
+    return not inspect.isclass(value) and not inspect.ismodule(value) and hasattr(type(value), "fit")
+
+
+def looks_fitted(value: Any) -> bool:
+    if libraries(value) & BOOSTERS:
+        return getattr(value, "_Booster", None) is not None
+    state = getattr(value, "__dict__", {})
+    learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
+    if not hasattr(value, "get_params"):
+        # Without scikit-learn's conventions, whatever `fit` assigns may hold a fit.
+        learned |= user_code.assigned(type(value).fit) & set(state)
+    return not all(_is_blank(state[name]) for name in learned)
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, int | float | str | list | dict | tuple) and not value)
+
+
+def holds_a_fit(estimator: Any) -> bool:
+    steps = [step[1] for step in getattr(estimator, "steps", [])]
+    return any(map(looks_fitted, [estimator, *steps])) or type(estimator).__name__ == "FrozenEstimator"
+
+
+@frozen
+class Slot:
+    """One place that holds a seed, and the value that it held."""
+
+    path: str
+    key: Any
+    old: Any
+
+    def fill(self, holder: Any, seed: int) -> None:
+        new: Any = derive(seed, self.path)
+        if isinstance(self.old, np.random.Generator):
+            new = np.random.default_rng(new)
+        elif isinstance(self.old, _GENERATORS):
+            new = type(self.old)(new)
+        elif isinstance(self.old, list | tuple | range | np.ndarray):
+            new = [derive(new, str(place)) for place in range(len(self.old))]
+        assign(holder, self.key, new)
+
+
+def assign(holder: Any, key: Any, value: Any) -> None:
+    if isinstance(holder, dict | list):
+        holder[key] = value
+    elif _keeps_own_parameters(holder) and key in holder.get_params(deep=False):
+        holder.set_params(**{key: value})
+    else:
+        object.__setattr__(holder, key, value)
+
+
+def _keeps_own_parameters(holder: Any) -> bool:
+    """scikit-learn's `set_params` only sets the attribute, slowly. A booster's does more."""
+    return not getattr(getattr(type(holder), "set_params", None), "__module__", "sklearn.").startswith(
+        "sklearn."
+    )
+
+
+class Parts:
+    """A survey of one estimator, which it also limits to one thread."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.slots: list[Slot] = []
+        self.holders: list[Any] = []
+        self.frozen: dict[str, Any] = {}
+        self.estimators: list[Any] = []
+        self._seen: dict[int, Any] = {}
+        self._visit(estimator, "")
+
+    def _visit(self, value: Any, path: str) -> None:
+        if value is None or isinstance(value, str | int | float) or id(value) in self._seen:
+            return
+        self._seen[id(value)] = value
+        if is_estimator(value):
+            wrapped = type(value).__name__ == "FrozenEstimator"
+            if wrapped or looks_fitted(value):
+                self.frozen[path or "the whole estimator"] = value
+                if wrapped or path:
+                    return
+            self.estimators.append(value)
+        for key, name, child in _children(value):
+            below = f"{path}__{name}" if path and name else path or name
+            if _holds_seed(value, key, child):
+                self.slots.append(Slot(below, key, child))
+                self.holders.append(value)
+            elif key in _THREADS and is_estimator(value):
+                # None means one thread in scikit-learn, and every core in a booster.
+                if child is not None or libraries(value) & BOOSTERS:
+                    assign(value, key, 1)
+            else:
+                self._visit(child, below)
+
+
+def _holds_seed(holder: Any, key: Any, value: Any) -> bool:
+    if isinstance(holder, tuple):
+        return False
+    if isinstance(value, _GENERATORS):
+        return not isinstance(value, random.SystemRandom)
+    if not is_seed_name(key) or (getattr(holder, "shuffle", True) is False and not is_estimator(holder)):
+        return False
+    candidates = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    return all(x is None or (isinstance(x, int | np.integer) and not isinstance(x, bool)) for x in candidates)
+
+
+def _children(value: Any) -> list[tuple[Any, str, Any]]:
+    """Each child's key in its holder, its step in a parameter path, and the child."""
+    if isinstance(value, dict):
+        return [(key, str(key), child) for key, child in value.items()]
+    if isinstance(value, list | tuple):
+        if _is_step(value):
+            return [(1, value[0], value[1])]
+        return [(i, "" if _is_step(child) else str(i), child) for i, child in enumerate(value)]
+    if isinstance(value, functools.partial):
+        return [("keywords", "", value.keywords), ("func", "", value.func)]
+    if inspect.ismethod(value):
+        return [("__self__", "", value.__self__)]
+    if inspect.isclass(value) or type(value).__module__.partition(".")[0] in _OPAQUE:
+        return []
+    # These libraries' estimators derive everything else from their parameters when they are fitted.
+    by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
+    state = {} if by_parameters and hasattr(value, "get_params") else dict(getattr(value, "__dict__", {}))
+    if hasattr(value, "get_params"):
+        state.update(value.get_params(deep=False))
+    # As in `set_params`, a named step stands directly under its pipeline.
+    return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]
+
+
+def _is_step(value: Any) -> bool:
+    if not isinstance(value, list | tuple) or len(value) < 2:
+        return False
+    return isinstance(value[0], str) and is_estimator(value[1])
+
+
+def _are_steps(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(map(_is_step, value))

@@ -1,7 +1,0 @@
-"""What each built-in does to what is known. One without a rule taints its result with all it was given."""
-
-# Importing a module registers its rules.
-from bbdsl.analysis.flow.rules import fits, numbers, rows  # noqa: F401
-from bbdsl.analysis.flow.rules.registry import apply, reach
-
-__all__ = ["apply", "reach"]

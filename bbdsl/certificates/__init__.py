@@ -1,0 +1,1 @@
+"""Every verdict is made here."""

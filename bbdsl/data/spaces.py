@@ -1,0 +1,63 @@
+"""Checks rows against the spaces that a script states."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bbdsl.data.containers import Container
+from bbdsl.errors import DataError, EvaluationError
+
+Member = tuple[Any, ...]
+
+
+def member(value: Any) -> Member:
+    return tuple(value) if isinstance(value, list | tuple | np.ndarray) else (value,)
+
+
+def check(tables: list[Container], space: Any, name: str) -> None:
+    is_list = isinstance(space, Sequence)
+    if not is_list and space >= sum(map(len, tables)):
+        return
+    places = _places(space) if is_list else {}
+    seen: set[Member] = set()
+    for table in tables:
+        for piece in table.scan():
+            records = table.records(piece)
+            if is_list:
+                outside = next((record for record in dict.fromkeys(records) if record not in places), None)
+                if outside is not None:
+                    raise DataError(f"{_outside(outside, name)} Add it to the list, or state a larger space.")
+                continue
+            # NaN differs from itself, and yet is one value.
+            seen.update(tuple(cell if cell == cell else None for cell in record) for record in set(records))
+            if len(seen) > space:
+                raise DataError(
+                    f"given.{name} says that there are {space:,} possible values, but the data holds at "
+                    f"least {len(seen):,} different ones. State a larger space, or inf."
+                )
+
+
+def positions(records: list[Member], space: Any, name: str) -> list[int]:
+    if not isinstance(space, Sequence):
+        raise EvaluationError(f"given.{name} must be a list of its values here.")
+    places = _places(space)
+    try:
+        return [places[record] for record in records]
+    except KeyError as error:
+        raise EvaluationError(_outside(error.args[0], name)) from None
+
+
+def _places(space: Sequence[Any]) -> dict[Member, int]:
+    members = [member(value) for value in space]
+    # A float32 table holds 0.1 as another number than the script does.
+    with np.errstate(over="ignore"):
+        rounded = [tuple(float(np.float32(c)) if isinstance(c, float) else c for c in m) for m in members]
+    return {key: place for keys in (rounded, members) for place, key in reversed(list(enumerate(keys)))}
+
+
+def _outside(record: Member, name: str) -> str:
+    value = record[0] if len(record) == 1 else list(record)
+    return f"The data holds {value!r}, which given.{name} does not list."

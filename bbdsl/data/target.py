@@ -1,0 +1,121 @@
+"""What a target holds, and how its classes become numbers."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbdsl.data.containers import NUMERIC, Container
+from bbdsl.errors import DataError, EvaluationError
+
+_NUMBER = (Real, np.bool_, Decimal)
+
+
+class TargetColumn:
+    """One column of the target.
+
+    The class list comes from the whole table, so it never reaches a fit. It only names the codes of
+    text labels and the columns of probabilities, and a class that neither of two fits saw adds the
+    same zero to both.
+    """
+
+    def __init__(self, table: Container, position: int) -> None:
+        self._table, self._position = table, position
+        self._codes: dict[Any, int] | None = None
+        self._classes: list[Any] = []
+        self.text = self._validate()
+
+    def _cells(self) -> Iterable[NDArray[Any]]:
+        return (self._table.column(piece, self._position) for piece in self._table.scan())
+
+    def _validate(self) -> bool:
+        name = self._table.names[self._position]
+        title = f"The target {name!r}" if isinstance(name, str) else "The target"
+        kinds: set[type] = set()
+        missing, first, seen = 0, 0, 0
+        for cells in self._cells():
+            if cells.dtype.kind in NUMERIC:
+                bad = ~np.isfinite(cells)
+            else:
+                values = cells.tolist()
+                types = set(map(type, values))
+                clean = types == {str} and all(map(str.strip, set(values)))
+                bad = np.array([] if clean else [_is_missing(value) for value in values], dtype=bool)
+                kinds |= types
+            if bad.any():
+                first = first if missing else seen + int(bad.argmax())
+                missing += int(bad.sum())
+            seen += len(cells)
+        if missing:
+            raise DataError(
+                f"{title} is missing or not finite in {missing:,} of {seen:,} rows, first in row "
+                f"{first + 1:,} (counting data rows from 1). Remove those rows, or give them as the "
+                "unlabelled table (--unlabeled FILE, or unlabeled= in Python)."
+            )
+        text = any(issubclass(kind, str) for kind in kinds)
+        if not all(issubclass(kind, str if text else _NUMBER) for kind in kinds):
+            found = " and ".join(sorted(kind.__name__ for kind in kinds))
+            raise DataError(f"{title} must hold only numbers or only texts, but it holds {found}.")
+        return text
+
+    @property
+    def codes(self) -> dict[Any, int]:
+        if self._codes is None:
+            found: set[Any] = set()
+            for cells in self._cells():
+                found.update((np.unique(cells) if cells.dtype.kind in NUMERIC else cells).tolist())
+            self._set_classes(found)
+        return self._codes or {}
+
+    @property
+    def classes(self) -> list[Any]:
+        return self._classes if self.codes else []
+
+    def _set_classes(self, classes: set[Any]) -> None:
+        self._classes = sorted(classes)
+        self._codes = {label: code for code, label in enumerate(self._classes)}
+
+    def admit(self, labels: Iterable[Any]) -> None:
+        """Adds classes that the user listed and the table may lack."""
+        self._set_classes({*self.codes, *(label for label in labels if isinstance(label, str) == self.text)})
+
+    def label(self, value: Any) -> Any:
+        """The label that a script's value stands for."""
+        if not self.text:
+            if isinstance(value, str | list) or not math.isfinite(value):
+                raise EvaluationError(f"The label {value!r} is not a finite number, as the target's are.")
+            return value
+        if isinstance(value, str):
+            return value
+        if value not in range(len(self.classes)):
+            raise EvaluationError(
+                f"The target holds text, so a number stands for one of its sorted classes, from 0 to "
+                f"{len(self.classes) - 1}. {value!r} is none of these."
+            )
+        return self.classes[int(value)]
+
+    def numbers(self, labels: NDArray[Any]) -> NDArray[np.float64]:
+        if not self.text:
+            return labels.astype(np.float64)
+        codes = self.codes
+        return np.array([codes[x] if x in codes else stray_code(x) for x in labels.tolist()], np.float64)
+
+
+def stray_code(label: str) -> int:
+    """A code for a text that is no class of the table: negative, and the same in every process."""
+    return -1 - int.from_bytes(hashlib.sha256(label.encode(errors="replace")).digest()[:6])
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, _NUMBER):
+        return not math.isfinite(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

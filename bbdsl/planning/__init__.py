@@ -1,0 +1,1 @@
+"""Power, feasibility and plans. No certificate rests on this package."""

@@ -1,0 +1,72 @@
+"""Whether a test can certify at all, and whether it can without a coin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from bbdsl import limits
+from bbdsl.checker import program as ir
+from bbdsl.diagnostics import Code, Diagnostic
+from bbdsl.proof.exact.programme import Behaviour
+from bbdsl.proof.flow.alpha_budget import Chance, Toss
+from bbdsl.proof.flow.findings import Findings
+from bbdsl.stats.binomial import Binomial
+from bbdsl.stats.exhaustive import Exhaustive
+
+
+def can_certify(program: ir.Program, findings: Findings, behaviour: Behaviour | None) -> bool:
+    if behaviour is not None and not behaviour.certifies.any():
+        return False
+    return _may_come_up(program, findings, with_coins=True)
+
+
+def warnings(program: ir.Program, findings: Findings, possible: bool) -> Iterator[Diagnostic]:
+    span = program.decision.span
+    hint = "Plan more trials, with the rows and budget for them, or lower n. `bbdsl plan` gives the figures."
+    searches = [evidence for evidence in program.evidence if issubclass(evidence.kind, Exhaustive)]
+    if too_large := [
+        _too_large(program, search)
+        for search in searches
+        if not _can_reject(program, findings, search, search.kind)
+    ]:
+        yield from too_large
+    elif not possible:
+        yield Diagnostic(
+            Code.NEVER_CERTIFIES, span, "This test can never certify, however stable the algorithm is.", hint
+        )
+    elif not _may_come_up(program, findings, with_coins=False):
+        message = (
+            "Every certificate from this test would rest on a coin flip: the "
+            "trials alone can never be enough."
+        )
+        yield Diagnostic(Code.COIN_FLIP, span, message, hint)
+
+
+def _can_reject(program: ir.Program, findings: Findings, evidence: ir.EvidenceDeclaration, kind: Any) -> bool:
+    fewest = kind.fewest(evidence.trials, evidence.level, program.claim.delta)
+    return fewest is not None and fewest <= findings.most[evidence]
+
+
+def _too_large(program: ir.Program, search: ir.EvidenceDeclaration) -> Diagnostic:
+    space, n = search.kind.space, program.claim.n
+    message = f"The space of {space.cells:,} cells is too large to search at n = {n:,}"
+    if pairs := search.kind.fewest(10**18, search.level, program.claim.delta):
+        message += (
+            f" with this budget. It takes at least {pairs:,} pairs: {pairs * (2 * n - 1):,} training rows "
+            f"and {2 * pairs * len(space.xs):,} evaluation points."
+        )
+    else:
+        message += f": the limit is {limits.SEARCH_COUNTS // space.cells:,} training sets, and delta above 0."
+    hint = "Lower n, list fewer values or raise the budget. Or use `std:betting`, which needs rows instead."
+    return Diagnostic(Code.SPACE_TOO_LARGE, search.variable.span, message, hint)
+
+
+def _may_come_up(program: ir.Program, findings: Findings, with_coins: bool) -> bool:
+    def possible(chance: Chance) -> bool:
+        if isinstance(chance, Toss):
+            return with_coins and chance.level > 0
+        kind = Binomial if not with_coins and issubclass(chance.kind, Binomial) else chance.kind
+        return _can_reject(program, findings, chance, kind)
+
+    return all(any(map(possible, chances)) for chances in findings.backing)

@@ -1,0 +1,1 @@
+"""Whether a script keeps its error level, and the most that it can use."""

@@ -1,0 +1,230 @@
+"""Evaluates one expression on a set of states that all take the same path through it.
+
+Where they do not, it raises, and the caller tries again on each part: `Disagree` for a condition, `Chance`
+for a coin whose outcome has not been chosen yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from attrs import Factory, frozen
+
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Meter, map_elementwise
+from bbdsl.prelude import Effect, types
+from bbdsl.proof.exact.fits import of_fits
+from bbdsl.proof.exact.operations import as_real, compute, is_number, of_bag
+from bbdsl.proof.exact.states import DATA, SEED, Bag, Fitted, Hidden, Moves, NotExact, Outputs, Sized
+from bbdsl.proof.flow.rules.rows import exact_chance
+
+_CALL_STEPS = 2
+_ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
+
+
+class Disagree(Exception):
+    def __init__(self, condition: Any) -> None:
+        self.condition = condition
+
+
+class Chance(Exception):
+    """`chance` is a coin's, or None for whether a pair moved."""
+
+    def __init__(self, chance: Any) -> None:
+        self.chance = chance
+
+
+class Ended(Exception):
+    pass
+
+
+@frozen
+class Setting:
+    """`pair_sites` are the calls that compare a clean pair. With `single`, each does so at one point."""
+
+    program: ir.Program
+    pair_sites: frozenset[ir.Call]
+    single: bool
+    meter: Meter
+    # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
+    bags: bool = False
+    appends: set[ir.Call] = Factory(set)
+
+
+def needed(value: Any) -> Any:
+    if not is_number(value):
+        raise NotExact((value if type(value) is Hidden else DATA).why)
+    return value
+
+
+class Attempt:
+    def __init__(self, setting: Setting, values: dict[Hashable, Any], outcomes: tuple[bool, ...]) -> None:
+        self.setting, self.values, self.outcomes = setting, values, iter(outcomes)
+
+    def truth(self, condition: Any) -> bool:
+        if type(needed(condition)) is not np.ndarray:
+            return bool(condition)
+        if np.count_nonzero(condition) not in (0, len(condition)):
+            raise Disagree(condition)
+        return bool(condition[0])
+
+    def common(self, number: Any) -> Any:
+        """The number, once the states agree on it."""
+        if type(needed(number)) is np.ndarray:
+            self.truth(number == number[0])
+            return number[0].item()
+        return number
+
+    def value(self, node: ir.Expression) -> Any:
+        match node:
+            case ir.Load():
+                return self.values[node.variable]
+            case ir.Constant():
+                return node.value
+            case ir.Call():
+                return self._call(node, [self.value(argument) for argument in node.arguments])
+            case ir.Widen():
+                return as_real(self.value(node.operand))
+            case ir.Round():
+                return self._round(node)
+            case ir.Choice() | ir.Logic():
+                return self._conditional(node)
+            case ir.ListOf():
+                return [self.value(item) for item in node.items]
+            case ir.Comprehension():
+                return self._comprehension(node)
+            case ir.Let():
+                self.setting.meter.spend(10)
+                for variable, bound in node.bindings:
+                    self.values[variable] = self.value(bound)
+                result = self.value(node.body)
+                for variable, _ in node.bindings:
+                    del self.values[variable]
+                return result
+        assert isinstance(node, ir.ExternCall)
+        for argument in node.arguments:
+            self.value(argument)
+        return Hidden("a rule depends on an extern")
+
+    def _conditional(self, node: ir.Choice | ir.Logic) -> Any:
+        if isinstance(node, ir.Choice):
+            condition = self.value(node.condition)
+            if type(condition) is Hidden and node.usage.is_quiet:
+                return condition
+            return self.value(node.then if self.truth(condition) else node.otherwise)
+        for operand in node.operands[:-1]:
+            if self.truth(self.value(operand)) == (node.operator == "or"):
+                return node.operator == "or"
+        return self.value(node.operands[-1])
+
+    def _comprehension(self, node: ir.Comprehension) -> Any:
+        source, results = self.value(node.source), []
+        if type(source) is not list:
+            return DATA if node.usage.is_quiet else needed(source)
+        for item in source:
+            self.setting.meter.spend(10)
+            self.values[node.variable] = item
+            results.append(self.value(node.element))
+        self.values.pop(node.variable, None)
+        return results
+
+    def _outcome(self, chance: Any) -> bool:
+        outcome = next(self.outcomes, None)
+        if outcome is None:
+            raise Chance(chance)
+        return outcome
+
+    def _spend(self, **amounts: Any) -> None:
+        totals = {name: self.values[name] + needed(amount) for name, amount in amounts.items()}
+        for name, total in totals.items():
+            if self.truth(total > getattr(self.setting.program.resources, name, np.inf)):
+                raise Ended
+        self.values.update(totals)
+
+    def _round(self, node: ir.Round) -> Fitted:
+        parts = {"eval": Sized(0)}
+        for name, part in node.parts.items():
+            parts[name] = self.value(part)
+            if name == "stop" and self.truth(parts[name]):
+                raise Ended
+        data, points = _length(parts["data"]), _length(parts["eval"])
+        self._spend(fits=1, train=data, eval=points)
+        is_full = bool(self.setting.pair_sites) and self.truth(data == self.setting.program.claim.n)
+        return Fitted(is_full and self._outcome(None), Sized(data), Sized(points))
+
+    def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
+        builtin, name = node.builtin, node.builtin.name
+        walked = 0 if name in ("[]", "len") else sum(len(x) for x in arguments if type(x) is list)
+        self.setting.meter.spend(_CALL_STEPS + walked // 8)
+        if builtin.effect is Effect.DRAWS_SEED:
+            return SEED
+        if builtin.effect is Effect.TOSSES_COIN:
+            chance = self.common(arguments[0])
+            if not 0 <= chance <= 1:
+                raise NotExact("a coin's chance leaves [0, 1] on some path")
+            return chance == 1 or (chance > 0 and self._outcome(exact_chance(node.arguments[0], chance)))
+        if name == "take":
+            self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
+            return Sized(arguments[1])
+        # What is appended is only kept, and may be anything.
+        kinds = [type(argument) for argument in (arguments[:1] if name == "append" else arguments)]
+        if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
+            return of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
+        if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
+            arguments[0]
+        ) is Sized:
+            return self._of_rows(name, arguments)
+        hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
+        if type(arguments[0]) is Bag or (name == "append" and self.setting.bags and arguments[0] == []):
+            return of_bag(node, arguments)
+        if name == "append" and type(arguments[0]) is list:
+            self.setting.appends.add(node)
+            return builtin.body(*arguments)
+        if hidden is not None or Bag in kinds or builtin.effect is not Effect.NONE:
+            return hidden or DATA
+        if builtin.group == "Fields":
+            return builtin.body(*arguments)
+        if name in _ON_LISTS:
+            result = builtin.body(
+                *(self.common(argument) if is_number(argument) else argument for argument in arguments)
+            )
+            self.setting.meter.spend(len(result) if type(result) is list else 0)
+            return result
+        if node.elementwise:
+            return map_elementwise(lambda *items: self._computed(node, list(items)), *arguments)
+        return self._computed(node, arguments)
+
+    def _computed(self, node: ir.Call, arguments: list[Any]) -> Any:
+        result = compute(node.builtin, arguments)
+        self.setting.meter.spend(_CALL_STEPS + (result.bit_length() // 64 if type(result) is int else 0))
+        return DATA if result is NotImplemented else result
+
+    def _at_least_zero(self, count: Any) -> Any:
+        if not self.truth(needed(count) >= 0):
+            raise NotExact("a size or a slice is out of range on some path")
+        return count
+
+    def _of_rows(self, name: str, arguments: list[Any]) -> Any:
+        if name == "pool":
+            return Sized(getattr(self.setting.program.resources, arguments[0]))
+        if type(arguments[0]) is not Sized:
+            return Sized(1) if name == "point" else DATA
+        size, rest = arguments[0].length, arguments[1:]
+        if name in ("[]", "[:]", "drop", "sample"):
+            start = needed(rest[0]) if name in ("[]", "[:]") else 0
+            ends = {"[]": [start + 1], "[:]": [*rest[1:], size], "drop": [size - 1], "sample": rest}
+            end = needed(ends[name][0])
+            self._at_least_zero(start)
+            self._at_least_zero(size - end)
+            return Sized(self._at_least_zero(end - start))
+        if name == "concat":
+            return Sized(size + _length(rest[0]))
+        if name == "bootstrap":
+            return Sized(self._at_least_zero(rest[0]))
+        return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else DATA
+
+
+def _length(rows: Any) -> Any:
+    return rows.length if type(rows) is Sized else needed(rows)

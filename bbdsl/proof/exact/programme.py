@@ -1,0 +1,274 @@
+"""Runs a program's statements on all its states, and adds up the paths that certify."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+from numpy.typing import NDArray
+
+from bbdsl import limits
+from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Meter
+from bbdsl.errors import EvaluationError, LimitError
+from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed
+from bbdsl.proof.exact.operations import as_real, is_number
+from bbdsl.proof.exact.states import Hidden, NotExact, States, TooManyStates, merged, split
+from bbdsl.proof.flow.comparisons import Comparisons
+from bbdsl.stats import bernstein
+from bbdsl.stats.binomial import Binomial
+
+LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
+# Sets are merged at the end of each iteration, and sooner once there are this many.
+_CROWD = 8
+_BLUR_FROM = 10
+_STATEMENT_STEPS = 6
+
+
+@frozen(eq=False)
+class Behaviour:
+    """The chance to certify and the expected fits, as Bernstein polynomials in the coins' rate.
+
+    With `rate_is_instability` that rate is δ*. Otherwise it is only known to be at least δ*.
+    """
+
+    certifies: NDArray[Any]
+    fits: NDArray[Any]
+    most: dict[str, int]
+    rate_is_instability: bool
+
+
+def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = False) -> Behaviour:
+    """Raises NotExact where the script is out of reach. With `rational`, nothing is rounded."""
+    if comparisons.flaw is not None:
+        raise NotExact("its trials are not clean")
+    if len(comparisons.designs) > 1 or any(None in design for design in comparisons.designs):
+        raise NotExact("its pairs differ in their points or thresholds, and so in their rates")
+    single = all(points == 1 for points, _ in comparisons.designs)
+    setting = Setting(program, frozenset(comparisons.sites - comparisons.other_sites), single, Meter())
+    try:
+        try:
+            certifies, fits, most = _Programme(setting, rational).run()
+        except TooManyStates:
+            if not setting.appends:
+                raise
+            certifies, fits, most = _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
+    except LimitError:
+        raise TooManyStates("it takes too many steps") from None
+    except (EvaluationError, ArithmeticError):
+        raise NotExact("some path ends in an error, such as a division by zero") from None
+    return Behaviour(certifies, fits, most, comparisons.designs <= {(1, (program.claim.epsilon, True))})
+
+
+class _Programme:
+    def __init__(self, setting: Setting, rational: bool) -> None:
+        self.setting, self.program, self.rational = setting, setting.program, rational
+        # By the number of coins: the ended states' moves, certifying weight, and weight times fits.
+        self.ends: dict[int, list[tuple[Any, Any, Any]]] = defaultdict(list)
+        self.most = dict.fromkeys(LEDGER, 0)
+        self.visits = 0
+        # Set once the states grow many: a running sum of reals differs by rounding from path to path.
+        self.blur = False
+
+    def run(self) -> tuple[NDArray[Any], NDArray[Any], dict[str, int]]:
+        for states in self._block(self.program.body, self._start()):
+            self._decide(states)
+        totals = np.array([[self._number(0)]] * 2)
+        for coins in range(max(self.ends) + 1):
+            totals = bernstein.raised(totals) if coins else totals
+            for moved, *weights in self.ends.pop(coins, ()):
+                for row, weight in zip(totals, weights, strict=True):
+                    np.add.at(row, moved, weight)
+        return totals[0], totals[1], self.most
+
+    def _number(self, value: Any) -> Any:
+        return Fraction(value) if self.rational else float(value)
+
+    def _start(self) -> list[States]:
+        values: dict[Hashable, Any] = dict.fromkeys(LEDGER, 0)
+        sets = [States(values, np.array([self._number(1)]), np.zeros(1, dtype=np.int64), 0)]
+        for evidence in self.program.evidence:
+            options: list[tuple[Any, Any]] = [
+                (Hidden(f"`{evidence.kind_name}` evidence is not a counter"), 1)
+            ]
+            if issubclass(evidence.kind, Binomial):
+                allowed, chance = evidence.kind.boundary(
+                    evidence.trials, evidence.level, self.program.claim.delta
+                )
+                options = [
+                    (Binomial(evidence.trials, allowed), 1 - chance),
+                    (Binomial(evidence.trials, allowed + 1), chance),
+                ]
+            sets = self._merged(
+                [
+                    States(
+                        {**states.values, evidence.variable: state},
+                        states.weight * self._number(chance),
+                        states.moved,
+                        0,
+                    )
+                    for states in sets
+                    for state, chance in options
+                    if chance
+                ]
+            )
+        return sets
+
+    def _merged(self, sets: list[States]) -> list[States]:
+        sets = merged(sets, self.blur)
+        size = sum(map(len, sets))
+        self.blur |= size > _BLUR_FROM * (1 + max((states.coins for states in sets), default=0))
+        self.visits += size * (200 if self.rational else 1)
+        if size > limits.EXACT_STATES or self.visits > limits.EXACT_STATE_VISITS:
+            raise TooManyStates(
+                f"it passes the limit of {limits.EXACT_STATES:,} states at once, or "
+                f"{limits.EXACT_STATE_VISITS:,} in all"
+            )
+        return sets
+
+    def _each(self, sets: Iterable[States], action: Callable[[Attempt], Any]) -> Iterator[tuple[States, Any]]:
+        """Runs the action on every part of the sets that takes one path through it."""
+        pending: list[tuple[States, tuple[bool, ...]]] = [(states, ()) for states in sets]
+        while pending:
+            states, outcomes = pending.pop()
+            self.setting.meter.spend(_STATEMENT_STEPS)
+            attempt = Attempt(self.setting, dict(states.values), outcomes)
+            after = States(attempt.values, states.weight, states.moved, states.coins)
+            try:
+                result = action(attempt)
+            except Disagree as disagreement:
+                pending += [(part, outcomes) for part, _ in split(states, disagreement.condition)]
+            except Chance as toss:
+                pending += [
+                    (self._after(states, toss.chance, outcome), (*outcomes, outcome))
+                    for outcome in (False, True)
+                ]
+            except Ended:
+                self._decide(after)
+            else:
+                yield after, result
+
+    def _after(self, states: States, chance: Fraction | None, outcome: bool) -> States:
+        if chance is not None:
+            return states.after_toss(self._number(chance if outcome else 1 - chance))
+        if states.coins >= limits.EXACT_TRIALS:
+            raise TooManyStates(f"it passes the limit of {limits.EXACT_TRIALS:,} trials")
+        return states.after_pair(outcome)
+
+    def _decide(self, ended: States) -> None:
+        for states, certifies in self._each(
+            [ended], lambda attempt: needed(attempt.value(self.program.decision))
+        ):
+            self.ends[states.coins].append(
+                (states.moved, states.weight * certifies, states.weight * states.values["fits"])
+            )
+        for name in LEDGER:
+            used = ended.values[name]
+            self.most[name] = max(self.most[name], int(used.max() if type(used) is np.ndarray else used))
+
+    def _sides(self, sets: list[States], condition: ir.Expression) -> dict[bool, list[States]]:
+        sides: dict[bool, list[States]] = {True: [], False: []}
+        for states, holds in self._each(sets, lambda attempt: needed(attempt.value(condition))):
+            for part, truth in split(states, holds):
+                sides[truth].append(part)
+        return sides
+
+    def _block(self, block: ir.Block, sets: list[States]) -> list[States]:
+        for statement in block.statements:
+            sets = self._statement(statement, self._merged(sets) if len(sets) > _CROWD else sets)
+        _forget(sets, block.locals)
+        return sets
+
+    def _statement(self, node: ir.Statement, sets: list[States]) -> list[States]:
+        if isinstance(node, ir.Stop):
+            sides = self._sides(sets, node.condition)
+            for states in sides[True]:
+                self._decide(states)
+            return sides[False]
+        if isinstance(node, ir.If):
+            sides = self._sides(sets, node.condition)
+            return self._block(node.then, sides[True]) + self._block(node.otherwise, sides[False])
+        if isinstance(node, ir.Repeat | ir.For):
+            return self._loop(node, sets)
+        assert isinstance(node, ir.Assign | ir.Observe)
+        results = []
+        for states, value in self._each(sets, lambda attempt: attempt.value(node.value)):
+            if isinstance(node, ir.Assign):
+                states.values[node.variable] = value
+            else:
+                states.values[node.evidence.variable] = _observed(
+                    states.values[node.evidence.variable], value
+                )
+            results.append(states)
+        return results
+
+    def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
+        by_length: dict[Any, list[States]] = defaultdict(list)
+        for states, count in self._each(sets, lambda attempt: _length(node, attempt)):
+            if count < 0:
+                raise NotExact("a loop's count is negative on some path")
+            by_length[count].append(states)
+        results = []
+        for count, inside in by_length.items():
+            position = 0
+            while inside and position < count:
+                self.setting.meter.spend(_STATEMENT_STEPS)
+                if isinstance(node, ir.For):
+                    for states in inside:
+                        states.values = {**states.values, node.variable: states.values[node][position]}
+                inside = self._merged(self._block(node.body, inside))
+                position += 1
+            results += inside
+        if isinstance(node, ir.For):
+            _forget(results, [node, node.variable])
+        return results
+
+
+def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> Any:
+    if isinstance(loop, ir.Repeat):
+        return attempt.common(attempt.value(loop.count)) if loop.count else np.inf
+    items = attempt.value(loop.source)
+    if type(items) is not list:
+        needed(items)
+    # The list is kept in the state, since states may differ in it.
+    is_plain = all(type(item) in (bool, int, float, str) for item in items)
+    attempt.values[loop] = _Plain(items) if is_plain else items
+    return len(items)
+
+
+def _forget(sets: list[States], names: Iterable[Hashable]) -> None:
+    for states, name in itertools.product(sets, names):
+        states.values.pop(name, None)
+
+
+class _Plain:
+    """A list of plain values, wrapped so that it is not walked each time states are split or merged."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items, self._hash = items, hash(tuple(items))
+
+    def __getitem__(self, position: int) -> Any:
+        return self.items[position]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, _Plain) and self.items == other.items)
+
+
+def _observed(evidence: Any, value: Any) -> Any:
+    if type(evidence) is Hidden:
+        return evidence
+    if not is_number(value):
+        return (
+            value if type(value) is Hidden else Hidden("an observation is not exactly one pair at one point")
+        )
+    if not np.all((value == 0) | (value == 1)):
+        raise NotExact("an observation is neither 0 nor 1 on some path")
+    return evidence.observe(as_real(value))

@@ -1,0 +1,280 @@
+"""Arithmetic and comparisons on numbers that are only partly known.
+
+Bounds on reals are computed with the run's own float operations, which round monotonically. A share
+passes only through operations that cannot lose it to cancellation or underflow.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from attrs import evolve
+
+from bbdsl.proof.flow.footprint import Footprint
+from bbdsl.proof.flow.linear import ONE, Linear, times
+from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
+
+# Whole numbers below this add exactly as floats.
+_EXACT_FLOATS = 2**52
+_TINY = Fraction(1, 10**12)
+
+
+def derived(form: Linear, *operands: Number, **facts: Any) -> Number:
+    flaw = next((operand.flaw for operand in operands if operand.flaw), None)
+    return Number(
+        form=form, taint=Footprint.union(*(operand.taint for operand in operands)), flaw=flaw, **facts
+    )
+
+
+def flag(*operands: Number, **facts: Any) -> Number:
+    return derived(Linear.count(0, 1), *operands, **facts)
+
+
+def _corners(a: Number, b: Number, combine: Callable[[float, float], float]) -> Linear:
+    results = [combine(float(x), float(y)) for x in (a.low, a.high) for y in (b.low, b.high)]
+    if any(map(math.isnan, results)):
+        return Linear.unknown()
+    return Linear.unknown(min(results), max(results), a.whole and b.whole and combine is not operator.truediv)
+
+
+def _adds_exactly(a: Number, b: Number) -> bool:
+    return a.whole and b.whole and max(-a.low, a.high, -b.low, b.high) < _EXACT_FLOATS
+
+
+def add(a: Number, b: Number, real: bool) -> Number:
+    left, right = a.least_share, b.least_share
+    share = left + right if (a.share or b.share) and left and right else None
+    if not real or _adds_exactly(a, b):
+        return derived(a.form + b.form, a, b, share=share)
+    if a.low >= 0 and b.low >= 0 and not share:
+        return derived(a.form + b.form, a, b, rounded=True)
+    return derived(_corners(a, b, operator.add), a, b, share=share)
+
+
+def subtract(a: Number, b: Number, real: bool) -> Number:
+    # Taking a number from 1 blurs it by 10^-16, which only a share of full weight can afford.
+    shares = [share if share and share.weight.low >= 0.5 else None for share in (b.opposite, b.share)]
+    if a.known == 1 and any(shares):
+        form = ONE - b.form if _adds_exactly(a, b) else Linear.unknown(1 - float(b.high), 1 - float(b.low))
+        return derived(form, a, b, share=shares[0], opposite=shares[1])
+    if not real or _adds_exactly(a, b):
+        return derived(a.form - b.form, a, b)
+    if a.known is not None and not b.rounded and b.high <= a.low and max(a.high, -b.low) < _EXACT_FLOATS:
+        return derived(a.form - b.form, a, b, rounded=True)
+    return derived(_corners(a, evolve(b, form=b.form.scaled(-1), share=None), operator.add), a, b)
+
+
+def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | None:
+    if share is None:
+        return None
+    weight = share.weight * factor
+    if any(0 < abs(part) < _TINY for part in (weight.offset, *(by for _, by in weight.terms))):
+        return None
+    return evolve(share, weight=weight).depending_on(taint)
+
+
+def multiply(a: Number, b: Number, real: bool) -> Number:
+    options = [scaled(x.share, y.form, y.taint) for x, y in ((a, b), (b, a)) if y.low >= 0]
+    return derived(_corners(a, b, times) if real else a.form * b.form, a, b, share=best(options))
+
+
+def divide(a: Number, b: Number, real: bool) -> Number:
+    if b.low < 0 or b.high <= 0 or not (b.whole or b.low >= _TINY):
+        return derived(Linear.unknown(), a, b)
+    inverse = b.form.reciprocal()
+    if a.known is not None and a.low > 0 and b.whole:
+        return derived(a.form * inverse, a, b, rounded=True)
+    positive = evolve(b, form=Linear.unknown(max(b.low, 1) if b.whole else b.low, b.high), rounded=False)
+    form = _corners(a, positive, operator.truediv)
+    return derived(
+        Linear.unknown(0) if a.low >= 0 > form.low else form, a, b, share=scaled(a.share, inverse, b.taint)
+    )
+
+
+def remainder(a: Number, b: Number, real: bool) -> Number:
+    if b.low < 0:
+        return derived(Linear.unknown(), a, b)
+    return derived(Linear.unknown(0, b.high - (not real), a.whole and b.whole), a, b)
+
+
+def power(a: Number, b: Number, real: bool) -> Number:
+    if not real and a.low >= 1 and -math.inf < b.low <= b.high <= 200 and a.high <= 10**6:
+        return derived(
+            Linear.count(int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))), a, b
+        )
+    return derived(Linear.unknown(0 if a.low >= 0 else -math.inf, math.inf, not real), a, b)
+
+
+def negate(a: Number) -> Number:
+    return derived(a.form.scaled(-1), a, rounded=a.rounded)
+
+
+def absolute(a: Number) -> Number:
+    if a.low >= 0:
+        return a
+    return derived(Linear.unknown(max(0, -a.high), max(-a.low, a.high), a.whole), a)
+
+
+def to_whole(a: Number, upward: bool) -> Number:
+    if a.whole and max(-a.low, a.high) < _EXACT_FLOATS:
+        return a
+    rounding = math.ceil if upward else math.floor
+    low, high = (bound if abs(bound) == math.inf else rounding(float(bound)) for bound in (a.low, a.high))
+    share = (_indicator(a) or _loosened(a.share)) if upward else None
+    return derived(Linear.unknown(low, high, whole=True), a, share=share)
+
+
+def increasing(a: Number, function: Callable[[float], float], least: float) -> Number:
+    """sqrt, log or exp, whose domain starts at `least`. The slack covers the library's rounding."""
+    low, high = (function(max(float(bound), least)) for bound in (a.low, a.high))
+    low, high = (
+        bound if math.isinf(bound) else bound + way * abs(bound) * 1e-9
+        for bound, way in ((low, -1), (high, 1))
+    )
+    return derived(Linear.unknown(low, high), a)
+
+
+def square_root(a: Number) -> Number:
+    # The root of w·Z is at least min(w, 1)·Z, for Z in [0, 1].
+    share = a.share and evolve(a.share, weight=Linear(min(a.share.weight.low, 1)), tight=False)
+    return derived(Linear.unknown(math.sqrt(max(a.low, 0)), math.sqrt(max(a.high, 0))), a, share=share)
+
+
+def greatest(a: Number, b: Number) -> Number:
+    form = Linear.unknown(max(a.low, b.low), max(a.high, b.high), a.whole and b.whole)
+    for winner, loser in ((a, b), (b, a)):
+        if winner.low >= loser.high and not loser.share:
+            return derived(winner.form, a, b, rounded=winner.rounded, share=winner.share)
+    sizes = [evolve(x.probe, loosened=True) for x in (a, b) if x.probe and x.probe.absolute]
+    return derived(form, a, b, share=_loosened(best([a.share, b.share])), probe=next(iter(sizes), None))
+
+
+def least(a: Number, b: Number) -> Number:
+    form = Linear.unknown(min(a.low, b.low), min(a.high, b.high), a.whole and b.whole)
+    for winner, loser in ((a, b), (b, a)):
+        if winner.high <= loser.low:
+            return derived(winner.form, a, b, rounded=winner.rounded, share=winner.share)
+    # min(w·Z, c) is at least min(w, c)·Z.
+    options = [
+        evolve(x.share, weight=Linear(min(x.share.weight.low, y.low)), tight=False)
+        for x, y in ((a, b), (b, a))
+        if x.share and y.low > 0
+    ]
+    return derived(form, a, b, share=best([*options]))
+
+
+def best(options: list[Share | None]) -> Share | None:
+    """Of several shares that all hold, the one most likely to make a clean trial."""
+    present = [option for option in options if option]
+    return max(present, key=lambda share: (share.is_settled, share.weight.low, share.tight), default=None)
+
+
+def _loosened(share: Share | None) -> Share | None:
+    return share and evolve(share, tight=False)
+
+
+def _indicator(a: Number) -> Share | None:
+    """The share of the bool `a > 0`. Z is at most 1, and is 0 wherever `a` is."""
+    if a.share is None or a.share.weight.low < _TINY:
+        return None
+    return evolve(
+        a.share, weight=ONE, tight=a.share.tight and a.whole and a.high <= 1 and a.share.weight == ONE
+    )
+
+
+def invert(a: Number) -> Number:
+    if a.known is not None:
+        return known_number(not a.known, a.taint)
+    ordered = a.ordered and (a.ordered[1], a.ordered[0])
+    swapped = {"triggers": a.counter_triggers, "counter_triggers": a.triggers}
+    return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered, **swapped)
+
+
+def compare(name: str, a: Number, b: Number, real: bool) -> Number:
+    if name in ("<", "<="):
+        return compare(name.replace("<", ">"), b, a, real)
+    if name == "!=":
+        return invert(compare("==", a, b, real))
+    exact = not (a.rounded or b.rounded) and (not real or _adds_exactly(a, b))
+    settled = _settled(name, a, b, exact)
+    if settled is not None:
+        return known_number(settled, a.taint | b.taint)
+    facts: dict[str, Any] = {}
+    for x, y, x_first in ((a, b, True), (b, a, False)):
+        positive = _tests_positive(name, x, y.known, x_first)
+        if positive is not None and (x.share or x.opposite or x.backing):
+            is_bool = x.whole and x.high <= 1
+            facts = {"share": _indicator(x), "opposite": x.opposite if is_bool else None}
+            facts = (
+                facts | {"backing": x.backing}
+                if positive
+                else {"share": facts["opposite"], "opposite": facts["share"]}
+            )
+    if name != "==" and not (a.rounded or b.rounded):
+        facts["ordered"] = (a.form, b.form)
+    if name == "==":
+        meets = (Trigger(a.form - b.form, only_at_zero=True),) if exact and a.whole and b.whole else ()
+        return flag(a, b, triggers=meets, **facts)
+    triggers, counter_triggers = _exceeding(a, b, name == ">", exact), _exceeding(b, a, name != ">", exact)
+    return flag(a, b, triggers=triggers, counter_triggers=counter_triggers, **facts)
+
+
+def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigger, ...]:
+    """When a is sure to be above b, or at least b."""
+    # A symbol on both sides must not cancel: it may be `inf`.
+    if exact and a.whole and b.whole and not any(b.form.coefficient(symbol) for symbol, _ in a.form.terms):
+        low, high = a.form, b.form + Linear(int(strictly))
+    elif a.whole and abs(b.high) < _EXACT_FLOATS:
+        low, high = a.form, Linear(math.floor(b.high) + 1 if strictly else math.ceil(b.high))
+    elif b.whole and abs(a.low) < _EXACT_FLOATS:
+        low, high = Linear(math.ceil(a.low) - 1 if strictly else math.floor(a.low)), b.form
+    else:
+        return ()
+    if a.capped and low == a.form and high.high <= a.capped[1]:
+        low = a.capped[0]
+    return (Trigger(low - high),)
+
+
+def _settled(name: str, a: Number, b: Number, exact: bool) -> bool | None:
+    """The comparison's result, where it is the same in every run."""
+    # An int may be `inf`, for which x + 1 is x, so forms are subtracted only between finite bounds.
+    if exact and max(-a.low, a.high, -b.low, b.high) < math.inf:
+        gap = a.form - b.form
+        above, below, not_below, not_above = gap.low > 0, gap.high < 0, gap.low >= 0, gap.high <= 0
+    else:
+        a_low, a_high, b_low, b_high = map(float, (a.low, a.high, b.low, b.high))
+        above, below = a_low > b_high, a_high < b_low
+        # Two large ints may round to one float, so only a strict gap settles their order.
+        small = (
+            max(abs(bound) for bound in (a_low, a_high, b_low, b_high, 0) if math.isfinite(bound))
+            < _EXACT_FLOATS
+        )
+        not_below, not_above = above or (small and a_low >= b_high), below or (small and a_high <= b_low)
+    true, false = {
+        ">": (above, not_above),
+        ">=": (not_below, below),
+        "==": (not_below and not_above, above or below),
+    }[name]
+    return True if true else False if false else None
+
+
+def _tests_positive(name: str, x: Number, limit: Any, x_first: bool) -> bool | None:
+    """True if comparing x with `limit` asks whether x > 0, False if it asks the opposite."""
+    if limit is None or x.low < 0:
+        return None
+    if name == "==":
+        return False if limit == 0 else True if limit == 1 and x.whole and x.high <= 1 else None
+    # `x > c` and `c >= x` cut just above c; `x >= c` and `c > x` cut just below it.
+    if (name == ">") == x_first:
+        cuts_at_zero = limit == 0 or (x.whole and 0 <= limit < 1)
+    else:
+        cuts_at_zero = x.whole and 0 < limit <= 1
+    return x_first if cuts_at_zero else None
+
+
+FALSE = known_number(False)
+TRUE = known_number(True)

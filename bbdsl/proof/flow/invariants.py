@@ -1,0 +1,249 @@
+"""A variable that a loop changes, described for all iterations at once.
+
+The loop's body is analysed on a guess at what holds at the start of every iteration. `absorb` then
+checks the guess against the iteration's end, and weakens it if it fails. A guess that no longer changes
+holds by induction.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from attrs import define, evolve
+
+from bbdsl.diagnostics import Span
+from bbdsl.prelude import types
+from bbdsl.prelude.types import Type
+from bbdsl.proof.flow import alpha_budget as backing
+from bbdsl.proof.flow import selections
+from bbdsl.proof.flow.footprint import Footprint
+from bbdsl.proof.flow.generalisation import as_many, sketch_of, united, unknown
+from bbdsl.proof.flow.linear import ZERO, Linear
+from bbdsl.proof.flow.values import Items, Many, Number, Selection, Share, Sketch, Tally, Value
+
+
+@define
+class Scope:
+    """One summarised loop. `marker` is the address that stands for all that earlier iterations drew."""
+
+    span: Span
+    marker: int
+    first_serial: int
+    iteration: Linear
+
+
+def _widened(old: tuple[Any, Any], new: tuple[Any, Any], tries: int) -> tuple[Any, Any]:
+    """Bounds that cover both. After two tries they jump outward, so that the guessing ends."""
+    low, high = min(old[0], new[0]), max(old[1], new[1])
+    if tries > 2:
+        low = low if low == old[0] else next(stop for stop in (1, 0, -math.inf) if stop <= low)
+        high = high if high == old[1] else next(stop for stop in (1, math.inf) if stop >= high)
+    return low, high
+
+
+class Track:
+    """One quantity: it grows by the same step in each iteration, or else stays within bounds."""
+
+    def __init__(self, start: Linear, scope: Scope) -> None:
+        self.start, self.scope = start, scope
+        self.step: Linear | None = ZERO
+        self.bounds, self.whole = (start.low, start.high), start.whole
+        self.head = start
+        self.tries = 0
+
+    def at_head(self) -> Linear:
+        if self.step is None:
+            self.head = Linear.unknown(*self.bounds, self.whole)
+        else:
+            self.head = self.start + self.step * self.scope.iteration
+        return self.head
+
+    def absorb(self, end: Linear) -> bool:
+        if self.step is not None:
+            step = end - self.head
+            if step == self.step:
+                return False
+            if self.step == ZERO and step.older_than(self.scope.first_serial):
+                self.step = step
+            else:
+                self.step = None
+            return True
+        self.tries += 1
+        before = self.bounds, self.whole
+        self.bounds = _widened(self.bounds, (end.low, end.high), self.tries)
+        self.whole &= end.whole
+        return (self.bounds, self.whole) != before
+
+    def after(self, count: Linear, last: Linear) -> Linear:
+        if self.step is not None:
+            return self.start + self.step * count
+        return last if count.low >= 1 else last.hull(self.start)
+
+
+class Carried:
+    """Knows only the taint. The subclasses know more."""
+
+    def __init__(self, entry: Any, type_: Type, scope: Scope) -> None:
+        self.entry, self.type, self.scope = entry, type_, scope
+        self.taint = self._taint_of(entry)
+
+    def head(self) -> Value:
+        return unknown(self.type, self.taint, self.scope.span)
+
+    def absorb(self, end: Any) -> bool:
+        before = self.taint
+        self.taint |= self._taint_of(end).folded_into(self.scope.marker)
+        return self.taint != before
+
+    def after(self, count: Linear, last: Any) -> Value:
+        return last if count.low >= 1 else unknown(self.type, self.taint | last.reach, self.scope.span)
+
+    def _taint_of(self, value: Value) -> Footprint:
+        return value.reach
+
+
+class _CarriedRows(Carried):
+    def __init__(self, entry: Selection, type_: Type, scope: Scope) -> None:
+        super().__init__(entry, type_, scope)
+        self.length = Track(entry.length, scope)
+
+    def head(self) -> Value:
+        why = "these rows are carried from one iteration of this loop to the next"
+        return selections.foreign(self.length.at_head(), self.taint, self.scope.span, why)
+
+    def absorb(self, end: Selection) -> bool:
+        return super().absorb(end) | self.length.absorb(end.length)
+
+    def after(self, count: Linear, last: Selection) -> Value:
+        length = self.length.after(count, last.length)
+        if count.low >= 1 and length == last.length:
+            return last
+        return selections.foreign(
+            length, self.taint | last.reach, self.scope.span, "these rows are built by this loop"
+        )
+
+
+def _generalised(share: Share | None, marker: int) -> Share | None:
+    return share and evolve(
+        share, support=share.support.folded_into(marker), design=share.design.folded_into(marker)
+    )
+
+
+class _CarriedList(Carried):
+    def __init__(self, entry: Items | Many, type_: Type, scope: Scope) -> None:
+        super().__init__(entry, type_, scope)
+        self.length, self.each, self.tries = Track(entry.length, scope), as_many(entry).each, 0
+
+    def head(self) -> Value:
+        return Many(length=self.length.at_head(), each=self.each, taint=self.taint)
+
+    def absorb(self, end: Items | Many) -> bool:
+        before, marker = self.each, self.scope.marker
+        each = united(before, as_many(end).each)
+        if each is not None:
+            share, opposite = _generalised(each.share, marker), _generalised(each.opposite, marker)
+            each = evolve(each, reach=each.reach.folded_into(marker), share=share, opposite=opposite)
+        if before is not None and each is not None:
+            self.tries += 1
+            low, high = _widened((before.low, before.high), (each.low, each.high), self.tries)
+            each = evolve(each, low=low, high=high)
+        self.each = each
+        return super().absorb(end) | self.length.absorb(end.length) | (each != before)
+
+    def after(self, count: Linear, last: Items | Many) -> Value:
+        if count.low >= 1 and isinstance(last, Items):
+            return last
+        each: Sketch | None = as_many(last).each
+        each = each if count.low >= 1 else united(each, as_many(self.entry).each)
+        return Many(length=self.length.after(count, last.length), each=each, taint=self.taint | last.taint)
+
+    def _taint_of(self, value: Value) -> Footprint:
+        return value.taint
+
+
+class _CarriedNumber(Carried):
+    def __init__(self, entry: Number, type_: Type, scope: Scope) -> None:
+        super().__init__(entry, type_, scope)
+        self.form = Track(entry.form, scope)
+        # These only ever weaken: `facts` is a number whose form is ignored.
+        self.facts = evolve(entry, share=entry.least_share)
+        self.weight = Track(self.facts.share.weight if self.facts.share else ZERO, scope)
+        self.backings = 0
+
+    def head(self) -> Number:
+        return self._number(self.facts, self.form.at_head(), self.weight.at_head(), self.taint)
+
+    def _number(self, facts: Number, form: Linear, weight: Linear, taint: Footprint) -> Number:
+        if self.type == types.BOOL and not (form.low >= 0 and form.high <= 1):
+            form = Linear.count(0, 1)
+        share = evolve(facts.share, weight=weight) if facts.share and facts.share.support.ranges else None
+        return Number(
+            form=form,
+            taint=taint,
+            share=share,
+            known=facts.known,
+            rounded=facts.rounded,
+            backing=facts.backing,
+            flaw=facts.flaw,
+        )
+
+    def absorb(self, end: Number) -> bool:
+        old, new = self.facts, _generalised(end.least_share, self.scope.marker)
+        share = evolve(old.share + new, weight=ZERO) if old.share and new else None
+        self.backings += 1
+        self.facts = evolve(
+            old,
+            share=share,
+            known=old.known if old.known == end.known else None,
+            rounded=old.rounded or end.rounded,
+            backing=backing.either(old.backing, end.backing) if self.backings < 20 else backing.UNBACKED,
+            flaw=old.flaw or end.flaw,
+        )
+        # A head without support has no share, so its end's weight counts from 0, as the track's head does.
+        weight_changed = new is not None and share is not None and self.weight.absorb(new.weight)
+        form = end.form
+        if self.facts.rounded and self.form.step is None:
+            form = Linear.unknown(sketch_of(end).low, sketch_of(end).high)
+        return super().absorb(end) | self.form.absorb(form) | weight_changed | (_key(self.facts) != _key(old))
+
+    def after(self, count: Linear, last: Number) -> Number:
+        form, share = self.form.after(count, last.form), last.least_share
+        weight = self.weight.after(count, share.weight if share else ZERO)
+        if count.low >= 1 and form == last.form and (not last.share or weight == last.share.weight):
+            return last
+        facts = self.facts
+        share = facts.share + share if facts.share and share else None
+        return self._number(evolve(facts, share=share), form, weight, self.taint | last.taint)
+
+
+def _key(number: Number) -> tuple[Any, ...]:
+    share = number.share and evolve(number.share, weight=ZERO)
+    return share, number.known, number.rounded, number.backing
+
+
+class _CarriedTally(Carried):
+    def __init__(self, entry: Tally, type_: Type, scope: Scope) -> None:
+        super().__init__(entry, type_, scope)
+        self.made = _CarriedNumber(entry.made, types.INT, scope)
+
+    def head(self) -> Value:
+        return evolve(self.entry, made=self.made.head(), taint=self.taint)
+
+    def absorb(self, end: Tally) -> bool:
+        return super().absorb(end) | self.made.absorb(end.made)
+
+    def after(self, count: Linear, last: Tally) -> Value:
+        return evolve(last, made=self.made.after(count, last.made), taint=self.taint | last.taint)
+
+
+def carry(entry: Value, type_: Type, scope: Scope, is_declared_evidence: bool) -> Carried:
+    if isinstance(entry, Tally) and is_declared_evidence:
+        return _CarriedTally(entry, type_, scope)
+    if isinstance(entry, Number) and type_ in (types.INT, types.REAL, types.BOOL):
+        return _CarriedNumber(entry, type_, scope)
+    if isinstance(entry, Selection):
+        return _CarriedRows(entry, type_, scope)
+    if isinstance(entry, Items | Many) and type_.is_list:
+        return _CarriedList(entry, type_, scope)
+    return Carried(entry, type_, scope)

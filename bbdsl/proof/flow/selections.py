@@ -1,0 +1,126 @@
+"""The algebra of rows: slices, joins, and proofs that two selections share no row."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from bbdsl.diagnostics import Span
+from bbdsl.proof.flow.footprint import NOTHING, Footprint
+from bbdsl.proof.flow.linear import ZERO, Linear, next_serial
+from bbdsl.proof.flow.values import Base, Piece, Selection
+
+Remark = tuple[Span, str]
+# How many comparisons one proof of separateness may make before it is given up.
+_EFFORT = 2_000
+_DEEPEST = 40
+
+
+def whole_of(base: Base, length: Linear, taint: Footprint) -> Selection:
+    return _selection([Piece(base, ZERO, length)], length, taint)
+
+
+def foreign(length: Linear, reach: Footprint, span: Span, why: str) -> Selection:
+    """Rows that are not known to be draws from P. They depend on `reach` in some unknown way."""
+    return whole_of(Base(next_serial(), NOTHING, span, foreign=(span, why)), length, reach)
+
+
+def drawn_from(
+    options: Sequence[Selection], length: Linear, taint: Footprint, span: Span, repeats: Remark | None = None
+) -> Selection:
+    """Rows picked from one of the options, in an order that is not known."""
+    repeats = repeats or next(filter(None, (repeated(option.pieces) for option in options)), None)
+    pieces = tuple(piece for option in options for piece in option.pieces)
+    taint = Footprint.union(taint, *(option.taint for option in options))
+    return whole_of(_base(next_serial(), pieces, span, repeats), length, taint)
+
+
+def joined(left: Selection, right: Selection) -> Selection:
+    return _selection([*left.pieces, *right.pieces], left.length + right.length, left.taint | right.taint)
+
+
+def sliced(rows: Selection, start: Linear, end: Linear, taint: Footprint = NOTHING) -> Selection:
+    """`rows[start:end]`. The bounds are in range, or the run would have failed."""
+    taint, length = rows.taint | taint, end - start
+    if len(rows.pieces) == 1:
+        (only,) = rows.pieces
+        return _selection([Piece(only.base, only.start + start, only.start + end)], length, taint)
+    pieces, offset = [], ZERO
+    for piece in rows.pieces:
+        size = piece.end - piece.start
+        first, last = _clamped(start - offset, size), _clamped(end - offset, size)
+        if first is None or last is None:
+            base = _base(rows.pieces, rows.pieces, piece.base.span, repeated(rows.pieces))
+            return _selection([Piece(base, start, end)], length, taint)
+        pieces.append(Piece(piece.base, piece.start + first, piece.start + last))
+        offset += size
+    return _selection(pieces, length, taint)
+
+
+def not_from_pool(pieces: Iterable[Piece]) -> Remark | None:
+    return next((piece.base.foreign for piece in pieces if piece.base.foreign), None)
+
+
+def repeated(pieces: Sequence[Piece]) -> Remark | None:
+    """Where a row may come to stand twice among the pieces."""
+    for piece in pieces:
+        if piece.base.repeats:
+            return piece.base.repeats
+    ranges = sorted(found for piece in pieces for found in piece.members.ranges)
+    if all(before[1] <= after[0] for before, after in itertools.pairwise(ranges)):
+        return None
+    effort = [_EFFORT]
+    for left, right in itertools.combinations(pieces, 2):
+        if not _apart(left, right, effort):
+            return right.base.span, "these rows may be included twice"
+    return None
+
+
+def separate(left: Selection, right: Selection) -> bool:
+    if left.members.shared(right.members) is None:
+        return True
+    effort = [_EFFORT]
+    return all(_apart(a, b, effort) for a in left.pieces for b in right.pieces)
+
+
+def _apart(left: Piece, right: Piece, effort: list[int]) -> bool:
+    effort[0] -= 1
+    if effort[0] < 0:
+        return False
+    if left.members.shared(right.members) is None:
+        return True
+    if left.base == right.base:
+        return not left.base.repeats and max((right.start - left.end).low, (left.start - right.end).low) >= 0
+    deeper, other = (left, right) if left.base.depth >= right.base.depth else (right, left)
+    return 0 < deeper.base.depth <= _DEEPEST and all(
+        _apart(parent, other, effort) for parent in deeper.base.parents
+    )
+
+
+def _base(key: object, parents: tuple[Piece, ...], span: Span, repeats: Remark | None) -> Base:
+    members = Footprint.union(*(piece.members for piece in parents))
+    depth = 1 + max((piece.base.depth for piece in parents), default=0)
+    remark = not_from_pool(parents)
+    if depth > _DEEPEST:
+        key, parents = next_serial(), ()
+    return Base(key, members, span, None, parents, depth, repeats, remark)
+
+
+def _clamped(position: Linear, size: Linear) -> Linear | None:
+    if position.high <= 0:
+        return ZERO
+    if (position - size).low >= 0:
+        return size
+    return position if position.low >= 0 and (size - position).low >= 0 else None
+
+
+def _selection(pieces: Iterable[Piece], length: Linear, taint: Footprint) -> Selection:
+    merged: list[Piece] = []
+    for piece in pieces:
+        if piece.start == piece.end:
+            continue
+        if merged and merged[-1].base == piece.base and merged[-1].end == piece.start:
+            merged[-1] = Piece(piece.base, merged[-1].start, piece.end)
+        else:
+            merged.append(piece)
+    return Selection(pieces=tuple(merged), length=length, taint=taint)

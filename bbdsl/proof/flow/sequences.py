@@ -1,0 +1,216 @@
+"""Lists that are only partly known: indexing, building and reducing them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from attrs import evolve
+
+from bbdsl.diagnostics import Span
+from bbdsl.prelude import types
+from bbdsl.prelude.types import Type
+from bbdsl.proof.flow import arithmetic, selections
+from bbdsl.proof.flow.footprint import NOTHING, Footprint
+from bbdsl.proof.flow.generalisation import as_many, instance, item_of, sketch_of, united
+from bbdsl.proof.flow.linear import ONE, Linear, times
+from bbdsl.proof.flow.merging import merged, merged_numbers
+from bbdsl.proof.flow.values import Items, Many, Number, Probe, Sketch, Value, depending_on, known_number
+
+List = Items | Many
+# Picking from at most this many items keeps what each of them is; from more, only a sketch.
+_FEW = 16
+
+
+def index(items: List, position: Number, type_: Type, span: Span) -> Value:
+    taint = items.taint | position.taint
+    if isinstance(items, Items):
+        options = items.items[
+            int(max(position.low, 0)) : int(min(max(position.high, -1), len(items.items))) + 1
+        ]
+        if 0 < len(options) <= _FEW:
+            picked = reduce(lambda a, b: merged(arithmetic.flag(), a, b, type_, span), options)
+            return depending_on(picked, taint)
+    many = as_many(items)
+    if many.progression:
+        start, step = many.progression
+        return Number(form=start + position.form.scaled(step), taint=taint)
+    item = item_of(many, type_, span)
+    if many.probe and isinstance(item, Number):
+        item = evolve(item, probe=_narrowed(many.probe, position.form, position.form + ONE))
+    return depending_on(item, taint)
+
+
+def part(items: List, start: Linear, end: Linear, taint: Footprint) -> Value:
+    if (
+        isinstance(items, Items)
+        and start.is_constant
+        and end.is_constant
+        and 0 <= start.offset <= end.offset <= len(items.items)
+    ):
+        return Items(items=items.items[int(start.offset) : int(end.offset)], taint=items.taint | taint)
+    many = as_many(items)
+    probe = many.probe and _narrowed(many.probe, start, end)
+    return depending_on(Many(length=end - start, each=many.each, taint=many.taint, probe=probe), taint)
+
+
+def _narrowed(probe: Probe, start: Linear, end: Linear) -> Probe:
+    return evolve(probe, points=selections.sliced(probe.points, start, end))
+
+
+def _itemised(items: List, span: Span) -> List:
+    """A few predictions or distances one by one, so that each keeps its point in a longer list."""
+    if (
+        isinstance(items, Items)
+        or not items.probe
+        or not items.length.is_constant
+        or items.length.offset > _FEW
+    ):
+        return items
+    element = types.BOOL if items.probe.thresholded else types.REAL
+    positions = map(known_number, range(int(items.length.offset)))
+    return Items(
+        items=tuple(index(items, position, element, span) for position in positions), taint=items.taint
+    )
+
+
+def joined(left: List, right: List, span: Span) -> Value:
+    left, right = _itemised(left, span), _itemised(right, span)
+    taint = left.taint | right.taint
+    if isinstance(left, Items) and isinstance(right, Items):
+        return Items(items=left.items + right.items, taint=taint)
+    return Many(
+        length=left.length + right.length, each=united(as_many(left).each, as_many(right).each), taint=taint
+    )
+
+
+def counting(*bounds: Number) -> Value:
+    start, end, step = (
+        (known_number(0), *bounds, known_number(1)) if len(bounds) == 1 else (*bounds, known_number(1))[:3]
+    )
+    taint = Footprint.union(*(bound.taint for bound in bounds))
+    if not step.known or not step.form.is_constant:
+        return Many(length=Linear.count(), each=Sketch(taint), taint=taint)
+    distance = (end.form - start.form).scaled(1 if step.known > 0 else -1)
+    length = distance
+    if abs(step.known) != 1 or distance.low < 0:
+        ends = (distance.low, distance.high)
+        length = Linear.count(
+            *(max(0, far if abs(far) == math.inf else -(-far // abs(step.known))) for far in ends)
+        )
+    low, high = (start.low, end.high - 1) if step.known > 0 else (end.low + 1, start.high)
+    each = Sketch(taint, low, max(low, high), whole=True)
+    return Many(length=length, each=each, taint=taint, progression=(start.form, step.known))
+
+
+def mapped(
+    rule: Callable[..., Value], arguments: Sequence[Value], kinds: Sequence[Type], span: Span
+) -> Value:
+    """Applies a rule for numbers to each item of the arguments that are lists."""
+    lists = [argument for argument in arguments if isinstance(argument, List)]
+    taint = Footprint.union(*(found.taint for found in lists))
+    # One prediction or distance set against a whole list is not a comparison point by point.
+    arguments = [evolve(x, probe=None) if isinstance(x, Number) and x.probe else x for x in arguments]
+    if all(isinstance(found, Items) and found.length == lists[0].length for found in lists):
+        size = int(lists[0].length.offset)
+        columns = [
+            argument.items if isinstance(argument, Items) else [argument] * size for argument in arguments
+        ]
+        return Items(items=tuple(map(rule, *columns)), taint=taint)
+
+    def typical(argument: Value, type_: Type) -> Value:
+        if not isinstance(argument, List):
+            return argument
+        many = as_many(argument)
+        item = item_of(many, type_.element or types.VALUE, span)
+        return evolve(item, probe=many.probe) if isinstance(item, Number) else item
+
+    result = rule(*map(typical, arguments, kinds))
+    probe = result.probe if isinstance(result, Number) else None
+    return Many(length=lists[0].length, each=sketch_of(result), taint=taint, probe=probe)
+
+
+def _numbers(items: Items) -> list[Number]:
+    return [item for item in items.items if isinstance(item, Number)]
+
+
+def _typical(many: Many, span: Span) -> Number:
+    item = item_of(many, types.REAL, span)
+    assert isinstance(item, Number)
+    return item
+
+
+def total(items: List, real: bool, span: Span) -> Number:
+    if isinstance(items, Items):
+        start = known_number(0.0 if real else 0)
+        return depending_on(
+            reduce(lambda a, b: arithmetic.add(a, b, real), _numbers(items), start), items.taint
+        )
+    item, length = _typical(items, span), items.length
+    corners = [
+        times(bound, size) for bound in (item.low, item.high) for size in (max(length.low, 0), length.high)
+    ]
+    if item.low < 0 and not item.whole:
+        corners = [-math.inf, math.inf]
+    form = Linear.unknown(min(corners), max(corners), item.whole)
+    return arithmetic.derived(
+        form, item, rounded=not item.whole, share=arithmetic.scaled(item.share, length, NOTHING)
+    )
+
+
+def mean(items: List, span: Span) -> Number:
+    count = Number(form=items.length, taint=items.taint)
+    result = arithmetic.divide(total(items, True, span), count, True)
+    each = as_many(items).each
+    # 1 minus a mean is the mean of 1 minus each item.
+    opposite = each.opposite.depending_on(items.taint) if each and each.opposite else None
+    return evolve(result, opposite=opposite)
+
+
+def _plain(number: Number) -> Number:
+    return evolve(number, probe=None) if number.probe and not number.probe.absolute else number
+
+
+def extreme(items: List, largest: bool, span: Span) -> Number:
+    if isinstance(items, Items) and items.items:
+        return depending_on(
+            reduce(arithmetic.greatest if largest else arithmetic.least, map(_plain, _numbers(items))),
+            items.taint,
+        )
+    many = as_many(items)
+    item = _typical(many, span)
+    is_single = many.length == ONE
+    # Of a raw prediction, `min` and `max` keep only the number, and not a vector's other components.
+    probe = many.probe if many.probe and many.probe.absolute and (is_single or largest) else None
+    if is_single:
+        return evolve(item, probe=probe)
+    share = evolve(item.share, tight=False) if largest and item.share else None
+    return arithmetic.derived(item.form, item, share=share, probe=probe and evolve(probe, pooled=True))
+
+
+def any_true(items: List, span: Span) -> Number:
+    if isinstance(items, Many):
+        return arithmetic.compare(">", total(items, False, span), known_number(0), False)
+    result = arithmetic.FALSE
+    for item in reversed(_numbers(items)):
+        result = _chosen(item, arithmetic.TRUE, result)
+    return depending_on(result, items.taint)
+
+
+def all_true(items: List, span: Span) -> Number:
+    if isinstance(items, Many):
+        item = instance(items.each, types.BOOL, span)
+        assert isinstance(item, Number)
+        opposites = Many(length=items.length, each=sketch_of(arithmetic.invert(item)), taint=items.taint)
+        return arithmetic.invert(any_true(opposites, span))
+    result = arithmetic.TRUE
+    for item in reversed(_numbers(items)):
+        result = _chosen(item, result, arithmetic.FALSE)
+    return depending_on(result, items.taint)
+
+
+def _chosen(condition: Number, a: Number, b: Number) -> Number:
+    if condition.known is None:
+        return merged_numbers(condition, a, b, is_bool=True)
+    return depending_on(a if condition.known else b, condition.taint)

@@ -1,0 +1,309 @@
+"""What the flow analysis knows of each value."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeVar
+
+from attrs import evolve, frozen
+
+from bbdsl.checker.program import EvidenceDeclaration
+from bbdsl.diagnostics import Diagnostic, Span
+from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing
+from bbdsl.proof.flow.footprint import NOTHING, Footprint
+from bbdsl.proof.flow.linear import HUGE, ZERO, Linear, exactly
+
+# More than the relative error of any sum of non-negative floats that a run can compute.
+_ROUNDING = Fraction(1, 10**7)
+
+
+@frozen(eq=False, kw_only=True)
+class Value:
+    """A value of which nothing is known but its taint.
+
+    For rows, rounds and lists the taint covers only *which* ones they are; `reach` adds what they hold.
+    """
+
+    taint: Footprint = NOTHING
+    # The value in the run, where it is the same in every run.
+    known: Any = None
+
+    @property
+    def reach(self) -> Footprint:
+        return self.taint
+
+
+@frozen
+class Share:
+    """The number is at least `weight` times an average of pairs' `unstable`, and at least 0.
+
+    `support` is those pairs' rows, points and seeds. `design` is what the choice of the pairs and of
+    their weights depends on. With `tight`, "at least" is "exactly".
+    """
+
+    weight: Linear
+    support: Footprint = NOTHING
+    design: Footprint = NOTHING
+    tight: bool = False
+
+    def __add__(self, other: Share) -> Share:
+        weight, tight = self.weight + other.weight, self.tight and other.tight
+        return Share(weight, self.support | other.support, self.design | other.design, tight)
+
+    def depending_on(self, taint: Footprint) -> Share:
+        return evolve(self, design=self.design | taint) if taint.ranges else self
+
+    @property
+    def is_settled(self) -> bool:
+        return self.support.shared(self.design) is None
+
+
+@frozen(eq=False)
+class Draw:
+    """One fresh seed. `counted` is set once it reaches a fit of exactly n rows."""
+
+    address: Footprint
+    counted: list[bool]
+
+
+@frozen
+class Seed:
+    """The number is one of these fresh seeds; which one depends on `choice`."""
+
+    draws: tuple[Draw, ...]
+    choice: Footprint = NOTHING
+
+    @property
+    def support(self) -> Footprint:
+        return Footprint.union(*(draw.address for draw in self.draws))
+
+
+@frozen
+class Probe:
+    """Predictions at `points`; with `second`, their differences from that fit's, or the sizes of those."""
+
+    first: Fit
+    points: Selection
+    second: Fit | None = None
+    absolute: bool = False
+    # Whether each size has been set against a threshold of at most ε.
+    thresholded: bool = False
+    # Whether the number may be larger than the size, being the greatest of several.
+    loosened: bool = False
+    # Whether the number is the greatest size over several points.
+    pooled: bool = False
+
+
+@frozen
+class Trigger:
+    """A bool is sure to be true when `form` is at least 0 or, with `only_at_zero`, exactly 0."""
+
+    form: Linear
+    only_at_zero: bool = False
+
+    @property
+    def fires(self) -> bool:
+        return self.form.low >= 0 and (not self.only_at_zero or self.form.high <= 0)
+
+
+@frozen(eq=False, kw_only=True)
+class Number(Value):
+    """An int, a real or a bool. With `rounded`, the run's float is only relatively close to `form`."""
+
+    form: Linear
+    rounded: bool = False
+    share: Share | None = None
+    # Why the pair that this was computed from is not one.
+    flaw: Diagnostic | None = None
+    seed: Seed | None = None
+    probe: Probe | None = None
+    # It is min(form, limit) of these.
+    capped: tuple[Linear, int] | None = None
+    # The share of 1 minus this number.
+    opposite: Share | None = None
+    # The rest describe bools. `counter_triggers` are the triggers of the negation.
+    backing: Backing = UNBACKED
+    triggers: tuple[Trigger, ...] = ()
+    counter_triggers: tuple[Trigger, ...] = ()
+    # If true, the first is at least the second; if false, at most.
+    ordered: tuple[Linear, Linear] | None = None
+
+    @property
+    def low(self) -> Any:
+        low = self.form.low
+        low = low - abs(low) * _ROUNDING if self.rounded else low
+        return max(low, 0) if self.share else low
+
+    @property
+    def high(self) -> Any:
+        high = self.form.high
+        return high + abs(high) * _ROUNDING if self.rounded else high
+
+    @property
+    def whole(self) -> bool:
+        return not self.rounded and self.form.whole
+
+    @property
+    def least_share(self) -> Share | None:
+        """Its share; of any other number that is not negative, the share of weight 0."""
+        if self.share is None and self.low >= 0:
+            return Share(ZERO, tight=self.known == 0)
+        return self.share
+
+
+@frozen(eq=False, kw_only=True)
+class Tally(Value):
+    """Evidence. `made` counts the observations, those past `trials` too; `taint` covers all its past."""
+
+    declaration: EvidenceDeclaration
+    made: Number
+
+
+@frozen
+class Base:
+    """A sequence of rows: fresh from a pool (`address`), arranged from `parents`, or neither (`foreign`).
+
+    `key` tells two bases apart: a serial number, or the pieces that were laid end to end.
+    """
+
+    key: Any
+    members: Footprint
+    span: Span
+    address: int | None = None
+    parents: tuple[Piece, ...] = ()
+    depth: int = 0
+    # Set where the rows may repeat, or may not be draws from P: the place, and what happened there.
+    repeats: tuple[Span, str] | None = None
+    foreign: tuple[Span, str] | None = None
+    # For rows that a search handed out: what they are to it, and how many.
+    role: tuple[tuple[object, ...], Linear] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Base) and self.key == other.key)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+@frozen
+class Piece:
+    base: Base
+    start: Linear
+    end: Linear
+
+    @property
+    def members(self) -> Footprint:
+        base = self.base
+        if base.address is None or not base.members.ranges:
+            return base.members
+        start, end = max(0, self.start.low), min(self.end.high, base.members.ranges[0][1] - base.address)
+        return Footprint.of(base.address + math.floor(start), base.address + math.ceil(max(end, 0)))
+
+
+@frozen(eq=False, kw_only=True)
+class Selection(Value):
+    """Rows or points."""
+
+    pieces: tuple[Piece, ...]
+    length: Linear
+
+    @property
+    def members(self) -> Footprint:
+        return Footprint.union(*(piece.members for piece in self.pieces))
+
+    @property
+    def reach(self) -> Footprint:
+        return self.taint | self.members
+
+
+@frozen(eq=False, kw_only=True)
+class Fit(Value):
+    """A round, or its model. `spans` has the place of each field; `identity` is the same in every copy."""
+
+    identity: int
+    data: Selection
+    seed: Number
+    points: Selection
+    spans: dict[str, Span]
+
+    @property
+    def reach(self) -> Footprint:
+        return Footprint.union(self.taint, self.data.reach, self.seed.taint, self.points.reach)
+
+
+@frozen(eq=False, kw_only=True)
+class Items(Value):
+    """A list whose items are known one by one."""
+
+    items: tuple[Value, ...]
+
+    @property
+    def length(self) -> Linear:
+        return Linear(len(self.items))
+
+    @cached_property
+    def nested_size(self) -> int:
+        """The items of the lists inside it, counting a shared list each time."""
+        if not self.items or not isinstance(self.items[0], Items | Many):
+            return 0
+        return sum(len(item.items) + item.nested_size for item in self.items if isinstance(item, Items))
+
+    @property
+    def reach(self) -> Footprint:
+        return Footprint.union(self.taint, *(item.reach for item in self.items))
+
+
+@frozen
+class Sketch:
+    """What holds for each of several values. The weight of its share is a constant."""
+
+    reach: Footprint = NOTHING
+    low: Any = -math.inf
+    high: Any = math.inf
+    whole: bool = False
+    share: Share | None = None
+    opposite: Share | None = None
+    flaw: Diagnostic | None = None
+
+
+@frozen(eq=False, kw_only=True)
+class Many(Value):
+    """A list known by its length and a sketch of its items, which is None if it is empty."""
+
+    length: Linear
+    each: Sketch | None
+    probe: Probe | None = None
+    # For a range: its first item and its step.
+    progression: tuple[Linear, int] | None = None
+
+    @property
+    def reach(self) -> Footprint:
+        return self.taint | self.each.reach if self.each else self.taint
+
+
+V = TypeVar("V", bound=Value)
+
+
+def known_number(value: Any, taint: Footprint = NOTHING) -> Number:
+    exact = exactly(value)
+    fits = abs(exact) <= HUGE and exact.denominator <= HUGE
+    form = Linear(exact) if fits else Linear.unknown(exact, exact)
+    return Number(known=value, form=form, taint=taint, backing=NEVER if value is False else UNBACKED)
+
+
+def depending_on(value: V, taint: Footprint) -> V:
+    """The value, where the choice of it among others depends on `taint`."""
+    if not taint.ranges:
+        return value
+    changes: dict[str, Any] = {"taint": value.taint | taint}
+    if isinstance(value, Number):
+        changes["share"] = value.share and value.share.depending_on(taint)
+        changes["opposite"] = value.opposite and value.opposite.depending_on(taint)
+        changes["seed"] = value.seed and Seed(value.seed.draws, value.seed.choice | taint)
+    if isinstance(value, Number | Many) and value.probe:
+        changes["probe"] = evolve(value.probe, points=depending_on(value.probe.points, taint))
+    if isinstance(value, Tally):
+        changes["made"] = depending_on(value.made, taint)
+    return evolve(value, **changes)

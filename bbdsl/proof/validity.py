@@ -1,0 +1,127 @@
+"""Proved, refuted or unproved: from the validity budget, or else from the exact size."""
+
+from __future__ import annotations
+
+from attrs import evolve, frozen
+
+from bbdsl.checker import program as ir
+from bbdsl.diagnostics import Code, Diagnostic, Label
+from bbdsl.planning.analysis import Validity
+from bbdsl.proof.exact.programme import Behaviour, behaviour
+from bbdsl.proof.exact.states import NotExact, TooManyStates
+from bbdsl.proof.flow import alpha_budget as backing
+from bbdsl.proof.flow.findings import Findings
+from bbdsl.stats import bernstein
+
+# Far above the rounding error of the exact programme, which only adds and multiplies numbers in [0, 1].
+_MARGIN = 1e-9
+_TOO_SMALL_FOR_FLOATS = 1e-250
+# Where the budget has proved the test already, exact power is not worth a long wait.
+_MOST_TRIALS_FOR_POWER_ALONE = 4_000
+
+
+@frozen
+class Judgement:
+    validity: Validity
+    diagnostics: tuple[Diagnostic, ...] = ()
+    behaviour: Behaviour | None = None
+    size: float | None = None
+    size_at: float | None = None
+
+
+def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
+    by_budget = findings.proves(program)
+    if by_budget and (not thorough or findings.most["full_fits"] > _MOST_TRIALS_FOR_POWER_ALONE):
+        return Judgement("proved")
+    try:
+        exact = behaviour(program, findings.comparisons)
+    except NotExact as why_not:
+        return (
+            Judgement("proved") if by_budget else Judgement("unproved", _explain(program, findings, why_not))
+        )
+    alpha, worst = float(program.claim.alpha), bernstein.supremum(exact.certifies, float(program.claim.delta))
+    proved = Judgement("proved", behaviour=exact)
+    if exact.rate_is_instability:
+        proved = evolve(proved, size=float(worst.reached), size_at=worst.at)
+    # The two analyses are independent, so a proof by the budget stands only if the size agrees with it.
+    if by_budget and worst.reached <= alpha * (1 + _MARGIN):
+        return evolve(proved, size=proved.size and min(proved.size, alpha))
+    if worst.bound <= alpha * (1 - _MARGIN) and alpha > _TOO_SMALL_FOR_FLOATS:
+        return proved
+    if worst.reached <= alpha * (1 + _MARGIN):
+        if _holds_exactly(program, findings):
+            return evolve(proved, size=proved.size and min(proved.size, alpha))
+        obstacle = TooManyStates("its size is within rounding error of alpha; leave a little room")
+    elif exact.rate_is_instability:
+        refutation = _refutation(program, float(worst.reached), worst.at)
+        return evolve(proved, validity="refuted", diagnostics=(*_flaws(program, findings), refutation))
+    else:
+        obstacle = TooManyStates(
+            f"with several points to a pair, the bound on its size is {float(worst.bound):.4g}"
+        )
+    return evolve(proved, validity="unproved", diagnostics=_explain(program, findings, obstacle))
+
+
+def _holds_exactly(program: ir.Program, findings: Findings) -> bool:
+    """Settles a near tie between the size and α in rational arithmetic."""
+    try:
+        certifies = behaviour(program, findings.comparisons, rational=True).certifies
+    except NotExact:
+        return False
+    is_short = len(certifies) <= 400
+    return (
+        is_short
+        and bernstein.supremum(certifies, program.claim.delta, 0, splits=2).bound <= program.claim.alpha
+    )
+
+
+def _refutation(program: ir.Program, size: float, at: float) -> Diagnostic:
+    claim = program.claim
+    where = f"just above delta = {float(claim.delta):g}" if at == float(claim.delta) else f"{at:.4g}"
+    message = (
+        f"This test is invalid: it certifies an algorithm whose true instability is {where} "
+        f"with chance {size:.4g}, above alpha = {float(claim.alpha):g}."
+    )
+    hint = (
+        "Make the rule stricter, or let evidence decide: `evidence e = "
+        "binomial(trials, alpha)` allows any stop rule."
+    )
+    return Diagnostic(Code.SIZE_TOO_LARGE, program.decision.span, message, hint)
+
+
+def _flaws(program: ir.Program, findings: Findings) -> list[Diagnostic]:
+    """Why the validity budget does not prove the test, where the decision does rest on evidence or coins."""
+    found = list(
+        {(flaw.code, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
+    )
+    chances = min(findings.backing, key=backing.level, default=frozenset())
+    if backing.level(chances) > program.claim.alpha:
+        message = (
+            f"The decision spends {float(backing.level(chances)):.6g} of a validity budget of alpha = "
+            f"{float(program.claim.alpha):g}. Each way to certify adds its own chance of a false certificate."
+        )
+        declared = [chance for chance in program.evidence if chance in chances]
+        related = tuple(Label(chance.variable.span, f"spends {float(chance.level):g}") for chance in declared)
+        hint = "Share alpha out: `alpha / 2` for each of two."
+        found.append(Diagnostic(Code.OVERSPENT, program.decision.span, message, hint, related))
+    return found
+
+
+def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tuple[Diagnostic, ...]:
+    if findings.gave_up is not None:
+        return (findings.gave_up,)
+    found, span = _flaws(program, findings), program.decision.span
+    if findings.backing and found:
+        return tuple(found)
+    if findings.comparisons.flaw is not None and not found and not program.evidence:
+        return (findings.comparisons.flaw,)
+    message = (
+        "Nothing bounds the chance of a false certificate. The decision can be true without any `.rejects` "
+        f"or constant `coin`, and its exact size is not known to be at most alpha, because {obstacle}."
+    )
+    hint = (
+        "Observe each trial into evidence and write `certify when e.rejects`, "
+        "or use counters of single pairs."
+    )
+    code = Code.TOO_COMPLEX if isinstance(obstacle, TooManyStates) else Code.UNBACKED_DECISION
+    return (*found, Diagnostic(code, span, message, hint))

@@ -1,0 +1,1 @@
+"""Where fits run: worker processes, executors and clusters."""

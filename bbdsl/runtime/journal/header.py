@@ -1,0 +1,106 @@
+"""What a journal says about its run."""
+
+from __future__ import annotations
+
+import hashlib
+import platform
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from attrs import asdict, evolve, fields, frozen
+
+from bbdsl.algorithms.identity import fingerprint
+from bbdsl.runtime.externs import Externs
+from bbdsl.version import __version__
+
+if TYPE_CHECKING:
+    from bbdsl.algorithms.learner import Learner
+
+_HASHED = {"script": "script", "data": "table", "algorithm": "algorithm", "externs": "set of externs"}
+
+
+@frozen
+class Header:
+    source: str
+    overrides: Mapping[str, Any]
+    seed: int
+    # Of the "script", "data", "algorithm" and "externs".
+    hashes: Mapping[str, str]
+    versions: Mapping[str, str]
+    # The rows of the two tables, and which of the algorithm's outputs was compared.
+    labeled: int
+    unlabeled: int
+    output: str
+    notes: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        overrides: Mapping[str, Any],
+        seed: int,
+        learner: Learner,
+        externs: Externs,
+        notes: Mapping[str, Any],
+    ) -> Header:
+        dataset = learner.dataset
+        hashes = {
+            "script": hashlib.sha256(source.encode()).hexdigest(),
+            "data": dataset.fingerprint(),
+            "algorithm": learner.fingerprint(),
+            "externs": fingerprint(sorted(externs.items())),
+        }
+        versions = {"bbdsl": __version__, "python": platform.python_version(), **learner.versions()}
+        sizes = dataset.labeled, dataset.unlabeled
+        return cls(source, overrides, seed, hashes, versions, *sizes, learner.output, notes)
+
+    def to_json(self) -> dict[str, Any]:
+        overrides = {name: _encoded(value) for name, value in self.overrides.items()}
+        return asdict(evolve(self, overrides=overrides, notes=dict(self.notes)), recurse=False)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Header:
+        header = cls(**{field.name: stored[field.name] for field in fields(cls)})
+        return evolve(header, overrides={name: _decoded(value) for name, value in header.overrides.items()})
+
+    def other_versions(self, other: Header) -> list[str]:
+        """The other's versions, where they may be why its algorithm counts as another."""
+        if self.hashes["algorithm"] == other.hashes["algorithm"]:
+            return []
+        theirs = other.versions.items()
+        return [
+            f"{name} {version}" for name, version in theirs if self.versions.get(name, version) != version
+        ]
+
+    def difference(self, other: Header) -> str | None:
+        """Why this run cannot resume the other's journal."""
+        for key, name in _HASHED.items():
+            if self.hashes[key] != other.hashes[key]:
+                return f"another {name}"
+        ours, theirs = self.to_json()["overrides"], other.to_json()["overrides"]
+        if names := sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)):
+            return f"a script with another value of {', '.join(names)}"
+        return None if self.seed == other.seed else f"another seed ({other.seed})"
+
+
+def _encoded(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_encoded(item) for item in value]
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, Fraction):
+        return {"fraction": [hex(part) for part in value.as_integer_ratio()]}
+    # Python refuses to write very long ints in decimal.
+    return {"int": hex(value)} if isinstance(value, int) and value.bit_length() > 64 else value
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item) for item in value]
+    if isinstance(value, dict):
+        return int(value["int"], 16) if "int" in value else Fraction(*(int(x, 16) for x in value["fraction"]))
+    return value

@@ -1,0 +1,173 @@
+"""Reads a journal back: its header, its verdict, one round, or all rounds as CSV."""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import asdict, evolve, frozen
+
+from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
+from bbdsl.checker.script import check_script
+from bbdsl.errors import JournalError, RequestError, RunError
+from bbdsl.rows import Rows
+from bbdsl.runtime.fits import Backend, Fit, RoundError, perform
+from bbdsl.runtime.journal.header import Header
+from bbdsl.runtime.journal.recording import digest, ending_of, restore
+from bbdsl.runtime.journal.store import Store
+from bbdsl.runtime.record import Baseline, RunRecord
+from bbdsl.runtime.session import interpret
+from bbdsl.syntax.parser import parse_script
+
+if TYPE_CHECKING:
+    from bbdsl.algorithms.learner import Learner
+    from bbdsl.data.dataset import Dataset
+
+Place = str | os.PathLike[str]
+_COLUMNS = ("round", "line", "xi", "seed", "train", "eval", "seconds", "used", "predictions", "error")
+
+
+class UnfinishedJournalError(JournalError):
+    """A journal's run was cut short, so there is no verdict to derive."""
+
+
+@frozen
+class JournalInfo(Header):
+    path: Path
+    # The number of rounds that it holds, and whether its run came to a decision.
+    rounds: int
+    finished: bool
+
+
+@frozen
+class ReplayedRound:
+    """One round, fitted again. `recorded` is None where the journal holds no predictions for it."""
+
+    number: int
+    line: int
+    seed: int
+    data: Rows
+    points: Rows
+    predictions: Predictions
+    recorded: Predictions | None
+
+    @property
+    def matches(self) -> bool:
+        return self.recorded is not None and not differ_beyond_rounding(self.predictions, self.recorded)
+
+
+def read_journal(path: Place) -> JournalInfo:
+    with closing(Store(Path(path))) as store:
+        header: Mapping[str, Any] = asdict(Header.from_json(store.header), recurse=False)
+        finished = store.ending() is not None
+        return JournalInfo(**header, path=store.path, rounds=store.count_rounds(), finished=finished)
+
+
+def replay_journal(path: Place) -> RunRecord:
+    """Runs the stored script on the stored results, with no data and no fit."""
+    with closing(Store(Path(path))) as store:
+        record, ending = _replay(store, None), store.ending()
+        if ending is None:
+            raise _lacks(store, "its ending")
+        baseline = ending.pop("baseline")
+        if ending != ending_of(record):
+            raise store.altered("its rounds do not lead to the ending that it records")
+        baseline = baseline and Baseline(**baseline)
+        return evolve(record, baseline=baseline, resumed=record.used.fits, journal=store.path)
+
+
+def replay_round(journal: Place, number: int, dataset: Dataset, learner: Learner) -> ReplayedRound:
+    """Fits one round again in this process: a recorded one, or the one that ended the run by failing."""
+    with closing(Store(Path(journal))) as store:
+        if Header.from_json(store.header).hashes["data"] != dataset.fingerprint():
+            raise JournalError(f"The journal {store.path} belongs to another table.")
+        try:
+            record = _replay(store, number)
+        except _Reached as reached:
+            fit, stored = reached.fit, store.round(number)
+        else:
+            raise JournalError(f"There is no round {number}: the run has rounds 1 to {record.used.fits}.")
+    with learner.session():
+        result, _, _ = perform(learner, fit.data, fit.int_seed, fit.points, False)
+    if isinstance(result, RunError):
+        raise RoundError.of(fit.failure(result)) from result.__cause__
+    recorded = stored.array() if stored is not None and stored.error is None else None
+    return ReplayedRound(number, fit.span.line, fit.int_seed, fit.data, fit.points, result, recorded)
+
+
+def export_rounds(journal: Place, csv_path: Place) -> int:
+    """Writes a new CSV file with one line a round, and gives their number."""
+    with closing(Store(Path(journal))) as store:
+        ending = store.ending()
+        # Read once before writing, so that a damaged journal leaves no half of a file.
+        count = sum(1 for _ in store.rounds())
+        try:
+            with open(csv_path, "x", newline="", encoding="utf-8") as file:
+                writer = csv.writer(file)
+                writer.writerow(_COLUMNS)
+                for stored in store.rounds():
+                    used = "" if ending is None else stored.number <= ending["used"]["fits"]
+                    predictions = json.dumps(stored.array().tolist()) if stored.error is None else ""
+                    # The fixed words keep a spreadsheet from reading the algorithm's message as a formula.
+                    error = "" if stored.error is None else f"Failed: {stored.error}"
+                    writer.writerow([*stored[:6], stored.seconds, used, predictions, error])
+        except FileExistsError:
+            raise RequestError(f"{csv_path} exists, and was left as it is. Name a new file.") from None
+        except OSError as error:
+            raise RequestError(f"{csv_path} cannot be written: {error.strerror}.") from error
+    return count
+
+
+class _Reached(Exception):
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit
+
+
+class _Recorded(Backend):
+    def __init__(self, store: Store, wanted: int | None) -> None:
+        super().__init__(None, False)  # type: ignore[arg-type]
+        self._store, self._wanted = store, wanted
+
+    def submit(self, fit: Fit) -> None:
+        if fit.number == self._wanted:
+            raise _Reached(fit)
+        if not restore(self._store, fit):
+            raise _lacks(self._store, f"round {fit.number}")
+
+    def ask(self, question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
+        recorded = self._store.answer(digest(question))
+        if recorded is None:
+            raise _lacks(self._store, f"the result of a call of `{question[question[0] == 'extern']}`")
+        return json.loads(recorded)
+
+
+def _replay(store: Store, until: int | None) -> RunRecord:
+    header = Header.from_json(store.header)
+    checked = check_script(parse_script(header.source), header.overrides)
+    if checked.program is None:
+        raise JournalError(f"The script in {store.path} has an error: {checked.diagnostics[0].message}")
+    backend = _Recorded(store, until)
+    return interpret(
+        checked.program,
+        backend,
+        backend.ask,
+        sizes=(header.labeled, header.unlabeled),
+        seed=header.seed,
+        output=header.output,
+        # Only failures that counted as moved are ever recorded.
+        failures_move=True,
+    )
+
+
+def _lacks(store: Store, what: str) -> JournalError:
+    if store.ending() is not None:
+        return store.altered(f"it lacks {what}")
+    return UnfinishedJournalError(
+        f"The run in {store.path} is unfinished: it has {store.count_rounds():,} rounds and lacks {what}. "
+        "Run the same command again to resume it."
+    )

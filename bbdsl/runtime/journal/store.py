@@ -1,0 +1,191 @@
+"""The journal's file: SQLite that holds only numbers, text and JSON, each row with a checksum.
+
+Format 1 has three tables. `facts` holds the header and, once the run has decided, the ending.
+`rounds` holds each finished round. `reads` holds the answer to each other question of the script.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bbdsl.algorithms.outputs import Predictions
+from bbdsl.errors import JournalError, RunError
+
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"bbtj")
+_LOCK_SECONDS = 0.5
+_TABLES = {
+    "facts": "name TEXT PRIMARY KEY, json TEXT",
+    "rounds": "number INTEGER PRIMARY KEY, line INTEGER, xi REAL, seed INTEGER, train INTEGER, eval INTEGER, "
+    "inputs BLOB, width INTEGER, predictions BLOB, error TEXT, seconds REAL",
+    "reads": "question BLOB PRIMARY KEY, json TEXT",
+}
+_SCHEMA = [f"CREATE TABLE {name} ({columns}, checksum BLOB)" for name, columns in _TABLES.items()]
+
+
+class AlteredJournalError(JournalError):
+    """A journal does not hold what its run wrote."""
+
+
+class StoredRound(NamedTuple):
+    """`inputs` is a hash of the rows and points. `width` is 0 where a prediction is one number."""
+
+    number: int
+    line: int
+    xi: float
+    seed: int
+    train: int
+    eval: int
+    inputs: bytes
+    width: int
+    predictions: bytes
+    error: str | None
+    seconds: float
+
+    def array(self) -> Predictions:
+        values = np.frombuffer(self.predictions, "<f8").astype(np.float64)
+        return values.reshape(-1, self.width) if self.width else values
+
+
+class Store:
+    """Holds the file's lock while it is open for writing."""
+
+    def __init__(self, path: Path, header: dict[str, Any] | None = None) -> None:
+        """With `header` it is opened for writing, and made with that header if it does not exist."""
+        self.path = path
+        self._salt = b""
+        self._writing = False
+        if header is None and not path.is_file():
+            raise JournalError(f"There is no journal {path}.")
+        with self._reading():
+            address = f"{path.absolute().as_uri()}?mode={'rw' if header is None else 'rwc'}"
+            self._database = sqlite3.connect(address, _LOCK_SECONDS, isolation_level=None, uri=True)
+        try:
+            with self._reading():
+                self.header = self._open(header)
+        except BaseException:
+            self._database.close()
+            raise
+
+    def _open(self, new_header: dict[str, Any] | None) -> dict[str, Any]:
+        execute = self._database.execute
+        execute("PRAGMA trusted_schema = OFF")
+        if new_header is None:
+            execute("PRAGMA query_only = ON")
+        else:
+            execute("PRAGMA locking_mode = EXCLUSIVE")
+            execute("BEGIN EXCLUSIVE")
+            # SQLite has by now undone a creation that was cut short, which leaves the file empty.
+            if not self.path.stat().st_size:
+                for statement in _SCHEMA:
+                    execute(statement)
+                execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                execute(f"PRAGMA user_version = {FORMAT}")
+                self._insert("facts", ("header", json.dumps(new_header)))
+            if execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID:
+                execute("COMMIT")
+        if execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise self._foreign()
+        if (version := execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            raise JournalError(f"{self.path} has format {version}, from a later bbdsl. Upgrade to open it.")
+        schema = [sql for (sql,) in execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL")]
+        header = self._find("facts", "name", "header") if sorted(schema) == sorted(_SCHEMA) else None
+        if header is None:
+            raise self.altered("its tables are not those of a journal")
+        # Ties every other row to this header.
+        self._salt = hashlib.sha256(header[1].encode()).digest()
+        return json.loads(header[1])
+
+    def begin_writing(self) -> None:
+        # A commit then survives the process's death without waiting for the disk.
+        with self._reading():
+            self._database.execute("PRAGMA journal_mode = WAL")
+            self._database.execute("PRAGMA synchronous = NORMAL")
+        self._writing = True
+
+    def close(self) -> None:
+        if self._writing:
+            # Folds the log into the one file. On a full disk it stays beside it, and nothing is lost.
+            with suppress(sqlite3.Error):
+                self._database.execute("PRAGMA journal_mode = DELETE")
+        self._database.close()
+
+    def round(self, number: int) -> StoredRound | None:
+        row = self._find("rounds", "number", number)
+        return None if row is None else StoredRound(*row)
+
+    def rounds(self) -> Iterator[StoredRound]:
+        with self._reading():
+            for row in self._database.execute("SELECT * FROM rounds ORDER BY number"):
+                yield StoredRound(*self._checked("rounds", row))
+
+    def count_rounds(self) -> int:
+        with self._reading():
+            return self._database.execute("SELECT count(*) FROM rounds").fetchone()[0]
+
+    def answer(self, question: bytes) -> str | None:
+        row = self._find("reads", "question", question)
+        return None if row is None else row[1]
+
+    def ending(self) -> dict[str, Any] | None:
+        row = self._find("facts", "name", "ending")
+        return None if row is None else json.loads(row[1])
+
+    def add(self, table: str, row: tuple[Any, ...]) -> None:
+        try:
+            self._insert(table, row)
+        except sqlite3.Error as error:
+            raise RunError(
+                f"The journal {self.path} cannot be written: {error}. It keeps the rounds so far; make room "
+                "and run the same command to resume."
+            ) from error
+
+    def _insert(self, table: str, row: tuple[Any, ...]) -> None:
+        statement = f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)"
+        self._database.execute(statement, (*row, self._checksum(row)))
+
+    def _find(self, table: str, column: str, key: Any) -> tuple[Any, ...] | None:
+        with self._reading():
+            row = self._database.execute(f"SELECT * FROM {table} WHERE {column} = ?", (key,)).fetchone()
+        return None if row is None else self._checked(table, row)
+
+    def _checked(self, table: str, row: tuple[Any, ...]) -> tuple[Any, ...]:
+        if row[-1] != self._checksum(row[:-1]):
+            what = f"round {row[0]}" if table == "rounds" else f"a row of its table `{table}`"
+            raise self.altered(f"{what} does not match its checksum")
+        return row[:-1]
+
+    def _checksum(self, row: tuple[Any, ...]) -> bytes:
+        digest = hashlib.sha256(self._salt)
+        for cell in row:
+            text = cell if isinstance(cell, bytes) else str(cell).encode()
+            digest.update(b"%s %d:%s" % (type(cell).__name__.encode(), len(text), text))
+        return digest.digest()[:16]
+
+    def altered(self, how: str) -> AlteredJournalError:
+        return AlteredJournalError(f"The journal {self.path} has been altered or damaged: {how}.")
+
+    def _foreign(self) -> JournalError:
+        return JournalError(f"{self.path} is not a bbdsl journal. It was left as it is; name another file.")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise JournalError(f"The journal {self.path} is in use by another run.") from None
+            if code == sqlite3.SQLITE_NOTADB:
+                raise self._foreign() from None
+            if code == sqlite3.SQLITE_CORRUPT:
+                raise self.altered(str(error)) from None
+            raise JournalError(f"The journal {self.path} cannot be opened: {error}.") from error

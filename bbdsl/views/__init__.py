@@ -1,0 +1,1 @@
+"""One document model, rendered as text, JSON, HTML and charts."""

@@ -1,0 +1,121 @@
+import subprocess
+import sys
+
+import nbformat
+import numpy as np
+import pytest
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from nbclient import NotebookClient
+from scipy.stats import binom
+from traitlets.config import Config
+
+import bbdsl
+from tests.views.support import EXAMPLES, Page
+
+SCRIPT = (EXAMPLES / "binomial.bbt").read_text()
+
+
+def lines(axes):
+    return {line.get_label(): line.get_xydata() for line in axes.lines}
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
+    made = InteractiveShell(config=Config(HistoryManager={"enabled": False}), ipython_dir=str(tmp_path))
+    made.run_line_magic("load_ext", "bbdsl")
+    return made
+
+
+def test_the_power_plot_is_the_binomial_tail():
+    test = bbdsl.load("std:binomial", {"given.labeled": 100 * 11}, n=10, epsilon=1)
+    drawn = lines(test.check().plot().axes[0])
+    rates, powers = drawn["this script, exact"].T
+    assert np.allclose(powers, binom.cdf(4, 100, rates))
+    assert np.allclose(drawn["ceiling: eval binds"][:, 1], np.minimum(1, 0.05 * ((1 - rates) / 0.9) ** 100))
+
+
+def test_the_plots_of_a_run_show_its_record(run):
+    result = run("certified")
+    curve, evidence, _ = map(lines, result.plot().axes)
+    wealth = evidence["wealth for stability"][:, 1]
+    assert len(wealth) == len(result.observations) + 1
+    assert wealth[0] == 1 and wealth[-2] < 20 <= wealth[-1]
+    for epsilon, share in curve["estimate"]:
+        assert share == pytest.approx(np.mean([np.mean(trial > epsilon) for trial in result.distances]))
+
+
+@pytest.mark.parametrize(
+    "given", [{"n": 5}, {"rows": 900}, {"rows": 200, "n": 9, "power": 0.8, "alpha": 0.3}]
+)
+def test_a_plans_plot_crosses_the_target_at_its_answer(given):
+    plan = bbdsl.plan(**given, **{} if "power" in given else {"delta": 0.4})
+    values, powers = lines(plan.plot().axes[0])["std:kim_barber"].T
+    reached = values[powers >= 0.8]
+    edge = reached.max() if plan.solved == "n" else reached.min()
+    assert edge == pytest.approx(plan["std:kim_barber"].value, rel=0.02)
+    assert f"{plan['ceiling'].value:,}" in Page(plan._repr_html_()).text
+
+
+def test_a_script_with_errors_has_a_view_and_no_plot():
+    analysis = bbdsl.parse("test t\n").check()
+    assert Page(analysis._repr_html_()).tones == ["bad"]
+    with pytest.raises(bbdsl.RequestError, match="nothing to plot"):
+        analysis.plot()
+
+
+def test_matplotlib_is_left_as_it_was(tmp_path):
+    code = """
+import sys, bbdsl
+analysis = bbdsl.load("std:binomial", n=5, epsilon=1).check()
+analysis._repr_html_()
+assert "matplotlib" not in sys.modules
+import matplotlib
+matplotlib.rcParams["figure.facecolor"] = "#123456"
+before = dict(dict.items(matplotlib.rcParams))
+analysis.report("r.html")
+analysis.plot()._repr_png_()
+assert dict(dict.items(matplotlib.rcParams)) == before
+assert "matplotlib.pyplot" not in sys.modules
+assert "#123456" not in open("r.html", encoding="utf-8").read()
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_magic_defines_and_checks_a_test(shell):
+    analysis = shell.run_cell_magic("bbt", "mine n=50 budget.train=10_000 --at 0.01", SCRIPT)
+    assert (analysis.proved, analysis.power.at) == (True, 0.01)
+    assert shell.user_ns["mine"].values["n"] == 50
+    assert shell.run_cell_magic("bbt", "mine", SCRIPT + "oops(").errors
+    assert shell.user_ns["mine"].check().errors
+
+
+def test_the_magic_takes_the_tests_name_unless_it_is_in_use(shell):
+    shell.run_cell_magic("bbt", "", SCRIPT)
+    assert isinstance(shell.user_ns["binomial"], bbdsl.Test)
+    shell.user_ns["binomial"] = 7
+    with pytest.raises(UsageError, match="already holds"):
+        shell.run_cell_magic("bbt", "", SCRIPT)
+    assert shell.user_ns["binomial"] == 7
+
+
+@pytest.mark.parametrize("line", ["a b", "not-a-name", "t nn=3", "--at 7", "--what"])
+def test_a_bad_magic_line(line, shell):
+    with pytest.raises(UsageError):
+        shell.run_cell_magic("bbt", line, SCRIPT)
+
+
+def test_the_example_notebook(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    # With no kernels registered, "python3" is the interpreter that runs these tests.
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    notebook = nbformat.read(EXAMPLES / "tour.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [out.data for cell in notebook.cells for out in cell.get("outputs", []) if "data" in out]
+    pages = [Page(data["text/html"]) for data in shown if "text/html" in data]
+    assert [tone for page in pages for tone in page.tones if tone != "open"] == ["certified", "proved"]
+    assert "too small to certify" in pages[0].text
+    assert any("logistic certified" in page.text and "forest unstable" in page.text for page in pages)
+    assert sum("image/png" in data for data in shown) == 4
+    assert Page(tmp_path / "logistic.html").tones == ["certified"]
