@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -36,6 +37,10 @@ class Learner:
         self._guessed = output == "auto" and kind.outputs() is None
         self.output = _choose_output(kind, dataset, output)
         self._width: tuple[int, ...] | None = None
+        self.parameters: dict[str, str] = {}
+        self.warnings: Counter[str] = Counter()
+        self.is_sealed = False
+        self._vector: Callable[[Any], Any] | None = None
         # Taken now, since fits may change what the algorithm refers to.
         survey = Survey(kind.identity)
         self._digest = survey.digest
@@ -47,8 +52,16 @@ class Learner:
 
     @classmethod
     def of(
-        cls, algorithm: Any, dataset: Dataset, output: str = "auto", params: Mapping[str, Any] | None = None
+        cls,
+        algorithm: Any,
+        dataset: Dataset,
+        output: str | Callable[[Any], Any] = "auto",
+        params: Mapping[str, Any] | None = None,
     ) -> Learner:
+        if callable(output):
+            learner = cls.of(algorithm, dataset, "auto", params)
+            learner.output, learner._vector = "vector", output
+            return learner
         if output not in OUTPUTS:
             raise AlgorithmError(f"The output {output!r} is not one of {', '.join(OUTPUTS)}.")
         if isinstance(algorithm, Command) and output == "auto":
@@ -64,7 +77,13 @@ class Learner:
         """Around many fits: one thread for each, and the caller's global generators put back after."""
         return process.session()
 
-    def fit(self, rows: Rows, seed: int) -> Model:
+    def shipped_predictions(self, points: Rows) -> Predictions | None:
+        return None
+
+    def as_given(self, model: Model) -> object:
+        return model.fitted
+
+    def fit(self, rows: Rows, seed: int, own_seeds: bool = False) -> Model:
         X, y = self.dataset.features(rows), self.dataset.targets(rows)
         kind = self._kind
         try:
@@ -87,6 +106,8 @@ class Learner:
         count = len(points)
         if not count:
             return np.zeros(0)
+        if self._vector is not None:
+            return np.tile(outputs.numbers(np.ravel(self._vector(model.fitted))), (count, 1))
         X = self.dataset.features(points)
         kind = self._kind
         try:
