@@ -36,9 +36,14 @@ class Fit:
     seed: float
     int_seed: int
     points: Rows
+    # The algorithm keeps the seeds that the user gave it. `seed` is then `rows.OWN_SEED`.
+    own_seeds: bool = False
+    # The model is wanted too. It stays None if a journal answers for the round.
+    keep_model: bool = False
     result: Any = None
     model: Any = None
     seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
 
     def failure(self, error: RunError) -> FailedRound:
         rows = tuple(self.data.index[:_ROWS_NAMED].tolist())
@@ -79,11 +84,13 @@ class Failures:
             self.rounds.append(fit.failure(error))
 
 
-def perform(learner: Learner, data: Rows, seed: int, points: Rows, keep_model: bool) -> Outcome:
+def perform(
+    learner: Learner, data: Rows, seed: int, points: Rows, keep_model: bool, own_seeds: bool = False
+) -> Outcome:
     """The only call of the algorithm, in whichever process."""
     started = perf_counter()
     try:
-        model = learner.fit(data, seed)
+        model = learner.fit(data, seed, own_seeds=True) if own_seeds else learner.fit(data, seed)
         return learner.predict(model, points), model if keep_model else None, perf_counter() - started
     except (FitError, EvaluationError) as error:
         return error, None, perf_counter() - started
@@ -100,7 +107,8 @@ class Backend:
         self.on_finish: Callable[[Fit], None] | None = None
 
     def submit(self, fit: Fit) -> None:
-        self.finish(fit, perform(self.learner, fit.data, fit.int_seed, fit.points, self.keep_models))
+        keep_model = self.keep_models or fit.keep_model
+        self.finish(fit, perform(self.learner, fit.data, fit.int_seed, fit.points, keep_model, fit.own_seeds))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
         fit.result, fit.model, fit.seconds = outcome

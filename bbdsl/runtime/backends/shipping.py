@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
 
 # A round's number, training rows, seed and evaluation points.
-Task = tuple[int, Rows, int, Rows]
+Task = tuple[int, Rows, int, Rows, bool, bool]
 # cloudpickle has one list, for the whole process, of the modules that it sends by value.
 _registry = threading.Lock()
 
@@ -49,7 +49,7 @@ class Job:
         dataset, data, points = self.learner.dataset, fit.data, fit.points
         if is_large(dataset):
             data, points = Excerpt.of(dataset, data, True), Excerpt.of(dataset, points, False)
-        return fit.number, data, fit.int_seed, points
+        return fit.number, data, fit.int_seed, points, self.keep_models or fit.keep_model, fit.own_seeds
 
     def pack(self) -> bytes:
         replaced = stand_ins(self.learner) if is_large(self.learner.dataset) else {}
@@ -84,7 +84,7 @@ class Job:
 
     def perform(self, task: Task, sent: bool = True) -> Outcome:
         """With `sent`, the outcome is one that can go to another process."""
-        result, model, seconds = perform(self.learner, *task[1:], self.keep_models)
+        result, model, seconds = perform(self.learner, *task[1:])
         if sent and isinstance(result, Exception) and result.__cause__ is not None:
             result.add_note("In the worker:\n" + "".join(traceback.format_exception(result.__cause__)))
         if sent and model is not None:

@@ -93,7 +93,7 @@ def replay_round(journal: Place, number: int, dataset: Dataset, learner: Learner
         else:
             raise JournalError(f"There is no round {number}: the run has rounds 1 to {record.used.fits}.")
     with learner.session():
-        result, _, _ = perform(learner, fit.data, fit.int_seed, fit.points, False)
+        result, _, _ = perform(learner, fit.data, fit.int_seed, fit.points, False, fit.own_seeds)
     if isinstance(result, RunError):
         raise RoundError.of(fit.failure(result)) from result.__cause__
     recorded = stored.array() if stored is not None and stored.error is None else None
