@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import io
-import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
+
+from bbdsl.errors import RequestError, RunError
+
+if TYPE_CHECKING:
+    from bbdsl.views.shown import Shown
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 OK, FOUND, REFUSED, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 _GIVE_VERDICTS = ("demo", "certify", "run", "verify")
@@ -57,33 +64,75 @@ def note(text: str) -> None:
     click.echo(_harmless(text), err=True)
 
 
-def say_json(document: Any) -> None:
+def say_json(document: object) -> None:
     import json
+
+    from bbdsl.views.renderers.json_values import json_value
 
     global _answered
     _answered = True
-    click.echo(json.dumps(_finite(document), indent=2, allow_nan=False), file=_reserved)
+    click.echo(json.dumps(json_value(document), indent=2, allow_nan=False), file=_reserved)
 
 
-def show(answer: Any, as_json: bool) -> None:
-    """Prints anything that has a readable repr and `to_dict`."""
+def show(answer: Shown, as_json: bool) -> None:
     if as_json:
         say_json(answer.to_dict())
     else:
         say(repr(answer))
 
 
-def report(path: str | None, *subjects: Any) -> None:
-    """Comes after the answer, which a failure here must not cost."""
-    if path is not None:
-        from bbdsl.errors import RequestError, RunError
-        from bbdsl.views.publishing import write
+class Report(NamedTuple):
+    """What --report, --title and --notes ask for. It can stand for its path."""
 
-        try:
-            write(path, *subjects)
-        except RequestError as error:
-            raise RunError(str(error)) from error
-        note(f"Wrote the report to {path}.")
+    given: str
+    path: Path
+    title: str | None
+    notes: str | None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def report_option(command: F) -> F:
+    """Adds the three options. The command gets one argument, `report`: a `Report`, or None."""
+    for name, text in {"notes": "Notes to print in the report.", "title": "The report's title."}.items():
+        option = click.option(f"--{name}", is_eager=True, expose_value=False, callback=_remember, help=text)
+        command = option(command)
+    return click.option(
+        "--report", metavar="FILE.html", callback=_requested_report, help="Write a report: one HTML page."
+    )(command)
+
+
+def _remember(context: click.Context, option: click.Parameter, text: str | None) -> None:
+    context.meta[f"bbdsl.{option.name}"] = text
+
+
+def _requested_report(context: click.Context, option: click.Parameter, path: str | None) -> Report | None:
+    """Checked at once, so that no fit is made for a report that cannot be written."""
+    if context.resilient_parsing:
+        return None
+    title, notes = context.meta["bbdsl.title"], context.meta["bbdsl.notes"]
+    if path is None:
+        if title is not None or notes is not None:
+            raise click.UsageError("--title and --notes are for the report. Add --report FILE.html.")
+        return None
+    from bbdsl.views.reports import check_path
+
+    return Report(path, check_path(path), title, notes)
+
+
+def report(requested: Report | None, *subjects: Shown) -> None:
+    """Comes after the answer, which a failure here must not cost."""
+    if requested is None:
+        return
+    from bbdsl.views.reports import write_report
+
+    documents = [subject.document() for subject in subjects]
+    try:
+        write_report(requested.path, documents, requested.title, requested.notes)
+    except RequestError as error:
+        raise RunError(str(error)) from error
+    note(f"Wrote the report to {requested.given}.")
 
 
 def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
@@ -100,11 +149,3 @@ def _harmless(text: str) -> str:
     from bbdsl.diagnostics.render import printable
 
     return "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,1 +1,1 @@
-"""One document model, rendered as text, JSON, HTML and charts."""
+"""How results are shown. A builder in `documents` makes a `Document`, and `renderers` give it each form."""
