@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 import bbdsl
-from bbdsl.stats.betting import Betting
+from bbdsl.stats.evidence import Betting
 
 ALPHA = 0.05
 POWER = 0.8

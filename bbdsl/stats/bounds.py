@@ -22,7 +22,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from bbdsl.stats.betting import Betting
+from bbdsl.stats.evidence import Betting
 
 Trials = Sequence[NDArray[np.float64]]
 

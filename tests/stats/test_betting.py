@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bbdsl.stats.betting import Betting
+from bbdsl.stats.evidence import Betting
 from bbdsl.stats.design import betting_power
 
 LEVEL, DELTA = Fraction(1, 20), Fraction(1, 10)

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 from scipy.stats import binom
 
-from bbdsl.stats.binomial import Binomial, RandomizedBinomial, threshold
+from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial, threshold
 
 LEVEL, DELTA = Fraction(1, 20), Fraction(1, 10)
 

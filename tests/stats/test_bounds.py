@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 from bbdsl.stats import bounds
-from bbdsl.stats.betting import Betting
+from bbdsl.stats.evidence import Betting
 
 LEVEL, DELTA = Fraction(1, 20), Fraction(1, 10)
 

@@ -16,8 +16,8 @@ import numpy as np
 from attrs import frozen
 from scipy.optimize import brentq
 
-from bbdsl.stats import multinomial
-from bbdsl.stats.multinomial import Box, Counts, Reals
+from bbdsl.stats.finite_space import multinomial
+from bbdsl.stats.finite_space.multinomial import Box, Counts, Reals
 
 # With b this many times below δ / log(2 / level), the limit is about δ / 2. Finer terms only cost fits.
 _FINEST = 7

@@ -1,0 +1,153 @@
+"""Evidence from a search of a small finite space. The argument is in finite_space/search_plan.py."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from attrs import evolve, field, frozen
+
+from bbdsl import limits
+from bbdsl.errors import EvaluationError
+from bbdsl.stats.evidence.base import Evidence
+
+if TYPE_CHECKING:
+    from bbdsl.stats.finite_space.search_plan import SearchPlan
+
+
+@frozen
+class Space:
+    n: int
+    xs: Sequence[Any]
+    ys: Sequence[Any]
+
+    @property
+    def cells(self) -> int:
+        return len(self.xs) * len(self.ys)
+
+    @property
+    def cases(self) -> float:
+        """The number of training sets, up to order."""
+        fewer = min(self.n, self.cells - 1)
+        return math.comb(self.n + self.cells - 1, fewer) if fewer < 64 else math.inf
+
+    @property
+    def is_searchable(self) -> bool:
+        return self.cases * self.cells <= limits.SEARCH_COUNTS
+
+
+@frozen(slots=False)
+class _Survey:
+    """What the plan is made from. It is shared by all later states, so the plan is made once."""
+
+    space: Space
+    seen: tuple[int, ...]
+    most_pairs: int
+    level: float
+    delta: float
+
+    @cached_property
+    def plan(self) -> SearchPlan | None:
+        from bbdsl.stats.finite_space.search_plan import SearchPlan
+
+        if not self.space.is_searchable or not self.delta or self.space.cases > self.most_pairs:
+            return None
+        return SearchPlan.of(
+            self.space.n, len(self.space.ys), self.seen, self.most_pairs, self.level, self.delta
+        )
+
+
+@frozen
+class Exhaustive(Evidence):
+    """Searches the listed `given.x_space` and `given.y_space`. `trials` caps the observations.
+
+    Its first observation may be labelled rows, which narrow down the distribution. Each further one is
+    the list `abs(full.predictions - reduced.predictions) > epsilon` of a pair that trains on
+    `shuffle(e.case)` with a fresh seed and is evaluated at `e.points`. It rejects once every planned pair
+    is in and the weighted moves are few under every distribution that the rows leave possible.
+    """
+
+    word: ClassVar[str] = "exhaustive"
+    rule: ClassVar[str] = "fits every possible training set, and rejects “not stable” if few enough moved."
+    searches: ClassVar[bool] = True
+    space: ClassVar[Space]
+
+    survey: _Survey
+    trials: int
+    count: int = 0
+    total: float = 0.0
+    rejects: bool = False
+    _pairs: int = 0
+    _central: float = 0.0
+    # The pairs that moved, newest first, as (pair, where it moved, the rest).
+    _moves: tuple[Any, ...] = field(default=(), eq=False, repr=False)
+
+    @classmethod
+    def over(cls, space: Space) -> type[Exhaustive]:
+        return type(cls.__name__, (cls,), {"space": space})
+
+    @classmethod
+    def start(cls, trials: int, level: Fraction, delta: Fraction, draw: float = 0.0) -> Exhaustive:
+        cells = cls.space.cells if cls.space.is_searchable else 0
+        return Exhaustive(_Survey(cls.space, (0,) * cells, trials, float(level), float(delta)), trials)
+
+    @classmethod
+    def fewest(cls, trials: int, level: Fraction, delta: Fraction) -> int | None:
+        if not delta or not cls.space.is_searchable:
+            return None
+        needed = max(int(cls.space.cases), math.floor(math.log(2 / level) / delta))
+        return needed if needed <= trials else None
+
+    def surveyed(self, seen: Sequence[int]) -> Exhaustive:
+        """The state after a look at labelled rows, counted by cell."""
+        if self.count:
+            raise EvaluationError("Rows can only be the first observation of `exhaustive` evidence.")
+        return evolve(self, survey=evolve(self.survey, seen=tuple(seen), most_pairs=self.trials - 1), count=1)
+
+    def observe(self, moved: Sequence[bool]) -> Exhaustive:  # type: ignore[override]
+        if len(moved) != len(self.survey.space.xs):
+            raise EvaluationError("`exhaustive` evidence needs one bool for each of its `.points`.")
+        if self.count >= self.trials:
+            return self
+        plan, counted = (
+            self.survey.plan,
+            evolve(self, count=self.count + 1, total=self.total + sum(moved) / len(moved)),
+        )
+        if plan is None or self.decided:
+            return counted
+        after = evolve(counted, pairs=self._pairs + 1)
+        if any(moved):
+            central = self._central + plan.central_term(self._pairs, moved)
+            after = evolve(after, central=central, moves=(self._pairs, tuple(moved), self._moves))
+        is_complete = after._pairs == len(plan.order) and after._central <= plan.limit
+        return evolve(after, rejects=True) if is_complete and plan.passes(after._each_move()) else after
+
+    def _each_move(self) -> Iterator[tuple[int, Sequence[bool]]]:
+        rest = self._moves
+        while rest:
+            pair, moved, rest = rest
+            yield pair, moved
+
+    @property
+    def decided(self) -> bool:
+        plan = self.survey.plan
+        return plan is None or self._pairs == len(plan.order) or self._central > plan.limit
+
+    @property
+    def points(self) -> Sequence[Any]:
+        return self.survey.space.xs
+
+    @property
+    def case(self) -> tuple[list[Any], list[Any]]:
+        """The xs and ys of the training set whose pair is due, sorted by cell."""
+        space, plan = self.survey.space, self.survey.plan
+        if plan is None:
+            raise EvaluationError(
+                "This search cannot certify, so it has no case. Put `stop when e.decided` first."
+            )
+        counts = plan.cases[plan.order[min(self._pairs, len(plan.order) - 1)]].tolist()
+        cells = [divmod(cell, len(space.ys)) for cell, count in enumerate(counts) for _ in range(count)]
+        return [space.xs[x] for x, _ in cells], [space.ys[y] for _, y in cells]

@@ -1,0 +1,1 @@
+"""The mathematics of searching a small finite space, for `exhaustive` evidence."""
