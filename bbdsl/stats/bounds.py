@@ -6,25 +6,30 @@ level. The values come from a grid that is fixed before any data, and only grid 
 so what the test would do between them does not matter. Neighbours differ by at most 2.5%.
 
 `trials` holds one array for each trial, in order: the distances of all its pairs and probes. NaN
-counts as a move at every ε. `planned` is the number of trials that the run set out to make. A run that
-stopped early gives bounds that are valid, but loose.
+counts as a move at every ε. `planned` is the number of trials that the run set out to make, and `kind`
+the evidence that judges them. A run that stopped early gives bounds that are valid, but loose. A census
+leaves nothing to chance: its bounds on δ* are exact, and meet once it is complete.
 """
 
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import cache
-from itertools import accumulate, islice, takewhile
+from functools import cache, reduce
+from itertools import accumulate, takewhile
+from typing import TypeVar
 
 import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from bbdsl.stats.evidence import Betting
+from bbdsl.stats.evidence import Betting, Census, TwoSided
 
 Trials = Sequence[NDArray[np.float64]]
+Kind = type[TwoSided]
+State = TypeVar("State", bound=TwoSided)
 
 _DIGITS = (*range(100, 200, 2), *range(200, 500, 5), *range(500, 1000, 10))
 
@@ -41,40 +46,63 @@ class CurvePoint:
 
 def shares(trials: Trials, epsilon: float) -> list[float]:
     """Each trial's observation: the share of its distances that are not within ε."""
-    return _Distances.of(trials).shares(epsilon)
+    if not all(map(np.size, trials)):
+        raise ValueError("every trial needs at least one distance")
+    return [np.count_nonzero(~(np.isfinite(trial) & (trial <= epsilon))) / trial.size for trial in trials]
 
 
-def smallest_epsilon(trials: Trials, planned: int, delta: Fraction, level: Fraction) -> float | None:
+def replayed(
+    kind: type[State], planned: int, level: Fraction, delta: Fraction, observations: Iterable[float]
+) -> State:
+    """The state of new evidence after these observations."""
+    return reduce(kind.observe, observations, kind.start(planned, level, delta))
+
+
+def smallest_epsilon(
+    trials: Trials, planned: int, delta: Fraction, level: Fraction, kind: Kind = Betting
+) -> float | None:
     """The smallest ε on the grid that is certified along with every larger one, or None."""
-    distances, start = _Distances.of(trials), Betting.start(planned, level, delta)
-    # The observations change only where ε passes a distance, so other grid values need no test.
-    steps = np.union1d(_round_up(distances.values), [0.0])
-    return _last_passing(steps[::-1].tolist(), lambda epsilon: _rejects(start, distances.shares(epsilon)))
+    tails, start = _Tails.of(trials), kind.start(planned, level, delta)
+
+    def passes(step: int) -> bool:
+        return _rejects(start, tails.shares(step))
+
+    steps = range(len(tails.epsilons))
+    if kind.lists_changes:
+        # A census that passes at one ε passes at every larger one.
+        passed = steps[bisect_left(steps, True, key=passes) :]
+    else:
+        passed = steps[len(steps) - len(list(takewhile(passes, reversed(steps)))) :]
+    return float(tails.epsilons[passed[0]]) if passed else None
 
 
-def smallest_delta(trials: Trials, planned: int, epsilon: float, level: Fraction) -> float | None:
+def smallest_delta(
+    trials: Trials, planned: int, epsilon: float, level: Fraction, kind: Kind = Betting
+) -> float | None:
     """An upper bound on δ*: the smallest δ on the grid that is certified along with every larger one."""
-    return _upper_bound(shares(trials, epsilon), planned, level, _deltas())
+    return _upper_bound(kind, shares(trials, epsilon), planned, level, _deltas())
 
 
-def delta_lower_bound(trials: Trials, planned: int, epsilon: float, level: Fraction) -> float:
+def delta_lower_bound(
+    trials: Trials, planned: int, epsilon: float, level: Fraction, kind: Kind = Betting
+) -> float:
     """A lower bound on δ*: the largest δ on the grid that is refuted along with every smaller one, or 0."""
-    return _lower_bound(shares(trials, epsilon), planned, level, _deltas())
+    return _lower_bound(kind, shares(trials, epsilon), planned, level, _deltas())
 
 
-def curve(trials: Trials, planned: int, level: Fraction, points: int = 20) -> list[CurvePoint]:
+def curve(
+    trials: Trials, planned: int, level: Fraction, points: int = 20, kind: Kind = Betting
+) -> list[CurvePoint]:
     """δ* against ε with pointwise bounds, by rising ε, on a coarser grid of δ (steps of up to 13%)."""
     if not trials:
         return []
-    distances, deltas = _Distances.of(trials), _deltas()[::5]
-    finite = _round_up(distances.values) if np.isfinite(distances.values).any() else np.zeros(1)
-    tails = np.geomspace(1, 1 / len(finite), points)
-    found = []
-    for epsilon in np.unique(np.quantile(finite, 1 - tails, method="higher")).tolist():
-        observed = distances.shares(epsilon)
-        low = _lower_bound(observed, planned, level, deltas)
-        high = _upper_bound(observed, planned, level, deltas)
-        found.append(CurvePoint(epsilon, float(np.mean(observed)), low, high or 1.0))
+    tails, deltas, found = _Tails.of(trials), _deltas()[::5], []
+    for step in tails.spread(points):
+        observed = tails.shares(step)
+        low = _lower_bound(kind, observed, planned, level, deltas)
+        high = _upper_bound(kind, observed, planned, level, deltas)
+        epsilon, estimate = float(tails.epsilons[step]), float(np.mean(observed))
+        found.append(CurvePoint(epsilon, estimate, low, 1.0 if high is None else high))
     return found
 
 
@@ -100,23 +128,38 @@ def trials_to_decide(observations: Sequence[float], delta: Fraction, level: Frac
 
 
 @frozen(eq=False)
-class _Distances:
-    """All the trials' distances in one array, with the index at which each trial starts."""
+class _Tails:
+    """Zero and the grid values at which some observation changes. Other values of ε need no test."""
 
-    values: NDArray[np.float64]
-    starts: NDArray[np.intp]
+    epsilons: NDArray[np.float64]
+    # The distances within each of them, indexed by trial and ε, and all the distances of each trial.
+    within: NDArray[np.int32]
     sizes: NDArray[np.intp]
 
     @classmethod
-    def of(cls, trials: Trials) -> _Distances:
-        sizes = np.array([np.size(trial) for trial in trials], dtype=np.intp)
-        if not sizes.all():
-            raise ValueError("every trial needs at least one distance")
-        return cls(np.concatenate([np.empty(0), *map(np.ravel, trials)]), sizes.cumsum() - sizes, sizes)
+    def of(cls, trials: Trials) -> _Tails:
+        grid = _epsilons()
+        ordered = [np.sort(trial[np.isfinite(trial)]) for trial in trials]
+        reached = np.zeros(len(grid), dtype=bool)
+        reached[0] = True
+        for distances in ordered:
+            reached[np.searchsorted(grid, distances)] = True
+        epsilons = grid[reached]
+        within = np.empty((len(trials), len(epsilons)), dtype=np.int32)
+        for row, distances in zip(within, ordered, strict=True):
+            row[:] = np.searchsorted(distances, epsilons, side="right")
+        return cls(epsilons, within, np.array([trial.size for trial in trials], dtype=np.intp))
 
-    def shares(self, epsilon: float) -> list[float]:
-        stable = np.add.reduceat((self.values <= epsilon) & np.isfinite(self.values), self.starts)
-        return ((self.sizes - stable) / self.sizes).tolist()
+    def shares(self, step: int) -> list[float]:
+        return ((self.sizes - self.within[:, step]) / self.sizes).tolist()
+
+    def spread(self, points: int) -> list[int]:
+        """Steps from the smallest finite distance to the largest, whose tails shrink geometrically."""
+        counts = self.within.sum(axis=0)
+        if not counts[-1]:
+            return [0]
+        ranks = np.ceil((1 - np.geomspace(1, 1 / counts[-1], points)) * (counts[-1] - 1))
+        return np.unique(np.searchsorted(counts, ranks, side="right")).tolist()
 
 
 @cache
@@ -130,34 +173,39 @@ def _deltas() -> list[Fraction]:
     return [Fraction(digits, 10**power) for power in range(8, 2, -1) for digits in _DIGITS]
 
 
-def _round_up(distances: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The finite distances, each raised to the grid."""
-    return _epsilons()[np.searchsorted(_epsilons(), distances[np.isfinite(distances)])]
-
-
-def _last_passing(values: Iterable, passes: Callable[..., bool]) -> float | None:
-    passed = list(takewhile(passes, values))
+def _last_passing(deltas: Iterable[Fraction], passes: Callable[[Fraction], bool]) -> float | None:
+    passed = list(takewhile(passes, deltas))
     return float(passed[-1]) if passed else None
 
 
 def _upper_bound(
-    observed: list[float], planned: int, level: Fraction, deltas: list[Fraction]
+    kind: Kind, observed: list[float], planned: int, level: Fraction, deltas: list[Fraction]
 ) -> float | None:
-    return _last_passing(reversed(deltas), lambda d: _rejects(Betting.start(planned, level, d), observed))
+    if kind.lists_changes:
+        return float(_exact_range(observed, planned)[1])
+    return _last_passing(reversed(deltas), lambda d: _rejects(kind.start(planned, level, d), observed))
 
 
-def _lower_bound(observed: list[float], planned: int, level: Fraction, deltas: list[Fraction]) -> float:
-    return _last_passing(deltas, lambda d: _refutes(Betting.start(planned, level, d), observed)) or 0.0
+def _lower_bound(
+    kind: Kind, observed: list[float], planned: int, level: Fraction, deltas: list[Fraction]
+) -> float:
+    if kind.lists_changes:
+        return float(_exact_range(observed, planned)[0])
+    return _last_passing(deltas, lambda d: _refutes(kind.start(planned, level, d), observed)) or 0.0
 
 
-def _states(start: Betting, observed: list[float]) -> Iterator[Betting]:
-    """The state after each observation, made only as it is asked for."""
-    return islice(accumulate(observed, Betting.observe, initial=start), 1, None)
+def _exact_range(observed: list[float], changes: int) -> tuple[Fraction, Fraction]:
+    return replayed(Census, changes, Fraction(0), Fraction(0), observed).instability_range
 
 
-def _rejects(start: Betting, observed: list[float]) -> bool:
+def _states(start: TwoSided, observed: list[float]) -> Iterator[TwoSided]:
+    """The state before and after each observation, made only as it is asked for."""
+    return accumulate(observed, type(start).observe, initial=start)
+
+
+def _rejects(start: TwoSided, observed: list[float]) -> bool:
     return any(state.rejects for state in _states(start, observed))
 
 
-def _refutes(start: Betting, observed: list[float]) -> bool:
+def _refutes(start: TwoSided, observed: list[float]) -> bool:
     return any(state.refutes for state in _states(start, observed))
