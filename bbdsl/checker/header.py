@@ -20,6 +20,7 @@ from bbdsl.claims.claim import Claim
 from bbdsl.claims.measures import Measure
 from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Label, Span
+from bbdsl.diagnostics.model import BadValue
 from bbdsl.prelude import types
 from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.types import Type
@@ -162,7 +163,17 @@ class Header:
             return value
         if _RULES[text] is _SPACE and value.type.is_list:
             return self._listed_space(value, text)
-        return self._within(value, _RULES[text], f"`{text}`" + " as overridden" * (text in self.overrides))
+        if text not in self.overrides:
+            return self._within(value, _RULES[text], f"`{text}`")
+        return self._overridden_within(value, text)
+
+    def _overridden_within(self, value: ir.Expression, name: str) -> ir.Expression:
+        with self.context.setting(diagnostics={}):
+            checked = self._within(value, _RULES[name], f"`{name}` as overridden")
+            problems = self.context.diagnostics
+        for key, problem in problems.items():
+            self.context.diagnostics[key] = attrs.evolve(problem, bad_value=BadValue(name, _RULES[name][2]))
+        return checked
 
     def _claim_part(
         self, name: str, written: nodes.Expression | None, span: Span, default: str | None

@@ -13,7 +13,6 @@ from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.header import Header
 from bbdsl.checker.statements import Statements
 from bbdsl.claims.claim import Claim
-from bbdsl.collector import collector_paused
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
 from bbdsl.prelude import types
@@ -42,7 +41,6 @@ class Checked:
         return tuple(found for found in self.diagnostics if found.code != Code.MISSING_VALUE)
 
 
-@collector_paused()
 def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
     if not script.readable:
         return Checked(None, script.diagnostics, (), {})

@@ -37,12 +37,21 @@ class Label:
 
 
 @frozen
+class BadValue:
+    """A header value that the caller gave, and what it must be instead: "above 0 and below 1"."""
+
+    name: str
+    demand: str
+
+
+@frozen
 class Diagnostic:
     code: Code
     span: Span
     message: str
     hint: str
     related: tuple[Label, ...] = ()
+    bad_value: BadValue | None = None
 
     @property
     def severity(self) -> str:

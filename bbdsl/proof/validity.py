@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from attrs import evolve, frozen
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Code, Diagnostic, Label
-from bbdsl.planning.analysis import Validity
 from bbdsl.proof.exact.programme import Behaviour, behaviour
 from bbdsl.proof.exact.states import NotExact, TooManyStates
 from bbdsl.proof.flow import alpha_budget as backing
 from bbdsl.proof.flow.findings import Findings
 from bbdsl.stats import bernstein
+
+Validity = Literal["proved", "unproved", "refuted"]
 
 # Far above the rounding error of the exact programme, which only adds and multiplies numbers in [0, 1].
 _MARGIN = 1e-9

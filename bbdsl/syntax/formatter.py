@@ -9,7 +9,6 @@ from typing import Any
 import attrs
 
 from bbdsl import limits
-from bbdsl.collector import collector_paused
 from bbdsl.errors import ScriptError
 from bbdsl.syntax import nodes
 from bbdsl.syntax.boxes import BREAK, JOINT, SPACE, Box, Gap, Indented, Remark, Text, fit
@@ -20,7 +19,6 @@ Place = tuple[int, int]
 _END: Place = (limits.SCRIPT_CHARACTERS + 2, 0)
 
 
-@collector_paused()
 def format_script(script: nodes.Script) -> str:
     """The text of a script that has no syntax errors."""
     if script.diagnostics:

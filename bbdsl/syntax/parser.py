@@ -11,7 +11,6 @@ from lark import Lark, Token, UnexpectedToken
 from lark.lark import PostLex
 
 from bbdsl import limits
-from bbdsl.collector import collector_paused
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.model import START, plain_lines
 from bbdsl.syntax import messages, nodes
@@ -59,7 +58,6 @@ def _spellings() -> dict[str, str]:
     return {terminal.name: terminal.pattern.value for terminal in _lark().terminals}
 
 
-@collector_paused()
 def parse_script(source: str) -> nodes.Script:
     if len(source) > limits.SCRIPT_CHARACTERS:
         message = f"The script is longer than the limit of {limits.SCRIPT_CHARACTERS:,} characters."

@@ -1,0 +1,96 @@
+"""The one way into the prover, for `check` and for a run alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+from attrs import frozen
+
+from bbdsl.checker import program as ir
+from bbdsl.diagnostics import Code, Diagnostic
+from bbdsl.proof.exact.programme import Behaviour
+from bbdsl.proof.flow.alpha_budget import Backing
+from bbdsl.proof.flow.findings import examine
+from bbdsl.proof.validity import Validity, judge
+from bbdsl.rows import TableFact
+
+
+class Cost(NamedTuple):
+    """The most that a run can use. `inf` where nothing bounds it."""
+
+    fits: float
+    train: float
+    eval: float
+    labeled: float
+    unlabeled: float
+
+    def to_dict(self) -> dict[str, float | None]:
+        return {name: None if amount == math.inf else amount for name, amount in self._asdict().items()}
+
+
+@frozen
+class Proof:
+    validity: Validity
+    # Why it is not proved, the loops that nothing ends, and the places that fail if they are reached.
+    diagnostics: tuple[Diagnostic, ...]
+    # What the decision spends of α, where clean evidence and coins bound it.
+    alpha_spent: float | None
+    # The largest chance of a false certificate, and the δ* at which it is reached, where they are known.
+    size: float | None
+    size_at: float | None
+    cost: Cost
+    # The evidence whose trials are all clean, and the part of it whose mean is exactly δ*.
+    clean: frozenset[str]
+    unbiased: frozenset[str]
+    # Whether it is proved by its exact size alone, and not by the levels of its evidence.
+    by_exact_size: bool
+    # The chance to certify and the expected fits, where the rule can be followed exactly.
+    behaviour: Behaviour | None
+    # The most "seeds" and "full_fits" of a run, and the most observations of each evidence declaration.
+    most: Mapping[Hashable, float]
+    # Sets of evidence and coins. A certificate needs one of each set to come up.
+    backing: Backing
+    # A script that was proved without data stays proved only on a table that has none of these facts.
+    unless: frozenset[TableFact] = frozenset()
+
+    @property
+    def proved(self) -> bool:
+        return self.validity == "proved"
+
+
+def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorough: bool = True) -> Proof:
+    """`facts` are what this run's table would tell a script about rows that it has not taken.
+
+    Without `thorough`, a proof by levels is not checked against the exact size. That serves a search
+    among many settings, and must never admit a run.
+    """
+    findings = examine(program)
+    judgement = judge(program, findings, thorough)
+    exact = judgement.behaviour
+    cost = Cost(*(findings.most[name] for name in Cost._fields))
+    if exact is not None:
+        # A pool that is read as a value counts whole, which the exact programme does not follow.
+        followed = {name: most for name, most in exact.most.items() if name not in findings.pools_read}
+        cost = cost._replace(**followed)
+    endless = []
+    for span in findings.endless if exact is None else ():
+        message = "Nothing is sure to end this loop: no budget, no pool and no stop rule that must fire."
+        hint = "Give it a count, take rows in every iteration, or declare a `budget`."
+        endless.append(Diagnostic(Code.ENDLESS_LOOP, span._replace(end_line=span.line + 1), message, hint))
+    clean = [] if findings.gave_up else [each for each in program.evidence if each not in findings.flaws]
+    return Proof(
+        validity=judgement.validity,
+        diagnostics=(*endless, *judgement.diagnostics, *findings.failures),
+        alpha_spent=None if findings.spent is None else float(findings.spent),
+        size=judgement.size,
+        size_at=judgement.size_at,
+        cost=cost,
+        clean=frozenset(evidence.variable.name for evidence in clean),
+        unbiased=findings.unbiased,
+        by_exact_size=judgement.validity == "proved" and not findings.proves(program),
+        behaviour=exact,
+        most=findings.most,
+        backing=findings.backing,
+    )
