@@ -45,6 +45,6 @@ def command(as_json: bool, **given: Any) -> None:
       bbdsl plan --rows 30000           # which n can my table certify?
       bbdsl plan --rows 30000 -n 500    # what are my chances?
     """
-    from bbdsl.planning.plan import plan
+    from bbdsl.api.planning import plan
 
     output.show(plan(**{name: value for name, value in given.items() if value is not None}), as_json)

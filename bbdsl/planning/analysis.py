@@ -2,50 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from attrs import field, frozen
 
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Diagnostic
-from bbdsl.stats.ceiling import Ceiling
+from bbdsl.planning.dry_run import PowerRange
+from bbdsl.planning.power import Power, PowerCurve
+from bbdsl.proof.prove import Cost, Proof
+from bbdsl.proof.validity import Validity
 from bbdsl.views.shown import Reportable
-
-Validity = Literal["proved", "unproved", "refuted"]
-
-
-class Cost(NamedTuple):
-    """The most that a run can use. `inf` where nothing bounds it."""
-
-    fits: float
-    train: float
-    eval: float
-    labeled: float
-    unlabeled: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: None if amount == math.inf else amount for name, amount in self._asdict().items()}
-
-
-@frozen
-class Power:
-    """The chance to certify when the true instability is `at`.
-
-    For a valid test, exact ≤ declared ≤ theorem. `exact` and `expected_fits` are None where the
-    script's rule cannot be followed exactly.
-    """
-
-    at: float
-    theorem: Ceiling
-    declared: Ceiling
-    exact: float | None
-    expected_fits: float | None
-
-    def to_dict(self) -> dict[str, Any]:
-        own = {"declared": self.declared.ceiling, "exact": self.exact, "expected_fits": self.expected_fits}
-        return self.theorem.to_dict() | {"at": self.at} | own
 
 
 @frozen(repr=False)
@@ -69,7 +36,14 @@ class Analysis(Reportable):
     can_certify: bool = True
     # The evidence whose trials are all clean and have a mean of exactly δ*, not merely at least δ*.
     unbiased: frozenset[str] = frozenset()
-    power_at: Callable[[float], Power] | None = field(default=None, eq=False)
+    proof: Proof | None = field(default=None, eq=False)
+    curve: PowerCurve | None = field(default=None, eq=False)
+
+    def power_at(self, at: float) -> Power | None:
+        return None if self.curve is None else self.curve.power(at)
+
+    def estimate_at(self, at: float) -> PowerRange | None:
+        return None if self.curve is None else self.curve.estimate(at)
 
     @property
     def proved(self) -> bool:

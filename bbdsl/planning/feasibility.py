@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Code, Diagnostic
-from bbdsl.proof.exact.programme import Behaviour
 from bbdsl.proof.flow.alpha_budget import Chance, Toss
-from bbdsl.proof.flow.findings import Findings
-from bbdsl.stats.binomial import Binomial
-from bbdsl.stats.exhaustive import Exhaustive
+from bbdsl.proof.prove import Proof
+from bbdsl.stats.evidence import Evidence
 
 
-def can_certify(program: ir.Program, findings: Findings, behaviour: Behaviour | None) -> bool:
-    if behaviour is not None and not behaviour.certifies.any():
+def can_certify(program: ir.Program, proof: Proof) -> bool:
+    if proof.behaviour is not None and not proof.behaviour.certifies.any():
         return False
-    return _may_come_up(program, findings, with_coins=True)
+    return _may_come_up(program, proof, with_coins=True)
 
 
-def warnings(program: ir.Program, findings: Findings, possible: bool) -> Iterator[Diagnostic]:
+def warnings(program: ir.Program, proof: Proof, possible: bool) -> Iterator[Diagnostic]:
     span = program.decision.span
-    hint = "Plan more trials, with the rows and budget for them, or lower n. `bbdsl plan` gives the figures."
-    searches = [evidence for evidence in program.evidence if issubclass(evidence.kind, Exhaustive)]
-    if too_large := [
-        _too_large(program, search)
-        for search in searches
-        if not _can_reject(program, findings, search, search.kind)
-    ]:
-        yield from too_large
+    if program.claim.scope.draws_rows:
+        hint = (
+            "Plan more trials, with the rows and budget for them, or lower n. `bbdsl plan` gives the figures."
+        )
+    else:
+        hint = (
+            "Plan more trials, with the budget for their refits. At delta = 0, only a `census` can certify."
+        )
+    searches = [evidence for evidence in program.evidence if evidence.kind.searches]
+    if too_large := [search for search in searches if not _can_reject(program, proof, search, search.kind)]:
+        yield from (_too_large(program, search) for search in too_large)
     elif not possible:
         yield Diagnostic(
             Code.NEVER_CERTIFIES, span, "This test can never certify, however stable the algorithm is.", hint
         )
-    elif not _may_come_up(program, findings, with_coins=False):
+    elif not _may_come_up(program, proof, with_coins=False):
         message = (
             "Every certificate from this test would rest on a coin flip: the "
             "trials alone can never be enough."
@@ -43,9 +43,11 @@ def warnings(program: ir.Program, findings: Findings, possible: bool) -> Iterato
         yield Diagnostic(Code.COIN_FLIP, span, message, hint)
 
 
-def _can_reject(program: ir.Program, findings: Findings, evidence: ir.EvidenceDeclaration, kind: Any) -> bool:
+def _can_reject(
+    program: ir.Program, proof: Proof, evidence: ir.EvidenceDeclaration, kind: type[Evidence]
+) -> bool:
     fewest = kind.fewest(evidence.trials, evidence.level, program.claim.delta)
-    return fewest is not None and fewest <= findings.most[evidence]
+    return fewest is not None and fewest <= proof.most[evidence]
 
 
 def _too_large(program: ir.Program, search: ir.EvidenceDeclaration) -> Diagnostic:
@@ -62,11 +64,11 @@ def _too_large(program: ir.Program, search: ir.EvidenceDeclaration) -> Diagnosti
     return Diagnostic(Code.SPACE_TOO_LARGE, search.variable.span, message, hint)
 
 
-def _may_come_up(program: ir.Program, findings: Findings, with_coins: bool) -> bool:
+def _may_come_up(program: ir.Program, proof: Proof, with_coins: bool) -> bool:
     def possible(chance: Chance) -> bool:
         if isinstance(chance, Toss):
             return with_coins and chance.level > 0
-        kind = Binomial if not with_coins and issubclass(chance.kind, Binomial) else chance.kind
-        return _can_reject(program, findings, chance, kind)
+        kind = chance.kind if with_coins else chance.kind.without_coin()
+        return _can_reject(program, proof, chance, kind)
 
-    return all(any(map(possible, chances)) for chances in findings.backing)
+    return all(any(map(possible, chances)) for chances in proof.backing)

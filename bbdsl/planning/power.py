@@ -1,153 +1,138 @@
-"""A script's power: the theorem's ceiling, its own, the exact figure, and what closes the gaps."""
+"""A script's power: the ceiling for any valid test, its own, and the exact figure or an estimate."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
 
-import attrs
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from bbdsl.checker import program as ir
-from bbdsl.diagnostics import Code, Diagnostic
-from bbdsl.planning.analysis import Cost, Power
-from bbdsl.proof.exact.programme import Behaviour
-from bbdsl.proof.flow.findings import Findings
+from bbdsl.checker.program import Program, Resources
+from bbdsl.claims.claim import Claim
+from bbdsl.planning.dry_run import PowerRange, estimate_power
+from bbdsl.planning.feasibility import can_certify
+from bbdsl.planning.solver import Scale
+from bbdsl.proof.prove import Proof
 from bbdsl.stats import bernstein
-from bbdsl.stats.binomial import Binomial
-from bbdsl.stats.ceiling import power_ceiling
+from bbdsl.stats.ceiling import Ceiling, power_ceiling, table_ceiling
+from bbdsl.stats.design import USUAL_POWER
 
-# A gap in power below this is not worth advice.
-_NOTICEABLE = 0.01
+_MOST_REFITS = 10**15
 
 
 @frozen
+class Power:
+    """The chance to certify when the true instability is `at`.
+
+    For a valid test, exact ≤ declared ≤ theorem. The ceilings are None where none is known for the claim.
+    For a table they are one and the same: the limit for the script's `refits`. `exact` and `expected_fits`
+    are None where the script's rule cannot be followed exactly.
+    """
+
+    at: float
+    theorem: Ceiling | None
+    declared: Ceiling | None
+    exact: float | None
+    expected_fits: float | None
+    _curve: PowerCurve = field(eq=False, repr=False)
+    # For a table: the script's most refits, and the fewest that any valid test needs, first to be sure of
+    # certifying where nothing moves and then for the usual power at `at`.
+    refits: float | None = None
+    fewest_refits: tuple[int, int] | None = None
+
+    @cached_property
+    def estimate(self) -> PowerRange | None:
+        """Where there is no exact figure. It is simulated when first asked for, so a run never waits."""
+        return self._curve.estimate(self.at)
+
+    def to_dict(self) -> dict[str, object]:
+        return (self.theorem.to_dict() if self.theorem else {}) | {
+            "at": self.at,
+            "declared": self.declared and self.declared.ceiling,
+            "exact": self.exact,
+            "expected_fits": self.expected_fits,
+        }
+
+
+@frozen(eq=False)
 class PowerCurve:
-    program: ir.Program
-    findings: Findings
-    cost: Cost
-    behaviour: Behaviour | None
+    """One script's power at each true instability."""
 
-    def __call__(self, at: float) -> Power:
-        claim, exact = self.program.claim, self.behaviour
-        setting: dict[str, Any] = attrs.asdict(self.program.resources, recurse=False)
-        setting |= {"n": claim.n, "delta": float(claim.delta), "alpha": float(claim.alpha)}
+    program: Program
+    proof: Proof
+
+    @property
+    def is_exact(self) -> bool:
+        return self.proof.behaviour is not None and self.proof.behaviour.rate_is_instability
+
+    def power(self, at: float) -> Power:
+        claim, behaviour = self.program.claim, self.proof.behaviour
+        power = Power(at, None, None, None, None, self)
+        if behaviour is not None and self.is_exact:
+            exact = min(1.0, bernstein.value_at(behaviour.certifies, at))
+            power = evolve(power, exact=exact, expected_fits=bernstein.value_at(behaviour.fits, at))
+        if not claim.has_ceiling:
+            return power
         # Above δ a valid test certifies with chance at most α, which is the ceiling at δ.
-        setting["at"] = min(at, setting["delta"])
-        theorem = power_ceiling(**setting)
-        used = {
-            name: min(getattr(self.cost, name), setting[name])
-            for name in ("train", "eval", "labeled", "unlabeled")
-        }
-        declared = power_ceiling(**setting | used, seeds=self.findings.most["seeds"])
-        if exact is None or not exact.rate_is_instability:
-            return Power(at, theorem, declared, None, None)
-        return Power(
-            at,
-            theorem,
-            declared,
-            min(1.0, bernstein.value_at(exact.certifies, at)),
-            bernstein.value_at(exact.fits, at),
+        at = min(at, float(claim.delta))
+        if claim.scope.draws_rows:
+            theorem = _population_ceiling(claim, self.program.resources, at)
+            declared = _population_ceiling(claim, self._usable(), at, self.proof.most["seeds"])
+            return evolve(power, theorem=theorem, declared=declared)
+        refits = max(0, self.proof.cost.fits - 1)
+        ceiling = _table_ceiling(claim, at, refits)
+        still, moving = fewest_refits(claim, 0.0, 1.0), fewest_refits(claim, at, USUAL_POWER)
+        fewest = None if still is None or moving is None or at == float(claim.delta) else (still, moving)
+        return evolve(power, theorem=ceiling, declared=ceiling, refits=refits, fewest_refits=fewest)
+
+    def estimate(self, at: float) -> PowerRange | None:
+        """For proved scripts alone, since only their trials are known to show δ* afresh each time."""
+        if self.is_exact or not self.proof.proved:
+            return None
+        if not can_certify(self.program, self.proof):
+            return PowerRange(0.0, 0.0, 0.0)
+        return estimate_power(self.program, self.proof.most, at)
+
+    def _usable(self) -> Resources:
+        """What the script can use of its pools and budgets."""
+        resources, cost = self.program.resources, self.proof.cost
+        return evolve(
+            resources,
+            labeled=int(min(cost.labeled, resources.labeled)),
+            unlabeled=int(min(cost.unlabeled, resources.unlabeled)),
+            train=min(cost.train, resources.train),
+            eval=min(cost.eval, resources.eval),
         )
 
-    def broken_hopes(self, can_certify: bool) -> Iterator[Diagnostic]:
-        for hope in self.program.expectations:
-            for limit, whose, hint in self._limits(hope.at, can_certify):
-                if limit < hope.power * (1 - 1e-12):
-                    message = f"Power {hope.power:g} at δ* = {hope.at:g} cannot be met: {whose} {limit:.4g}."
-                    yield Diagnostic(Code.IMPOSSIBLE_POWER, hope.span, message, hint)
-                    break
 
-    def _limits(self, at: float, can_certify: bool) -> Iterator[tuple[float, str, str]]:
-        """Bounds on the power, the hardest to lift first, each with its wording and its cure."""
-        claim = self.program.claim
-        if at > float(claim.delta):
-            yield (
-                float(claim.alpha),
-                "above delta, a valid test has at most",
-                "Name an instability below delta.",
-            )
-            return
-        power = self(at)
-        theorem, advice = power.theorem, next(self.advice(power), "Run more trials, or expect less.")
-        cure = f"The `{theorem.binding}` term binds: it takes {theorem.relaxed_by}. Try `bbdsl plan`."
-        yield theorem.ceiling, f"by Theorem {theorem.theorem}, no valid test can exceed", cure
-        if power.exact is not None:
-            yield power.exact, "this test's exact power is", advice
-        else:
-            yield power.declared.ceiling * can_certify, "with what this script uses, it cannot exceed", advice
+def fewest_refits(claim: Claim, at: float, power: float) -> int | None:
+    """With fewer, no valid test of this table's claim has that power. None where no number is enough."""
+    scale = Scale(lambda refits: _table_ceiling(claim, at, refits), _MOST_REFITS, 0)
+    return scale.hardest(lambda ceiling: ceiling.ceiling >= power)
 
-    def open_hopes(self) -> Iterator[str]:
-        for hope in (
-            self.program.expectations
-            if self.behaviour is None or not self.behaviour.rate_is_instability
-            else ()
-        ):
-            yield (
-                f"The `expect power` on line {hope.span.line} is checked against the "
-                "ceilings only, not confirmed."
-            )
 
-    def advice(self, power: Power) -> Iterator[str]:
-        program, cost, most = self.program, self.cost, self.findings.most
-        resources, n = program.resources, program.claim.n
-        for evidence in program.evidence:
-            if 0 < most[evidence] < evidence.trials and issubclass(evidence.kind, Binomial):
-                yield (
-                    f"`{evidence.variable.name}` plans {evidence.trials:,} trials, but "
-                    f"{self._limit()} ends the run after "
-                    f"{most[evidence]:,}, and those never made count against it. Plan "
-                    f"{most[evidence]:,}, or lift that limit."
-                )
-        reached = power.declared.ceiling if power.exact is None else power.exact
-        if power.theorem.ceiling - reached < _NOTICEABLE:
-            return
-        if (
-            most["seeds"] < most["full_fits"]
-            and power.declared.binding == "compute"
-            and power.declared.ceiling < 1
-        ):
-            yield (
-                f"Distinct seeds that reach a fit of n rows: {most['seeds']:,}. Draw a "
-                "`fresh_seed()` for each trial."
-            )
-        if resources.labeled - cost.labeled > n:
-            spare = resources.labeled - cost.labeled
-            blocked = cost.train + 2 * n > resources.train or cost.eval + 2 > resources.eval
-            cure = "Raise the budget, which ends the run first" if blocked else "Run more trials"
-            yield f"{spare:,} of the {resources.labeled:,} labelled rows are never used. {cure}."
-        if resources.unlabeled and not cost.unlabeled:
-            yield (
-                f"The {resources.unlabeled:,} unlabelled rows are never used. They "
-                "can serve as evaluation points."
-            )
-        counts_bits = (
-            any(issubclass(evidence.kind, Binomial) for evidence in program.evidence) or not program.evidence
-        )
-        if (
-            power.exact is not None
-            and counts_bits
-            and power.declared.ceiling - power.exact >= _NOTICEABLE
-            and cost.fits
-        ):
-            yield (
-                "Each block gives one bit. `betting` evidence over several probes and pairs "
-                "(`std:betting`) needs fewer rows."
-            )
+def _table_ceiling(claim: Claim, at: float, refits: float) -> Ceiling:
+    return table_ceiling(
+        delta=float(claim.delta),
+        alpha=float(claim.alpha),
+        at=at,
+        refits=refits,
+        largest_chance=1 / claim.change.count(claim.extent),
+    )
 
-    def _limit(self) -> str:
-        resources, cost = self.program.resources, self.cost
-        shares = {
-            "the training budget": (cost.train, resources.train),
-            "the evaluation budget": (cost.eval, resources.eval),
-            "the labelled pool": (cost.labeled, resources.labeled),
-            "the unlabelled pool": (cost.unlabeled, resources.unlabeled),
-        }
-        trials = max(self.findings.most[evidence] for evidence in self.program.evidence)
-        spent = [
-            name
-            for name, (used, cap) in shares.items()
-            if used and cap < math.inf and used + used / trials > cap
-        ]
-        return spent[0] if spent else "the script"
+
+def _population_ceiling(claim: Claim, resources: Resources, at: float, seeds: float = math.inf) -> Ceiling:
+    return power_ceiling(
+        n=claim.n,
+        delta=float(claim.delta),
+        alpha=float(claim.alpha),
+        at=at,
+        labeled=resources.labeled,
+        unlabeled=resources.unlabeled,
+        train=resources.train,
+        eval=resources.eval,
+        x_space=resources.x_space,
+        y_space=resources.y_space,
+        models=resources.models,
+        seeds=seeds,
+    )

@@ -1,4 +1,4 @@
-"""The power ceiling: Theorems 1 and 2 of Luo and Barber, term by term."""
+"""The power ceilings: Theorems 1 and 2 of Luo and Barber term by term, and the limit for one table."""
 
 from __future__ import annotations
 
@@ -19,15 +19,20 @@ _RELAXED_BY = {
     "y_samples": "more labelled rows, or a smaller n",
     "x_samples": "more rows, labelled or not, or a smaller n",
     "eval": "more rows, labelled or not, or a smaller n",
+    "refits": "more refits",
 }
+_THEOREM_TERMS = ("compute", "y_samples", "x_samples", "eval")
 
 
 @frozen
 class Ceiling:
-    """No valid test has power above `ceiling` when δ* is `at`. It is α times the least term, capped at 1."""
+    """No valid test has power above `ceiling` when δ* is `at`. It is α times the least term, capped at 1.
+
+    `theorem` is 1 or 2 for Definition 1, and None for the limit on a claim about one table.
+    """
 
     at: float
-    theorem: int
+    theorem: int | None
     terms: Mapping[str, float]
     binding: str
     ceiling: float
@@ -37,7 +42,8 @@ class Ceiling:
         return _RELAXED_BY[self.binding]
 
     def to_dict(self) -> dict[str, Any]:
-        terms = {name: self.terms.get(name, math.inf) for name in _RELAXED_BY}
+        names = self.terms if self.theorem is None else _THEOREM_TERMS
+        terms = {name: self.terms.get(name, math.inf) for name in names}
         return {
             "at": self.at,
             "theorem": self.theorem,
@@ -96,7 +102,18 @@ def power_ceiling(
     return Ceiling(at, 2 if models == "black_box" else 1, terms, binding, min(1.0, alpha * terms[binding]))
 
 
-def _amount(name: str, value: Any, least: int = 0) -> Amount:
+def table_ceiling(*, delta: float, alpha: float, at: float, refits: Amount, largest_chance: float) -> Ceiling:
+    """The most power that a valid test of one table can have with this many refits.
+
+    No one change is likelier than `largest_chance`. As that falls to 0, the ceiling falls to
+    α·((1 − δ*)/(1 − δ))^refits. docs/planning.md has the proof.
+    """
+    room = 1 - delta - (refits + 2) * largest_chance if largest_chance else 1 - delta
+    term = _term(math.log1p((delta - at + largest_chance) / room), refits, 1.0) if room > 0 else math.inf
+    return Ceiling(at, None, {"refits": term}, "refits", min(1.0, alpha * term))
+
+
+def _amount(name: str, value: object, least: int = 0) -> Amount:
     if isinstance(value, Sized) and not isinstance(value, str) and least:
         value = len(value)
     if not isinstance(value, Real) or value < least or value != value:
@@ -104,15 +121,15 @@ def _amount(name: str, value: Any, least: int = 0) -> Amount:
     return int(value) if isinstance(value, Integral) else float(value)
 
 
-def _add(left: Amount, right: Amount) -> Any:
+def _add(left: Amount, right: Amount) -> Amount | Fraction:
     return math.inf if math.inf in (left, right) else Fraction(left) + Fraction(right)
 
 
-def _ratio(amount: Amount, size: int) -> float:
+def _ratio(amount: Amount | Fraction, size: int) -> float:
     return math.inf if amount == math.inf or amount > size * 10**300 else float(Fraction(amount) / size)
 
 
-def _unseen(budget: Amount, space: Amount) -> float:
+def _unseen(budget: Amount | Fraction, space: Amount) -> float:
     """1 − min(1, budget / space): the share of a space that the budget cannot visit."""
     if space == math.inf:
         return 1.0

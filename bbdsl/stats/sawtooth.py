@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from attrs import frozen
 
-from bbdsl.stats.binomial import Binomial, RandomizedBinomial, binomial_cdf, threshold
+from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial, binomial_cdf, threshold
 
 MOST_TRIALS = 10**15
 

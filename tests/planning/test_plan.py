@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 import bbdsl
 from bbdsl.cli import main
-from bbdsl.planning.setting import DELTAS, Setting
+from bbdsl.planning.scenario import DELTAS, Scenario
 from bbdsl.stats.sawtooth import Sawtooth
 from tests.api.support import jumper, table
 
@@ -32,7 +32,7 @@ def first_and_lasting(values, powers, target):
 @pytest.fixture
 def no_simulation(monkeypatch):
     """For tests of the exact answers, which the betting estimate would only slow down."""
-    monkeypatch.setattr(Setting, "betting_range", lambda self, rough=False: (1.0, 1.0))
+    monkeypatch.setattr(Scenario, "betting_range", lambda self, rough=False: (1.0, 1.0))
 
 
 def test_the_published_setting():

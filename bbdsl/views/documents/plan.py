@@ -1,0 +1,201 @@
+"""A plan, in words and as a chart."""
+
+from __future__ import annotations
+
+import math
+
+from attrs import asdict
+
+from bbdsl.phrases import counted
+from bbdsl.planning.plan import Plan
+from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, KIM_BARBER
+from bbdsl.planning.table_plan import TableCost, TablePlan
+from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, bulleted
+from bbdsl.views.documents.plan_chart import power_chart
+
+_SOUGHT = {
+    "rows": "Labelled rows needed",
+    "budget": "Training budget, in rows, needed",
+    "n": "The largest n",
+    "delta": "The smallest δ",
+}
+_LIMIT = {
+    "rows": "no valid test can do with fewer",
+    "budget": "no valid test can do with less",
+    "n": "no valid test can go higher",
+    "delta": "no valid test can go lower, to three digits",
+    "power": "no valid test has more",
+}
+_INSTEAD = {
+    "n": "Certify at n = {}",
+    "rows": "Keep n = {n:,}, with {} labelled rows",
+    "budget": "Keep n = {n:,}, with a training budget of {} rows",
+    "delta": "Keep n = {n:,}, and claim only δ = {}",
+}
+_CASES = (
+    "With -n, `bbdsl certify` runs std:betting. Its best case is an algorithm whose blocks of rows all show "
+    "the same instability.\nIn its worst, each block is wholly stable or wholly unstable, as with a rare "
+    "label."
+)
+
+
+def document(plan: Plan) -> Document:
+    betting = plan[BETTING]
+    answers = Table((), _answers(plan), "lrl")
+    summary: list[Block] = [
+        bulleted("What is possible instead", _advice(plan)),
+        Section(_question(plan), [answers]),
+        Text(_CASES if betting.best != betting.worst else "", aside=True),
+    ]
+    if plan.table is not None:
+        summary.append(_table_section(plan.table, plan.scenario.power))
+    banner = Banner("open", "Out of reach", _obstacle(plan)) if plan.falls_short else None
+    return Document("Plan", banner, summary, _data(plan), body=lambda: [*summary, power_chart(plan)])
+
+
+def _data(plan: Plan) -> dict[str, object]:
+    scenario, ceiling = plan.scenario, plan.ceiling
+    given = asdict(scenario) | {plan.solved: None}
+    if plan.solved != "delta":
+        given["at"] = scenario.instability
+    return {
+        "solved": plan.solved,
+        "given": given,
+        "target_power": scenario.power,
+        "ceiling": {"value": plan[CEILING].value, "binding": ceiling and ceiling.binding},
+        "tests": {name: asdict(answer) for name, answer in plan.answers.items() if name != CEILING},
+        "falls_short": plan.falls_short,
+        "alternatives": {
+            name: {"value": value, "script": script} for name, (value, script) in plan.alternatives.items()
+        },
+        "advice": _advice(plan),
+        "table": plan.table and asdict(plan.table),
+    }
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "out of reach"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return ">0.999" if 0.9995 <= value < 1 else f"{value:.3g}"
+
+
+def _question(plan: Plan) -> str:
+    scenario, solved = plan.scenario, plan.solved
+    given = {"n": f"n = {scenario.n:,}"}
+    if scenario.rows < math.inf:
+        given["rows"] = f"{scenario.rows:,} labelled rows"
+    if scenario.unlabeled:
+        given["unlabeled"] = f"{scenario.unlabeled:,} unlabelled rows"
+    if scenario.budget < math.inf:
+        given["budget"] = f"a training budget of {scenario.budget:,} rows"
+    if scenario.eval < math.inf:
+        given["eval"] = f"{scenario.eval:,} evaluation points"
+    given |= {"delta": f"δ = {scenario.delta:g}", "alpha": f"α = {scenario.alpha:g}"}
+    sought = "The chance" if solved == "power" else f"{_SOUGHT[solved]} for a chance of {scenario.power:g}"
+    truth = "δ/2" if solved == "delta" and scenario.at is None else f"{scenario.instability:g}"
+    facts = ", ".join(text for name, text in given.items() if name != solved)
+    return f"{sought} to certify an algorithm whose true instability δ* is {truth},\nwith {facts}"
+
+
+def _answers(plan: Plan) -> list[tuple[str, str, str]]:
+    """For each test: its name, its answer and a remark."""
+    coin, binomial = plan[KIM_BARBER], plan[BINOMIAL]
+    coin_remark = f"exact, {counted(coin.trials, 'trial')} and a coin flip" if coin.trials else ""
+    remark = f"exact, {counted(binomial.trials, 'trial')}" if binomial.trials else ""
+    if binomial.value and plan.solved != "power" and binomial.lasting != binomial.value:
+        remark += "; the power dips again"
+        if binomial.lasting:
+            remark += f", and holds from {_figure(binomial.lasting)} {'down' if plan.solved == 'n' else 'up'}"
+    return [
+        ("any valid test", _figure(plan[CEILING].value), _limit(plan)),
+        (BETTING, *_betting_answer(plan)),
+        (KIM_BARBER, _figure(coin.value), coin_remark),
+        (BINOMIAL, _figure(binomial.value), remark),
+    ]
+
+
+def _limit(plan: Plan) -> str:
+    ceiling, value = plan.ceiling, plan[CEILING].value
+    if plan.solved == "power" and value == 1:
+        return "the theorem sets no limit here"
+    if plan.solved == "delta" and value == DELTAS[0]:
+        return "or lower: a plan tries no smaller δ"
+    return f"{_LIMIT[plan.solved]} (Theorem {ceiling.theorem}, `{ceiling.binding}`)" if ceiling else ""
+
+
+def _betting_answer(plan: Plan) -> tuple[str, str]:
+    betting = plan[BETTING]
+    value, best, worst = map(_figure, (betting.value, betting.best, betting.worst))
+    if betting.best == betting.worst:
+        return value, "an estimate: the best and the worst case agree" if betting.trials else ""
+    if betting.value == betting.worst:
+        return f"{best} at best", f"an estimate: {worst} in the worst case"
+    usual = f"usually ≥ {value}" if plan.solved == "power" else f"about {value}"
+    return usual, f"an estimate: best case {best}, worst {worst}"
+
+
+def _table_section(table: TablePlan, target: float) -> Section:
+    def row(algorithm: str, cost: TableCost) -> tuple[str, str, str]:
+        return algorithm, f"{cost.fits:,.0f}", f"{cost.power:.2f}"
+
+    introduction = (
+        f"With no -n, `bbdsl certify` certifies the model of {table.training_rows:,} training rows, on a "
+        f"holdout of {table.holdout:,}. That says nothing of another table."
+    )
+    rows = [
+        row("nothing moves", table.still),
+        row(f"each refit moves {table.at:g} of the holdout", table.steady),
+        row(f"{table.at:g} of the refits move all of it", table.all_or_nothing),
+    ]
+    still, moving = table.fewest_fits
+    note = (
+        f"These are estimates, and a run makes at most {counted(table.most_fits, 'fit')}. No valid test does "
+        f"with fewer than {still:,} where nothing moves"
+    )
+    if moving is not None:
+        note += f", or {moving:,} for a chance of {target:g} at δ* = {table.at:g}"
+    costs = Table(("where", "fits", "chance"), rows, "lrr", f"{note}.")
+    return Section("For this table's own model", [Text(introduction), costs])
+
+
+def _obstacle(plan: Plan) -> str:
+    """Why the target is out of reach."""
+    scenario, ceiling = plan.scenario, plan[CEILING].value
+    if plan.solved != "delta" and scenario.instability == scenario.delta:
+        return "Where δ* is δ itself, no valid test certifies with a chance above α, from any number of rows."
+    if plan.solved != "n" and scenario.rows <= 2 * scenario.n:
+        return (
+            f"A table of {scenario.rows:,} rows is too small to certify n = {scenario.n:,} for the "
+            "population. That is no fault of your data or model:\n"
+            "each trial needs n fresh rows, and a certificate takes tens of trials."
+        )
+    if plan.solved == "delta":
+        return f"The standard tests cannot be counted on for any δ below {EMPTY_DELTA:g} here."
+    if ceiling is None or (plan.solved == "power" and ceiling < scenario.power):
+        who = "No valid test can reach"
+    else:
+        who = "The standard tests cannot be counted on for"
+    even = ", even at n = 1" if plan.solved == "n" else ""
+    return f"{who} a chance of {scenario.power:g} here{even}."
+
+
+def _advice(plan: Plan) -> list[str]:
+    """What is possible instead."""
+    if not plan.falls_short:
+        return []
+    scenario, advice = plan.scenario, []
+    if plan.table is not None and plan.table.steady.power >= scenario.power:
+        advice.append(
+            f"Leave out n, and certify this table's own model: about {plan.table.steady.fits:,.0f} fits."
+        )
+    for name, (value, script) in plan.alternatives.items():
+        test = "`bbdsl certify`, for usual algorithms" if script == BETTING else script
+        change = _INSTEAD[name].format(_figure(value), n=scenario.n)
+        advice.append(f"{change}: a chance of {scenario.power:g} with {test}.")
+    return [
+        *advice,
+        "`StabilizedClassifier` and `StabilizedRegressor` are stable by construction, at every n.",
+        "`bbdsl estimate` measures the instability at any n that the table allows, with no guarantee.",
+    ]
