@@ -95,8 +95,10 @@ def _on_unused_resources(program: Program, proof: Proof, power: Power) -> Iterat
         cure = "Raise the budget, which ends the run first" if is_blocked else "Run more trials"
         yield f"{spare:,} of the {resources.labeled:,} labelled rows are never used. {cure}."
     if resources.unlabeled and not cost.unlabeled:
-        yield f"The {resources.unlabeled:,} unlabelled rows are never used. They can serve as evaluation "
-"points."
+        yield (
+            f"The {resources.unlabeled:,} unlabelled rows are never used. They can serve as evaluation "
+            "points."
+        )
     counts_bits = not program.evidence or any(evidence.kind.binary for evidence in program.evidence)
     if counts_bits and cost.fits and exact is not None and declared.ceiling - exact >= _NOTICEABLE:
         yield (
