@@ -9,62 +9,204 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.data import spaces
+from bbdsl.data import conforming, row_values, spaces
 from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.data.hashing import exact_digest
 from bbdsl.data.overlap import repeats_rows
+from bbdsl.data.splitting import set_aside
 from bbdsl.data.target import TargetColumn
 from bbdsl.errors import DataError, EvaluationError
+from bbdsl.phrases import counted, listed
 from bbdsl.rows import MADE, Rows
+
+# Which of some rows come from one place, and how to read those.
+Source = tuple[NDArray[np.bool_], Callable[[Index], Any]]
 
 
 class Dataset:
-    """A labelled table and perhaps an unlabelled one. Holds references to them and changes neither."""
+    """A labelled table, and perhaps a second one: unlabelled rows or a holdout. Neither is ever changed.
+
+    In the table scope, rows reach a fit just as the user holds them. In the population scope they stand
+    for fresh draws, so they come without anything that tells of the other rows.
+    """
 
     def __init__(self, x: Container, y: Container, extra: Container | None) -> None:
         self.x, self.y, self._extra = x, y, extra
         self.labeled = len(x)
         self.unlabeled = 0 if extra is None else len(extra)
         self.target_columns = [TargetColumn(y, position) for position in range(len(y.names))]
+        self.is_table = False
+        self.group_codes: Index | None = None
+        self.group_names: list[Any] = []
+        # Where the rows that were set aside stand in the user's X.
+        self.holdout_positions: Index | None = None
+        self._holdout_y: Container | None = None
+        self._weights: NDArray[np.float64] | None = None
         self._fingerprint = ""
 
     @classmethod
-    def of(cls, X: Any, y: Any, unlabeled: Any = None) -> Dataset:
-        x, target = container_of(X, "X"), container_of(y, "y")
-        if len(x) != len(target):
-            raise DataError(f"X has {len(x):,} rows and y has {len(target):,}. Give one label per row.")
-        if not x.names or not target.names:
-            raise DataError(f"{'y' if x.names else 'X'} has no columns.")
+    def of(cls, X: Any, y: Any, unlabeled: Any = None, *, sample_weight: Any = None) -> Dataset:
+        """For the population scope."""
+        x, target = _paired(X, y, "X", "y")
         extra = None if unlabeled is None else container_of(unlabeled, "The unlabelled table")
         if extra is not None and len(extra):
-            _check_same_schema(x, extra)
-            _check_other_rows(x, extra)
-        return cls(x, target, extra if extra is not None and len(extra) else None)
+            conforming.check_unlabeled(x, extra)
+            if unlabeled is X or repeats_rows(x, extra):
+                raise DataError(
+                    "The unlabelled table repeats the rows of the labelled one. A test counts its rows as "
+                    "fresh draws, so this could give a false certificate. Give other rows, or no "
+                    "unlabelled table."
+                )
+        dataset = cls(x, target, extra if extra is not None and len(extra) else None)
+        if sample_weight is not None:
+            dataset._weights = row_values.weights(sample_weight, len(x))
+        return dataset
 
-    def features(self, rows: Rows) -> Any:
-        """A new, writable table of these rows' x, in the user's container."""
-        index = rows.index
-        if rows.xs is None and self._extra is None:
+    @classmethod
+    def of_table(
+        cls,
+        X: Any,
+        y: Any,
+        holdout: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        seed: int,
+        needs_holdout: bool = True,
+    ) -> Dataset:
+        """For the table scope. `holdout` is X or (X, y); without one, `seed` sets rows aside."""
+        # All rows are checked before any is set aside, so that an error counts them as the user does.
+        dataset = cls.of(X, y, sample_weight=sample_weight)
+        if groups is not None:
+            dataset.group_codes, dataset.group_names = row_values.group_codes(groups, dataset.labeled)
+        if not dataset.labeled:
+            raise DataError("X has no rows.")
+        if not needs_holdout:
+            dataset._extra = _part(dataset.x, np.arange(1))
+        elif holdout is None:
+            dataset = dataset._split(set_aside(dataset.labeled, dataset.group_codes, seed))
+        else:
+            dataset._hold_out(holdout, X)
+        dataset.is_table, dataset.unlabeled = True, len(dataset._extra or ())
+        return dataset
+
+    def _split(self, is_held: NDArray[np.bool_]) -> Dataset:
+        kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+        split = type(self)(_part(self.x, kept), _part(self.y, kept), _part(self.x, held))
+        split.holdout_positions, split._holdout_y = held, _part(self.y, held)
+        if self._weights is not None:
+            split._weights = self._weights[kept]
+        if self.group_codes is not None:
+            left, split.group_codes = np.unique(self.group_codes[kept], return_inverse=True)
+            split.group_names = [self.group_names[code] for code in left.tolist()]
+        return split
+
+    def _hold_out(self, holdout: Any, X: Any) -> None:
+        points, y = holdout if isinstance(holdout, tuple) and len(holdout) == 2 else (holdout, None)
+        if y is None:
+            given = container_of(points, "The holdout")
+        else:
+            given, self._holdout_y = _paired(points, y, "The holdout", "its y")
+            self._check_holdout_labels(self._holdout_y)
+        self._extra = conforming.conformed(self.x, given)
+        labels = None if self._holdout_y is None else (self.y, self._holdout_y)
+        if points is X or repeats_rows(self.x, self._extra, labels):
+            raise DataError(
+                "The holdout repeats training rows, far more than chance explains. A model can be steady at "
+                "its own rows and move everywhere else. Give rows that it does not train on, or give no "
+                "holdout, and a tenth of the table is set aside."
+            )
+
+    def _check_holdout_labels(self, y: Container) -> None:
+        if len(y.names) != len(self.y.names):
+            raise DataError(
+                f"y has {counted(len(self.y.names), 'column')}, and the holdout's has {len(y.names)}."
+            )
+        for position, ours in enumerate(self.target_columns):
+            if TargetColumn(y, position, "The holdout's target").text != ours.text:
+                here, there = ("text", "numbers") if ours.text else ("numbers", "text")
+                raise DataError(f"y holds {here}, but the holdout's y holds {there}. Give both alike.")
+
+    @property
+    def groups(self) -> int:
+        return len(self.group_names)
+
+    @property
+    def has_text_target(self) -> bool:
+        return any(column.text for column in self.target_columns)
+
+    @property
+    def has_weights(self) -> bool:
+        return self._weights is not None
+
+    @property
+    def has_date_index(self) -> bool:
+        """Whether rows carry dates in their index, which the population scope counts as part of each row."""
+        return self.x.has_date_index or self.y.has_date_index
+
+    @property
+    def training_positions(self) -> Index:
+        if self.holdout_positions is None:
+            return np.arange(self.labeled)
+        return np.delete(np.arange(self.labeled + self.unlabeled), self.holdout_positions)
+
+    def holdout_features(self) -> Any:
+        return self.features(Rows(np.arange(self.labeled, self.labeled + self.unlabeled)))
+
+    def holdout_targets(self) -> Any:
+        return None if self._holdout_y is None else self._holdout_y.take(np.arange(self.unlabeled))
+
+    def weights(self, rows: Rows) -> NDArray[np.float64] | None:
+        """A row that came with no weight, being unlabelled or made by the script, weighs 1."""
+        if self._weights is None:
+            return None
+        is_labeled = (rows.index >= 0) & (rows.index < self.labeled)
+        return np.where(is_labeled, self._weights.take(rows.index, mode="clip"), 1.0)
+
+    def features(self, rows: Rows, beside: Rows | None = None, unseen_as_missing: bool = False) -> Any:
+        """A new, writable table of these rows' x, in the user's container.
+
+        For points, `beside` is the rows that the model was fitted on. Category columns then have the
+        codes that the fit saw, and a value that its list lacks gets a further code, or else is missing.
+        """
+        piece = self._features(rows)
+        if not self.is_table:
+            piece = self.x.isolated(piece)
+        if beside is None or not self.x.has_categories:
+            return piece
+        if self.is_table:
+            return self.x.recoded(piece, self.x.data, True) if unseen_as_missing else piece
+        return self.x.recoded(piece, self.features(beside), unseen_as_missing)
+
+    def _features(self, rows: Rows) -> Any:
+        index, extra, made = rows.index, self._extra, rows.xs
+        if made is None and index.max(initial=-1) < self.labeled:
             return self.x.take(index)
-        sources: list[tuple[NDArray[np.bool_], Callable[[Index], Any]]] = [
-            ((index >= 0) & (index < self.labeled), lambda at: self.x.take(index[at])),
-            (index >= self.labeled, lambda at: self._extra.take(index[at] - self.labeled)),  # type: ignore[union-attr]
-            (index == MADE, lambda at: _build(self.x, rows.xs[at].tolist(), "point")),  # type: ignore[index]
-        ]
+        sources: list[Source] = [((index >= 0) & (index < self.labeled), lambda at: self.x.take(index[at]))]
+        if extra is not None:
+            sources.append((index >= self.labeled, lambda at: extra.take(index[at] - self.labeled)))
+        if made is not None:
+            sources.append((index == MADE, lambda at: _build(self.x, made[at].tolist(), "point")))
         return _assemble(self.x, sources)
 
     def targets(self, rows: Rows) -> Any:
         """A new, writable copy of these rows' labels, in the user's container."""
         index, ys = rows.index, rows.ys
-        if ys is None and rows.xs is None and self._extra is None:
-            return self.y.take(index)
         given = np.array([y is not None for y in ys], bool) if ys is not None else np.zeros(len(index), bool)
         if (~given & ((index < 0) | (index >= self.labeled))).any():
             raise EvaluationError("These rows include a point with no label. Give it one with `relabel`.")
-        sources: list[tuple[NDArray[np.bool_], Callable[[Index], Any]]] = [
-            (~given, lambda at: self.y.take(index[at])),
-            (given, lambda at: _build(self.y, [self._label(y) for y in ys[at]], "label")),  # type: ignore[index]
-        ]
-        return _assemble(self.y, sources)
+        if ys is None:
+            piece = self.y.take(index)
+        else:
+            sources: list[Source] = [
+                (~given, lambda at: self.y.take(index[at])),
+                (given, lambda at: _build(self.y, [self._label(y) for y in ys[at]], "label")),
+            ]
+            piece = _assemble(self.y, sources)
+        piece = piece if self.is_table else self.y.isolated(piece)
+        if ys is not None and _is_pandas(self.x, self.y):
+            piece.index = self.features(rows).index
+        return piece
 
     def _label(self, value: Any) -> list[Any]:
         cells = _record(value, self.y, "label")
@@ -95,14 +237,17 @@ class Dataset:
         cells = self._cells(rows, name).tolist()
         if any(cell is None or cell != cell for cell in cells):
             raise EvaluationError(f"Column {name!r} is missing in one of these rows.")
+        if not all(isinstance(cell, str) for cell in cells):
+            # 1 is spelled "1" or "1.0" according to the column's other cells.
+            raise EvaluationError(f"Column {name!r} is not text. Read numbers with `column`.")
         return [str(cell) for cell in cells]
 
     def _cells(self, rows: Rows, name: str | int) -> NDArray[Any]:
         names = [str(known) for known in self.x.names]
         if isinstance(name, str) and names.count(name) == 1:
-            return self.x.column(self.features(rows), names.index(name))
+            return self.x.column(self._features(rows), names.index(name))
         if not isinstance(name, str) and 0 <= name < len(names):
-            return self.x.column(self.features(rows), name)
+            return self.x.column(self._features(rows), name)
         problem = "more than one" if name in names else "no"
         raise EvaluationError(f"The table has {problem} column {name!r}. Its columns are {listed(names)}.")
 
@@ -118,7 +263,7 @@ class Dataset:
     def positions(self, rows: Rows, x_space: Any, y_space: Any) -> tuple[list[int], list[int]]:
         """Where each row's x and y stand in the listed spaces."""
         return (
-            spaces.positions(self.x.records(self.features(rows)), x_space, "x_space"),
+            spaces.positions(self.x.records(self._features(rows)), x_space, "x_space"),
             spaces.positions(self.y.records(self.targets(rows)), self._y_space(y_space), "y_space"),
         )
 
@@ -130,8 +275,14 @@ class Dataset:
 
     def fingerprint(self) -> str:
         if not self._fingerprint:
-            tables = (table for table in (self.x, self.y, self._extra) if table is not None)
-            self._fingerprint = hashlib.sha256(b"".join(table.digest() for table in tables)).hexdigest()
+            tables = [table for table in (self.x, self.y, self._extra, self._holdout_y) if table is not None]
+            parts = [exact_digest(table) if self.is_table else table.digest() for table in tables]
+            if self.is_table:
+                parts.append(b"table")
+            for name, values in ((b"groups", self.group_codes), (b"weights", self._weights)):
+                if values is not None:
+                    parts += [name, values.tobytes()]
+            self._fingerprint = hashlib.sha256(b"".join(parts)).hexdigest()
         return self._fingerprint
 
     def schema(self) -> dict[str, str]:
@@ -139,12 +290,31 @@ class Dataset:
         return dict(zip(map(str, self.x.names), self.x.dtypes(), strict=True))
 
 
-def listed(names: Sequence[Any], most: int = 20) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
+def _paired(X: Any, y: Any, x_name: str, y_name: str) -> tuple[Container, Container]:
+    x, target = container_of(X, x_name), container_of(y, y_name)
+    if len(x) != len(target):
+        raise DataError(
+            f"{x_name} has {len(x):,} rows and {y_name} has {len(target):,}. Give one label per row."
+        )
+    if not x.names or not target.names:
+        raise DataError(f"{y_name if x.names else x_name} has no columns.")
+    if _is_pandas(x, target) and not x.data.index.identical(target.data.index):
+        # Inside a fit, pandas would pair them by label.
+        relabelled = target.data.copy(deep=False)
+        relabelled.index = x.data.index
+        target = container_of(relabelled, y_name)
+    return x, target
 
 
-def _assemble(table: Container, sources: list[tuple[NDArray[np.bool_], Callable[[Index], Any]]]) -> Any:
+def _is_pandas(*tables: Container) -> bool:
+    return all(table.kind.startswith("pandas") for table in tables)
+
+
+def _part(table: Container, positions: Index) -> Container:
+    return container_of(table.take(positions), "The table")
+
+
+def _assemble(table: Container, sources: list[Source]) -> Any:
     found = [(at, read) for mask, read in sources if len(at := np.flatnonzero(mask))]
     pieces = [read(at) for at, read in found] or [table.take(np.arange(0))]
     if len(pieces) == 1:
@@ -166,35 +336,3 @@ def _build(table: Container, values: list[Any], what: str) -> Any:
         return table.build([_record(value, table, what) for value in values])
     except (TypeError, ValueError, OverflowError) as error:
         raise EvaluationError(f"A {what} that the script made does not fit the table: {error}") from error
-
-
-def _check_same_schema(x: Container, extra: Container) -> None:
-    if x.kind != extra.kind:
-        raise DataError(f"X is a {x.kind} and the unlabelled table is a {extra.kind}. Give both alike.")
-    if x.names != extra.names and not (x.kind == "list" and isinstance(x.data[0], dict)):
-        raise DataError(
-            f"The unlabelled table must have the columns of X, in order. X has {listed(x.names)}; "
-            f"the unlabelled table has {listed(extra.names)}."
-        )
-    if x.kind == "numpy array" and x.data.shape[1:] != extra.data.shape[1:]:
-        raise DataError(f"X has shape {x.data.shape} and the unlabelled table {extra.data.shape}.")
-    for position, (ours, theirs) in enumerate(zip(x.dtypes(), extra.dtypes(), strict=False)):
-        if ours == theirs == "category":
-            ours, theirs = (f"category of {_categories(table, position)}" for table in (x, extra))
-        if ours != theirs:
-            raise DataError(
-                f"Column {x.names[position]!r} is {ours[:200]} in X but {theirs[:200]} in the unlabelled "
-                "table. Convert both to one dtype that holds the values of each."
-            )
-
-
-def _categories(table: Container, position: int) -> list[Any]:
-    return list((table.data if table.data.ndim == 1 else table.data.iloc[:, position]).cat.categories)
-
-
-def _check_other_rows(x: Container, extra: Container) -> None:
-    if repeats_rows(x, extra):
-        raise DataError(
-            "The unlabelled table repeats the rows of the labelled one. A test counts its rows as fresh "
-            "draws, so this could give a false certificate. Give other rows, or no unlabelled table."
-        )

@@ -1,69 +1,97 @@
-"""Tells an unlabelled table that was copied from the labelled one from rows that repeat by chance."""
+"""Tells a table that was copied from the training rows from one whose rows repeat them by chance."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.data.containers import NUMERIC, Container
+from bbdsl.data.containers import Container
+from bbdsl.data.hashing import Hashes, row_hashes
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-# The chance of refusing honest tables is below exp(-_SURPRISE), about 1e-9.
-_SURPRISE = 21
+Counts = NDArray[np.int64]
+# Chances below which a pattern is no accident: the first where it is also far too common, the second if not.
+_UNLIKELY, _BEYOND_DOUBT = 1e-4, 1e-7
+# A value that is more common than this is in both tables whether or not one is a copy.
+_RARE = 5
+# So many rows in one order, or values in equal numbers, do not agree by accident.
+_MANY = 20
 
 
-def repeats_rows(x: Container, extra: Container) -> bool:
-    """Whether the tables share rows in a way that independent draws from one law do not."""
-    if x.data is extra.data:
+def repeats_rows(x: Container, other: Container, labels: tuple[Container, Container] | None = None) -> bool:
+    """Whether the tables share rows in a way that two parts of one sample do not."""
+    if x.data is other.data:
         return True
-    ours, theirs = _row_hashes(x), _row_hashes(extra)
-    if len(ours) == len(theirs) and np.array_equal(ours, theirs):
-        # Equal in order. Chance explains that only in a table that is almost one value.
-        shares = np.unique(ours, return_counts=True)[1] / len(ours)
-        if -len(ours) * np.log((shares**2).sum()) > _SURPRISE:
+    ours, theirs = row_hashes(x), row_hashes(other)
+    if _is_copy(ours, theirs) or _shares_labelled_rows(x, other, ours, theirs):
+        return True
+    # Labels can tell rows apart where the features are few.
+    return labels is not None and _is_copy(
+        ours * 3 + row_hashes(labels[0]), theirs * 3 + row_hashes(labels[1])
+    )
+
+
+def _is_copy(ours: Hashes, theirs: Hashes) -> bool:
+    values, total = np.unique(np.concatenate([ours, theirs]), return_counts=True)
+    there = np.bincount(np.searchsorted(values, theirs), minlength=len(values))
+    here = total - there
+    if not (here * there).any():
+        return False
+    if here[there > 0].all():
+        all_distinct = here.max() == 1 and np.count_nonzero(there) >= 3
+        shuffled = len(values) >= _MANY and np.array_equal(here, there)
+        if all_distinct or shuffled or _is_slice(ours, theirs):
             return True
-    # Among the values that occur exactly twice overall, independent draws put one in each table at
-    # a rate that only the tables' lengths set. A copy, even shuffled or partial, does so far more.
-    values = np.sort(np.concatenate([ours, theirs]))
-    same = np.concatenate([[False], values[1:] == values[:-1], [False]])
-    twice = values[:-1][same[1:-1] & ~same[:-2] & ~same[2:]]
-    if not len(twice):
+    return _shares_rare_values(here, there)
+
+
+def _is_slice(ours: Hashes, theirs: Hashes) -> bool:
+    whole, part = ours.tobytes(), theirs.tobytes()
+    # A pattern that the rows repeat, such as the days of the week, is found more than once.
+    return _is_irregular(theirs) and whole.find(part) >= 0 and whole.find(part, whole.find(part) + 1) < 0
+
+
+def _is_irregular(rows: Hashes) -> bool:
+    """Whether values come back after others, as they do not in a sorted table."""
+    return np.count_nonzero(rows[1:] != rows[:-1]) >= len(np.unique(rows)) + _MANY
+
+
+def _shares_labelled_rows(x: Container, other: Container, ours: Hashes, theirs: Hashes) -> bool:
+    """Whether each index label that both frames use stands for the same row in both."""
+    if not (x.kind.startswith("pandas") and other.kind.startswith("pandas")):
         return False
-    split = (np.isin(twice, ours) & np.isin(twice, theirs)).mean()
-    chance = 2 * len(ours) * len(theirs) / (len(values) * (len(values) - 1))
-    # Both far more often than chance, and beyond doubt (Hoeffding's bound in its entropy form).
-    if split <= (1 + chance) / 2:
+    index, labels = x.data.index, other.data.index
+    if labels.nlevels != index.nlevels or np.array_equal(labels, np.arange(len(labels))):
         return False
-    rest = 0.0 if split == 1 else (1 - split) * np.log((1 - split) / (1 - chance))
-    return bool(len(twice) * (split * np.log(split / chance) + rest) > _SURPRISE)
+    if not index.is_unique:
+        return False
+    places = index.get_indexer(labels)
+    shared = theirs[places >= 0]
+    return np.array_equal(ours[places[places >= 0]], shared) and _is_irregular(shared)
 
 
-def _row_hashes(table: Container) -> NDArray[np.uint64]:
-    parts = [np.zeros(0, np.uint64)]
-    for piece in table.scan():
-        hashes: Any = np.uint64(0)
-        for column in _column_hashes(table, piece):
-            hashes = (hashes ^ column) * _MIX
-            hashes ^= hashes >> np.uint64(29)
-        parts.append(np.asarray(hashes))
-    return np.concatenate(parts)
+def _shares_rare_values(here: Counts, there: Counts) -> bool:
+    """A value that occurs a few times in all lands in both tables at a rate that their lengths set."""
+    rows, others = int(here.sum()), int(there.sum())
+    # Where equal rows are common, a holdout from one corner of the table shares more than its part.
+    twins_are_rare = np.count_nonzero(here) > 0.95 * rows
+    total = here + there
+    for times in range(2, _RARE + 1):
+        found = total == times
+        count, split = np.count_nonzero(found), np.count_nonzero(found & (here > 0) & (there > 0))
+        if not split:
+            continue
+        chance = 1 - (math.comb(rows, times) + math.comb(others, times)) / math.comb(rows + others, times)
+        if split <= count * chance:
+            continue
+        from scipy.special import bdtrc
 
-
-def _column_hashes(table: Container, piece: Any) -> Iterator[NDArray[np.uint64]]:
-    if table.kind == "sparse matrix":
-        rows = piece.sorted_indices()
-        spans = pairwise(rows.indptr.tolist())
-        yield _hashes([(rows.indices[a:b].tolist(), rows.data[a:b].tolist()) for a, b in spans])
-        return
-    for position in range(len(table.names)):
-        cells = table.column(piece, position)
-        numeric = cells.dtype.kind in NUMERIC
-        yield cells.astype(np.float64).view(np.uint64) if numeric else _hashes(cells.tolist())
-
-
-def _hashes(cells: list[object]) -> NDArray[np.uint64]:
-    return np.array([hash(repr(cell)) for cell in cells], np.int64).view(np.uint64)
+        tail = bdtrc(split - 1, count, chance)
+        # However two independent tables differ, they share at most this part of such values.
+        most = max(chance, 1 - 2 ** (1 - times))
+        if split > count * (1 + most) / 2 - 1 and tail < _UNLIKELY / (times - 1) ** 2:
+            return True
+        if twins_are_rare and tail < _BEYOND_DOUBT:
+            return True
+    return False

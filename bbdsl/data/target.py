@@ -26,18 +26,18 @@ class TargetColumn:
     same zero to both.
     """
 
-    def __init__(self, table: Container, position: int) -> None:
+    def __init__(self, table: Container, position: int, role: str = "The target") -> None:
         self._table, self._position = table, position
         self._codes: dict[Any, int] | None = None
         self._classes: list[Any] = []
-        self.text = self._validate()
+        self.text = self._validate(role)
 
     def _cells(self) -> Iterable[NDArray[Any]]:
         return (self._table.column(piece, self._position) for piece in self._table.scan())
 
-    def _validate(self) -> bool:
+    def _validate(self, role: str) -> bool:
         name = self._table.names[self._position]
-        title = f"The target {name!r}" if isinstance(name, str) else "The target"
+        title = f"{role} {name!r}" if isinstance(name, str) else role
         kinds: set[type] = set()
         missing, first, seen = 0, 0, 0
         for cells in self._cells():
@@ -56,8 +56,8 @@ class TargetColumn:
         if missing:
             raise DataError(
                 f"{title} is missing or not finite in {missing:,} of {seen:,} rows, first in row "
-                f"{first + 1:,} (counting data rows from 1). Remove those rows, or give them as the "
-                "unlabelled table (--unlabeled FILE, or unlabeled= in Python)."
+                f"{first + 1:,} (counting data rows from 1). Remove those rows, or give them as points "
+                "with no label (--holdout or --unlabeled FILE; holdout= or unlabeled= in Python)."
             )
         text = any(issubclass(kind, str) for kind in kinds)
         if not all(issubclass(kind, str if text else _NUMBER) for kind in kinds):

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from bbdsl.data import frames
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import DataError, EvaluationError
 from bbdsl.rows import Rows
@@ -71,9 +70,7 @@ def test_pieces_are_writable_and_separate():
         assert nested[0] == [1, 2]
 
 
-@pytest.mark.parametrize("small", [0, 1 << 20])
-def test_chunked_text_gives_what_iloc_gives(monkeypatch, small):
-    monkeypatch.setattr(frames, "_SMALL_BYTES", small)
+def test_chunked_text_gives_what_iloc_gives():
     text = pd.array(
         pa.chunked_array([["a", None], [], ["c", "d", "e"]], pa.string()), dtype="string[pyarrow]"
     )
@@ -82,7 +79,7 @@ def test_chunked_text_gives_what_iloc_gives(monkeypatch, small):
     )
     X["object"] = pd.Series(list("vwxyz"), dtype=object)
     X.index = pd.Index(list("pqrst"), name="key")
-    data = Dataset.of(X, np.zeros(5))
+    data = Dataset.of_table(X, np.zeros(5), seed=0, needs_holdout=False)
     for index in ([4, 1, 2, 2, 0], []):
         pd.testing.assert_frame_equal(data.features(rows(*index)), X.iloc[index])
 

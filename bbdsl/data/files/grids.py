@@ -17,9 +17,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from bbdsl.data.dataset import listed
 from bbdsl.data.files.options import Evident, ReadOptions
 from bbdsl.errors import DataError
+from bbdsl.phrases import listed
 
 Line = tuple[int, list[str]]
 _LONGEST_CELL = 1 << 30

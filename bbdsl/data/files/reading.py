@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
-from bbdsl.data.dataset import listed
 from bbdsl.data.files.options import COLUMN_TYPES, Evident, ReadOptions, as_names
 from bbdsl.errors import DataError
+from bbdsl.phrases import listed
 
 if TYPE_CHECKING:
     import pandas as pd

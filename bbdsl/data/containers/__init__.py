@@ -1,0 +1,39 @@
+"""The containers that a table may come in, behind one interface."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from bbdsl.data.containers.arrays import ArrayContainer, SparseContainer
+from bbdsl.data.containers.base import NUMERIC, Container, Index
+from bbdsl.data.containers.lists import ListContainer
+from bbdsl.errors import DataError
+
+__all__ = ["NUMERIC", "ArrayContainer", "Container", "Index", "SparseContainer", "container_of"]
+
+
+def container_of(data: Any, role: str) -> Container:
+    library = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise DataError(f"{role} has masked cells. Fill them first, for instance with .filled(np.nan).")
+    if isinstance(data, np.ndarray) and data.ndim:
+        return ArrayContainer(np.asarray(data))
+    if isinstance(data, list | tuple | range):
+        return ListContainer(data)
+    if "pandas" in library:
+        from bbdsl.data.containers.pandas_frames import PandasContainer
+
+        return PandasContainer(data)
+    if "polars" in library and type(data).__name__ != "LazyFrame":
+        from bbdsl.data.containers.polars_frames import PolarsContainer
+
+        return PolarsContainer(data)
+    if "scipy" in library and sys.modules["scipy.sparse"].issparse(data) and data.ndim == 2:
+        return SparseContainer(data)
+    raise DataError(
+        f"{role} is a {type(data).__name__}. Give a numpy array, a pandas or polars frame (collected, "
+        "if it is lazy), a scipy sparse matrix or a list, with one entry per row."
+    )

@@ -1,0 +1,123 @@
+"""The one interface behind which a table is read, whatever holds it."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbdsl.data.cell_bytes import cell_bytes
+from bbdsl.errors import EvaluationError
+
+Index = NDArray[np.int64]
+SCAN_ROWS = 1 << 16
+NUMERIC = "biuf"
+
+
+class Coded(NamedTuple):
+    """A whole column in the form that is quickest to hash: `values[codes]`, where -1 is a missing cell."""
+
+    values: NDArray[Any]
+    # None if `values` is the column itself.
+    codes: NDArray[Any] | None = None
+
+
+class Container(ABC):
+    """Reads one table without changing it. A *piece* is a new table of the same type."""
+
+    kind: str
+    names: list[Any]
+    has_categories = False
+    has_date_index = False
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    def __len__(self) -> int:
+        return int(self.data.shape[0])
+
+    @abstractmethod
+    def dtypes(self) -> list[str]: ...
+
+    @abstractmethod
+    def take(self, index: Index) -> Any:
+        """A piece that shares no memory with the table, in time that does not depend on its length."""
+
+    @abstractmethod
+    def build(self, records: list[list[Any]]) -> Any:
+        """A piece from one list of cells per row."""
+
+    @abstractmethod
+    def join(self, pieces: list[Any], order: Index) -> Any:
+        """The rows of all the pieces, rearranged."""
+
+    @abstractmethod
+    def column(self, piece: Any, position: int) -> NDArray[Any]: ...
+
+    def isolated(self, piece: Any) -> Any:
+        """A piece from `take`, less whatever in it tells of the table's other rows."""
+        return piece
+
+    def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+        """The piece with the category codes of `training`. Values that it lacks get the next codes."""
+        return piece
+
+    def coded(self) -> Iterator[Coded]:
+        return (Coded(self.column(self.data, position)) for position in range(len(self.names)))
+
+    def is_text(self, position: int) -> bool:
+        cells = self.column(self.take(np.arange(min(len(self), 100))), position)
+        return any(isinstance(cell, str) for cell in cells.tolist())
+
+    def window(self, start: int, stop: int) -> Any:
+        return self.data[start:stop]
+
+    def scan(self) -> Iterator[Any]:
+        """The whole table in read-only pieces, so that a pass over it needs little memory."""
+        return (self.window(start, start + SCAN_ROWS) for start in range(0, len(self), SCAN_ROWS))
+
+    def content(self, piece: Any) -> Iterator[bytes]:
+        """Bytes that are equal exactly when the cells are."""
+        return (cell_bytes(self.column(piece, position)) for position in range(len(self.names)))
+
+    def digest(self) -> bytes:
+        """Journals of the population scope hold this hash, so it can never change."""
+        digest = hashlib.sha256(ascii((self.kind, len(self), self.names, self.dtypes())).encode())
+        for piece in self.scan():
+            for part in self.content(piece):
+                digest.update(part)
+        return digest.digest()
+
+    def records(self, piece: Any) -> list[tuple[Any, ...]]:
+        columns = [self.column(piece, position).tolist() for position in range(len(self.names))]
+        return list(zip(*columns, strict=True))
+
+
+def cast_cells(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A script's values in a table's dtype, or in float64 where that dtype would change them."""
+    if dtype.kind in NUMERIC:
+        for cell in cells:
+            if isinstance(cell, str | list):
+                raise EvaluationError(f"The script put {cell!r} where the table holds numbers.")
+        with np.errstate(invalid="ignore", over="ignore"):
+            exact = np.array(cells)
+            exact = exact.astype(np.float64) if exact.dtype == object else exact
+            cast = exact.astype(dtype)
+        return cast if dtype.kind == "f" or np.array_equal(cast, exact) else exact.astype(np.float64)
+    if dtype.kind in "US":
+        # A fixed width would cut longer texts short.
+        texts = np.array(cells, dtype=dtype.kind)
+        return texts.astype(np.promote_types(texts.dtype, dtype))
+    return np.array(cells, dtype=dtype)
+
+
+def holds_mutable_cells(cells: Any) -> bool:
+    return any(isinstance(cell, list | dict | set | tuple) or _is_array(cell) for cell in cells)
+
+
+def _is_array(cell: Any) -> bool:
+    return hasattr(cell, "shape") and not isinstance(cell, np.generic)

@@ -1,0 +1,75 @@
+"""Python lists as containers."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bbdsl.data.cell_bytes import cell_bytes
+from bbdsl.data.containers.base import Container, Index, holds_mutable_cells
+
+
+class ListContainer(Container):
+    """A list of texts, numbers, lists, dicts or any other objects, one per row."""
+
+    kind = "list"
+
+    def __init__(self, data: Sequence[Any]) -> None:
+        super().__init__(data)
+        first = data[0] if len(data) else None
+        self._row_type: Any = type(first) if type(first) in (list, tuple, dict) else None
+        self._nested = holds_mutable_cells(data[:100])
+        self.names = [0]
+        if isinstance(first, dict):
+            self.names = list(first)
+        elif isinstance(first, list | tuple | np.ndarray) and len({_length(row) for row in data}) == 1:
+            self._row_type = self._row_type or np.array
+            self.names = list(range(len(first)))
+        else:
+            self._row_type = None
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def dtypes(self) -> list[str]:
+        return ["text" if self.is_text(position) else "object" for position in range(len(self.names))]
+
+    def take(self, index: Index) -> Any:
+        piece = [self.data[i] for i in index.tolist()]
+        return copy.deepcopy(piece) if self._nested else piece
+
+    def build(self, records: list[list[Any]]) -> Any:
+        if self.data:
+            models = self.records(self.data[:1])[0]
+            records = [list(map(_like, record, models)) for record in records]
+        if self._row_type is dict:
+            return [dict(zip(self.names, record, strict=True)) for record in records]
+        return [self._row_type(record) if self._row_type else record[0] for record in records]
+
+    def join(self, pieces: list[Any], order: Index) -> Any:
+        rows = [row for piece in pieces for row in piece]
+        return [rows[i] for i in order.tolist()]
+
+    def column(self, piece: Any, position: int) -> NDArray[Any]:
+        if self._row_type is dict:
+            piece = [row.get(self.names[position]) for row in piece]
+        elif self._row_type:
+            piece = [row[position] for row in piece]
+        return np.fromiter(piece, dtype=object, count=len(piece))
+
+    def content(self, piece: Any) -> Iterator[bytes]:
+        yield cell_bytes(np.fromiter(piece, dtype=object, count=len(piece)))
+
+
+def _length(row: Any) -> int:
+    return len(row) if isinstance(row, list | tuple | np.ndarray) else -1
+
+
+def _like(cell: Any, model: Any) -> Any:
+    if isinstance(model, int | np.integer) and isinstance(cell, float) and cell.is_integer():
+        return type(model)(cell)
+    return cell

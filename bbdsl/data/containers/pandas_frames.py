@@ -1,0 +1,229 @@
+"""pandas frames and series as containers."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from bbdsl.data.cell_bytes import cell_bytes
+from bbdsl.data.containers.base import NUMERIC, Coded, Container, Index, cast_cells, holds_mutable_cells
+
+# In `attrs`, as JSON: the columns that a file's reader made float for the sake of some of their cells,
+# each with the type of the other cells.
+WIDENED = "bbdsl_widened"
+_TIMES = ("datetime64", "datetime", "date", "period", "timedelta64")
+
+
+class PandasContainer(Container):
+    def __init__(self, data: Any) -> None:
+        data = data if isinstance(data, pd.DataFrame | pd.Series) else pd.Series(data)
+        super().__init__(data.copy(deep=False))
+        self._series = data.ndim == 1
+        self.kind = "pandas series" if self._series else "pandas frame"
+        self.names = [data.name or 0] if self._series else list(data.columns)
+        self._dtypes = [data.dtype] if self._series else data.dtypes.tolist()
+        self._categorical = [at for at, dtype in enumerate(self._dtypes) if _lists_values(dtype)]
+        self.has_categories = bool(self._categorical)
+        widened = json.loads(data.attrs.get(WIDENED, "{}"))
+        self._widened = {at: widened[name] for at, name in enumerate(self.names) if name in widened}
+        self._nested = []
+        for position, dtype in enumerate(self._dtypes):
+            if dtype == np.dtype(object):
+                if holds_mutable_cells(self.series(data, position).iloc[:100]):
+                    self._nested.append(position)
+            elif not isinstance(dtype, np.dtype) and _is_chunked(cells := self.series(data, position).array):
+                self.data = self.replaced(self.data, position, _in_one_chunk(cells))
+        levels = _levels(data.index)
+        if len(levels) == 1 and not isinstance(levels[0], pd.RangeIndex) and _is_chunked(levels[0].array):
+            self.data.index = pd.Index(_in_one_chunk(data.index.array), name=data.index.name)
+        self._dated_levels = [level.inferred_type in _TIMES for level in levels]
+        self.has_date_index = any(self._dated_levels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data,)
+
+    def dtypes(self) -> list[str]:
+        return [str(dtype) for dtype in self._dtypes]
+
+    def series(self, piece: Any, position: int) -> pd.Series:
+        return piece if self._series else piece.iloc[:, position]
+
+    def replaced(self, piece: Any, position: int, cells: Any) -> Any:
+        """The piece with other cells in one column. A frame is changed in place."""
+        # Without a stated dtype pandas would turn an object column of texts into a string column.
+        column = pd.Series(cells, index=piece.index, dtype=cells.dtype, copy=False)
+        if self._series:
+            column.name, column.attrs = piece.name, piece.attrs
+            return column
+        piece.isetitem(position, column if cells.dtype == object else cells)
+        return piece
+
+    def take(self, index: Index) -> Any:
+        # Asked for every row in order, pandas would share its memory, and scikit-learn may write there.
+        is_whole = len(index) == len(self) and np.array_equal(index, np.arange(len(self)))
+        piece = self.data.copy() if is_whole else self.data.take(index)
+        for position in self._nested:
+            piece = self.replaced(piece, position, copy.deepcopy(self.series(piece, position).to_numpy()))
+        return piece
+
+    def isolated(self, piece: Any) -> Any:
+        piece.attrs = {}
+        piece.index = self._own_index(piece.index)
+        for position in self._categorical:
+            piece = self.replaced(piece, position, _own_categories(self.series(piece, position).array))
+        for position, dtype in self._widened.items():
+            cells = self.series(piece, position).to_numpy()
+            with np.errstate(invalid="ignore"):
+                if cells.dtype.kind == "f" and np.array_equal(narrow := cells.astype(dtype), cells):
+                    piece = self.replaced(piece, position, narrow)
+        return piece
+
+    def _own_index(self, index: pd.Index) -> pd.Index:
+        """Dates belong to their rows. Any other label may be a row number, and becomes a position."""
+        if index.nlevels != len(self._dated_levels):
+            return pd.RangeIndex(len(index))
+        levels = []
+        for level, (name, dated) in enumerate(zip(index.names, self._dated_levels, strict=True)):
+            if dated:
+                # A copy through a list of positions also forgets the frequency of the whole index.
+                dates = index.get_level_values(level).array[np.arange(len(index))]
+                levels.append(pd.Index(dates, name=name))
+            else:
+                levels.append(pd.RangeIndex(len(index), name=name))
+        return pd.MultiIndex.from_arrays(levels) if isinstance(index, pd.MultiIndex) else levels[0]
+
+    def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+        for position in self._categorical:
+            known, cells = self.series(training, position).dtype, self.series(piece, position)
+            if isinstance(known, pd.CategoricalDtype):
+                piece = self.replaced(piece, position, with_codes_of(known, cells, unseen_as_missing))
+        return piece
+
+    def build(self, records: list[list[Any]]) -> Any:
+        cells = [_cast([record[i] for record in records], dtype) for i, dtype in enumerate(self._dtypes)]
+        columns = [pd.Series(column, dtype=column.dtype) for column in cells]
+        if self._series:
+            return columns[0].rename(self.data.name)
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(self.data.columns, axis=1)
+
+    def join(self, pieces: list[Any], order: Index) -> Any:
+        joined = pd.concat(pieces).take(order)
+        if len({piece.index.dtype for piece in pieces}) > 1 or not self.has_date_index:
+            joined = joined.reset_index(drop=True)
+        for position in self._categorical:
+            column, dtype = self.series(joined, position), self._dtypes[position]
+            if column.dtype != dtype:
+                joined = self.replaced(joined, position, _cast(column.tolist(), dtype))
+        return joined
+
+    def column(self, piece: Any, position: int) -> NDArray[Any]:
+        column = self.series(piece, position)
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in NUMERIC:
+            return column.to_numpy()
+        return column.astype(object).to_numpy(dtype=object, na_value=None)
+
+    def coded(self) -> Iterator[Coded]:
+        return map(coded, self._columns(self.data))
+
+    def window(self, start: int, stop: int) -> Any:
+        return self.data.iloc[start:stop]
+
+    def content(self, piece: Any) -> Iterator[bytes]:
+        for column in self._columns(piece):
+            if isinstance(column.dtype, np.dtype):
+                yield cell_bytes(column.to_numpy())
+            elif isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
+                codes, values = pd.factorize(column)
+                yield from (codes.astype(np.int64).tobytes(), cell_bytes(np.asarray(values, dtype=object)))
+            else:
+                yield cell_bytes(column.astype(object).to_numpy(dtype=object, na_value=None))
+
+    def _columns(self, piece: Any) -> list[pd.Series]:
+        return [piece] if self._series else [column for _, column in piece.items()]
+
+
+def coded(column: pd.Series | pd.Index) -> Coded:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return Coded(_plain(column.dtype.categories), column.array.codes)
+    if column.dtype.kind not in NUMERIC + "mM":
+        with contextlib.suppress(TypeError, pa.ArrowException):  # Cells that are lists have no hash.
+            codes, values = pd.factorize(column)
+            return Coded(_plain(values), codes)
+    return Coded(_plain(column))
+
+
+def with_codes_of(known: pd.CategoricalDtype, cells: pd.Series, unseen_as_missing: bool = False) -> Any:
+    given = pd.Categorical(cells)
+    listed, ordered = known.categories, known.ordered
+    places = listed.get_indexer(given.categories)
+    is_used = np.bincount(given.codes + 1, minlength=len(places) + 1)[1:] > 0
+    unseen = given.categories[is_used & (places < 0)]
+    if len(unseen) and not unseen_as_missing:
+        listed = listed.append(unseen) if len(listed) else unseen
+        places = listed.get_indexer(given.categories)
+        # The next codes say nothing true of an order, so a comparison must fail rather than mislead.
+        ordered = False
+    return pd.Categorical.from_codes(np.append(places, -1)[given.codes], listed, ordered)
+
+
+def _plain(values: Any) -> NDArray[Any]:
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype):
+        return np.asarray(values)
+    if dtype.kind == "M":
+        return pd.DatetimeIndex(pd.to_datetime(values, utc=True)).tz_localize(None).to_numpy()
+    if dtype.kind in NUMERIC:
+        return values.to_numpy(np.float64, na_value=np.nan) if values.hasnans else np.asarray(values)
+    return np.asarray(values, dtype=object)
+
+
+def _levels(index: pd.Index) -> list[pd.Index]:
+    return list(index.levels) if isinstance(index, pd.MultiIndex) else [index]
+
+
+def _lists_values(dtype: Any) -> bool:
+    if isinstance(dtype, pd.ArrowDtype):
+        return bool(pa.types.is_dictionary(dtype.pyarrow_dtype))
+    return isinstance(dtype, pd.CategoricalDtype)
+
+
+def _own_categories(cells: Any) -> Any:
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        stored = cells.dtype.pyarrow_dtype
+        return pd.array(pa.array(cells).cast(stored.value_type).dictionary_encode().cast(stored), cells.dtype)
+    used = np.unique(cells.codes[cells.codes >= 0])
+    if not cells.ordered:
+        # The list may be in the order in which the table's rows brought the values.
+        try:
+            used = used[cells.categories[used].argsort()]
+        except TypeError:
+            used = pd.unique(cells.codes[cells.codes >= 0])
+    codes = pd.Index(used).get_indexer(cells.codes)
+    return pd.Categorical.from_codes(codes, cells.categories[used], cells.ordered)
+
+
+def _is_chunked(cells: Any) -> bool:
+    return isinstance(cells, pd.arrays.ArrowExtensionArray) and cells.__arrow_array__().num_chunks > 1
+
+
+def _in_one_chunk(cells: Any) -> Any:
+    """Arrow joins all the chunks of a column each time that rows are taken from it."""
+    return pd.array(cells.__arrow_array__().combine_chunks(), dtype=cells.dtype)
+
+
+def _cast(cells: list[Any], dtype: Any) -> Any:
+    if isinstance(dtype, np.dtype):
+        return cast_cells(cells, dtype)
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = [cell for cell in dict.fromkeys(cells) if cell not in dtype.categories and not pd.isna(cell)]
+        if new:
+            dtype = pd.CategoricalDtype([*dtype.categories, *sorted(new)], dtype.ordered)
+    return pd.array(cells, dtype=dtype)

@@ -1,0 +1,113 @@
+"""polars frames and series as containers."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bbdsl.data.containers.base import Coded, Container, Index, cast_cells
+from bbdsl.errors import EvaluationError
+
+
+class PolarsContainer(Container):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self._series = len(data.shape) == 1
+        self.kind = "polars series" if self._series else "polars frame"
+        self.names = [data.name or 0] if self._series else list(data.columns)
+        self._dtypes = [data.dtype] if self._series else data.dtypes
+        self._categorical = [at for at, dtype in enumerate(self._dtypes) if lists_values(dtype)]
+        self.has_categories = bool(self._categorical)
+
+    def dtypes(self) -> list[str]:
+        return [str(dtype) for dtype in self._dtypes]
+
+    def series(self, piece: Any, position: int) -> pl.Series:
+        return piece if self._series else piece.to_series(position)
+
+    def replaced(self, piece: Any, columns: list[pl.Series]) -> Any:
+        if not columns:
+            return piece
+        return columns[0] if self._series else piece.with_columns(columns)
+
+    def take(self, index: Index) -> Any:
+        return self.data[index] if len(index) else self.data.clear()
+
+    def isolated(self, piece: Any) -> Any:
+        columns = [self.series(piece, position) for position in self._categorical]
+        return self.replaced(piece, [_listing(column, _values(column), column.dtype) for column in columns])
+
+    def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+        pairs = [(self.series(training, at), self.series(piece, at)) for at in self._categorical]
+        return self.replaced(piece, [_with_codes_of(*pair, unseen_as_missing) for pair in pairs])
+
+    def build(self, records: list[list[Any]]) -> Any:
+        columns = []
+        for position in range(len(self.names)):
+            model = self.series(self.data, position)
+            cells: Any = [record[position] for record in records]
+            if model.dtype.is_numeric() or model.dtype == pl.Boolean:
+                columns.append(pl.Series(model.name, cast_cells(cells, model.clear().to_numpy().dtype)))
+                continue
+            try:
+                columns.append(pl.Series(model.name, cells).cast(model.dtype))
+            except pl.exceptions.PolarsError as error:
+                raise EvaluationError(f"Column {model.name!r} cannot hold the script's values.") from error
+        return columns[0] if self._series else pl.DataFrame(columns)
+
+    def join(self, pieces: list[Any], order: Index) -> Any:
+        frames = [piece.to_frame() if self._series else piece for piece in pieces]
+        joined = pl.concat(frames, how="vertical_relaxed")[order]
+        return joined.to_series() if self._series else joined
+
+    def column(self, piece: Any, position: int) -> NDArray[Any]:
+        column = self.series(piece, position)
+        if not column.null_count() and (column.dtype.is_integer() or column.dtype.is_float()):
+            return column.to_numpy()
+        return np.fromiter(column.to_list(), dtype=object, count=len(column))
+
+    def coded(self) -> Iterator[Coded]:
+        for position, dtype in enumerate(self._dtypes):
+            column = self.series(self.data, position)
+            if dtype == pl.String or lists_values(dtype):
+                coding = column.cast(pl.String).to_arrow().dictionary_encode()
+                yield Coded(coding.dictionary.to_numpy(False), coding.indices.fill_null(-1).to_numpy())
+            elif dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime):
+                yield Coded(column.to_numpy())
+            else:
+                yield Coded(self.column(self.data, position))
+
+
+def lists_values(dtype: Any) -> bool:
+    return isinstance(dtype, pl.Categorical | pl.Enum)
+
+
+def _values(column: pl.Series) -> list[str]:
+    """Those that the column holds: in an Enum's order, and otherwise sorted."""
+    held = column.drop_nulls().unique()
+    return (held.sort().cast(pl.String) if column.dtype == pl.Enum else held.cast(pl.String).sort()).to_list()
+
+
+def _with_codes_of(training: pl.Series, column: pl.Series, unseen_as_missing: bool) -> pl.Series:
+    listed = training.dtype.categories.to_list() if isinstance(training.dtype, pl.Enum) else _values(training)
+    if not unseen_as_missing:
+        listed = list(dict.fromkeys(listed + _values(column)))
+    return _listing(column, listed, training.dtype)
+
+
+def _listing(column: pl.Series, listed: list[str], like: Any) -> pl.Series:
+    """The column with these categories and no others, coded in this order."""
+    as_enum = column.cast(pl.String).cast(pl.Enum(listed), strict=False)
+    if isinstance(like, pl.Enum):
+        return as_enum
+    dtype = pl.Categorical()
+    if hasattr(pl, "Categories"):
+        # From polars 1.32, columns share one list for the whole process unless they name their own.
+        dtype = pl.Categorical(pl.Categories(hashlib.sha256(ascii(listed).encode()).hexdigest(), "bbdsl"))
+    texts = pl.concat([pl.Series(column.name, listed, pl.String), as_enum.cast(pl.String)], rechunk=True)
+    return texts.cast(dtype).slice(len(listed))
