@@ -6,7 +6,9 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -34,6 +36,8 @@ COMMANDS = {
     "lsp": "Serve an editor: diagnostics, hover, completion, formatting.",
     "completion": "Print the script that gives a shell tab completion.",
 }
+# Every other command runs in a child process, whose own exit status counts for nothing.
+RUNS_NO_USER_CODE = {"demo", "plan", "check", "audit", "new", "fmt", "explain", "lsp", "completion"}
 
 
 class _Group(click.Group):
@@ -63,32 +67,50 @@ class _Group(click.Group):
             ctx.exit(output.FAILED)
 
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any) -> Any:  # type: ignore[override]
-        if args is None:
-            args = sys.argv[1:]
-            if args[:1] == ["check"]:
-                # It is mostly imports, which leave no garbage to look for, on the way or at the exit.
-                gc.set_threshold(200_000)
-                atexit.register(gc.freeze)
-        extra["standalone_mode"] = False
-        with output.streams():
-            try:
-                status: int | None = super().main(args, prog_name, **extra)
-            except click.ClickException as error:
-                error.show()
-                if hint := usage_hint(error, args):
-                    output.note(hint)
-                message = f"{error.format_message()} {hint}".rstrip()
-                status = output.fail("UsageError", message, output.REFUSED, args)
-            except click.Abort as error:
-                status = _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, args)
-            except Error as error:
-                status = output.REFUSED if isinstance(error, RequestError) else output.FAILED
-                _report(error, str(error), status, args)
-            except Exception as error:
-                if os.environ.get("BBDSL_DEBUG"):
-                    raise
-                status = _report(error, _unexpected(error), output.FAILED, args)
-        sys.exit(status or output.OK)
+        """Given `args`, it is part of another program, and stays in that program's process."""
+        is_the_program = args is None
+        args = sys.argv[1:] if args is None else args
+        if is_the_program and args[:1] == ["check"]:
+            # It is mostly imports, which leave no garbage to look for, on the way or at the exit.
+            gc.set_threshold(200_000)
+            atexit.register(gc.freeze)
+        command = partial(_status_of, args, prog_name, extra)
+        if is_the_program and _may_run_user_code(args):
+            from bbdsl.cli.supervision import supervised
+
+            sys.exit(_reporting_errors(partial(supervised, command), args))
+        sys.exit(command())
+
+
+def _may_run_user_code(args: Sequence[str]) -> bool:
+    name = next((word for word in args if word in COMMANDS), None)
+    return name is not None and name not in RUNS_NO_USER_CODE
+
+
+def _status_of(args: Sequence[str], prog_name: str | None, extra: dict[str, Any]) -> int:
+    command = partial(click.Group.main, main, args, prog_name, **extra | {"standalone_mode": False})
+    with output.streams():
+        return _reporting_errors(command, args)
+
+
+def _reporting_errors(command: Callable[[], int | None], args: Sequence[str]) -> int:
+    try:
+        return command() or output.OK
+    except click.ClickException as error:
+        error.show()
+        if hint := usage_hint(error, args):
+            output.note(hint)
+        return output.fail("UsageError", f"{error.format_message()} {hint}".rstrip(), output.REFUSED, args)
+    except (click.Abort, KeyboardInterrupt) as error:
+        return _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, args)
+    except Error as error:
+        return _report(
+            error, str(error), output.REFUSED if isinstance(error, RequestError) else output.FAILED, args
+        )
+    except Exception as error:
+        if os.environ.get("BBDSL_DEBUG"):
+            traceback.print_exception(error)
+        return _report(error, _unexpected(error), output.FAILED, args)
 
 
 def _report(error: BaseException, message: str, status: int, args: Sequence[str]) -> int:
