@@ -95,16 +95,22 @@ Block = Text | Bullets | Facts | KeyFigures | Table | Code | Chart | Section
 class Document:
     """The terminal and a notebook show the banner and the `summary`. JSON is `data`.
 
-    A report shows the banner, the `body` (by default the summary) and the `appendix`. Those two are
-    functions, since they can take long, and `plot()` draws the charts that they hold.
+    A report shows the banner, the `body` (by default the summary) and the `appendix`. `plot()` draws the
+    charts that those two hold. What can take long is a function, and is called only for the form that needs it.
     """
 
     title: str
     banner: Banner | None
     summary: Sequence[Block] = field(converter=lambda blocks: present(blocks))
-    data: Mapping[str, object]
+    data: Mapping[str, object] | Callable[[], Mapping[str, object]]
     body: Callable[[], Iterable[Block]] | None = None
     appendix: Callable[[], Iterable[Block]] = tuple
+    # What the user gave for the top of the report.
+    own_title: str | None = None
+    notes: str | None = None
+
+    def json_data(self) -> Mapping[str, object]:
+        return self.data() if callable(self.data) else self.data
 
     def report_blocks(self) -> Sequence[Block]:
         return self.summary if self.body is None else present(self.body())

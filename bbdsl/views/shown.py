@@ -33,7 +33,7 @@ class Shown:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return json_value(self.document().data)
+        return json_value(self.document().json_data())
 
     def plot(self) -> Figure:
         """The charts of its report, in a figure that pyplot does not know of."""

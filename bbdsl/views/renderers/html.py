@@ -24,13 +24,9 @@ def as_fragment(document: Document) -> str:
 
 def as_page(documents: Sequence[Document], title: str | None, notes: str | None) -> str:
     written = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            documents=documents, title=title, notes=notes, written=written, version=__version__, salts=count()
-        )
-    )
+    given = {"title": title or documents[0].own_title, "notes": notes or documents[0].notes}
+    page = _templates().get_template("page.html")
+    return page.render(documents=documents, written=written, version=__version__, salts=count(), **given)
 
 
 @cache

@@ -1,0 +1,230 @@
+"""What `check` found. A run's report takes its sections on cost, power and the script from here too."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import platform
+import reprlib
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from bbdsl.claims.claim import Claim
+from bbdsl.diagnostics.render import printable, render
+from bbdsl.phrases import counted, number
+from bbdsl.planning.analysis import Analysis
+from bbdsl.planning.power import Power
+from bbdsl.version import __version__
+from bbdsl.views.document import Banner, Block, Code, Document, Facts, Section, Table, Text, Verbatim
+from bbdsl.views.documents import claims
+from bbdsl.views.documents.power import power_section
+
+if TYPE_CHECKING:
+    from bbdsl.runtime.record import Used
+
+_NO_CERTIFICATE = "This is a check of the script, not a certificate. No algorithm was run."
+
+
+def document(analysis: Analysis) -> Document:
+    summary = [Facts(list(_facts(analysis))), _diagnostics(analysis)]
+
+    def body() -> Iterator[Block]:
+        yield Text(_NO_CERTIFICATE, aside=True)
+        claim = analysis.program and analysis.program.claim
+        if claim:
+            yield claims.key_figures(claim, claim.epsilon)
+        yield Section("What the analysis found", summary)
+        if claim:
+            yield claims.meaning("What a certificate would claim", claim, claim.scope.assumptions)
+        yield cost_section(analysis)
+        yield power_section(analysis)
+
+    def appendix() -> Iterator[Block]:
+        digest = hashlib.sha256(analysis.source.encode(errors="replace")).hexdigest()
+        versions = f"bbdsl {__version__}, python {platform.python_version()}"
+        yield Section(
+            "Versions and hashes", [Facts([("versions", versions), ("script hash", f"`{digest}`")])]
+        )
+        values = analysis.program.values if analysis.program else {}
+        yield Section("The script", script_blocks(analysis.source, values))
+
+    return Document(
+        f"Script check: {analysis.origin}",
+        _banner(analysis),
+        summary,
+        lambda: _data(analysis),
+        body,
+        appendix,
+    )
+
+
+def validity(analysis: Analysis) -> str:
+    """The script's name, and whether it can be trusted."""
+    return f"{printable(analysis.origin)}: {_validity(analysis)}"
+
+
+def _validity(analysis: Analysis) -> str:
+    if analysis.validity is None or analysis.program is None:
+        return f"{counted(len(analysis.errors), 'error')}."
+    alpha = float(analysis.program.claim.alpha)
+    return {
+        "proved": f"proved. A false certificate has chance at most {alpha:g}.",
+        "refuted": f"refuted. A false certificate can have chance {analysis.size or 0:.4g}, above {alpha:g}.",
+        "unproved": "unproved. It may give false certificates; `bbdsl audit` searches for one.",
+    }[analysis.validity]
+
+
+def _banner(analysis: Analysis) -> Banner:
+    if not analysis.proved or analysis.errors:
+        fault = analysis.validity if analysis.validity in ("unproved", "refuted") else "has errors"
+        return Banner("bad", f"Script {fault}", validity(analysis))
+    provisos = _provisos(analysis)
+    if not analysis.can_certify:
+        return Banner("open", "Script proved valid, but it can never certify", validity(analysis), provisos)
+    return Banner("proved", "Script proved valid", validity(analysis), provisos)
+
+
+def _provisos(analysis: Analysis) -> list[str]:
+    if analysis.proof is None or not analysis.proof.unless:
+        return []
+    return ["That holds for a numeric target, or where `given.y_space` lists the classes."]
+
+
+def _diagnostics(analysis: Analysis) -> Code:
+    return Code(render(analysis.diagnostics, analysis.source, analysis.origin))
+
+
+def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    program, cost, power = analysis.program, analysis.cost, analysis.power
+    if program is None or cost is None or power is None:
+        return
+    yield from _claim_facts(program.claim)
+    if analysis.alpha_spent is not None:
+        yield "spends", f"{analysis.alpha_spent:.6g} of the validity budget"
+    if analysis.size is not None:
+        yield "size", f"{analysis.size:.6g} exactly, approached at δ* = {analysis.size_at:.4g}"
+    fits, train, points, labeled, unlabeled = (
+        "unlimited" if amount == math.inf else f"{amount:,}" for amount in cost
+    )
+    yield "cost", f"at most {fits} fits, {train} training rows and {points} evaluation points"
+    given = program.resources
+    if program.claim.scope.draws_rows:
+        taken = f"{labeled} of {given.labeled:,} labelled, {unlabeled} of {given.unlabeled:,} unlabelled"
+        yield "rows", f"at most {taken}"
+    else:
+        yield "rows", f"{counted(given.labeled, 'training row')}, and a holdout of {given.unlabeled:,}"
+    yield from _power_facts(power, is_valid=analysis.validity in ("proved", None))
+    for advice in analysis.advice:
+        yield "advice", advice
+
+
+def _claim_facts(claim: Claim) -> Iterator[tuple[str, str]]:
+    epsilon = f", ε = {number(claim.epsilon)}" if claim.measure.has_epsilon else ""
+    yield "claim", f"n = {claim.n:,}{epsilon}, δ = {number(claim.delta)}, α = {number(claim.alpha)}"
+    if not claim.is_definition_1:
+        event = claims.event(claim, "the predictions", "values")
+        yield "", f"of {claim.scope.phrase}: the chance that {claim.change_phrase} {event.rstrip(',')}"
+
+
+def _power_facts(power: Power, is_valid: bool) -> Iterator[tuple[str, str]]:
+    yield "power", f"the chance to certify when δ* = {power.at:g}"
+    yield from _ceiling_facts(power)
+    if power.declared and power.declared.ceiling < 1 and power.refits is None:
+        proviso = "" if is_valid else " (if it were valid)"
+        yield "  this test", f"≤ {power.declared.ceiling:.4g} with what it can use{proviso}"
+    if power.exact is not None:
+        yield "  exact", f"{power.exact:.4g}, from {power.expected_fits:,.1f} fits on average"
+    elif found := power.estimate:
+        cases = f"{found.steady:.2f} if every trial shows δ*, {found.all_or_nothing:.2f} if each is 0 or 1"
+        yield "  estimate", f"{found.worst:.2f} to {found.best:.2f} (± {found.margin:.2f}): {cases}"
+    elif is_valid:
+        yield "  exact", "not known for this script; `Test.simulate` measures it for your algorithm"
+
+
+def _ceiling_facts(power: Power) -> Iterator[tuple[str, str]]:
+    limit = power.theorem
+    if limit is None:
+        yield "  any test", "no ceiling is known for this claim"
+    elif power.at > limit.at:
+        yield "  any test", f"≤ {limit.ceiling:.4g} if it is valid, since δ* is above δ"
+    elif limit.theorem is None:
+        yield "  any test", f"≤ {limit.ceiling:.4g} with as many refits as this one can make"
+        if power.fewest_refits:
+            still, usual = power.fewest_refits
+            yield "", f"it needs {still:,} refits where nothing moves, and {usual:,} for power 0.8 at this δ*"
+    elif limit.ceiling < 1:
+        terms = ", ".join(f"{name} {term:.4g}" for name, term in limit.terms.items())
+        yield "  any test", f"≤ {limit.ceiling:.4g} (Theorem {limit.theorem}: α × the least of {terms})"
+        yield "", f"`{limit.binding}` binds: relax it with {limit.relaxed_by}"
+    else:
+        yield "  any test", f"≤ 1: with these rows and budgets, Theorem {limit.theorem} sets no limit"
+
+
+def cost_section(analysis: Analysis, used: Used | None = None) -> Section:
+    program, cost = analysis.program, analysis.cost
+    if program is None or cost is None:
+        return Section("", [])
+    names = {"fits": "Fits", "train": "Training rows, over all fits", "eval": "Evaluation points"}
+    if program.claim.scope.draws_rows:
+        names = {"labeled": "Labelled rows", "unlabeled": "Unlabelled rows"} | names
+    columns = {"Used": used, "At most": cost, "Available": program.resources}
+    shown = {heading: amounts for heading, amounts in columns.items() if amounts is not None}
+    rows = [
+        [title, *(_amount(getattr(amounts, name, math.inf)) for amounts in shown.values())]
+        for name, title in names.items()
+    ]
+    note = "“At most” is what the script can use in its longest run."
+    return Section("Cost", [Table(["", *shown], rows, "l" + "r" * len(shown), note)])
+
+
+def script_section(analysis: Analysis, values: Mapping[str, object]) -> Section:
+    """The script of a run."""
+    blocks = [Text(validity(analysis)), _diagnostics(analysis), *script_blocks(analysis.source, values)]
+    return Section("The script", blocks)
+
+
+def script_blocks(source: str, values: Mapping[str, object]) -> list[Block]:
+    header = "; ".join(f"{name} = {_brief(value)}" for name, value in values.items())
+    return [Text(Verbatim(header and f"Header values: {header}"), aside=True), Code(source, script=True)]
+
+
+def _amount(value: float) -> str:
+    if value == math.inf:
+        return "no limit"
+    return f"{value:,}" if value < 10**18 else "above 10^18"
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, int) and value.bit_length() > 200:
+        return f"about 2^{value.bit_length() - 1}"
+    return reprlib.repr(value) if isinstance(value, list) else str(value)
+
+
+def _data(analysis: Analysis) -> dict[str, object]:
+    return {
+        "script": analysis.origin,
+        "validity": analysis.validity,
+        "provisos": _provisos(analysis) if analysis.proved else [],
+        "alpha_spent": analysis.alpha_spent,
+        "size": analysis.size,
+        "size_at": analysis.size_at,
+        "claim": analysis.program and analysis.program.claim.to_dict(),
+        "cost": analysis.cost and analysis.cost._asdict(),
+        "power": analysis.power and _power_data(analysis.power),
+        "advice": analysis.advice,
+        "diagnostics": [found.to_dict() for found in analysis.diagnostics],
+    }
+
+
+def _power_data(power: Power) -> dict[str, object]:
+    no_ceiling = dict.fromkeys(("theorem", "terms", "binding", "ceiling"))
+    cases = ("best", "worst", "steady", "all_or_nothing", "margin")
+    return (power.theorem.to_dict() if power.theorem else no_ceiling) | {
+        "at": power.at,
+        "declared": power.declared and power.declared.ceiling,
+        "exact": power.exact,
+        "expected_fits": power.expected_fits,
+        "estimate": power.estimate and {name: getattr(power.estimate, name) for name in cases},
+        "refits": power.refits,
+        "fewest_refits": power.fewest_refits,
+    }

@@ -1,0 +1,102 @@
+"""A claim in plain words: what it says, what it does not say, and what it assumes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from bbdsl.claims.claim import Claim
+from bbdsl.phrases import number
+from bbdsl.views.document import KeyFigures, Section, bulleted
+
+TO_THE_TABLE = (
+    "To certify the model that is fitted to all your rows, leave out n: `bbdsl.certify(model, X, y)`, or "
+    "`bbdsl certify` with no `-n`. That claim is about one table, and assumes nothing of the data."
+)
+
+
+def compared(output: str, algorithm: str) -> str:
+    if output == "vector":
+        return f"some entry of the chosen vector of {algorithm}"
+    return f"the predicted {output} of {algorithm}"
+
+
+def event(claim: Claim, what: str, output: str, knows_epsilon: bool = True) -> str:
+    """What the change does when it counts as a move: "moves the predictions by more than ε = 0.5"."""
+    verb, rest = claim.move_phrase(what, output, knows_epsilon)
+    return f"{verb}es {rest}" if verb.endswith(("s", "sh", "ch")) else f"{verb}s {rest}"
+
+
+def has_sizes(claim: Claim, output: str) -> bool:
+    """Whether a move has a size, which ε limits."""
+    return claim.measure.has_epsilon and output != "labels"
+
+
+def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
+    rows = "fresh training rows" if claim.scope.draws_rows else "training rows of this table"
+    figures = [(f"n = {claim.n:,}", rows)]
+    if has_sizes(claim, output):
+        kind = "move" if claim.measure.is_difference else f"{claim.measure} move"
+        figures.append(("no ε found" if epsilon is None else f"ε = {number(epsilon)}", f"{kind} allowed"))
+        figures.append((f"δ = {number(claim.delta)}", "chance allowed of a larger one"))
+    else:
+        figures.append((f"δ = {number(claim.delta)}", "chance allowed of a move"))
+    figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))
+    return KeyFigures(figures)
+
+
+def meaning(
+    title: str, claim: Claim, assumptions: Sequence[str], exact: bool = False, output: str = ""
+) -> Section:
+    if claim.scope.draws_rows:
+        of_data = "The points to be predicted follow the same distribution as the rows."
+    else:
+        of_data = "Nothing is assumed of the data: it may be grouped, ordered in time or picked by hand."
+    return Section(
+        title,
+        [
+            bulleted("What it says", [_experiment(claim, output), _guarantee(exact)]),
+            bulleted("What it does not say", _does_not_say(claim)),
+            bulleted("What it assumes, and bbdsl cannot check", [*assumptions, of_data]),
+        ],
+    )
+
+
+def _experiment(claim: Claim, output: str) -> str:
+    if claim.scope.draws_rows:
+        where = "" if output == "vector" else " at a fresh point"
+        return (
+            f"Take a model fitted to n = {claim.n:,} fresh rows from the population, with a random seed. δ* is "
+            f"the chance that {claim.change_phrase} leads to a move{where}."
+        )
+    if output == "vector":
+        where = ""
+    elif claim.measure.pointwise:
+        where = " at a random holdout point"
+    else:
+        where = " of a random one of the holdout points that the measure looks at"
+    return (
+        "Take the model fitted to these training rows, in their order and with its own seeds. δ* is the chance "
+        f"that {claim.change_phrase} leads to a move{where}."
+    )
+
+
+def _guarantee(exact: bool) -> str:
+    if exact:
+        return "The claim is that δ* is at most δ. Every change was tried, so nothing was left to chance."
+    return (
+        "The claim is that δ* is at most δ. If it is false, a proved script certifies it with chance at "
+        "most α. That is the test's error rate, not the chance that one verdict is wrong."
+    )
+
+
+def _does_not_say(claim: Claim) -> Iterator[str]:
+    if claim.scope.draws_rows:
+        yield "Nothing about another n. A model can be stable on few rows and unstable on the whole table."
+        yield "Nothing about one particular fitted model, or about the worst row or point."
+    else:
+        yield "Nothing about the population, another table, or points outside the holdout."
+        yield (
+            "Nothing about the worst case. One change in many may move every prediction, and one point in "
+            "many may move under every change."
+        )
+    yield "Nothing about other kinds of change, or about how accurate or fair the predictions are."

@@ -1,0 +1,104 @@
+"""The ε–δ curve of a run."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bbdsl.checker.sources import read_script, standard_scripts
+from bbdsl.phrases import number
+from bbdsl.results.run import RunResult
+from bbdsl.stats import bounds
+from bbdsl.stats.evidence import two_sided
+from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
+from bbdsl.views.documents.moves import far_move, shares_above
+
+_TITLE = "The ε–δ curve"
+# The bound tests every pair of ε and δ, so it reads no more trials than this.
+_BOUND_TRIALS = 2_000
+
+
+def has_bound(result: RunResult) -> bool:
+    """Whether each trial's recorded distances are surely its own clean ones, and so speak of every ε."""
+    if (
+        not result.analysis.proved
+        or result.judgement.breach
+        or result.evidence is None
+        or not result.distances
+    ):
+        return False
+    if result.any_epsilon or result.test.source in map(read_script, standard_scripts()):
+        return True
+    trials = result.record.observations[result.evidence.variable.name]
+    return all(len(trial.comparisons) == 1 for trial in trials if trial.comparisons is not None)
+
+
+def curve(result: RunResult) -> Chart:
+    if result.facts.output == "labels":
+        return Chart(_TITLE, "Class labels differ or do not, so ε plays no part and there is no curve.")
+    trials = result.distances or ([result.moves.distances] if result.moves else [])
+    if not trials:
+        return Chart(_TITLE, "The run recorded no sizes of moves. They come from calls of `unstable`.")
+    delta, epsilon = float(result.claim.delta), result.epsilon
+    far = far_move(np.concatenate(trials), delta)
+    # The claim is in view, unless it is so far out that the curve would vanish.
+    in_view = epsilon is not None and epsilon < math.inf and (epsilon <= 20 * far or not far)
+    claimed = [result.claim.epsilon] if in_view else []
+    right = min(1e300, 1.15 * max([far, *claimed]) or 1.0)
+    grid = np.linspace(0, right, 120)
+    shares = shares_above(trials, grid)
+    is_exact = has_bound(result) and result.exact_instability is not None and len(trials) == _planned(result)
+
+    marks: list[Mark] = [Line("exact" if is_exact else "estimate", grid, shares)]
+    top = max(4 * delta, 2 * (result.instability or 0), 1.3 * shares[-1], 0.02)
+    if has_bound(result) and not is_exact:
+        epsilons, highs = _upper_bound(result, [right / 1.02, *claimed])
+        marks.append(Line("upper bound, pointwise", epsilons, highs, "limit", "dots"))
+        top = max(top, 1.5 * highs[-1])
+    marks.append(Rule(f"δ = {delta:g}", delta))
+    if claimed:
+        label = "certified claim" if result.certified else "claim, not certified"
+        marks.append(Points(label, claimed, [delta], "target", filled=result.certified))
+    top = min(1.03, top)
+    caption = "Every change was tried, so this is the true share of moves above each ε."
+    axes = Axis("ε", 0, right), Axis("chance of a larger move", -top / 100, top)
+    return Chart(_TITLE, caption if is_exact else _caption(result), *axes, marks)
+
+
+def _planned(result: RunResult) -> int:
+    assert result.evidence is not None
+    return result.evidence.trials
+
+
+def _upper_bound(result: RunResult, more: list[float]) -> tuple[list[float], list[float]]:
+    """Values of ε, these among them, and the upper bound on δ* at each."""
+    assert result.evidence is not None
+    kind, level, trials = (
+        two_sided(result.evidence.kind),
+        result.claim.alpha,
+        result.distances[:_BOUND_TRIALS],
+    )
+    # A census counts each change that it has not seen as a move, so it must know of them all.
+    planned = _planned(result) if kind.lists_changes else min(_planned(result), _BOUND_TRIALS)
+    found = {point.epsilon: point.high for point in bounds.curve(trials, planned, level, kind=kind)}
+    for epsilon in more:
+        high = bounds.smallest_delta(trials, planned, epsilon, level, kind)
+        found[epsilon] = 1.0 if high is None else high
+    return sorted(found), [found[epsilon] for epsilon in sorted(found)]
+
+
+def _caption(result: RunResult) -> str:
+    caption = "The estimate is the share of predictions that moved by more than ε. It has no guarantee."
+    if not has_bound(result):
+        return f"{caption} This script's trials give no bound on it."
+    caption += (
+        f" The bound is pointwise: each dot is at level α = {number(result.claim.alpha)} for its own ε alone, "
+        "not for the whole curve at once. The verdict does not rest on it."
+    )
+    made, planned = len(result.distances), _planned(result)
+    if made > _BOUND_TRIALS:
+        return f"{caption} It reads the first {_BOUND_TRIALS:,} trials."
+    if made < planned:
+        return f"{caption} It is loose, since the run stopped after {made:,} of {planned:,} trials."
+    return caption

@@ -1,0 +1,160 @@
+"""Estimates from reused rows. Nothing here may look like a certificate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from attrs import asdict
+
+from bbdsl.claims.measures import Absolute
+from bbdsl.phrases import counted, number
+from bbdsl.results.estimate import Estimate, SizeEstimate
+from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Ranges, Rule
+from bbdsl.views.document import Banner, Block, Document, Section, Text, bulleted
+from bbdsl.views.documents import claims, fits, moves
+
+_NO_GUARANTEE = (
+    "These are estimates, with no guarantee: every trial reuses the same rows, so a rare row that the "
+    "table lacks can make the truth far worse."
+)
+
+
+def document(estimate: Estimate) -> Document:
+    facts = estimate.facts
+    usage = Text(f"{fits.usage(estimate.used)}. Seed {facts.seed}.")
+    findings = [bulleted(f"At n = {size.n:,}", _findings(estimate, size)) for size in estimate.sizes.values()]
+    advice = [bulleted("Keep in mind", caveats(estimate)), bulleted("Next", [claims.TO_THE_TABLE])]
+
+    def body() -> Iterator[Block]:
+        yield fits.identity(facts, [("Table", fits.shape(facts.rows, facts))])
+        yield Section("How the predictions moved", [*_charts(estimate), *findings, usage], estimate=True)
+        yield from advice
+
+    return Document(
+        f"Stability estimate: {facts.algorithm}",
+        Banner("plain", "An estimate, not a certificate", _NO_GUARANTEE),
+        [usage, *findings, *advice],
+        lambda: _data(estimate),
+        body,
+        own_title=facts.title,
+        notes=facts.notes,
+    )
+
+
+def caveats(estimate: Estimate) -> list[str]:
+    """Each once. One that holds at only some n says which."""
+    found = {
+        n: fits.fit_caveats(estimate.facts, size.record, estimate.reproducible)
+        for n, size in estimate.sizes.items()
+    }
+    labelled = (
+        line if all(line in others for others in found.values()) else f"For n = {n:,}: {line}"
+        for n, lines in found.items()
+        for line in lines
+    )
+    warnings = fits.warning_lines(_warnings(estimate))
+    return [*dict.fromkeys(labelled), *warnings]
+
+
+def _warnings(estimate: Estimate) -> Counter[str]:
+    return sum((Counter(size.record.warnings) for size in estimate.sizes.values()), Counter[str]())
+
+
+def _has_sizes(estimate: Estimate) -> bool:
+    return estimate.facts.output != "labels"
+
+
+def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
+    facts = estimate.facts
+    if estimate.epsilon is not None:
+        what, epsilon = claims.compared(facts.output, facts.algorithm), f"ε = {number(estimate.epsilon)}"
+        verb, rest = Absolute().phrase(what, facts.output, epsilon)
+        if size.instability == 0:
+            yield f"In no trial did dropping a row {verb} {rest}."
+        else:
+            yield (
+                f"Dropping a row {verb}s {rest} with chance about {size.instability:.2g} "
+                f"(± {size.standard_error:.1g} from reshuffling alone)."
+            )
+    if _has_sizes(estimate):
+        yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {size.epsilon_at_delta:.3g}."
+    yield from moves.size_lines(size.moves, _has_sizes(estimate))
+    yield f"Each pair of fits was compared at {counted(size.points, 'point')}."
+
+
+def _charts(estimate: Estimate) -> Iterator[Chart]:
+    if _has_sizes(estimate):
+        yield _curve(estimate)
+    if len(estimate.sizes) > 1 or not _has_sizes(estimate):
+        yield _against_n(estimate)
+
+
+def _curve(estimate: Estimate) -> Chart:
+    """For the largest n and, to compare it with, the smallest."""
+    sizes, delta = estimate.sizes, estimate.delta
+    largest, smallest = sizes[max(sizes)], sizes[min(sizes)]
+    right = 1.15 * max(moves.far_move(size.moves.distances, delta) for size in (largest, smallest)) or 1.0
+    grid = np.linspace(0, right, 120)
+    marks: list[Mark] = [
+        Line(f"n = {largest.n:,}", grid, moves.shares_above([largest.moves.distances], grid))
+    ]
+    if smallest is not largest:
+        shares = moves.shares_above([smallest.moves.distances], grid)
+        marks.append(Line(f"n = {smallest.n:,}", grid, shares, "aside", "dashed"))
+    marks.append(Rule(f"δ = {delta:g}", delta))
+    if estimate.epsilon is not None and estimate.epsilon <= right:
+        marks.append(Rule(f"ε = {number(estimate.epsilon)}", estimate.epsilon, "limit", upright=True))
+    top = min(1.03, max(4 * delta, 2 * (largest.instability or 0), 0.02))
+    caption = "The share of predictions that moved by more than ε when a row was dropped."
+    axes = Axis("ε", 0, right), Axis("chance of a larger move", -top / 100, top)
+    return Chart("The ε–δ curve", caption, *axes, marks, estimate=True)
+
+
+def _against_n(estimate: Estimate) -> Chart:
+    ns, sizes = list(estimate.sizes), estimate.sizes.values()
+    along = Axis("training rows, n", log=max(ns) >= 10 * min(ns), whole=True)
+    if estimate.epsilon is None:
+        found = [size.epsilon_at_delta for size in sizes]
+        caption = f"The move that a share δ = {estimate.delta:g} of predictions exceeded."
+        marks: list[Mark] = [Line("", ns, found, style="dots")]
+        return Chart("ε against n", caption, along, Axis("ε", low=0), marks, estimate=True)
+    means = np.array([size.instability for size in sizes], float)
+    errors = 2 * np.array([size.standard_error for size in sizes], float)
+    marks = [
+        Points("estimate", ns, means),
+        Ranges("± 2 standard errors", ns, np.maximum(0, means - errors), means + errors),
+        Rule(f"δ = {estimate.delta:g}", estimate.delta),
+    ]
+    caption = (
+        "The standard error is the noise from reshuffling this table, not the error of the table itself."
+    )
+    return Chart("δ* against n", caption, along, Axis("chance of a move", low=0), marks, estimate=True)
+
+
+def _data(estimate: Estimate) -> dict[str, object]:
+    sizes = [
+        {
+            "n": size.n,
+            "instability": size.instability,
+            "standard_error": size.standard_error,
+            "epsilon_at_delta": size.epsilon_at_delta,
+            "points": size.points,
+            "moves": moves.moves_data(size.moves),
+        }
+        for size in estimate.sizes.values()
+    ]
+    return {
+        "guarantee": None,
+        "note": _NO_GUARANTEE,
+        "epsilon": estimate.epsilon,
+        "delta": estimate.delta,
+        "estimates": sizes,
+        "used": asdict(estimate.used),
+        "caveats": caveats(estimate),
+        "next_steps": [claims.TO_THE_TABLE],
+        "warnings": _warnings(estimate),
+        "reproducible": estimate.reproducible,
+        **fits.provenance_data(estimate.facts),
+    }

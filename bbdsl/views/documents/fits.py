@@ -1,0 +1,94 @@
+"""What was fitted, on what, and what went wrong on the way. Runs and estimates say it alike."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from bbdsl.phrases import counted
+from bbdsl.results.provenance import Provenance
+from bbdsl.runtime.record import RunRecord, Used
+from bbdsl.views.document import Facts, Section, Verbatim
+
+# With fewer points than this, a model that is worse than a constant may only be unlucky.
+_BASELINE_POINTS = 30
+_MOST_WARNINGS = 5
+_MOST_COLUMNS = 100
+_LONGEST_WARNING = 300
+
+
+def usage(used: Used) -> str:
+    unlabeled = f" and {used.unlabeled:,} unlabelled" if used.unlabeled else ""
+    return (
+        f"Used {counted(used.labeled, 'labelled row')}{unlabeled} in {counted(used.fits, 'fit')} "
+        f"({counted(used.train, 'training row')}, {counted(used.eval, 'evaluation point')})"
+    )
+
+
+def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None) -> list[str]:
+    lines, baseline = [], record.baseline
+    if record.failed_count:
+        lines.append(f"{counted(record.failed_count, 'failed round')} counted as moved. {record.failed[0]}")
+    if record.constant:
+        lines.append("The predictions were constant: the same at every point. That is stable, but useless.")
+    elif baseline and baseline.points >= _BASELINE_POINTS and baseline.loss >= baseline.constant_loss:
+        lines.append(f"At {baseline.points:,} points, the predictions were no better than a constant.")
+    if facts.frozen_parts:
+        lines.append(
+            f"These parts stayed fitted, and were not tested: {', '.join(facts.frozen_parts)}. "
+            "They must not have seen these rows."
+        )
+    if reproducible is False:
+        lines.append(
+            "The algorithm is not reproducible: two fits with the same rows and seed differed. "
+            "That noise counts as instability. Draw all its randomness from the seed."
+        )
+    # A function's own `seed` argument replaces nothing.
+    if facts.seeds_set not in ([], ["seed"]):
+        lines.append(f"Each fit's seed replaced these parameters: {', '.join(facts.seeds_set)}.")
+    return lines
+
+
+def warning_lines(warnings: Mapping[str, int]) -> Iterator[str]:
+    for warning, rounds in Counter(warnings).most_common(_MOST_WARNINGS):
+        text = " ".join(warning.split())
+        cut = text if len(text) <= _LONGEST_WARNING else f"{text[:_LONGEST_WARNING]}…"
+        yield Verbatim(f"In {counted(rounds, 'fit')}, the algorithm warned: {cut}")
+    if len(warnings) > _MOST_WARNINGS:
+        yield f"It gave {counted(len(warnings) - _MOST_WARNINGS, 'other warning')}, which the JSON lists."
+
+
+def identity(facts: Provenance, rows: Sequence[tuple[str, str]]) -> Section:
+    """Enough to tell later whether a model and a table are these. `rows` says how the table was used."""
+    parameters = ", ".join(f"{name}={value}" for name, value in facts.parameters.items())
+    entries = [
+        ("Algorithm", Verbatim(facts.algorithm)),
+        ("Parameters", Verbatim(parameters)),
+        (
+            "Compared",
+            "a vector of the fitted model" if facts.output == "vector" else f"predicted {facts.output}",
+        ),
+        *rows,
+        ("Weights", "each row has a sample weight" if facts.weighted else ""),
+        ("Columns", Verbatim(_columns(facts.schema))),
+        ("Seed of the test", str(facts.seed)),
+        *((f"{name.capitalize()} hash", f"`{digest}`") for name, digest in facts.hashes.items()),
+        ("Versions", ", ".join(f"{name} {version}" for name, version in facts.versions.items())),
+    ]
+    return Section("The model and the data", [Facts([(name, text) for name, text in entries if text])])
+
+
+def shape(rows: int, facts: Provenance) -> str:
+    columns = f" by {counted(len(facts.schema), 'column')}" if facts.schema else ""
+    return f"{counted(rows, 'row')}{columns}"
+
+
+def _columns(schema: Mapping[str, str]) -> str:
+    named = [f"{name} ({kind})" for name, kind in schema.items()]
+    more = f" and {len(named) - _MOST_COLUMNS:,} more" if len(named) > _MOST_COLUMNS else ""
+    return ", ".join(named[:_MOST_COLUMNS]) + more
+
+
+def provenance_data(facts: Provenance) -> dict[str, object]:
+    names = ("algorithm", "parameters", "output", "seeds_set", "frozen_parts", "schema", "rows", "weighted")
+    return {name: getattr(facts, name) for name in (*names, "seed", "versions", "hashes", "title", "notes")}

@@ -1,0 +1,201 @@
+"""A run's result. Its report is laid out for a validator: the findings first, the test in an appendix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import asdict
+
+from bbdsl.phrases import counted, number, roughly
+from bbdsl.results.run import RunResult
+from bbdsl.views.document import Block, Document, Section, Text, bulleted
+from bbdsl.views.documents import claims, fits, holdout, holdout_charts, moves
+from bbdsl.views.documents.analysis import cost_section, script_section
+from bbdsl.views.documents.curve import curve
+from bbdsl.views.documents.evidence import evidence_charts
+from bbdsl.views.documents.power import power_section
+from bbdsl.views.documents.verdict import banner, is_exact, lesser_caveats, next_steps, remarks
+from bbdsl.views.documents.verdict import caveats as caveats
+from bbdsl.views.documents.verdict import verdict as verdict
+
+_ENDED_BY = {
+    "end": "the script ran to its end",
+    "stop_rule": "its stop rule ended the run",
+    "train_budget": "the training budget ended the run",
+    "eval_budget": "the evaluation budget ended the run",
+    "data": "the rows ran out",
+}
+
+
+def document(result: RunResult) -> Document:
+    table = result.table
+    estimates = [
+        *_estimate_lines(result),
+        *moves.size_lines(result.moves, _has_sizes(result)),
+        *(holdout.accuracy_lines(table) if table else ()),
+    ]
+    summary = [
+        *map(Text, [*_ending(result), *_journal(result)]),
+        _bounds(result),
+        bulleted("Estimates, with no guarantee", estimates),
+        *_advice(result),
+    ]
+    return Document(
+        f"Stability report: {result.facts.algorithm}",
+        banner(result),
+        summary,
+        lambda: _data(result),
+        lambda: _body(result),
+        lambda: _appendix(result),
+        result.facts.title,
+        result.facts.notes,
+    )
+
+
+def _has_sizes(result: RunResult) -> bool:
+    return claims.has_sizes(result.claim, result.facts.output)
+
+
+def _body(result: RunResult) -> Iterator[Block]:
+    claim, output, table = result.claim, result.facts.output, result.table
+    yield claims.key_figures(claim, result.epsilon, is_exact(result), output)
+    yield fits.identity(result.facts, list(_rows(result)))
+    title = "What is claimed" if result.certified else "What a certificate would have claimed"
+    yield claims.meaning(title, claim, result.certificate.assumptions, is_exact(result), output)
+    yield from _advice(result)
+    yield Section("How the predictions moved", _movement(result))
+    if table:
+        yield holdout.points_section(table)
+        yield holdout.segments_section(table)
+        yield holdout.groups_section(result)
+        yield holdout.accuracy_section(table)
+
+
+def _movement(result: RunResult) -> Iterator[Block]:
+    table, has_scores = result.table, result.facts.output != "labels"
+    if result.claim.measure.has_epsilon:
+        yield curve(result)
+    elif table:
+        yield holdout_charts.flips_chart(table)
+    if table and has_scores:
+        yield holdout_charts.ranges_chart(table)
+    yield _bounds(result)
+    sizes = moves.size_lines(result.moves, _has_sizes(result))[:1]
+    yield bulleted("Estimates, with no guarantee", [*_estimate_lines(result), *sizes])
+
+
+def _appendix(result: RunResult) -> Iterator[Block]:
+    yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
+    yield moves.largest_section(result.moves, _has_sizes(result))
+    yield cost_section(result.analysis, result.used)
+    yield power_section(result.analysis)
+    values = {
+        name: value
+        for name, value in result.values.items()
+        if name != "epsilon" or result.epsilon is not None
+    }
+    yield script_section(result.analysis, values)
+
+
+def _rows(result: RunResult) -> Iterator[tuple[str, str]]:
+    facts, claim = result.facts, result.claim
+    if claim.scope.draws_rows:
+        unlabeled = f", and {counted(facts.points, 'unlabelled row')}" if facts.points else ""
+        yield "Table", fits.shape(facts.rows, facts) + unlabeled
+        return
+    groups = f", in {counted(claim.groups, 'group')}" if claim.groups else ""
+    yield "Training rows", fits.shape(facts.rows, facts) + groups
+    if facts.output != "vector":
+        source = "given" if facts.set_aside is None else "set aside from the table"
+        yield "Holdout", f"{counted(facts.points, 'point')}, {source}"
+
+
+def _advice(result: RunResult) -> list[Block]:
+    return [bulleted("Keep in mind", lesser_caveats(result)), bulleted("Next", next_steps(result))]
+
+
+def _ending(result: RunResult) -> Iterator[str]:
+    if result.claim.scope.draws_rows:
+        usage = fits.usage(result.used)
+    else:
+        usage = f"Made {counted(result.used.fits, 'fit')}"
+    yield f"{usage}; {_ENDED_BY[result.ended_by]}. Seed {result.seed}."
+    if discarded := result.record.discarded.fits:
+        yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop."
+
+
+def _journal(result: RunResult) -> Iterator[str]:
+    record = result.record
+    if record.journal:
+        resumed = f" ({counted(record.resumed, 'round')} read from it)" if record.resumed else ""
+        yield f"Journal: {record.journal}{resumed}"
+
+
+def _bounds(result: RunResult) -> Section:
+    found, lines = result.bounds, []
+    at = "At this ε, the" if _has_sizes(result) else "The"
+    # An exact verdict gives the chance itself.
+    if found and not is_exact(result):
+        if found.delta_high is not None:
+            lines.append(f"{at} chance of a move is at most {number(found.delta_high)}.")
+        if found.delta_low:
+            lines.append(f"{at} chance of a move is above {number(found.delta_low)}.")
+    if found and found.epsilon is not None and _has_sizes(result):
+        lines.append(f"At this δ, the smallest ε that can be certified is {number(found.epsilon)}.")
+    return bulleted("Exact bounds" if is_exact(result) else "Bounds, each at error level α by itself", lines)
+
+
+def _estimate_lines(result: RunResult) -> Iterator[str]:
+    if result.instability is not None and not is_exact(result):
+        trials = counted(len(result.observations), "trial")
+        yield f"The chance of a move, δ*, is about {result.instability:.2g}, from {trials}."
+    if rows := result.rows_to_decide:
+        gave_up = rows <= result.program.resources.labeled and result.ended_by == "stop_rule"
+        reason = " This run stopped once it could no longer certify." if gave_up else ""
+        yield f"About {roughly(rows)} labelled rows would decide it.{reason}"
+    elif result.trials_to_decide and not result.decision:
+        yield f"About {roughly(result.trials_to_decide)} refits would decide it."
+    elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
+        yield "That is δ itself, which no number of trials may decide."
+
+
+def _data(result: RunResult) -> dict[str, object]:
+    record, certificate = result.record, result.certificate
+    return {
+        "certified": result.certified,
+        "decision": result.decision,
+        "outcome": result.outcome,
+        "verdict": verdict(result),
+        "remarks": remarks(result),
+        "claim": result.claim.to_dict() | {"epsilon": result.epsilon},
+        "assumptions": certificate.assumptions,
+        "exact": is_exact(result),
+        "withheld": result.withheld,
+        "epsilon_found": result.epsilon_found,
+        "used": asdict(result.used),
+        "ended_by": result.ended_by,
+        "evidence": {
+            name: {"count": int(state.count), "total": float(state.total), "rejects": bool(state.rejects)}
+            for name, state in result.judgement.states.items()
+        },
+        "bounds": result.bounds and asdict(result.bounds),
+        "estimates": {
+            "instability": result.instability,
+            "rows_to_decide": result.rows_to_decide,
+            "trials_to_decide": result.trials_to_decide,
+            "moves": moves.moves_data(result.moves),
+        },
+        "holdout": result.table and holdout.holdout_data(result, result.table),
+        "caveats": caveats(result),
+        "next_steps": next_steps(result),
+        "warnings": result.warnings,
+        "failed_rounds": record.failed_count,
+        "constant_predictions": result.constant,
+        "reproducible": result.reproducible,
+        "script": result.test.origin,
+        "validity": result.analysis.validity,
+        **fits.provenance_data(result.facts),
+        "discarded": asdict(record.discarded),
+        "resumed": record.resumed,
+        "journal": record.journal,
+    }

@@ -1,0 +1,191 @@
+"""A run's verdict in plain words, with its caveats and the step that could follow it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bbdsl.claims.changes import DropRows
+from bbdsl.phrases import counted, number
+from bbdsl.prelude import Effect
+from bbdsl.results.run import RunResult
+from bbdsl.views.document import Banner, Tone
+from bbdsl.views.documents import claims
+from bbdsl.views.documents.fits import fit_caveats, warning_lines
+
+
+def verdict(result: RunResult) -> str:
+    """One line, which can stand alone."""
+    statement = _statement(result)
+    if result.certified:
+        emptied = ", but the predictions are constant" if result.constant else ""
+        sentences = [f"Certified{emptied}: {statement}"]
+    elif result.outcome == "unstable":
+        sentences = [f"Not certified, and shown to be unstable: {statement}"]
+    elif result.withheld:
+        sentences = [f"Not certified: the script decided yes, but that does not show that {statement}"]
+        sentences.append(result.withheld)
+    elif result.decision:
+        unproved = "the script decided yes, but it is not proved"
+        sentences = [f"Not certified: {unproved}, so it cannot show that {statement}"]
+    else:
+        sentences = [f"Not certified, and undecided: the run did not show that {statement}"]
+    if is_exact(result):
+        sentences.append(
+            f"This is exact: each of the {len(result.observations):,} possible changes was tried, the chance "
+            f"is {result.exact_instability:.3g}, and no α was spent."
+        )
+    if result.constant and not result.certified:
+        sentences.append("The predictions are constant.")
+    if result.claim.scope.draws_rows:
+        sentences.append("The claim is about n fresh rows from the population, not about one fitted model.")
+    return " ".join(sentences)
+
+
+def is_exact(result: RunResult) -> bool:
+    return result.exact_instability is not None and result.outcome != "undecided"
+
+
+def _statement(result: RunResult) -> str:
+    claim, facts = result.claim, result.facts
+    what = claims.compared(facts.output, facts.algorithm)
+    event = claims.event(claim, what, facts.output, result.epsilon is not None)
+    bound = "above" if result.outcome == "unstable" else "at most"
+    level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
+    return f"{_setting(result)}{claim.change_phrase} {event} with chance {bound} δ = {number(claim.delta)}{level}."
+
+
+def _setting(result: RunResult) -> str:
+    claim, facts = result.claim, result.facts
+    if claim.scope.draws_rows:
+        return ""
+    if facts.output == "vector":
+        return "for this table's model, "
+    points = counted(facts.points, "holdout point")
+    where = f"at a random one of {points}" if claim.measure.pointwise else f"among {points}"
+    source = "" if facts.set_aside is None else " set aside from the table"
+    return f"for this table's model, {where}{source}, "
+
+
+def banner(result: RunResult) -> Banner:
+    tone, headline = _standing(result)
+    return Banner(tone, headline, verdict(result), remarks(result))
+
+
+def _standing(result: RunResult) -> tuple[Tone, str]:
+    if result.certified:
+        certified = f"Certified for {result.claim.scope.phrase}"
+        if result.constant:
+            return "open", f"{certified}, but the predictions are constant"
+        return "certified", certified
+    constant = ", and the predictions are constant" if result.constant else ""
+    if not result.analysis.proved:
+        return "bad", f"Not certified: the script is not proved{constant}"
+    if result.withheld:
+        return "bad", f"Not certified: the certificate is withheld{constant}"
+    if result.outcome == "unstable":
+        return "bad", f"Not certified: shown to be unstable{constant}"
+    return "open", f"Not certified: undecided{constant}"
+
+
+def remarks(result: RunResult) -> list[str]:
+    """What a reader needs beside the verdict to take it rightly."""
+    lines = []
+    if result.epsilon_found and result.certified:
+        allowed = "" if is_exact(result) else ", and the error level allows for that"
+        lines.append(f"This ε is the smallest that the run can certify{allowed}.")
+    if result.table and result.table.reproduces and result.table.reproduces.matches:
+        lines.append("The full fit reproduces your fitted model on the holdout.")
+    return [*lines, *_chief_caveats(result)]
+
+
+def caveats(result: RunResult) -> list[str]:
+    return [*_chief_caveats(result), *lesser_caveats(result)]
+
+
+def _chief_caveats(result: RunResult) -> Iterator[str]:
+    table = result.table
+    if table is None:
+        return
+    if table.reproduces and not table.reproduces.matches:
+        yield _not_reproduced(result, table.reproduces.largest_difference)
+    if table.one_sided and not result.constant:
+        yield (
+            "No score on the holdout reached the threshold, in any fit. So this shows nothing about points "
+            "near it. Check the threshold, and that it is on the scale of the predictions."
+        )
+    yield "This says nothing of the population or of another table. It speaks of a random change, not the worst."
+
+
+def _not_reproduced(result: RunResult, difference: float) -> str:
+    has_size = result.facts.output != "labels" and difference < float("inf")
+    size = f" by up to {difference:.3g}" if has_size else ""
+    if result.facts.set_aside is None:
+        cause = "Were its rows, their order or its seeds different?"
+    else:
+        cause = "Give a holdout of your own, so that no rows are set aside, and fix the model's seeds."
+    return (
+        f"The full fit does not reproduce your fitted model: on the holdout they differ{size}. The verdict is "
+        f"about the full fit, `result.model`. {cause}"
+    )
+
+
+def lesser_caveats(result: RunResult) -> list[str]:
+    claim, lines = result.claim, []
+    if not result.analysis.proved:
+        lines.append(f"The script is {result.analysis.validity}, so its decision is no certificate.")
+    if result.decision:
+        lines += _decision_caveats(result)
+    if result.outcome != "undecided" and claim.alpha >= 0.5 and not is_exact(result):
+        lines.append(
+            f"This verdict is weak: α = {number(claim.alpha)} is the chance of a false one, not the "
+            "confidence. For 95% confidence, use α = 0.05."
+        )
+    lines += fit_caveats(result.facts, result.record, result.reproducible)
+    lines += warning_lines(result.warnings)
+    if result.facts.set_aside is not None:
+        lines.append(
+            f"No holdout was given, so {counted(result.facts.points, 'row')} were set aside, and no fit trained "
+            "on them. To test the model of all your rows, give a holdout."
+        )
+    if result.outcome == "undecided":
+        lines.append(
+            "Not certified does not mean unstable. Trying seeds until one passes voids the error level."
+        )
+    elif claim.scope.draws_rows:
+        lines.append(
+            "This assumes i.i.d. rows, and holds for this n only. Shuffling does not make time series or "
+            "grouped rows i.i.d."
+        )
+    return lines
+
+
+def _decision_caveats(result: RunResult) -> Iterator[str]:
+    program = result.program
+    if any(state.rests_on_coin for state in result.record.evidence.values()):
+        yield "A coin flip decided this: the same results could as well have gone uncertified."
+    elif Effect.TOSSES_COIN in program.decision.usage.effects:
+        yield "The script's decision tosses a coin, so a coin flip may have decided this."
+    if any(declared.kind.searches for declared in program.evidence):
+        xs, ys = program.resources.x_space, program.resources.y_space
+        yield f"This assumes that x and y take only the {len(xs):,} and {len(ys):,} values that are listed."
+
+
+def next_steps(result: RunResult) -> list[str]:
+    if not result.analysis.proved:
+        return ["`bbdsl check` says what keeps the script from being proved."]
+    steps = [] if result.certified or result.withheld else list(_remedies(result))
+    return [*steps, claims.TO_THE_TABLE] if result.claim.scope.draws_rows else steps
+
+
+def _remedies(result: RunResult) -> Iterator[str]:
+    claim = result.claim
+    if result.record.failed_count:
+        yield "Mend the failed rounds first: each counts as a move, however stable the other fits are."
+    if not claims.has_sizes(claim, result.facts.output):
+        yield "Claim less: a larger δ allows more moves."
+    elif not result.epsilon_found:
+        yield "Claim a larger ε. Without one, `certify` finds the smallest that holds."
+    yield "`bbdsl.diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
+    yield "`bbdsl.compare` tests other models or parameters under one α, so that you can pick the best."
+    if isinstance(claim.change, DropRows) and result.facts.output != "vector":
+        yield "`bbdsl.StabilizedClassifier` and `StabilizedRegressor` make any estimator stable by construction."
