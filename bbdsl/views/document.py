@@ -96,7 +96,7 @@ class Document:
     """The terminal and a notebook show the banner and the `summary`. JSON is `data`.
 
     A report shows the banner, the `body` (by default the summary) and the `appendix`. `plot()` draws the
-    charts that those two hold. What can take long is a function, and is called only for the form that needs it.
+    charts that those two hold. What can take long is a function, called only for a form that needs it.
     """
 
     title: str

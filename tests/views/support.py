@@ -12,7 +12,7 @@ class Page(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.tags, self.attributes, self.parts = [], [], []
+        self.tags, self.attributes, self.parts, self.drawn = [], [], [], []
         self.feed(html.read_text(encoding="utf-8") if isinstance(html, Path) else html)
         self.text = " ".join("".join(self.parts).split())
         self.tones = [
@@ -26,6 +26,8 @@ class Page(HTMLParser):
     def handle_data(self, data):
         if self.cdata_elem != "style":
             self.parts.append(data)
+        if self.tags[-1:] == ["text"]:
+            self.drawn.append(data)
 
 
 def labeller(X, y, seed):

@@ -65,8 +65,8 @@ def _experiment(claim: Claim, output: str) -> str:
     if claim.scope.draws_rows:
         where = "" if output == "vector" else " at a fresh point"
         return (
-            f"Take a model fitted to n = {claim.n:,} fresh rows from the population, with a random seed. δ* is "
-            f"the chance that {claim.change_phrase} leads to a move{where}."
+            f"Take a model fitted to n = {claim.n:,} fresh rows from the population, with a random seed. "
+            f"δ* is the chance that {claim.change_phrase} leads to a move{where}."
         )
     if output == "vector":
         where = ""
@@ -75,8 +75,8 @@ def _experiment(claim: Claim, output: str) -> str:
     else:
         where = " of a random one of the holdout points that the measure looks at"
     return (
-        "Take the model fitted to these training rows, in their order and with its own seeds. δ* is the chance "
-        f"that {claim.change_phrase} leads to a move{where}."
+        "Take the model fitted to these training rows, in their order and with its own seeds. δ* is the "
+        f"chance that {claim.change_phrase} leads to a move{where}."
     )
 
 

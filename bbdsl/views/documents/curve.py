@@ -93,8 +93,8 @@ def _caption(result: RunResult) -> str:
     if not has_bound(result):
         return f"{caption} This script's trials give no bound on it."
     caption += (
-        f" The bound is pointwise: each dot is at level α = {number(result.claim.alpha)} for its own ε alone, "
-        "not for the whole curve at once. The verdict does not rest on it."
+        f" The bound is pointwise: each dot is at level α = {number(result.claim.alpha)} for its own ε "
+        "alone, not for the whole curve at once. The verdict does not rest on it."
     )
     made, planned = len(result.distances), _planned(result)
     if made > _BOUND_TRIALS:

@@ -34,9 +34,10 @@ def _chart(result: RunResult, declared: EvidenceDeclaration, title: str) -> Char
     state, recorded = result.judgement.states[name], result.record.observations[name]
     # Where ε was found, the trials were judged again at that ε.
     values = result.observations if declared == result.evidence else [trial.value for trial in recorded]
+    ending = "rejected" if state.rejects else "did not reject"
     caption = (
         f"The evidence `{name}` {declared.kind.rule} It took {state.count:,} of "
-        f"{counted(declared.trials, 'planned trial')}, and {'rejected' if state.rejects else 'did not reject'}."
+        f"{counted(declared.trials, 'planned trial')}, and {ending}."
     )
     if 0 < len(values) < state.count:
         caption += f" The first {len(values):,} are drawn."

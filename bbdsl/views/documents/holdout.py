@@ -68,7 +68,7 @@ def groups_section(result: RunResult) -> Section:
 def accuracy_section(table: TableFindings) -> Section:
     if not table.accuracy:
         return Section("", [])
-    note = f"Of the full fit, on {counted(table.facts.points, 'holdout point')}. The claim says nothing of these."
+    note = f"Of the full fit, at {counted(table.facts.points, 'point')}. The claim says nothing of these."
     figures = KeyFigures([(_figure(score), name) for name, score in table.accuracy.items()])
     return Section("Accuracy on the holdout", [figures, Text(note, aside=True)], estimate=True)
 

@@ -52,8 +52,8 @@ def ranges_chart(table: TableFindings) -> Chart:
     caption = f"A stroke runs from the least to the greatest value of one {thing} in the {refits}."
     if len(full) > _MOST_STROKES:
         caption = (
-            f"A stroke covers all the {thing}s with about that value: it runs from their least change to their "
-            f"greatest in the {refits}."
+            f"A stroke covers all the {thing}s with about that value: it runs from their least change to "
+            f"their greatest in the {refits}."
         )
         full, below, above = _merged(full, below, above)
     caption += " More refits would widen it."

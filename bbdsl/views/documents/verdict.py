@@ -51,7 +51,8 @@ def _statement(result: RunResult) -> str:
     event = claims.event(claim, what, facts.output, result.epsilon is not None)
     bound = "above" if result.outcome == "unstable" else "at most"
     level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
-    return f"{_setting(result)}{claim.change_phrase} {event} with chance {bound} δ = {number(claim.delta)}{level}."
+    chance = f"with chance {bound} δ = {number(claim.delta)}"
+    return f"{_setting(result)}{claim.change_phrase} {event} {chance}{level}."
 
 
 def _setting(result: RunResult) -> str:
@@ -113,7 +114,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
             "No score on the holdout reached the threshold, in any fit. So this shows nothing about points "
             "near it. Check the threshold, and that it is on the scale of the predictions."
         )
-    yield "This says nothing of the population or of another table. It speaks of a random change, not the worst."
+    yield "This speaks of a random change, not the worst, and says nothing of the population or other tables."
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:
@@ -124,8 +125,8 @@ def _not_reproduced(result: RunResult, difference: float) -> str:
     else:
         cause = "Give a holdout of your own, so that no rows are set aside, and fix the model's seeds."
     return (
-        f"The full fit does not reproduce your fitted model: on the holdout they differ{size}. The verdict is "
-        f"about the full fit, `result.model`. {cause}"
+        f"The full fit does not reproduce your fitted model: on the holdout they differ{size}. The verdict "
+        f"is about the full fit, `result.model`. {cause}"
     )
 
 
@@ -144,8 +145,8 @@ def lesser_caveats(result: RunResult) -> list[str]:
     lines += warning_lines(result.warnings)
     if result.facts.set_aside is not None:
         lines.append(
-            f"No holdout was given, so {counted(result.facts.points, 'row')} were set aside, and no fit trained "
-            "on them. To test the model of all your rows, give a holdout."
+            f"No holdout was given, so {counted(result.facts.points, 'row')} were set aside, and no fit "
+            "trained on them. To test the model of all your rows, give a holdout."
         )
     if result.outcome == "undecided":
         lines.append(
@@ -188,4 +189,4 @@ def _remedies(result: RunResult) -> Iterator[str]:
     yield "`bbdsl.diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`bbdsl.compare` tests other models or parameters under one α, so that you can pick the best."
     if isinstance(claim.change, DropRows) and result.facts.output != "vector":
-        yield "`bbdsl.StabilizedClassifier` and `StabilizedRegressor` make any estimator stable by construction."
+        yield "`bbdsl.StabilizedClassifier` and `StabilizedRegressor` make a model stable by construction."
