@@ -51,16 +51,16 @@ class Population:
     def all_or_nothing(cls, at: float) -> Population:
         return cls((np.arange(10_000) < round(at * 10_000)).reshape(-1, 1, 1), at)
 
-    def observations(self, pairs: int, probes: int, rng: np.random.Generator) -> NDArray[np.float64]:
-        """Many trials' averages. A design larger than the bank gets the bank's noise, which is more."""
+    def shares(self, pairs: int, probes: int, rng: np.random.Generator) -> NDArray[np.float64]:
+        """The shares of many blocks' pairs. A design larger than the bank gets its noise, which is more."""
         blocks, banked_pairs, banked_probes = self.moves.shape
         rounds = []
         for _ in range(math.ceil(5000 / blocks)):
-            chosen = self.moves[:, rng.permutation(banked_pairs)[:pairs]]
-            rounds.append(chosen[:, :, rng.permutation(banked_probes)[:probes]].mean(axis=(1, 2)))
+            chosen = self.moves[:, np.resize(rng.permutation(banked_pairs), pairs)]
+            rounds.append(chosen[:, :, rng.permutation(banked_probes)[:probes]].mean(axis=2))
         values = np.concatenate(rounds)
         # Power is steep in δ*, so the sampling error of the mean is taken out.
-        return np.minimum(1, values * (self.at / values.mean()))
+        return values * (self.at / values.mean())
 
 
 @cache
@@ -70,21 +70,38 @@ def design(setting: Setting, rows: int) -> Mapping[str, Any]:
 
 
 def betting(setting: Setting, population: Population, rows: int, runs: int) -> Outcome:
-    """The body of std:betting, with its fits replaced by draws from the population."""
-    values, delta, rng = design(setting, rows), setting.delta, np.random.default_rng(0)
-    trials, pairs, reach = values["trials"], values["pairs"], float(values["reach"])
-    pools = {deals: population.observations(deals, values["probes"], rng) for deals in {1, pairs}}
+    """The loop of std:betting, with its fits replaced by draws from the population."""
+    values, delta = design(setting, rows), setting.delta
+    trials, pairs = values["trials"], values["pairs"]
+    aim, usual_jump = float(values["aim"]), float(values["usual_jump"])
+    shares = population.shares(pairs, values["probes"], np.random.default_rng(0))
+    sums, sums_of_squares = shares.cumsum(axis=1), (shares**2).cumsum(axis=1)
+
+    def deals(e: Betting, seen: int, total: float, squares: float) -> int:
+        jump, average = (squares + usual_jump) / (total + 1), total / seen if seen else aim
+        doubt = 3 * math.sqrt(jump * aim / max(1, seen))
+        guess = max(average - doubt, min(average + doubt, aim))
+        left = trials - e.count
+        margin = 1 - (1 - delta) * math.exp((e.goal - e.log_wealth) / left) - guess
+        if margin < 0 or (seen and not total):
+            return 1
+        useful = 1 + values["caution"] * guess * jump / max(left * margin**2, 1e-12)
+        return math.floor(min(useful, pairs, pairs if seen else 24))
+
     start = Betting.start(trials, Fraction(str(ALPHA)), Fraction(str(delta)))
     certified = fits = 0
     for run in range(runs):
-        e = start
-        for draw in np.random.default_rng(run).integers(len(pools[1]), size=trials).tolist():
-            deals = 1 if e.total + delta < e.count * reach / 2 else pairs
-            e = e.observe(pools[deals].item(draw))
-            fits += 2 * deals
+        e, seen, total, squares = start, 0, 0.0, 0.0
+        for block in np.random.default_rng(run).integers(len(shares), size=trials).tolist():
+            dealt = deals(e, seen, total, squares) if pairs > 1 else 1
+            moved = sums.item(block, dealt - 1)
+            e = e.observe(min(1.0, moved / dealt))
+            seen, total = seen + dealt, total + moved
+            squares += sums_of_squares.item(block, dealt - 1)
             if e.rejects or e.refutes or (e.decided and e.total <= 2 * delta * e.count):
                 break
         certified += e.rejects
+        fits += 2 * seen
     return Outcome(certified / runs, fits / runs, trials)
 
 

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import ClassVar
 
 from attrs import frozen
 
 from bbdsl.stats.evidence.betting import Betting, stake_that_gains
 from bbdsl.stats.evidence.martingale import ALL_IN
+
+# As a share of the stake that Z = 1 would turn into ruin. At δ = 0.1 and a level of 0.05, it is the least
+# with which zeros reject after 29 observations, as soon as any valid test can.
+_EAGER = 0.98
 
 
 @frozen
@@ -20,11 +25,17 @@ class EagerBetting(Betting):
     word: ClassVar[str] = "eager_betting"
 
     def _stake(self) -> float:
-        delta = self.delta_below
-        ruin = 1 / (1 - delta)
-        stake = 0.98 * ruin
-        if self.total and self._jump > delta:
-            edge = delta - (self.total + 5) / (self.count + 10 / delta)
-            stake = min(stake, edge / (delta * (self._jump - delta)))
+        delta, jump = self.delta_below, self._jump
         pace = (self.goal - self.log_wealth) / self._left
+        ruin = 1 / (1 - delta)
+
+        stake = ruin * _EAGER
+        variance = delta * (jump - delta)
+        if self.total > 0 and variance > 0:
+            # The mean starts from 0.4 δ, with the weight of the trials in which H0 expects ten jumps.
+            weight = 10 * jump / delta
+            edge = delta - (self.total + weight * 0.4 * delta) / (self.count + weight)
+            by_kelly, by_deadline = edge / variance, math.sqrt(1.5 * pace / variance)
+            stake = min(stake, max(by_deadline, by_kelly))
+        # Never so little that a run of zeros would fall short.
         return min(max(stake, stake_that_gains(pace, delta)), ruin * ALL_IN)
