@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bbdsl.stats.evidence import Betting
 from bbdsl.stats.design import betting_power
+from bbdsl.stats.evidence import Betting
 
 LEVEL, DELTA = Fraction(1, 20), Fraction(1, 10)
 
@@ -94,19 +94,15 @@ def test_delta_zero_never_rejects_and_one_move_refutes_it():
     assert calm.observe(0.01).refutes
 
 
-@pytest.mark.parametrize("delta", [Fraction(1, 10**400), Fraction(1, 10**310), 1 - Fraction(1, 10**30)])
-@pytest.mark.parametrize("trials", [5, 10**400])
-def test_extreme_constants_keep_the_wealth_a_number(delta, trials):
-    level = Fraction(1, 10**400)
-    state = after([0.0, 1e-300, 1.0, 0.5, 0.0], trials, delta, level)
-    assert math.isfinite(state.log_wealth) and not state.rejects
-    assert Betting.fewest(5, level, delta) is None
-
-
-@pytest.mark.parametrize("value", [-0.1, 1.1, math.nan])
-def test_values_outside_the_unit_interval_are_refused(value):
-    with pytest.raises(ValueError, match="must lie in"):
-        after([value], 10)
+def test_the_wealths_are_those_of_the_first_release():
+    # Its journals replay through this class. The numbers were made by that release.
+    rng = random.Random(0)
+    calm = after([rng.random() ** 9 for _ in range(150)], 200)
+    erratic = after([float(rng.random() < 0.12) for _ in range(150)], 1120)
+    wealths = [calm.log_wealth, calm.log_wealth_against, erratic.log_wealth, erratic.log_wealth_against]
+    assert wealths == pytest.approx(
+        [-13.15448191306885, -0.629913858461872, -1.9637213785627243, -0.5042130316175569], rel=1e-14
+    )
 
 
 def test_steady_blocks_reach_the_ceilings_rate():

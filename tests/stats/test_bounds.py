@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 from bbdsl.stats import bounds
-from bbdsl.stats.evidence import Betting
+from bbdsl.stats.evidence import Betting, Census
 
 LEVEL, DELTA = Fraction(1, 20), Fraction(1, 10)
 
@@ -105,3 +105,20 @@ def test_no_estimate_without_a_margin():
     assert bounds.trials_to_decide([0.0, 0.21], DELTA, LEVEL) > bounds.trials_to_decide(
         [0, 0.3], DELTA, LEVEL
     )
+
+
+def test_a_census_gives_exact_answers():
+    # Of the 40 distances, the 4 above 3.6 are a tenth.
+    trials = list((np.arange(1, 41) / 10).reshape(4, 10))
+    assert bounds.smallest_epsilon(trials, 4, DELTA, LEVEL, Census) == 3.6
+    assert bounds.smallest_epsilon(trials, 4, Fraction(0), LEVEL, Census) == 4.0
+    assert bounds.smallest_delta(trials, 4, 3.0, LEVEL, Census) == 0.25
+    assert bounds.delta_lower_bound(trials, 4, 3.0, LEVEL, Census) == 0.25
+    for point in bounds.curve(trials, 4, LEVEL, kind=Census):
+        assert point.low == point.high == pytest.approx(1 - point.epsilon / 4)
+
+
+def test_an_unfinished_census_allows_for_the_changes_that_it_did_not_try():
+    trials = [np.zeros(5)] * 8
+    assert bounds.smallest_epsilon(trials, 10, DELTA, LEVEL, Census) is None
+    assert bounds.smallest_delta(trials, 10, 0.0, LEVEL, Census) == 0.2
