@@ -4,26 +4,68 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
-from attrs import define
+from attrs import define, evolve
 
 from bbdsl import limits
+from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
+from bbdsl.runtime import interim  # noqa: F401
 from bbdsl.runtime.record import FailedRound, Used
 
 if TYPE_CHECKING:
+    from bbdsl.algorithms.kinds import Model
     from bbdsl.algorithms.learner import Learner
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
 
-# The predictions, or the error in their place; the model, where it is kept; the seconds taken.
-Outcome = tuple[Predictions | RunError, Any, float]
+
+class Outcome(NamedTuple):
+    """`model` is None unless it was asked for, and a `PackedModel` if another process made it."""
+
+    result: Predictions | RunError
+    model: Model | PackedModel | None = None
+    seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    # What kind of predictions these are.
+    output: str = ""
+
+
+@define(eq=False)
+class PackedModel:
+    """Holds the reason instead, where the model could not be packed."""
+
+    packed: bytes | str
+
+
+class Task(NamedTuple):
+    """All that the algorithm is told of a round."""
+
+    data: Rows
+    seed: int
+    own_seeds: bool
+    points: Rows
+    keep_model: bool
+    checks_pointwise: bool
+
+    def perform(self, learner: Learner) -> Outcome:
+        """The only call of the algorithm, in whichever process."""
+        started = perf_counter()
+        try:
+            model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
+            predictions = learner.predict(model, self.points)
+            if self.checks_pointwise:
+                learner.check_pointwise(model, self.points, predictions)
+        except (FitError, EvaluationError) as error:
+            return Outcome(error, None, perf_counter() - started)
+        kept = model if self.keep_model else None
+        return Outcome(predictions, kept, perf_counter() - started, tuple(model.warnings), learner.output)
 
 
 @define(eq=False)
@@ -40,10 +82,20 @@ class Fit:
     own_seeds: bool = False
     # The model is wanted too. It stays None if a journal answers for the round.
     keep_model: bool = False
-    result: Any = None
-    model: Any = None
+    # The round fails if the answer at a point depends on the other points.
+    checks_pointwise: bool = False
+    result: Predictions | RunError | None = None
+    model: Model | PackedModel | None = None
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
+
+    def task(self, keep_model: bool = False) -> Task:
+        keep_model = keep_model or self.keep_model
+        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks_pointwise)
+
+    def unfitted(self) -> Fit:
+        """The same round, to be run again."""
+        return evolve(self, result=None, model=None, seconds=0.0, warnings=())
 
     def failure(self, error: RunError) -> FailedRound:
         rows = tuple(self.data.index[:_ROWS_NAMED].tolist())
@@ -84,16 +136,28 @@ class Failures:
             self.rounds.append(fit.failure(error))
 
 
-def perform(
-    learner: Learner, data: Rows, seed: int, points: Rows, keep_model: bool, own_seeds: bool = False
-) -> Outcome:
-    """The only call of the algorithm, in whichever process."""
-    started = perf_counter()
-    try:
-        model = learner.fit(data, seed, own_seeds=True) if own_seeds else learner.fit(data, seed)
-        return learner.predict(model, points), model if keep_model else None, perf_counter() - started
-    except (FitError, EvaluationError) as error:
-        return error, None, perf_counter() - started
+def model_of(fit: Fit, learner: Learner) -> Model:
+    """A finished round's model. It is fitted again here if a journal answered for the round."""
+    if isinstance(fit.result, RunError):
+        raise RoundError.of(fit.failure(FitError(f"{fit.result} Its model is needed.")))
+    if isinstance(fit.model, PackedModel):
+        fit.model = _unpacked(fit.model, learner)
+    if fit.model is None:
+        outcome = fit.task(keep_model=True)._replace(points=NO_POINTS).perform(learner)
+        if isinstance(outcome.result, RunError):
+            raise RoundError.of(fit.failure(outcome.result)) from outcome.result.__cause__
+        fit.model = outcome.model
+    return cast("Model", fit.model)
+
+
+def _unpacked(model: PackedModel, learner: Learner) -> Model:
+    problem = model.packed
+    if isinstance(problem, bytes):
+        try:
+            return learner.load_model(problem)
+        except Exception as error:
+            problem = explain(error)
+    raise RunError(f"A model is needed that a worker cannot send back: {problem} Use one job.")
 
 
 class Backend:
@@ -101,17 +165,18 @@ class Backend:
 
     # Whether `submit` may return before the round is finished.
     runs_ahead = False
+    # The fewest fits with which the run could certify, where that is known.
+    fewest_fits = 0
 
     def __init__(self, learner: Learner, keep_models: bool) -> None:
         self.learner, self.keep_models = learner, keep_models
         self.on_finish: Callable[[Fit], None] | None = None
 
     def submit(self, fit: Fit) -> None:
-        keep_model = self.keep_models or fit.keep_model
-        self.finish(fit, perform(self.learner, fit.data, fit.int_seed, fit.points, keep_model, fit.own_seeds))
+        self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        fit.result, fit.model, fit.seconds = outcome
+        fit.result, fit.model, fit.seconds, fit.warnings, _ = outcome
         if self.on_finish is not None:
             self.on_finish(fit)
 
@@ -135,8 +200,34 @@ class Backend:
     def close(self, finished: bool) -> None:
         """Ends all work. `finished` is false after an error or an interrupt."""
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         self.open()
+        return self
 
-    def __exit__(self, error_type: Any, *_: Any) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         self.close(finished=error_type is None)
+
+
+class Forwarding(Backend):
+    """Stands between a run and another back end."""
+
+    def __init__(self, inner: Backend) -> None:
+        super().__init__(inner.learner, inner.keep_models)
+        self.inner, self.runs_ahead = inner, inner.runs_ahead
+
+    def submit(self, fit: Fit) -> None:
+        self.inner.submit(fit)
+
+    def wait(self, fit: Fit) -> None:
+        self.inner.wait(fit)
+
+    def window(self) -> int:
+        return self.inner.window()
+
+    def settled(self, fit: Fit) -> None:
+        self.inner.settled(fit)
+
+
+def perform(learner, data, seed, points, keep_model):  # type: ignore[no-untyped-def]
+    """Until reads.py uses `model_of`."""
+    return Task(data, seed, False, points, keep_model, False).perform(learner)[:3]

@@ -1,4 +1,4 @@
-"""Checks a request to run, and chooses its back end and its journal."""
+"""Runs a program on its back end, with its journal and its confirmation."""
 
 from __future__ import annotations
 
@@ -6,20 +6,22 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
-from bbdsl import limits
-from bbdsl.algorithms import process
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
+from bbdsl.runtime.backends.confirming import Confirming
+from bbdsl.runtime.backends.places import Places
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
-from bbdsl.runtime.journal.header import Header
-from bbdsl.runtime.journal.recording import Journal, Journaled
+from bbdsl.runtime.journal.header import JournalHeader
+from bbdsl.runtime.journal.recording import Journal
+from bbdsl.runtime.journal.resuming import Journaled
+from bbdsl.runtime.journal.unasked import with_unasked_journal
 from bbdsl.runtime.reads import ask_directly
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.session import interpret
@@ -43,7 +45,7 @@ def run_program(
     executor: Executor | None = None,
     scheduler: str | None = None,
     journal: str | os.PathLike[str] | None = None,
-    journal_after: float | None = None,
+    journal_folder: str | os.PathLike[str] | None = None,
     on_journal: Callable[[Path], None] | None = None,
     notes: Mapping[str, Any] | None = None,
     externs: Externs | None = None,
@@ -51,93 +53,82 @@ def run_program(
     timeout: float | None = None,
     progress: Callable[[Used], None] | None = None,
     details: bool = True,
+    certifies: Callable[[RunRecord], bool] | None = None,
 ) -> RunRecord:
     """Runs a checked program. Any error on the way is a `RunError`, never a decision.
 
     `source` and `overrides` are what the program was checked from; a journal stores them, with `notes`.
-    With `journal_after`, a journal that does not exist yet is begun only after that many seconds.
+    With no `journal`, a long run keeps one in `journal_folder`.
     `on_journal(path)` is called once a journal is in use. `scheduler` is a Dask scheduler's address.
     `timeout` is in seconds a round. Without `details`, the record holds only totals and evidence.
+    Where `certifies(record)` holds, a round of the user's own code is first confirmed in a new process.
     """
     check_supplied(program.externs, externs or {})
-    _check_options(seed, jobs, failures, timeout)
-    seed, failures_move = int(seed), failures == "moved"
+    seed = checked_seed(seed)
+    if failures not in ("stop", "moved"):
+        raise RequestError(f'failures must be "stop" or "moved", not {failures!r}.')
     externs = {name: function for name, function in (externs or {}).items() if name in program.externs}
-    with ExitStack() as stack:
-        kept = None
-        if journal is not None:
-            if not source:
-                raise RequestError("A journal needs the source of the script.")
-            header = Header.of(source, overrides or {}, seed, learner, externs, notes or {})
-            kept = Journal(Path(journal), header, journal_after, on_journal)
-            stack.enter_context(kept)
-        if scheduler is not None:
-            from bbdsl.runtime.backends.executors import dask_executor
+    failures_move, epsilon = failures == "moved", program.claim.epsilon
+    places = Places(jobs, executor, scheduler, timeout)
 
-            if executor is not None:
-                raise RequestError("Give an executor or a scheduler, not both.")
-            executor = stack.enter_context(dask_executor(scheduler))
-        backend = _backend(learner, program.resources.models == "transparent", jobs, executor, timeout)
-        journaled = None if kept is None else Journaled(backend, kept, failures_move)
-        with learner.session(), backend:
-            record = interpret(
-                program,
-                journaled or backend,
-                ask_directly if kept is None else kept.ask,
-                sizes=(dataset.labeled, dataset.unlabeled),
-                seed=seed,
-                output=learner.output,
-                failures_move=failures_move,
-                externs=externs,
-                progress=progress,
-                details=details,
-            )
-        if kept is not None and journaled is not None:
-            kept.end(record)
-            resumed = min(journaled.resumed, record.used.fits)
-            record = evolve(record, resumed=resumed, journal=kept.path)
+    def run(kept: Journal | None) -> RunRecord:
+        with kept or nullcontext():
+            with places.open(learner, program.resources.models == "transparent") as backend:
+                backend.fewest_fits = _fewest_fits(program) if dataset.is_table else 0
+                journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
+                confirming = None
+                if certifies is not None and not learner.is_sealed and not (kept and kept.was_confirmed):
+                    confirming = Confirming(journaled or backend)
+                record = interpret(
+                    program,
+                    confirming or journaled or backend,
+                    ask_directly if journaled is None else journaled.ask,
+                    sizes=(dataset.labeled, dataset.unlabeled),
+                    seed=seed,
+                    output=learner.output,
+                    failures_move=failures_move,
+                    externs=externs,
+                    progress=progress,
+                    details=details,
+                )
+                if journaled is not None:
+                    journaled.confirm()
+                    record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
+            if confirming is not None and certifies is not None and certifies(record):
+                confirming.confirm(epsilon, timeout)
+            if kept is not None:
+                record = evolve(record, journal=kept.end(record))
         return evolve(record, discarded=backend.discarded()) if backend.runs_ahead else record
+
+    if journal is None and journal_folder is None:
+        return run(None)
+    if not source:
+        raise RequestError("A journal needs the source of the script.")
+    header = JournalHeader.of(source, overrides or {}, seed, learner, externs, notes or {})
+    if journal is not None:
+        return run(Journal(Path(journal), header, on_journal))
+    return with_unasked_journal(run, Path(journal_folder or ""), header, failures, on_journal)
+
+
+def open_backend(
+    learner: Learner,
+    *,
+    jobs: int | str = 1,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+) -> AbstractContextManager[Backend]:
+    """For rounds that no script asks for."""
+    return Places(jobs, executor, scheduler, timeout).open(learner, keep_models=False)
+
+
+def _fewest_fits(program: Program) -> int:
+    """The full fit, and the refits that certify a table's model if nothing moves."""
+    alpha, delta = program.claim.alpha, program.claim.delta
+    return 1 + math.ceil(math.log(alpha) / math.log1p(-delta)) if 0 < alpha < 1 and 0 < delta < 1 else 0
 
 
 def checked_seed(seed: Any) -> int:
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**128:
         raise RequestError(f"The seed must be a whole number from 0 to 2^128 − 1, not {seed!r:.60}.")
     return int(seed)
-
-
-def _check_options(seed: Any, jobs: Any, failures: Any, timeout: Any) -> None:
-    checked_seed(seed)
-    if jobs not in ("auto", -1) and not (
-        isinstance(jobs, numbers.Integral) and 1 <= int(jobs) <= limits.JOBS
-    ):
-        raise RequestError(
-            f'jobs must be "auto", -1 (every core) or from 1 to {limits.JOBS:,}, not {jobs!r}.'
-        )
-    if failures not in ("stop", "moved"):
-        raise RequestError(f'failures must be "stop" or "moved", not {failures!r}.')
-    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
-        raise RequestError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
-
-
-def _backend(
-    learner: Learner, keep_models: bool, jobs: int | str, executor: Executor | None, timeout: float | None
-) -> Backend:
-    if executor is not None:
-        from bbdsl.runtime.backends.executors import Executors
-
-        if not callable(getattr(executor, "submit", None)):
-            raise RequestError(f"The executor is a {type(executor).__name__}, which has no `submit`.")
-        workers = None if jobs in ("auto", -1, 1) else int(jobs)
-        return Executors(learner, keep_models, executor, workers, timeout)
-    if jobs == 1 and timeout is None:
-        return Backend(learner, keep_models)
-    from bbdsl.runtime.backends.processes import Automatic, Processes
-
-    workers = process.session.cores() if jobs in ("auto", -1) else int(jobs)
-    if jobs != "auto" or timeout is not None:
-        # Only a fit in another process can be ended.
-        return Processes(learner, keep_models, workers, timeout)
-    # A model may not survive the way back from a worker, which a default must not risk.
-    if workers == 1 or keep_models:
-        return Backend(learner, keep_models)
-    return Automatic(learner, keep_models, workers)

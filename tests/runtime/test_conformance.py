@@ -39,7 +39,7 @@ def backend(request):
             yield {"executor": executor}
     elif request.param == "2 jobs, large table":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("bbdsl.runtime.backends.excerpts.LARGE_CELLS", 0)
+            patch.setattr("bbdsl.runtime.backends.large_tables.LARGE_CELLS", 0)
             yield {"jobs": 2}
     elif request.param == "dask":
         yield {"scheduler": request.getfixturevalue("dask_address")}

@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, RunError
-from bbdsl.runtime.backends import excerpts, processes
-from bbdsl.runtime.backends.shipping import Job
+from bbdsl.runtime.backends import large_tables, automatic
+from bbdsl.runtime.backends.job import Job
 from bbdsl.runtime.fits import RoundError
 from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Spy, run, shifted_mean
 
@@ -121,7 +121,7 @@ def test_a_large_table_stays_here_and_gives_the_same_record(monkeypatch, contain
     dataset = Dataset.of(container(X), np.array(["a", "b", "c"])[np.arange(600) // 200])
     tree = DecisionTreeClassifier()
     whole = len(Job.of(Learner.of(tree, dataset), False).pack())
-    monkeypatch.setattr(excerpts, "LARGE_CELLS", 0)
+    monkeypatch.setattr(large_tables, "LARGE_CELLS", 0)
     assert len(Job.of(Learner.of(tree, dataset), False).pack()) < whole / 4
     assert run(SEQUENTIAL, tree, dataset=dataset, jobs=2) == run(SEQUENTIAL, tree, dataset=dataset)
 
@@ -131,7 +131,7 @@ def test_auto_moves_slow_fits_to_workers_and_keeps_cheap_ones(tmp_path, monkeypa
     spy = Spy(tmp_path)
     run(FORTY, spy, jobs="auto")
     assert {call["pid"] for call in spy.calls()} == {os.getpid()}
-    monkeypatch.setattr(processes, "_START_SECONDS", 0.0)
+    monkeypatch.setattr(automatic, "START_SECONDS", 0.0)
     spy = Spy(tmp_path, seconds=0.005)
     assert run(FORTY, spy, jobs="auto") == run(FORTY)
     assert spy.calls()[-1]["pid"] != os.getpid()
@@ -147,7 +147,7 @@ def test_an_algorithm_that_cannot_be_sent(monkeypatch):
 
     with pytest.raises(AlgorithmError, match="cannot be sent"):
         run(FORTY, locked, jobs=2)
-    monkeypatch.setattr(processes, "_START_SECONDS", 0.0)
+    monkeypatch.setattr(automatic, "START_SECONDS", 0.0)
     assert run(FORTY, locked, jobs="auto") == run(FORTY)
 
 

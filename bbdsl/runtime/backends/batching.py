@@ -8,7 +8,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from bbdsl.errors import FitError
-from bbdsl.runtime.backends.shipping import Job
+from bbdsl.runtime.backends.job import Job
 from bbdsl.runtime.fits import Backend, Fit, Outcome
 from bbdsl.runtime.record import Used
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _LARGEST_BATCH = 64
 # The interpreter runs this many batches for each worker ahead of the oldest unfinished round.
 _BATCHES_AHEAD = 3
+# Fits on a whole table are costly. No more than this many are started past the earliest certificate.
+_MOST_WASTED = 2
 
 
 class Batching(Backend, ABC):
@@ -32,6 +34,7 @@ class Batching(Backend, ABC):
         self.waiting: deque[Fit] = deque()
         self.batch_size = 1
         self._mean_seconds = 0.0
+        self._latest_settled = 0
         # The rounds that a worker has been given and the run has not come to.
         self._started: set[Fit] = set()
 
@@ -49,7 +52,11 @@ class Batching(Backend, ABC):
             self.exchange(block=True)
 
     def window(self) -> int:
-        return _BATCHES_AHEAD * self.workers * self.batch_size
+        if not self.learner.dataset.is_table:
+            return _BATCHES_AHEAD * self.workers * self.batch_size
+        busy = self.workers * self.batch_size + 1
+        allowed = self.fewest_fits + _MOST_WASTED - self._latest_settled
+        return min(busy, allowed) if allowed > _MOST_WASTED else busy
 
     def next_batch(self, idle: int) -> list[Fit]:
         """The oldest waiting rounds, leaving a fair share for the other idle workers."""
@@ -64,16 +71,27 @@ class Batching(Backend, ABC):
         self.waiting.extendleft(reversed(batch))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        self._mean_seconds = (3 * (self._mean_seconds or outcome[2]) + outcome[2]) / 4
+        self._mean_seconds = (3 * (self._mean_seconds or outcome.seconds) + outcome.seconds) / 4
         fitting = int(self.batch_seconds / max(self._mean_seconds, 1e-6))
         self.batch_size = max(1, min(fitting, self.batch_size + 1, _LARGEST_BATCH))
         super().finish(fit, outcome)
+
+    def finish_sent(self, fit: Fit, outcome: Outcome) -> None:
+        """For a round from another process, of which this learner has seen nothing."""
+        self.learner.warnings.update(outcome.warnings)
+        try:
+            if outcome.output:
+                self.learner.settle_output(outcome.output)
+        except FitError as error:
+            outcome = Outcome(error, None, outcome.seconds)
+        self.finish(fit, outcome)
 
     def timed_out(self) -> FitError:
         return FitError(f"{self.learner.name} timed out after {self.timeout:g} s.")
 
     def settled(self, fit: Fit) -> None:
         self._started.discard(fit)
+        self._latest_settled = fit.number
 
     def discarded(self) -> Used:
         fits = self._started

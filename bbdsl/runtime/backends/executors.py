@@ -1,4 +1,4 @@
-"""The back end of `executor` and `scheduler`: any `concurrent.futures` executor, Dask's among them.
+"""The back end of `executor`: any `concurrent.futures` executor.
 
 A task names its job by a token. A worker that lacks the job says so without fitting, and only then is
 the job, with its table, sent along.
@@ -6,112 +6,156 @@ the job, with its table, sent along.
 
 from __future__ import annotations
 
+import itertools
 import os
 import pickle
+import platform
 import uuid
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from bbdsl.algorithms.failures import explain
-from bbdsl.errors import RequestError, RunError
+from bbdsl.errors import RunError
 from bbdsl.runtime.backends.batching import Batching
-from bbdsl.runtime.backends.shipping import Job, Task
-from bbdsl.runtime.fits import Fit, Outcome
+from bbdsl.runtime.backends.job import Job
+from bbdsl.runtime.fits import Fit, Outcome, Task
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
 
-_CONNECT_SECONDS = 10
 _JOBS_KEPT = 2
+_LONGEST_WAIT_SECONDS = 1.0
 # The jobs of runs in this process, which threads use as they are; and those that were sent here.
 _own_jobs: dict[tuple[str, int], Job] = {}
-_received_jobs: dict[str, Job] = {}
+_received_jobs: dict[str, Job | bytes] = {}
 
 
-def run_batch(token: str, packed: bytes | None, tasks: list[Task]) -> list[Outcome] | None:
-    own = _own_jobs.get((token, os.getpid()))
-    job = own or _received_jobs.get(token)
+class Reply(NamedTuple):
+    """`outcomes` is None from a worker that lacks the job."""
+
+    worker: tuple[str, int]
+    outcomes: list[Outcome] | None
+
+
+def receive_job(token: str, packed: bytes) -> None:
+    for old in list(_received_jobs)[: 1 - _JOBS_KEPT]:
+        _received_jobs.pop(old, None)
+    _received_jobs[token] = packed
+
+
+def forget_job(token: str) -> None:
+    _received_jobs.pop(token, None)
+
+
+def run_batch(token: str, packed: bytes | None, tasks: list[Task]) -> Reply:
+    if own := _own_jobs.get((token, os.getpid())):
+        with own.session():
+            return Reply(_this_process(), [task.perform(own.learner) for task in tasks])
+    if packed is not None and token not in _received_jobs:
+        receive_job(token, packed)
+    job = _received_jobs.get(token)
     if job is None:
-        if packed is None:
-            return None
-        for old in list(_received_jobs)[: 1 - _JOBS_KEPT]:
-            _received_jobs.pop(old, None)
-        job = _received_jobs[token] = pickle.loads(packed)
+        return Reply(_this_process(), None)
+    if isinstance(job, bytes):
+        job = _received_jobs[token] = pickle.loads(job)
+        job.learner.check_loads()
     with job.session():
-        return [job.perform(task, sent=own is None) for task in tasks]
+        return Reply(_this_process(), [job.perform(task) for task in tasks])
+
+
+def _this_process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
+
+
+class _Sent(NamedTuple):
+    batch: list[Fit]
+    serial: int
+    time: float
 
 
 class Executors(Batching):
     batch_seconds = 0.1
+    call: Callable[..., Reply] = staticmethod(run_batch)
 
     def __init__(
-        self,
-        learner: Learner,
-        keep_models: bool,
-        executor: Executor,
-        workers: int | None,
-        timeout: float | None,
+        self, learner: Learner, keep_models: bool, executor: Executor, workers: int, timeout: float | None
     ) -> None:
-        # A Dask client's own futures are not those of `concurrent.futures`.
-        if hasattr(executor, "get_executor"):
-            executor = executor.get_executor(pure=False)
-        super().__init__(learner, keep_models, workers or _size_of(executor), timeout)
+        super().__init__(learner, keep_models, workers, timeout)
         self._executor = executor
-        self._token = uuid.uuid4().hex
+        self.token = uuid.uuid4().hex
         self._packed: bytes | None = None
-        self._running: dict[Future[Any], tuple[list[Fit], float]] = {}
+        self._running: dict[Future[Reply], _Sent] = {}
+        self._serials = itertools.count()
+        # For each worker that lacked the job, the serial of the last batch that was sent with it in reply.
+        self._delivered: dict[tuple[str, int], int] = {}
+        self._last_news = 0.0
         if timeout is not None:
             self.batch_seconds = 0
 
     def open(self) -> None:
-        _own_jobs[self._token, os.getpid()] = self.job
+        _own_jobs[self.token, os.getpid()] = self.job
+
+    def packed(self) -> bytes:
+        self._packed = self._packed or self.job.pack()
+        return self._packed
+
+    def arguments(self, serial: int) -> tuple[object, ...]:
+        """What `call` takes before the arguments of `run_batch`."""
+        return ()
+
+    def check_alive(self) -> None:
+        """Called after each second without news."""
 
     def exchange(self, block: bool) -> None:
         while self.waiting and len(self._running) < self.workers:
             self._send(self.next_batch(self.workers - len(self._running)), None)
         if not self._running:
             return
-        patience = None
-        if self.timeout is not None:
-            oldest = min(began for _, began in self._running.values())
-            patience = min(max(0.0, oldest + self.timeout - monotonic()), 3600)
-        wait(self._running, patience if block else 0, FIRST_COMPLETED)
-        for future, (batch, began) in list(self._running.items()):
-            if future.done():
-                del self._running[future]
-                self._receive(future, batch)
-            elif self.timeout is not None and monotonic() - began > self.timeout:
-                self._abandon(future, batch[0])
+        patience = min(max(0.0, self._time_left()), _LONGEST_WAIT_SECONDS) if block else 0
+        done, _ = wait(self._running, patience, FIRST_COMPLETED)
+        for future in [future for future in self._running if future in done]:
+            self._receive(future)
+        if not done and self._time_left() < 0:
+            self._abandon(next(iter(self._running)))
+        elif not done and block:
+            self.check_alive()
 
-    def _send(self, batch: list[Fit], packed: bytes | None) -> None:
+    def _time_left(self) -> float:
+        """Of the oldest batch, which may have stood in the executor's queue until the last one ended."""
+        if self.timeout is None:
+            return float("inf")
+        return max(next(iter(self._running.values())).time, self._last_news) + self.timeout - monotonic()
+
+    def _send(self, batch: list[Fit], packed: bytes | None) -> int:
+        serial, tasks = next(self._serials), [self.job.task(fit) for fit in batch]
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                # The rounds' numbers make each call distinct, so Dask cannot merge two.
-                future = self._executor.submit(
-                    run_batch, self._token, packed, list(map(self.job.task, batch))
-                )
+            future = self._executor.submit(self.call, *self.arguments(serial), self.token, packed, tasks)
         except Exception as error:
             self._fail(batch, error)
         else:
-            self._running[future] = batch, monotonic()
+            self._running[future] = _Sent(batch, serial, monotonic())
+        return serial
 
-    def _receive(self, future: Future[Any], batch: list[Fit]) -> None:
+    def _receive(self, future: Future[Reply]) -> None:
+        batch, serial, _ = self._running.pop(future)
+        self._last_news = monotonic()
         try:
-            outcomes = future.result()
+            worker, outcomes = future.result()
         except (Exception, CancelledError) as error:
             self._fail(batch, error)
             return
         if outcomes is None:
-            self._packed = self._packed or self.job.pack()
-            self._send(batch, self._packed)
+            if serial < self._delivered.get(worker, -1):
+                self._send(batch, None)
+            else:
+                self._delivered[worker] = self._send(batch, self.packed())
             return
+        finish = self.finish if worker == _this_process() else self.finish_sent
         for fit, outcome in zip(batch, outcomes, strict=True):
-            self.finish(fit, outcome)
+            is_late = self.timeout is not None and outcome.seconds > self.timeout
+            finish(fit, Outcome(self.timed_out(), None, outcome.seconds) if is_late else outcome)
 
     def _fail(self, batch: list[Fit], cause: BaseException) -> None:
         """An executor does not tell which round broke it, so this never counts as a move."""
@@ -121,41 +165,16 @@ class Executors(Batching):
             error.__cause__ = cause
             fit.result = error
 
-    def _abandon(self, future: Future[Any], fit: Fit) -> None:
-        del self._running[future]
+    def _abandon(self, future: Future[Reply]) -> None:
+        (fit,) = self._running.pop(future).batch
         future.cancel()
         # An executor cannot end a running call, so that worker is lost.
         self.workers -= 1
         if not self.workers:
             raise RunError(f"{fit.failure(self.timed_out())} Every worker of the executor is now stuck.")
-        self.finish(fit, (self.timed_out(), None, self.timeout or 0.0))
+        self.finish(fit, Outcome(self.timed_out(), None, self.timeout or 0.0))
 
     def close(self, finished: bool) -> None:
         for future in self._running:
             future.cancel()
-        _own_jobs.pop((self._token, os.getpid()), None)
-
-
-def _size_of(executor: Any) -> int:
-    """`Executor` has no public way to ask this. `jobs` overrides the answer."""
-    client = getattr(executor, "_client", None)
-    size = len(client.nthreads()) if hasattr(client, "nthreads") else getattr(executor, "_max_workers", None)  # type: ignore[union-attr]
-    return size or os.cpu_count() or 1
-
-
-@contextmanager
-def dask_executor(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise RequestError("A Dask cluster needs the dask extra: pip install distributed") from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except Exception as error:
-        raise RequestError(f"No Dask scheduler answers at {address}: {explain(error)}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-        except TimeoutError:
-            raise RequestError(f"The Dask scheduler at {address} has no workers. Start some.") from None
-        yield client.get_executor(pure=False)
+        _own_jobs.pop((self.token, os.getpid()), None)

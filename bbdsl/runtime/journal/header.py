@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from attrs import asdict, evolve, fields, frozen
+from attrs import asdict, evolve, field, fields_dict, frozen
 
 from bbdsl.algorithms.identity import fingerprint
 from bbdsl.runtime.externs import Externs
@@ -17,12 +17,13 @@ from bbdsl.version import __version__
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
+    from bbdsl.runtime.journal.store import Store
 
 _HASHED = {"script": "script", "data": "table", "algorithm": "algorithm", "externs": "set of externs"}
 
 
 @frozen
-class Header:
+class JournalHeader:
     source: str
     overrides: Mapping[str, Any]
     seed: int
@@ -34,6 +35,8 @@ class Header:
     unlabeled: int
     output: str
     notes: Mapping[str, Any]
+    # False in journals of the first release, whose hashes of the user's code cannot be made again.
+    hashes_whole_algorithm: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(
@@ -44,7 +47,7 @@ class Header:
         learner: Learner,
         externs: Externs,
         notes: Mapping[str, Any],
-    ) -> Header:
+    ) -> JournalHeader:
         dataset = learner.dataset
         hashes = {
             "script": hashlib.sha256(source.encode()).hexdigest(),
@@ -54,31 +57,44 @@ class Header:
         }
         versions = {"bbdsl": __version__, "python": platform.python_version(), **learner.versions()}
         sizes = dataset.labeled, dataset.unlabeled
-        return cls(source, overrides, seed, hashes, versions, *sizes, learner.output, notes)
+        return cls(
+            source,
+            overrides,
+            seed,
+            hashes,
+            versions,
+            *sizes,
+            learner.output,
+            notes,
+            hashes_whole_algorithm=True,
+        )
 
     def to_json(self) -> dict[str, Any]:
         overrides = {name: _encoded(value) for name, value in self.overrides.items()}
         return asdict(evolve(self, overrides=overrides, notes=dict(self.notes)), recurse=False)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Header:
-        header = cls(**{field.name: stored[field.name] for field in fields(cls)})
-        return evolve(header, overrides={name: _decoded(value) for name, value in header.overrides.items()})
+    def read(cls, store: Store) -> JournalHeader:
+        header = cls(**{name: store.header[name] for name in fields_dict(cls) if name in store.header})
+        overrides = {name: _decoded(value) for name, value in header.overrides.items()}
+        return evolve(header, overrides=overrides, output=store.output() or header.output)
 
-    def other_versions(self, other: Header) -> list[str]:
-        """The other's versions, where they may be why its algorithm counts as another."""
-        if self.hashes["algorithm"] == other.hashes["algorithm"]:
-            return []
-        theirs = other.versions.items()
+    def other_versions(self, recorded: JournalHeader) -> list[str]:
+        """The recorded versions of the algorithm's libraries, where they are not these."""
         return [
-            f"{name} {version}" for name, version in theirs if self.versions.get(name, version) != version
+            f"{name} {version}"
+            for name, version in recorded.versions.items()
+            if name != "bbdsl" and self.versions.get(name, version) != version
         ]
 
-    def difference(self, other: Header) -> str | None:
+    def difference(self, other: JournalHeader) -> str | None:
         """Why this run cannot resume the other's journal."""
         for key, name in _HASHED.items():
-            if self.hashes[key] != other.hashes[key]:
+            is_comparable = other.hashes_whole_algorithm or key in ("script", "data")
+            if is_comparable and self.hashes[key] != other.hashes[key]:
                 return f"another {name}"
+        if not other.hashes_whole_algorithm and self.other_versions(other):
+            return "another algorithm"
         ours, theirs = self.to_json()["overrides"], other.to_json()["overrides"]
         if names := sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)):
             return f"a script with another value of {', '.join(names)}"
@@ -104,3 +120,6 @@ def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         return int(value["int"], 16) if "int" in value else Fraction(*(int(x, 16) for x in value["fraction"]))
     return value
+
+
+Header = JournalHeader

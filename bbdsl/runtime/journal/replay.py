@@ -14,11 +14,14 @@ from attrs import asdict, evolve, frozen
 
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.checker.script import check_script
-from bbdsl.errors import JournalError, RequestError, RunError
+from bbdsl.errors import JournalError, RunError
+from bbdsl.output_files import whole_file
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Backend, Fit, RoundError, perform
-from bbdsl.runtime.journal.header import Header
-from bbdsl.runtime.journal.recording import digest, ending_of, restore
+from bbdsl.runtime.fits import Backend, Fit, RoundError
+from bbdsl.runtime.journal.digests import digest
+from bbdsl.runtime.journal.entries import check_ending, restore
+from bbdsl.runtime.journal.header import JournalHeader
+from bbdsl.runtime.journal.resuming import name_of
 from bbdsl.runtime.journal.store import Store
 from bbdsl.runtime.record import Baseline, RunRecord
 from bbdsl.runtime.session import interpret
@@ -37,7 +40,7 @@ class UnfinishedJournalError(JournalError):
 
 
 @frozen
-class JournalInfo(Header):
+class JournalInfo(JournalHeader):
     path: Path
     # The number of rounds that it holds, and whether its run came to a decision.
     rounds: int
@@ -63,9 +66,32 @@ class ReplayedRound:
 
 def read_journal(path: Place) -> JournalInfo:
     with closing(Store(Path(path))) as store:
-        header: Mapping[str, Any] = asdict(Header.from_json(store.header), recurse=False)
+        header: Mapping[str, Any] = asdict(JournalHeader.read(store), recurse=False)
         finished = store.ending() is not None
         return JournalInfo(**header, path=store.path, rounds=store.count_rounds(), finished=finished)
+
+
+def recorded_header(path: Place) -> JournalHeader | None:
+    """None where a run would begin a new journal."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return None
+    try:
+        with closing(Store(Path(path))) as store:
+            return JournalHeader.read(store)
+    except JournalError:
+        # The run opens it again, and says what is wrong with it.
+        return None
+
+
+def recorded_seed(path: Place) -> int | None:
+    header = recorded_header(path)
+    return None if header is None else header.seed
+
+
+def recorded_script(path: Place, origin: str) -> str | None:
+    """The text that the script of this name had when the journal was begun."""
+    header = recorded_header(path)
+    return header.source if header is not None and header.notes.get("origin") == origin else None
 
 
 def replay_journal(path: Place) -> RunRecord:
@@ -74,17 +100,15 @@ def replay_journal(path: Place) -> RunRecord:
         record, ending = _replay(store, None), store.ending()
         if ending is None:
             raise _lacks(store, "its ending")
-        baseline = ending.pop("baseline")
-        if ending != ending_of(record):
-            raise store.altered("its rounds do not lead to the ending that it records")
-        baseline = baseline and Baseline(**baseline)
+        check_ending(store, ending, record)
+        baseline = ending["baseline"] and Baseline(**ending["baseline"])
         return evolve(record, baseline=baseline, resumed=record.used.fits, journal=store.path)
 
 
 def replay_round(journal: Place, number: int, dataset: Dataset, learner: Learner) -> ReplayedRound:
     """Fits one round again in this process: a recorded one, or the one that ended the run by failing."""
     with closing(Store(Path(journal))) as store:
-        if Header.from_json(store.header).hashes["data"] != dataset.fingerprint():
+        if JournalHeader.read(store).hashes["data"] != dataset.fingerprint():
             raise JournalError(f"The journal {store.path} belongs to another table.")
         try:
             record = _replay(store, number)
@@ -93,7 +117,7 @@ def replay_round(journal: Place, number: int, dataset: Dataset, learner: Learner
         else:
             raise JournalError(f"There is no round {number}: the run has rounds 1 to {record.used.fits}.")
     with learner.session():
-        result, _, _ = perform(learner, fit.data, fit.int_seed, fit.points, False, fit.own_seeds)
+        result = fit.task().perform(learner).result
     if isinstance(result, RunError):
         raise RoundError.of(fit.failure(result)) from result.__cause__
     recorded = stored.array() if stored is not None and stored.error is None else None
@@ -102,25 +126,16 @@ def replay_round(journal: Place, number: int, dataset: Dataset, learner: Learner
 
 def export_rounds(journal: Place, csv_path: Place) -> int:
     """Writes a new CSV file with one line a round, and gives their number."""
-    with closing(Store(Path(journal))) as store:
-        ending = store.ending()
-        # Read once before writing, so that a damaged journal leaves no half of a file.
-        count = sum(1 for _ in store.rounds())
-        try:
-            with open(csv_path, "x", newline="", encoding="utf-8") as file:
-                writer = csv.writer(file)
-                writer.writerow(_COLUMNS)
-                for stored in store.rounds():
-                    used = "" if ending is None else stored.number <= ending["used"]["fits"]
-                    predictions = json.dumps(stored.array().tolist()) if stored.error is None else ""
-                    # The fixed words keep a spreadsheet from reading the algorithm's message as a formula.
-                    error = "" if stored.error is None else f"Failed: {stored.error}"
-                    writer.writerow([*stored[:6], stored.seconds, used, predictions, error])
-        except FileExistsError:
-            raise RequestError(f"{csv_path} exists, and was left as it is. Name a new file.") from None
-        except OSError as error:
-            raise RequestError(f"{csv_path} cannot be written: {error.strerror}.") from error
-    return count
+    with closing(Store(Path(journal))) as store, whole_file(csv_path, replace=False) as file:
+        ending, writer = store.ending(), csv.writer(file)
+        writer.writerow(_COLUMNS)
+        for stored in store.rounds():
+            used = "" if ending is None else stored.number <= ending["used"]["fits"]
+            predictions = json.dumps(stored.array().tolist()) if stored.error is None else ""
+            # The fixed words keep a spreadsheet from reading the algorithm's message as a formula.
+            error = "" if stored.error is None else f"Failed: {stored.error}"
+            writer.writerow([*stored[:6], stored.seconds, used, predictions, error])
+        return store.count_rounds()
 
 
 class _Reached(Exception):
@@ -142,12 +157,12 @@ class _Recorded(Backend):
     def ask(self, question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
         recorded = self._store.answer(digest(question))
         if recorded is None:
-            raise _lacks(self._store, f"the result of a call of `{question[question[0] == 'extern']}`")
+            raise _lacks(self._store, f"the result of a call of `{name_of(question)}`")
         return json.loads(recorded)
 
 
 def _replay(store: Store, until: int | None) -> RunRecord:
-    header = Header.from_json(store.header)
+    header = JournalHeader.read(store)
     checked = check_script(parse_script(header.source), header.overrides)
     if checked.program is None:
         raise JournalError(f"The script in {store.path} has an error: {checked.diagnostics[0].message}")

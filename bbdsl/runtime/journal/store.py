@@ -1,16 +1,20 @@
 """The journal's file: SQLite that holds only numbers, text and JSON, each row with a checksum.
 
-Format 1 has three tables. `facts` holds the header and, once the run has decided, the ending.
-`rounds` holds each finished round. `reads` holds the answer to each other question of the script.
+Format 1 has three tables. `facts` holds the header, the kind of output and, once the run has decided, the
+ending. `rounds` holds each finished round. `reads` holds the rounds' warnings, and the answer to each other
+question of the script.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +37,14 @@ _SCHEMA = [f"CREATE TABLE {name} ({columns}, checksum BLOB)" for name, columns i
 
 class AlteredJournalError(JournalError):
     """A journal does not hold what its run wrote."""
+
+
+class JournalInUseError(JournalError):
+    """Another run holds a journal's lock."""
+
+
+class _UnopenedError(JournalError):
+    """The file system would not let SQLite open a journal."""
 
 
 class StoredRound(NamedTuple):
@@ -65,26 +77,49 @@ class Store:
         self._writing = False
         if header is None and not path.is_file():
             raise JournalError(f"There is no journal {path}.")
-        with self._reading():
-            address = f"{path.absolute().as_uri()}?mode={'rw' if header is None else 'rwc'}"
-            self._database = sqlite3.connect(address, _LOCK_SECONDS, isolation_level=None, uri=True)
+        self._resources = ExitStack()
+        try:
+            self._connect(path, header)
+        except _UnopenedError as error:
+            if header is not None:
+                raise
+            # A read-only or network file system may lack locks, or refuse to fold in a killed run's log.
+            try:
+                self._connect(self._local_copy(), None)
+            except OSError:
+                self._resources.close()
+                raise error from None
+
+    def _connect(self, file: Path, new_header: dict[str, Any] | None) -> None:
+        # A plain path, since SQLite refuses the URI of a UNC path. Being absolute, it is no special name.
+        self._file = file.absolute()
         try:
             with self._reading():
-                self.header = self._open(header)
+                database = sqlite3.connect(self._file, _LOCK_SECONDS, isolation_level=None)
+                self._database = self._resources.enter_context(closing(database))
+                self.header = self._open(new_header)
         except BaseException:
-            self._database.close()
+            self._resources.close()
             raise
+
+    def _local_copy(self) -> Path:
+        copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="bbdsl-")), "journal")
+        for suffix in ("", "-wal", "-journal"):
+            if os.path.exists(f"{self.path.resolve()}{suffix}"):
+                shutil.copyfile(f"{self.path.resolve()}{suffix}", f"{copy}{suffix}")
+        return copy
 
     def _open(self, new_header: dict[str, Any] | None) -> dict[str, Any]:
         execute = self._database.execute
         execute("PRAGMA trusted_schema = OFF")
+        # The log then needs no shared memory, which network file systems lack.
+        execute("PRAGMA locking_mode = EXCLUSIVE")
         if new_header is None:
             execute("PRAGMA query_only = ON")
         else:
-            execute("PRAGMA locking_mode = EXCLUSIVE")
             execute("BEGIN EXCLUSIVE")
             # SQLite has by now undone a creation that was cut short, which leaves the file empty.
-            if not self.path.stat().st_size:
+            if not self._file.stat().st_size:
                 for statement in _SCHEMA:
                     execute(statement)
                 execute(f"PRAGMA application_id = {_APPLICATION_ID}")
@@ -104,11 +139,10 @@ class Store:
         self._salt = hashlib.sha256(header[1].encode()).digest()
         return json.loads(header[1])
 
-    def begin_writing(self) -> None:
+    def _begin_writing(self) -> None:
         # A commit then survives the process's death without waiting for the disk.
-        with self._reading():
-            self._database.execute("PRAGMA journal_mode = WAL")
-            self._database.execute("PRAGMA synchronous = NORMAL")
+        self._database.execute("PRAGMA journal_mode = WAL")
+        self._database.execute("PRAGMA synchronous = NORMAL")
         self._writing = True
 
     def close(self) -> None:
@@ -116,7 +150,7 @@ class Store:
             # Folds the log into the one file. On a full disk it stays beside it, and nothing is lost.
             with suppress(sqlite3.Error):
                 self._database.execute("PRAGMA journal_mode = DELETE")
-        self._database.close()
+        self._resources.close()
 
     def round(self, number: int) -> StoredRound | None:
         row = self._find("rounds", "number", number)
@@ -131,16 +165,28 @@ class Store:
         with self._reading():
             return self._database.execute("SELECT count(*) FROM rounds").fetchone()[0]
 
+    def last_round(self) -> int:
+        with self._reading():
+            return self._database.execute("SELECT max(number) FROM rounds").fetchone()[0] or 0
+
     def answer(self, question: bytes) -> str | None:
         row = self._find("reads", "question", question)
         return None if row is None else row[1]
 
     def ending(self) -> dict[str, Any] | None:
-        row = self._find("facts", "name", "ending")
+        return self._fact("ending")
+
+    def output(self) -> str | None:
+        return self._fact("output")
+
+    def _fact(self, name: str) -> Any:
+        row = self._find("facts", "name", name)
         return None if row is None else json.loads(row[1])
 
     def add(self, table: str, row: tuple[Any, ...]) -> None:
         try:
+            if not self._writing:
+                self._begin_writing()
             self._insert(table, row)
         except sqlite3.Error as error:
             raise RunError(
@@ -183,9 +229,9 @@ class Store:
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
-                raise JournalError(f"The journal {self.path} is in use by another run.") from None
+                raise JournalInUseError(f"The journal {self.path} is in use by another run.") from None
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from None
             if code == sqlite3.SQLITE_CORRUPT:
                 raise self.altered(str(error)) from None
-            raise JournalError(f"The journal {self.path} cannot be opened: {error}.") from error
+            raise _UnopenedError(f"The journal {self.path} cannot be opened: {error}.") from error

@@ -1,4 +1,4 @@
-"""A large table stays in the calling process. Each round then takes its own rows to the worker."""
+"""A large table that rounds only sample stays in the calling process. Each round carries its own rows."""
 
 from __future__ import annotations
 
@@ -23,24 +23,25 @@ LARGE_CELLS = 4_000_000
 _HEAD_ROWS = 100
 
 
-def is_large(dataset: Dataset) -> bool:
-    return (dataset.labeled + dataset.unlabeled) * (len(dataset.x.names) + 1) > LARGE_CELLS
+def stays_here(dataset: Dataset) -> bool:
+    cells = (dataset.labeled + dataset.unlabeled) * (len(dataset.x.names) + 1)
+    return cells > LARGE_CELLS and not dataset.is_table
 
 
 @define(eq=False)
-class Excerpt(Rows):
+class CarriedRows(Rows):
     """Rows with their pickled x and y, or with the error that reading them gave."""
 
     x: bytes | EvaluationError = b""
     y: bytes | EvaluationError = b""
 
     @classmethod
-    def of(cls, dataset: Dataset, rows: Rows, labelled: bool) -> Excerpt:
+    def of(cls, dataset: Dataset, rows: Rows, labelled: bool) -> CarriedRows:
         y = _packed(dataset.targets, rows) if labelled else b""
         return cls(rows.index, rows.xs, rows.ys, _packed(dataset.features, rows), y)
 
 
-class _Excerpted(Dataset):
+class _DatasetOfCarriedRows(Dataset):
     """A worker's stand-in for a large dataset."""
 
     def features(self, rows: Any) -> Any:
@@ -58,7 +59,7 @@ def stand_ins(learner: Learner) -> dict[int, tuple[Any, ...]]:
             column.admit([])  # Finds the classes now, since a worker could not.
     tables = {name: value for name, value in vars(dataset).items() if isinstance(value, Container)}
     heads = {id(t): (_head, (t.take(np.arange(min(len(t), _HEAD_ROWS))),)) for t in tables.values()}
-    return {id(dataset): (object.__new__, (_Excerpted,), vars(dataset)), **heads}
+    return {id(dataset): (object.__new__, (_DatasetOfCarriedRows,), vars(dataset)), **heads}
 
 
 def _head(piece: Any) -> Container:

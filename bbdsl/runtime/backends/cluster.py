@@ -1,0 +1,115 @@
+"""The back end of `scheduler`, and of a Dask client given as the `executor`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import wait
+from contextlib import contextmanager, suppress
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from distributed import Client, Event, get_client
+from distributed.cfexecutor import ClientExecutor
+
+from bbdsl.algorithms.failures import explain
+from bbdsl.errors import RequestError, RunError
+from bbdsl.runtime.backends.executors import Executors, Reply, forget_job, receive_job, run_batch
+from bbdsl.runtime.fits import Task
+
+if TYPE_CHECKING:
+    from bbdsl.algorithms.learner import Learner
+
+DASK_EXECUTORS = (Client, ClientExecutor)
+CONNECT_SECONDS = 10.0
+_NO_WORKERS = "The Dask cluster has no workers. Start some."
+
+
+def run_once(mark: str, token: str, packed: bytes | None, tasks: list[Task]) -> Reply:
+    """Dask runs a task again when its worker dies, which would give the algorithm more than its budget."""
+    begun = Event(mark)
+    if begun.is_set():
+        raise RunError("Its worker died, or left the cluster.")
+    begun.set()
+    return run_batch(token, packed, tasks)
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        raise RequestError(f"No Dask scheduler answers at {address}: {explain(error)}") from error
+    with client:
+        yield client
+
+
+class Cluster(Executors):
+    """A client's bare executor does not lead back to the client, so less can be done with one."""
+
+    call = staticmethod(run_once)
+
+    def __init__(
+        self,
+        learner: Learner,
+        keep_models: bool,
+        cluster: Client | ClientExecutor,
+        workers: int | None,
+        timeout: float | None,
+    ) -> None:
+        self._dask = cluster if isinstance(cluster, Client) else None
+        executor = cluster if self._dask is None else self._dask.get_executor(pure=False, retries=0)
+        found = _count_workers(cluster)
+        super().__init__(learner, keep_models, executor, workers or found, timeout)
+        self._marks: list[str] = []
+        self._empty_since: float | None = None
+
+    def open(self) -> None:
+        super().open()
+        if self._dask is not None:
+            # Unlike scattered data, this is never spilled to a worker's disk.
+            self._dask.run(receive_job, self.token, self.packed(), on_error="ignore")
+
+    def arguments(self, serial: int) -> tuple[object, ...]:
+        self._marks.append(f"bbdsl-{self.token}-{serial}")
+        return (self._marks[-1],)
+
+    def exchange(self, block: bool) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            super().exchange(block)
+
+    def check_alive(self) -> None:
+        if self._dask is None or self._dask.nthreads():
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = monotonic()
+        elif monotonic() - self._empty_since > CONNECT_SECONDS:
+            raise RunError(_NO_WORKERS)
+
+    def close(self, finished: bool) -> None:
+        super().close(finished)
+        if self._dask is not None:
+            # A cluster that has gone holds nothing to tidy.
+            with suppress(Exception):
+                self._dask.run(forget_job, self.token, on_error="ignore")
+                for mark in self._marks:
+                    Event(mark, self._dask).clear()
+
+
+def _count_workers(cluster: Client | ClientExecutor) -> int:
+    if isinstance(cluster, Client):
+        try:
+            cluster.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise RequestError(_NO_WORKERS) from None
+        return max(1, len(cluster.nthreads()))
+    counting = cluster.submit(_count_from_within)
+    if not wait([counting], CONNECT_SECONDS).done:
+        counting.cancel()
+        raise RequestError("No worker of the Dask cluster answers. Start some, or pass the client itself.")
+    return int(counting.result())
+
+
+def _count_from_within() -> int:
+    return len(get_client().nthreads())

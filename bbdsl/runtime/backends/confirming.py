@@ -1,0 +1,106 @@
+"""Confirms, before a certificate, that a fit did not depend on the fits before it.
+
+Each fit gets a fresh copy of the user's code, but not of the libraries under it. So one round is fitted
+again, alone in a new process. It is the one that moved least, since state that hides a move makes a
+round stiller than it should be.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from attrs import evolve
+
+from bbdsl.algorithms.outputs import ROUNDING
+from bbdsl.errors import FitError, RunError
+from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
+
+_OWN_POINTS = 20
+
+
+class UnconfirmedError(RunError):
+    """A round gave other predictions in a new process."""
+
+
+class Pairing:
+    """Takes the first round at some points as the full fit, and the next ones at those points as changed."""
+
+    def __init__(self) -> None:
+        self._full: Fit | None = None
+
+    def add(self, fit: Fit) -> tuple[Fit, float] | None:
+        """For a changed round, its full fit and the largest move between the two."""
+        full = self._full
+        if full is None or not full.points.same_points(fit.points):
+            self._full = fit
+            return None
+        before, after = full.result, fit.result
+        if isinstance(before, np.ndarray) and isinstance(after, np.ndarray) and before.shape == after.shape:
+            return full, float(np.abs(after - before).max(initial=0.0))
+        return None
+
+
+def agree(recorded: object, again: object, epsilon: float) -> bool:
+    """Whether two results of one round differ by no more than rounding, and by far less than ε."""
+    if not isinstance(recorded, np.ndarray) or not isinstance(again, np.ndarray):
+        return isinstance(recorded, FitError) and isinstance(again, FitError)
+    tolerance = min(ROUNDING * np.abs(recorded).max(initial=0.0), epsilon / 100 or math.inf)
+    return recorded.shape == again.shape and bool(np.allclose(recorded, again, rtol=0, atol=tolerance))
+
+
+class Confirming(Forwarding):
+    """Watches a run's rounds for the one to confirm."""
+
+    def __init__(self, inner: Backend) -> None:
+        super().__init__(inner)
+        self._pairing = Pairing()
+        self._chosen: Fit | None = None
+        self._rank: tuple[float, ...] = ()
+
+    def submit(self, fit: Fit) -> None:
+        super().submit(fit)
+        if not self.runs_ahead:
+            self._consider(fit)
+
+    def settled(self, fit: Fit) -> None:
+        super().settled(fit)
+        self._consider(fit)
+
+    def _consider(self, fit: Fit) -> None:
+        points = len(fit.points)
+        if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
+            return
+        pair = self._pairing.add(fit)
+        # Only several points can show that an answer depends on the other points.
+        rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
+        if rank >= self._rank:
+            self._chosen, self._rank = fit, rank
+
+    def confirm(self, epsilon: float, timeout: float | None) -> None:
+        from bbdsl.runtime.backends.processes import Processes
+
+        fit = self._chosen
+        if fit is None:
+            return
+        again, recorded = evolve(fit.unfitted(), keep_model=False, checks_pointwise=True), fit.result
+        if not len(fit.points):
+            # The script read the model itself.
+            again.points = fit.data[:_OWN_POINTS]
+            recorded = self.learner.predict(model_of(fit, self.learner), again.points)
+        warnings = self.learner.warnings.copy()
+        with Processes(self.learner, False, 1, timeout) as alone:
+            alone.submit(again)
+            alone.wait(again)
+        self.learner.warnings &= warnings
+        if isinstance(again.result, RunError):
+            error = RoundError.of(fit.failure(again.result))
+            error.add_note("That was in a new process, where one round is confirmed before a certificate.")
+            raise error
+        if not agree(recorded, again.result, epsilon):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions when it "
+                "was fitted again, alone in a new process. A fit must depend on its rows and seed only. Draw "
+                "all randomness from the seed, keep nothing from one fit to the next (in a library or a "
+                "file), and make any setting of a library inside the fit."
+            )

@@ -1,0 +1,126 @@
+"""The two processes behind one worker.
+
+The *keeper* runs no code of the user's. For each run it starts a *fitter*, which ends with that run, so
+nothing that a fit leaves in a process reaches the next run. The keeper ends the fitter when the calling
+process is gone. It also imports the libraries that fitters needed, so that on Linux, where it forks them,
+the next one starts in milliseconds.
+"""
+
+from __future__ import annotations
+
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple
+
+import psutil
+
+from bbdsl.errors import RunError
+from bbdsl.runtime.backends.ending import end_descendants, end_with_descendants
+
+# A keeper waits this long for another run, since starting one can take longer than a whole run.
+IDLE_SECONDS = 30
+_WATCH_SECONDS = 0.1
+# What a fitter says when it can take the job, and when it has loaded it.
+WAITING, READY = "waiting", "ready"
+
+
+class Surroundings(NamedTuple):
+    """What a new child of the calling process would inherit."""
+
+    folder: str
+    path: list[str]
+    environment: dict[str, str]
+
+    def enter(self) -> None:
+        os.chdir(self.folder)
+        sys.path[:] = self.path
+        os.environ.clear()
+        os.environ.update(self.environment)
+        importlib.invalidate_caches()
+
+
+def keep(connection: Connection, last_words: Connection, caller_pid: int) -> None:
+    """Serves one run after another. If a fitter dies, its exit status goes to `last_words`."""
+    _settle_in(connection)
+    libraries: list[str] = []
+    with suppress(EOFError, OSError, psutil.Error):
+        caller = psutil.Process(caller_pid)
+        while connection.poll(IDLE_SECONDS):
+            connection.recv().enter()
+            for name in libraries:
+                with suppress(Exception):
+                    importlib.import_module(name)
+            receiver, sender = multiprocessing.Pipe(duplex=False)
+            fitter = _context().Process(target=_fit, args=(connection, sender))
+            fitter.start()
+            # Unlike the fitter's sentinel, `is_alive` is not misled by children that outlive it.
+            while not wait([receiver, fitter.sentinel], _WATCH_SECONDS) and fitter.is_alive():
+                if not caller.is_running() or (os.getppid() != caller_pid and os.name == "posix"):
+                    end_with_descendants(psutil.Process(fitter.pid))
+            libraries = receiver.recv() if receiver.poll() else []
+            fitter.join()
+            if not libraries:
+                last_words.send(fitter.exitcode)
+                break
+    os._exit(0)
+
+
+def _context() -> Any:
+    # Arrow's allocator keeps one thread, and is safe to fork. Other threads may hold locks.
+    if sys.platform == "linux" and threading.active_count() == 1 and psutil.Process().num_threads() <= 2:
+        return multiprocessing.get_context("fork")
+    from loky.backend import get_context
+
+    return get_context("loky")
+
+
+def _settle_in(connection: Connection) -> None:
+    # Ctrl-C is the run's to handle, and its standard output is the run's to write.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    os.dup2(2, 1)
+    multiprocessing.current_process().daemon = False
+    if os.name == "posix":
+        os.set_inheritable(connection.fileno(), False)
+
+
+def _fit(connection: Connection, keeper: Connection) -> None:
+    _settle_in(connection)
+    if os.name == "posix":
+        # A child that kept the pipe open would hide this process's death.
+        os.register_at_fork(after_in_child=connection.close)
+    try:
+        from bbdsl.algorithms.installed import is_library
+    except ImportError:
+        from bbdsl.algorithms.user_code import is_installed as is_library
+
+    with suppress(EOFError, OSError):
+        _serve(connection)
+        keeper.send([name for name in list(sys.modules) if name.startswith("bbdsl.") or is_library(name)])
+    end_descendants(psutil.Process())
+    os._exit(0)
+
+
+def _serve(connection: Connection) -> None:
+    from bbdsl.algorithms.failures import explain
+    from bbdsl.runtime.backends.shared_job import SharedJob
+
+    connection.send(WAITING)
+    try:
+        job = SharedJob.receive(connection)
+        job.learner.check_loads()
+    except Exception as error:
+        connection.send(RunError(f"Another process cannot load the algorithm: {explain(error)}"))
+        raise EOFError from error
+    with job.session():
+        connection.send(READY)
+        while (batch := connection.recv()) is not None:
+            for task in batch:
+                outcome = job.perform(task)
+                sys.stdout.flush()
+                connection.send(outcome)
