@@ -7,7 +7,7 @@ from textwrap import fill
 from bbdsl.diagnostics import Code
 from bbdsl.diagnostics.explanations import base_script, explanation
 from bbdsl.prelude import BUILTINS, Builtin
-from bbdsl.prelude.kinds import KINDS
+from bbdsl.stats.evidence import KINDS
 
 _NOTICE = "<!-- Written by docs/generate.py. Edit the declarations, not this page. -->"
 _LAST_GROUPS = ("Fields", "Operators")

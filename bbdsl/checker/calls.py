@@ -9,6 +9,7 @@ import attrs
 from bbdsl.checker import program as ir
 from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, is_invalid, mismatch_hint
 from bbdsl.diagnostics import Code, Span
+from bbdsl.phrases import counted
 from bbdsl.prelude import BUILTINS, Builtin, Effect, types
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
@@ -44,7 +45,7 @@ def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span:
     call = ir.Call(span, types.list_of(result) if elementwise else result, builtin, widened, elementwise)
     folded = context.fold(call)
     # The analyzer reads more from `range(k)` than from its items, and need not walk them.
-    return call if name == "range" and context.place == "body" and not is_invalid(folded) else folded
+    return call if builtin.stays_a_call and context.place == "body" and not is_invalid(folded) else folded
 
 
 def _looks_negative(exponent: ir.Expression) -> bool:
@@ -63,7 +64,7 @@ def _explain_mismatch(
         wanted for signature in builtin.signatures if (wanted := signature.for_count(len(found))) is not None
     ]
     if not candidates:
-        message = f"{spoken} cannot take {len(found)} argument{'s' * (len(found) != 1)}."
+        message = f"{spoken} cannot take {counted(len(found), 'argument')}."
         return context.report(Code.TYPE_MISMATCH, span, message, f"Write {forms}.")
 
     def misfits(wanted: tuple[Type, ...]) -> list[int]:
@@ -172,7 +173,7 @@ def _has(context: Context, owner: ir.Expression, builtin: Builtin) -> bool:
 
 def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:
     if wanted != found:
-        message = f"`{name}` takes {wanted} argument{'s' * (wanted != 1)}, not {found}."
+        message = f"`{name}` takes {counted(wanted, 'argument')}, not {found}."
         context.report(Code.TYPE_MISMATCH, span, message, "Give one argument for each parameter.")
     return wanted == found
 

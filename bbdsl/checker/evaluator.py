@@ -14,7 +14,7 @@ from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.prelude import types
+from bbdsl.prelude import Effect, Work, types
 
 Frame = list[Any]
 Compiled = Callable[[Frame], Any]
@@ -22,11 +22,9 @@ Compiled = Callable[[Frame], Any]
 _ITEMS_PER_STEP = 4
 _FRACTION_ITEMS = 16
 _BITS_PER_STEP = 128
-_GROWING = {"+", "-", "*", "/", "%", "^", "negate", "abs", "floor", "ceil", "choose"}
 _OPERATIONS_PER_STEP = 3
-_SLOW_OPERATIONS = {"binomial_cdf": 60}
+_HEAVY_OPERATIONS = 60
 _ROWS_PER_STEP = 32
-_COPY_ROWS = {"concat", "shuffle", "sample", "bootstrap"}
 
 
 @define
@@ -124,14 +122,17 @@ class Evaluator:
         raise TypeError(f"{type(node).__name__} needs a run")
 
     def _builtin(self, node: ir.Call) -> Callable[..., Any]:
-        name, body = node.builtin.name, node.builtin.body
-        self._operations += _SLOW_OPERATIONS.get(name, 0)
+        work, body = node.builtin.work, node.builtin.body
+        if work is Work.HEAVY:
+            self._operations += _HEAVY_OPERATIONS
         if node.builtin.needs_host:
             body = partial(body, self.host)
+        if node.builtin.effect is Effect.INSPECTS and node.type.innermost == types.REAL:
+            body = _without_nan(body)
         gives_int = node.type.innermost == types.INT
-        if name in _GROWING and (self._exact or gives_int):
+        if work is Work.DIGITS and (self._exact or gives_int):
             body = self._metered_by_size(body)
-        if name in _COPY_ROWS and not node.type.is_list:
+        if work is Work.ROWS and not node.type.is_list:
             body = self._metered_by_rows(body)
         return partial(map_elementwise, body) if node.elementwise else body
 
@@ -184,11 +185,11 @@ class Evaluator:
         return metered
 
     def _metered(self, body: Callable[..., Any], node: ir.Expression) -> Callable[..., Any]:
-        name = node.builtin.name if isinstance(node, ir.Call) else ""
-        if name in ("[]", "len"):
+        work = node.builtin.work if isinstance(node, ir.Call) else Work.ITEMS
+        if work is Work.CONSTANT:
             return body
         # These only copy references, and a list that is built item by item copies itself each time.
-        per_step = _ITEMS_PER_STEP * (64 if name in ("append", "[:]") else 1)
+        per_step = _ITEMS_PER_STEP * (64 if work is Work.COPIES else 1)
         spend = self.meter.spend
 
         def metered(*arguments: Any) -> Any:
@@ -250,6 +251,18 @@ class Evaluator:
             return result
 
         return let
+
+
+def _without_nan(body: Callable[..., Any]) -> Callable[..., Any]:
+    """For numbers that come from the data or a model. The prover's bounds hold for no NaN."""
+
+    def checked(*arguments: Any) -> Any:
+        result = body(*arguments)
+        if any(map(math.isnan, result if type(result) is list else [result])):
+            raise EvaluationError("This holds a missing value or a NaN, which a script cannot compute with.")
+        return result
+
+    return checked
 
 
 def _weight(items: list[Any]) -> int:

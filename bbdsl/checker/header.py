@@ -15,16 +15,15 @@ from bbdsl.checker.context import CLAIM_FIELDS, SECTIONS, Entry, constant, inval
 from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.literals import from_python
 from bbdsl.checker.records import fields_of
-from bbdsl.claims.changes import Change
+from bbdsl.claims.changes import Change, DropRows
 from bbdsl.claims.claim import Claim
 from bbdsl.claims.measures import Measure
 from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.diagnostics.model import BadValue
 from bbdsl.prelude import types
-from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.types import Type
-from bbdsl.stats.exhaustive import Exhaustive, Space
+from bbdsl.stats.evidence import KINDS, Exhaustive, Space
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import parse_expression
 
@@ -304,13 +303,18 @@ class Header:
             settings = 1, Fraction(0)
             if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
                 settings = trials.value, Fraction(level.exact)
-            rule = self._search(node) if KINDS[kind] is Exhaustive else KINDS[kind]
+            rule = self._search(node) if KINDS[kind].searches else KINDS[kind]
             entry.evidence = ir.EvidenceDeclaration(variable, kind, rule, *settings)
             context.evidence[variable] = entry.evidence
         context.declare(node.name, entry)
 
     def _search(self, node: nodes.Evidence) -> type[Exhaustive]:
         """The kind, bound to the size and the spaces that it searches."""
+        parts = self.context.claim_parts
+        if not self.context.scope_of_claim.draws_rows or parts.get("claim.change", DropRows()) != DropRows():
+            message = "`exhaustive` tests the population, and the change `drop(1)` alone."
+            self.context.report(Code.TYPE_MISMATCH, node.kind.span, message, "Use `betting` for this claim.")
+            return Exhaustive
         needed = ("n", "given.x_space", "given.y_space")
         n, xs, ys = (self.values[name].value if name in self.values else None for name in needed)
         if n and type(xs) is list and type(ys) is list:

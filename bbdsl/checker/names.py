@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from itertools import chain
 
 import attrs
@@ -17,6 +18,7 @@ from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.syntax import nodes
 
 CHANGE_COUNT = "change_count"
+REFIT_ROWS = "refit_rows"
 SECTION_EXAMPLES = {"given": "given.labeled", "budget": "budget.train"}
 
 
@@ -64,6 +66,8 @@ def value_of(context: Context, name: nodes.Name) -> ir.Expression:
         return calls.whole_pool(context, text, span)
     if text in (*TABLE_NAMES, CHANGE_COUNT) and text not in context.names:
         return _of_this_table(context, text, span)
+    if text == REFIT_ROWS and text not in context.names:
+        return _of_the_change(context, span, lambda change, extent: change.most_rows(extent))
     if text in SECTION_EXAMPLES:
         hint = f"Read a field: `{SECTION_EXAMPLES[text]}`."
         return context.report(Code.TYPE_MISMATCH, span, f"`{text}` is not a value.", hint)
@@ -85,11 +89,15 @@ def _of_this_table(context: Context, text: str, span: Span) -> ir.Expression:
         return context.report(Code.UNKNOWN_NAME, span, f"`{text}` is not defined here.", hint)
     if text != CHANGE_COUNT:
         return calls.apply(context, text, [], span)
+    return _of_the_change(context, span, lambda change, extent: change.count(extent))
+
+
+def _of_the_change(context: Context, span: Span, number: Callable[[Change, Extent], float]) -> ir.Expression:
     n, groups = value_of(context, nodes.Name(span, "n")), section_field(context, "given", "groups", span)
     change = context.claim_parts.get("claim.change")
     if not (isinstance(n, ir.Constant) and isinstance(groups, ir.Constant) and isinstance(change, Change)):
         return invalid(span)
-    return constant(span, types.INT, change.count(Extent(context.scope_of_claim, n.value, groups.value)))
+    return constant(span, types.INT, number(change, Extent(context.scope_of_claim, n.value, groups.value)))
 
 
 def section_field(context: Context, section: str, field: str, span: Span) -> ir.Expression:

@@ -16,8 +16,8 @@ from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.diagnostics.model import START
 from bbdsl.prelude import types
-from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.types import Type
+from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 
 # Each pass may widen some `var`s, which can widen others in the next.

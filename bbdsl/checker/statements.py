@@ -10,7 +10,6 @@ from bbdsl.checker.evaluator import too_many_steps
 from bbdsl.checker.expressions import Expressions
 from bbdsl.diagnostics import Code, Label
 from bbdsl.prelude import types
-from bbdsl.stats.exhaustive import Exhaustive
 from bbdsl.syntax import nodes
 
 
@@ -143,7 +142,8 @@ class Statements:
     def _observe(self, node: nodes.Observe) -> ir.Statement | None:
         context, value = self.context, self.expressions.check(node.value)
         entry = names.lookup(context, node.evidence)
-        if entry is not None and entry.evidence is not None and issubclass(entry.evidence.kind, Exhaustive):
+        stake = self._stake(node, entry.evidence if entry else None)
+        if entry is not None and entry.evidence is not None and entry.evidence.kind.searches:
             wanted = types.ROWS if value.type in (types.ROWS, types.POINTS) else types.list_of(types.BOOL)
             return ir.Observe(
                 node.span, entry.evidence, context.coerce(value, wanted, "What a search observes")
@@ -158,7 +158,7 @@ class Statements:
                 "Observe `unstable(full, reduced)`.",
             )
         if entry is not None and entry.evidence is not None:
-            return ir.Observe(node.span, entry.evidence, value)
+            return ir.Observe(node.span, entry.evidence, value, stake)
         if entry is not None and (entry.function or not is_invalid(entry.value)):
             found = "a function" if entry.function else describe(entry.value.type)
             if entry.value.type == types.EVIDENCE:
@@ -167,6 +167,20 @@ class Statements:
             hint = "Name what an `evidence` line declares, as in `evidence e = binomial(100, alpha)`."
             context.report(Code.TYPE_MISMATCH, node.evidence.span, message, hint)
         return None
+
+    def _stake(self, node: nodes.Observe, evidence: ir.EvidenceDeclaration | None) -> ir.Expression | None:
+        stake = node.stake and self.expressions.expect(node.stake, types.REAL, "A stake")
+        if evidence is None or evidence.kind.takes_stake == (stake is not None):
+            return stake
+        name, kind = evidence.variable.name, evidence.kind.word
+        if stake is None:
+            message = f"`{kind}` evidence needs a stake with each observation."
+            hint = f"Write `into {name} stake 1`, or declare `betting`, which chooses its own stakes."
+        else:
+            message = f"`{kind}` evidence takes no stake."
+            hint = f"Declare `evidence {name} = staked(...)`, or leave the stake out."
+        declared = Label(evidence.variable.span, "declared here")
+        return self.context.report(Code.TYPE_MISMATCH, node.span, message, hint, declared)
 
     def _repeat(self, node: nodes.Repeat) -> ir.Repeat:
         count = None

@@ -35,6 +35,8 @@ class Code(StrEnum):
     SIZE_TOO_LARGE = "E311"
     TOO_COMPLEX = "E312"
     SEARCH_PROTOCOL = "E313"
+    LATE_STAKE = "E314"
+    CENSUS = "E315"
     # Cost and power
     ENDLESS_LOOP = "E401"
     IMPOSSIBLE_POWER = "E402"

@@ -11,7 +11,7 @@ from bbdsl.checker.expressions import ROUND_FIELDS
 from bbdsl.lsp.document import Document, Place, holds
 from bbdsl.lsp.hover import describe, kind_summary
 from bbdsl.prelude import BUILTINS, types
-from bbdsl.prelude.kinds import KINDS
+from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import keywords
 

@@ -11,8 +11,8 @@ from bbdsl.checker.context import POOLS, Reference
 from bbdsl.diagnostics import Span
 from bbdsl.lsp.document import Document, Place
 from bbdsl.prelude import BUILTINS, Builtin, types
-from bbdsl.prelude.kinds import KINDS
 from bbdsl.prelude.lists import show
+from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 
 

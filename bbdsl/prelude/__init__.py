@@ -2,6 +2,6 @@
 
 # Importing a module registers its built-ins.
 from bbdsl.prelude import changes, data, lists, numbers, rounds  # noqa: F401
-from bbdsl.prelude.builtin import BUILTINS, Builtin, Effect
+from bbdsl.prelude.builtin import BUILTINS, Builtin, Effect, Work
 
-__all__ = ["BUILTINS", "Builtin", "Effect"]
+__all__ = ["BUILTINS", "Builtin", "Effect", "Work"]

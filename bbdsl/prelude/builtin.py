@@ -12,6 +12,7 @@ from attrs import frozen
 
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
+from bbdsl.rows import TableFact
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 _ANY = Type("T")
@@ -43,6 +44,17 @@ class Effect(Enum):
     def is_pure(self) -> bool:
         """Whether it gives the same result, and changes nothing, whenever in a run it is evaluated."""
         return self in (Effect.NONE, Effect.INSPECTS, Effect.READS_TABLE)
+
+
+class Work(Enum):
+    """What a call's time grows with. A script is charged for it, so that none computes for ever."""
+
+    CONSTANT = auto()
+    ITEMS = auto()  # of its lists, if it has any
+    COPIES = auto()  # the same, but it only copies references
+    DIGITS = auto()  # of its result, and the items of its lists
+    ROWS = auto()  # that it moves, or the items of its lists
+    HEAVY = auto()  # constant, but far more than an addition
 
 
 @frozen
@@ -99,6 +111,10 @@ class Builtin:
     elementwise: bool
     # Names that the core language does not fix stay free for users' own variables.
     reserved: bool
+    work: Work
+    reveals: tuple[TableFact, ...]
+    # Whether the analyzer reads more from the call than from its result, even with constant arguments.
+    stays_a_call: bool
 
     @property
     def doc(self) -> str:
@@ -120,11 +136,16 @@ def builtin(
     effect: Effect = Effect.NONE,
     elementwise: bool = False,
     reserved: bool = True,
+    work: Work = Work.ITEMS,
+    reveals: tuple[TableFact, ...] = (),
+    stays_a_call: bool = False,
 ) -> Callable[[Body], Body]:
     def register(body: Body) -> Body:
         needs_host = body.__code__.co_varnames[:1] == ("host",)
         parsed = tuple(map(Signature.parse, signatures))
-        BUILTINS[name] = Builtin(name, group, parsed, body, effect, needs_host, elementwise, reserved)
+        BUILTINS[name] = Builtin(
+            name, group, parsed, body, effect, needs_host, elementwise, reserved, work, reveals, stays_a_call
+        )
         return body
 
     return register

@@ -8,10 +8,10 @@ import numpy as np
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.prelude.builtin import Effect, builtin
+from bbdsl.prelude.builtin import Effect, Work, builtin
 from bbdsl.prelude.host import Host
 from bbdsl.prelude.lists import check_count, check_length, show
-from bbdsl.rows import Rows
+from bbdsl.rows import Rows, TableFact
 
 
 def _keeps_kind(rest: str = "") -> tuple[str, ...]:
@@ -51,7 +51,7 @@ def drop(rows: Rows) -> Rows:
     return rows[:-1]
 
 
-@builtin("sample", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES)
+@builtin("sample", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES, work=Work.ROWS)
 def sample(host: Host, rows: Rows, k: int) -> Rows:
     """k of the rows, in random order, without replacement."""
     check_count(k, "The size of a sample")
@@ -60,7 +60,7 @@ def sample(host: Host, rows: Rows, k: int) -> Rows:
     return rows[host.permutation(len(rows), k)]
 
 
-@builtin("bootstrap", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES)
+@builtin("bootstrap", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES, work=Work.ROWS)
 def bootstrap(host: Host, rows: Rows, k: int) -> Rows:
     """k of the rows, drawn with replacement."""
     check_count(k, "The size of a bootstrap sample")
@@ -70,7 +70,7 @@ def bootstrap(host: Host, rows: Rows, k: int) -> Rows:
     return rows[host.integers(len(rows), k)]
 
 
-@builtin("shuffle", "Derived data", *_keeps_kind(), effect=Effect.REARRANGES)
+@builtin("shuffle", "Derived data", *_keeps_kind(), effect=Effect.REARRANGES, work=Work.ROWS)
 def shuffle(host: Host, rows: Rows) -> Rows:
     """The same rows in random order."""
     return rows[host.permutation(len(rows))]
@@ -82,6 +82,7 @@ def shuffle(host: Host, rows: Rows) -> Rows:
     "(a: rows, b: rows) -> rows",
     "(a: points, b: points) -> points",
     "(a: list[T], b: list[T]) -> list[T]",
+    work=Work.ROWS,
 )
 def concat(a: Any, b: Any) -> Any:
     """a, then b."""
@@ -89,14 +90,22 @@ def concat(a: Any, b: Any) -> Any:
     return a + b
 
 
-@builtin("labels", "Derived data", "(rows: rows) -> list[real]", effect=Effect.INSPECTS)
+@builtin(
+    "labels",
+    "Derived data",
+    "(rows: rows) -> list[real]",
+    effect=Effect.INSPECTS,
+    reveals=(TableFact.CLASS_CODES,),
+)
 def labels(host: Host, rows: Rows) -> list[float]:
     """The rows' labels. Classes that are not numbers read as 0, 1, 2, ... in sorted order."""
     check_length(len(rows))
     return host.labels(rows)
 
 
-@builtin("relabel", "Derived data", "(rows: points, ys: list[value]) -> rows")
+@builtin(
+    "relabel", "Derived data", "(rows: points, ys: list[value]) -> rows", reveals=(TableFact.CLASS_CODES,)
+)
 def relabel(rows: Rows, ys: list[Any]) -> Rows:
     """The same points with the labels ys."""
     _check_one_each(rows, ys, "relabel")
@@ -170,7 +179,12 @@ def point(x: Any) -> Rows:
     return Rows.made([x])
 
 
-@builtin("rows_from", "Looking at data", "(xs: list[value], ys: list[value]) -> rows")
+@builtin(
+    "rows_from",
+    "Looking at data",
+    "(xs: list[value], ys: list[value]) -> rows",
+    reveals=(TableFact.CLASS_CODES,),
+)
 def rows_from(xs: list[Any], ys: list[Any]) -> Rows:
     """New rows from their xs and their labels."""
     _check_one_each(xs, ys, "rows_from")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.prelude.builtin import builtin
+from bbdsl.prelude.builtin import Work, builtin
 from bbdsl.prelude.numbers import checked
 
 _EXTREME = (
@@ -43,6 +43,7 @@ def show(number: Any) -> str:
     "(xs: list[T], i: int) -> T",
     "(xs: rows, i: int) -> rows",
     "(xs: points, i: int) -> points",
+    work=Work.CONSTANT,
 )
 def index(xs: Any, i: Any) -> Any:
     """`xs[i]`, counting from 0. Of rows, it is that one row."""
@@ -61,6 +62,7 @@ def index(xs: Any, i: Any) -> Any:
         for kind in ("list[T]", "rows", "points")
         for end in ("", ", b: int")
     ),
+    work=Work.COPIES,
 )
 def part(xs: Any, a: Any, b: Any = None) -> Any:
     """`xs[a:b]`, from 0 with the end excluded. Either bound may be left out."""
@@ -72,7 +74,7 @@ def part(xs: Any, a: Any, b: Any = None) -> Any:
     return xs[a:b]
 
 
-@builtin("len", "Numbers", "(xs: list[T]) -> int", "(xs: points) -> int")
+@builtin("len", "Numbers", "(xs: list[T]) -> int", "(xs: points) -> int", work=Work.CONSTANT)
 def length(xs: Any) -> int:
     """The number of items or rows. It reads no value."""
     return len(xs)
@@ -135,6 +137,7 @@ def all_true(xs: list[bool]) -> bool:
     "(end: int) -> list[int]",
     "(start: int, end: int) -> list[int]",
     "(start: int, end: int, step: int) -> list[int]",
+    stays_a_call=True,
 )
 def counting(*bounds: Any) -> list[int]:
     """The ints from `start` (0 if left out) up to `end`, which is excluded."""
@@ -145,7 +148,7 @@ def counting(*bounds: Any) -> list[int]:
     return list(range(start, end, step))
 
 
-@builtin("append", "Numbers", "(xs: list[T], x: T) -> list[T]")
+@builtin("append", "Numbers", "(xs: list[T], x: T) -> list[T]", work=Work.COPIES)
 def append(xs: list[Any], x: Any) -> list[Any]:
     """A new list: xs, then x."""
     check_length(len(xs) + 1)

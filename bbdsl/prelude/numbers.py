@@ -12,8 +12,8 @@ from typing import Any
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.prelude.builtin import builtin
-from bbdsl.stats import binomial
+from bbdsl.prelude.builtin import Work, builtin
+from bbdsl.stats.evidence import binomial
 
 _ARITHMETIC = ("(a: int, b: int) -> int", "(a: real, b: real) -> real")
 _ORDER = ("(a: int, b: int) -> bool", "(a: real, b: real) -> bool")
@@ -45,25 +45,25 @@ def _too_large() -> LimitError:
     return LimitError(f"This int is larger than the limit of 2^{limits.INTEGER_BITS:,}.")
 
 
-@builtin("+", "Operators", *_ARITHMETIC, elementwise=True)
+@builtin("+", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
 def add(a: Any, b: Any) -> Any:
     """The sum."""
     return checked(a + b)
 
 
-@builtin("-", "Operators", *_ARITHMETIC, elementwise=True)
+@builtin("-", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
 def subtract(a: Any, b: Any) -> Any:
     """The difference."""
     return checked(a - b)
 
 
-@builtin("*", "Operators", *_ARITHMETIC, elementwise=True)
+@builtin("*", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
 def multiply(a: Any, b: Any) -> Any:
     """The product."""
     return checked(a * b)
 
 
-@builtin("/", "Operators", "(a: real, b: real) -> real", elementwise=True)
+@builtin("/", "Operators", "(a: real, b: real) -> real", elementwise=True, work=Work.DIGITS)
 def divide(a: Any, b: Any) -> Any:
     """Real division. `floor(a / b)` gives an int."""
     if b == 0:
@@ -71,7 +71,7 @@ def divide(a: Any, b: Any) -> Any:
     return checked(a / b)
 
 
-@builtin("%", "Operators", *_ARITHMETIC, elementwise=True)
+@builtin("%", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
 def remainder(a: Any, b: Any) -> Any:
     """The remainder, with the sign of b."""
     if b == 0:
@@ -79,7 +79,7 @@ def remainder(a: Any, b: Any) -> Any:
     return a if type(a) is int and a % b == a else checked(a % b)
 
 
-@builtin("^", "Operators", *_ARITHMETIC, elementwise=True)
+@builtin("^", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
 def power(a: Any, b: Any) -> Any:
     """a to the power b. An int to a negative power that is not a constant needs a real base."""
     if type(a) is int and type(b) is int:
@@ -101,13 +101,14 @@ def power(a: Any, b: Any) -> Any:
         return a**b.numerator
     if a < 0 and b % 1:
         raise EvaluationError("A negative number to a fractional power is not a real.")
-    result = math.pow(a, b)
+    # A product is rounded correctly, so the prover knows a square to the last digit.
+    result = float(a) * float(a) if b == 2 and abs(a) < 1e154 else math.pow(a, b)
     # An int beside an infinity: the two are ints, and so is the result.
     is_whole = int in (type(a), type(b)) and math.inf in (abs(a), abs(b)) and math.isfinite(result)
     return int(result) if is_whole else result
 
 
-@builtin("negate", "Operators", *_SAME, elementwise=True)
+@builtin("negate", "Operators", *_SAME, elementwise=True, work=Work.DIGITS)
 def negate(x: Any) -> Any:
     """`-x`."""
     return -x
@@ -155,19 +156,19 @@ def at_least(a: Any, b: Any) -> Any:
     return a >= b
 
 
-@builtin("abs", "Numbers", *_SAME, elementwise=True)
+@builtin("abs", "Numbers", *_SAME, elementwise=True, work=Work.DIGITS)
 def absolute(x: Any) -> Any:
     """The size of x, without its sign."""
     return abs(x)
 
 
-@builtin("floor", "Numbers", *_WHOLE, elementwise=True)
+@builtin("floor", "Numbers", *_WHOLE, elementwise=True, work=Work.DIGITS)
 def floor(x: Any) -> Any:
     """The largest int that is at most x. `floor(inf)` is `inf`."""
     return x if abs(x) == math.inf else math.floor(x)
 
 
-@builtin("ceil", "Numbers", *_WHOLE, elementwise=True)
+@builtin("ceil", "Numbers", *_WHOLE, elementwise=True, work=Work.DIGITS)
 def ceil(x: Any) -> Any:
     """The smallest int that is at least x. `ceil(inf)` is `inf`."""
     return x if abs(x) == math.inf else math.ceil(x)
@@ -195,15 +196,18 @@ def exp(x: Any) -> float:
     return math.exp(x) if x < 709 else math.inf
 
 
-@builtin("binomial_cdf", "Numbers", "(k: real, trials: real, p: real) -> real")
+@builtin("binomial_cdf", "Numbers", "(k: real, trials: real, p: real) -> real", work=Work.HEAVY)
 def binomial_cdf(k: Any, trials: Any, p: Any) -> float:
     """The chance of at most k successes in `trials` independent tries that each succeed with chance p."""
     if not 0 <= trials < math.inf or trials % 1 or not 0 <= p <= 1:
         raise EvaluationError("binomial_cdf needs a whole number of trials, at least 0, and a p from 0 to 1.")
-    return float(binomial.binomial_cdf(float(floor(k)), float(trials), float(p)))
+    chance = float(binomial.binomial_cdf(float(floor(k)), float(trials), float(p)))
+    if not 0 <= chance <= 1:
+        raise EvaluationError("binomial_cdf cannot be computed for so many trials.")
+    return chance
 
 
-@builtin("choose", "Numbers", "(items: int, k: int) -> int", reserved=False)
+@builtin("choose", "Numbers", "(items: int, k: int) -> int", reserved=False, work=Work.DIGITS)
 def choose(items: Any, k: Any) -> int:
     """The number of ways to choose k of the items."""
     if type(items) is not int or type(k) is not int or min(items, k) < 0:

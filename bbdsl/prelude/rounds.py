@@ -6,8 +6,8 @@ from typing import Any
 
 from bbdsl.prelude.builtin import Effect, builtin
 from bbdsl.prelude.host import Host, RoundValue
-from bbdsl.rows import Changed, Rows
-from bbdsl.stats.evidence import Evidence
+from bbdsl.rows import Changed, Rows, TableFact
+from bbdsl.stats.evidence import Evidence, Exhaustive, Martingale, TwoSided
 
 
 @builtin("unstable", "Comparison", "(a: round, b: round) -> real", effect=Effect.INSPECTS)
@@ -31,9 +31,15 @@ def distances(host: Host, a: RoundValue, b: RoundValue) -> list[float]:
     return host.distances(a, b)
 
 
-@builtin(".predictions", "Fields", "(of: round) -> list[real]", effect=Effect.INSPECTS)
+@builtin(
+    ".predictions",
+    "Fields",
+    "(of: round) -> list[real]",
+    effect=Effect.INSPECTS,
+    reveals=(TableFact.PREDICTED_CLASSES,),
+)
 def predictions(host: Host, of: RoundValue) -> list[float]:
-    """One number for each evaluation point. `abs(a - b)` of two of them is the distance `unstable` uses."""
+    """One number for each evaluation point. `abs(a - b)` of two is the `absolute` measure's distance."""
     return host.predictions(of)
 
 
@@ -61,14 +67,24 @@ def model(host: Host, of: RoundValue) -> Any:
     return host.model(of)
 
 
-@builtin("predict", "Transparent models", "(model: model, at: points) -> list[real]", effect=Effect.INSPECTS)
+@builtin(
+    "predict",
+    "Transparent models",
+    "(model: model, at: points) -> list[real]",
+    effect=Effect.INSPECTS,
+    reveals=(TableFact.PREDICTED_CLASSES,),
+)
 def predict(host: Host, model: Any, at: Rows) -> list[float]:
     """The model's predictions, free of the evaluation budget."""
     return host.predict(model, at)
 
 
 @builtin(
-    "attribute", "Transparent models", "(model: model, name: string) -> list[real]", effect=Effect.INSPECTS
+    "attribute",
+    "Transparent models",
+    "(model: model, name: string) -> list[real]",
+    effect=Effect.INSPECTS,
+    reveals=tuple(TableFact),
 )
 def attribute(host: Host, model: Any, name: str) -> list[float]:
     """A numeric attribute of the model, such as "coef_", as a flat list."""
@@ -100,24 +116,30 @@ def total(of: Evidence) -> float:
 
 
 @builtin(".refutes", "Fields", "(of: evidence) -> bool")
-def refutes(of: Any) -> bool:
-    """`betting` only: whether a test in the other direction has ruled out a mean of δ or less."""
+def refutes(of: TwoSided) -> bool:
+    """For `betting`, `eager_betting` and `census`: whether a mean of δ or less has been ruled out."""
     return of.refutes
 
 
+@builtin(".wealth", "Fields", "(of: evidence) -> real")
+def wealth(of: Martingale) -> float:
+    """For the kinds that bet: the present wealth. It starts at 1, and the evidence rejects at 1 / level."""
+    return of.wealth
+
+
 @builtin(".log_wealth", "Fields", "(of: evidence) -> real")
-def log_wealth(of: Any) -> float:
-    """`betting` only: the logarithm of the martingale, which rejects at log(1 / level)."""
+def log_wealth(of: Martingale) -> float:
+    """The logarithm of `.wealth`."""
     return of.log_wealth
 
 
 @builtin(".case", "Fields", "(of: evidence) -> rows")
-def case(of: Any) -> Rows:
+def case(of: Exhaustive) -> Rows:
     """`exhaustive` only: the synthetic training set whose pair is due. Shuffle it before fitting."""
     return Rows.made(*of.case)
 
 
 @builtin(".points", "Fields", "(of: evidence) -> points")
-def whole_space(of: Any) -> Rows:
+def whole_space(of: Exhaustive) -> Rows:
     """`exhaustive` only: every value of `given.x_space`, as points."""
     return Rows.made(of.points)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from attrs import frozen
 
 from bbdsl.checker import program as ir
-from bbdsl.diagnostics import Code, Diagnostic
+from bbdsl.diagnostics import Diagnostic
+from bbdsl.diagnostics.flaw_wording import worded
+from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.exact.programme import Behaviour
 from bbdsl.proof.flow.alpha_budget import Backing
-from bbdsl.proof.flow.findings import examine
+from bbdsl.proof.flow.findings import Findings, examine
 from bbdsl.proof.validity import Validity, judge
 from bbdsl.rows import TableFact
 
@@ -34,7 +36,7 @@ class Cost(NamedTuple):
 class Proof:
     validity: Validity
     # Why it is not proved, the loops that nothing ends, and the places that fail if they are reached.
-    diagnostics: tuple[Diagnostic, ...]
+    flaws: tuple[Flaw, ...]
     # What the decision spends of α, where clean evidence and coins bound it.
     alpha_spent: float | None
     # The largest chance of a false certificate, and the δ* at which it is reached, where they are known.
@@ -52,8 +54,14 @@ class Proof:
     most: Mapping[Hashable, float]
     # Sets of evidence and coins. A certificate needs one of each set to come up.
     backing: Backing
+    # The work of the flow analysis, counted in its own steps.
+    steps: int
     # A script that was proved without data stays proved only on a table that has none of these facts.
     unless: frozenset[TableFact] = frozenset()
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(map(worded, self.flaws))
 
     @property
     def proved(self) -> bool:
@@ -66,7 +74,8 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
     Without `thorough`, a proof by levels is not checked against the exact size. That serves a search
     among many settings, and must never admit a run.
     """
-    findings = examine(program)
+    # A claim about this table leaves a script free to read all of it.
+    findings = examine(program, facts if program.claim.scope.draws_rows else ())
     judgement = judge(program, findings, thorough)
     exact = judgement.behaviour
     cost = Cost(*(findings.most[name] for name in Cost._fields))
@@ -74,23 +83,38 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
         # A pool that is read as a value counts whole, which the exact programme does not follow.
         followed = {name: most for name, most in exact.most.items() if name not in findings.pools_read}
         cost = cost._replace(**followed)
-    endless = []
-    for span in findings.endless if exact is None else ():
-        message = "Nothing is sure to end this loop: no budget, no pool and no stop rule that must fire."
-        hint = "Give it a count, take rows in every iteration, or declare a `budget`."
-        endless.append(Diagnostic(Code.ENDLESS_LOOP, span._replace(end_line=span.line + 1), message, hint))
+    loops = findings.endless if exact is None else ()
+    endless = [Flaw(Fault.ENDLESS_LOOP, span._replace(end_line=span.line + 1)) for span in loops]
+    by_exact_size = judgement.validity == "proved" and not findings.proves(program)
     clean = [] if findings.gave_up else [each for each in program.evidence if each not in findings.flaws]
     return Proof(
         validity=judgement.validity,
-        diagnostics=(*endless, *judgement.diagnostics, *findings.failures),
+        flaws=(*endless, *judgement.flaws, *findings.failures),
         alpha_spent=None if findings.spent is None else float(findings.spent),
         size=judgement.size,
         size_at=judgement.size_at,
         cost=cost,
         clean=frozenset(evidence.variable.name for evidence in clean),
         unbiased=findings.unbiased,
-        by_exact_size=judgement.validity == "proved" and not findings.proves(program),
+        by_exact_size=by_exact_size,
         behaviour=exact,
         most=findings.most,
         backing=findings.backing,
+        steps=findings.steps,
+        unless=_fatal_facts(program, findings, facts, by_exact_size)
+        if judgement.validity == "proved"
+        else frozenset(),
     )
+
+
+def _fatal_facts(
+    program: ir.Program, findings: Findings, facts: frozenset[TableFact], by_exact_size: bool
+) -> frozenset[TableFact]:
+    if not program.claim.scope.draws_rows or isinstance(program.resources.y_space, list):
+        return frozenset()
+
+    def survives(fact: TableFact) -> bool:
+        found = examine(program, facts | {fact})
+        return found.comparisons.flaw is None if by_exact_size else found.proves(program)
+
+    return frozenset(fact for fact in findings.facts_read - facts if not survives(fact))

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from bbdsl.checker import program as ir
-from bbdsl.diagnostics import Code, Diagnostic, Label
+from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.exact.programme import Behaviour, behaviour
 from bbdsl.proof.exact.states import NotExact, TooManyStates
 from bbdsl.proof.flow import alpha_budget as backing
@@ -26,7 +26,7 @@ _MOST_TRIALS_FOR_POWER_ALONE = 4_000
 @frozen
 class Judgement:
     validity: Validity
-    diagnostics: tuple[Diagnostic, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
     behaviour: Behaviour | None = None
     size: float | None = None
     size_at: float | None = None
@@ -56,13 +56,15 @@ def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
             return evolve(proved, size=proved.size and min(proved.size, alpha))
         obstacle = TooManyStates("its size is within rounding error of alpha; leave a little room")
     elif exact.rate_is_instability:
-        refutation = _refutation(program, float(worst.reached), worst.at)
-        return evolve(proved, validity="refuted", diagnostics=(*_flaws(program, findings), refutation))
+        refutation = Flaw.of(
+            Fault.SIZE_TOO_LARGE, program.decision.span, size=float(worst.reached), at=worst.at, alpha=alpha
+        )
+        return evolve(proved, validity="refuted", flaws=(*_flaws(program, findings), refutation))
     else:
         obstacle = TooManyStates(
             f"with several points to a pair, the bound on its size is {float(worst.bound):.4g}"
         )
-    return evolve(proved, validity="unproved", diagnostics=_explain(program, findings, obstacle))
+    return evolve(proved, validity="unproved", flaws=_explain(program, findings, obstacle))
 
 
 def _holds_exactly(program: ir.Program, findings: Findings) -> bool:
@@ -78,39 +80,25 @@ def _holds_exactly(program: ir.Program, findings: Findings) -> bool:
     )
 
 
-def _refutation(program: ir.Program, size: float, at: float) -> Diagnostic:
-    claim = program.claim
-    where = f"just above delta = {float(claim.delta):g}" if at == float(claim.delta) else f"{at:.4g}"
-    message = (
-        f"This test is invalid: it certifies an algorithm whose true instability is {where} "
-        f"with chance {size:.4g}, above alpha = {float(claim.alpha):g}."
-    )
-    hint = (
-        "Make the rule stricter, or let evidence decide: `evidence e = "
-        "binomial(trials, alpha)` allows any stop rule."
-    )
-    return Diagnostic(Code.SIZE_TOO_LARGE, program.decision.span, message, hint)
-
-
-def _flaws(program: ir.Program, findings: Findings) -> list[Diagnostic]:
+def _flaws(program: ir.Program, findings: Findings) -> list[Flaw]:
     """Why the validity budget does not prove the test, where the decision does rest on evidence or coins."""
     found = list(
-        {(flaw.code, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
+        {(flaw.fault, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
     )
     chances = min(findings.backing, key=backing.level, default=frozenset())
     if backing.level(chances) > program.claim.alpha:
-        message = (
-            f"The decision spends {float(backing.level(chances)):.6g} of a validity budget of alpha = "
-            f"{float(program.claim.alpha):g}. Each way to certify adds its own chance of a false certificate."
-        )
-        declared = [chance for chance in program.evidence if chance in chances]
-        related = tuple(Label(chance.variable.span, f"spends {float(chance.level):g}") for chance in declared)
-        hint = "Share alpha out: `alpha / 2` for each of two."
-        found.append(Diagnostic(Code.OVERSPENT, program.decision.span, message, hint, related))
+        spent, alpha = float(backing.level(chances)), float(program.claim.alpha)
+        overspent = Flaw.of(Fault.OVERSPENT, program.decision.span, spent=spent, alpha=alpha)
+        for evidence in program.evidence:
+            if evidence in chances:
+                overspent = overspent.also_at(
+                    "spender", evidence.variable.span, float(backing.level_of(evidence))
+                )
+        found.append(overspent)
     return found
 
 
-def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tuple[Diagnostic, ...]:
+def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tuple[Flaw, ...]:
     if findings.gave_up is not None:
         return (findings.gave_up,)
     found, span = _flaws(program, findings), program.decision.span
@@ -118,13 +106,5 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
         return tuple(found)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)
-    message = (
-        "Nothing bounds the chance of a false certificate. The decision can be true without any `.rejects` "
-        f"or constant `coin`, and its exact size is not known to be at most alpha, because {obstacle}."
-    )
-    hint = (
-        "Observe each trial into evidence and write `certify when e.rejects`, "
-        "or use counters of single pairs."
-    )
-    code = Code.TOO_COMPLEX if isinstance(obstacle, TooManyStates) else Code.UNBACKED_DECISION
-    return (*found, Diagnostic(code, span, message, hint))
+    fault = Fault.TOO_MANY_STATES if isinstance(obstacle, TooManyStates) else Fault.UNBACKED
+    return (*found, Flaw.of(fault, span, obstacle=str(obstacle)))

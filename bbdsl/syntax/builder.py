@@ -95,7 +95,7 @@ class Builder(Transformer):
         return nodes.If(_span(parts), *_branches(parts))
 
     def observe(self, parts: Parts) -> nodes.Node:
-        return nodes.Observe(_span(parts), parts[1], _name(parts[3]))
+        return nodes.Observe(_span(parts), parts[1], _name(parts[3]), _first_node(parts[4:]))
 
     def stop(self, parts: Parts) -> nodes.Node:
         return nodes.Stop(_span(parts), parts[2])

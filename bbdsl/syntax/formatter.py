@@ -230,7 +230,8 @@ class _Printer:
             case nodes.If():
                 return self._if(node)
             case nodes.Observe():
-                return ["observe ", show(node.value), f" into {node.evidence.text}"]
+                observed = ["observe ", show(node.value), f" into {node.evidence.text}"]
+                return [observed, " stake ", show(node.stake)] if node.stake else observed
             case nodes.Stop():
                 return ["stop when ", show(node.condition)]
         assert isinstance(node, nodes.Certify)

@@ -24,7 +24,11 @@ class BbtLexer(RegexLexer):
             (r'"(\\.|[^"\\\n])*"?', String.Double),
             (r"(\d[\d_]*(\.\d[\d_]*|\.(?!\w))?|\.\d+)([eE][+-]?\d+)?", Number),
             (r"(\.)(\w+)", bygroups(Punctuation, Name.Attribute)),
-            # `test`, `power` and `at` are ordinary names everywhere else.
+            # `test`, `power`, `at` and `stake` are ordinary names everywhere else.
+            (
+                r"(into)([^\S\n]+)(\w+)([^\S\n]+)(stake)\b",
+                bygroups(Keyword, Whitespace, Name, Whitespace, Keyword),
+            ),
             (r"(expect)(\s+)(power)\b", bygroups(Keyword, Whitespace, Keyword), "expectation"),
             (_any_of("claim given budget param evidence fn extern let var"), Keyword.Declaration),
             (_any_of("expect round repeat for in if then else observe into stop when certify"), Keyword),

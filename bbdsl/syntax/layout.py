@@ -105,7 +105,7 @@ class Layout:
 
     def _add(self, token: Token, following: Token | None) -> None:
         recent = [earlier.type for earlier in self.tokens[-2:]]
-        if self._is_name(token, recent[-1] if recent else "NEWLINE", following):
+        if self._is_name(token, recent, following):
             token.type = "NAME"
         self._in_expect |= token.type == "EXPECT"
         if token.type in ("LPAR", "LSQB", "LBRACE"):
@@ -130,11 +130,14 @@ class Layout:
         while self.open_brackets and self.open_brackets[-1] != "{":
             self.unclosed.setdefault(id(token), self.open_brackets.pop())
 
-    def _is_name(self, token: Token, previous: str, following: Token | None) -> bool:
+    def _is_name(self, token: Token, recent: list[str], following: Token | None) -> bool:
+        previous = recent[-1] if recent else "NEWLINE"
         if previous in ("DOT", "TEST"):
             return token.isidentifier()
         if token.type == "TEST":
             return previous != "NEWLINE" or following is None or following in ("=", "+=")
         if token.type == "POWER":
             return previous != "EXPECT"
+        if token.type == "STAKE":
+            return recent != ["INTO", "NAME"]
         return token.type == "AT" and not self._in_expect

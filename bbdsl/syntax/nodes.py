@@ -248,6 +248,7 @@ class If(Statement):
 class Observe(Statement):
     value: Expression
     evidence: Name
+    stake: Expression | None = None
 
 
 @frozen

@@ -1,11 +1,13 @@
 """What the flow analysis believes of a number, against every value that a run can give it."""
 
 import itertools
+import math
 import os
 import random
 
 import bbdsl
 from bbdsl.checker.evaluator import Evaluator, Meter
+from bbdsl.proof.flow.walk import Unrolling
 from bbdsl.proof.flow.walker import Walker
 from tests.proof.scripts import expand
 
@@ -58,7 +60,7 @@ def test_every_value_lies_within_its_bounds():
         program = bbdsl.parse(expand(body + "; certify when false")).checked.program
         if program is None:
             continue
-        walker = Walker(program, lambda count, usage: True, ())
+        walker = Walker(program, Unrolling(math.inf, math.inf))
         walker.block(program.body)
         believed = walker.values[program.body.statements[-1].variable]
         for value in values_in_runs(program):

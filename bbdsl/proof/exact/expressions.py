@@ -14,13 +14,26 @@ from attrs import Factory, frozen
 
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
-from bbdsl.prelude import Effect, types
+from bbdsl.prelude import Effect, Work, types
 from bbdsl.proof.exact.fits import of_fits
 from bbdsl.proof.exact.operations import as_real, compute, is_number, of_bag
-from bbdsl.proof.exact.states import DATA, SEED, Bag, Fitted, Hidden, Moves, NotExact, Outputs, Sized
+from bbdsl.proof.exact.states import (
+    DATA,
+    SEED,
+    AtMost,
+    Bag,
+    Changed,
+    Fitted,
+    Hidden,
+    Moves,
+    NotExact,
+    Outputs,
+    Sized,
+)
 from bbdsl.proof.flow.rules.rows import exact_chance
 
 _CALL_STEPS = 2
+_OF_CLAIM = (Effect.READS_TABLE, Effect.DRAWS_CHANGE, Effect.TAKES_CHANGE)
 _ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
 
 
@@ -46,6 +59,8 @@ class Setting:
 
     program: ir.Program
     pair_sites: frozenset[ir.Call]
+    # The rounds that carry a pair's coin, or None for all those of n rows.
+    coin_rounds: frozenset[ir.Round] | None
     single: bool
     meter: Meter
     # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
@@ -149,14 +164,34 @@ class Attempt:
             parts[name] = self.value(part)
             if name == "stop" and self.truth(parts[name]):
                 raise Ended
-        data, points = _length(parts["data"]), _length(parts["eval"])
-        self._spend(fits=1, train=data, eval=points)
-        is_full = bool(self.setting.pair_sites) and self.truth(data == self.setting.program.claim.n)
-        return Fitted(is_full and self._outcome(None), Sized(data), Sized(points))
+        setting, points = self.setting, _length(parts["eval"])
+        rows = parts["data"] if type(parts["data"]) is AtMost else Sized(_length(parts["data"]))
+        if type(rows) is AtMost and setting.program.resources.train < np.inf:
+            raise NotExact("the budget may end it at a refit of unknown size")
+        self._spend(fits=1, train=rows.length, eval=points)
+        if setting.coin_rounds is None:
+            has_coin = bool(setting.pair_sites) and self.truth(rows.length == setting.program.claim.n)
+        else:
+            has_coin = node in setting.coin_rounds
+        return Fitted(has_coin and self._outcome(None), rows, Sized(points))
+
+    def _of_claim(self, node: ir.Call) -> Any:
+        """A change, one of its fields, or a name of the fixed table."""
+        claim, holdout = self.setting.program.claim, self.setting.program.resources.unlabeled
+        if node.builtin.effect is Effect.TAKES_CHANGE:
+            raise NotExact("`next_change` is not random")
+        if node.type == types.CHANGE:
+            return Changed()
+        if node.type == types.REAL:
+            return SEED
+        if not node.arguments:
+            return Sized(claim.n if node.type == types.ROWS else holdout)
+        varies = (1 if claim.change.needs_groups else claim.refit_rows) != claim.refit_rows
+        return AtMost(claim.refit_rows) if varies else Sized(claim.refit_rows)
 
     def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
         builtin, name = node.builtin, node.builtin.name
-        walked = 0 if name in ("[]", "len") else sum(len(x) for x in arguments if type(x) is list)
+        walked = 0 if builtin.work is Work.CONSTANT else sum(len(x) for x in arguments if type(x) is list)
         self.setting.meter.spend(_CALL_STEPS + walked // 8)
         if builtin.effect is Effect.DRAWS_SEED:
             return SEED
@@ -165,11 +200,15 @@ class Attempt:
             if not 0 <= chance <= 1:
                 raise NotExact("a coin's chance leaves [0, 1] on some path")
             return chance == 1 or (chance > 0 and self._outcome(exact_chance(node.arguments[0], chance)))
-        if name == "take":
+        if builtin.effect in _OF_CLAIM or (arguments and type(arguments[0]) is Changed):
+            return self._of_claim(node)
+        if builtin.effect is Effect.DRAWS_ROWS:
             self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
             return Sized(arguments[1])
         # What is appended is only kept, and may be anything.
         kinds = [type(argument) for argument in (arguments[:1] if name == "append" else arguments)]
+        if AtMost in kinds:
+            return DATA
         if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
             return of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
         if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(

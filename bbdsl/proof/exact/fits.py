@@ -24,6 +24,8 @@ def of_fits(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: boo
             return DATA
         moved = first.moved | arguments[1].moved
         return as_real(moved) if single else Moves(moved)
+    if name == "distances":
+        return Outputs(first.moved | arguments[1].moved) if kinds == [Fitted, Fitted] else DATA
     if name in _MOVED_IF:
         return _compared(node, arguments, is_pair_site, single)
     if kinds[0] is Fitted:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bbdsl.checker import program as ir
 from bbdsl.prelude import Builtin, types
 from bbdsl.proof.exact.states import Bag, Blurred, Hidden, NotExact
-from bbdsl.stats.binomial import binomial_cdf
+from bbdsl.stats.evidence.binomial import binomial_cdf
 
 # Below this, ints neither overflow when multiplied nor round when compared with floats.
 _SAFE = 2**31
@@ -129,6 +129,8 @@ def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
         result = np.array(results)
         if len(set(map(type, results))) > 1:
             raise NotExact("a counter becomes infinite")
+    if result.dtype.kind == "f" and np.isnan(result).any():
+        raise FloatingPointError
     if result.dtype.kind not in "bf" and (result.dtype.kind != "i" or np.abs(result).max() >= _SAFE):
         raise NotExact("a counter grows past 2^31")
     return result

@@ -21,7 +21,7 @@ from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import Hidden, NotExact, States, TooManyStates, merged, split
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.stats import bernstein
-from bbdsl.stats.binomial import Binomial
+from bbdsl.stats.evidence import Binomial
 
 LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 # Sets are merged at the end of each iteration, and sooner once there are this many.
@@ -50,7 +50,8 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
     if len(comparisons.designs) > 1 or any(None in design for design in comparisons.designs):
         raise NotExact("its pairs differ in their points or thresholds, and so in their rates")
     single = all(points == 1 for points, _ in comparisons.designs)
-    setting = Setting(program, frozenset(comparisons.sites - comparisons.other_sites), single, Meter())
+    sites = frozenset(comparisons.sites - comparisons.other_sites)
+    setting = Setting(program, sites, _coin_rounds(program, comparisons), single, Meter())
     try:
         try:
             certifies, fits, most = _Programme(setting, rational).run()
@@ -63,6 +64,16 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
     except (EvaluationError, ArithmeticError):
         raise NotExact("some path ends in an error, such as a division by zero") from None
     return Behaviour(certifies, fits, most, comparisons.designs <= {(1, (program.claim.epsilon, True))})
+
+
+def _coin_rounds(program: ir.Program, comparisons: Comparisons) -> frozenset[ir.Round] | None:
+    """The rounds that carry a pair's coin. None where these are the rounds of n rows."""
+    claim = program.claim
+    if claim.scope.draws_rows and claim.refit_rows < claim.n:
+        return None
+    if comparisons.fulls & comparisons.refits:
+        raise NotExact("one `round` makes both full fits and refits")
+    return frozenset(comparisons.refits)
 
 
 class _Programme:
@@ -94,9 +105,9 @@ class _Programme:
         sets = [States(values, np.array([self._number(1)]), np.zeros(1, dtype=np.int64), 0)]
         for evidence in self.program.evidence:
             options: list[tuple[Any, Any]] = [
-                (Hidden(f"`{evidence.kind_name}` evidence is not a counter"), 1)
+                (Hidden(f"`{evidence.kind.word}` evidence is not a counter"), 1)
             ]
-            if issubclass(evidence.kind, Binomial):
+            if evidence.kind.binary:
                 allowed, chance = evidence.kind.boundary(
                     evidence.trials, evidence.level, self.program.claim.delta
                 )
@@ -197,7 +208,7 @@ class _Programme:
             return self._loop(node, sets)
         assert isinstance(node, ir.Assign | ir.Observe)
         results = []
-        for states, value in self._each(sets, lambda attempt: attempt.value(node.value)):
+        for states, value in self._each(sets, lambda attempt: _assigned(node, attempt)):
             if isinstance(node, ir.Assign):
                 states.values[node.variable] = value
             else:
@@ -227,6 +238,14 @@ class _Programme:
         if isinstance(node, ir.For):
             _forget(results, [node, node.variable])
         return results
+
+
+def _assigned(node: ir.Assign | ir.Observe, attempt: Attempt) -> Any:
+    value = attempt.value(node.value)
+    if isinstance(node, ir.Observe) and node.stake is not None:
+        # It may take rows or run a round, and so end the run.
+        attempt.value(node.stake)
+    return value
 
 
 def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> Any:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.stats.binomial import Binomial
+from bbdsl.stats.evidence import Binomial
 
 _BLUR_DIGITS = 7
 
@@ -45,11 +45,21 @@ class Sized(NamedTuple):
     length: Any
 
 
+class Changed(NamedTuple):
+    """The claim's change, made to a round."""
+
+
+class AtMost(NamedTuple):
+    """The rows that a change leaves, where their number varies."""
+
+    length: int
+
+
 class Fitted(NamedTuple):
-    """A round. `moved` is its pair's coin if it is the full round, and false otherwise."""
+    """A round. `moved` is its pair's coin in one of the two rounds, and false in the other."""
 
     moved: Any
-    data: Sized
+    data: Sized | AtMost
     points: Sized
 
 

@@ -41,7 +41,12 @@ def either(left: Backing, right: Backing) -> Backing:
 
 
 def level(chances: Collection[Chance]) -> Fraction:
-    return sum((chance.level for chance in chances), Fraction(0))
+    return sum(map(level_of, chances), Fraction(0))
+
+
+def level_of(chance: Chance) -> Fraction:
+    is_sure = isinstance(chance, EvidenceDeclaration) and chance.kind.lists_changes
+    return Fraction(0) if is_sure else chance.level
 
 
 def _trimmed(backing: Backing) -> Backing:

@@ -69,12 +69,18 @@ def subtract(a: Number, b: Number, real: bool) -> Number:
 
 
 def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | None:
-    if share is None:
+    if share is None or _may_underflow(share.weight):
         return None
-    weight = share.weight * factor
-    if any(0 < abs(part) < _TINY for part in (weight.offset, *(by for _, by in weight.terms))):
-        return None
-    return evolve(share, weight=weight).depending_on(taint)
+    return evolve(share, weight=share.weight * factor).depending_on(taint)
+
+
+def _may_underflow(weight: Linear) -> bool:
+    """Whether the weight may be tiny but not 0. A run may then have lost it, and no factor brings it back."""
+    if weight.low >= _TINY:
+        return False
+    parts = (weight.offset, *(by for _, by in weight.terms))
+    is_count = all(symbol.whole for symbol, _ in weight.terms)
+    return not is_count or any(0 < abs(part) < _TINY for part in parts)
 
 
 def multiply(a: Number, b: Number, real: bool) -> Number:
@@ -85,8 +91,9 @@ def multiply(a: Number, b: Number, real: bool) -> Number:
 def divide(a: Number, b: Number, real: bool) -> Number:
     if b.low < 0 or b.high <= 0 or not (b.whole or b.low >= _TINY):
         return derived(Linear.unknown(), a, b)
-    inverse = b.form.reciprocal()
-    if a.known is not None and a.low > 0 and b.whole:
+    # A sum that overflows is `inf` in the run, whatever its form says.
+    inverse = b.form.reciprocal() if b.whole or b.high < math.inf else Linear.unknown(0)
+    if a.known is not None and a.low >= _TINY and b.whole:
         return derived(a.form * inverse, a, b, rounded=True)
     positive = evolve(b, form=Linear.unknown(max(b.low, 1) if b.whole else b.low, b.high), rounded=False)
     form = _corners(a, positive, operator.truediv)

@@ -7,8 +7,8 @@ from typing import Any
 from attrs import Factory, define, evolve
 
 from bbdsl.checker import program as ir
-from bbdsl.diagnostics import Diagnostic, Label
-from bbdsl.proof.flow import selections
+from bbdsl.diagnostics.flaws import Fault, Flaw
+from bbdsl.proof.flow import pairs, selections
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.trials import Trials
 from bbdsl.proof.flow.values import Fit, Number, Selection, Share
@@ -26,12 +26,16 @@ class Comparisons:
     sites: set[ir.Call] = Factory(set)
     # Calls that compared something else at least once.
     other_sites: set[ir.Call] = Factory(set)
-    flaw: Diagnostic | None = None
+    # The rounds that were compared as full fits, and as refits.
+    fulls: set[ir.Round] = Factory(set)
+    refits: set[ir.Round] = Factory(set)
+    # Whether two rounds were compared that the analysis had lost track of.
+    lost_track: bool = False
+    flaw: Flaw | None = None
 
     @property
     def is_doubtful(self) -> bool:
-        """Whether a pair has a flaw, or two rounds were compared that the analysis had lost track of."""
-        return self.flaw is not None or any(site.builtin.name == "unstable" for site in self.other_sites)
+        return self.flaw is not None or self.lost_track
 
     def copy(self) -> Comparisons:
         return evolve(self, seen=set(self.seen))
@@ -46,6 +50,9 @@ class Comparisons:
         trials: Trials,
     ) -> None:
         self.sites.add(node)
+        full, refit = pairs.full_first(*fits, trials.claim)
+        self.fulls.add(full.node)
+        self.refits.add(refit.node)
         is_regular = points.length.is_constant and not selections.repeated(points.pieces)
         self.designs.add((points.length.offset if is_regular else None, threshold))
         key = (frozenset(fit.identity for fit in fits), points.pieces)
@@ -54,8 +61,8 @@ class Comparisons:
             self.flaw = self.flaw or result.flaw or self._conflict(node, result.share, trials)
         self.past |= result.taint
 
-    def _conflict(self, node: ir.Call, share: Share | None, trials: Trials) -> Diagnostic | None:
+    def _conflict(self, node: ir.Call, share: Share | None, trials: Trials) -> Flaw | None:
         assert share is not None
-        return trials.peeking(share, node.span) or trials.reuse(
-            share, self.past, Label(node.span, "compared here")
-        )
+        if share.listed:
+            return Flaw.of(Fault.LISTED_CHANGE, node.span, kind="counting")
+        return trials.peeking(share, node.span) or trials.reuse(share, self.past, node.span)

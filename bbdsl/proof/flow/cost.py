@@ -12,7 +12,7 @@ from attrs import define
 
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Span
-from bbdsl.proof.flow.events import Branch, Event, Halt, Loop, Spend
+from bbdsl.proof.flow.events import CHANGES, Branch, Event, Halt, Loop, Spend
 from bbdsl.proof.flow.linear import ONE, Linear, Symbol, times
 from bbdsl.proof.flow.values import Draw, Trigger
 
@@ -43,7 +43,8 @@ class Range:
 
 def caps_of(program: Program) -> Amounts:
     limited = {name: getattr(program.resources, name) for name in ("train", "eval", "labeled", "unlabeled")}
-    caps = {name: cap if cap < 10**60 else math.inf for name, cap in limited.items()}
+    caps: Amounts = {name: cap if cap < 10**60 else math.inf for name, cap in limited.items()}
+    caps[CHANGES] = program.claim.change.count(program.claim.extent)
     return dict.fromkeys(["fits", "full_fits", "seeds", *program.evidence], math.inf) | caps
 
 

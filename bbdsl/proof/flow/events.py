@@ -10,6 +10,9 @@ from bbdsl.diagnostics import Span
 from bbdsl.proof.flow.linear import Linear, Symbol
 from bbdsl.proof.flow.values import Draw, Trigger
 
+# The amount that `next_change` spends.
+CHANGES = "changes"
+
 
 @frozen
 class Spend:

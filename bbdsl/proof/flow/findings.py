@@ -9,12 +9,15 @@ from attrs import evolve, frozen
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
-from bbdsl.diagnostics import Code, Diagnostic, Label, Span
+from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import alpha_budget as backing
 from bbdsl.proof.flow.alpha_budget import Backing
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.cost import caps_of, worst_case
-from bbdsl.proof.flow.walker import TooComplex, Unrolling, Walker
+from bbdsl.proof.flow.walk import TooComplex, Unrolling
+from bbdsl.proof.flow.walker import Walker
+from bbdsl.rows import TableFact
 
 _SHORT_LOOP = 2
 _LONGEST_UNROLLED = 20_000
@@ -25,16 +28,18 @@ class Findings:
     """Every attempt's findings are sound, so any one that proves the test is a proof."""
 
     backing: Backing
-    flaws: Mapping[ir.EvidenceDeclaration, tuple[Diagnostic, ...]]
+    flaws: Mapping[ir.EvidenceDeclaration, tuple[Flaw, ...]]
     unbiased: frozenset[str]
     comparisons: Comparisons
     # The most that a run can use of each resource, and the most observations that each evidence can get.
     most: Mapping[Hashable, float]
+    steps: int
     endless: tuple[Span, ...] = ()
-    failures: tuple[Diagnostic, ...] = ()
+    failures: tuple[Flaw, ...] = ()
     pools_read: frozenset[str] = frozenset()
+    facts_read: frozenset[TableFact] = frozenset()
     is_loose: bool = False
-    gave_up: Diagnostic | None = None
+    gave_up: Flaw | None = None
 
     @property
     def spent(self) -> Fraction | None:
@@ -46,73 +51,64 @@ class Findings:
         return self.spent is not None and self.spent <= program.claim.alpha
 
 
-def examine(program: ir.Program) -> Findings:
-    found = _attempt(program, lambda count, usage: count <= _SHORT_LOOP)
-    policies: tuple[Unrolling, ...] = (
-        lambda count, usage: count <= (_SHORT_LOOP if usage.observes else _LONGEST_UNROLLED),
-        lambda count, usage: count <= _LONGEST_UNROLLED,
-    )
-    for unrolls in policies:
+def examine(program: ir.Program, facts: Collection[TableFact]) -> Findings:
+    found = _attempt(program, Unrolling(_SHORT_LOOP, _SHORT_LOOP), facts)
+    steps = found.steps
+    for unrolling in (
+        Unrolling(_SHORT_LOOP, _LONGEST_UNROLLED),
+        Unrolling(_LONGEST_UNROLLED, _LONGEST_UNROLLED),
+    ):
         proves = found.proves(program)
-        doubts = [] if proves else [*found.flaws, *[Comparisons] * found.comparisons.is_doubtful]
+        doubts: list[object] = [] if proves else list(found.flaws)
+        if not proves and found.comparisons.is_doubtful:
+            doubts.append(Comparisons)
         if found.gave_up or not (doubts or found.is_loose):
             break
-        closer = _attempt(program, unrolls, doubts)
+        closer = _attempt(program, unrolling, facts, doubts)
+        steps += closer.steps
         if closer.gave_up is None:
             most = {name: min(most, found.most[name]) for name, most in closer.most.items()}
             found = evolve(found if proves and not closer.proves(program) else closer, most=most)
-    return found
+    return evolve(found, steps=steps)
 
 
-def _attempt(program: ir.Program, unrolls: Unrolling, doubts: Collection[object] = ()) -> Findings:
-    walker = Walker(program, unrolls, doubts)
+def _attempt(
+    program: ir.Program, unrolling: Unrolling, facts: Collection[TableFact], doubts: Collection[object] = ()
+) -> Findings:
+    walker = Walker(program, unrolling, facts, doubts)
     try:
         decision = walker.decision()
         most, endless = worst_case(walker.events, program, walker.spend_effort)
     except (TooComplex, RecursionError):
-        message = (
-            "Following this script takes more than the limit of "
-            f"{limits.FLOW_STEPS:,} steps, so it is not proved."
-        )
-        gave_up = Diagnostic(
-            Code.TOO_COMPLEX,
-            program.body.span,
-            message,
-            "Nest fewer loops, or change fewer variables in them.",
-        )
-        return Findings(
-            backing.UNBACKED, {}, frozenset(), Comparisons(flaw=gave_up), caps_of(program), gave_up=gave_up
-        )
+        gave_up = Flaw.of(Fault.TOO_MANY_STEPS, program.body.span, steps=limits.FLOW_STEPS)
+        comparisons, most = Comparisons(flaw=gave_up), caps_of(program)
+        return Findings(backing.UNBACKED, {}, frozenset(), comparisons, most, walker.steps, gave_up=gave_up)
     most["seeds"] = min(most["seeds"] + len(walker.constant_seeds), most["full_fits"])
-    most.update({pool: getattr(program.resources, pool) for pool in walker.pools_read})
+    read_whole = frozenset(walker.pools_read if program.claim.scope.draws_rows else ("labeled", "unlabeled"))
+    most.update({pool: getattr(program.resources, pool) for pool in read_whole})
     peeked = _pool_flaw(walker)
-    flaws: dict[ir.EvidenceDeclaration, dict[tuple[Code, Span], Diagnostic]] = {}
-    for node, flaw, _ in walker.observations:
+    flaws: dict[ir.EvidenceDeclaration, dict[tuple[Fault, Span], Flaw]] = {}
+    for node, flaw, *_ in walker.observations:
         if flaw := peeked or flaw:
-            flaws.setdefault(node.evidence, {}).setdefault((flaw.code, flaw.span), flaw)
-    biased = {node.evidence for node, _, is_tight in walker.observations if not is_tight}.union(flaws)
+            flaws.setdefault(node.evidence, {}).setdefault((flaw.fault, flaw.span), flaw)
+    biased = {each.node.evidence for each in walker.observations if not each.is_tight}.union(flaws)
     return Findings(
         backing=decision.backing,
         flaws={evidence: tuple(found.values()) for evidence, found in flaws.items()},
         unbiased=frozenset(evidence.variable.name for evidence in program.evidence if evidence not in biased),
         comparisons=evolve(walker.comparisons, flaw=peeked or walker.comparisons.flaw),
         most=most,
+        steps=walker.steps,
+        facts_read=frozenset(walker.facts_read),
         endless=tuple(endless),
         failures=tuple({failure.span: failure for failure in walker.failures}.values()),
-        pools_read=frozenset(walker.pools_read),
+        pools_read=read_whole,
         is_loose=walker.is_loose or bool(endless),
     )
 
 
-def _pool_flaw(walker: Walker) -> Diagnostic | None:
+def _pool_flaw(walker: Walker) -> Flaw | None:
     for pool, (span, deciding) in walker.pools_read.items():
         if pool in walker.pools_taken and not deciding:
-            taken = walker.pools_taken[pool]
-            message = (
-                f"Reading `{pool}` as a value uses the whole pool, so the rows taken on "
-                f"line {taken.line} are not fresh. "
-                "A script that has seen its rows can steer the trials to the calm ones."
-            )
-            hint = f"Look only at rows that you set aside: `let pilot = take({pool}, 100)`."
-            return Diagnostic(Code.PEEKING, span, message, hint, (Label(taken, "taken here"),))
+            return Flaw.of(Fault.POOL_READ, span, pool=pool, taken=walker.pools_taken[pool])
     return None

@@ -1,8 +1,9 @@
-"""Sets of rows and seeds. Each drawn row or seed has an address, and a set is a union of ranges."""
+"""Sets of rows and seeds. Each drawn row, seed or change has an address, and a set is a union of ranges."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
+from enum import Enum, auto
 from operator import itemgetter
 
 from attrs import Factory, define, frozen
@@ -46,6 +47,9 @@ class Footprint:
                 return max(start, many[position][0])
         return None
 
+    def without_whole_pool(self) -> Footprint:
+        return Footprint(tuple((max(start, 1), end) for start, end in self.ranges if end > 1))
+
     def folded_into(self, marker: int) -> Footprint:
         """The set with every address above `marker` replaced by `marker`."""
         if not self.ranges or self.ranges[-1][1] <= marker + 1:
@@ -55,26 +59,40 @@ class Footprint:
 
 
 NOTHING = Footprint()
+# Stands for every row of the pools, taken or not.
+WHOLE_POOL = Footprint.of(0, 1)
+
+
+class Drawn(Enum):
+    ROWS = auto()
+    SEED = auto()
+    CHANGE = auto()
+    # All that the earlier iterations of a summarised loop drew.
+    LOOP = auto()
 
 
 @frozen
 class Source:
-    """Where a range of addresses was drawn. `what` is "rows", "seed" or "loop"."""
+    """Where a range of addresses was drawn."""
 
     start: int
-    what: str
+    what: Drawn
     span: Span
 
 
 @define
 class Addresses:
     sources: list[Source] = Factory(list)
-    _next: int = 0
+    _next: int = 1
 
-    def allocate(self, size: int, what: str, span: Span) -> int:
+    def allocate(self, size: int, what: Drawn, span: Span) -> int:
         self.sources.append(Source(self._next, what, span))
         self._next += size
         return self._next - size
+
+    def one(self, what: Drawn, span: Span) -> Footprint:
+        address = self.allocate(1, what, span)
+        return Footprint.of(address, address + 1)
 
     def source_of(self, address: int) -> Source:
         return self.sources[bisect_right(self.sources, address, key=lambda source: source.start) - 1]

@@ -10,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import selections
@@ -51,9 +52,8 @@ def united(left: Sketch | None, right: Sketch | None) -> Sketch | None:
 def _either_share(left: Share | None, right: Share | None) -> Share | None:
     if left is None or right is None:
         return None
-    weight = Linear(min(left.weight.offset, right.weight.offset))
-    tight = left.tight and right.tight and left.weight == right.weight
-    return Share(weight, left.support | right.support, left.design | right.design, tight)
+    either = left.mixed_with(right, Linear(min(left.weight.offset, right.weight.offset)))
+    return either if left.weight == right.weight else evolve(either, tight=False)
 
 
 def sketch_of_all(values: Iterable[Value]) -> Sketch | None:
@@ -78,7 +78,7 @@ def instance(sketch: Sketch | None, type_: Type, span: Span) -> Value:
         share = sketch.share if sketch.share and sketch.share.support.ranges else None
         return Number(form=form, taint=sketch.reach, share=share, opposite=sketch.opposite, flaw=sketch.flaw)
     if type_ in (types.ROWS, types.POINTS):
-        return selections.foreign(Linear.count(), sketch.reach, span, "it is not known which rows these are")
+        return selections.foreign(Linear.count(), sketch.reach, span, Reason.UNKNOWN_ROWS)
     if type_.is_list:
         return Many(length=Linear.count(), each=Sketch(sketch.reach), taint=sketch.reach)
     return Value(taint=sketch.reach)
@@ -90,6 +90,11 @@ def unknown(type_: Type, taint: Footprint, span: Span) -> Value:
 
 def item_of(many: Many, type_: Type, span: Span) -> Value:
     return depending_on(instance(many.each, type_, span), many.taint)
+
+
+def typical_item(many: Many, type_: Type, span: Span) -> Value:
+    """Stands for all the items at once, in a reduction or an operation on the whole list."""
+    return depending_on(instance(many.spread or many.each, type_, span), many.taint)
 
 
 def of_constant(value: Any) -> Value:

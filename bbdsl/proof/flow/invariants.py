@@ -13,6 +13,7 @@ from typing import Any
 from attrs import define, evolve
 
 from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import alpha_budget as backing
@@ -24,7 +25,7 @@ from bbdsl.proof.flow.values import Items, Many, Number, Selection, Share, Sketc
 
 
 @define
-class Scope:
+class Summary:
     """One summarised loop. `marker` is the address that stands for all that earlier iterations drew."""
 
     span: Span
@@ -45,8 +46,8 @@ def _widened(old: tuple[Any, Any], new: tuple[Any, Any], tries: int) -> tuple[An
 class Track:
     """One quantity: it grows by the same step in each iteration, or else stays within bounds."""
 
-    def __init__(self, start: Linear, scope: Scope) -> None:
-        self.start, self.scope = start, scope
+    def __init__(self, start: Linear, summary: Summary) -> None:
+        self.start, self.summary = start, summary
         self.step: Linear | None = ZERO
         self.bounds, self.whole = (start.low, start.high), start.whole
         self.head = start
@@ -56,7 +57,7 @@ class Track:
         if self.step is None:
             self.head = Linear.unknown(*self.bounds, self.whole)
         else:
-            self.head = self.start + self.step * self.scope.iteration
+            self.head = self.start + self.step * self.summary.iteration
         return self.head
 
     def absorb(self, end: Linear) -> bool:
@@ -64,7 +65,7 @@ class Track:
             step = end - self.head
             if step == self.step:
                 return False
-            if self.step == ZERO and step.older_than(self.scope.first_serial):
+            if self.step == ZERO and step.older_than(self.summary.first_serial):
                 self.step = step
             else:
                 self.step = None
@@ -84,33 +85,32 @@ class Track:
 class Carried:
     """Knows only the taint. The subclasses know more."""
 
-    def __init__(self, entry: Any, type_: Type, scope: Scope) -> None:
-        self.entry, self.type, self.scope = entry, type_, scope
+    def __init__(self, entry: Any, type_: Type, summary: Summary) -> None:
+        self.entry, self.type, self.summary = entry, type_, summary
         self.taint = self._taint_of(entry)
 
     def head(self) -> Value:
-        return unknown(self.type, self.taint, self.scope.span)
+        return unknown(self.type, self.taint, self.summary.span)
 
     def absorb(self, end: Any) -> bool:
         before = self.taint
-        self.taint |= self._taint_of(end).folded_into(self.scope.marker)
+        self.taint |= self._taint_of(end).folded_into(self.summary.marker)
         return self.taint != before
 
     def after(self, count: Linear, last: Any) -> Value:
-        return last if count.low >= 1 else unknown(self.type, self.taint | last.reach, self.scope.span)
+        return last if count.low >= 1 else unknown(self.type, self.taint | last.reach, self.summary.span)
 
     def _taint_of(self, value: Value) -> Footprint:
         return value.reach
 
 
 class _CarriedRows(Carried):
-    def __init__(self, entry: Selection, type_: Type, scope: Scope) -> None:
-        super().__init__(entry, type_, scope)
-        self.length = Track(entry.length, scope)
+    def __init__(self, entry: Selection, type_: Type, summary: Summary) -> None:
+        super().__init__(entry, type_, summary)
+        self.length = Track(entry.length, summary)
 
     def head(self) -> Value:
-        why = "these rows are carried from one iteration of this loop to the next"
-        return selections.foreign(self.length.at_head(), self.taint, self.scope.span, why)
+        return selections.foreign(self.length.at_head(), self.taint, self.summary.span, Reason.CARRIED)
 
     def absorb(self, end: Selection) -> bool:
         return super().absorb(end) | self.length.absorb(end.length)
@@ -119,9 +119,7 @@ class _CarriedRows(Carried):
         length = self.length.after(count, last.length)
         if count.low >= 1 and length == last.length:
             return last
-        return selections.foreign(
-            length, self.taint | last.reach, self.scope.span, "these rows are built by this loop"
-        )
+        return selections.foreign(length, self.taint | last.reach, self.summary.span, Reason.BUILT_IN_A_LOOP)
 
 
 def _generalised(share: Share | None, marker: int) -> Share | None:
@@ -131,15 +129,15 @@ def _generalised(share: Share | None, marker: int) -> Share | None:
 
 
 class _CarriedList(Carried):
-    def __init__(self, entry: Items | Many, type_: Type, scope: Scope) -> None:
-        super().__init__(entry, type_, scope)
-        self.length, self.each, self.tries = Track(entry.length, scope), as_many(entry).each, 0
+    def __init__(self, entry: Items | Many, type_: Type, summary: Summary) -> None:
+        super().__init__(entry, type_, summary)
+        self.length, self.each, self.tries = Track(entry.length, summary), as_many(entry).each, 0
 
     def head(self) -> Value:
         return Many(length=self.length.at_head(), each=self.each, taint=self.taint)
 
     def absorb(self, end: Items | Many) -> bool:
-        before, marker = self.each, self.scope.marker
+        before, marker = self.each, self.summary.marker
         each = united(before, as_many(end).each)
         if each is not None:
             share, opposite = _generalised(each.share, marker), _generalised(each.opposite, marker)
@@ -163,12 +161,12 @@ class _CarriedList(Carried):
 
 
 class _CarriedNumber(Carried):
-    def __init__(self, entry: Number, type_: Type, scope: Scope) -> None:
-        super().__init__(entry, type_, scope)
-        self.form = Track(entry.form, scope)
+    def __init__(self, entry: Number, type_: Type, summary: Summary) -> None:
+        super().__init__(entry, type_, summary)
+        self.form = Track(entry.form, summary)
         # These only ever weaken: `facts` is a number whose form is ignored.
         self.facts = evolve(entry, share=entry.least_share)
-        self.weight = Track(self.facts.share.weight if self.facts.share else ZERO, scope)
+        self.weight = Track(self.facts.share.weight if self.facts.share else ZERO, summary)
         self.backings = 0
 
     def head(self) -> Number:
@@ -189,7 +187,7 @@ class _CarriedNumber(Carried):
         )
 
     def absorb(self, end: Number) -> bool:
-        old, new = self.facts, _generalised(end.least_share, self.scope.marker)
+        old, new = self.facts, _generalised(end.least_share, self.summary.marker)
         share = evolve(old.share + new, weight=ZERO) if old.share and new else None
         self.backings += 1
         self.facts = evolve(
@@ -223,9 +221,9 @@ def _key(number: Number) -> tuple[Any, ...]:
 
 
 class _CarriedTally(Carried):
-    def __init__(self, entry: Tally, type_: Type, scope: Scope) -> None:
-        super().__init__(entry, type_, scope)
-        self.made = _CarriedNumber(entry.made, types.INT, scope)
+    def __init__(self, entry: Tally, type_: Type, summary: Summary) -> None:
+        super().__init__(entry, type_, summary)
+        self.made = _CarriedNumber(entry.made, types.INT, summary)
 
     def head(self) -> Value:
         return evolve(self.entry, made=self.made.head(), taint=self.taint)
@@ -237,13 +235,13 @@ class _CarriedTally(Carried):
         return evolve(last, made=self.made.after(count, last.made), taint=self.taint | last.taint)
 
 
-def carry(entry: Value, type_: Type, scope: Scope, is_declared_evidence: bool) -> Carried:
+def carry(entry: Value, type_: Type, summary: Summary, is_declared_evidence: bool) -> Carried:
     if isinstance(entry, Tally) and is_declared_evidence:
-        return _CarriedTally(entry, type_, scope)
+        return _CarriedTally(entry, type_, summary)
     if isinstance(entry, Number) and type_ in (types.INT, types.REAL, types.BOOL):
-        return _CarriedNumber(entry, type_, scope)
+        return _CarriedNumber(entry, type_, summary)
     if isinstance(entry, Selection):
-        return _CarriedRows(entry, type_, scope)
+        return _CarriedRows(entry, type_, summary)
     if isinstance(entry, Items | Many) and type_.is_list:
-        return _CarriedList(entry, type_, scope)
-    return Carried(entry, type_, scope)
+        return _CarriedList(entry, type_, summary)
+    return Carried(entry, type_, summary)

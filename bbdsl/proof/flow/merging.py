@@ -74,9 +74,8 @@ def _share(condition: Number, a: Number, b: Number) -> Share | None:
         return None
     options: list[Share | None] = []
     if a.share or b.share:
-        weight, tight = _form(condition, left.weight, right.weight), left.tight and right.tight
-        design = left.design | right.design | condition.taint
-        options.append(Share(weight, left.support | right.support, design, tight))
+        either = left.mixed_with(right, _form(condition, left.weight, right.weight))
+        options.append(either.depending_on(condition.taint))
     if condition.ordered == (a.form, b.form) and not (a.rounded or b.rounded):
         options.append(arithmetic.greatest(a, b).share)
     for moved, high, low in ((condition.share, a, b), (condition.opposite, b, a)):

@@ -1,157 +1,111 @@
-"""Whether two rounds are a pair: the two fits of Definition 1."""
+"""Whether two rounds are a pair: the full fit and the refit that the claim compares."""
 
 from __future__ import annotations
 
-from bbdsl.diagnostics import Code, Diagnostic, Label, Span
+from bbdsl.claims.claim import Claim
+from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import selections
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, ZERO, Linear
-from bbdsl.proof.flow.values import Fit, Selection, Share
+from bbdsl.proof.flow.values import HOLDOUT, TABLE, ChangeDrawn, Fit, Selection, Share
+from bbdsl.rows import OWN_SEED
 
 
-def full_first(a: Fit, b: Fit) -> tuple[Fit, Fit]:
-    return (b, a) if (b.data.length - a.data.length).low > 0 else (a, b)
+def full_first(a: Fit, b: Fit, claim: Claim) -> tuple[Fit, Fit]:
+    if claim.scope.draws_rows:
+        return (b, a) if (b.data.length - a.data.length).low > 0 else (a, b)
+    return (b, a) if selections.role_of(b.data) == TABLE != selections.role_of(a.data) else (a, b)
 
 
-def pair_share(a: Fit, b: Fit, points: Selection, n: int) -> Share | Diagnostic:
-    """The share of the two fits' `unstable` at these points, or why its mean need not be δ*."""
-    full, reduced = full_first(a, b)
-    flaw = _training_flaw(full, reduced, n) or seed_flaw(full, reduced) or _points_flaw(full, points)
-    if flaw is not None:
+def pair_share(a: Fit, b: Fit, points: Selection, claim: Claim, span: Span) -> Share | Flaw:
+    """The share of these points that moved from `a` to `b`, or why its mean need not be δ*."""
+    full, refit = full_first(a, b, claim)
+    if flaw := order_flaw(a, full, claim, span):
         return flaw
-    seeds, design = seeds_and_design(full, reduced, points)
-    return Share(ONE, Footprint.union(full.data.members, points.members, seeds), design, tight=True)
+    if not claim.scope.draws_rows:
+        return _table_share(full, refit, points, span)
+    if flaw := _training_flaw(full, claim.n) or change_flaw(full, refit, claim) or _points_flaw(full, points):
+        return flaw
+    seeds, design = seeds_and_design(full, refit, points)
+    return Share(ONE, Footprint.union(full.data.members, points.members, seeds), design, True, random=True)
 
 
-def seeds_and_design(full: Fit, reduced: Fit, points: Selection) -> tuple[Footprint, Footprint]:
-    """The pair's seed, and all that the choice of its rows, points and seed depends on."""
-    seeds = [fit.seed.seed for fit in (full, reduced) if fit.seed.seed]
+def order_flaw(first: Fit, full: Fit, claim: Claim, span: Span) -> Flaw | None:
+    if first is full or claim.measure.symmetric:
+        return None
+    return Flaw.of(Fault.REFIT_FIRST, span, measure=str(claim.measure))
+
+
+def _table_share(full: Fit, refit: Fit, points: Selection, span: Span) -> Share | Flaw:
+    change = selections.role_of(refit.data)
+    if selections.role_of(full.data) != TABLE:
+        return Flaw(Fault.NOT_THE_TABLE, full.spans["data"])
+    if full.seed.known != OWN_SEED:
+        return Flaw(Fault.NOT_OWN_SEED, full.spans["seed"])
+    if not isinstance(change, ChangeDrawn):
+        return Flaw(Fault.NOT_A_CHANGE, refit.spans["data"])
+    if not change.gives_seed(refit.seed):
+        return Flaw(Fault.NOT_THE_CHANGES_SEED, refit.spans["seed"])
+    if selections.role_of(points) != HOLDOUT:
+        return Flaw(Fault.NOT_THE_HOLDOUT, span)
+    # The refit's rows depend on the change, of course. That is no look ahead: they are that change's in
+    # every run, since a choice among several changes would have lost its role.
+    design = Footprint.union(full.taint, refit.taint, points.taint)
+    return Share(ONE, change.address, design, True, random=not change.listed, listed=change.listed)
+
+
+def seeds_and_design(full: Fit, refit: Fit, points: Selection) -> tuple[Footprint, Footprint]:
+    """The pair's seeds, and all that the choice of its rows, points and seeds depends on."""
+    seeds = [fit.seed.seed for fit in (full, refit) if fit.seed.seed]
     design = Footprint.union(
         full.taint,
-        reduced.taint,
+        refit.taint,
         full.data.taint,
-        reduced.data.taint,
+        refit.data.taint,
         points.taint,
         *(seed.choice for seed in seeds),
     )
-    return seeds[0].support, design
+    return Footprint.union(*(seed.support for seed in seeds)), design
 
 
-def different_points(first: Span, second: Span) -> Diagnostic:
-    message = (
-        "The two fits are not known to be evaluated at the same points (lines "
-        f"{first.line} and {second.line}). "
-        "A difference between them then says nothing about removing a row."
-    )
-    hint = "Bind the points once, with `let`, and give both rounds that name."
-    return Diagnostic(Code.POINTS, second, message, hint, (Label(first, "the other fit's points"),))
-
-
-def _training_flaw(full: Fit, reduced: Fit, n: int) -> Diagnostic | None:
+def _training_flaw(full: Fit, n: int) -> Flaw | None:
     data, used = full.data, full.spans["data"]
-    here = Label(used, "the full round trains on them here")
     if data.length != Linear(n):
-        found = (
-            f"{int(data.length.offset):,} rows"
-            if data.length.is_constant
-            else "a number of rows that may vary"
-        )
-        message = (
-            f"The full round (line {used.line}) trains on {found}, but the claim is about exactly n = {n:,}. "
-            "An algorithm can be stable at one size and unstable at another."
-        )
-        related = tuple(Label(piece.base.span, "the rows come from here") for piece in data.pieces[:1])
-        return Diagnostic(
-            Code.TRAINING_ROWS, used, message, "Train the full round on exactly `n` rows.", related
-        )
+        fault = Fault.WRONG_SIZE if data.length.is_constant else Fault.VARYING_SIZE
+        source = data.pieces[0].base.span if data.pieces else used
+        return Flaw.of(fault, used, rows=int(data.length.offset), n=n, source=source)
     if remark := selections.not_from_pool(data.pieces):
-        message = (
-            f"The full round (line {used.line}) must train on rows as they were taken, but {remark[1]}. "
-            "Stability on other rows says nothing about the data's distribution."
-        )
-        return Diagnostic(
-            Code.TRAINING_ROWS,
-            remark[0],
-            message,
-            "Train on `take(labeled, n)`, or a slice of a block.",
-            (here,),
-        )
+        return Flaw.of(Fault.FOREIGN_ROWS, remark.span, reason=remark.reason, full=used)
     if remark := selections.repeated(data.pieces):
-        message = (
-            f"The full round (line {used.line}) must train on n distinct rows, but {remark[1]}. "
-            "Removing a row whose copy stays moves a fit less, and resampled rows miss "
-            "the rare ones that move it most."
-        )
-        hint = (
-            "Give each trial its own `take(labeled, n)`. Within a trial, `shuffle` "
-            "and `sample` keep rows distinct."
-        )
-        return Diagnostic(Code.TRAINING_ROWS, remark[0], message, hint, (here,))
-    return reduction_flaw(full, reduced)
-
-
-def reduction_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
-    data, used = full.data, full.spans["data"]
-    if selections.sliced(data, ZERO, data.length - ONE).pieces != reduced.data.pieces:
-        message = (
-            f"The reduced round must train on the full round's rows (line {used.line}) "
-            "without the last, in the same "
-            "order. Any other two fits measure another number than δ*, which may be smaller."
-        )
-        hint = "Use `drop` of the full round's rows. To remove another row, shuffle first and fit both again."
-        return Diagnostic(
-            Code.TRAINING_ROWS, reduced.spans["data"], message, hint, (Label(used, "the full round's rows"),)
-        )
+        return Flaw.of(Fault.REPEATED_ROWS, remark.span, reason=remark.reason, full=used)
     return None
 
 
-def seed_flaw(full: Fit, reduced: Fit) -> Diagnostic | None:
-    hint = "Write `let xi = fresh_seed()` inside the trial, and give both rounds `seed = xi`."
-    for fit in (full, reduced):
+def change_flaw(full: Fit, refit: Fit, claim: Claim) -> Flaw | None:
+    """For the population, a change keeps the first rows in their order, and may draw a new seed."""
+    if selections.sliced(full.data, ZERO, Linear(claim.refit_rows)).pieces != refit.data.pieces:
+        dropped = claim.n - claim.refit_rows
+        fault = Fault.WRONG_REDUCTION if dropped else Fault.OTHER_ROWS
+        return Flaw.of(fault, refit.spans["data"], full=full.spans["data"], dropped=dropped)
+    for fit in (full, refit):
         if fit.seed.seed is None:
-            used = fit.spans["seed"]
-            what = (
-                "a constant"
-                if fit.seed.known is not None
-                else "not known to come straight from `fresh_seed()`"
-            )
-            message = (
-                f"The seed of the round on line {used.line} is {what}. δ* averages over all seeds, and an "
-                "algorithm can be stable on the seeds tried yet unstable on others (Lemma 1)."
-            )
-            origin = fit.spans.get("seed origin", used)
-            return Diagnostic(
-                Code.SEED, origin, message, hint, (Label(used, "used as the seed here"),) * (origin != used)
-            )
-    if full.seed.form != reduced.seed.form:
-        other = full.spans["seed"]
-        message = (
-            f"This round does not get the same seed as the full round (line {other.line}). "
-            "Fits can agree across seeds and still differ under one seed, which is what δ* measures."
-        )
-        return Diagnostic(
-            Code.SEED, reduced.spans["seed"], message, hint, (Label(other, "the full round's seed"),)
-        )
+            fault = Fault.DERIVED_SEED if fit.seed.known is None else Fault.CONSTANT_SEED
+            return Flaw.of(fault, fit.spans.get("seed origin", fit.spans["seed"]), used=fit.spans["seed"])
+    assert full.seed.seed and refit.seed.seed
+    if claim.change.reseeds and full.seed.seed.support.shared(refit.seed.seed.support) is not None:
+        return Flaw.of(Fault.SAME_SEED, refit.spans["seed"], full=full.spans["seed"])
+    if not claim.change.reseeds and full.seed.form != refit.seed.form:
+        return Flaw.of(Fault.OTHER_SEED, refit.spans["seed"], full=full.spans["seed"])
     return None
 
 
-def _points_flaw(full: Fit, points: Selection) -> Diagnostic | None:
-    used, trained = full.spans.get("eval", full.spans["data"]), full.spans["data"]
-    hint = "Evaluate at rows of their own, such as `take(labeled, 1)` or `take(unlabeled, 1)`."
+def _points_flaw(full: Fit, points: Selection) -> Flaw | None:
+    used = full.spans.get("eval", full.spans["data"])
     if points.length.high < 1:
-        return Diagnostic(
-            Code.POINTS, used, "The pair is evaluated at no point, so it measures nothing.", hint
-        )
+        return Flaw(Fault.NO_POINTS, used)
     if remark := selections.not_from_pool(points.pieces):
-        message = (
-            f"The evaluation points (line {used.line}) must be draws from the data, but {remark[1]}. "
-            "An algorithm can be stable at chosen points and unstable at typical ones."
-        )
-        return Diagnostic(Code.POINTS, remark[0], message, hint, (Label(used, "evaluated here"),))
+        return Flaw.of(Fault.FOREIGN_POINTS, remark.span, reason=remark.reason, used=used)
     if not selections.separate(full.data, points):
-        message = (
-            f"An evaluation point may be one of the training rows (line {trained.line}). "
-            "δ* is about a fresh point, and a model can hold still at its own rows while it moves elsewhere."
-        )
-        return Diagnostic(Code.POINTS, used, message, hint, (Label(trained, "the training rows"),))
+        return Flaw.of(Fault.TRAINING_POINTS, used, full=full.spans["data"])
     return None

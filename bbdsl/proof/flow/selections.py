@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Reason
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import ZERO, Linear, next_serial
-from bbdsl.proof.flow.values import Base, Piece, Selection
+from bbdsl.proof.flow.values import Base, Piece, Remark, Selection
 
-Remark = tuple[Span, str]
 # How many comparisons one proof of separateness may make before it is given up.
 _EFFORT = 2_000
 _DEEPEST = 40
@@ -20,9 +20,26 @@ def whole_of(base: Base, length: Linear, taint: Footprint) -> Selection:
     return _selection([Piece(base, ZERO, length)], length, taint)
 
 
-def foreign(length: Linear, reach: Footprint, span: Span, why: str) -> Selection:
+def foreign(length: Linear, reach: Footprint, span: Span, reason: Reason) -> Selection:
     """Rows that are not known to be draws from P. They depend on `reach` in some unknown way."""
-    return whole_of(Base(next_serial(), NOTHING, span, foreign=(span, why)), length, reach)
+    return whole_of(Base(next_serial(), NOTHING, span, foreign=Remark(span, reason)), length, reach)
+
+
+def in_role(
+    role: Hashable, size: Linear, taint: Footprint, remark: Remark, members: Footprint = NOTHING
+) -> Selection:
+    """Rows that count only as a whole. Those with `members` are a new draw; others are the same each time."""
+    key = next_serial() if members.ranges else role
+    return whole_of(Base(key, members, remark.span, foreign=remark, role=(role, size)), size, taint)
+
+
+def role_of(rows: Selection) -> Hashable:
+    """What the rows are, if they are the whole of something that has a role. Otherwise None."""
+    if len(rows.pieces) != 1:
+        return None
+    (piece,) = rows.pieces
+    role, size = piece.base.role or (None, ZERO)
+    return role if (piece.start, piece.end) == (ZERO, size) else None
 
 
 def drawn_from(
@@ -72,7 +89,7 @@ def repeated(pieces: Sequence[Piece]) -> Remark | None:
     effort = [_EFFORT]
     for left, right in itertools.combinations(pieces, 2):
         if not _apart(left, right, effort):
-            return right.base.span, "these rows may be included twice"
+            return Remark(right.base.span, Reason.TWICE)
     return None
 
 

@@ -13,7 +13,7 @@ from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import arithmetic, selections
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.generalisation import as_many, instance, item_of, sketch_of, united
+from bbdsl.proof.flow.generalisation import as_many, item_of, sketch_of, typical_item, united
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.merging import merged, merged_numbers
 from bbdsl.proof.flow.values import Items, Many, Number, Probe, Sketch, Value, depending_on, known_number
@@ -105,9 +105,12 @@ def counting(*bounds: Number) -> Value:
 
 
 def mapped(
-    rule: Callable[..., Value], arguments: Sequence[Value], kinds: Sequence[Type], span: Span
+    rule: Callable[..., Value], arguments: Sequence[Value], kinds: Sequence[Type], span: Span, fixed: bool
 ) -> Value:
-    """Applies a rule for numbers to each item of the arguments that are lists."""
+    """Applies a rule for numbers to each item of the arguments that are lists.
+
+    `fixed` says that the points of a pair are a fixed holdout.
+    """
     lists = [argument for argument in arguments if isinstance(argument, List)]
     taint = Footprint.union(*(found.taint for found in lists))
     # One prediction or distance set against a whole list is not a comparison point by point.
@@ -122,13 +125,23 @@ def mapped(
     def typical(argument: Value, type_: Type) -> Value:
         if not isinstance(argument, List):
             return argument
-        many = as_many(argument)
-        item = item_of(many, type_.element or types.VALUE, span)
-        return evolve(item, probe=many.probe) if isinstance(item, Number) else item
+        return point_by_point(as_many(argument), type_.element or types.VALUE, span)
 
     result = rule(*map(typical, arguments, kinds))
-    probe = result.probe if isinstance(result, Number) else None
-    return Many(length=lists[0].length, each=sketch_of(result), taint=taint, probe=probe)
+    by_point = any(isinstance(found, Many) and (found.probe or found.spread) for found in lists)
+    return list_of_each(result, lists[0].length, taint, fixed and by_point)
+
+
+def point_by_point(many: Many, type_: Type, span: Span) -> Value:
+    """Stands for each item in turn. Only `list_of_each` may take in what is computed from it."""
+    item = typical_item(many, type_, span)
+    return evolve(item, probe=many.probe) if isinstance(item, Number) else item
+
+
+def list_of_each(item: Value, length: Linear, taint: Footprint, over_holdout: bool) -> Many:
+    each = sketch_of(item)
+    many = Many(length=length, each=each, taint=taint, probe=item.probe if isinstance(item, Number) else None)
+    return evolve(many, each=evolve(each, share=None, opposite=None), spread=each) if over_holdout else many
 
 
 def _numbers(items: Items) -> list[Number]:
@@ -136,7 +149,7 @@ def _numbers(items: Items) -> list[Number]:
 
 
 def _typical(many: Many, span: Span) -> Number:
-    item = item_of(many, types.REAL, span)
+    item = typical_item(many, types.REAL, span)
     assert isinstance(item, Number)
     return item
 
@@ -162,7 +175,8 @@ def total(items: List, real: bool, span: Span) -> Number:
 def mean(items: List, span: Span) -> Number:
     count = Number(form=items.length, taint=items.taint)
     result = arithmetic.divide(total(items, True, span), count, True)
-    each = as_many(items).each
+    many = as_many(items)
+    each = many.spread or many.each
     # 1 minus a mean is the mean of 1 minus each item.
     opposite = each.opposite.depending_on(items.taint) if each and each.opposite else None
     return evolve(result, opposite=opposite)
@@ -200,7 +214,7 @@ def any_true(items: List, span: Span) -> Number:
 
 def all_true(items: List, span: Span) -> Number:
     if isinstance(items, Many):
-        item = instance(items.each, types.BOOL, span)
+        item = typical_item(items, types.BOOL, span)
         assert isinstance(item, Number)
         opposites = Many(length=items.length, each=sketch_of(arithmetic.invert(item)), taint=items.taint)
         return arithmetic.invert(any_true(opposites, span))

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from attrs import evolve, frozen
 
-from bbdsl.checker.program import EvidenceDeclaration
-from bbdsl.diagnostics import Diagnostic, Span
+from bbdsl.checker.program import EvidenceDeclaration, Round
+from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Flaw, Reason
 from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import HUGE, ZERO, Linear, exactly
+from bbdsl.rows import OWN_SEED
 
 # More than the relative error of any sum of non-negative floats that a run can compute.
 _ROUNDING = Fraction(1, 10**7)
+# Weights written as floats, such as three thirds, add to 1 only this nearly.
+FULL_WEIGHT = 1 - Fraction(1, 10**14)
+# The roles of the fixed rows.
+TABLE = "table"
+HOLDOUT = "holdout"
 
 
 @frozen(eq=False, kw_only=True)
@@ -47,10 +55,22 @@ class Share:
     support: Footprint = NOTHING
     design: Footprint = NOTHING
     tight: bool = False
+    # Whether some of the pairs are random draws, and whether some are changes taken in their order.
+    random: bool = False
+    listed: bool = False
 
     def __add__(self, other: Share) -> Share:
-        weight, tight = self.weight + other.weight, self.tight and other.tight
-        return Share(weight, self.support | other.support, self.design | other.design, tight)
+        return self.mixed_with(other, self.weight + other.weight)
+
+    def mixed_with(self, other: Share, weight: Linear) -> Share:
+        return Share(
+            weight,
+            self.support | other.support,
+            self.design | other.design,
+            self.tight and other.tight,
+            self.random or other.random,
+            self.listed or other.listed,
+        )
 
     def depending_on(self, taint: Footprint) -> Share:
         return evolve(self, design=self.design | taint) if taint.ranges else self
@@ -78,6 +98,20 @@ class Seed:
     @property
     def support(self) -> Footprint:
         return Footprint.union(*(draw.address for draw in self.draws))
+
+
+@frozen(eq=False)
+class ChangeDrawn:
+    """One change to the fixed table, and the role of the rows it leaves. `seed` is its new one, if any."""
+
+    address: Footprint
+    seed: Seed | None
+    listed: bool
+
+    def gives_seed(self, seed: Number) -> bool:
+        if self.seed is None:
+            return bool(seed.known == OWN_SEED)
+        return seed.seed is not None and seed.seed.draws == self.seed.draws
 
 
 @frozen
@@ -116,7 +150,7 @@ class Number(Value):
     rounded: bool = False
     share: Share | None = None
     # Why the pair that this was computed from is not one.
-    flaw: Diagnostic | None = None
+    flaw: Flaw | None = None
     seed: Seed | None = None
     probe: Probe | None = None
     # It is min(form, limit) of these.
@@ -161,6 +195,11 @@ class Tally(Value):
     made: Number
 
 
+class Remark(NamedTuple):
+    span: Span
+    reason: Reason
+
+
 @frozen
 class Base:
     """A sequence of rows: fresh from a pool (`address`), arranged from `parents`, or neither (`foreign`).
@@ -175,10 +214,10 @@ class Base:
     parents: tuple[Piece, ...] = ()
     depth: int = 0
     # Set where the rows may repeat, or may not be draws from P: the place, and what happened there.
-    repeats: tuple[Span, str] | None = None
-    foreign: tuple[Span, str] | None = None
-    # For rows that a search handed out: what they are to it, and how many.
-    role: tuple[tuple[object, ...], Linear] | None = None
+    repeats: Remark | None = None
+    foreign: Remark | None = None
+    # For rows that count only as a whole, such as the table or a search's case: what they are, and how many.
+    role: tuple[Hashable, Linear] | None = None
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Base) and self.key == other.key)
@@ -222,6 +261,7 @@ class Selection(Value):
 class Fit(Value):
     """A round, or its model. `spans` has the place of each field; `identity` is the same in every copy."""
 
+    node: Round
     identity: int
     data: Selection
     seed: Number
@@ -231,6 +271,16 @@ class Fit(Value):
     @property
     def reach(self) -> Footprint:
         return Footprint.union(self.taint, self.data.reach, self.seed.taint, self.points.reach)
+
+
+@frozen(eq=False, kw_only=True)
+class Change(Value):
+    data: Selection
+    seed: Number
+
+    @property
+    def reach(self) -> Footprint:
+        return Footprint.union(self.taint, self.data.reach, self.seed.taint)
 
 
 @frozen(eq=False, kw_only=True)
@@ -265,7 +315,7 @@ class Sketch:
     whole: bool = False
     share: Share | None = None
     opposite: Share | None = None
-    flaw: Diagnostic | None = None
+    flaw: Flaw | None = None
 
 
 @frozen(eq=False, kw_only=True)
@@ -275,6 +325,9 @@ class Many(Value):
     length: Linear
     each: Sketch | None
     probe: Probe | None = None
+    # For a list with an item for each point of a fixed holdout: a sketch whose shares count each item's own
+    # point. No one point has the mean δ*, so only a reduction of the whole list may use it.
+    spread: Sketch | None = None
     # For a range: its first item and its step.
     progression: tuple[Linear, int] | None = None
 

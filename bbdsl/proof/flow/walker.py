@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from attrs import evolve
 
-from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import widened
-from bbdsl.diagnostics import Code, Diagnostic, Span
-from bbdsl.proof.flow import arithmetic, loops, rules, search, selections, sequences
-from bbdsl.proof.flow.comparisons import Comparisons
-from bbdsl.proof.flow.events import Branch, Event, Halt, Spend
-from bbdsl.proof.flow.footprint import NOTHING, Addresses, Footprint
+from bbdsl.diagnostics import Span
+from bbdsl.diagnostics.flaws import Reason
+from bbdsl.prelude import types
+from bbdsl.proof.flow import loops, rules, search, selections, sequences
+from bbdsl.proof.flow.events import Branch, Halt, Spend
+from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.generalisation import of_constant, unknown
 from bbdsl.proof.flow.hoisting import hoisted
-from bbdsl.proof.flow.linear import ONE, ZERO, Linear, Symbol, next_serial
+from bbdsl.proof.flow.linear import ONE, ZERO, Linear, next_serial
 from bbdsl.proof.flow.merging import merged
-from bbdsl.proof.flow.trials import FULL_WEIGHT, Guard, Trials
 from bbdsl.proof.flow.values import (
+    FULL_WEIGHT,
     Fit,
     Items,
     Many,
@@ -35,92 +33,29 @@ from bbdsl.proof.flow.values import (
     Value,
     known_number,
 )
+from bbdsl.proof.flow.walk import Observation, Walk
+from bbdsl.rows import TableFact
 
-Unrolling = Callable[[int, ir.Usage], bool]
 _ALWAYS = (Trigger(ZERO),)
-
-
-class TooComplex(Exception):
-    pass
 
 
 class _SurelyEnded(Exception):
     """No run gets past this stop rule."""
 
 
-class Walker:
-    """`unrolls` says which loops of known length to follow one by one. The rest are summarised."""
-
-    def __init__(self, program: ir.Program, unrolls: Unrolling, doubts: Collection[object]) -> None:
-        self.program, self.unrolls = program, unrolls
-        # What an earlier walk could not clear: evidence, and perhaps the class Comparisons.
-        self._doubts = doubts
-        self._confirmed: set[object] = set()
-        self.addresses = Addresses()
-        self.trials, self.comparisons = Trials(self.addresses), Comparisons()
-        self.values: dict[ir.Variable, Value] = {
-            declared.variable: Tally(declaration=declared, made=known_number(0))
-            for declared in program.evidence
-        }
-        self.guards: list[Guard] = []
-        self.events: list[Event] = []
-        # Each observation, with its flaw if it has one, and whether its mean is exactly δ*.
-        self.observations: list[tuple[ir.Observe, Diagnostic | None, bool]] = []
-        self.failures: list[Diagnostic] = []
-        self.pools_taken: dict[str, Span] = {}
-        self.pools_read: dict[str, tuple[Span, bool]] = {}
-        self.measures: dict[frozenset[int], Linear] = {}
-        self.constant_seeds: set[float] = set()
-        # Whether following more loops one by one might sharpen the cost or the validity budget.
-        self.is_loose = False
-        # The counters of the summarised loops around the statement at hand.
-        self.summarising: list[Symbol] = []
-        self.deciding = False
-        self._at_exit: dict[ir.Variable, Value] = {}
-        self._last_at_exit: dict[ir.Variable, Value] = {}
+class Walker(Walk):
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
         self._constants: dict[ir.Constant, Value] = {}
         self._hoisted: dict[ir.If, ir.Block | None] = {}
-        self._effort, self._deadline = 0, time.thread_time() + limits.FLOW_SECONDS
 
     def decision(self) -> Number:
         """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
         with suppress(_SurelyEnded):
             self.block(self.program.body)
             self.may_end(Halt(_ALWAYS))
-        self.values, self.deciding = self._at_exit, True
+        self.values, self.deciding = self.at_exit, True
         return self.number(self.program.decision)
-
-    def spend_effort(self, amount: int) -> None:
-        self._effort += amount
-        # Steps decide. The clock is a backstop against work that they undercount.
-        if self._effort > limits.FLOW_STEPS or time.thread_time() > self._deadline:
-            raise TooComplex
-
-    @property
-    def is_futile(self) -> bool:
-        """Whether this closer walk has confirmed every doubt that it set out to clear."""
-        confirmed = self._confirmed | {Comparisons} if self.comparisons.flaw else self._confirmed
-        return bool(self._doubts) and not self.summarising and confirmed.issuperset(self._doubts)
-
-    def may_end(self, event: Event) -> None:
-        self.events.append(event)
-        if isinstance(event, Spend):
-            self.is_loose |= any(self._varies_with_loop(amount) for amount in event.amounts.values())
-        for variable in self.program.decision.usage.reads:
-            value = self.values[variable]
-            if value is not self._last_at_exit.get(variable):
-                self._last_at_exit[variable] = value
-                earlier = self._at_exit.get(variable, value)
-                self._at_exit[variable] = merged(
-                    arithmetic.flag(), earlier, value, variable.type, variable.span
-                )
-
-    def _varies_with_loop(self, amount: Linear) -> bool:
-        return any(amount.high == math.inf or amount.coefficient(counter) for counter in self.summarising)
-
-    def fails_if_reached(self, node: ir.Node, cause: str) -> None:
-        hint = "A run that gets here ends in an error, and certifies nothing."
-        self.failures.append(Diagnostic(Code.FAILS_IF_REACHED, node.span, cause, hint))
 
     # Statements
 
@@ -136,7 +71,8 @@ class Walker:
             case ir.Assign():
                 self.values[node.variable] = self.value(node.value)
             case ir.Observe():
-                self._observe(node, self.value(node.value))
+                value = self.value(node.value)
+                self._observe(node, value, self.value(node.stake).reach if node.stake else NOTHING)
             case ir.Stop():
                 self._stop(self.number(node.condition))
             case ir.If():
@@ -160,21 +96,21 @@ class Walker:
         if not self.guards and (condition.known or any(trigger.fires for trigger in condition.triggers)):
             raise _SurelyEnded
 
-    def _observe(self, node: ir.Observe, value: Value) -> None:
+    def _observe(self, node: ir.Observe, value: Value, stake: Footprint) -> None:
         tally, is_tight = self.values[node.evidence.variable], False
         assert isinstance(tally, Tally)
         self.spend_effort(len(tally.taint.ranges) // 16)
-        past = Footprint.union(tally.taint, value.reach, *(taint for taint, _ in self.guards))
+        past = Footprint.union(tally.taint, value.reach, stake, *(taint for taint, _ in self.guards))
         if isinstance(value, Number):
-            flaw = self.trials.flaw(node, value, tally, self.guards)
+            flaw = self.trials.flaw(node, value, stake, tally, self.guards)
             if value.share is not None:
                 past |= value.share.support
                 is_tight = value.share.tight and value.share.weight.high <= 2 - FULL_WEIGHT
         else:
             flaw = search.flaw(self.trials, node, value, tally, self.guards)
-        self.observations.append((node, flaw, is_tight))
+        self.observations.append(Observation(node, flaw, is_tight))
         if flaw is not None and not self.summarising:
-            self._confirmed.add(node.evidence)
+            self.confirmed.add(node.evidence)
         made = tally.made
         made = Number(
             form=made.form + ONE, taint=made.taint, known=None if made.known is None else made.known + 1
@@ -219,7 +155,8 @@ class Walker:
         if any(outlines):
             outer.append(Branch((outlines[0], outlines[1])))
         for outline, triggers in zip(outlines, (condition.triggers, condition.counter_triggers), strict=True):
-            outer += [Halt(triggers)] * (Halt(_ALWAYS) in outline)
+            if Halt(_ALWAYS) in outline:
+                outer.append(Halt(triggers))
         return results
 
     # Expressions
@@ -262,6 +199,10 @@ class Walker:
         assert isinstance(node, ir.ExternCall)
         taint = rules.reach([self.value(argument) for argument in node.arguments])
         self.trials.reads.append((taint, node.span))
+        if any(
+            part.type.innermost in (types.ROWS, types.POINTS, types.MODEL) for part in (node, *node.arguments)
+        ):
+            taint |= self.learns(tuple(TableFact), node.span)
         return unknown(node.type, taint, node.span)
 
     def _paid(self, value: Value) -> Value:
@@ -310,9 +251,7 @@ class Walker:
                 self._stop(parts[name])
         data: Selection = parts["data"]
         seed: Number = parts["seed"]
-        points: Selection = parts.get("eval") or selections.foreign(
-            ZERO, NOTHING, node.span, "there are none"
-        )
+        points: Selection = parts.get("eval") or selections.foreign(ZERO, NOTHING, node.span, Reason.NO_ROWS)
         amounts: dict[Hashable, Linear] = {"fits": ONE, "train": data.length, "eval": points.length}
         if data.length.low <= self.program.claim.n <= data.length.high:
             amounts["full_fits"] = ONE
@@ -328,7 +267,7 @@ class Walker:
         spans = {name: part.span for name, part in node.parts.items()}
         if isinstance(written := node.parts["seed"], ir.Constant) and written.origin:
             spans["seed origin"] = written.origin
-        return Fit(identity=next_serial(), data=data, seed=seed, points=points, spans=spans)
+        return Fit(node=node, identity=next_serial(), data=data, seed=seed, points=points, spans=spans)
 
 
 def _widened(value: Value) -> Value:

@@ -1,0 +1,110 @@
+"""What the prover finds wrong, as data. flaws.toml has the words."""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from bbdsl.diagnostics.model import Span
+
+
+class Fault(StrEnum):
+    # A pair for the population
+    WRONG_SIZE = auto()
+    VARYING_SIZE = auto()
+    FOREIGN_ROWS = auto()
+    REPEATED_ROWS = auto()
+    WRONG_REDUCTION = auto()
+    OTHER_ROWS = auto()
+    CONSTANT_SEED = auto()
+    DERIVED_SEED = auto()
+    OTHER_SEED = auto()
+    SAME_SEED = auto()
+    NO_POINTS = auto()
+    FOREIGN_POINTS = auto()
+    TRAINING_POINTS = auto()
+    # A pair for this table
+    NOT_THE_TABLE = auto()
+    NOT_OWN_SEED = auto()
+    NOT_A_CHANGE = auto()
+    NOT_THE_CHANGES_SEED = auto()
+    NOT_THE_HOLDOUT = auto()
+    # Any pair
+    DIFFERENT_POINTS = auto()
+    REFIT_FIRST = auto()
+    NOT_THE_MEASURE = auto()
+    HIGH_THRESHOLD = auto()
+    # A trial
+    REUSED_ROWS = auto()
+    REUSED_SEED = auto()
+    REUSED_CHANGE = auto()
+    PEEKING = auto()
+    POOL_READ = auto()
+    TABLE_FACT = auto()
+    SELECTIVE = auto()
+    LIGHT_WEIGHTS = auto()
+    NOT_A_SHARE = auto()
+    NOT_BINARY = auto()
+    LATE_STAKE = auto()
+    LISTED_CHANGE = auto()
+    RANDOM_IN_CENSUS = auto()
+    CENSUS_SIZE = auto()
+    # A search of a finite space
+    SURVEYED_ROWS = auto()
+    UNMARKED_POINTS = auto()
+    NOT_THE_CASE = auto()
+    NOT_THE_SPACE = auto()
+    # The decision
+    OVERSPENT = auto()
+    UNBACKED = auto()
+    OWN_MARTINGALE = auto()
+    OWN_BOUND = auto()
+    WEALTHS_APART = auto()
+    SIZE_TOO_LARGE = auto()
+    TOO_MANY_STATES = auto()
+    TOO_MANY_STEPS = auto()
+    # The run
+    ENDLESS_LOOP = auto()
+    FAILS_IF_REACHED = auto()
+
+
+class Reason(StrEnum):
+    """Why some rows may not be distinct draws from the data."""
+
+    UNKNOWN_ROWS = auto()
+    NO_ROWS = auto()
+    OUT_OF_RANGE = auto()
+    WHOLE_POOL = auto()
+    MADE = auto()
+    FROM_A_SEARCH = auto()
+    FIXED = auto()
+    CARRIED = auto()
+    BUILT_IN_A_LOOP = auto()
+    BOOTSTRAP = auto()
+    TWICE = auto()
+
+
+class Place(NamedTuple):
+    role: str
+    span: Span
+    note: object = None
+
+
+@frozen
+class Flaw:
+    fault: Fault
+    span: Span
+    places: tuple[Place, ...] = ()
+    details: tuple[tuple[str, object], ...] = ()
+
+    @classmethod
+    def of(cls, fault: Fault, span: Span, **parts: object) -> Flaw:
+        """Each part is another place in the script, or a detail such as a count."""
+        places = tuple(Place(role, part) for role, part in parts.items() if isinstance(part, Span))
+        details = tuple((name, part) for name, part in parts.items() if not isinstance(part, Span))
+        return cls(fault, span, places, details)
+
+    def also_at(self, role: str, span: Span, note: object = None) -> Flaw:
+        return evolve(self, places=(*self.places, Place(role, span, note)))
