@@ -21,45 +21,59 @@ from bbdsl.version import __version__ as __version__
 if TYPE_CHECKING:
     from bbdsl.algorithms.command import Command as Command
     from bbdsl.api.asserting import assert_stable as assert_stable
+    from bbdsl.api.auditing import Audit as Audit
     from bbdsl.api.certifying import certify as certify
+    from bbdsl.api.comparing import compare as compare
     from bbdsl.api.demo import adult as adult
-    from bbdsl.api.estimating import Estimate as Estimate
+    from bbdsl.api.diagnosing import diagnose as diagnose
     from bbdsl.api.estimating import estimate as estimate
-    from bbdsl.api.simulating import Simulation as Simulation
+    from bbdsl.api.planning import Plan as Plan
+    from bbdsl.api.planning import plan as plan
+    from bbdsl.api.results import Analysis as Analysis
+    from bbdsl.api.results import Comparison as Comparison
+    from bbdsl.api.results import Diagnosis as Diagnosis
+    from bbdsl.api.results import Estimate as Estimate
+    from bbdsl.api.results import Result as Result
+    from bbdsl.api.results import Simulation as Simulation
     from bbdsl.api.test import Test as Test
     from bbdsl.api.test import load as load
     from bbdsl.api.test import parse as parse
     from bbdsl.api.verifying import replay as replay
     from bbdsl.api.verifying import verify as verify
-    from bbdsl.audit.result import Audit as Audit
-    from bbdsl.data.files.reading import ReadOptions as ReadOptions
+    from bbdsl.certificates.certificate import Certificate as Certificate
+    from bbdsl.data.files.options import ReadOptions as ReadOptions
     from bbdsl.data.files.reading import read_table as read_table
-    from bbdsl.planning.analysis import Analysis as Analysis
-    from bbdsl.planning.plan import Plan as Plan
-    from bbdsl.planning.plan import plan as plan
-    from bbdsl.results.run import Result as Result
     from bbdsl.runtime.fits import RoundError as RoundError
+    from bbdsl.stabilized.estimators import StabilizedClassifier as StabilizedClassifier
+    from bbdsl.stabilized.estimators import StabilizedRegressor as StabilizedRegressor
     from bbdsl.stats.ceiling import power_ceiling as power_ceiling
 
 # Each name's module is imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "Analysis": "planning.analysis",
-    "Audit": "audit.result",
+    "Analysis": "api.results",
+    "Audit": "api.auditing",
+    "Certificate": "certificates.certificate",
     "Command": "algorithms.command",
-    "ReadOptions": "data.files.reading",
-    "Estimate": "api.estimating",
-    "Plan": "planning.plan",
-    "Result": "results.run",
+    "Comparison": "api.results",
+    "Diagnosis": "api.results",
+    "Estimate": "api.results",
+    "Plan": "api.planning",
+    "ReadOptions": "data.files.options",
+    "Result": "api.results",
     "RoundError": "runtime.fits",
-    "Simulation": "api.simulating",
+    "Simulation": "api.results",
+    "StabilizedClassifier": "stabilized.estimators",
+    "StabilizedRegressor": "stabilized.estimators",
     "Test": "api.test",
     "adult": "api.demo",
     "assert_stable": "api.asserting",
     "certify": "api.certifying",
+    "compare": "api.comparing",
+    "diagnose": "api.diagnosing",
     "estimate": "api.estimating",
     "load": "api.test",
     "parse": "api.test",
-    "plan": "planning.plan",
+    "plan": "api.planning",
     "power_ceiling": "stats.ceiling",
     "read_table": "data.files.reading",
     "replay": "api.verifying",

@@ -17,8 +17,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix == ".bbt" else None
+def pytest_configure(config: pytest.Config) -> None:
+    # pytest 6 refuses to start with a hook that takes `file_path`, so it is left without this one.
+    if hasattr(pytest, "version_tuple"):
+        config.pluginmanager.register(_ScriptCollector())
+
+
+class _ScriptCollector:
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix == ".bbt" else None
 
 
 class ScriptFile(pytest.File):

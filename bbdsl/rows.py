@@ -33,6 +33,10 @@ class Rows:
         """New rows. Each x is a number, a bool, a string, or a list of these with one per column."""
         return cls(np.full(len(xs), MADE), _objects(xs), None if ys is None else _objects(ys))
 
+    @classmethod
+    def between(cls, start: int, end: int) -> Rows:
+        return cls(np.arange(start, end, dtype=np.int64))
+
     def __len__(self) -> int:
         return len(self.index)
 

@@ -3,39 +3,47 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import bbdsl
-
-if TYPE_CHECKING:
-    from bbdsl.results.run import Result
+from bbdsl.api.certifying import certify
+from bbdsl.api.options import Algorithm, Table
+from bbdsl.api.results import Result
+from bbdsl.api.test import Test, load
+from bbdsl.errors import RequestError
 
 _CLAIM = ("n", "epsilon", "delta", "alpha")
 
 
 def assert_stable(
-    algorithm: Any,
-    X: Any,
-    y: Any,
+    algorithm: Algorithm,
+    X: Table,
+    y: Table,
     *,
-    script: bbdsl.Test | str | os.PathLike[str] | None = None,
+    script: Test | str | os.PathLike[str] | None = None,
+    allow_constant: bool = False,
     **options: Any,
 ) -> Result:
     """Returns the result if it is a certificate, and otherwise fails with the verdict's explanation.
 
     It takes the arguments of `bbdsl.certify`. With `script` it runs that test, and takes those of
-    `Test.run`, and `n`, `epsilon`, `delta` and `alpha` as overrides.
+    `Test.run`, and `n`, `epsilon`, `delta` and `alpha` as overrides. A model that predicts a constant is
+    stable, but fails unless `allow_constant` is true.
     """
     __tracebackhide__ = True
+    options["check_constant"] = not allow_constant
     if script is not None:
-        test = script if isinstance(script, bbdsl.Test) else bbdsl.load(script)
+        test = script if isinstance(script, Test) else load(script)
         claim = {name: options.pop(name) for name in _CLAIM if name in options}
         result = test.with_values(claim).run(algorithm, X, y, **options)
-    elif options.get("n") is None or options.get("epsilon") is None:
+    elif all(options.get(name) is None for name in ("epsilon", "threshold", "top_k")):
         # Without an epsilon, `certify` finds one that holds, and the assertion could hardly fail.
-        raise bbdsl.RequestError("assert_stable needs the claim to assert: give n and epsilon.")
+        raise RequestError("assert_stable needs the claim to assert: give epsilon, threshold or top_k.")
     else:
-        result = bbdsl.certify(algorithm, X, y, **options)
+        result = certify(algorithm, X, y, **options)
     if not result.certified:
         raise AssertionError(repr(result))
+    if result.constant and not allow_constant:
+        raise AssertionError(
+            f"{result!r}\n\nIf constant predictions are what you want, give allow_constant=True."
+        )
     return result

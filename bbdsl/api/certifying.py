@@ -2,71 +2,111 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Mapping
+from fractions import Fraction
+from numbers import Integral
 from typing import Any, Unpack
 
-from attrs import evolve
+from attrs import frozen
 
-from bbdsl.api.options import RunOptions
-from bbdsl.api.refusals import refuse_arguments
-from bbdsl.api.running import Request
-from bbdsl.api.test import load
-from bbdsl.results.run import Result
-from bbdsl.stats import bounds
-from bbdsl.stats.betting import Betting
+from bbdsl.api.admission import refuse_arguments
+from bbdsl.api.claiming import ChangeOptions, claim_values, measure_of, scope_for
+from bbdsl.api.options import Algorithm, RunOptions, Table, refuse_unknown
+from bbdsl.api.request import Request
+from bbdsl.api.results import Result
+from bbdsl.api.running import run
+from bbdsl.api.test import Test, load
+from bbdsl.claims.changes import Extent
+from bbdsl.claims.measures import Measure
+from bbdsl.claims.scope import Scope
+from bbdsl.runtime.journal.replay import recorded_script
+
+_SCRIPTS = {Scope.TABLE: "std:table", Scope.POPULATION: "std:betting"}
 
 
 def certify(
-    algorithm: Any,
-    X: Any,
-    y: Any,
-    n: int,
+    algorithm: Algorithm,
+    X: Table,
+    y: Table,
+    n: int | None = None,
     epsilon: float | None = None,
     delta: float = 0.1,
     alpha: float = 0.05,
-    seed: int = 0,
-    jobs: int | str = 1,
+    seed: int | None = None,
+    jobs: int | str | None = None,
     *,
-    unlabeled: Any = None,
+    drop: float | None = None,
+    change: str = "drop",
+    relative: bool = False,
+    threshold: float | None = None,
+    top_k: int | None = None,
+    unlabeled: Table = None,
     stop_early: bool = True,
     values: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Runs `std:betting`, which chooses its design from the rows and budgets at hand.
+    """Tests whether a change to the training rows seldom moves a prediction by more than `epsilon`.
 
-    Without `epsilon`, it finds the smallest that it can certify. With `stop_early=False` it makes every
-    trial, and the result has bounds on δ* and ε. `values` sets other header values, such as "budget.train".
+    With no `n`, the claim is about this table's model: all its rows, in their order, with the user's
+    seeds, asked at a `holdout`. With `n`, it is about n fresh rows from the same population. Without
+    `epsilon`, it finds the smallest that it can certify.
+
+    The change is to drop one row, unless `drop`, `groups` or `change` names another. A prediction has
+    moved when it differs by more than `epsilon`, unless `relative`, `threshold` or `top_k` says otherwise.
+    With `stop_early=False` the result has bounds on δ* and ε. `values` sets other header values.
     """
-    request = Request.of(algorithm, X, y, unlabeled, seed, jobs, options, caller=certify)
-    given = {"n": n, "epsilon": epsilon, "delta": delta, "alpha": alpha, "stop_early": stop_early}
-    given |= values or {}
-    has_sizes = request.learner.output != "labels"
-    seeks_epsilon = given["epsilon"] is None and has_sizes
-    if given["epsilon"] is None:
-        given["epsilon"] = 0
-    if seeks_epsilon:
-        # The script then makes the same fits whatever ε is.
-        given["stop_early"] = False
-    test = load("std:betting", given)
-    refuse_arguments(test.sized(request.counts))
-    return with_epsilon(request.run(test, epsilon_found=seeks_epsilon, any_epsilon=has_sizes))
+    refuse_unknown(options, RunOptions, certify)
+    changes = ChangeOptions(change, drop, has_groups=options.get("groups") is not None)
+    measure = measure_of(epsilon, relative, threshold, top_k)
+    question = Question(n, epsilon, delta, alpha, changes, measure, stop_early, values or {})
+    return question.ask(Request.of(scope_for(n), algorithm, X, y, unlabeled, seed, jobs, options))
 
 
-def with_epsilon(result: Result) -> Result:
-    """Where ε was sought: the run as it would have been with the smallest ε that it certifies."""
-    if not result.epsilon_found:
-        return result
-    claim, trials, (declared,) = result.claim, result.distances, result.program.evidence
-    epsilon = bounds.smallest_epsilon(trials, declared.trials, claim.delta, claim.alpha)
-    test = result.test.with_values(epsilon=epsilon or 0)
-    # Moves can be larger than any ε that a claim may state.
-    if epsilon is None or test.checked.program is None:
-        return evolve(result, record=evolve(result.record, decision=False))
-    name, shares = declared.variable.name, bounds.shares(trials, epsilon)
-    state = Betting.start(declared.trials, declared.level, claim.delta)
-    for share in shares:
-        state = state.observe(share)
-    observations = {name: evolve(result.record.observations[name], values=array("d", shares))}
-    record = evolve(result.record, decision=state.rejects, evidence={name: state}, observations=observations)
-    return evolve(result, test=test, analysis=test.proof, record=record)
+@frozen
+class Question:
+    """What `certify` is asked, apart from the algorithm and the table."""
+
+    n: int | None
+    epsilon: float | None
+    delta: float
+    alpha: float | Fraction
+    changes: ChangeOptions
+    measure: Measure
+    stop_early: bool
+    values: Mapping[str, Any]
+
+    def ask(self, request: Request) -> Result:
+        return run(self.test_for(request), request, False, self._has_epsilon(request), self._seeks(request))
+
+    def test_for(self, request: Request) -> Test:
+        """The standard script with this question's values. Raises for a value that it cannot take."""
+        dataset, scope = request.dataset, scope_for(self.n)
+        given: dict[str, Any] = {"n": self.n, "delta": self.delta, "alpha": self.alpha}
+        given |= {"epsilon": self.epsilon, "stop_early": self.stop_early, **self.values}
+        if given["epsilon"] is None:
+            given["epsilon"] = 0
+        if self._seeks(request):
+            given["stop_early"] = False
+        if scope.draws_rows and request.learner.output == "vector":
+            given.setdefault("probes", 1)
+        test = _script(scope, request).with_values(given).with_values(request.counts)
+        refuse_arguments(test)
+        if isinstance(rows := test.checked.values.get("n"), Integral):
+            extent = Extent(scope, int(rows), dataset.groups)
+            change = self.changes.for_rows(extent.rows)
+            test = test.with_values(claim_values(change, self.measure, extent, dataset.unlabeled))
+        return test
+
+    def _has_epsilon(self, request: Request) -> bool:
+        learner = request.learner
+        return self.measure.has_epsilon and not (learner.output == "labels" and learner.output_is_settled)
+
+    def _seeks(self, request: Request) -> bool:
+        return self.values.get("epsilon", self.epsilon) is None and self._has_epsilon(request)
+
+
+def _script(scope: Scope, request: Request) -> Test:
+    """A journal goes on with the standard script of the release that began it."""
+    name, journal = _SCRIPTS[scope], request.options.get("journal")
+    source = None if journal is None else recorded_script(journal, name)
+    return load(name) if source is None else Test.from_source(source, name)

@@ -12,16 +12,8 @@ def adult() -> tuple[Any, Any]:
     return read_table("std:adult", target="income")
 
 
-def pipeline() -> Any:
-    """Logistic regression on scaled numbers and one-hot texts."""
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+def booster() -> Any:
+    """scikit-learn's gradient boosting, which takes the table's texts and missing cells as they are."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
-    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        (encoder, make_column_selector(dtype_exclude="number")),
-    )
-    return make_pipeline(columns, LogisticRegression(max_iter=1000))
+    return HistGradientBoostingClassifier(max_iter=50, max_depth=4, early_stopping=False, random_state=0)

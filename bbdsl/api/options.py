@@ -1,20 +1,31 @@
-"""The keyword arguments that every way to run shares."""
+"""The keyword arguments that the ways to run share."""
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypedDict
 
+from bbdsl.checker.sources import suggest
+from bbdsl.errors import RequestError
 from bbdsl.runtime.record import Used
 
+# The user's own objects, of the kinds that docs/algorithms.md and docs/data.md list.
+Algorithm = Any
+Table = Any
 
-class FitOptions(TypedDict, total=False):
-    # "auto", "values", "probabilities" or "labels".
-    output: str
+
+class LearnerOptions(TypedDict, total=False):
+    # "auto", "values", "probabilities", "labels", or a function from the fitted model to a vector.
+    output: str | Callable[[Any], Any]
     params: Mapping[str, Any] | None
+
+
+class FitOptions(LearnerOptions, total=False):
+    sample_weight: Table
     executor: Executor | None
     scheduler: str | None
     # What a failed round does: "stop" raises, and "moved" counts it as a move.
@@ -25,7 +36,13 @@ class FitOptions(TypedDict, total=False):
     progress: Callable[[Used, float], None] | None
 
 
-class RunOptions(FitOptions, total=False):
+class TableOptions(FitOptions, total=False):
+    # X or (X, y). By default a tenth of the rows, at most 2,000, is set aside.
+    holdout: Table
+    groups: Table
+
+
+class RunOptions(TableOptions, total=False):
     externs: Mapping[str, Callable[..., Any]] | None
     journal: str | os.PathLike[str] | None
     # Where a long run with no `journal` keeps one.
@@ -33,3 +50,22 @@ class RunOptions(FitOptions, total=False):
     on_journal: Callable[[Path], None] | None
     # After the run, make two more fits, outside the budget, to see whether equal fits agree.
     check_repeat: bool
+    # Where the run could not show whether the predictions are constant, make one more fit to see.
+    check_constant: bool
+    # For the report.
+    title: str | None
+    # By name, one value for each holdout point or each row of X. By default, the holdout's own columns.
+    segments: Mapping[str, Table] | None
+    notes: str | None
+
+
+def refuse_unknown(options: Mapping[str, object], known: type, caller: Callable[..., object]) -> None:
+    """`known` types the options, and `caller` is the public function that was given them."""
+    for name in options:
+        if name not in known.__annotations__:
+            named = [
+                p.name for p in inspect.signature(caller).parameters.values() if p.default is not p.empty
+            ]
+            raise RequestError(
+                f"There is no option {name}. {suggest(name, [*named, *known.__annotations__])}"
+            )

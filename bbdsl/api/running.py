@@ -1,125 +1,167 @@
-"""Admits a test to a run, and runs it."""
+"""Admits a test to a run, runs it, and has the run judged."""
 
 from __future__ import annotations
 
-import hashlib
 import math
-import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from numbers import Integral
-from pathlib import Path
-from typing import Any
+from functools import cache
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.learner import Learner
-from bbdsl.algorithms.outputs import ROUNDING
-from bbdsl.api.options import RunOptions
-from bbdsl.api.refusals import admit, refuse_errors
-from bbdsl.api.test import Test, load
-from bbdsl.checker.sources import suggest
-from bbdsl.data.dataset import Dataset
-from bbdsl.errors import RequestError, RunError
-from bbdsl.planning.analysis import Analysis
-from bbdsl.results.provenance import Facts, notes_on
-from bbdsl.results.run import Result
-from bbdsl.runtime.record import RunRecord
-from bbdsl.runtime.run import run_program
+from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.api.admission import admit, analysis_for_a_run, refuse_for_output
+from bbdsl.api.request import Request
+from bbdsl.api.results import Analysis, Result
+from bbdsl.certificates.tested import Judgement
+from bbdsl.checker.configured import ConfiguredScript
+from bbdsl.claims.scope import Scope
+from bbdsl.errors import RunError
+from bbdsl.planning import analysis
+from bbdsl.results.holdout import Holdout
+from bbdsl.results.provenance import Provenance
+from bbdsl.rows import Rows, TableFact
+from bbdsl.runtime.fits import model_of
+from bbdsl.runtime.randomness import own_int_seed, stream
+from bbdsl.runtime.record import RunRecord, Used
+from bbdsl.runtime.refits import Refit, Refits
 
-# A run that lasts this long is worth a journal.
-LONG_RUN_SECONDS = 10.0
-_REPEAT = Path(__file__).with_name("repeat.bbt")
-_PASSED_ON = ("executor", "scheduler", "externs", "failures", "timeout")
+_PROBES = 50
 
 
-@frozen
-class Request:
-    """An algorithm on a table, and how to run it."""
+def scope_of(script: ConfiguredScript) -> Scope:
+    return Scope(script.checked.values.get("claim.scope", Scope.POPULATION))
 
-    learner: Learner
-    seed: int
-    jobs: int | str
-    options: Mapping[str, Any]
 
-    @classmethod
-    def of(
-        cls,
-        algorithm: Any,
-        X: Any,
-        y: Any,
-        unlabeled: Any,
-        seed: int,
-        jobs: int | str,
-        options: Mapping[str, Any],
-        known: Any = RunOptions,
-        caller: Callable[..., Any] = Test.run,
-    ) -> Request:
-        """`known` types the options, and `caller` is the public function that was given them."""
-        for name in options:
-            if name not in known.__annotations__:
-                named = [p.name for p in parameters(caller).values() if p.default is not p.empty]
-                choices = [*named, *known.__annotations__]
-                raise RequestError(f"There is no option {name}. {suggest(name, choices)}")
-        dataset = Dataset.of(X, y, unlabeled)
-        learner = Learner.of(algorithm, dataset, options.get("output", "auto"), options.get("params"))
-        return cls(learner, int(seed) if isinstance(seed, Integral) else seed, jobs, options)
+def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = False) -> analysis.Analysis:
+    """Raises whatever can be known before the first fit. The script must hold the table's counts."""
+    dataset, learner = request.dataset, request.learner
+    found = admit(
+        script, _facts_of_the_table(script, learner.output, dataset.has_text_target), allow_unproved
+    )
+    program = script.program()
+    dataset.check_spaces(program.resources.x_space, program.resources.y_space)
+    if learner.output_is_settled:
+        refuse_for_output(program.claim, learner.output, request.classes)
+    return found
 
-    @property
-    def counts(self) -> dict[str, int]:
-        dataset = self.learner.dataset
-        return {"given.labeled": dataset.labeled, "given.unlabeled": dataset.unlabeled}
 
-    def run(self, test: Test, allow_unproved: bool = False, **marks: bool) -> Result:
-        """`marks` are further fields of the result, which a journal keeps."""
-        test = test.sized(self.counts)
-        analysis = admit(test, allow_unproved)
-        assert analysis.program is not None
-        resources = analysis.program.resources
-        self.learner.dataset.check_spaces(resources.x_space, resources.y_space)
-        facts = Facts.of(self.learner, test.source, self.seed)
-        notes = {"origin": test.origin, **notes_on(self.learner), **marks}
-        record = self._journalled(test, analysis, facts, notes)
-        reproducible = self.repeats(analysis.program.claim.n) if self.options.get("check_repeat") else None
-        return Result(test, analysis, record, facts, reproducible=reproducible, **marks)
+def run(
+    script: ConfiguredScript,
+    request: Request,
+    allow_unproved: bool = False,
+    any_epsilon: bool = False,
+    seeks_epsilon: bool = False,
+) -> Result:
+    script = script.with_values(request.counts)
+    found = admitted(script, request, allow_unproved)
+    program, learner = found.program, request.learner
+    assert program is not None
+    claim = program.claim
+    replaces_seeds = claim.scope.draws_rows or claim.change.reseeds
+    marks = {"epsilon_found": seeks_epsilon, "any_epsilon": any_epsilon}
 
-    def execute(self, test: Test, most_fits: float, **more: Any) -> RunRecord:
-        """Runs a script, proved or not."""
-        program, progress = refuse_errors(test), self.options.get("progress")
-        return run_program(
-            program,
-            self.learner.dataset,
-            self.learner,
-            source=test.source,
-            overrides=dict(test.overrides),
-            seed=self.seed,
-            jobs=self.jobs,
-            progress=progress and (lambda used: progress(used, most_fits)),
-            **{name: self.options[name] for name in _PASSED_ON if name in self.options} | more,
-        )
+    def refuse_once_the_output_is_known() -> None:
+        if learner.output_is_settled:
+            refuse_for_output(claim, learner.output, request.classes)
 
-    def repeats(self, n: int) -> bool | None:
-        """Whether two more fits, on the same n rows with the same seed, agree. None if one fails."""
-        test = load(_REPEAT, self.counts, n=n, rounding=ROUNDING)
+    record = request.execute(
+        script,
+        program,
+        found.cost.fits if found.cost else math.inf,
+        after_round=None if learner.output_is_settled else refuse_once_the_output_is_known,
+        certifies=lambda record: found.proved and (record.decision or seeks_epsilon),
+        notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
+        **{name: request.options.get(name) for name in ("journal", "journal_folder", "on_journal")},
+    )
+    if request.options.get("check_constant") and record.constant is None and record.decision:
+        record = evolve(record, constant=predicts_a_constant(request, claim.n))
+    return judged(
+        script,
+        record,
+        request.provenance(script.source, replaces_seeds),
+        any_epsilon=any_epsilon,
+        seeks_epsilon=seeks_epsilon,
+        reproducible=repeats(request, claim.n)[0] if request.options.get("check_repeat") else None,
+        holdout=_holdout(request, record),
+    )
+
+
+def judged(
+    script: ConfiguredScript,
+    record: RunRecord,
+    provenance: Provenance,
+    *,
+    any_epsilon: bool,
+    seeks_epsilon: bool,
+    reproducible: bool | None = None,
+    holdout: Holdout | None = None,
+) -> Result:
+    facts = _facts_of_the_table(script, provenance.output, provenance.text_target)
+    found = analysis_for_a_run(script, facts)
+    assert found.program is not None and found.proof is not None
+    judgement = Judgement(
+        found.program,
+        found.proof,
+        record,
+        script.origin,
+        provenance.output,
+        provenance.frozen_parts,
+        provenance.date_index,
+        any_epsilon,
+        seeks_epsilon,
+    )
+    if seeks_epsilon:
+        script = script.with_values(epsilon=judgement.claim.epsilon)
+        found = analysis_for_a_run(script, facts)
+    return Result(script, Analysis.showing(found), judgement, provenance, reproducible, holdout)
+
+
+def _facts_of_the_table(script: ConfiguredScript, output: str, text_target: bool) -> frozenset[TableFact]:
+    """What a script could read that comes from rows which it has not taken."""
+    if not scope_of(script).draws_rows or isinstance(script.checked.values.get("given.y_space"), list):
+        return frozenset()
+    facts = set()
+    if text_target:
+        facts.add(TableFact.CLASS_CODES)
+    if output == "probabilities" or (output == "labels" and text_target):
+        facts.add(TableFact.PREDICTED_CLASSES)
+    return frozenset(facts)
+
+
+def _holdout(request: Request, record: RunRecord) -> Holdout | None:
+    dataset, learner = request.dataset, request.learner
+    if not dataset.is_table:
+        return None
+    points = Rows.between(dataset.labeled, dataset.labeled + dataset.unlabeled)
+
+    @cache
+    def model() -> object:
+        assert record.shipped_fit is not None
+        return learner.as_given(model_of(record.shipped_fit, learner))
+
+    return Holdout(dataset, model, learner.shipped_predictions(points), request.options.get("segments") or {})
+
+
+def repeats(request: Request, n: int) -> tuple[bool | None, Used]:
+    """Whether two more fits, on the same n rows with the same seed, agree (None if one fails), and their cost."""
+    with request.backend() as backend:
+        refits = Refits(backend, request.seed)
         try:
-            return self.execute(test, 2, failures="stop").decision
+            first, second = refits.predict([_another_fit(request, n)] * 2)
         except RunError:
-            return None
+            return None, refits.used
+    return not differ_beyond_rounding(first, second), refits.used
 
-    def _journalled(self, test: Test, analysis: Analysis, facts: Facts, notes: dict[str, Any]) -> RunRecord:
-        most_fits = analysis.cost.fits if analysis.cost else math.inf
-        journal, folder = self.options.get("journal"), self.options.get("journal_folder")
-        keeping = {"notes": notes, "on_journal": self.options.get("on_journal")}
-        if journal is not None or folder is None:
-            return self.execute(test, most_fits, journal=journal, **keeping)
-        # Named after the run, so that the same request finds it again.
-        run = (facts.hashes, sorted(test.overrides.items()), self.seed, self.options.get("failures"))
-        path = Path(folder, f"{hashlib.sha256(ascii(run).encode()).hexdigest()[:16]}.journal")
-        record = self.execute(test, most_fits, journal=path, journal_after=LONG_RUN_SECONDS, **keeping)
-        if record.journal is None:
-            return record
-        # Nobody asked for this journal, so once finished it must not answer in place of a later run.
-        with suppress(OSError):
-            path = path.rename(path.with_stem(f"{path.stem}-{time.time_ns() // 10**6}"))
-        return evolve(record, journal=path)
+
+def predicts_a_constant(request: Request, n: int) -> bool:
+    """For a run that never asked one fit at two points. It takes one more fit."""
+    with request.backend() as backend:
+        (predictions,) = Refits(backend, request.seed).predict([_another_fit(request, n)])
+    return len(predictions) > 1 and bool((predictions == predictions[0]).all())
+
+
+def _another_fit(request: Request, n: int) -> Refit:
+    dataset = request.dataset
+    if dataset.is_table:
+        return Refit(Rows.between(0, n), Rows.between(n, n + dataset.unlabeled))
+    order = Rows(stream(request.seed, "labeled").permutation(dataset.labeled))
+    return Refit(order[:n], order[-_PROBES:], seed=own_int_seed(request.seed))

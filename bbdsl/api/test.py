@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
@@ -16,11 +15,10 @@ from bbdsl.checker.sources import read_script
 from bbdsl.errors import RequestError, ScriptError
 
 if TYPE_CHECKING:
+    from bbdsl.api.auditing import Audit
     from bbdsl.api.options import RunOptions
-    from bbdsl.api.simulating import Generate, SimulateOptions, Simulation
-    from bbdsl.audit.result import Audit
-    from bbdsl.planning.analysis import Analysis
-    from bbdsl.results.run import Result
+    from bbdsl.api.results import Analysis, Result, Simulation
+    from bbdsl.api.simulating import Generate, SimulateOptions
 
 
 @frozen(repr=False, slots=False)
@@ -29,28 +27,17 @@ class Test(ConfiguredScript):
 
     __test__: ClassVar[bool] = False  # keeps pytest from collecting it
 
-    @cached_property
-    def proof(self) -> Analysis:
-        """The analysis that a run needs: `check` without the exact power."""
-        return self.check(thorough=False)
-
-    def sized(self, counts: Mapping[str, int]) -> Test:
-        """This test with a table's row counts. The last is kept, so that a rerun is not proved again."""
-        last = vars(self).get("_last_sized")
-        if last is None or any(last._overrides.get(name) != count for name, count in counts.items()):
-            last = vars(self)["_last_sized"] = self.with_values(counts)
-        return last
-
     def check(self, at: float | None = None, *, thorough: bool = True) -> Analysis:
         """Types, cost, validity and the power when δ* is `at` (default δ/2). Runs no user code.
 
         `thorough=False` leaves out the exact power where the proof does not need it.
         """
+        from bbdsl.api.results import Analysis
         from bbdsl.planning.analyze import analyze
 
         if at is not None and not (isinstance(at, Real) and 0 <= at <= 1):
             raise RequestError(f"`at` is a true instability, from 0 to 1, not {at!r}.")
-        return analyze(self.checked, self.source, self.origin, at=at, thorough=thorough)
+        return Analysis.showing(analyze(self.checked, self.source, self.origin, at=at, thorough=thorough))
 
     def run(
         self,
@@ -58,16 +45,20 @@ class Test(ConfiguredScript):
         X: Any,
         y: Any,
         unlabeled: Any = None,
-        seed: int = 0,
-        jobs: int | str = 1,
+        seed: int | None = None,
+        jobs: int | str | None = None,
         *,
         allow_unproved: bool = False,
         **options: Unpack[RunOptions],
     ) -> Result:
         """Runs the test. A script that is not proved, or could never certify, is refused before any fit."""
-        from bbdsl.api.running import Request
+        from bbdsl.api.options import RunOptions, refuse_unknown
+        from bbdsl.api.request import Request
+        from bbdsl.api.running import run, scope_of
 
-        return Request.of(algorithm, X, y, unlabeled, seed, jobs, options).run(self, allow_unproved)
+        refuse_unknown(options, RunOptions, Test.run)
+        request = Request.of(scope_of(self), algorithm, X, y, unlabeled, seed, jobs, options)
+        return run(self, request, allow_unproved)
 
     def audit(
         self,
@@ -95,8 +86,10 @@ class Test(ConfiguredScript):
         **options: Unpack[SimulateOptions],
     ) -> Simulation:
         """The power and the cost for this algorithm. `generate(rng, size)` gives each run a new X and y."""
-        from bbdsl.api.simulating import simulate
+        from bbdsl.api.options import refuse_unknown
+        from bbdsl.api.simulating import SimulateOptions, simulate
 
+        refuse_unknown(options, SimulateOptions, Test.simulate)
         return simulate(self, algorithm, generate, runs, seed, options)
 
     def __repr__(self) -> str:

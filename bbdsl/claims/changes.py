@@ -44,6 +44,10 @@ class Change(ABC):
     def most_rows(self, extent: Extent) -> int:
         """The most rows that a refit trains on."""
 
+    def fewest_rows(self, extent: Extent) -> int:
+        """The fewest rows that a refit trains on. Groups may hold as few as one row each."""
+        return extent.groups - 1 if self.needs_groups else self.most_rows(extent)
+
     @abstractmethod
     def draw(self, extent: Extent, groups: Positions | None, random: np.random.RandomState) -> Positions:
         """The positions of a refit's rows among the full fit's. `groups` numbers each row's group from 0.
@@ -74,9 +78,9 @@ class Change(ABC):
             return f"The change `{self}` needs at least two groups of training rows, not {extent.groups}."
         return None
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        """Whether a ceiling on the power of every valid test is known. docs/planning.md has the arguments."""
-        return False
+    def largest_chance(self, extent: Extent) -> float:
+        """The chance of its likeliest outcome, which the table's ceiling needs. With 1 there is no ceiling."""
+        return 1.0
 
     def __str__(self) -> str:
         return self.word
@@ -128,8 +132,12 @@ class DropRows(Change):
             return f"Dropping {counted(self.rows, 'row')} of {extent.rows:,} leaves none to fit. Drop fewer."
         return None
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        return self.rows == 1
+    def largest_chance(self, extent: Extent) -> float:
+        return math.exp(
+            math.lgamma(self.rows + 1)
+            + math.lgamma(extent.rows - self.rows + 1)
+            - math.lgamma(extent.rows + 1)
+        )
 
     def __str__(self) -> str:
         return f"drop({self.rows})"
@@ -163,8 +171,8 @@ class DropGroup(Change):
         assert groups is not None
         return _all(extent.rows)[groups != number]
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        return True
+    def largest_chance(self, extent: Extent) -> float:
+        return 1 / extent.groups
 
 
 @frozen
@@ -188,8 +196,9 @@ class Reseed(Change):
     def explains(self, extent: Extent, groups: Positions | None, kept: Positions) -> bool:
         return len(kept) == extent.rows and _ascends(kept)
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        return not extent.scope.draws_rows
+    def largest_chance(self, extent: Extent) -> float:
+        # The algorithm gets one of 2^31 - 1 seeds.
+        return 1 / (2**31 - 1)
 
 
 @frozen
@@ -210,8 +219,8 @@ class Resample(Change):
     def explains(self, extent: Extent, groups: Positions | None, kept: Positions) -> bool:
         return len(kept) == extent.rows and bool((kept[1:] >= kept[:-1]).all())
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        return True
+    def largest_chance(self, extent: Extent) -> float:
+        return _chance_of_each_once(extent.rows)
 
 
 @frozen
@@ -242,8 +251,8 @@ class ResampleGroups(Change):
         in_order = (kept[1:] >= kept[:-1]).all()
         return bool(in_order and (of_groups[groups] == of_rows).all() and of_groups.sum() == extent.groups)
 
-    def has_ceiling(self, extent: Extent) -> bool:
-        return True
+    def largest_chance(self, extent: Extent) -> float:
+        return _chance_of_each_once(extent.groups)
 
 
 CHANGES: dict[str, type[Change]] = {
@@ -266,6 +275,10 @@ def _tally(positions: Positions, count: int) -> Positions:
 def _copies(count: int, random: np.random.RandomState) -> Positions:
     """How often each of `count` things comes up in as many draws with replacement."""
     return _tally(random.randint(count, size=count, dtype=np.int64), count)
+
+
+def _chance_of_each_once(count: int) -> float:
+    return math.exp(math.lgamma(count + 1) - count * math.log(count))
 
 
 def _ascends(positions: Positions) -> bool:

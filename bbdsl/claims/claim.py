@@ -36,10 +36,10 @@ class Claim:
 
     @property
     def has_ceiling(self) -> bool:
-        """Theorems 1 and 2 are stated for Definition 1. The table's ceiling holds for every measure."""
+        """Theorems 1 and 2 are stated for Definition 1. The table's ceiling needs a jump to move every point."""
         if self.scope.draws_rows:
             return self.is_definition_1
-        return self.change.has_ceiling(self.extent)
+        return self.measure.pointwise
 
     @property
     def refit_rows(self) -> int:

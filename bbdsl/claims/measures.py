@@ -47,9 +47,17 @@ class Measure(ABC):
         """Why it has no meaning for this output: "values", "probabilities", "labels" or "vector"."""
         return None
 
+    def count(self, points: int) -> int:
+        """How many distances this many points give."""
+        return points
+
     def largest_move(self, output: str) -> float:
         """No distance is larger, so a claim at this ε says nothing."""
         return np.inf
+
+    def is_out_of_range(self, low: float, high: float) -> bool:
+        """Whether scores between these can never move, which suggests a slip in the claim."""
+        return False
 
     def by_point(self, full: Numbers, distances: Numbers, output: str) -> Numbers:
         """The distances with one entry for each point: NaN where the measure does not look at it."""
@@ -132,6 +140,9 @@ class Threshold(Measure):
             )
         return _score_problem("A threshold", output, classes)
 
+    def is_out_of_range(self, low: float, high: float) -> bool:
+        return not low <= self.cutoff <= high
+
     def __str__(self) -> str:
         return f"threshold({self.cutoff!r})"
 
@@ -171,6 +182,9 @@ class TopK(Measure):
 
     def output_problem(self, output: str, classes: int) -> str | None:
         return _score_problem("A ranking", output, classes)
+
+    def count(self, points: int) -> int:
+        return min(points, self.k)
 
     def by_point(self, full: Numbers, distances: Numbers, output: str) -> Numbers:
         spread = np.full(len(full), np.nan)

@@ -6,44 +6,38 @@ from typing import Any
 
 import click
 
+from bbdsl.cli.claim_options import claim_arguments, claim_options
+from bbdsl.cli.compare import compare_models
 from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
-from bbdsl.cli.inputs import input_options
-from bbdsl.cli.options import delta_option, set_option
+from bbdsl.cli.inputs import by_option, input_options, table_options
 
 
 @click.command("certify")
-@click.option("-n", "--n", type=click.IntRange(min=1), metavar="N", required=True, help="The training size.")
-@click.option(
-    "--epsilon",
-    type=click.FloatRange(min=0),
-    metavar="E",
-    help="The largest move that counts as stable. Without it, the smallest that can be certified.",
-)
-@delta_option
-@click.option(
-    "--alpha",
-    type=float,
-    metavar="L",
-    default=0.05,
-    help="The chance of a false certificate (default 0.05).",
-)
-@click.option("--bounds", is_flag=True, help="Make every trial, and give bounds on delta and epsilon.")
+@claim_options
 @click.option("--show-script", is_flag=True, help="Print the script that ran, and the verdict on stderr.")
-@set_option
-@input_options()
+@input_options(several=True)
+@table_options
+@by_option
 @fit_options
 @verdict_options
-def command(bounds: bool, show_script: bool, **given: Any) -> int:
-    """Certify an algorithm on a table, with no script to write.
+def command(show_script: bool, **given: Any) -> int:
+    """Certify the model of this table or, with -n, an algorithm on N fresh rows. There is no script to write.
 
     \b
-    Example:
+    Examples:
       bbdsl certify --algorithm sklearn.linear_model:Ridge --param alpha=10 \\
-          --data table.csv --target price -n 200 --epsilon 0.5
+          --data table.csv --target price --relative --epsilon 2% --report price.html
+      bbdsl certify --algorithm model.py:pipeline --data loans.csv --target default \\
+          --holdout test.csv --groups customer --threshold 0.2
     """
     from bbdsl.api.certifying import certify
 
-    claim = {name: given[name] for name in ("n", "epsilon", "delta", "alpha", "values")}
+    if len(given["algorithm"]) > 1:
+        if show_script or given["journal"] or given["by"] or given["check_repeat"]:
+            raise click.UsageError(
+                "Several algorithms are compared, with no --show-script, --journal, --by or --check-repeat."
+            )
+        return compare_models(given)
     with arguments(given) as found:
-        result = certify(stop_early=not bounds, **claim, **found)
+        result = certify(**claim_arguments(given), **found)
     return conclude(result, given, show_script)

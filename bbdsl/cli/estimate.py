@@ -8,7 +8,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.execution import arguments, fit_options
-from bbdsl.cli.inputs import input_options
+from bbdsl.cli.inputs import input_options, weight_option
 from bbdsl.cli.options import delta_option
 
 
@@ -23,16 +23,16 @@ def _sizes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     metavar="N",
     multiple=True,
     callback=_sizes,
-    help="The training size, or several: 50,100,200. The default is the largest that the table allows.",
+    help="The training size, or several: 50,100,200. By default, all but the rows at which fits are compared.",
 )
 @click.option("--epsilon", type=click.FloatRange(min=0), metavar="E", help="The largest stable move.")
 @delta_option
 @click.option("--trials", type=int, default=200, help="Pairs of fits at each n (default 200).")
 @input_options()
+@weight_option
 @fit_options
 def command(n: list[int] | None, epsilon: float | None, delta: float, trials: int, **given: Any) -> None:
-    """Estimate the instability by reusing rows, where the table is too small for a certificate.
-    An estimate carries no guarantee.
+    """Estimate the instability at any training size by reusing rows. An estimate carries no guarantee.
 
     \b
     Example:
@@ -44,3 +44,4 @@ def command(n: list[int] | None, epsilon: float | None, delta: float, trials: in
     with arguments(given) as found:
         answer = estimate(n=n, epsilon=epsilon, delta=delta, trials=trials, **found)
     output.show(answer, given["as_json"])
+    output.report(given["report"], answer)

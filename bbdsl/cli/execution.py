@@ -12,11 +12,12 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.inputs import load_inputs
-from bbdsl.cli.options import json_option, report_option, seed_option, together
+from bbdsl.cli.options import json_option, seed_option, together
 from bbdsl.cli.progress import progress_bar
+from bbdsl.output_files import anchored
 
 if TYPE_CHECKING:
-    from bbdsl.results.run import Result
+    from bbdsl.api.results import Result
 
 
 def _jobs(ctx: click.Context, param: click.Parameter, text: str) -> int | str:
@@ -50,9 +51,9 @@ fit_options = together(
         help="Whether a failed round ends the run (default) or counts as a move.",
     ),
     json_option,
+    output.report_option,
 )
 verdict_options = together(
-    report_option,
     click.option("--journal", type=click.Path(dir_okay=False), help="Record rounds here, or resume from it."),
     click.option("--no-journal", is_flag=True, help="Keep no journal, however long the run."),
     click.option("--check-repeat", is_flag=True, help="Make two more fits to see whether equal fits agree."),
@@ -60,18 +61,25 @@ verdict_options = together(
 
 
 @contextmanager
-def arguments(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The keyword arguments of `Test.run`, `certify` or `estimate`, while a progress bar shows."""
+def arguments(given: dict[str, Any], several: bool = False) -> Iterator[dict[str, Any]]:
+    """The keyword arguments of `certify` and its kin, or with `several` of `compare`, while a progress bar shows."""
     report, journal = given.get("report"), given.get("journal")
     if report and journal and os.path.realpath(report) == os.path.realpath(journal):
         raise click.UsageError("--report and --journal need different files.")
-    found = load_inputs(given)._asdict()
+    # Made before the user's code runs, since that may change the working folder.
+    journal = journal and anchored(journal)
+    inputs = load_inputs(given)
+    found = inputs.keywords()
+    if several:
+        del found["algorithm"]
+        found["models"] = inputs.algorithms
     found |= {name: given[name] for name in ("seed", "jobs", "scheduler", "failures")}
     if given["program"] is None:
         found["timeout"] = given["timeout"]
-    if "journal" in given:
+    if "journal" in given and not several:
         found |= {
-            "journal": given["journal"],
+            "journal": journal,
+            "segments": inputs.tables.by if "by" in given else None,
             "journal_folder": None if given["journal"] or given["no_journal"] else _journal_folder(),
             "on_journal": _announce,
             "check_repeat": given["check_repeat"],

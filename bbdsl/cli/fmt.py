@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +10,8 @@ import click
 
 from bbdsl import limits
 from bbdsl.cli import output
-from bbdsl.errors import ScriptError
+from bbdsl.errors import RequestError, ScriptError
+from bbdsl.output_files import whole_file
 
 
 @click.command("fmt")
@@ -66,10 +65,7 @@ def _format(name: str, check: bool) -> bool:
     if name == "-" and not check:
         click.echo(text.encode(), nl=False)
     elif text != test.source and not check:
-        try:
-            _replace(Path(name).resolve(), text)
-        except OSError as error:
-            raise ScriptError(f"{name} cannot be written: {error.strerror}.") from error
+        _replace(name, text)
     return text != test.source
 
 
@@ -80,15 +76,13 @@ def _read_stdin() -> str:
         raise ScriptError("The input is not UTF-8 text.") from error
 
 
-def _replace(path: Path, text: str) -> None:
-    """The file holds the old text or the new, whenever this is cut off."""
-    # Renaming would get round a read-only file, so first ask to write to the file itself.
-    path.open("r+b").close()
-    with tempfile.TemporaryDirectory(prefix=".bbdsl-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("w", encoding="utf-8") as file:
+def _replace(name: str, text: str) -> None:
+    try:
+        # Renaming would get round a read-only file, so first ask to write to the file itself.
+        Path(name).open("r+b").close()
+        with whole_file(Path(name).resolve(), replace=True) as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, draft)
-        draft.replace(path)
+    except OSError as error:
+        raise ScriptError(f"{name} cannot be written: {error.strerror}.") from error
+    except RequestError as error:
+        raise ScriptError(str(error)) from error

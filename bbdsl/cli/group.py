@@ -23,8 +23,10 @@ from bbdsl.version import __version__
 # `bbdsl NAME` is the click command `command` of bbdsl/cli/NAME.py, imported only when it is used.
 COMMANDS = {
     "demo": "Certify a model on the built-in Adult table.",
+    "certify": "Certify a table's model, or an algorithm on n fresh rows.",
+    "diagnose": "Say why a model moves: which rows, or its seeds.",
+    "compare": "Certify several models under one error level.",
     "plan": "Solve for the rows, budget, n, delta or power of a test.",
-    "certify": "Certify an algorithm on a table, with no script to write.",
     "estimate": "Estimate instability from reused rows, with no guarantee.",
     "check": "Check scripts: types, cost, validity and power.",
     "audit": "Search for an unstable algorithm that a script certifies.",
@@ -135,14 +137,14 @@ def _unexpected(error: Exception) -> str:
 @click.group("bbdsl", cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="bbdsl %(version)s")
 def main() -> None:
-    """Test whether a learning algorithm is stable: whether dropping one of n training rows seldom moves
-    a prediction by more than epsilon.
+    """Test whether a learning algorithm is stable: whether dropping one training row seldom moves a
+    prediction by more than epsilon.
 
     \b
     Examples:
       bbdsl demo
       bbdsl certify --algorithm sklearn.linear_model:Ridge \\
-          --data table.csv --target price -n 200
+          --data table.csv --target price --report price.html
 
     Exit status: 0 certified, or nothing found; 1 not certified, or something found; 2 the request
     cannot be run; 3 the run failed.

@@ -10,6 +10,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.errors import RequestError
+from bbdsl.output_files import NameTakenError, whole_file
 
 
 @click.command("new")
@@ -32,10 +33,8 @@ def command(name: str) -> None:
     title = re.sub(r"\W+", "_", path.stem)
     title = title if title.isidentifier() else f"test_{title}"
     try:
-        with path.open("x", encoding="utf-8") as file:
+        with whole_file(path, replace=False) as file:
             file.write(text.replace("test starter", f"test {title}"))
-    except FileExistsError as error:
+    except NameTakenError as error:
         raise RequestError(f"{path} already exists. Choose another name.") from error
-    except OSError as error:
-        raise RequestError(f"{path} cannot be written: {error.strerror}.") from error
     output.say(f"Wrote {path}. Next: bbdsl check {shlex.quote(str(path))}")

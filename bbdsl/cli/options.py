@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import click
@@ -28,6 +30,15 @@ class _Script(click.ParamType):
 SCRIPT = _Script()
 
 
+class Share(click.FloatRange):
+    """A number that may be written as a percentage."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and re.fullmatch(r"\d+\.?\d*\s*%", value.strip()):
+            value = Decimal(value.strip().removesuffix("%").strip()) / 100
+        return super().convert(value, param, ctx)
+
+
 def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     """Reads repeated NAME=VALUE options."""
     pairs = {}
@@ -37,15 +48,6 @@ def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
             raise click.BadParameter(f"write {param.metavar}, not {text!r}.")
         pairs[name.strip()] = value.strip()
     return pairs
-
-
-def _report_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
-    """Checked at once, so that no fit is made for a report that cannot be written."""
-    if path is not None and not ctx.resilient_parsing:
-        from bbdsl.views.files import check_path
-
-        check_path(path)
-    return path
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -65,21 +67,24 @@ set_option = click.option(
     callback=by_name,
     help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable.",
 )
-report_option = click.option(
-    "--report",
-    type=click.Path(),
-    metavar="FILE.html",
-    callback=_report_path,
-    help="Also write a self-contained HTML report.",
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="INTEGER", help="The run's seed (default 0)."
+    "--seed",
+    type=click.IntRange(min=0),
+    metavar="INTEGER",
+    help="The run's seed. By default it is derived from the table.",
 )
 delta_option = click.option(
     "--delta",
-    type=click.FloatRange(0, 1, max_open=True),
+    type=Share(0, 1, max_open=True),
     metavar="D",
     default=0.1,
     help="The chance of a larger move that is tolerated (default 0.1).",
+)
+alpha_option = click.option(
+    "--alpha",
+    type=Share(),
+    metavar="L",
+    default=0.05,
+    help="The chance of a false certificate (default 0.05).",
 )

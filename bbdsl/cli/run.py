@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
-from bbdsl.cli.inputs import input_options
+from bbdsl.cli.inputs import by_option, input_options, table_options
 from bbdsl.cli.options import SCRIPT, set_option
 
 
@@ -16,6 +16,8 @@ from bbdsl.cli.options import SCRIPT, set_option
 @set_option
 @click.option("--allow-unproved", is_flag=True, help="Run a script that is not proved. It cannot certify.")
 @input_options()
+@table_options
+@by_option
 @fit_options
 @verdict_options
 def command(script: str, values: dict[str, str], allow_unproved: bool, **given: Any) -> int:
@@ -26,7 +28,7 @@ def command(script: str, values: dict[str, str], allow_unproved: bool, **given: 
       bbdsl run std:binomial --set n=200 --set epsilon=0.5 \\
           --algorithm sklearn.linear_model:Ridge --data table.csv --target price
     """
-    from bbdsl.api.refusals import refuse_for_any_table
+    from bbdsl.api.admission import refuse_for_any_table
     from bbdsl.api.test import load
 
     test = load(script, values)

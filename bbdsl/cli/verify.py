@@ -8,8 +8,8 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.execution import conclude
-from bbdsl.cli.inputs import input_options, load_inputs
-from bbdsl.cli.options import json_option, report_option
+from bbdsl.cli.inputs import input_options, load_inputs, table_options
+from bbdsl.cli.options import json_option
 
 
 @click.command("verify")
@@ -22,9 +22,10 @@ from bbdsl.cli.options import json_option, report_option
     metavar="ROUND",
     help="Instead, fit this one round again. Give the run's algorithm and table, with the options below.",
 )
-@report_option
+@output.report_option
 @json_option
 @input_options(required=False)
+@table_options
 def command(journal: str, csv: str | None, number: int | None, **given: Any) -> int:
     """Derive a verdict again from a journal, with no data and no fits.
 
@@ -43,7 +44,7 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
     if number is not None:
         if csv is not None or not (given["data"] and given["target"]):
             raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")
-        replayed = replay(journal, number, **load_inputs(given)._asdict())
+        replayed = replay(journal, number, **load_inputs(given).keywords())
         output.show(replayed, given["as_json"])
         return output.FOUND if replayed.matches is False else output.OK
     if given["data"] or given["algorithm"] or given["program"]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from attrs import field, frozen
 
 from bbdsl.checker.program import Program
@@ -12,11 +10,10 @@ from bbdsl.planning.dry_run import PowerRange
 from bbdsl.planning.power import Power, PowerCurve
 from bbdsl.proof.prove import Cost, Proof
 from bbdsl.proof.validity import Validity
-from bbdsl.views.shown import Reportable
 
 
 @frozen(repr=False)
-class Analysis(Reportable):
+class Analysis:
     """`program` is None where the script cannot run at all. `validity` is None where it has errors."""
 
     origin: str
@@ -52,22 +49,3 @@ class Analysis(Reportable):
     @property
     def errors(self) -> tuple[Diagnostic, ...]:
         return tuple(found for found in self.diagnostics if found.severity == "error")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "script": self.origin,
-            "validity": self.validity,
-            "alpha_spent": self.alpha_spent,
-            "size": self.size,
-            "size_at": self.size_at,
-            "claim": self.program and self.program.claim.to_dict(),
-            "cost": self.cost and self.cost.to_dict(),
-            "power": self.power and self.power.to_dict(),
-            "advice": list(self.advice),
-            "diagnostics": [found.to_dict() for found in self.diagnostics],
-        }
-
-    def __repr__(self) -> str:
-        from bbdsl.views.summary import summarize
-
-        return summarize(self)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from attrs import field, frozen
@@ -14,7 +15,7 @@ _LARGEST = 5
 
 
 class Move(NamedTuple):
-    """`dropped_row` is a position in the table, from 0. `distance` is inf for a change of label."""
+    """`dropped_row` is a position in the user's table, from 0. `distance` is inf where a move has no size."""
 
     distance: float
     dropped_row: int
@@ -24,37 +25,25 @@ class Move(NamedTuple):
 @frozen
 class Moves:
     distances: NDArray[np.float64] = field(eq=False, repr=False)
-    # The dropped rows that moved a prediction furthest, largest first.
+    # Of the rows that happened to be dropped alone, those that moved a prediction furthest, largest first.
     largest: tuple[Move, ...]
 
     @classmethod
-    def of(cls, record: RunRecord, n: int) -> Moves | None:
-        """From every comparison of a fit on n rows with one that lacks the last. None if there is none."""
-        parts, furthest = [], dict[int, Move]()
-        for first, second, dropped, distances in record.comparisons:
-            if dropped is None or max(first, second) > len(record.rounds):
+    def of(cls, record: RunRecord, position_of: Callable[[int], int] = int) -> Moves | None:
+        """From every comparison that is one of the claim's pairs. None if there is none."""
+        pairs = [found for found in record.comparisons if found.is_pair]
+        furthest: dict[int, Move] = {}
+        for found in pairs:
+            if found.dropped is None or max(found.first, found.second) > len(record.rounds):
                 continue
-            sides = record.rounds[first - 1], record.rounds[second - 1]
-            if max(side.train for side in sides) != n or sides[0].seed != sides[1].seed:
-                continue
-            parts.append(distances)
-            if (move := Move(float(distances.max()), dropped, first)).distance > 0:
-                furthest[dropped] = max(move, furthest.get(dropped, move))
-        largest = sorted(furthest.values(), reverse=True)[:_LARGEST]
-        return cls(np.concatenate(parts), tuple(largest)) if parts else None
+            first, second = record.rounds[found.first - 1], record.rounds[found.second - 1]
+            if abs(first.train - second.train) == 1 and (distance := float(found.distances.max())) > 0:
+                # A table's one full round is in every pair, so there the refit names it.
+                number = found.second if record.shipped else found.first
+                move = Move(distance, position_of(found.dropped), number)
+                furthest[found.dropped] = max(move, furthest.get(found.dropped, move))
+        largest = tuple(sorted(furthest.values(), reverse=True)[:_LARGEST])
+        return cls(np.concatenate([found.distances for found in pairs]), largest) if pairs else None
 
     def quantile(self, share: float) -> float:
         return float(np.quantile(self.distances, share, method="higher"))
-
-    def to_dict(self) -> dict[str, Any]:
-        shares = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
-        return {
-            "count": len(self.distances),
-            **{name: finite(self.quantile(share)) for name, share in shares.items()},
-            "largest": [move._asdict() | {"distance": finite(move.distance)} for move in self.largest],
-        }
-
-
-def finite(number: float) -> float | None:
-    """JSON has no infinity."""
-    return number if np.isfinite(number) else None

@@ -5,58 +5,75 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from attrs import asdict, frozen
+from attrs import field, fields_dict, frozen
 
-from bbdsl.runtime.journal.header import Header
+from bbdsl.runtime.journal.header import JournalHeader
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
 
+# More classes than this are not named in a journal or a report.
+_NAMED_CLASSES = 1_000
 
-@frozen
-class Facts:
-    algorithm: str
-    # What was compared: "values", "probabilities" or "labels".
+
+@frozen(kw_only=True)
+class Provenance:
+    # What was compared: "values", "probabilities", "labels" or "vector".
     output: str
-    # The algorithm's parameters that were set from each round's seed.
-    seeds_set: list[str]
-    frozen_parts: list[str]
-    # The user's functions that make a generator with no seed.
-    unseeded: list[str]
-    schema: Mapping[str, str]
     seed: int
     versions: Mapping[str, str]
     hashes: Mapping[str, str]
+    # The rows that could train, and the unlabelled rows or the holdout.
+    rows: int
+    points: int
+    # The rest is kept among a journal's notes, and an early journal lacks some.
+    algorithm: str = "the algorithm"
+    parameters: Mapping[str, str] = field(factory=dict)
+    # The algorithm's parameters that were set from each round's seed.
+    seeds_set: list[str] = field(factory=list)
+    frozen_parts: list[str] = field(factory=list)
+    schema: Mapping[str, str] = field(factory=dict)
+    # The target's classes, in the order of their codes and of the columns of probabilities.
+    classes: list[Any] = field(factory=list)
+    text_target: bool = False
+    date_index: bool = False
+    weighted: bool = False
+    # The positions in the user's table of a holdout that was set aside from it.
+    set_aside: list[int] | None = field(default=None, repr=False)
+    title: str | None = None
+    notes: str | None = None
 
     @classmethod
-    def of(cls, learner: Learner, source: str, seed: int) -> Facts:
-        return cls.from_header(Header.of(source, {}, seed, learner, {}, notes_on(learner)))
-
-    @classmethod
-    def from_header(cls, header: Header) -> Facts:
-        notes = header.notes
+    def from_header(cls, header: JournalHeader) -> Provenance:
         return cls(
-            notes.get("algorithm", "the algorithm"),
-            header.output,
-            notes.get("seeds_set", []),
-            notes.get("frozen_parts", []),
-            notes.get("unseeded", []),
-            notes.get("schema", {}),
-            header.seed,
-            header.versions,
-            {name: header.hashes[name] for name in ("script", "data", "algorithm")},
+            output=header.output,
+            seed=header.seed,
+            versions=header.versions,
+            hashes={name: header.hashes[name] for name in ("script", "data", "algorithm")},
+            rows=header.labeled,
+            points=header.unlabeled,
+            **{name: value for name, value in header.notes.items() if name in fields_dict(cls)},
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
-
-def notes_on(learner: Learner) -> dict[str, Any]:
-    """The facts that a journal's header does not hold by itself."""
+def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
+    """The provenance that a journal's header does not hold by itself."""
+    dataset = learner.dataset
+    (target, *others), set_aside = dataset.target_columns, dataset.holdout_positions
+    has_classes = not others and (target.text or learner.output == "probabilities")
     return {
         "algorithm": learner.name,
-        "seeds_set": learner.seeds,
-        "frozen_parts": learner.frozen_parts,
-        "unseeded": learner.unseeded,
-        "schema": learner.dataset.schema(),
+        "parameters": learner.parameters,
+        "seeds_set": list(learner.seeds) if replaces_seeds else [],
+        "frozen_parts": list(learner.frozen_parts),
+        "schema": dataset.schema(),
+        "classes": _plain(target.classes) if has_classes and len(target.classes) <= _NAMED_CLASSES else [],
+        "text_target": dataset.has_text_target,
+        "date_index": dataset.has_date_index,
+        "weighted": dataset.has_weights,
+        "set_aside": None if set_aside is None else set_aside.tolist(),
     }
+
+
+def _plain(classes: list[Any]) -> list[Any]:
+    return [label if isinstance(label, str | int | float) else str(label) for label in classes]

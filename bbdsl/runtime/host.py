@@ -3,70 +3,102 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bbdsl.algorithms.outputs import Predictions
+from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, located
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError
-from bbdsl.prelude.lists import show
-from bbdsl.rows import Rows
+from bbdsl.prelude.host import RoundValue
+from bbdsl.prelude.lists import check_length, show
+from bbdsl.rows import OWN_SEED, Changed, Rows
 from bbdsl.runtime.fits import Backend, Failures, Fit
-from bbdsl.runtime.ledger import Ledger
-from bbdsl.runtime.predictions import LARGEST_EPSILON, as_numbers, distances, failed_numbers
-from bbdsl.runtime.randomness import int_seed, permutation, stream
+from bbdsl.runtime.ledger import End, Ledger
+from bbdsl.runtime.monitor import Monitor
+from bbdsl.runtime.pairs import Compared, PairCheck, Side
+from bbdsl.runtime.predictions import LARGEST_EPSILON, as_numbers, failed_numbers
+from bbdsl.runtime.randomness import int_seed, own_int_seed, permutation, stream
 from bbdsl.runtime.reads import Ask, ModelValue, Reads
 from bbdsl.runtime.record import Used
 from bbdsl.runtime.recorder import Recorder
 
+# How a script sees a move that has no size: above any ε, and small enough to square.
+_FAR = 1e150
+
 
 class RunHost:
+    """Without `details`, nothing is recorded but totals, and no monitor watches."""
+
     def __init__(
         self,
+        program: ir.Program,
         ledger: Ledger,
         backend: Backend,
-        recorder: Recorder,
         ask: Ask,
         *,
         seed: int,
-        epsilon: float,
-        labels: bool,
+        output: str,
         failures_move: bool,
         progress: Callable[[Used], None] | None,
+        details: bool,
     ) -> None:
-        self.ledger, self.backend, self.recorder = ledger, backend, recorder
+        self.ledger, self.backend, self.progress, self.details = ledger, backend, progress, details
+        self.claim = claim = program.claim
         self.meter = Meter()
         self.random = stream(seed, "body")
-        self.progress = progress
-        self._epsilon = min(epsilon, LARGEST_EPSILON)
-        self._labels = labels
         self.failures = Failures(failures_move)
-        self.reads = reads = Reads(backend.learner, ask, labels, self.failures)
+        self.reads = reads = Reads(backend.learner, ask, self.failures)
         self.labels, self.column, self.text_column = reads.labels, reads.column, reads.text_column
+        self._seed, self._recorded_output = seed, output
+        self._epsilon = min(claim.epsilon, LARGEST_EPSILON)
+        self._groups = cache(lambda: reads.groups() if claim.change.needs_groups else None)
+        self._unlisted: list[int] | None = None
+        # The first round that was the user's own model on the whole holdout.
+        self.shipped: Fit | None = None
+        names = [declared.variable.name for declared in program.evidence]
+        self.recorder = Recorder(names, backend.learner if details else None)
+        self._pairs = PairCheck(claim, ledger.labeled, ledger.unlabeled, self._groups, self._moved)
+        self.monitor = Monitor(self._pairs, ledger.labeled + ledger.unlabeled, names)
         # Set where the interpreter runs ahead: settles everything before the present statement.
-        self.catch_up: Callable[[], None] | None = None
+        self.catch_up: Callable[[], None] = lambda: None
+
+    @property
+    def output(self) -> str:
+        """What a function returns is known only once it has. A replay has no learner."""
+        learner = self.backend.learner
+        return self._recorded_output if learner is None else learner.output
 
     def start(self, span: Span, data: Rows, xi: float, points: Rows) -> Fit:
-        if not 0 <= xi <= 1:
+        own_seeds = xi == OWN_SEED and not self.claim.scope.draws_rows
+        if not (own_seeds or 0 <= xi <= 1):
             raise located(EvaluationError(f"A seed must be from 0 to 1, not {show(xi)}."), span)
-        number = self.ledger.charge(len(data.index), len(points.index))
+        number = self.ledger.charge(len(data), len(points))
         self.meter.steps = 0
-        fit = Fit(number, span, data, xi, int_seed(xi), points)
+        self.monitor.tosses.discard(xi)
+        seed = own_int_seed(self._seed) if own_seeds else int_seed(xi)
+        fit = Fit(number, span, data, xi, seed, points, own_seeds=own_seeds)
+        if own_seeds and self.shipped is None and self.ledger.is_whole_table(data, points):
+            self.shipped, fit.keep_model = fit, self.details
         self.backend.submit(fit)
         return fit
 
     def settle(self, fit: Fit, used: Used | None = None) -> None:
         """Takes in a finished round. Rounds are settled in the order of their numbers."""
         result = fit.result
-        succeeded = type(result) is np.ndarray
-        if not succeeded:
-            if not isinstance(result, FitError):
-                raise located(result, fit.span) if isinstance(result, EvaluationError) else result
+        if isinstance(result, FitError):
+            # With no model to speak of, there is nothing for a failure to have moved from.
+            if fit is self.shipped:
+                Failures(moved=False).permit(fit, result)
             self.failures.add(fit, result)
-        if self.recorder.details:
-            self.recorder.round(fit, succeeded)
+        elif isinstance(result, BaseException):
+            raise located(result, fit.span) if isinstance(result, EvaluationError) else result
+        if self.details:
+            self.recorder.round(fit, _predictions(fit), self.output, fit is self.shipped)
         if self.progress is not None:
             self.progress(used or self.ledger.used())
 
@@ -78,8 +110,44 @@ class RunHost:
     def whole_pool(self, pool: str) -> Rows:
         return self.ledger.pools[pool].whole()
 
+    def table(self) -> Rows:
+        return self.ledger.table
+
+    def holdout(self) -> Rows:
+        return self.ledger.holdout
+
+    def fresh_change(self, full: RoundValue) -> Changed:
+        claim = self.claim
+        return self._changed(full, claim.change.draw(claim.extent, self._groups(), self.random), listed=False)
+
+    def next_change(self, full: RoundValue) -> Changed:
+        change, extent = self.claim.change, self.claim.extent
+        if change.count(extent) == np.inf:
+            raise EvaluationError(f"The change `{change}` has too many forms to list. Use `fresh_change`.")
+        if self._unlisted is None:
+            # In random order, so that a census that stops early has seen a fair sample.
+            self._unlisted = self.permutation(int(change.count(extent))).tolist()
+        if not self._unlisted:
+            raise End("data")
+        return self._changed(full, change.numbered(extent, self._groups(), self._unlisted.pop()), listed=True)
+
+    def _changed(self, full: RoundValue, kept: NDArray[np.int64], listed: bool) -> Changed:
+        if len(full.data) != self.claim.n:
+            raise EvaluationError(
+                f"A change is made to a round on n = {self.claim.n:,} rows, not on {len(full.data):,}."
+            )
+        self.meter.spend(1 + len(kept) // 1000)
+        changed = Changed(full.data[kept], self.uniform() if self.claim.change.reseeds else full.seed)
+        if self.details:
+            self._pairs.drew_change(changed.data, listed)
+        return changed
+
     def uniform(self) -> float:
-        return self.random.random_sample()
+        drawn = self.random.random_sample()
+        if self.details:
+            self._pairs.drew_seed(drawn)
+            self.monitor.tosses.add(drawn)
+        return drawn
 
     def coin(self, chance: float) -> bool:
         return self.uniform() < chance
@@ -91,39 +159,71 @@ class RunHost:
         return self.random.randint(below, size=count, dtype=np.int64)
 
     def predictions(self, fitted: Fit) -> list[float]:
-        if self.catch_up is not None:
-            self.catch_up()
-        if isinstance(fitted.result, FitError):
-            return failed_numbers(fitted, len(fitted.points))
-        return as_numbers(fitted.result, self._labels)
+        self.catch_up()
+        return self._numbers(fitted, _side(fitted))
+
+    def predict(self, model: ModelValue, points: Rows) -> list[float]:
+        self.catch_up()
+        found = self.reads.predict(model, points)
+        if model.fit is None:
+            assert found is not None
+            return as_numbers(found, self.output == "labels")
+        fit = model.fit
+        return self._numbers(fit, Side(fit.number, fit.span.line, fit.data, fit.seed, points, found))
+
+    def _numbers(self, fit: Fit, side: Side) -> list[float]:
+        if self.details:
+            self.monitor.read(side)
+        if side.predictions is None:
+            return failed_numbers(fit, len(side.points))
+        return as_numbers(side.predictions, self.output == "labels")
 
     def unstable(self, first: Fit, second: Fit) -> float:
-        if self.catch_up is not None:
-            self.catch_up()
-        count = len(first.points.index)
-        if not count or not len(second.points.index):
-            raise EvaluationError("`unstable` needs rounds with at least one evaluation point.")
-        if first.points is not second.points and not first.points.same_points(second.points):
-            raise EvaluationError("`unstable` needs two rounds with the same points, in the same order.")
-        if type(first.result) is np.ndarray is type(second.result):
-            apart = distances(first.result, second.result, self._labels)
-        else:
-            apart = np.full(count, np.inf)
-        if self.recorder.details:
-            self.recorder.comparison(first, second, apart)
-        if count == 1:
-            return float(apart.item() > self._epsilon)
-        return int(np.count_nonzero(apart > self._epsilon)) / count
+        apart = self._compare(first, second, whole=True)
+        return int(np.count_nonzero(apart > self._epsilon)) / len(apart)
+
+    def distances(self, first: Fit, second: Fit) -> list[float]:
+        check_length(len(first.points))
+        return np.minimum(self._compare(first, second, whole=False), _FAR).tolist()
+
+    def _compare(self, first: Fit, second: Fit, whole: bool) -> Predictions:
+        self.catch_up()
+        if not len(first.points) or not len(second.points):
+            raise EvaluationError("Two rounds can be compared only at one evaluation point or more.")
+        if not first.points.same_points(second.points):
+            raise EvaluationError("Two rounds can be compared only at the same points, in the same order.")
+        one, other = _side(first), _side(second)
+        apart = self._distances(one, other)
+        if self.details:
+            is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))
+            self.recorder.comparison(first, second, apart, is_pair)
+        return apart
+
+    def _distances(self, first: Side, second: Side) -> Predictions:
+        measure = self.claim.measure
+        if first.predictions is None or second.predictions is None:
+            return np.full(measure.count(len(first.points)), np.inf)
+        if first.predictions.shape != second.predictions.shape:
+            raise EvaluationError(
+                "These two fits gave different numbers of values a point, so they cannot be compared. If the "
+                'values are class probabilities, use --output probabilities (output="probabilities" in Python).'
+            )
+        return measure.distances(first.predictions, second.predictions, self.output)
+
+    def _moved(self, first: Side, second: Side) -> NDArray[np.bool_]:
+        return self._distances(first, second) > self._epsilon
 
     def model(self, fitted: Fit) -> ModelValue:
-        if self.catch_up is not None:
-            self.catch_up()
+        self.catch_up()
         return self.reads.model_of(fitted)
-
-    def predict(self, model: Any, points: Rows) -> list[float]:
-        if self.catch_up is not None:
-            self.catch_up()
-        return self.reads.predict(model, points)
 
     def attribute(self, model: Any, name: str) -> list[float]:
         return self.reads.attribute(model, name)
+
+
+def _predictions(fit: Fit) -> Predictions | None:
+    return fit.result if isinstance(fit.result, np.ndarray) else None
+
+
+def _side(fit: Fit) -> Side:
+    return Side(fit.number, fit.span.line, fit.data, fit.seed, fit.points, _predictions(fit))

@@ -9,13 +9,13 @@ from typing import Any
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Compiled, Evaluator, Frame, located
 from bbdsl.errors import EvaluationError, FitError
+from bbdsl.prelude import types
 from bbdsl.prelude.lists import check_count, show
 from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Extern, Externs
 from bbdsl.runtime.fits import NO_POINTS, Fit, RoundError
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.ledger import End
-from bbdsl.stats.exhaustive import Exhaustive
 
 # An average of shares may miss [0, 1] by this much.
 _ROUNDING = 1e-9
@@ -41,7 +41,7 @@ class Interpreter(Evaluator):
         if isinstance(node, ir.ExternCall):
             extern = Extern(self.program.externs[node.name], self._externs, self.host.reads)
             return _placed(self._apply(node, extern, *node.arguments), node)
-        if isinstance(node, ir.Call) and node.builtin.name in ("predict", "attribute"):
+        if isinstance(node, ir.Call) and any(given.type == types.MODEL for given in node.arguments):
             return _placed(super().expression(node), node)
         return super().expression(node)
 
@@ -51,23 +51,14 @@ class Interpreter(Evaluator):
             name: self.statement(ir.Stop(part.span, part)) if name == "stop" else self.expression(part)
             for name, part in node.parts.items()
         }
-        if list(parts) == ["data", "seed", "eval"]:
-            data, seed, points = parts.values()
 
-            def usual_round(frame: Frame) -> Fit:
-                fit = start(span, data(frame), seed(frame), points(frame))
-                started(fit)
-                return fit
-
-            return usual_round
-
-        def any_round(frame: Frame) -> Fit:
+        def run_round(frame: Frame) -> Fit:
             values = {name: part(frame) for name, part in parts.items()}
             fit = start(span, values["data"], values["seed"], values.get("eval", NO_POINTS))
             started(fit)
             return fit
 
-        return any_round
+        return run_round
 
     def load(self, variable: ir.Variable) -> Compiled:
         return self.expression(ir.Load(variable.span, variable.type, variable))
@@ -118,7 +109,7 @@ class Interpreter(Evaluator):
             case ir.For():
                 return self._loop(node, node.variable.slot, self.expression(node.source), node.body)
             case ir.Observe():
-                return self._observe(node)
+                return self._observe_in_search(node) if node.evidence.kind.searches else self._observe(node)
         raise TypeError(f"{type(node).__name__} is not a statement")
 
     def _loop(self, node: ir.Statement, slot: int, source: Compiled, block: ir.Block) -> Compiled:
@@ -136,37 +127,44 @@ class Interpreter(Evaluator):
 
         return loop
 
-    def _observe(self, node: ir.Observe) -> Compiled:
-        host, recorder, evidence = self.host, self.host.recorder, node.evidence
-        variable, value = evidence.variable, self.expression(node.value)
-        current = self.load(variable)
+    def _observe_in_search(self, node: ir.Observe) -> Compiled:
+        host, evidence = self.host, node.evidence
+        value, current = self.expression(node.value), self.load(evidence.variable)
 
-        def observe_in_search(frame: Frame) -> None:
+        def observe(frame: Frame) -> None:
             observed = value(frame)
-            if host.catch_up is not None:
-                host.catch_up()
+            host.catch_up()
             state = current(frame)
             try:
                 if isinstance(observed, Rows):
-                    space = evidence.kind.space
-                    frame[variable.slot] = state.surveyed(host.reads.cells(observed, space.xs, space.ys))
+                    state = state.surveyed(host.reads.cells(observed, state.space.xs, state.space.ys))
                 else:
-                    frame[variable.slot] = state.observe(observed)
+                    state = state.observe(observed)
             except EvaluationError as error:
                 raise located(error, node.span) from None
+            frame[evidence.variable.slot] = state
+
+        return observe
+
+    def _observe(self, node: ir.Observe) -> Compiled:
+        host, evidence, name = self.host, node.evidence, node.evidence.variable.name
+        value, current = self.expression(node.value), self.load(evidence.variable)
+        staked = node.stake and self.expression(node.stake)
 
         def observe(frame: Frame) -> None:
-            observed = float(value(frame))
-            if observed != 0 and observed != 1:
-                observed = _checked_observation(observed, node)
-            if host.catch_up is not None:
-                host.catch_up()
+            observed = _checked_observation(float(value(frame)), node)
+            stake = None if staked is None else float(staked(frame))
+            host.catch_up()
             state = current(frame)
-            frame[variable.slot] = state.observe(observed)
-            if recorder.details:
-                recorder.observation(variable.name, observed, state.count < evidence.trials)
+            after = state.observe(observed) if stake is None else state.observe(observed, stake)
+            frame[evidence.variable.slot] = after
+            if host.details:
+                counted = state.count < evidence.trials
+                host.recorder.observation(name, observed, stake, counted)
+                if counted:
+                    host.monitor.observed(name, observed, node.span.line, evidence.kind.lists_changes)
 
-        return observe_in_search if issubclass(evidence.kind, Exhaustive) else observe
+        return observe
 
 
 def _turns(count: Any) -> Iterable[Any]:
@@ -181,7 +179,7 @@ def _checked_observation(value: float, node: ir.Observe) -> float:
         raise located(EvaluationError(f"An observation must be from 0 to 1, not {show(value)}."), node.span)
     value = min(1.0, max(0.0, value))
     if node.evidence.kind.binary and value not in (0, 1):
-        message = f"`{node.evidence.kind_name}` takes only 0 and 1, not {value!r}. Use `betting` for shares."
+        message = f"`{node.evidence.kind.word}` takes only 0 and 1, not {value!r}. Use `betting` for shares."
         raise located(EvaluationError(message), node.span)
     return value
 

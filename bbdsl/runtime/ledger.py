@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,11 +63,26 @@ class Pool:
 class Ledger:
     def __init__(self, resources: Resources, labeled: int, unlabeled: int, seed: int) -> None:
         self._most_train, self._most_eval = resources.train, resources.eval
+        self.labeled, self.unlabeled = labeled, unlabeled
         self.fits = self._train = self._eval = 0
         self.pools = {
             "labeled": Pool("labeled", 0, labeled, resources.labeled, seed),
             "unlabeled": Pool("unlabeled", labeled, unlabeled, resources.unlabeled, seed),
         }
+
+    @cached_property
+    def table(self) -> Rows:
+        """For a claim about this table: the training rows, which are not shuffled."""
+        self.pools["labeled"].used = self.labeled
+        return Rows.between(0, self.labeled)
+
+    @cached_property
+    def holdout(self) -> Rows:
+        self.pools["unlabeled"].used = self.unlabeled
+        return Rows.between(self.labeled, self.labeled + self.unlabeled)
+
+    def is_whole_table(self, data: Rows, points: Rows) -> bool:
+        return data.ys is None and data.same_points(self.table) and points.same_points(self.holdout)
 
     def charge(self, train: int, points: int) -> int:
         """Pays for one round and gives its number, or ends the run with nothing paid."""

@@ -33,3 +33,8 @@ def permutation(random: np.random.RandomState, size: int, count: int) -> NDArray
 def int_seed(xi: float) -> int:
     """The seed that the algorithm gets for ξ."""
     return int(xi * SEED_LIMIT) if xi < 1 else SEED_LIMIT - 1
+
+
+def own_int_seed(seed: int) -> int:
+    """What seeds a fit that keeps the user's seeds: the global generators, and a function's `seed`."""
+    return seed % SEED_LIMIT

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from attrs import define
+from numpy.typing import NDArray
 
+from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Failures, Fit, RoundError, perform
-from bbdsl.runtime.predictions import as_numbers, failed_numbers
+from bbdsl.runtime.fits import Failures, Fit, model_of
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.kinds import Model
@@ -39,9 +40,9 @@ class ModelValue:
 class Reads:
     """In a replay there is no learner, and `ask` answers everything."""
 
-    def __init__(self, learner: Learner, ask: Ask, labels: bool, failures: Failures) -> None:
+    def __init__(self, learner: Learner, ask: Ask, failures: Failures) -> None:
         self.learner, self.ask = learner, ask
-        self._labels, self._failures = labels, failures
+        self._failures = failures
 
     def labels(self, rows: Rows) -> list[float]:
         return self.ask(("labels", rows), lambda: self.learner.dataset.label_numbers(rows))
@@ -61,26 +62,24 @@ class Reads:
 
         return self.ask(("cells", rows), answer)
 
+    def groups(self) -> NDArray[np.int64]:
+        """Each training row's group, numbered from 0."""
+
+        def answer() -> list[int]:
+            codes = self.learner.dataset.group_codes
+            assert codes is not None
+            return codes.tolist()
+
+        return np.array(self.ask(("groups",), answer), np.int64)
+
     def model_of(self, fit: Fit) -> ModelValue:
-        return ModelValue(("round", fit.number), lambda: self._load(fit), fit)
+        return ModelValue(("round", fit.number), lambda: (self.learner, model_of(fit, self.learner)), fit)
 
-    def _load(self, fit: Fit) -> Loaded:
-        if fit.model is None and not isinstance(fit.result, FitError):
-            # A journal holds no models. A resumed run refits those that it has new questions for.
-            result, fit.model, _ = perform(self.learner, fit.data, fit.int_seed, fit.points[:0], True)
-            if isinstance(result, Exception):
-                raise RoundError.of(fit.failure(result)) from result.__cause__
-        if fit.model is None:
-            raise RoundError.of(fit.failure(FitError(f"{fit.result} The script needs its model.")))
-        if type(fit.model) is not tuple:
-            packed = hasattr(fit.model, "unpack")
-            fit.model = fit.model.unpack(self.learner) if packed else (self.learner, fit.model)
-        return fit.model
-
-    def predict(self, model: ModelValue, points: Rows) -> list[float]:
+    def predict(self, model: ModelValue, points: Rows) -> Predictions | None:
+        """None where the model's round, or this prediction, failed and counts as moved."""
         fit = model.fit
         if fit is not None and isinstance(fit.result, FitError):
-            return failed_numbers(fit, len(points))
+            return None
 
         def answer() -> Any:
             learner, loaded = model.load()
@@ -94,9 +93,9 @@ class Reads:
 
         found = self.ask(("predict", model, points), answer)
         if fit is None or not isinstance(found, str):
-            return as_numbers(np.array(found, np.float64), self._labels)
+            return np.array(found, np.float64)
         self._failures.add(fit, FitError(found))
-        return failed_numbers(fit, len(points))
+        return None
 
     def attribute(self, model: ModelValue, name: str) -> list[float]:
         def answer() -> list[float]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from attrs import define, field, frozen
+from attrs import cmp_using, field, frozen
 from numpy.typing import NDArray
 
+from bbdsl.runtime.monitor import Breach
 from bbdsl.stats.evidence import Evidence
+
+_EQUAL_CELLS = cmp_using(eq=np.array_equal)
 
 
 @frozen
@@ -23,6 +25,17 @@ class Used:
     eval: int = 0
     labeled: int = 0
     unlabeled: int = 0
+
+    @classmethod
+    def together(cls, runs: Sequence[Used]) -> Used:
+        """Of several runs on one table."""
+        return cls(
+            sum(used.fits for used in runs),
+            sum(used.train for used in runs),
+            sum(used.eval for used in runs),
+            max(used.labeled for used in runs),
+            max(used.unlabeled for used in runs),
+        )
 
 
 @frozen
@@ -45,101 +58,40 @@ class FailedRound:
         )
 
 
-class RoundRecord(NamedTuple):
+@frozen
+class RoundRecord:
     number: int
     line: int
     xi: float
     seed: int
     train: int
     eval: int
-    seconds: float
+    seconds: float = field(eq=False)
 
 
-@define
-class Rounds:
-    """The first `limits.RECORDED_ROUNDS` rounds, numbered from 1."""
+@frozen
+class Comparison:
+    """One call of `unstable` or `distances`, on the rounds with these numbers.
 
-    # For each round: line, ξ, seed, training rows, evaluation points.
-    cells: array[float] = field(factory=lambda: array("d"), repr=False)
-    seconds: array[float] = field(factory=lambda: array("d"), eq=False, repr=False)
-
-    def __len__(self) -> int:
-        return len(self.seconds)
-
-    def __getitem__(self, position: int) -> RoundRecord:
-        position = range(len(self))[position]
-        line, xi, seed, train, points = self.cells[5 * position : 5 * position + 5]
-        return RoundRecord(
-            position + 1, int(line), xi, int(seed), int(train), int(points), self.seconds[position]
-        )
-
-    def __iter__(self) -> Iterator[RoundRecord]:
-        return map(self.__getitem__, range(len(self)))
-
-
-class Comparison(NamedTuple):
-    """One call of `unstable`, on the rounds with these numbers.
-
-    `dropped` is the position of the last training row of one round, where the other trained on
-    exactly the rest. A distance is `inf` where class labels differ or a round failed.
+    A distance is `inf` where a move has no size, as for a class label, and where a round failed.
     """
 
     first: int
     second: int
+    # Whether the two fits differ by the claim's change.
+    is_pair: bool
+    # The first row of the larger training set that the smaller lacks, by its position in the table.
     dropped: int | None
-    distances: NDArray[np.float64]
+    distances: NDArray[np.float64] = field(eq=_EQUAL_CELLS, repr=False)
 
 
-@define
-class Comparisons:
-    """The calls of `unstable` in order, until `limits.RECORDED_COMPARISONS` or `RECORDED_DISTANCES`."""
-
-    # For each call: the two rounds, the dropped row or -1, and where its distances start and end.
-    cells: array[int] = field(factory=lambda: array("q"), repr=False)
-    distances: array[float] = field(factory=lambda: array("d"), repr=False)
-
-    def __len__(self) -> int:
-        return len(self.cells) // 5
-
-    def __getitem__(self, position: int) -> Comparison:
-        position = range(len(self))[position]
-        first, second, dropped, start, end = self.cells[5 * position : 5 * position + 5]
-        return Comparison(
-            first, second, None if dropped < 0 else dropped, np.array(self.distances[start:end])
-        )
-
-    def __iter__(self) -> Iterator[Comparison]:
-        return map(self.__getitem__, range(len(self)))
-
-
-class Observation(NamedTuple):
+@frozen
+class Observation:
     """`comparisons` are those since the observation before, or None where they were not kept."""
 
     value: float
+    stake: float | None
     comparisons: tuple[Comparison, ...] | None
-
-
-@define
-class Observations:
-    """What one evidence object took in: at most its `trials`, and at most `limits.RECORDED_ROUNDS`."""
-
-    comparisons: Comparisons = field(repr=False)
-    values: array[float] = field(factory=lambda: array("d"), repr=False)
-    # For each observation: where its comparisons start and end.
-    spans: array[int] = field(factory=lambda: array("q"), repr=False)
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, position: int) -> Observation:
-        position = range(len(self))[position]
-        start, end = self.spans[2 * position : 2 * position + 2]
-        if end > len(self.comparisons):
-            return Observation(self.values[position], None)
-        return Observation(self.values[position], tuple(self.comparisons[i] for i in range(start, end)))
-
-    def __iter__(self) -> Iterator[Observation]:
-        return map(self.__getitem__, range(len(self)))
 
 
 @frozen
@@ -152,6 +104,16 @@ class Baseline:
 
 
 @frozen
+class Shipped:
+    """The full fit's predictions at the holdout, and the least and the greatest that its refits gave."""
+
+    round: int
+    predictions: NDArray[np.float64] = field(eq=_EQUAL_CELLS, repr=False)
+    low: NDArray[np.float64] = field(eq=_EQUAL_CELLS, repr=False)
+    high: NDArray[np.float64] = field(eq=_EQUAL_CELLS, repr=False)
+
+
+@frozen
 class RunRecord:
     decision: bool
     # "end", "stop_rule", "train_budget", "eval_budget" or "data".
@@ -161,14 +123,25 @@ class RunRecord:
     failed: tuple[FailedRound, ...]
     failed_count: int
     evidence: Mapping[str, Evidence]
-    rounds: Rounds
-    comparisons: Comparisons
-    observations: Mapping[str, Observations]
-    # Whether every round, comparison and observation is in this record.
+    # Each list ends at its limit in `bbdsl.limits`, and `complete` says whether none did.
+    rounds: list[RoundRecord] = field(repr=False)
+    comparisons: list[Comparison] = field(repr=False)
+    observations: Mapping[str, list[Observation]] = field(repr=False)
     complete: bool
-    # Whether the predictions were seen not to depend on the point.
-    constant: bool
+    # Whether the predictions do not depend on the point. None where the run could not show either.
+    constant: bool | None
+    # Whether the predictions of two compared fits were ever other than equal.
+    refits_differ: bool
     baseline: Baseline | None
+    # What the monitor found: for each evidence object, and among all comparisons.
+    breaches: Mapping[str, Breach]
+    unclean_comparison: Breach | None
+    # For a claim about this table.
+    shipped: Shipped | None
+    # That round itself, which `fits.model_of` turns into its model.
+    shipped_fit: Any = field(default=None, eq=False, repr=False)
+    # How many rounds gave each of the algorithm's warnings.
+    warnings: Mapping[str, int] = field(factory=dict, eq=False)
     # Fits that were started ahead of the stop. `used` and these together are within the budgets.
     discarded: Used = field(default=Used(), eq=False)
     # The number of rounds that were read from the journal, and the journal, if one was kept.

@@ -2,114 +2,138 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from bbdsl import limits
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
-from bbdsl.runtime.record import Baseline, Comparisons, Observations, Rounds
+from bbdsl.runtime.record import Baseline, Comparison, Observation, RoundRecord, Shipped
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
 
-# The baseline is summed until it has seen this many sets of points, or this many points.
-_BASELINE_ROUNDS = 40
-_BASELINE_POINTS = 200
+try:  # INTERIM
+    from bbdsl.algorithms.skill import Skill
+except ImportError:
+    Skill = lambda _: None
+
+# However large the holdout, this many comparisons are kept, since a found ε rests on them.
+_ALWAYS_KEPT = 256
+# Predictions whose relative difference is below this are one constant, computed in different orders.
+_NOISE = 1e-13
 
 
 class Recorder:
-    def __init__(self, evidence: Iterable[str], learner: Learner | None, details: bool) -> None:
-        self.rounds, self.comparisons = Rounds(), Comparisons()
-        self.observations = {name: Observations(self.comparisons) for name in evidence}
-        self.complete = self.details = details
-        self.baseline: Baseline | None = None
-        self._learner = learner
-        self._baselines_left = 0 if learner is None else _BASELINE_ROUNDS
+    def __init__(self, evidence: Iterable[str], learner: Learner | None) -> None:
+        self.rounds: list[RoundRecord] = []
+        self.comparisons: list[Comparison] = []
+        self.observations: dict[str, list[Observation]] = {name: [] for name in evidence}
+        self.complete, self.refits_differ = True, False
+        self.constancy = Constancy()
+        self.shipped: Shipped | None = None
+        self.warnings = Counter[str]()
+        self._skill = None if learner is None else Skill(learner.dataset)
         self._last_points: Rows | None = None
-        self._compared = 0
-        # The comparisons that the latest observation took, and who may still share them.
+        self._compared = self._distances = 0
+        # The comparisons that the latest observation took, and who has shared them.
         self._span = (0, 0)
         self._shared_by: set[str] = set()
-        self._varies = self._flat_round = self._rounds_differ = False
-        self._first_prediction: bytes | None = None
-        self._point_sets = 0
 
-    def round(self, fit: Fit, succeeded: bool) -> None:
+    def round(self, fit: Fit, predictions: Predictions | None, output: str, is_shipped: bool) -> None:
         self._shared_by.clear()
+        self.warnings.update(fit.warnings)
         if fit.number <= limits.RECORDED_ROUNDS:
-            sizes = len(fit.data.index), len(fit.points.index)
-            self.rounds.cells.fromlist([fit.span.line, fit.seed, fit.int_seed, *sizes])
-            self.rounds.seconds.append(fit.seconds)
+            sizes = len(fit.data), len(fit.points)
+            self.rounds.append(
+                RoundRecord(fit.number, fit.span.line, fit.seed, fit.int_seed, *sizes, fit.seconds)
+            )
         else:
             self.complete = False
-        if not succeeded or not len(fit.result):
+        if predictions is None or not len(predictions):
             return
-        if not self._varies:
-            self._watch_constancy(fit)
+        if is_shipped:
+            self.shipped = Shipped(fit.number, predictions, predictions.copy(), predictions.copy())
+            # The claim is about this model, whatever its refits do.
+            self.constancy = Constancy()
+        if is_shipped or self.shipped is None:
+            self.constancy.see(fit.points, predictions)
         if fit.points is not self._last_points:
             self._last_points = fit.points
-            self._point_sets += 1
-            if self._baselines_left:
-                self._add_baseline(fit)
-
-    def _watch_constancy(self, fit: Fit) -> None:
-        predictions = fit.result
-        if len(predictions) > 1:
-            self._varies = bool((predictions != predictions[0]).any())
-            self._flat_round = self._flat_round or len(set(fit.points.index.tolist())) > 1
-        if not self._rounds_differ:
-            first = predictions[:1].tobytes()
-            self._first_prediction = self._first_prediction or first
-            self._rounds_differ = first != self._first_prediction
+            if self._skill is not None and not self._skill.has_enough:
+                self._skill.add(output, fit.data, fit.points, predictions)
 
     @property
-    def constant(self) -> bool:
-        # With one point a round, only equal predictions in all rounds can show it.
-        return not self._varies and (self._flat_round or (self._point_sets > 1 and not self._rounds_differ))
+    def baseline(self) -> Baseline | None:
+        found = None if self._skill is None else self._skill.baseline()
+        return None if found is None else Baseline(*found)
 
-    def _add_baseline(self, fit: Fit) -> None:
-        assert self._learner is not None
-        self._baselines_left -= 1
-        losses = self._learner.baseline_loss(fit.data, fit.points, fit.result)
-        if losses is not None:
-            old = self.baseline or Baseline(0.0, 0.0, 0)
-            points = old.points + len(fit.points)
-            self.baseline = Baseline(old.loss + losses[0], old.constant_loss + losses[1], points)
-            if points >= _BASELINE_POINTS:
-                self._baselines_left = 0
-
-    def comparison(self, first: Fit, second: Fit, distances: Predictions) -> None:
-        kept = self.comparisons
-        start = len(kept.distances)
-        end = start + len(distances)
-        is_next = 5 * self._compared == len(kept.cells)
+    def comparison(self, first: Fit, second: Fit, distances: Predictions, is_pair: bool) -> None:
+        shipped = self.shipped
+        for side in (first, second):
+            if is_pair and shipped is not None and isinstance(side.result, np.ndarray):
+                np.minimum(shipped.low, side.result, out=shipped.low)
+                np.maximum(shipped.high, side.result, out=shipped.high)
+        self.refits_differ = self.refits_differ or not np.array_equal(first.result, second.result)
         self._compared += 1
-        if is_next and self._compared <= limits.RECORDED_COMPARISONS and end <= limits.RECORDED_DISTANCES:
-            kept.cells.fromlist([first.number, second.number, _dropped(first.data, second.data), start, end])
-            kept.distances.frombytes(distances.tobytes())
+        self._distances += len(distances)
+        has_room = self._compared <= limits.RECORDED_COMPARISONS and (
+            self._distances <= limits.RECORDED_DISTANCES or (shipped and self._compared <= _ALWAYS_KEPT)
+        )
+        if has_room:
+            dropped = _first_dropped(first.data, second.data) if is_pair else None
+            self.comparisons.append(Comparison(first.number, second.number, is_pair, dropped, distances))
         else:
             self.complete = False
 
-    def observation(self, name: str, value: float, counted: bool) -> None:
+    def observation(self, name: str, value: float, stake: float | None, counted: bool) -> None:
         # One result that is observed into several evidence objects belongs to each of them.
         if self._span[1] < self._compared or name in self._shared_by or not self._shared_by:
             self._span = (self._span[1], self._compared)
             self._shared_by.clear()
         self._shared_by.add(name)
-        kept = self.observations[name]
-        if counted and len(kept.values) < limits.RECORDED_ROUNDS:
-            kept.values.append(value)
-            kept.spans.extend(self._span)
+        kept, (start, end) = self.observations[name], self._span
+        if counted and len(kept) < limits.RECORDED_ROUNDS:
+            comparisons = tuple(self.comparisons[start:end]) if end <= len(self.comparisons) else None
+            kept.append(Observation(value, stake, comparisons))
         elif counted:
             self.complete = False
 
 
-def _dropped(first: Rows, second: Rows) -> int:
-    full, reduced = first.index, second.index
-    if len(full) < len(reduced):
-        full, reduced = reduced, full
-    if len(full) == len(reduced) + 1 and full.tobytes().startswith(reduced.tobytes()):
-        return full.item(-1)
-    return -1
+class Constancy:
+    """Watches whether a fit's predictions depend on the point."""
+
+    def __init__(self) -> None:
+        self._varies = self._flat_round = self._rounds_differ = False
+        self._first: tuple[Rows, Predictions] | None = None
+        self._several_point_sets = False
+
+    def see(self, points: Rows, predictions: Predictions) -> None:
+        if self._varies:
+            return
+        if len(predictions) > 1:
+            self._varies = bool((abs(predictions - predictions[0]) > _NOISE * abs(predictions)).any())
+            self._flat_round = self._flat_round or bool((points.index != points.index[0]).any())
+        self._first = self._first or (points, predictions[0])
+        if not self._rounds_differ:
+            self._rounds_differ = not np.array_equal(predictions[0], self._first[1])
+            self._several_point_sets = self._several_point_sets or points is not self._first[0]
+
+    @property
+    def constant(self) -> bool | None:
+        if self._varies:
+            return False
+        # With one point a round, only equal predictions in all rounds can show it.
+        return True if self._flat_round or (self._several_point_sets and not self._rounds_differ) else None
+
+
+def _first_dropped(first: Rows, second: Rows) -> int | None:
+    reduced, full = sorted((first.index, second.index), key=len)
+    if len(full) == len(reduced):
+        return None
+    differs = full[: len(reduced)] != reduced
+    return int(full[differs.argmax() if differs.any() else len(reduced)])

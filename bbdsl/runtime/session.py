@@ -16,7 +16,6 @@ from bbdsl.runtime.lookahead import Lookahead
 from bbdsl.runtime.randomness import stream
 from bbdsl.runtime.reads import Ask
 from bbdsl.runtime.record import RunRecord, Used
-from bbdsl.runtime.recorder import Recorder
 
 
 def interpret(
@@ -33,18 +32,18 @@ def interpret(
     details: bool = True,
 ) -> RunRecord:
     variables = [declared.variable for declared in program.evidence]
-    recorder = Recorder((variable.name for variable in variables), backend.learner, details)
     host = RunHost(
+        program,
         Ledger(program.resources, *sizes, seed),
         backend,
-        recorder,
         ask,
         seed=seed,
-        epsilon=program.claim.epsilon,
-        labels=output == "labels",
+        output=output,
         failures_move=failures_move,
         progress=progress,
+        details=details,
     )
+    recorder = host.recorder
     interpreter = (Lookahead if backend.runs_ahead else Interpreter)(program, host, externs or {})
     frame = _first_frame(program, seed)
     try:
@@ -69,9 +68,16 @@ def interpret(
         rounds=recorder.rounds,
         comparisons=recorder.comparisons,
         observations=recorder.observations,
-        complete=recorder.complete,
-        constant=recorder.constant,
+        complete=details and recorder.complete,
+        # A model's own vector is the same at every point by design.
+        constant=False if host.output == "vector" else recorder.constancy.constant,
+        refits_differ=recorder.refits_differ,
         baseline=recorder.baseline,
+        breaches=host.monitor.breaches,
+        unclean_comparison=host.monitor.unclean_comparison,
+        shipped=recorder.shipped,
+        shipped_fit=host.shipped,
+        warnings=recorder.warnings,
     )
 
 

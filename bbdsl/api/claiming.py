@@ -1,0 +1,101 @@
+"""Turns the options of `certify` into the claim of a standard script."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+
+from attrs import frozen
+
+from bbdsl.checker.sources import suggest
+from bbdsl.claims.changes import Change, DropGroup, DropRows, Extent, Resample, ResampleGroups, Reseed
+from bbdsl.claims.measures import Absolute, Measure, Relative, Threshold, TopK
+from bbdsl.claims.scope import Scope
+from bbdsl.errors import RequestError
+
+_CHANGES = ("drop", "seed", "resample")
+
+
+def scope_for(n: int | None) -> Scope:
+    return Scope.TABLE if n is None else Scope.POPULATION
+
+
+def measure_of(epsilon: object, relative: bool, threshold: float | None, top_k: int | None) -> Measure:
+    if not isinstance(relative, bool):
+        raise RequestError(f"relative is True or False, not {relative!r}. Give the share as epsilon.")
+    chosen: dict[str, Measure] = {}
+    if relative:
+        chosen["relative"] = Relative()
+    if threshold is not None:
+        chosen["threshold"] = Threshold(_number("threshold", threshold))
+    if top_k is not None:
+        chosen["top_k"] = TopK(_whole("top_k", top_k))
+    if len(chosen) > 1:
+        raise RequestError(f"{' and '.join(chosen)} each say when a prediction has moved. Give one of them.")
+    name, measure = next(iter(chosen.items()), ("", Absolute()))
+    if epsilon is not None and not measure.has_epsilon:
+        raise RequestError(
+            f"With {name}, a point has moved or it has not, so epsilon has no meaning. Leave out epsilon, "
+            f"or leave out {name} to certify the size of a move."
+        )
+    return measure
+
+
+@frozen
+class ChangeOptions:
+    """Checked before the table is read. A share of rows becomes a count once the rows are known."""
+
+    change: str
+    drop: float | None
+    has_groups: bool
+
+    def __attrs_post_init__(self) -> None:
+        change, drop = self.change, self.drop
+        if change not in _CHANGES:
+            raise RequestError(f"There is no change {change!r}. {suggest(str(change), _CHANGES)}")
+        if drop is not None and not (0 < _number("drop", drop) < 1 or (drop >= 1 and drop % 1 == 0)):
+            raise RequestError(f"drop is a number of rows, or a share between 0 and 1, not {drop!r}.")
+        if drop is not None and change != "drop":
+            raise RequestError(f'change="{change}" drops no rows. Leave out drop, or leave out change.')
+        if self.has_groups and drop not in (None, 1):
+            raise RequestError(
+                "With groups, a trial drops one whole group, so drop has no meaning. Leave out drop; or "
+                "leave out groups to drop that many rows."
+            )
+        if self.has_groups and change == "seed":
+            raise RequestError(
+                'change="seed" keeps every row, so groups have no meaning. Leave out groups; or leave out '
+                "change to drop a group."
+            )
+
+    def for_rows(self, rows: int) -> Change:
+        if self.change == "seed":
+            return Reseed()
+        if self.change == "resample":
+            return ResampleGroups() if self.has_groups else Resample()
+        if self.has_groups:
+            return DropGroup()
+        drop = self.drop or 1
+        return DropRows(int(drop) if drop >= 1 else max(1, round(drop * rows)))
+
+
+def claim_values(change: Change, measure: Measure, extent: Extent, holdout: int) -> dict[str, str]:
+    """The header values that state this change and this measure. Raises where they have no meaning."""
+    if problem := change.problem(extent) or measure.problem(extent.scope, holdout):
+        raise RequestError(problem)
+    parts = {"claim.change": (change, DropRows()), "claim.measure": (measure, Absolute())}
+    # Defaults are left unsaid, as they are in a journal of Definition 1 from any release.
+    return {name: str(part) for name, (part, default) in parts.items() if part != default}
+
+
+def _number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise RequestError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def _whole(name: str, value: object) -> int:
+    number = _number(name, value)
+    if number % 1 or number < 1:
+        raise RequestError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(number)

@@ -1,0 +1,233 @@
+"""The verdict of a run: certified, unstable or undecided, at the claim's ε or at the smallest that holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+from attrs import evolve, frozen
+from numpy.typing import NDArray
+
+from bbdsl.certificates.certificate import Certificate, Outcome, Tested
+from bbdsl.checker.program import EvidenceDeclaration, Program
+from bbdsl.claims.claim import Claim
+from bbdsl.proof.prove import Proof
+from bbdsl.runtime.monitor import Breach
+from bbdsl.runtime.record import RunRecord
+from bbdsl.stats import bounds
+from bbdsl.stats.evidence import Evidence, two_sided
+
+# No claim may state a larger ε.
+LARGEST_EPSILON = 1e100
+_DATES = (
+    "The dates in the index count as part of each row, so the dropped row is a random one, not the newest."
+)
+_ONE_RUN = "The algorithm, the claim and the seed were not chosen by trying them on these rows."
+
+
+@frozen
+class Bounds:
+    """Confidence bounds from a run that made every trial. Each holds at level α by itself.
+
+    At the claim's ε, δ* lies above `delta_low` and at or below `delta_high`. `epsilon` is the smallest
+    that is certified at the claim's δ. None means that nothing is certified, or that it was not sought.
+    """
+
+    delta_low: float
+    delta_high: float | None
+    epsilon: float | None
+
+
+@frozen(slots=False, eq=False)
+class Judgement:
+    """What one run shows. `program`, `proof` and `record` are as they ran."""
+
+    program: Program
+    proof: Proof
+    record: RunRecord
+    origin: str
+    output: str
+    # The parts of the algorithm that came to it already fitted.
+    frozen_parts: Sequence[str] = ()
+    date_index: bool = False
+    # Whether the same trials can speak of every ε, as those of the standard scripts can.
+    any_epsilon: bool = False
+    # Whether the run was made to find the smallest ε, in place of testing its script's.
+    seeks_epsilon: bool = False
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        claim = self.claim
+        basis = Tested(self.origin, exact=self._is_exact)
+        assumptions = [*claim.scope.assumptions, *self._assumed_by_evidence()]
+        if self.date_index and claim.scope.draws_rows:
+            assumptions.append(_DATES)
+        if not basis.exact:
+            assumptions.append(_ONE_RUN)
+        return Certificate(claim, self._outcome(), basis, tuple(assumptions))
+
+    def _outcome(self) -> Outcome:
+        if self.decision:
+            return "certified" if self.is_sound and self.withheld is None else "undecided"
+        # A failed round that counted as a move says nothing about how far predictions move.
+        if self.evidence is None or self.record.failed_count or not self.observations:
+            return "undecided"
+        claim, kind = self.claim, two_sided(self.evidence.kind)
+        against = bounds.replayed(kind, self.evidence.trials, claim.alpha, claim.delta, self.observations)
+        return "unstable" if against.refutes else "undecided"
+
+    def _assumed_by_evidence(self) -> list[str]:
+        resources = self.program.resources
+        if not any(declared.kind.searches for declared in self.program.evidence):
+            return []
+        sizes = f"{len(resources.x_space):,} and {len(resources.y_space):,}"
+        return [f"x and y take only the {sizes} values that are listed."]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the script is proved, and so can certify."""
+        return self.proof.validity == "proved"
+
+    @cached_property
+    def breach(self) -> Breach | None:
+        """The monitor's first finding against anything that the proof relies on."""
+        found = [breach for name, breach in self.record.breaches.items() if name in self.proof.clean]
+        if self.proof.by_exact_size and self.record.unclean_comparison is not None:
+            found.append(self.record.unclean_comparison)
+        return found[0] if found else None
+
+    @cached_property
+    def withheld(self) -> str | None:
+        """Why a proved script's yes is no certificate."""
+        if not (self.decision and self.is_sound):
+            return None
+        if self.breach is not None:
+            return (
+                f"The monitor found that a trial on line {self.breach.line} of the script was not clean: "
+                f"{self.breach.reason}. The proof should have found that, so this is a fault in bbdsl."
+            )
+        if self.frozen_parts and self.record.comparisons and not self.record.refits_differ:
+            return (
+                f"The algorithm holds a model that is already fitted ({', '.join(self.frozen_parts)}), and no "
+                "refit changed any prediction, so the fitting was never tested. Give an unfitted model."
+            )
+        return empty_claim(self.claim, self.output)
+
+    @cached_property
+    def claim(self) -> Claim:
+        return evolve(self.program.claim, epsilon=self.epsilon or 0.0)
+
+    @cached_property
+    def epsilon(self) -> float | None:
+        """None where one was sought and none could be certified."""
+        if not self.seeks_epsilon:
+            return self.program.claim.epsilon
+        found = self._smallest_epsilon()
+        largest = min(self.program.claim.measure.largest_move(self.output), LARGEST_EPSILON)
+        return found if found is not None and found < largest else None
+
+    def _smallest_epsilon(self) -> float | None:
+        evidence, claim = self.evidence, self.program.claim
+        if evidence is None or not self.distances:
+            return None
+        level = min(evidence.level, claim.alpha)
+        return bounds.smallest_epsilon(
+            self.distances, evidence.trials, claim.delta, level, two_sided(evidence.kind)
+        )
+
+    @property
+    def decision(self) -> bool:
+        return self.epsilon is not None if self.seeks_epsilon else self.record.decision
+
+    @cached_property
+    def evidence(self) -> EvidenceDeclaration | None:
+        """The evidence that estimates and bounds come from: its observations have the mean δ* itself."""
+        usable = [
+            declared
+            for declared in self.program.evidence
+            if (name := declared.variable.name) in self.proof.unbiased
+            and name not in self.record.breaches
+            and self.record.observations[name]
+        ]
+        # A census is exact, so it speaks first once it has an answer.
+        exact = (e for e in usable if e.kind.lists_changes and self.record.evidence[e.variable.name].decided)
+        sampled = (e for e in usable if not e.kind.lists_changes)
+        return next(exact, None) or next(sampled, None)
+
+    @cached_property
+    def distances(self) -> list[NDArray[np.float64]]:
+        """Each trial's distances, or none where the observations are not their shares above ε."""
+        recorded = self.record.observations[self.evidence.variable.name] if self.evidence else []
+        kept = list(takewhile(lambda trial: trial.comparisons, recorded))
+        trials = [_joined([found.distances for found in trial.comparisons or ()]) for trial in kept]
+        shares = bounds.shares(trials, self.program.claim.epsilon) if trials else []
+        return trials if np.allclose(shares, [trial.value for trial in kept], rtol=0, atol=1e-12) else []
+
+    @cached_property
+    def observations(self) -> list[float]:
+        """Each trial's share of moves above `epsilon`."""
+        if self.evidence is None or self.epsilon is None:
+            return []
+        if self.seeks_epsilon:
+            return bounds.shares(self.distances, self.epsilon)
+        return [trial.value for trial in self.record.observations[self.evidence.variable.name]]
+
+    @cached_property
+    def states(self) -> Mapping[str, Evidence]:
+        """Each evidence object at the end of the run, as it would have been at `epsilon`."""
+        if not self.seeks_epsilon or self.evidence is None or self.epsilon is None:
+            return self.record.evidence
+        evidence, kind = self.evidence, two_sided(self.evidence.kind)
+        state = bounds.replayed(kind, evidence.trials, evidence.level, self.claim.delta, self.observations)
+        return {**self.record.evidence, evidence.variable.name: state}
+
+    @cached_property
+    def exact_instability(self) -> float | None:
+        """δ* itself, where every change was tried once."""
+        if self.evidence is None or not self._is_exact or len(self.observations) < self.evidence.trials:
+            return None
+        return float(np.mean(self.observations))
+
+    @property
+    def _is_exact(self) -> bool:
+        evidence = self.evidence
+        if (
+            evidence is None
+            or not evidence.kind.lists_changes
+            or not self.is_sound
+            or self.record.failed_count
+        ):
+            return False
+        # A script may certify by other evidence, and by bad luck, what its census refutes.
+        return self.states[evidence.variable.name].rejects == self.decision
+
+    @cached_property
+    def bounds(self) -> Bounds | None:
+        evidence, trials, claim = self.evidence, self.distances, self.claim
+        if evidence is None or len(trials) < evidence.trials or not self.is_sound or self.breach:
+            return None
+        # A bound on δ* holds for an ε fixed beforehand, not for one chosen from the same trials.
+        if self.seeks_epsilon:
+            return None
+        at = (trials, len(trials), claim.epsilon, claim.alpha, two_sided(evidence.kind))
+        return Bounds(
+            0.0 if self.record.failed_count else bounds.delta_lower_bound(*at),
+            bounds.smallest_delta(*at),
+            self._smallest_epsilon() if self.any_epsilon else None,
+        )
+
+
+def empty_claim(claim: Claim, output: str) -> str | None:
+    """Why every algorithm would pass, if it would."""
+    if claim.measure.has_epsilon and claim.epsilon >= claim.measure.largest_move(output):
+        return (
+            f"No probability can move by more than 1, so every algorithm is stable at ε = {claim.epsilon:g} "
+            "and a certificate would be vacuous. Use an ε well below 1: for 5 points in a hundred, 0.05."
+        )
+    return None
+
+
+def _joined(parts: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,62 @@
+"""`bbdsl compare`."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.cli.claim_options import claim_arguments, claim_options
+from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.inputs import input_options, python_value, table_options
+from bbdsl.cli.options import by_name
+
+
+def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, list[Any]] | None:
+    return {name: _values(text) for name, text in by_name(ctx, param, given).items()} or None
+
+
+def _values(text: str) -> list[Any]:
+    try:
+        # Commas inside brackets belong to one value, as in (10, 10),(50,).
+        return list(ast.literal_eval(f"[{text}]"))
+    except (ValueError, SyntaxError, TypeError):
+        return [python_value(word.strip()) for word in text.split(",")]
+
+
+@click.command("compare")
+@click.option(
+    "--grid", metavar="NAME=A,B", multiple=True, callback=_grid, help="A parameter's values. Repeatable."
+)
+@click.option("--scoring", metavar="NAME", help="A scikit-learn score, such as roc_auc.")
+@claim_options
+@input_options(several=True)
+@table_options
+@fit_options
+def command(**given: Any) -> int:
+    """Certify several models, or a grid of parameters, under one error level and on the same draws.
+
+    The exit status is 0 if some model is certified.
+
+    \b
+    Examples:
+      bbdsl compare --algorithm deep=model.py:deep --algorithm shallow=model.py:shallow \\
+          --data loans.csv --target default --scoring roc_auc --report models.html
+      bbdsl compare --algorithm sklearn.linear_model:Ridge --grid alpha=1,100,10000 \\
+          --data table.csv --target price
+    """
+    return compare_models(given)
+
+
+def compare_models(given: dict[str, Any]) -> int:
+    from bbdsl.api.comparing import compare
+
+    with arguments(given, several=True) as found:
+        models = compare(
+            grid=given.get("grid"), scoring=given.get("scoring"), **claim_arguments(given), **found
+        )
+    output.show(models, given["as_json"])
+    output.report(given["report"], models)
+    return output.OK if models else output.FOUND

@@ -1,0 +1,37 @@
+"""`bbdsl diagnose`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from bbdsl.cli import output
+from bbdsl.cli.claim_options import measure_options
+from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.inputs import input_options, table_options
+
+
+@click.command("diagnose")
+@measure_options
+@click.option("--max-fits", type=int, default=150, metavar="K", help="The most fits to make (default 150).")
+@input_options()
+@table_options
+@fit_options
+def command(**given: Any) -> int:
+    """Say why a model moves: which rows or groups, and what new seeds or a new order do alone.
+
+    The exit status is 1 if a row or a group stands out. A diagnosis is no certificate.
+
+    \b
+    Example:
+      bbdsl diagnose --algorithm model.py:pipeline --data table.csv --target price
+    """
+    from bbdsl.api.diagnosing import diagnose
+
+    asked = {name: given[name] for name in ("epsilon", "delta", "relative", "threshold", "max_fits")}
+    with arguments(given) as found:
+        diagnosis = diagnose(**asked, **found)
+    output.show(diagnosis, given["as_json"])
+    output.report(given["report"], diagnosis)
+    return output.FOUND if diagnosis.culprits else output.OK

@@ -1,0 +1,1 @@
+"""Finds out why a model moves. No certificate rests on this package."""

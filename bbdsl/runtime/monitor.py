@@ -1,0 +1,160 @@
+"""A second line of defence: checks each trial on its actual values, with none of the prover's logic.
+
+Each observation below 1 must have a pair of its own to vouch for it: two fits that make the claim's
+comparison, on draws that vouched for no earlier observation, and that moved no more than was observed.
+Every valid script has such pairs, so a run that lacks one has a fault, in the script or in the prover.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Hashable
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from bbdsl.runtime.pairs import Compared, Pair, PairCheck, Side
+
+# An average of shares may fall short of the least of them by rounding.
+_ROUNDING = 1e-9
+# The most pairs, and rounds whose predictions were read, that may wait for their observation.
+_WAITING = 20_000
+# The pairs of one trial may share a seed. Each round that is read is tried against this many that do.
+_SHARING_A_SEED = 256
+
+
+@frozen
+class Breach:
+    line: int
+    reason: str
+
+
+class _Draws:
+    """The rows, seeds and changes that have vouched for something."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows = np.zeros(rows, bool)
+        self._others: set[Hashable] = set()
+
+    def spend(self, pair: Pair, points: NDArray[np.int64]) -> bool:
+        """Marks the pair's draws and these points as used. False, with nothing marked, if one already is."""
+        if not self._others.isdisjoint(pair.draws) or self._rows[pair.rows].any() or self._rows[points].any():
+            return False
+        self._others.update(pair.draws)
+        self._rows[pair.rows] = self._rows[points] = True
+        return True
+
+    def unused(self, points: NDArray[np.int64]) -> NDArray[np.int64]:
+        return points[~self._rows[points]]
+
+
+class _Watch:
+    """The trials of one evidence object."""
+
+    def __init__(self, rows: int) -> None:
+        self.arrived: deque[Pair] = deque(maxlen=_WAITING)
+        # Why the latest comparison was no pair, if it was none.
+        self.flaw: str | None = None
+        self._used = _Draws(rows)
+        self._waiting: list[Pair] = []
+        self._last_batch: set[Pair] = set()
+        self._tossed: set[float] = set()
+
+    def vouch(self, value: float, listed: bool, tosses: set[float]) -> str | None:
+        """Finds a pair for this observation, or says why there is none."""
+        if self.arrived:
+            # A script may observe one trial after it has fitted the next, so pairs wait for two batches.
+            kept = [pair for pair in self._waiting if pair in self._last_batch]
+            self._waiting = sorted([*reversed(self.arrived), *kept], key=_least)
+            self._last_batch = set(self.arrived)
+            self.arrived.clear()
+        if value >= 1:
+            return None
+        reason = self._spend_a_pair(value + _ROUNDING, listed)
+        if reason is None or listed or not self._waiting:
+            return reason
+        # A fresh coin may round a share down to 0, but only where its number came up above that share.
+        toss = min((toss for toss in tosses - self._tossed if toss >= self._waiting[0].least), default=None)
+        if toss is None:
+            return reason
+        self._tossed.add(toss)
+        return self._spend_a_pair(toss, listed)
+
+    def _spend_a_pair(self, most: float, listed: bool) -> str | None:
+        reason = self.flaw
+        # The pair that moved most is tried first, which leaves the calmer ones for other observations.
+        for position in reversed(range(bisect_right(self._waiting, most, key=_least))):
+            pair = self._waiting.pop(position)
+            if pair.listed != listed:
+                reason = "its change was not drawn in the way that this kind of evidence needs"
+            elif self._used.spend(pair, self._points(pair)):
+                return None
+            else:
+                reason = "its rows, points, seed or change had a part in an earlier trial"
+        if reason is None and self._waiting:
+            return f"it observed less than the share that moved, {self._waiting[0].least:.6g}"
+        return reason or "it compared no two fits of its own"
+
+    def _points(self, pair: Pair) -> NDArray[np.int64]:
+        if pair.whole:
+            return pair.points
+        # The script may have used any one of them.
+        unused = self._used.unused(pair.points)
+        return unused[:1] if len(unused) else pair.points
+
+
+def _least(pair: Pair) -> float:
+    return pair.least
+
+
+class Monitor:
+    def __init__(self, check: PairCheck, rows: int, evidence: list[str]) -> None:
+        self.check = check
+        self._watches = {name: _Watch(rows) for name in evidence}
+        self._read: dict[Hashable, deque[Side]] = {}
+        self._all_draws, self._all_pairs = _Draws(rows), set[tuple[int, int]]()
+        # The random numbers that the script drew, and that no round took as its seed.
+        self.tosses: set[float] = set()
+        # The first breach by each evidence object's trials.
+        self.breaches: dict[str, Breach] = {}
+        # The first comparison that was no pair on draws of its own. A rule by hand rests on there being none.
+        self.unclean_comparison: Breach | None = None
+
+    def compared(self, compared: Compared) -> bool:
+        """Takes in a comparison, and tells whether it is the one that the claim is about."""
+        found = self.check.pair(compared)
+        line, rounds = compared.second.line, (compared.first.number, compared.second.number)
+        for watch in self._watches.values():
+            watch.flaw = found if isinstance(found, str) else None
+            if isinstance(found, Pair):
+                watch.arrived.append(found)
+        if self.unclean_comparison is None and (min(rounds), max(rounds)) not in self._all_pairs:
+            self._all_pairs.add((min(rounds), max(rounds)))
+            if isinstance(found, str):
+                self.unclean_comparison = Breach(line, found)
+            elif not self._all_draws.spend(found, found.points):
+                self.unclean_comparison = Breach(line, "it reused the draws of an earlier comparison")
+        return isinstance(found, Pair)
+
+    def read(self, side: Side) -> None:
+        """Takes in predictions that the script holds as numbers, and so may compare by itself."""
+        key = self.check.kinship(side)
+        earlier = self._read.setdefault(key, deque(maxlen=_SHARING_A_SEED))
+        if len(self._read) > _WAITING:
+            del self._read[next(iter(self._read))]
+        for other in earlier:
+            compared = self.check.by_hand(other, side)
+            if compared is not None and isinstance(self.check.pair(compared), Pair):
+                self.compared(compared)
+        if self.check.may_be_awaited(side) and not any(side.repeats(other) for other in earlier):
+            earlier.append(side)
+
+    def observed(self, evidence: str, value: float, line: int, listed: bool) -> None:
+        """`listed` is for evidence that counts each listed change once, where others need random ones."""
+        if evidence in self._watches and (
+            reason := self._watches[evidence].vouch(value, listed, self.tosses)
+        ):
+            self.breaches[evidence] = Breach(line, reason)
+            del self._watches[evidence]

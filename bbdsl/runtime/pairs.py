@@ -1,0 +1,173 @@
+"""Whether two fits, as they really were, make the comparison that the claim is about."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from bbdsl.claims.claim import Claim
+from bbdsl.rows import OWN_SEED, Rows
+
+Positions = NDArray[np.int64]
+_NONE: Positions = np.zeros(0, np.int64)
+
+
+@frozen(eq=False)
+class Side:
+    """One fit at some points. `predictions` is None where it failed."""
+
+    number: int
+    line: int
+    data: Rows
+    seed: float
+    points: Rows
+    predictions: NDArray[np.float64] | None
+
+    def repeats(self, other: Side) -> bool:
+        return self.number == other.number and self.points is other.points
+
+
+@frozen(eq=False)
+class Compared:
+    """`whole` says that the script got the share that moved. Otherwise it may use any of the points."""
+
+    first: Side
+    second: Side
+    points: Rows
+    moved: NDArray[np.bool_]
+    whole: bool
+
+
+@frozen(eq=False)
+class Pair:
+    """What a comparison drew: fresh rows and points, and seeds or a change."""
+
+    rows: Positions
+    points: Positions
+    draws: tuple[Hashable, ...]
+    # Whether its change came from the list of all changes, and so was not random.
+    listed: bool
+    least: float
+    whole: bool
+
+
+class PairCheck:
+    def __init__(
+        self,
+        claim: Claim,
+        labeled: int,
+        holdout: int,
+        groups: Callable[[], Positions | None],
+        moved: Callable[[Side, Side], NDArray[np.bool_]],
+    ) -> None:
+        self._claim, self._labeled, self._holdout = claim, labeled, holdout
+        self._groups, self._moved = groups, moved
+        self._seeds: set[float] = set()
+        self._changes: WeakKeyDictionary[Rows, tuple[int, bool]] = WeakKeyDictionary()
+        self._count = itertools.count()
+
+    def drew_seed(self, seed: float) -> None:
+        self._seeds.add(seed)
+
+    def drew_change(self, data: Rows, listed: bool) -> None:
+        self._changes[data] = next(self._count), listed
+
+    def pair(self, compared: Compared) -> Pair | str:
+        """The pair, or why these two fits are none."""
+        full, refit = compared.first, compared.second
+        if self._claim.measure.symmetric and self._is_fuller(refit, full):
+            full, refit = refit, full
+        if len(full.data) != self._claim.n:
+            return f"its full round trained on {len(full.data):,} rows, not on n = {self._claim.n:,}"
+        if not (_is_as_given(full.data) and _is_as_given(refit.data)):
+            return "it trained on rows or labels that the script made"
+        if self._claim.scope.draws_rows:
+            return self._of_population(full, refit, compared)
+        return self._of_table(full, refit, compared)
+
+    def _of_population(self, full: Side, refit: Side, compared: Compared) -> Pair | str:
+        claim, rows, kept = self._claim, full.data.index, refit.data.index
+        ordered = np.sort(rows)
+        if ordered[-1] >= self._labeled or (ordered[1:] == ordered[:-1]).any():
+            return "its full round did not train on n distinct labelled rows"
+        if len(kept) != claim.refit_rows or (kept != rows[: len(kept)]).any():
+            return f"its two training sets do not differ by {claim.change_phrase}"
+        if full.seed not in self._seeds or refit.seed not in self._seeds:
+            return "a seed was not a fresh one"
+        if (full.seed != refit.seed) != claim.change.reseeds:
+            return f"its two fits got {'the same seed' if claim.change.reseeds else 'different seeds'}"
+        points = compared.points.index
+        trained = ordered[np.minimum(ordered.searchsorted(points), len(ordered) - 1)] == points
+        usable = ~trained & (points >= 0)
+        if not (usable.all() if compared.whole else usable.any()):
+            return "it was evaluated at a training row, or at a point that the script made"
+        moved = compared.moved[usable]
+        least = np.count_nonzero(moved) / len(moved) if compared.whole else float(moved.all())
+        return Pair(rows, points[usable], (full.seed, refit.seed), False, least, compared.whole)
+
+    def _of_table(self, full: Side, refit: Side, compared: Compared) -> Pair | str:
+        claim, n = self._claim, self._claim.n
+        if full.seed != OWN_SEED or not _counts_up(full.data, 0, n):
+            return "its full round was not the whole table, in order, with the user's seeds"
+        if not _counts_up(compared.points, n, self._holdout):
+            return "it was not evaluated at the whole holdout"
+        if refit.data not in self._changes:
+            return "its refit was on rows that the script chose, not on a change that was drawn"
+        if not claim.change.explains(claim.extent, self._groups(), refit.data.index):
+            return f"its two training sets do not differ by {claim.change_phrase}"
+        number, listed = self._changes[refit.data]
+        if not (refit.seed in self._seeds if claim.change.reseeds else refit.seed == OWN_SEED):
+            return f"its refit did not get {'a fresh seed' if claim.change.reseeds else 'the own seeds'}"
+        draws = (("change", number), refit.seed) if claim.change.reseeds else (("change", number),)
+        # The holdout is fixed, so no part of it stands for the whole.
+        return Pair(_NONE, _NONE, draws, listed, float(compared.moved.mean()), True)
+
+    def _is_fuller(self, one: Side, other: Side) -> bool:
+        if self._claim.scope.draws_rows:
+            return len(one.data) > len(other.data)
+        return other.data in self._changes and one.data not in self._changes
+
+    def kinship(self, side: Side) -> Hashable:
+        """Equal for the two sides of any pair."""
+        if not self._claim.scope.draws_rows:
+            return None
+        return side.data.index.tobytes() if self._claim.change.reseeds else side.seed
+
+    def may_be_awaited(self, side: Side) -> bool:
+        """Whether a round that is read later can form a pair with this one."""
+        return side.seed in self._seeds or (side.seed == OWN_SEED and not self._claim.scope.draws_rows)
+
+    def by_hand(self, first: Side, second: Side) -> Compared | None:
+        """The comparison that a script could make of two rounds' numbers, at the points that both have."""
+        if first.number == second.number or not self._claim.measure.is_difference:
+            return None
+        if not self._claim.scope.draws_rows and (first.data in self._changes) == (
+            second.data in self._changes
+        ):
+            return None
+        if not first.points.same_points(second.points):
+            _, here, there = np.intersect1d(first.points.index, second.points.index, return_indices=True)
+            first, second = _at(first, here), _at(second, there)
+        if not len(first.points):
+            return None
+        return Compared(first, second, first.points, self._moved(first, second), whole=False)
+
+
+def _at(side: Side, positions: NDArray[np.intp]) -> Side:
+    predictions = None if side.predictions is None else side.predictions[positions]
+    return Side(side.number, side.line, side.data, side.seed, side.points[positions], predictions)
+
+
+def _is_as_given(rows: Rows) -> bool:
+    if rows.xs is None and rows.ys is None:
+        return True
+    return bool((rows.index >= 0).all()) and (rows.ys is None or all(label is None for label in rows.ys))
+
+
+def _counts_up(rows: Rows, start: int, count: int) -> bool:
+    return np.array_equal(rows.index, np.arange(start, start + count))

@@ -1,0 +1,62 @@
+"""Fits that are no part of a test: those of a diagnosis, and checks after a run. No certificate rests on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from attrs import evolve, frozen
+
+from bbdsl.algorithms.outputs import Predictions
+from bbdsl.diagnostics.model import START
+from bbdsl.rows import OWN_SEED, Rows
+from bbdsl.runtime.fits import Backend, Fit, RoundError
+from bbdsl.runtime.randomness import own_int_seed
+from bbdsl.runtime.record import Used
+
+
+@frozen
+class Refit:
+    """With no `seed`, the algorithm keeps the seeds that the user gave it."""
+
+    data: Rows
+    points: Rows
+    seed: int | None = None
+
+
+class Refits:
+    def __init__(self, backend: Backend, seed: int, progress: Callable[[Used], None] | None = None) -> None:
+        self._backend, self._own_seed, self._progress = backend, own_int_seed(seed), progress
+        self.used = Used()
+
+    def predict(self, refits: Sequence[Refit]) -> list[Predictions]:
+        """Makes these fits side by side. Raises if one fails."""
+        return [_predictions(fit) for fit in self.attempt(refits)]
+
+    def attempt(self, refits: Sequence[Refit]) -> list[Fit]:
+        """As `predict`, but each fit holds its own failure."""
+        fits = [self._submit(refit) for refit in refits]
+        for fit in fits:
+            self._backend.wait(fit)
+            self._backend.settled(fit)
+        if self._progress is not None:
+            self._progress(self.used)
+        return fits
+
+    def _submit(self, refit: Refit) -> Fit:
+        used = self.used
+        self.used = evolve(
+            used, fits=used.fits + 1, train=used.train + len(refit.data), eval=used.eval + len(refit.points)
+        )
+        seed = self._own_seed if refit.seed is None else refit.seed
+        own_seeds = refit.seed is None
+        xi = OWN_SEED if own_seeds else 0.0
+        fit = Fit(self.used.fits, START, refit.data, xi, seed, refit.points, own_seeds=own_seeds)
+        self._backend.submit(fit)
+        return fit
+
+
+def _predictions(fit: Fit) -> Predictions:
+    if isinstance(fit.result, BaseException):
+        raise RoundError.of(fit.failure(fit.result)) from fit.result.__cause__
+    assert fit.result is not None
+    return fit.result

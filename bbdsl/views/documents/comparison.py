@@ -1,0 +1,122 @@
+"""Several models' verdicts side by side."""
+
+from __future__ import annotations
+
+import math
+
+from attrs import asdict
+
+from bbdsl.phrases import counted, number
+from bbdsl.results.comparison import Comparison
+from bbdsl.results.run import RunResult
+from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
+from bbdsl.views.document import Banner, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.documents import run
+
+
+def document(found: Comparison) -> Document:
+    first = next(iter(found.values()))
+    certified = [name for name, result in found.items() if result.certified]
+    headline = f"{len(certified):,} of {counted(len(found), 'model')} certified"
+    cost = Text(f"Used {counted(found.used.fits, 'fit')}. Seed {first.seed}.", aside=True)
+    summary = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
+
+    def verdicts() -> list[Section]:
+        return [Section(Verbatim(name), run.document(result).summary) for name, result in found.items()]
+
+    return Document(
+        f"The stability of {counted(len(found), 'model')}",
+        Banner("certified" if certified else "open", headline, f"{headline}. {_claim(found, first)}"),
+        summary,
+        {
+            "alpha": found.alpha,
+            "certified": bool(certified),
+            "frontier": found.frontier,
+            "table": found.table.reset_index().to_dict("records"),
+            "scoring": _score_name(found),
+            "used": asdict(found.used),
+            "models": {name: run.document(result).data for name, result in found.items()},
+        },
+        body=lambda: [*summary, _chart(found), bulleted("The verdicts", map(run.verdict, found.values()))],
+        appendix=verdicts,
+    )
+
+
+def _claim(found: Comparison, first: RunResult) -> str:
+    claim, output = first.claim, first.facts.output
+    epsilon = "its ε" if first.epsilon_found else f"ε = {number(claim.epsilon)}"
+    compared = "its own vector" if output == "vector" else f"its predicted {output}"
+    verb, rest = claim.measure.phrase(compared, output, epsilon)
+    ending = "es" if verb.endswith("sh") else "s"
+    return (
+        f"A certificate is about {claim.scope.phrase}, and says of a model that {claim.change_phrase} "
+        f"{verb}{ending} {rest} with chance at most δ = {number(claim.delta)}. All hold together at error level "
+        f"α = {number(found.alpha)}, so the one that you pick keeps its guarantee."
+    )
+
+
+def _score_name(found: Comparison) -> str:
+    return next(iter(found.scores.values())).name
+
+
+def _figure(value: float, digits: int) -> str:
+    return "–" if math.isnan(value) else f"{value:.{digits}g}"
+
+
+def _table(found: Comparison) -> Table:
+    lines = [
+        [
+            Verbatim(row.Index),
+            row.outcome + (", but constant" if row.constant else ""),
+            _figure(row.epsilon, 12),
+            _figure(row.score, 4),
+            _figure(row.instability, 2),
+            f"{row.fits:,}",
+        ]
+        for row in found.table.itertuples()
+    ]
+    header = ["model", "outcome", "certified ε", _score_name(found), "δ*", "fits"]
+    return Table(
+        header, lines, "llrrrr", "The score and δ* are estimates from the holdout, with no guarantee."
+    )
+
+
+def _remarks(found: Comparison) -> list[str]:
+    frontier, lines = found.frontier, list[str]()
+    if not frontier:
+        lines.append(
+            "No useful model is certified. Leave out ε to find each one's smallest, ask `diagnose` why they "
+            "move, or wrap one in `StabilizedClassifier` or `StabilizedRegressor`."
+        )
+    elif len(frontier) > 1:
+        lines.append(
+            Verbatim(f"{frontier[0]} is the most stable, and {frontier[-1]} scores best of the certified.")
+        )
+    else:
+        lines.append(Verbatim(f"No certified model is more stable than {frontier[0]}, or scores better."))
+    lines += [Verbatim(f"{name} has no score: {s.problem}") for name, s in found.scores.items() if s.problem]
+    return lines
+
+
+def _chart(found: Comparison) -> Chart:
+    table, first = found.table, next(iter(found.values()))
+    title, column = "ε against the score", "epsilon"
+    if not first.epsilon_found:
+        title, column = "Instability against the score", "instability"
+    table = table.dropna(subset=[column, "score"])
+    if table.empty:
+        return Chart(title, "No model has both figures. A score needs a holdout with labels.")
+    marks: list[Mark] = [
+        Points(label, part[column], part["score"], filled=filled, names=list(part.index))
+        for label, filled in (("certified", True), ("not certified", False))
+        if len(part := table[table["certified"] == filled])
+    ]
+    if first.epsilon_found:
+        best = table.loc[[name for name in found.frontier if name in table.index]]
+        marks.append(Line("", best[column], best["score"], "aside", "dashed"))
+        wide = 0 < 30 * table[column].min() < table[column].max()
+        x = Axis("certified ε", low=None if wide else 0, log=wide)
+    else:
+        marks.append(Rule(f"δ = {number(first.claim.delta)}", float(first.claim.delta), upright=True))
+        x = Axis("estimated chance of a move", low=0)
+    return Chart(title, "A better model lies further up and to the left.", x, Axis(_score_name(found)), marks)

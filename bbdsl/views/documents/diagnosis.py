@@ -1,0 +1,226 @@
+"""A diagnosis in plain words, with the advice that follows from its figures."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from attrs import asdict
+
+from bbdsl.phrases import counted
+from bbdsl.results.diagnosis import Cause, Diagnosis, Influence
+from bbdsl.views.chart import Axis, Bars, Chart
+from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, Verbatim, bulleted
+
+_NO_GUARANTEE = (
+    "A row that is found is a witness, but finding none proves nothing. A diagnosis is no certificate."
+)
+# A move this small beside that of a dropped row is rounding.
+_NEGLIGIBLE = 1e-3
+# A cause that moves this much beside a dropped row explains a good part of it.
+_COMPARABLE = 0.5
+
+
+def document(found: Diagnosis) -> Document:
+    headline, sentence = _finding(found)
+    causes, rows, to_do = _causes(found), _rows(found), bulleted("What to do", advice(found))
+    cost = Text(
+        f"Used {counted(found.used.fits, 'fit')}. Seed {found.facts.seed}. {_NO_GUARANTEE}", aside=True
+    )
+    failed = Text(f"{counted(found.failed, 'refit')} failed, and were passed over." if found.failed else "")
+    return Document(
+        f"Why {found.facts.algorithm} moves",
+        Banner("plain", headline, sentence),
+        [cost, failed, rows, causes, to_do],
+        _data(found),
+        body=lambda: [cost, failed, rows, *_row_chart(found), causes, _cause_chart(found), to_do],
+    )
+
+
+def _unit(found: Diagnosis) -> str:
+    return "group" if found.groups else "row"
+
+
+def _name(influence: Influence) -> str:
+    return f"row {influence.row}" if influence.group is None else f"group {influence.group}"
+
+
+def _finding(found: Diagnosis) -> tuple[str, str]:
+    unit, culprits, model = _unit(found), found.culprits, found.facts.algorithm
+    if not culprits:
+        sentence = f"No {unit} was found that moves {model} far more than the others do."
+        return f"No {unit} stands out", sentence
+    first = culprits[0]
+    headline = f"One {unit} stands out" if len(culprits) == 1 else f"{counted(len(culprits), unit)} stand out"
+    if first.times_typical == math.inf:
+        return (
+            headline,
+            f"{headline}: dropping {_name(first)} alone moves {model}, and a typical {unit} does not.",
+        )
+    return headline, (
+        f"{headline}: dropping {_name(first)} alone moves {model} {_times(first)} times as far as a typical "
+        f"{unit} does."
+    )
+
+
+def _times(influence: Influence) -> str:
+    times = influence.times_typical
+    return "∞" if times == math.inf else f"{times:,.0f}" if times >= 10 else f"{times:.1f}"
+
+
+def _has_epsilon(found: Diagnosis) -> bool:
+    return found.measure.has_epsilon and found.facts.output != "labels"
+
+
+def _moved_title(found: Diagnosis) -> str:
+    return f"moved > {found.epsilon:.3g}" if _has_epsilon(found) else "changed"
+
+
+def _rows(found: Diagnosis) -> Section:
+    lines = [
+        [
+            Verbatim(_name(each) + (" *" if each.stands_out else "")),
+            f"{each.move:.3g}",
+            f"{each.largest_move:.3g}",
+            f"{each.moved:.1%}",
+            _times(each),
+            Verbatim(", ".join(f"{name} = {cell:.6g}" for name, cell in each.odd_cells.items())),
+        ]
+        for each in found.rows
+    ]
+    header = ["without", "move", "largest", _moved_title(found), "× typical", "odd cells"]
+    note = "* stands out. Rows count from 0. A move is the root mean square over the holdout."
+    title = f"The most influential {_unit(found)}s found, each confirmed by a refit without it alone"
+    return Section(title, [Table(header, lines, "lrrrrl", note)])
+
+
+def _cause_names(found: Diagnosis) -> dict[str, str]:
+    return {
+        "drop": f"dropping a random {_unit(found)}",
+        "seed": "new seeds",
+        "order": "reordering the rows",
+        "repeat": "no change at all",
+    }
+
+
+def _causes(found: Diagnosis) -> Section:
+    header = ["change", "refits", "move", _moved_title(found), f"move that {found.delta:.0%} exceed"]
+    lines = [
+        [
+            _cause_names(found)[name],
+            f"{cause.refits:,}",
+            f"{cause.move:.3g}",
+            f"{cause.moved:.1%}",
+            f"{cause.epsilon_at_delta:.3g}",
+        ]
+        for name, cause in found.causes.items()
+    ]
+    columns = len(header) if _has_epsilon(found) else len(header) - 1
+    table = Table(header[:columns], [line[:columns] for line in lines], "lrrrr"[:columns])
+    return Section("What moves the predictions", [table], estimate=True)
+
+
+def _row_chart(found: Diagnosis) -> list[Block]:
+    if not found.rows:
+        return []
+    bars = Bars("", [_name(each) for each in found.rows], [each.move for each in found.rows])
+    caption = f"How far the holdout's predictions moved in a refit without that {_unit(found)} alone."
+    return [Chart(f"The most influential {_unit(found)}s", caption, Axis("move", low=0), marks=[bars])]
+
+
+def _cause_chart(found: Diagnosis) -> Chart:
+    names = [_cause_names(found)[name] for name in found.causes]
+    bars = Bars("", names, [cause.move for cause in found.causes.values()])
+    caption = "How far the holdout's predictions moved under each kind of change."
+    return Chart("The move by its cause", caption, Axis("move", low=0), marks=[bars], estimate=True)
+
+
+def advice(found: Diagnosis) -> list[str]:
+    drop = found.causes.get("drop")
+    if drop is None:
+        return [f"Every refit without a random {_unit(found)} failed. Run `certify` to see why."]
+    return [*_about_culprits(found), *_about_retraining(found, drop), _about_the_rest(found, drop)]
+
+
+def _about_culprits(found: Diagnosis) -> list[str]:
+    if not found.culprits:
+        return []
+    return [
+        Verbatim(
+            f"Check {', '.join(map(_name, found.culprits))} for a mistake. Mend or remove what is wrong; if all "
+            "is right, use a robust loss or transform the extreme column. A certificate speaks of a random "
+            f"{_unit(found)}, and can hold although one of them moves everything."
+        )
+    ]
+
+
+def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
+    def beside_a_drop(name: str) -> float:
+        move = found.causes[name].move if name in found.causes else 0.0
+        return move / drop.move if drop.move else math.inf if move else 0.0
+
+    def how_far(name: str) -> str:
+        ratio = beside_a_drop(name)
+        dropping = f"dropping a {_unit(found)}"
+        return (
+            f"although {dropping} does not"
+            if ratio == math.inf
+            else f"{ratio:.2g} times as far as {dropping} does"
+        )
+
+    if beside_a_drop("repeat") > _NEGLIGIBLE:
+        return [
+            f"A refit with no change at all moves the predictions {how_far('repeat')}, so the algorithm is not "
+            "reproducible. Draw all its randomness from its seed, and diagnose it again."
+        ]
+    lines = []
+    if beside_a_drop("seed") >= _COMPARABLE:
+        lines.append(
+            f"New seeds alone move the predictions {how_far('seed')}, so much of the instability is the "
+            "algorithm's own randomness. Average more of it: more trees, several seeds, or less subsampling."
+        )
+    if beside_a_drop("order") >= _COMPARABLE:
+        lines.append(
+            f"Reordering the rows alone moves the predictions {how_far('order')}. Dropping a row shifts all later "
+            "ones, which acts as a reshuffle. Average several fits, or fit until convergence."
+        )
+    return lines
+
+
+def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
+    dropping = f"Dropping a random {_unit(found)}"
+    cure = (
+        "regularize it (shallower trees, larger leaves, a stronger penalty) and choose with `compare`, or wrap it "
+        "in `StabilizedClassifier` or `StabilizedRegressor`"
+    )
+    if _has_epsilon(found) and not found.epsilon_given:
+        return (
+            f"{dropping} moves {found.delta:.0%} of predictions by more than about {found.epsilon:.2g}, so "
+            f"`certify` should find an ε a little above that. If that is too large, {cure}."
+        )
+    share = f"{dropping} moved {drop.moved:.1%} of predictions"
+    if drop.moved > found.delta:
+        return f"{share}, which is more than δ = {found.delta:g}. To lower that, {cure}."
+    return f"{share}, which is within δ = {found.delta:g}. Run `certify` for a guarantee."
+
+
+def _data(found: Diagnosis) -> dict[str, object]:
+    def figures(cause: Cause) -> dict[str, object]:
+        return asdict(cause, filter=lambda _, value: not isinstance(value, np.ndarray))
+
+    return {
+        "guarantee": None,
+        "rows": [
+            asdict(each) | {"group": None if each.group is None else str(each.group)} for each in found.rows
+        ],
+        "causes": {name: figures(cause) for name, cause in found.causes.items()},
+        "epsilon": found.epsilon,
+        "delta": found.delta,
+        "measure": str(found.measure),
+        "advice": advice(found),
+        "failed_rounds": found.failed,
+        "used": asdict(found.used),
+        "algorithm": found.facts.algorithm,
+        "output": found.facts.output,
+        "seed": found.facts.seed,
+    }
