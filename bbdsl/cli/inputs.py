@@ -3,24 +3,71 @@
 from __future__ import annotations
 
 import ast
+import os
+import re
 import shlex
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
+from attrs import fields_dict, frozen
 
 from bbdsl.cli import output
 from bbdsl.cli.options import by_name, together
+from bbdsl.phrases import counted, did_you_mean
+
+if TYPE_CHECKING:
+    from bbdsl.data.files.tables import Tables
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
+_OUTPUTS = ("auto", "values", "probabilities", "labels")
 _SHOWN_COLUMNS = 40
-_FILE = click.Path(dir_okay=False)
+# A folder is a table too, if it holds Parquet parts.
+_FILE = click.Path()
 
 
-def input_options(required: bool = True) -> Any:
+def _at_most_one(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(given) > 1:
+        hint = " To test several, use `bbdsl compare`." if param.name == "algorithm" else ""
+        raise click.UsageError(f"{param.opts[0]} is given {len(given)} times; this command takes one.{hint}")
+    return given[0] if given else None
+
+
+def _single(*names: str, **settings: Any) -> Any:
+    """An option that refuses to be repeated, where click would keep the last."""
+    return click.option(*names, multiple=True, callback=_at_most_one, **settings)
+
+
+def _output_name(ctx: click.Context, param: click.Parameter, text: str) -> str:
+    if text not in _OUTPUTS and ":" not in text:
+        known = f"give {', '.join(_OUTPUTS)} or file.py:function, not {text!r}. "
+        raise click.BadParameter((known + did_you_mean(text, _OUTPUTS)).strip())
+    return text
+
+
+holdout_option = _single(
+    "--holdout",
+    type=_FILE,
+    metavar="FILE",
+    help="Rows to compare predictions at, with or without the target.",
+)
+groups_option = _single("--groups", metavar="COLUMN", help="Drop whole groups, which this column names.")
+weight_option = _single("--sample-weight", metavar="COLUMN", help="The column of the rows' weights.")
+by_option = click.option(
+    "--by", metavar="COLUMN", multiple=True, help="Show the moves for each value of this column. Repeatable."
+)
+table_options = together(holdout_option, groups_option, weight_option)
+
+
+def input_options(required: bool = True, several: bool = False) -> Any:
+    """With `several`, --algorithm may be repeated."""
     option = click.option
+    named = "package.module:Name or file.py:name."
     return together(
-        option("--algorithm", metavar="A", help="package.module:Name or file.py:name."),
-        option("--command", "program", metavar="TEXT", help='A program as the algorithm: "Rscript fit.R".'),
+        option("--algorithm", metavar="A", multiple=True, help=f"{named} Repeatable, also as LABEL=A.")
+        if several
+        else _single("--algorithm", metavar="A", help=named),
+        _single("--command", "program", metavar="TEXT", help='A program as the algorithm: "Rscript fit.R".'),
         option(
             "--param",
             "params",
@@ -32,21 +79,24 @@ def input_options(required: bool = True) -> Any:
         option(
             "--output",
             "compared",
-            type=click.Choice(["auto", "values", "probabilities", "labels"]),
+            metavar="KIND",
             default="auto",
-            help="Which predictions to compare.",
+            callback=_output_name,
+            help="What to compare: auto, values, probabilities, labels, or file.py:function for a vector "
+            "that the function takes from the fitted model.",
         ),
-        option(
-            "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or xlsx file, or std:adult."
+        _single(
+            "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or Excel file, or std:adult."
         ),
         option("--target", metavar="COLUMN", multiple=True, required=required, help="The column to predict."),
-        option("--unlabeled", type=_FILE, help="A file of further rows, with no target."),
+        _single("--unlabeled", type=_FILE, help="A file of further rows, with no target."),
         option("--columns", metavar="A,B", multiple=True, help="Use only these columns."),
         option("--exclude", metavar="A,B", multiple=True, help="Leave these columns out."),
         option("--separator", metavar="C", help="The mark between cells, such as ';' or tab."),
         option("--decimal", metavar="C", help="The decimal mark."),
         option("--thousands", metavar="C", help="The mark between thousands."),
-        option("--encoding", metavar="NAME", help="The file's encoding (default utf-8)."),
+        option("--date-order", metavar="ORDER", help="dmy, mdy or ymd, for dates such as 01/02/03."),
+        option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
         option("--skip-rows", type=int, default=0, help="Lines above the header."),
         option("--sheet", metavar="NAME", help="The sheet of a workbook."),
         option("--missing", metavar="TEXT", multiple=True, help="A further mark of a missing cell."),
@@ -56,44 +106,90 @@ def input_options(required: bool = True) -> Any:
             metavar="NAME=TYPE",
             multiple=True,
             callback=by_name,
-            help="number, int, float, bool, text or category.",
+            help="number, int, float, bool, date, text or category.",
         ),
     )
 
 
-class Inputs(NamedTuple):
-    algorithm: Any
-    X: Any
-    y: Any
-    unlabeled: Any
-    output: str
+@frozen
+class Inputs:
+    # By label. Only a command with `input_options(several=True)` has more than one.
+    algorithms: dict[str, Any]
+    tables: Tables
+    output: str | Callable[[Any], Any]
     params: dict[str, Any]
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments of `certify` and its kin. A table or a column that was not asked for is left out."""
+        tables = self.tables
+        further = {
+            name: getattr(tables, name) for name in ("unlabeled", "holdout", "groups", "sample_weight")
+        }
+        return {
+            "algorithm": next(iter(self.algorithms.values())),
+            "X": tables.X,
+            "y": tables.y,
+            "output": self.output,
+            "params": self.params,
+            **{name: value for name, value in further.items() if value is not None},
+        }
+
+    _asdict = keywords
 
 
 def load_inputs(given: dict[str, Any]) -> Inputs:
     """Runs user code, whose printing goes to stderr from here on."""
-    from attrs import fields_dict
+    from bbdsl.data.files.options import ReadOptions
+    from bbdsl.data.files.tables import read_tables
 
-    from bbdsl.algorithms.command import Command
-    from bbdsl.algorithms.loading import load_algorithm
-    from bbdsl.data.files.reading import ReadOptions, read_tables
-
-    if (given["algorithm"] is None) == (given["program"] is None):
+    if bool(given["algorithm"]) == (given["program"] is not None):
         raise click.UsageError("Give one of --algorithm and --command.", click.get_current_context())
     output.reserve_stdout()
-    if given["program"] is None:
-        algorithm = load_algorithm(given["algorithm"])
-    else:
-        algorithm = Command(_arguments(given["program"]), timeout=given.get("timeout"))
-    options = ReadOptions(**{name: given[name] for name in fields_dict(ReadOptions)})
-    X, y, unlabeled = read_tables(
-        given["data"], target=given["target"], unlabeled=given["unlabeled"], options=options
+    algorithms, compared = _algorithms(given), _output(given["compared"])
+    tables = read_tables(
+        given["data"],
+        target=given["target"],
+        options=ReadOptions(**{name: given[name] for name in fields_dict(ReadOptions)}),
+        **{name: given.get(name) for name in ("unlabeled", "holdout", "groups", "sample_weight", "by")},
     )
-    output.note(describe_table(given["data"], X, y))
-    if unlabeled is not None:
-        output.note(f"Read {len(unlabeled):,} unlabelled rows from {given['unlabeled']}.")
+    output.note(describe_table(given["data"], tables.X, tables.y))
+    if tables.unlabeled is not None:
+        output.note(f"Read {counted(len(tables.unlabeled), 'unlabelled row')} from {given['unlabeled']}.")
+    if tables.holdout is not None:
+        labels = "without" if tables.holdout[1] is None else "with"
+        rows = counted(len(tables.holdout[0]), "holdout row")
+        output.note(f"Read {rows} from {given['holdout']}, {labels} the target.")
     params = {name: _python_value(text) for name, text in given["params"].items()}
-    return Inputs(algorithm, X, y, unlabeled, given["compared"], params)
+    return Inputs(algorithms, tables, compared, params)
+
+
+def _algorithms(given: dict[str, Any]) -> dict[str, Any]:
+    from bbdsl.algorithms.command import Command
+    from bbdsl.algorithms.loading import load_algorithm
+
+    if given["program"] is not None:
+        return {given["program"]: Command(_arguments(given["program"]), timeout=given.get("timeout"))}
+    if isinstance(given["algorithm"], str):
+        return {given["algorithm"]: load_algorithm(given["algorithm"])}
+    algorithms = {}
+    for text in given["algorithm"]:
+        labelled = re.fullmatch(r"([^:/\\(=]+)=(.+)", text)
+        label, reference = labelled.groups() if labelled else (text, text)
+        if label in algorithms:
+            raise click.UsageError(f"--algorithm {label} is given twice.")
+        algorithms[label] = load_algorithm(reference)
+    return algorithms
+
+
+def _output(name: str) -> str | Callable[[Any], Any]:
+    from bbdsl.algorithms.loading import load_algorithm
+
+    if name in _OUTPUTS:
+        return name
+    function = load_algorithm(name)
+    if not callable(function):
+        raise click.BadParameter(f"{name} is not a function of the fitted model.", param_hint="--output")
+    return function
 
 
 def describe_table(name: str, X: Any, y: Any) -> str:
@@ -105,6 +201,7 @@ def _schema(table: Any) -> str:
     groups: dict[str, list[str]] = {}
     for name, dtype in dtypes.items():
         kind = {"str": "text", "string": "text", "object": "text"}.get(dtype.name, dtype.name)
+        kind = "date" if dtype.kind == "M" else kind
         groups.setdefault(kind, []).append(str(name))
     return "\n     ".join(
         ", ".join(names[:_SHOWN_COLUMNS])
@@ -115,8 +212,11 @@ def _schema(table: Any) -> str:
 
 
 def _arguments(text: str) -> list[str]:
+    """Split as a shell would, except that a backslash escapes only a quotation mark or, on Unix, a space."""
+    escaped = '"' if os.name == "nt" else "\"' "
+    protected = re.sub(rf"\\(?![{escaped}])", "\0", text)
     try:
-        return shlex.split(text)
+        return [word.replace("\0", "\\") for word in shlex.split(protected)]
     except ValueError as error:
         raise click.BadParameter(f"{error}.", param_hint="--command") from error
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import converters, field, frozen
 
 from bbdsl.errors import DataError
 
-COLUMN_TYPES = ("number", "int", "float", "bool", "text", "category")
+COLUMN_TYPES = ("number", "int", "float", "bool", "date", "text", "category")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _TYPE_ALIASES = {"str": "text", "string": "text", "integer": "int", "real": "float", "boolean": "bool"}
 _MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
@@ -41,6 +42,8 @@ class ReadOptions:
     # None: a point, but a column that may as well have points between its thousands is refused.
     decimal: str | None = field(default=None, converter=_mark)
     thousands: str | None = field(default=None, converter=_mark)
+    # None: the only one that all the dates of a column allow.
+    date_order: str | None = field(default=None, converter=converters.optional(str.lower))
     encoding: str | None = None
     skip_rows: int = 0
     sheet: str | None = None
@@ -56,6 +59,8 @@ class ReadOptions:
                 raise DataError(f"--{name} takes one punctuation mark, or 'tab' or 'space', not {mark!r}.")
         if self.thousands == self.decimal_mark:
             raise DataError("--decimal and --thousands must differ.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise DataError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
         if self.skip_rows < 0:
             raise DataError("--skip-rows cannot be negative.")
         for name, kind in self.column_types.items():
