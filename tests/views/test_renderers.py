@@ -15,7 +15,7 @@ from tests.views.support import MARKUP, Page
 HOSTILE = Verbatim("$\\nope_$ <img src=x> `a`")
 
 
-@frozen
+@frozen(repr=False)
 class Example(Shown):
     made: Document
 
