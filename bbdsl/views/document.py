@@ -79,12 +79,17 @@ class Code:
     script: bool = False
 
 
+def present(blocks: Iterable[Block]) -> tuple[Block, ...]:
+    """The blocks that hold something, so that a builder need not ask before it adds one."""
+    return tuple(block for block in blocks if not _is_empty(block))
+
+
 @frozen
 class Section:
     """One with nothing in it is left out. One of `estimate`s is marked as having no guarantee."""
 
     title: str
-    blocks: Sequence[Block] = field(converter=lambda blocks: present(blocks))
+    blocks: Sequence[Block] = field(converter=present)
     estimate: bool = False
 
 
@@ -101,7 +106,7 @@ class Document:
 
     title: str
     banner: Banner | None
-    summary: Sequence[Block] = field(converter=lambda blocks: present(blocks))
+    summary: Sequence[Block] = field(converter=present)
     data: Mapping[str, object] | Callable[[], Mapping[str, object]]
     body: Callable[[], Iterable[Block]] | None = None
     appendix: Callable[[], Iterable[Block]] = tuple
@@ -121,11 +126,6 @@ class Document:
 
 def bulleted(title: str, items: Iterable[str], estimate: bool = False) -> Section:
     return Section(title, [Bullets(list(items))], estimate)
-
-
-def present(blocks: Iterable[Block]) -> tuple[Block, ...]:
-    """The blocks that hold something, so that a builder need not ask before it adds one."""
-    return tuple(block for block in blocks if not _is_empty(block))
 
 
 def _is_empty(block: Block) -> bool:

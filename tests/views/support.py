@@ -39,3 +39,7 @@ def fails_at_times(X, y, seed):
     if seed % 2:
         raise ValueError(MARKUP)
     return least_squares(X, y, seed)
+
+
+def constant(X, y, seed):
+    return lambda X: [1.0] * len(X)

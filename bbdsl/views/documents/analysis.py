@@ -26,7 +26,7 @@ _NO_CERTIFICATE = "This is a check of the script, not a certificate. No algorith
 
 
 def document(analysis: Analysis) -> Document:
-    summary = [Facts(list(_facts(analysis))), _diagnostics(analysis)]
+    summary: list[Block] = [Facts(list(_facts(analysis))), _diagnostics(analysis)]
 
     def body() -> Iterator[Block]:
         yield Text(_NO_CERTIFICATE, aside=True)
@@ -179,7 +179,11 @@ def cost_section(analysis: Analysis, used: Used | None = None) -> Section:
 
 def script_section(analysis: Analysis, values: Mapping[str, object]) -> Section:
     """The script of a run."""
-    blocks = [Text(validity(analysis)), _diagnostics(analysis), *script_blocks(analysis.source, values)]
+    blocks: list[Block] = [
+        Text(validity(analysis)),
+        _diagnostics(analysis),
+        *script_blocks(analysis.source, values),
+    ]
     return Section("The script", blocks)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bbdsl.phrases import listed
 from bbdsl.results.replay import Replay
 from bbdsl.views.chart import Axis, Chart, Line, Points
-from bbdsl.views.document import Banner, Document, Facts, Text
+from bbdsl.views.document import Banner, Block, Document, Facts, Text
 
 _SHOWN = 8
 _MOST_DOTS = 1_000
@@ -21,7 +21,7 @@ def document(replay: Replay) -> Document:
         "predictions": found.predictions.tolist(),
         "recorded": None if found.recorded is None else found.recorded.tolist(),
     }
-    summary = [
+    summary: list[Block] = [
         Text(f"Round {found.number} (script line {found.line}, seed {found.seed}) was fitted again."),
         Facts([(name, listed(items, _SHOWN)) for name, items in lists.items() if items]),
     ]
