@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.options import SCRIPT, json_option, report_option, set_option
+from bbdsl.cli.options import SCRIPT, json_option, set_option
 
 
 @click.command("check")
@@ -19,14 +19,14 @@ from bbdsl.cli.options import SCRIPT, json_option, report_option, set_option
     help="github prints annotations for GitHub Actions; sarif prints a SARIF 2.1.0 log.",
 )
 @set_option
-@report_option
+@output.report_option
 @json_option
 def command(
     scripts: tuple[str, ...],
     at: float | None,
     values: dict[str, str],
     form: str,
-    report: str | None,
+    report: output.Report | None,
     as_json: bool,
 ) -> int:
     """Check scripts: types, cost, validity and power. Needs no data and runs no user code.

@@ -57,28 +57,3 @@ class Shown:
         from bbdsl.views.renderers.html import as_fragment
 
         return as_fragment(self.document())
-
-
-class Viewable:
-    __slots__ = ()
-
-    def plot(self: Any) -> Figure:
-        """Its charts side by side: power under the ceiling, and for a run the ε–δ curve and the evidence."""
-        from bbdsl.views.publishing import plot
-
-        return plot(self)
-
-    def _repr_html_(self: Any) -> str:
-        from bbdsl.views.publishing import view
-
-        return view(self)
-
-
-class Reportable(Viewable):
-    __slots__ = ()
-
-    def report(self: Any, path: str | os.PathLike[str]) -> None:
-        """Writes one self-contained HTML page. It replaces an earlier report, and no other file."""
-        from bbdsl.views.publishing import write
-
-        write(path, self)

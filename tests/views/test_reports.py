@@ -12,7 +12,7 @@ from PIL import Image
 
 import bbdsl
 from bbdsl.cli import main
-from bbdsl.views.run_charts import has_bound
+from bbdsl.views.documents.curve import has_bound
 from tests.api.support import least_squares, table
 from tests.views.support import EXAMPLES, MARKUP, Page
 
@@ -46,12 +46,12 @@ def test_a_report_holds_what_a_validator_files(run, report):
         result.verdict,
         "independent draws",
         "The bound is pointwise",
-        f"Labelled rows{result.used.labeled:,}",
+        f"Labelled rows {result.used.labeled:,}",
         f"{result.analysis.power.theorem.binding} binds",
-        f"{largest.distance:.4g} {largest.dropped_row}",
+        f"{largest.dropped_row} {largest.round} {largest.distance:.4g}",
         "certify when e.rejects",
         f"bbdsl {bbdsl.__version__}",
-        "seed0",
+        f"Seed of the test {result.seed}",
         hashlib.sha256(result.test.source.encode()).hexdigest(),
         result.facts.hashes["data"],
     ]

@@ -1,1 +1,0 @@
-"""Empty, until views/pages.py no longer imports it."""
