@@ -41,7 +41,7 @@ def test_a_long_run_keeps_a_journal_that_only_an_unfinished_run_resumes(cli, fol
         "    return lambda X: X['a']\n"
     )
     assert json.loads(cli(f"{CERTIFY} {RIDGE} --epsilon 3").stdout)["journal"] is None
-    monkeypatch.setattr("bbdsl.api.running.LONG_RUN_SECONDS", 0.0)
+    monkeypatch.setattr("bbdsl.runtime.journal.unasked.LONG_RUN_SECONDS", 0.0)
     line = f"{CERTIFY} --algorithm flaky.py:fit --epsilon 1"
     broken = cli(line)
     assert (broken.exit_code, str(folder / "state" / "bbdsl") in broken.stderr) == (130, True)

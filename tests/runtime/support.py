@@ -4,6 +4,8 @@ import random
 import time
 
 import numpy as np
+import psutil
+import pytest
 
 from bbdsl.algorithms.learner import Learner
 from bbdsl.checker.script import check_script
@@ -51,6 +53,36 @@ def run(body, algorithm=None, overrides=None, dataset=None, output="auto", **opt
     learner = Learner.of(algorithm or shifted_mean, dataset, output)
     checked = program(body, overrides)
     return run_program(checked, dataset, learner, source=HEADER + body, overrides=overrides, **options)
+
+
+def interrupt_at(fits):
+    def progress(used, most_fits=None):
+        if used.fits == fits:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def interrupted(body, algorithm, path, fits, **options):
+    with pytest.raises(KeyboardInterrupt):
+        run(body, algorithm, journal=path, progress=interrupt_at(fits), **options)
+
+
+def whole_table(rows=300):
+    """X and y for a claim about this table. Column 0 holds each row's position."""
+    noise = np.random.default_rng(0).normal(size=(rows, 2))
+    return np.column_stack([np.arange(float(rows)), noise[:, 0]]), noise[:, 1]
+
+
+def has_ended(pid):
+    for _ in range(200):
+        try:
+            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.05)
+    return False
 
 
 class Line:

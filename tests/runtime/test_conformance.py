@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+import bbdsl
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.fits import Backend, RoundError
@@ -23,6 +24,7 @@ from tests.runtime.support import (
     run,
     shifted_mean,
     table,
+    whole_table,
 )
 
 
@@ -154,3 +156,11 @@ def test_inputs_are_writable_copies_and_global_generators_are_seeded(backend):
         return shifted_mean(X, y, seed)
 
     assert run(SEQUENTIAL, careless, **backend) == run(SEQUENTIAL, careless)
+
+
+@pytest.mark.parametrize("change", [{}, {"change": "seed"}, {"groups": np.arange(300) // 3}])
+def test_a_claim_about_the_table_gives_the_same_record(backend, change, tmp_path):
+    certify = partial(bbdsl.certify, shifted_mean, *whole_table(), epsilon=0.2, **change)
+    expected, found = certify(jobs=1), certify(journal=tmp_path / "journal", **backend)
+    assert found.record == expected.record == bbdsl.verify(tmp_path / "journal").record
+    assert found.model.coef_.tolist() == expected.model.coef_.tolist()

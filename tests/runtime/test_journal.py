@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import bbdsl
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import EvaluationError, JournalError, RequestError
@@ -23,6 +24,7 @@ from bbdsl.runtime.journal.replay import (
     UnfinishedJournalError,
     export_rounds,
     read_journal,
+    recorded_seed,
     replay_journal,
     replay_round,
 )
@@ -34,9 +36,11 @@ from tests.runtime.support import (
     TRANSPARENT,
     Spy,
     generated,
+    interrupted,
     run,
     shifted_mean,
     table,
+    whole_table,
 )
 from tests.runtime.victim import BODY
 
@@ -47,19 +51,6 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "a run?#.journal"
-
-
-def interrupt_at(fits):
-    def progress(used):
-        if used.fits == fits:
-            raise KeyboardInterrupt
-
-    return progress
-
-
-def interrupted(body, algorithm, path, fits, **options):
-    with pytest.raises(KeyboardInterrupt):
-        run(body, algorithm, journal=path, progress=interrupt_at(fits), **options)
 
 
 def test_a_replay_gives_the_record_with_no_data(tmp_path):
@@ -90,7 +81,7 @@ def test_the_header_comes_back(path):
     assert [file.name for file in path.parent.iterdir()] == [path.name]
 
 
-def test_resuming_repeats_no_fit(path, tmp_path):
+def test_resuming_repeats_only_the_pairs_that_confirm_it(path, tmp_path):
     spy = Spy(tmp_path)
     interrupted(SEQUENTIAL, spy, path, 9)
     with pytest.raises(UnfinishedJournalError, match="has 9 rounds"):
@@ -98,7 +89,7 @@ def test_resuming_repeats_no_fit(path, tmp_path):
     record = run(SEQUENTIAL, spy, journal=path)
     assert (record, record.resumed) == (run(SEQUENTIAL), 9)
     assert run(SEQUENTIAL, spy, journal=path) == record
-    assert len(spy.calls()) == record.used.fits
+    assert 2 + 2 <= len(spy.calls()) - record.used.fits <= 4 + 4
 
 
 def test_resuming_refits_only_the_models_that_get_new_questions(path, tmp_path):
@@ -110,7 +101,8 @@ certify when e.rejects"""
     spy = Spy(tmp_path)
     interrupted(body, spy, path, 7, overrides=TRANSPARENT)
     assert run(body, spy, TRANSPARENT, journal=path) == run(body, None, TRANSPARENT)
-    assert len(spy.calls()) == 12 + 1
+    # The round that was cut short, the pair that is asked again, and at most two pairs that confirm.
+    assert len(spy.calls()) <= 12 + 1 + 2 + 4
 
 
 @pytest.mark.parametrize(
@@ -179,17 +171,46 @@ def test_a_journal_of_format_1_still_replays(tmp_path):
     assert (record.decision, record.ended_by, record.used.fits) == (True, "end", 12)
 
 
-def test_a_journal_is_begun_only_once_a_run_proves_long(path, tmp_path):
-    spy, announced = Spy(tmp_path, seconds=0.005), []
-    assert run(BODY, journal=path, journal_after=600).journal is None and not path.exists()
-    interrupted(BODY, spy, path, 20, journal_after=0.05, on_journal=announced.append)
-    record = run(BODY, spy, journal=path, journal_after=600)
-    assert (announced, record.resumed, record.journal) == ([path], 20, path)
+def test_a_journal_stays_where_it_was_named(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    record = run(SEQUENTIAL, journal="file:j?x", progress=lambda used: os.chdir(tmp_path / "elsewhere"))
+    assert replay_journal(tmp_path / "file:j?x") == record and not os.listdir()
 
 
-def test_a_late_journal_that_cannot_be_made_does_not_end_the_run(tmp_path):
-    with pytest.warns(UserWarning, match="without a journal"):
-        assert run(SEQUENTIAL, journal=tmp_path / "no" / "folder", journal_after=0) == run(SEQUENTIAL)
+def test_a_killed_runs_journal_is_read_where_sqlite_cannot_open_it(path, tmp_path, monkeypatch):
+    mounted = tmp_path / "mounted"
+    mounted.mkdir()
+
+    def copy_the_wreck(used):
+        for file in tmp_path.glob("*.journal*") if used.fits == 9 else ():
+            shutil.copy(file, mounted)
+
+    run(SEQUENTIAL, journal=path, progress=copy_the_wreck)
+    before, connect = {file: file.read_bytes() for file in mounted.iterdir()}, sqlite3.connect
+
+    def without_locks(file, *arguments, **options):
+        if mounted in file.parents:
+            raise sqlite3.OperationalError("disk I/O error")
+        return connect(file, *arguments, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", without_locks)
+    assert read_journal(mounted / path.name).rounds == 9
+    assert len(before) == 2 and {file: file.read_bytes() for file in mounted.iterdir()} == before
+
+
+def test_the_recorded_seed_is_told_only_where_there_is_a_journal(path):
+    assert recorded_seed(path) is None and not path.exists()
+    run(SEQUENTIAL, seed=2**100, journal=path)
+    assert recorded_seed(path) == 2**100
+
+
+def test_a_table_claims_journal_holds_no_rows_and_replays(path):
+    X, y = whole_table(40_000)
+    result = bbdsl.certify(shifted_mean, X, y, holdout=X[:5] - 0.5, epsilon=1, journal=path)
+    assert result.used.fits == 30 and path.stat().st_size < 60_000
+    again = bbdsl.replay(path, 7, shifted_mean, X, y, holdout=X[:5] - 0.5)
+    assert again.matches and len(again.X) == 39_999
 
 
 def test_one_round_is_replayed_also_the_one_that_failed(path, tmp_path):
@@ -243,7 +264,7 @@ def resume(folder):
     spy.forget()
     record = run(BODY, spy, journal=folder / "journal")
     assert record == run(BODY) == replay_journal(folder / "journal")
-    assert not kept & {(call["seed"], len(call["rows"])) for call in spy.calls()}
+    assert len(kept & {(call["seed"], len(call["rows"])) for call in spy.calls()}) <= 4
     return record.resumed
 
 

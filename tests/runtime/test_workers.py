@@ -3,8 +3,8 @@ import pickle
 import signal
 import subprocess
 import sys
-import threading
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -15,13 +15,27 @@ import pytest
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
+import bbdsl
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import AlgorithmError, RunError
-from bbdsl.runtime.backends import large_tables, automatic
+from bbdsl.errors import RunError
+from bbdsl.rows import Rows
+from bbdsl.runtime.backends import automatic, large_tables, memory
 from bbdsl.runtime.backends.job import Job
-from bbdsl.runtime.fits import RoundError
-from tests.runtime.support import PAIR, SEQUENTIAL, TRANSPARENT, Spy, run, shifted_mean
+from bbdsl.runtime.fits import Fit, RoundError
+from bbdsl.runtime.run import open_backend, run_program
+from tests.runtime.support import (
+    PAIR,
+    SEQUENTIAL,
+    TRANSPARENT,
+    Spy,
+    has_ended,
+    program,
+    run,
+    shifted_mean,
+    table,
+    whole_table,
+)
 
 FORTY = f"repeat 20 {{{PAIR}}}\ncertify when true"
 
@@ -57,17 +71,6 @@ def test_a_time_out_with_one_job_ends_the_fit_and_its_children(tmp_path):
     with pytest.raises(RoundError, match=r"timed out.*\nRound 27 "):
         run(FORTY, Spy(tmp_path, trouble=at_round_27(hang)), timeout=1.5)
     assert has_ended(int((tmp_path / "pid").read_text()))
-
-
-def has_ended(pid):
-    for _ in range(200):
-        try:
-            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.05)
-    return False
 
 
 def test_a_run_resumes_after_a_dead_worker(tmp_path):
@@ -137,18 +140,124 @@ def test_auto_moves_slow_fits_to_workers_and_keeps_cheap_ones(tmp_path, monkeypa
     assert spy.calls()[-1]["pid"] != os.getpid()
 
 
-def test_an_algorithm_that_cannot_be_sent(monkeypatch):
-    lock = threading.Lock()
+class Homebound:
+    """Can be copied within the process that made it, but not loaded in another."""
 
-    def locked(X, y, seed):
-        with lock:
-            time.sleep(0.001)
-            return shifted_mean(X, y, seed)
+    def __init__(self):
+        self.home = os.getpid()
 
-    with pytest.raises(AlgorithmError, match="cannot be sent"):
-        run(FORTY, locked, jobs=2)
+    def __setstate__(self, state):
+        assert state["home"] == os.getpid(), "not here"
+        vars(self).update(state)
+
+    def __call__(self, X, y, seed):
+        time.sleep(0.02)
+        return shifted_mean(X, y, seed)
+
+
+def test_an_algorithm_that_workers_cannot_load_stays_here_under_auto(monkeypatch):
+    with pytest.raises(RunError, match=r"cannot load.*not here"):
+        run(FORTY, Homebound(), jobs=2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     monkeypatch.setattr(automatic, "START_SECONDS", 0.0)
-    assert run(FORTY, locked, jobs="auto") == run(FORTY)
+    assert run(FORTY, Homebound(), jobs="auto") == run(FORTY)
+
+
+@pytest.mark.parametrize(("free", "timeout", "processes"), [(0, None, 1), (0, 60, 1), (2**40, None, 3)])
+def test_auto_starts_only_the_workers_that_memory_holds(tmp_path, monkeypatch, free, timeout, processes):
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    monkeypatch.setattr(automatic, "START_SECONDS", 0.0)
+    monkeypatch.setattr(memory, "available", lambda: free)
+    spy = Spy(tmp_path, seconds=0.02)
+    run(FORTY, spy, jobs="auto", timeout=timeout)
+    assert min(processes, 2) <= len({call["pid"] for call in spy.calls()}) <= processes
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "names"),
+    [
+        ("0::/pod/app", "pod", ("memory.max", "memory.current", "inactive_file")),
+        (
+            "3:cpu:/\n4:memory:/hidden",
+            "memory",
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ),
+    ],
+)
+def test_a_containers_limit_on_memory_counts(tmp_path, membership, folder, names):
+    limit, used, cache = names
+    files = {limit: "1000", used: "700", "memory.stat": f"anon 5\n{cache} 200\n", f"app/{limit}": "max"}
+    for name, text in {**files, tmp_path / "proc/self/cgroup": membership}.items():
+        file = tmp_path / "sys/fs/cgroup" / folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    assert memory.available(tmp_path) == 500
+
+
+def test_a_fits_memory_is_seen_though_it_is_freed():
+    with memory.Growth() as growth:
+        held = np.ones(80 << 17)
+        time.sleep(0.5)
+        del held
+    assert growth.peak > 60 << 20
+
+
+@pytest.mark.parametrize("jobs", [2, 4])
+def test_where_nothing_moves_few_fits_are_wasted(tmp_path, jobs):
+    spy = Spy(tmp_path, seconds=0.01)
+    result = bbdsl.certify(spy, *whole_table(), epsilon=1, jobs=jobs)
+    assert result.certified and result.used.fits == 30
+    assert len(spy.calls()) <= 33
+
+
+def test_a_round_on_a_whole_table_travels_as_a_few_numbers():
+    X, y = whole_table(50_000)
+    job = Job.of(Learner.of(shifted_mean, Dataset.of_table(X, y, seed=0)), False)
+    everything = np.arange(48_000)
+    resample = np.random.default_rng(0).choice(48_000, 48_000)
+    for index, most_bytes in [(np.delete(everything, [0, 7, 900]), 1_000), (resample, 100_000)]:
+        sent = pickle.dumps(job.task(Fit(1, None, Rows(index), 0.0, 0, Rows(everything[:2_000] + 48_000))))
+        assert len(sent) < most_bytes
+        assert pickle.loads(sent).data.index.tobytes() == index.tobytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere each worker has its own copy.")
+def test_workers_share_one_copy_of_the_table():
+    def fit(X, y, seed):
+        sizes = [part.size for part in psutil.Process().memory_maps() if "bbdsl-table" in part.path]
+        return lambda points: np.full(len(points), sum(sizes))
+
+    X, y = whole_table(50_000)
+    learner = Learner.of(fit, Dataset.of_table(X, y, X[:1] - 1, seed=0))
+    with open_backend(learner, jobs=2) as backend:
+        round_ = Fit(1, None, Rows(np.arange(9)), 0.0, 0, Rows(np.arange(1)))
+        backend.submit(round_)
+        backend.wait(round_)
+    assert round_.result[0] >= X.nbytes + y.nbytes
+
+
+def test_warnings_come_back_from_workers_and_journals(tmp_path):
+    def fit(X, y, seed):
+        warnings.warn("few rows", stacklevel=1)
+        return shifted_mean(X, y, seed)
+
+    dataset = table()
+    for jobs in (2, 1):
+        learner = Learner.of(fit, dataset)
+        run_program(program(FORTY), dataset, learner, source=FORTY, jobs=jobs, journal=tmp_path / "journal")
+        assert learner.warnings == {"UserWarning: few rows": 40}
+
+
+def test_a_script_with_no_main_guard_runs_once(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import bbdsl, numpy as np\n"
+        "print('started')\n"
+        "X = np.random.default_rng(0).normal(size=(200, 2))\n"
+        "fit = lambda X, y, seed: lambda points: points[:, 0] + y.mean()\n"
+        "print(bbdsl.certify(fit, X, X[:, 1], epsilon=1, jobs=2).certified)\n"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "job.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("started\nTrue\n", "")
 
 
 def test_workers_run_the_module_as_this_process_holds_it(tmp_path, monkeypatch):

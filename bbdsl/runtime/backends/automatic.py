@@ -64,10 +64,10 @@ class Automatic(Processes):
         """With `wait`, another fit here would take longer than the workers' start."""
         if not self._tried:
             self._tried = True
-            # Sharing the table takes a copy of it, which is no larger than what a fit on all of it took.
-            if self._affordable(unshared_bytes=0) < 2:
+            # Asked twice, since the shared copy of the table takes memory too.
+            if _affordable(self._fit_bytes, unshared_bytes=0) < 2:
                 return
-            workers = min(self.workers, self._affordable(self.shared_job().unshared_bytes))
+            workers = min(self.workers, _affordable(self._fit_bytes, self.shared_job().unshared_bytes))
             if workers < 2:
                 self.close(finished=False)
                 return
@@ -78,7 +78,24 @@ class Automatic(Processes):
             self.listen(None)
         self._parallel = any(worker.ready for worker in self.crew)
 
-    def _affordable(self, unshared_bytes: int) -> int:
-        # Unpickled objects take several times the room of their pickle.
-        each = _WORKER_BYTES + 4 * unshared_bytes + _MARGIN * self._fit_bytes
-        return int(memory.available() / each)
+
+class Growing(Processes):
+    """With a time-out no fit may run here. So one worker shows how many more the memory holds."""
+
+    def __init__(self, learner: Learner, keep_models: bool, workers: int, timeout: float) -> None:
+        super().__init__(learner, keep_models, 1, timeout)
+        self._cores: int | None = workers
+
+    def submit(self, fit: Fit) -> None:
+        if self._cores is None:
+            super().submit(fit)
+            return
+        with memory.Growth() as growth:
+            super().submit(fit)
+            self.wait(fit)
+        self.workers, self._cores = max(1, min(self._cores, _affordable(growth.peak, 0))), None
+
+
+def _affordable(fit_bytes: int, unshared_bytes: int) -> int:
+    # Unpickled objects take several times the room of their pickle.
+    return int(memory.available() / (_WORKER_BYTES + 4 * unshared_bytes + _MARGIN * fit_bytes))

@@ -47,21 +47,25 @@ class Growth:
     def __enter__(self) -> Growth:
         self.peak = 0
         self._process = psutil.Process()
-        self._before = self._process.memory_info().rss
+        self._before = self._resident()
         self._done = threading.Event()
         self._sampler = threading.Thread(target=self._sample, daemon=True)
         self._sampler.start()
         return self
 
+    def _resident(self) -> int:
+        total = 0
+        for member in (self._process, *self._process.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += member.memory_info().rss
+        return total
+
     def _sample(self) -> None:
         pause = _SAMPLE_SECONDS
         while not self._done.wait(pause):
-            with suppress(psutil.Error):
-                family = [self._process, *self._process.children(recursive=True)]
-                self.peak = max(self.peak, sum(member.memory_info().rss for member in family) - self._before)
+            self.peak = max(self.peak, self._resident() - self._before)
             pause = min(1.05 * pause, 0.25)
 
     def __exit__(self, *_: object) -> None:
         self._done.set()
         self._sampler.join()
-        self.peak = max(self.peak, self._process.memory_info().rss - self._before)

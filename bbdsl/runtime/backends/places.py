@@ -76,7 +76,7 @@ class Places:
     def _on_this_machine(self, learner: Learner, keep_models: bool) -> Backend:
         if self.jobs == 1 and self.timeout is None:
             return Backend(learner, keep_models)
-        from bbdsl.runtime.backends.automatic import Automatic
+        from bbdsl.runtime.backends.automatic import Automatic, Growing
         from bbdsl.runtime.backends.processes import Processes
 
         workers = process.session.cores() if self.jobs in ("auto", -1) else int(self.jobs)
@@ -84,7 +84,7 @@ class Places:
             return Processes(learner, keep_models, workers, self.timeout)
         if self.timeout is not None:
             # Only a fit in another process can be ended.
-            return Processes(learner, keep_models, workers, self.timeout)
+            return Growing(learner, keep_models, workers, self.timeout)
         # A model may not survive the way back from a worker, which a default must not risk.
         if workers == 1 or keep_models:
             return Backend(learner, keep_models)
