@@ -1,11 +1,10 @@
 """What workers gain, and how a run scales with its table.
 
-python benchmarks/parallel.py [speed] [schedule] [scale]
+python benchmarks/parallel.py [whole] [speed] [schedule] [scale] [--rows 1000000]
 """
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -64,8 +63,61 @@ def timed(action: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def without_warm_workers() -> None:
-    # A worker is not used again once the environment has changed.
-    os.environ["BENCHMARK_RUN"] = str(time.time_ns())
+    from bbdsl.runtime.backends.worker import end_idle_workers
+
+    end_idle_workers()
+
+
+def logged(model: Any, log: str, X: Any, y: Any, seed: int) -> Any:
+    """The model as a function, which appends to the log the seconds spent in the model itself."""
+    from sklearn.base import clone
+
+    def clocked(call: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        result = call(*arguments)
+        with open(log, "a") as file:
+            print(time.perf_counter() - started, file=file)
+        return result
+
+    return partial(clocked, clocked(clone(model).fit, X, y).predict)
+
+
+def binomial_loop_seconds(model: Any, X: Any, y: Any, holdout: Any) -> float:
+    """A full fit and 175 refits that each drop a row, on the model's own threads, from timing a few."""
+    from sklearn.base import clone
+
+    def refit(row: int) -> None:
+        clone(model).fit(np.delete(X, row, axis=0), np.delete(y, row)).predict(holdout[row : row + 1])
+
+    with threadpool_limits(psutil.cpu_count()):
+        refit(0)
+        return (BLOCKS + 1) * float(np.mean([timed(partial(refit, row)) for row in range(1, 6)]))
+
+
+def whole(rows: int) -> None:
+    """A claim about a table of 50 columns, with an ε at which nothing moves."""
+    from lightgbm import LGBMRegressor
+    from sklearn.linear_model import Ridge
+
+    X, y = table(rows + 2_000, 50)
+    X, y, holdout = X[:rows], y[:rows], X[rows:]
+    certify = partial(bbdsl.certify, X=X, y=y, holdout=holdout, epsilon=1)
+    for model in (Ridge(), LGBMRegressor(verbose=-1)):
+        print(f"{type(model).__name__} on {rows:,} rows by 50 columns")
+        with tempfile.TemporaryDirectory() as folder:
+            log = str(Path(folder, "seconds"))
+            total = timed(partial(certify, partial(logged, model, log), jobs=1))
+            fits = np.loadtxt(log).sum()
+        print(f"  one job: the fits take {fits:.1f} s, and bbdsl {total / fits - 1:.1%} more")
+        loop = binomial_loop_seconds(model, X, y, holdout)
+        without_warm_workers()
+        started = time.perf_counter()
+        record = certify(model).record
+        seconds = time.perf_counter() - started
+        print(
+            f"  by default: {seconds:.1f} s, {record.used.fits} fits and {record.discarded.fits} discarded; "
+            f"{loop / seconds:.1f}x sooner than the plain loop's {loop:.0f} s"
+        )
 
 
 def speed() -> None:
@@ -164,16 +216,15 @@ def peak_memory(arguments: list[str]) -> int:
     return peak
 
 
-PARTS = {"speed": speed, "schedule": schedule, "scale": scale}
-
-
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-def main(parts: tuple[str, ...]) -> None:
+@click.argument("names", nargs=-1, type=click.Choice(["whole", "speed", "schedule", "scale"]))
+@click.option("--rows", default=1_000_000, help="The rows of the table in the part `whole`.")
+def main(names: tuple[str, ...], rows: int) -> None:
+    parts = {"whole": partial(whole, rows), "speed": speed, "schedule": schedule, "scale": scale}
     print(f"{psutil.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
     with threadpool_limits(1):
-        for part in parts or PARTS:
-            PARTS[part]()
+        for name in names or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

@@ -82,7 +82,8 @@ def test_nothing_outlives_the_command(start, tmp_path, jobs, number, status):
 
 
 def test_workers_stuck_in_c_end_with_a_killed_python(tmp_path):
-    script = f"{STUCK_IN_C}\nimport bbdsl, numpy\nX = numpy.eye(50)\nbbdsl.certify(fit, X, X[0], epsilon=1, jobs=2)"
+    script = STUCK_IN_C + "import bbdsl, numpy\nX = numpy.eye(50)\n"
+    script += "bbdsl.certify(fit, X, X[0], epsilon=1, jobs=2)"
     process = subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path)
     pids = stuck_processes(process, tmp_path)
     os.kill(process.pid, signal.SIGKILL)

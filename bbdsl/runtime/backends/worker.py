@@ -92,3 +92,9 @@ class Worker:
             if self._last_words.poll():
                 status = self._last_words.recv()
         return how_it_ended(status)
+
+
+def end_idle_workers() -> None:
+    with _lock:
+        while _idle:
+            _idle.pop().end()
