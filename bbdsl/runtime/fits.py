@@ -226,8 +226,3 @@ class Forwarding(Backend):
 
     def settled(self, fit: Fit) -> None:
         self.inner.settled(fit)
-
-
-def perform(learner, data, seed, points, keep_model):  # type: ignore[no-untyped-def]
-    """Until reads.py uses `model_of`."""
-    return Task(data, seed, False, points, keep_model, False).perform(learner)[:3]

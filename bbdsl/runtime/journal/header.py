@@ -120,6 +120,3 @@ def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         return int(value["int"], 16) if "int" in value else Fraction(*(int(x, 16) for x in value["fraction"]))
     return value
-
-
-Header = JournalHeader
