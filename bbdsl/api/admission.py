@@ -44,7 +44,7 @@ def refuse_arguments(script: ConfiguredScript) -> None:
     """For a script that the caller never saw: a bad value is named, with no excerpt of the script."""
     for found in script.checked.diagnostics:
         if found.bad_value is not None and found.bad_value.name in script.overrides:
-            name, wanted = found.bad_value
+            name, wanted = found.bad_value.name, found.bad_value.demand
             wrong = f"{name} must be {wanted}, not {script.overrides[name]!r:.60}."
             raise ScriptError(f"{wrong} {_MEANINGS.get(name, '')}".rstrip())
         if found.code == Code.BAD_OVERRIDE:
@@ -83,8 +83,8 @@ def admit(script: ConfiguredScript, facts: frozenset[TableFact], allow_unproved:
     malformed = any(found.code != Code.IMPOSSIBLE_POWER for found in others)
     if not allow_unproved and not malformed and (invalid or (not analysis.proved and not others)):
         raise ScriptError(
-            f"{_rendered(script, analysis.errors)}\n\n{script.origin} is not proved, so it could give a false "
-            "certificate. To see its decision all the same, give --allow-unproved (allow_unproved=True)."
+            f"{_rendered(script, analysis.errors)}\n\n{script.origin} is not proved, so it could give a "
+            "false certificate. To see its decision all the same, give --allow-unproved (allow_unproved=True)."
         )
     if not analysis.can_certify and not malformed:
         raise refusal(script)

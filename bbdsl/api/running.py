@@ -142,7 +142,7 @@ def _holdout(request: Request, record: RunRecord) -> Holdout | None:
 
 
 def repeats(request: Request, n: int) -> tuple[bool | None, Used]:
-    """Whether two more fits, on the same n rows with the same seed, agree (None if one fails), and their cost."""
+    """Whether two more fits with the same n rows and seed agree (None if one fails), and their cost."""
     with request.backend() as backend:
         refits = Refits(backend, request.seed)
         try:

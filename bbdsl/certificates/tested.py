@@ -110,8 +110,8 @@ class Judgement:
             )
         if self.frozen_parts and self.record.comparisons and not self.record.refits_differ:
             return (
-                f"The algorithm holds a model that is already fitted ({', '.join(self.frozen_parts)}), and no "
-                "refit changed any prediction, so the fitting was never tested. Give an unfitted model."
+                f"The algorithm holds a model that is already fitted ({', '.join(self.frozen_parts)}), and "
+                "no refit changed any prediction, so the fitting was never tested. Give an unfitted model."
             )
         return empty_claim(self.claim, self.output)
 

@@ -79,7 +79,7 @@ class Change(ABC):
         return None
 
     def largest_chance(self, extent: Extent) -> float:
-        """The chance of its likeliest outcome, which the table's ceiling needs. With 1 there is no ceiling."""
+        """The chance of its likeliest outcome, which the table's ceiling needs. 1 gives no ceiling."""
         return 1.0
 
     def __str__(self) -> str:

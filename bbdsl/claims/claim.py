@@ -36,7 +36,7 @@ class Claim:
 
     @property
     def has_ceiling(self) -> bool:
-        """Theorems 1 and 2 are stated for Definition 1. The table's ceiling needs a jump to move every point."""
+        """Theorems 1 and 2 are for Definition 1. The table's ceiling needs a jump to move every point."""
         if self.scope.draws_rows:
             return self.is_definition_1
         return self.measure.pointwise

@@ -23,7 +23,7 @@ def _sizes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     metavar="N",
     multiple=True,
     callback=_sizes,
-    help="The training size, or several: 50,100,200. By default, all but the rows at which fits are compared.",
+    help="The training size, or several: 50,100,200. By default, nearly the whole table.",
 )
 @click.option("--epsilon", type=click.FloatRange(min=0), metavar="E", help="The largest stable move.")
 @delta_option

@@ -62,7 +62,7 @@ verdict_options = together(
 
 @contextmanager
 def arguments(given: dict[str, Any], several: bool = False) -> Iterator[dict[str, Any]]:
-    """The keyword arguments of `certify` and its kin, or with `several` of `compare`, while a progress bar shows."""
+    """The keyword arguments of `certify` and its kin, while a progress bar shows. `several`: `compare`'s."""
     report, journal = given.get("report"), given.get("journal")
     if report and journal and os.path.realpath(report) == os.path.realpath(journal):
         raise click.UsageError("--report and --journal need different files.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def examine(
     table, points = refitting.table, refitting.points
     search = InfluenceSearch(refitting, most_fits, has_groups=bool(dataset.groups))
     sampled = random.choice(refitting.units, min(each + 2, refitting.units), replace=False)
-    shifts = {
+    shifts: dict[str, Sequence[Shift | None]] = {
         "drop": search.sample(sampled.tolist()),
         "seed": refitting.shifts(
             [Refit(table, points, int(random.integers(SEED_LIMIT))) for _ in range(each)]

@@ -53,7 +53,7 @@ class Comparison(Mapping[str, RunResult]):
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row a model. `epsilon` is NaN where none is certified; `instability` and `score` are estimates."""
+        """One row a model. `epsilon` is NaN where none is certified. The other figures are estimates."""
         import pandas as pd
 
         rows = {

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 @frozen(repr=False, slots=False, eq=False)
 class RunResult:
-    """`test` and `analysis` hold the real row counts, and the ε that was found. The verdict is `judgement`'s."""
+    """`test` and `analysis` hold the real row counts, and the ε that was found."""
 
     test: ConfiguredScript
     analysis: Analysis
@@ -173,7 +173,7 @@ class RunResult:
 
     @property
     def rounds(self) -> pd.DataFrame:
-        """One row a round. The later round of a comparison also has its first dropped row and largest move."""
+        """One row a round. A comparison's later round also has its first dropped row and its largest move."""
         import pandas as pd
 
         names = [attribute.name for attribute in fields(RoundRecord)]

@@ -189,7 +189,9 @@ class RunHost:
     def _compare(self, first: Fit, second: Fit, whole: bool) -> Predictions:
         self.catch_up()
         if not len(first.points) or not len(second.points):
-            raise EvaluationError("Two rounds can be compared only at one evaluation point or more.")
+            raise EvaluationError(
+                "Two rounds can be compared only if they have at least one evaluation point."
+            )
         if not first.points.same_points(second.points):
             raise EvaluationError("Two rounds can be compared only at the same points, in the same order.")
         one, other = _side(first), _side(second)
@@ -205,8 +207,8 @@ class RunHost:
             return np.full(measure.count(len(first.points)), np.inf)
         if first.predictions.shape != second.predictions.shape:
             raise EvaluationError(
-                "These two fits gave different numbers of values a point, so they cannot be compared. If the "
-                'values are class probabilities, use --output probabilities (output="probabilities" in Python).'
+                "These two fits gave different numbers of values a point, so they cannot be compared. If "
+                'they are class probabilities, use --output probabilities (output="probabilities" in Python).'
             )
         return measure.distances(first.predictions, second.predictions, self.output)
 

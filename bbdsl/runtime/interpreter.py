@@ -149,7 +149,7 @@ class Interpreter(Evaluator):
     def _observe(self, node: ir.Observe) -> Compiled:
         host, evidence, name = self.host, node.evidence, node.evidence.variable.name
         value, current = self.expression(node.value), self.load(evidence.variable)
-        staked = node.stake and self.expression(node.stake)
+        staked = None if node.stake is None else self.expression(node.stake)
 
         def observe(frame: Frame) -> None:
             observed = _checked_observation(float(value(frame)), node)

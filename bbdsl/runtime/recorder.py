@@ -78,7 +78,7 @@ class Recorder:
             if is_pair and shipped is not None and isinstance(side.result, np.ndarray):
                 np.minimum(shipped.low, side.result, out=shipped.low)
                 np.maximum(shipped.high, side.result, out=shipped.high)
-        self.refits_differ = self.refits_differ or not np.array_equal(first.result, second.result)
+        self.refits_differ = self.refits_differ or not _agree(first, second)
         self._compared += 1
         self._distances += len(distances)
         has_room = self._compared <= limits.RECORDED_COMPARISONS and (
@@ -129,6 +129,11 @@ class Constancy:
             return False
         # With one point a round, only equal predictions in all rounds can show it.
         return True if self._flat_round or (self._several_point_sets and not self._rounds_differ) else None
+
+
+def _agree(first: Fit, second: Fit) -> bool:
+    one, other = first.result, second.result
+    return isinstance(one, np.ndarray) and isinstance(other, np.ndarray) and np.array_equal(one, other)
 
 
 def _first_dropped(first: Rows, second: Rows) -> int | None:

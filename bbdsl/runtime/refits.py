@@ -1,4 +1,4 @@
-"""Fits that are no part of a test: those of a diagnosis, and checks after a run. No certificate rests on them."""
+"""Fits that are no part of a test: those of a diagnosis, and checks after a run."""
 
 from __future__ import annotations
 

@@ -36,10 +36,12 @@ def test_the_printed_script_repeats_the_run():
 
 
 def test_the_epsilon_that_is_found_is_safe_and_close():
-    found = [bbdsl.certify(mean, *table(2_000, seed), n=10, seed=seed).epsilon for seed in range(12)]
-    truths = np.array([mean_instability(10, epsilon) for epsilon in found])
-    assert (truths > 0.1).sum() <= 2
-    assert np.median(truths) > 0.04
+    # At α = 0.05, more than 7 errors in 60 have a chance of 1%. At a true rate of 20%, of 93%.
+    claim = {"n": 4, "delta": 0.3, "values": {"pairs": 1}}
+    found = [bbdsl.certify(mean, *table(200, seed), seed=seed, **claim).epsilon for seed in range(60)]
+    truths = np.array([mean_instability(4, epsilon) for epsilon in found])
+    assert (truths > 0.3).sum() <= 7
+    assert np.median(truths) > 0.1
 
 
 def test_bounds_come_only_from_a_whole_run():
@@ -95,7 +97,8 @@ def test_estimates_match_the_closed_form_and_certify_nothing():
 
 def test_estimate_reaches_the_whole_table():
     X, y = table(30)
-    assert list(bbdsl.estimate(mean, X, y, trials=5).sizes) == [29]
+    assert list(bbdsl.estimate(mean, X, y, trials=5).sizes) == [27]
+    assert list(bbdsl.estimate(mean, X, y, 29, trials=5).sizes) == [29]
     assert list(bbdsl.estimate(mean, X, y, 30, unlabeled=table(9, 1)[0], trials=5).sizes) == [30]
     with pytest.raises(bbdsl.RequestError, match="from 1 to 29"):
         bbdsl.estimate(mean, X, y, 30)
@@ -106,3 +109,8 @@ def test_estimate_notices_an_unseeded_algorithm():
         return lambda X: np.random.default_rng().normal(size=len(X))
 
     assert bbdsl.estimate(noisy, *table(30), trials=5).reproducible is False
+
+
+def test_estimate_compares_each_pair_at_many_points():
+    found = bbdsl.estimate(least_squares, *table(2_000), epsilon=0.001, trials=5)
+    assert found[1_900].points == 100

@@ -113,13 +113,11 @@ def test_a_booster_takes_only_names_that_it_knows(booster, native):
             Learner.of(algorithm, dataset, params=params)
 
 
-@pytest.mark.parametrize(
-    ("claim", "words"), [({"epsilon": 1}, ["vacuous"]), ({"alpha": 0.95}, ["weak"]), ({}, [])]
-)
-def test_an_empty_certificate_says_so(claim, words):
+@pytest.mark.parametrize(("claim", "words"), [({"alpha": 0.95}, ["weak"]), ({}, [])])
+def test_a_weak_certificate_says_so(claim, words):
     result = certify(DummyClassifier(), y=y > 0, **{"epsilon": 0.9} | claim)
     assert result.certified
-    assert [word for word in ("vacuous", "weak") if word in " ".join(result.caveats)] == words
+    assert [word for word in ["weak"] if word in " ".join(result.caveats)] == words
 
 
 @pytest.mark.parametrize(
@@ -138,3 +136,9 @@ def test_a_wrong_argument_is_named_plainly(options, message):
     with pytest.raises(bbdsl.Error, match=message) as caught:
         certify(**options)
     assert "std:betting" not in str(caught.value)
+
+
+@pytest.mark.parametrize("algorithm", [DummyClassifier(), lambda X, y, seed: DummyClassifier().fit(X, y)])
+def test_an_epsilon_that_no_probability_can_exceed_is_refused(algorithm):
+    with pytest.raises(bbdsl.RequestError, match="vacuous"):
+        certify(algorithm, y=y > 0, epsilon=1)

@@ -1,5 +1,6 @@
 """Runs the examples of the README and of every page of the manual."""
 
+import doctest
 import os
 import re
 import shutil
@@ -19,43 +20,65 @@ FILE_NAME = re.compile(r"# ([\w-]+\.(?:py|bbt))\n")
 
 
 def blocks(page, *languages):
+    """Each with its language, its text, the lines before it, and the ```text block right after it, if any."""
     text = page.read_text(encoding="utf-8")
-    found = (match for match in FENCE.finditer(text) if match[1] in languages)
-    return [(match[1], match[2], text.count("\n", 0, match.start(2))) for match in found]
+    fences = list(FENCE.finditer(text))
+    for fence, following in zip(fences, [*fences[1:], None], strict=True):
+        if fence[1] in languages:
+            is_output = (
+                following and following[1] == "text" and not text[fence.end() : following.start()].strip()
+            )
+            yield fence[1], fence[2], text.count("\n", 0, fence.start(2)), following[2] if is_output else None
 
 
 def run_commands(block):
+    printed = ""
     for line in block.replace("\\\n", " ").splitlines():
         if line.startswith("$ bbdsl"):
             command, _, comment = line[2:].partition(" # ")
             done = subprocess.run(command, shell=True, capture_output=True, text=True)
-            # A refusal or a failure must be announced, as in `# exits with 2`.
+            # Any status but 0 must be announced, as in `# exits with 2`.
             stated = re.search(r"exits with (\d)", comment)
-            expected = [int(stated[1])] if stated else [0, 1]
-            assert done.returncode in expected, f"{line}\n{done.stdout}\n{done.stderr}"
+            assert done.returncode == (int(stated[1]) if stated else 0), (
+                f"{line}\n{done.stdout}\n{done.stderr}"
+            )
             assert "Traceback" not in done.stderr
+            printed += done.stdout or done.stderr
+    return printed
+
+
+def shows(shown, printed):
+    """Lines may be wrapped otherwise, and `...` stands for anything."""
+    return doctest.OutputChecker().check_output(
+        shown, printed, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python", "bbt", "console")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if any(blocks(page, "python", "bbt", "console"))],
+    ids=lambda page: page.name,
 )
-def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     namespace = {"__name__": "__main__"}
-    for language, block, lines_before in blocks(page, "python", "bbt", "console"):
+    for language, block, lines_before, shown in blocks(page, "python", "bbt", "console"):
         if named := FILE_NAME.match(block):
             Path(named[1]).write_text(block, encoding="utf-8")
         if language == "python":
             exec(compile("\n" * lines_before + block, str(page), "exec"), namespace)
+            printed = capsys.readouterr().out
         elif language == "bbt":
             analysis = bbdsl.parse(block).check()
             assert not analysis.errors, f"{page.name}, line {lines_before}:\n{analysis}"
+            printed = repr(analysis)
         else:
-            run_commands(block)
+            printed = run_commands(block)
+        assert shown is None or shows(shown, printed), f"{page.name}, line {lines_before} prints:\n{printed}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

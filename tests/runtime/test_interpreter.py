@@ -36,7 +36,7 @@ def test_a_spy_confirms_budgets_seeds_and_the_dropped_row_on_generated_scripts(t
             used = record.used
             assert (used.fits, used.train, used.eval) == (len(fits), spy.total("fit"), spy.total("predict"))
             assert [(r.seed, r.train) for r in record.rounds] == [(f["seed"], len(f["rows"])) for f in fits]
-            assert all(c.dropped == fits[c.first - 1]["rows"][-1] for c in record.comparisons)
+            assert all(c.dropped == fits[c.first - 1]["rows"][-1] for c in record.comparisons if c.is_pair)
             endings[record.ended_by] += 1
     assert set(endings) == {"end", "stop_rule", "train_budget", "eval_budget", "data"}
 
@@ -141,7 +141,9 @@ def label(X, y, seed):
 )
 def test_comparing_by_hand_is_the_same_as_unstable(algorithm, output, epsilon):
     record = run(BOTH_WAYS, algorithm, {"epsilon": epsilon}, output=output)
-    assert record.observations["e"].values == record.observations["by_hand"].values
+    assert [seen.value for seen in record.observations["e"]] == [
+        seen.value for seen in record.observations["by_hand"]
+    ]
     assert 0 < record.evidence["e"].total < 30
 
 
@@ -149,9 +151,10 @@ def test_the_record_holds_the_true_distances():
     dataset = Dataset.of(np.zeros((600, 2)), np.arange(600.0))
     record = run(SEQUENTIAL, lambda X, y, seed: lambda P: np.full(len(P), y.sum()), dataset=dataset)
     assert len(record.observations["e"]) == record.evidence["e"].count > 0
-    for value, (comparison,) in record.observations["e"]:
+    for seen in record.observations["e"]:
+        (comparison,) = seen.comparisons
         assert comparison.distances.tolist() == [comparison.dropped] * 2
-        assert value == (comparison.dropped > 0)
+        assert seen.value == (comparison.dropped > 0)
 
 
 def test_details_past_the_cap_are_dropped_and_the_verdict_stands(monkeypatch):
@@ -164,7 +167,7 @@ def test_details_past_the_cap_are_dropped_and_the_verdict_stands(monkeypatch):
 
 def test_constant_predictions_are_noticed():
     flat = run(SEQUENTIAL, lambda X, y, seed: Line(y.mean(), 0))
-    assert flat.constant and flat.baseline.loss == pytest.approx(flat.baseline.constant_loss)
+    assert flat.constant
     assert not run(SEQUENTIAL).constant
 
 

@@ -10,7 +10,7 @@ from bbdsl.phrases import counted, number
 from bbdsl.results.comparison import Comparison
 from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
-from bbdsl.views.document import Banner, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, Verbatim, bulleted
 from bbdsl.views.documents import run
 
 
@@ -19,7 +19,7 @@ def document(found: Comparison) -> Document:
     certified = [name for name, result in found.items() if result.certified]
     headline = f"{len(certified):,} of {counted(len(found), 'model')} certified"
     cost = Text(f"Used {counted(found.used.fits, 'fit')}. Seed {first.seed}.", aside=True)
-    summary = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
+    summary: list[Block] = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
 
     def verdicts() -> list[Section]:
         return [Section(Verbatim(name), run.document(result).summary) for name, result in found.items()]
@@ -50,8 +50,8 @@ def _claim(found: Comparison, first: RunResult) -> str:
     ending = "es" if verb.endswith("sh") else "s"
     return (
         f"A certificate is about {claim.scope.phrase}, and says of a model that {claim.change_phrase} "
-        f"{verb}{ending} {rest} with chance at most δ = {number(claim.delta)}. All hold together at error level "
-        f"α = {number(found.alpha)}, so the one that you pick keeps its guarantee."
+        f"{verb}{ending} {rest} with chance at most δ = {number(claim.delta)}. All hold together at "
+        f"error level α = {number(found.alpha)}, so the one that you pick keeps its guarantee."
     )
 
 

@@ -147,9 +147,9 @@ def _about_culprits(found: Diagnosis) -> list[str]:
         return []
     return [
         Verbatim(
-            f"Check {', '.join(map(_name, found.culprits))} for a mistake. Mend or remove what is wrong; if all "
-            "is right, use a robust loss or transform the extreme column. A certificate speaks of a random "
-            f"{_unit(found)}, and can hold although one of them moves everything."
+            f"Check {', '.join(map(_name, found.culprits))} for a mistake. Mend or remove what is wrong; "
+            "if all is right, use a robust loss or transform the extreme column. A certificate speaks of a "
+            f"random {_unit(found)}, and can hold although one of them moves everything."
         )
     ]
 
@@ -170,8 +170,8 @@ def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
 
     if beside_a_drop("repeat") > _NEGLIGIBLE:
         return [
-            f"A refit with no change at all moves the predictions {how_far('repeat')}, so the algorithm is not "
-            "reproducible. Draw all its randomness from its seed, and diagnose it again."
+            f"A refit with no change at all moves the predictions {how_far('repeat')}, so the algorithm is "
+            "not reproducible. Draw all its randomness from its seed, and diagnose it again."
         ]
     lines = []
     if beside_a_drop("seed") >= _COMPARABLE:
@@ -181,8 +181,8 @@ def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
         )
     if beside_a_drop("order") >= _COMPARABLE:
         lines.append(
-            f"Reordering the rows alone moves the predictions {how_far('order')}. Dropping a row shifts all later "
-            "ones, which acts as a reshuffle. Average several fits, or fit until convergence."
+            f"Reordering the rows alone moves the predictions {how_far('order')}. Dropping a row shifts all "
+            "later ones, which acts as a reshuffle. Average several fits, or fit until convergence."
         )
     return lines
 
@@ -190,8 +190,8 @@ def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
 def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
     dropping = f"Dropping a random {_unit(found)}"
     cure = (
-        "regularize it (shallower trees, larger leaves, a stronger penalty) and choose with `compare`, or wrap it "
-        "in `StabilizedClassifier` or `StabilizedRegressor`"
+        "regularize it (shallower trees, larger leaves, a stronger penalty) and choose with `compare`, or "
+        "wrap it in `StabilizedClassifier` or `StabilizedRegressor`"
     )
     if _has_epsilon(found) and not found.epsilon_given:
         return (
