@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
+import ctypes
+import ctypes.util
 import json
 import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.parts import BOOSTERS, libraries
+from bbdsl.algorithms.parts import libraries
 from bbdsl.errors import AlgorithmError
+from bbdsl.phrases import did_you_mean
 
 # XGBoost lists only the parameters of the parts in use, so each part that has some is asked.
 _XGBOOST_PARTS: tuple[dict[str, Any], ...] = (
@@ -29,22 +32,35 @@ _XGBOOST_PARTS: tuple[dict[str, Any], ...] = (
 def refuse_unknown(estimators: list[Any], given: Collection[str]) -> None:
     """Raises if one of these `set_params` names reached a booster that has no use for it."""
     for part in estimators:
-        if not given or not libraries(part) & BOOSTERS:
+        if not given or not libraries(part) & {"lightgbm", "xgboost"}:
             continue
         declared = {name for kind in type(part).__mro__ for name in parameters(kind)}
         for name in sorted(part.get_params(deep=False).keys() - declared):
-            if any(f"__{path}".endswith(f"__{name}") for path in given) and name not in _native(part):
-                close = difflib.get_close_matches(name, declared | _native(part), 1)
-                hint = f" Did you mean {close[0]!r}?" if close else ""
-                raise AlgorithmError(f"{type(part).__name__} has no parameter {name!r}.{hint}")
+            if any(f"__{path}".endswith(f"__{name}") for path in given):
+                native = _native(part)
+                if native and name not in native:
+                    hint = did_you_mean(name, declared | native)
+                    raise AlgorithmError(f"{type(part).__name__} has no parameter {name!r}. {hint}".strip())
 
 
 def _native(part: Any) -> set[str]:
     if "lightgbm" in libraries(part):
-        from lightgbm.basic import _ConfigAliases
-
-        return {name for names in _ConfigAliases._get_all_param_aliases().values() for name in names}
+        return _lightgbm_names()
     return _xgboost_names(part.objective if isinstance(part.objective, str) else "reg:squarederror")
+
+
+@cache
+def _lightgbm_names() -> set[str]:
+    """Only LightGBM's C interface lists them. Empty if its library is not in either usual place."""
+    import lightgbm
+
+    bundled = Path(lightgbm.__file__).parent.glob("*/lib_lightgbm.*")
+    path = next(bundled, None) or ctypes.util.find_library("_lightgbm")
+    if path is None:
+        return set()
+    text, length = ctypes.create_string_buffer(1 << 20), ctypes.c_int64()
+    ctypes.CDLL(str(path)).LGBM_DumpParamAliases(ctypes.c_int64(len(text)), ctypes.byref(length), text)
+    return {name for main, aliases in json.loads(text.value).items() for name in (main, *aliases)}
 
 
 @cache

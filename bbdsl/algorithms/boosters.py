@@ -1,64 +1,107 @@
-"""What gradient boosters need before they accept an ordinary table."""
+"""What gradient boosters need before they accept an ordinary table.
+
+Only a booster that gets the table or the labels through known libraries alone is helped. What the
+user's own classes and functions receive is never changed.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from bbdsl.algorithms.parts import BOOSTERS, is_estimator, libraries
-from bbdsl.data.containers import Container
+import numpy as np
+
+from bbdsl.algorithms.columns import unwrapped
+from bbdsl.algorithms.parts import BOOSTERS, is_estimator, is_known, libraries
+
+_CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
+
+
+def members(estimator: Any) -> list[Any]:
+    """The estimators to which a known search or ensemble passes its table."""
+    if not is_known(estimator) or hasattr(estimator, "steps"):
+        return []
+    inner = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
+    listed = getattr(estimator, "estimators", None)
+    if isinstance(listed, list):
+        inner += [member[1] for member in listed if isinstance(member, tuple)]
+    return [part for part in inner if is_estimator(part)]
+
+
+def steps(estimator: Any) -> list[Any]:
+    return [step[1] for step in getattr(estimator, "steps", ())] if is_known(estimator) else []
 
 
 def readers(estimator: Any) -> list[Any]:
-    """The estimators that receive X as it is, through searches, ensembles and pipelines."""
-    if steps := getattr(estimator, "steps", None):
-        return readers(steps[0][1])
-    inner = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
-    members = getattr(estimator, "estimators", None)
-    if isinstance(members, list):
-        inner += [member[1] for member in members if isinstance(member, tuple)]
-    return [reader for part in inner if is_estimator(part) for reader in readers(part)] or [estimator]
+    """The estimators that receive X as it is."""
+    inner = steps(estimator)[:1] or members(estimator)
+    return [reader for part in inner for reader in readers(part)] or [estimator]
 
 
-def wants_categories(estimator: Any) -> bool:
-    return all(
-        libraries(reader) & BOOSTERS or type(reader).__name__.startswith("HistGradientBoosting")
-        for reader in readers(estimator)
-    )
+def predictors(estimator: Any) -> list[Any]:
+    """The estimators at the ends of pipelines."""
+    inner = steps(estimator)[-1:] or members(estimator)
+    return [predictor for part in inner for predictor in predictors(part)] or [estimator]
 
 
-def text_columns(table: Container) -> list[Any]:
-    """The columns of a frame that a booster accepts only as categories."""
-    if table.kind not in ("pandas frame", "polars frame"):
-        return []
-    dtypes = zip(table.names, table.dtypes(), strict=True)
-    return [name for name, dtype in dtypes if "str" in dtype.lower() or dtype == "object"]
+def reads_categories(reader: Any) -> bool:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    is_histogram = isinstance(reader, HistGradientBoostingClassifier | HistGradientBoostingRegressor)
+    return is_known(reader) and (is_histogram or bool(libraries(reader) & BOOSTERS))
 
 
-def configure(estimator: Any, inside: list[Any], table: Container) -> None:
-    """Sets only what the library needs in order to run, or to run quietly."""
-    dtypes = " ".join(set(table.dtypes())).lower()
-    if text_columns(table) or "categor" in dtypes or "enum" in dtypes:
-        for reader in readers(estimator):
-            if "xgboost" in libraries(reader):
-                reader.set_params(enable_categorical=True)
-    for part in inside:
-        if "lightgbm" in libraries(part) and not {"verbose", "verbosity"} & set(part.get_params()):
-            part.set_params(verbose=-1)
+def configure(estimator: Any) -> None:
+    """Sets what a booster needs in order to run quietly, and shows CatBoost's seed and threads."""
+    if not libraries(estimator) & {"catboost", "lightgbm"}:
+        return
+    given = estimator.get_params()
+    if "lightgbm" in libraries(estimator):
+        if not {"verbose", "verbosity"} & given.keys():
+            estimator.set_params(verbose=-1)
+        return
+    # CatBoost lists only the parameters that were set. Its default seed is 0.
+    defaults: dict[str, Any] = {"thread_count": 1, "allow_writing_files": False}
+    if "random_state" not in given:
+        defaults["random_seed"] = 0
+    if not _CATBOOST_VOLUME & given.keys():
+        defaults["verbose"] = False
+    estimator.set_params(**{name: value for name, value in defaults.items() if name not in given})
 
 
-def as_categories(X: Any, names: list[Any], known: dict[Any, Any]) -> Any:
-    """X with its text columns as categories.
+def allow_categories(reader: Any, names: list[Any], all_names: list[Any]) -> None:
+    """Tells a booster that reads the table about its columns of categories."""
+    if "xgboost" in libraries(reader):
+        reader.set_params(enable_categorical=True)
+    elif "catboost" in libraries(reader) and "cat_features" not in (given := reader.get_params()):
+        taken = [*given.get("text_features", ()), *given.get("embedding_features", ())]
+        places = [all_names.index(name) for name in names]
+        free = [at for at in places if at not in taken and all_names[at] not in taken]
+        # scikit-learn can clone it with a tuple, but not with a list.
+        reader.set_params(cat_features=tuple(free))
 
-    The training rows fill `known`, so that no fit learns which values the rest of the table holds.
-    A value that they lack becomes a missing cell.
-    """
-    import pandas as pd
 
-    frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
-    for name in names:
-        if name not in known:
-            # XGBoost fails on a column with no category at all.
-            known[name] = pd.Categorical(frame[name] if frame[name].notna().any() else [""]).dtype
-        codes = known[name].categories.get_indexer(frame[name])
-        frame[name] = pd.Categorical.from_codes(codes, dtype=known[name])
-    return frame
+def recode_labels(estimator: Any, y: Any) -> None:
+    """XGBoost accepts only the labels 0, 1, ... with no gap. Steps before it still get y as it is."""
+    needy = [p for p in predictors(estimator) if "xgboost" in libraries(p) and hasattr(p, "predict_proba")]
+    if not needy or (labels := np.asarray(y)).size != len(labels):
+        return
+    classes = np.unique(labels)
+    if classes.dtype.kind in "biuf" and np.array_equal(classes, np.arange(len(classes))):
+        return
+    from bbdsl.algorithms.xgboost_labels import accept_any_labels
+
+    for booster in needy:
+        accept_any_labels(booster)
+
+
+def without_unseen_class(fitted: Any, probabilities: Any) -> Any:
+    """A booster gives columns for classes that it never saw: after one class, or with a fixed num_class."""
+    fitted = unwrapped(fitted)
+    while is_known(fitted, "predict_proba"):
+        if libraries(fitted) & BOOSTERS:
+            seen = len(fitted.classes_)
+            if np.ndim(probabilities) != 2 or np.ndim(fitted.classes_) != 1:
+                break
+            return probabilities[:, :seen] if seen > 1 else np.ones((len(probabilities), 1))
+        fitted = steps(fitted)[-1] if steps(fitted) else getattr(fitted, "best_estimator_", None)
+    return probabilities

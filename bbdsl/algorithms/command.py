@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import csv
+import datetime
 import hashlib
 import math
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from attrs import field, frozen
 
-from bbdsl.algorithms.kinds import OUTPUTS, Kind, Model
+from bbdsl.algorithms import guard, process
+from bbdsl.algorithms.kinds import OUTPUTS, Model, OutsideKind
 from bbdsl.data.containers import Container
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
@@ -63,22 +64,20 @@ class Command:
             raise AlgorithmError(f"The output {output!r} is not one of {', '.join(OUTPUTS)}.")
 
 
-class CommandKind(Kind):
-    in_process = False
-
+class CommandKind(OutsideKind):
     def __init__(self, command: Command, dataset: Dataset, output: str) -> None:
-        if shutil.which(command.argv[0]) is None:
+        if (program := shutil.which(command.argv[0])) is None:
             raise AlgorithmError(f"The program {command.argv[0]!r} was not found, or is not executable.")
         self._command, self._dataset = command, dataset
         self._folder = os.getcwd()
-        self._text = output in ("auto", "labels") and any(c.text for c in dataset.target_columns)
+        self._text = output in ("auto", "labels") and dataset.has_text_target
         self.name = " ".join(command.argv)
+        # With the content of the arguments that are files: an edited script is another algorithm.
+        paths = [Path(self._folder, name) for name in (program, *command.argv[1:])]
+        self.identity = command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]
 
-    @property
-    def identity(self) -> Any:
-        """The arguments, and the content of those that are files: an edited script is another algorithm."""
-        paths = [Path(self._folder, argument) for argument in self._command.argv]
-        return self._command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]
+    def parameters(self) -> dict[str, str]:
+        return {"command": self.name}
 
     def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
         # The program keeps no model, so it runs when the evaluation points are known.
@@ -86,19 +85,19 @@ class CommandKind(Kind):
 
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
         x, y = self._dataset.x, self._dataset.y
-        with tempfile.TemporaryDirectory(prefix="bbdsl-") as folder:
+        with process.session(), _guarded_folder() as (folder, watch):
             train, points, answer = (Path(folder, f"{name}.csv") for name in ("train", "eval", "predictions"))
             _write(train, [(x, model.fitted[0], "x"), (y, model.fitted[1], "y")])
             _write(points, [(x, X, "x")])
             values = dict(zip(_PLACES, map(str, (train, points, model.seed, answer)), strict=True))
-            self._run(_fill(self._command.argv, values), Path(folder, "log"))
+            self._run(_fill(self._command.argv, values), Path(folder, "log"), watch)
             if not answer.exists():
                 raise FitError(f"{self.name} ended without writing its predictions file, the last argument.")
             with answer.open(newline="", encoding="utf-8-sig") as file:
                 lines = [line for line in csv.reader(file) if line]
         if len({len(line) for line in lines}) > 1:
             raise FitError(f"The lines that {self.name} wrote do not all hold the same number of values.")
-        if self._text:
+        if self._text and lines:
             targets = self._dataset.target_columns
             if self._command.output != "labels" and not all(
                 any(x in t.codes for t in targets) for x in lines[0]
@@ -111,7 +110,7 @@ class CommandKind(Kind):
         except ValueError as error:
             raise FitError(f"{self.name} must write only numbers, with no header line: {error}.") from error
 
-    def _run(self, argv: list[str], log: Path) -> None:
+    def _run(self, argv: list[str], log: Path, watch: guard.Guard) -> None:
         timeout = self._command.timeout
         # A file, unlike a pipe, cannot be held open by a child that outlives the program.
         with log.open("wb") as output:
@@ -121,15 +120,21 @@ class CommandKind(Kind):
                 stdout=output,
                 stderr=output,
                 cwd=self._folder,
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | _ONE_THREAD | {guard.MARK: str(log.parent)},
                 start_new_session=True,
             )
             try:
+                watch.started(child.pid)
                 status = child.wait(timeout)
             except subprocess.TimeoutExpired:
                 raise FitError(f"{self.name} timed out after {timeout:g} s and was ended.") from None
             finally:
-                _end(child)
+                if child.poll() is None:
+                    guard.end_marked(str(log.parent), [child.pid])
+                guard.end_group(child.pid)
+                child.kill()
+                child.wait()
+                watch.ended(child.pid)
         if status:
             how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
             with log.open("rb") as output_file:
@@ -138,22 +143,11 @@ class CommandKind(Kind):
             raise FitError(f"{self.name} {how}." + (f" Its last output:\n{said}" if said else ""))
 
 
-def _end(child: subprocess.Popen[bytes]) -> None:
-    """Ends the program's process group, and those of its descendants that left the group."""
-    descendants = []
-    if child.poll() is None:
-        import psutil
-
-        with suppress(psutil.Error):
-            descendants = psutil.Process(child.pid).children(recursive=True)
-    if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    for descendant in descendants:
-        with suppress(psutil.Error):
-            descendant.kill()
-    child.kill()
-    child.wait()
+@contextmanager
+def _guarded_folder() -> Iterator[tuple[str, guard.Guard]]:
+    watch = process.session.resource(guard.Guard)
+    with tempfile.TemporaryDirectory(dir=watch.folder) as folder:
+        yield folder, watch
 
 
 def _fill(argv: Sequence[str], values: dict[str, str]) -> list[str]:
@@ -175,7 +169,11 @@ def _write(path: Path, tables: list[tuple[Container, Any, str]]) -> None:
 
 
 def _cell(value: Any) -> Any:
-    return int(value) if isinstance(value, bool) else None if value != value else value
+    if value != value:
+        return None
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return int(value) if isinstance(value, bool) else value
 
 
 def _number(cell: str) -> float:

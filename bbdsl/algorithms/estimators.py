@@ -2,144 +2,119 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+from attrs import frozen
 
-from bbdsl.algorithms import booster_names, boosters
-from bbdsl.algorithms.kinds import EXPECTED, Kind, Model, name_of, parameters
-from bbdsl.algorithms.parts import Parts, holds_a_fit, is_estimator, is_seed_name, libraries
-from bbdsl.algorithms.process import derive
+from bbdsl.algorithms import booster_names, boosters, columns, process
+from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
+from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_frozen, is_known, is_seed_name, libraries
+from bbdsl.algorithms.snapshot import Snapshot
+from bbdsl.algorithms.template import Template, with_parameters
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import AlgorithmError
+from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
 
 
-class _Template:
-    """An unfitted estimator from which seeded copies come faster than from `clone`."""
+@frozen
+class _Factory:
+    """A class or function that makes an estimator. It may draw random numbers, so it runs for every fit."""
 
-    def __init__(self, estimator: Any, params: dict[str, Any], dataset: Dataset) -> None:
-        self.estimator = _unfitted(estimator)
-        if params:
-            _set_parameters(self.estimator, params)
-            self.estimator = _unfitted(self.estimator)
-        self.parts = Parts(self.estimator)
-        boosters.configure(self.estimator, self.parts.estimators, dataset.x)
-        self.text = boosters.text_columns(dataset.x) if boosters.wants_categories(self.estimator) else []
-        # XGBoost accepts only the labels 0, 1, ... with no gap.
-        self.recode = len(dataset.target_columns) == 1 and any(
-            "xgboost" in libraries(part) and hasattr(part, "predict_proba") for part in self.parts.estimators
-        )
+    make: Callable[..., Any]
+    arguments: dict[str, Any]
+    # The parameters that it does not take itself, to be set on what it makes.
+    params: dict[str, Any]
 
-        self.has_fitted = False
-        self._simple = [type(part).__module__.partition(".")[0] for part in self.parts.estimators] == [
-            "sklearn"
-        ]
-        self._simple = self._simple and not hasattr(self.estimator, "cv") and not self.parts.frozen
-
-    def validation(self) -> AbstractContextManager[Any]:
-        """A lone scikit-learn estimator has the same parameters in every fit, so one check is enough."""
-        if self._simple and self.has_fitted:
-            from sklearn import config_context
-
-            return config_context(skip_parameter_validation=True)
-        return nullcontext()
-
-    def new(self, seed: int) -> Any:
-        shared = {id(p): p for p in self.parts.frozen.values() if type(p).__name__ == "FrozenEstimator"}
-        # Copied together, the holders point into the new estimator.
-        estimator, holders = copy.deepcopy((self.estimator, self.parts.holders), shared)
-        for slot, holder in zip(self.parts.slots, holders, strict=True):
-            slot.fill(holder, seed)
-        return estimator
-
-
-class EstimatorKind(Kind):
-    def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset) -> None:
-        self._dataset, self._params = dataset, params
-        self._factory: Callable[..., Any] | None = None
-        self._arguments: dict[str, Any] = {}
-        self._seed_arguments: list[str] = []
-        estimator = source
-        if not is_estimator(source):
-            estimator = self._first_product(source, params)
-        # A stack with the default last step shows `predict` only on its class until it is fitted.
-        predicts = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
-        if not is_estimator(estimator):
-            raise AlgorithmError(
-                f"{name_of(source)} gives a {type(estimator).__name__}, which has no `fit`. {EXPECTED}"
-            )
-        if not (predicts or hasattr(estimator, "final_estimator")):
-            raise AlgorithmError(
-                f"{type(estimator).__name__} has `fit` but no `predict`, so it has no predictions to "
-                "compare. If it transforms the table, put it before a model in a pipeline."
-            )
-        self._template = _Template(estimator, self._params, dataset)
-        booster_names.refuse_unknown(self._template.parts.estimators, params)
-        self.name = type(estimator).__name__
-        self.seeds = tuple(
-            dict.fromkeys([*self._seed_arguments, *(s.path for s in self._template.parts.slots)])
-        )
-        self.frozen_parts = tuple(self._template.parts.frozen)
-        self.identity = (self._factory, self._template.new(0))
-
-    def _first_product(self, source: Any, params: dict[str, Any]) -> Any:
-        accepted = parameters(source)
+    @classmethod
+    def of(cls, make: Callable[..., Any], params: dict[str, Any]) -> _Factory:
+        accepted = parameters(make)
         takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
-        self._arguments = {k: v for k, v in params.items() if k in accepted or (takes_any and "__" not in k)}
-        self._params = {key: value for key, value in params.items() if key not in self._arguments}
-        if inspect.isclass(source) and hasattr(source, "get_params"):
-            return source(**self._arguments)
-        # A factory may itself draw random numbers, so it runs for every fit.
-        self._factory = source
-        self._seed_arguments = [name for name in accepted if is_seed_name(name)]
-        return self._produce(source, 0)
+        arguments = {k: v for k, v in params.items() if k in accepted or (takes_any and "__" not in k)}
+        return cls(make, arguments, {key: value for key, value in params.items() if key not in arguments})
 
-    def _produce(self, factory: Callable[..., Any], seed: int) -> Any:
-        seeds = {name: derive(seed, name) for name in self._seed_arguments}
-        return factory(**copy.deepcopy(self._arguments) | seeds)
+    @property
+    def seeds(self) -> dict[str, inspect.Parameter]:
+        return {name: parameter for name, parameter in parameters(self.make).items() if is_seed_name(name)}
+
+    def product(self, seed: int, own_seeds: bool) -> Any:
+        if own_seeds:
+            needed = {name: seed for name, p in self.seeds.items() if p.default is p.empty}
+            return self.make(**needed | self.arguments)
+        return self.make(**self.arguments | {name: process.derive(seed, name) for name in self.seeds})
+
+
+class EstimatorKind(PythonKind):
+    def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset, needs_predict: bool) -> None:
+        self._sample = dataset.features(Rows(np.arange(min(1, dataset.labeled))))
+        self._weighted = dataset.has_weights
+        estimator, factory, own_params = source, None, params
+        if not is_estimator(source):
+            factory = _Factory.of(source, params)
+            estimator, own_params = _first_product(factory), factory.params
+            if inspect.isclass(source) and hasattr(source, "get_params"):
+                estimator, factory = source(**factory.arguments), None
+        _check_usable(source, estimator, needs_predict)
+        template = Template(estimator, self._sample, self._weighted, own_params)
+        booster_names.refuse_unknown(template.estimators, params)
+        self.source = factory or template
+        self.name = type(estimator).__name__
+        self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
+        self.only_estimators = factory is None and not template.has_functions
+        self.unseen_as_missing = template.reads_categories and not template.reads_texts
+        self._outputs = offered_outputs(template.estimator)
+        self._frozen_parts = template.frozen_parts
+        self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
+        self._kernel_columns = _kernel_columns(template.estimator, dataset)
+        if estimator is source and not params and holds_a_fit(source):
+            convert = template.converter()
+            self.shipped = source if convert is None else columns.WithColumns(source, convert)
 
     def outputs(self) -> tuple[str, ...] | None:
-        estimator = self._template.estimator
-        if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
-            return ("probabilities", "labels", "values")
-        role = getattr(estimator, "_estimator_type", None)
-        if hasattr(estimator, "__sklearn_tags__") and "sklearn" in libraries(estimator):
-            role = estimator.__sklearn_tags__().estimator_type or role
-        if role in ("classifier", "clusterer", "outlier_detector"):
-            return ("labels", "values")
-        return ("values", "labels") if role == "regressor" else None
+        return self._outputs
 
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
-        template = self._template
-        if self._factory is not None:
-            template = _Template(self._produce(self._factory, seed), self._params, self._dataset)
-        model = Model(template.new(seed), seed, rows)
-        if template.text:
-            X = boosters.as_categories(X, template.text, model.state)
-        if template.recode:
-            model.recoded, y = np.unique(self._dataset.y.column(y, 0), return_inverse=True)
-        with template.validation():
-            returned = model.fitted.fit(X, y)
-        template.has_fitted = True
-        if hasattr(returned, "predict"):
-            model.fitted = returned
-        return model
+    def parameters(self) -> dict[str, str]:
+        return self._parameters
+
+    def frozen_parts(self, instances: list[Any]) -> list[str]:
+        return self._frozen_parts
+
+    def fit(self, source: Template | _Factory, training: Training) -> Any:
+        if isinstance(source, _Factory):
+            product = source.product(training.seed, training.own_seeds)
+            source = Template(product, self._sample, self._weighted, source.params)
+        seed = None if training.own_seeds else training.seed
+        if self._kernel_columns is None:
+            return source.fit_itself(training.X, training.y, seed, training.weights)
+        index = training.rows.index
+        if ((index < 0) | (index >= len(self._kernel_columns))).any():
+            raise FitError("A precomputed kernel has no column for a row that is unlabelled or newly made.")
+        convert = columns.KernelColumns(self._kernel_columns[index])
+        fitted = source.fit_itself(convert(training.X), training.y, seed, training.weights)
+        return columns.WithColumns(fitted, convert)
 
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
-        if model.state:
-            X = boosters.as_categories(X, list(model.state), model.state)
-        if probabilities:
-            return model.fitted.predict_proba(X)
-        predictions = model.fitted.predict(X)
-        if model.recoded is None:
-            return predictions
-        # Given two classes and a multi-class objective, XGBoost marks the label in a row of zeros.
-        return model.recoded[predictions.argmax(1) if np.ndim(predictions) == 2 else predictions.astype(int)]
+        return model.fitted.predict_proba(X) if probabilities else model.fitted.predict(X)
+
+    def owner(self, fitted: Any) -> Any:
+        return columns.unwrapped(fitted)
+
+
+def made_estimator(source: Any, params: dict[str, Any]) -> Any:
+    """A new unfitted estimator with these parameters, from an estimator, a class or a factory."""
+    try:
+        estimator = source
+        if not is_estimator(source):
+            if not callable(source) or not is_factory(source, params):
+                raise AlgorithmError(f"{name_of(source)} is not an estimator, and does not make one.")
+            factory = _Factory.of(source, params)
+            estimator, params = factory.product(0, own_seeds=True), factory.params
+        _check_usable(source, estimator, needs_predict=True)
+        return with_parameters(estimator, params)
+    except (TypeError, ValueError) as error:
+        raise AlgorithmError(f"The algorithm cannot be set up: {error}") from error
 
 
 def is_factory(source: Any, params: dict[str, Any]) -> bool:
@@ -153,26 +128,83 @@ def is_factory(source: Any, params: dict[str, Any]) -> bool:
     return all(p.name in params or is_seed_name(p.name) for p in needed)
 
 
-def _unfitted(estimator: Any) -> Any:
-    if not hasattr(estimator, "get_params"):
-        return copy.deepcopy(estimator)
-    from sklearn.base import clone
+def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
+    """The default comes first. None if the estimator does not say what it is."""
+    # A stack with the default last step shows its methods only on its class until it is fitted.
+    if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
+        return ("probabilities", "labels", "values")
+    role = getattr(_tags(estimator), "estimator_type", None) or getattr(estimator, "_estimator_type", None)
+    if role in ("classifier", "clusterer", "outlier_detector"):
+        return ("labels", "values")
+    return ("values", "labels") if role == "regressor" else None
 
-    # `clone` keeps a frozen part by reference, and we must not touch the caller's.
+
+def _tags(estimator: Any) -> Any:
     try:
-        return copy.deepcopy(clone(estimator))
-    except (TypeError, RuntimeError):
-        # Its constructor changes its arguments. A copy is as good, unless it carries a fit along.
-        if holds_a_fit(estimator):
-            raise
-        return copy.deepcopy(estimator)
+        return estimator.__sklearn_tags__()
+    except AttributeError:
+        return None
 
 
-def _set_parameters(estimator: Any, params: dict[str, Any]) -> None:
-    if hasattr(estimator, "set_params"):
-        estimator.set_params(**params)
-        return
-    for name, value in params.items():
-        if not hasattr(estimator, name):
-            raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
-        setattr(estimator, name, value)
+def _first_product(factory: _Factory) -> Any:
+    """Made by a copy, so that the user's own objects stay as they are."""
+    code = Snapshot(factory, of_a_model=True).load()
+    with process.exclusive, process.session(), code:
+        process.seed_globals(0)
+        return code.value.product(0, own_seeds=True)
+
+
+def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:
+    name = type(estimator).__name__
+    if not is_estimator(estimator):
+        raise AlgorithmError(f"{name_of(source)} gives a {name}, which has no `fit`. {EXPECTED}")
+    if needs_predict and not any(
+        hasattr(estimator, a) for a in ("predict", "predict_proba", "final_estimator")
+    ):
+        raise AlgorithmError(
+            f"{name} has `fit` but no `predict`, so it has no predictions to compare. If it transforms the "
+            "table, put it before a model in a pipeline."
+        )
+    if _learns_nothing(estimator):
+        raise AlgorithmError(
+            f"This {name} stays as it was fitted, whatever rows it is given, so a certificate would say "
+            "nothing. Give the estimator that is inside the FrozenEstimator: bbdsl refits it."
+        )
+
+
+def _learns_nothing(estimator: Any) -> bool:
+    if is_frozen(estimator):
+        return True
+    steps = [step for step in boosters.steps(estimator) if is_estimator(step)]
+    is_vote = is_known(estimator) and hasattr(estimator, "estimators") and hasattr(estimator, "weights")
+    parts = boosters.members(estimator) if is_vote else steps
+    return bool(parts) and all(map(_learns_nothing, parts))
+
+
+def _parameters(estimator: Any) -> dict[str, str]:
+    if hasattr(estimator, "get_params"):
+        given = estimator.get_params()
+    else:
+        given = {
+            k: v for k, v in getattr(estimator, "__dict__", {}).items() if k in parameters(type(estimator))
+        }
+    # The steps of a pipeline are also listed one by one.
+    lists = ("steps", "estimators", "transformers", "transformer_list")
+    kept = {name: value for name, value in given.items() if name.rpartition("__")[2] not in lists}
+    # XGBoost lists every parameter that was left alone, as None.
+    is_xgboost = "xgboost" in libraries(estimator)
+    return {name: shown(value) for name, value in kept.items() if value is not None or not is_xgboost}
+
+
+def _kernel_columns(estimator: Any, dataset: Dataset) -> Any:
+    """For an estimator that takes a precomputed kernel: the column of X that belongs to each row."""
+    if not getattr(getattr(_tags(estimator), "input_tags", None), "pairwise", False):
+        return None
+    set_aside = 0 if dataset.holdout_positions is None else len(dataset.holdout_positions)
+    rows, width = dataset.labeled + set_aside, len(dataset.x.names)
+    if width != rows:
+        raise AlgorithmError(
+            f"{type(estimator).__name__} takes a precomputed kernel or distance, so X must have one column "
+            f"for each of its rows. It has {rows:,} rows and {width:,} columns."
+        )
+    return dataset.training_positions

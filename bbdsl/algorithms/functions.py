@@ -2,98 +2,105 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-from bbdsl.algorithms import user_code
-from bbdsl.algorithms.kinds import EXPECTED, Kind, Model, name_of, parameters
-from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_seed_name, libraries
-from bbdsl.data.dataset import Dataset
+from attrs import frozen
+
+from bbdsl.algorithms.estimators import offered_outputs
+from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
+from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_seed_name
+from bbdsl.algorithms.weights import WEIGHT
 from bbdsl.errors import AlgorithmError, FitError
-from bbdsl.rows import Rows
 
 _ADD_SEED = "Add a third parameter for the seed, even if it goes unused: fit(X, y, seed)."
 
 
-class FunctionKind(Kind):
+@frozen
+class Predictor:
+    """The function that a fit returned, as a model."""
+
+    predict: Callable[[Any], Any]
+
+    def __call__(self, X: Any) -> Any:
+        return self.predict(X)
+
+
+class FunctionKind(PythonKind):
     """`fit(X, y, seed)`, which returns `predict(X)` or an object that has `predict`."""
 
-    def __init__(self, function: Callable[..., Any], params: dict[str, Any], dataset: Dataset) -> None:
-        self._function, self._params = function, params
-        self.name = name_of(function)
-        self.identity = (function, params)
-        seed = parameters(function).get("seed")
+    def __init__(
+        self, function: Callable[..., Any], params: dict[str, Any], weighted: bool, needs_predict: bool
+    ) -> None:
+        self.source, self.name, self._needs_predict = (function, params), name_of(function), needs_predict
+        accepted = parameters(function)
+        seed = accepted.get("seed")
         self._by_name = seed is not None and seed.kind is seed.KEYWORD_ONLY
+        if weighted and WEIGHT not in accepted:
+            raise AlgorithmError(
+                f"Sample weights were given, but {self.name} takes none. Give it a parameter for them: "
+                f"fit(X, y, seed, {WEIGHT})."
+            )
+        arguments, keywords = ((0, 0), {"seed": 0}) if self._by_name else ((0, 0, 0), {})
+        if weighted:
+            keywords[WEIGHT] = 0
         try:
-            arguments, keywords = ((0, 0), {"seed": 0}) if self._by_name else ((0, 0, 0), {})
-            inspect.signature(function).bind(*arguments, **keywords, **params)
+            bound = inspect.signature(function).bind(*arguments, **keywords, **params)
         except TypeError as error:
-            lacks_seed = len(parameters(function).keys() - params.keys()) == 2 and seed is None
+            lacks_seed = len(accepted.keys() - params.keys()) == 2 and seed is None
             fix = _ADD_SEED if lacks_seed else EXPECTED
             raise AlgorithmError(f"{self.name} cannot be called: {error}. {fix}") from None
-        outside = user_code.reachable(function) | params
-        shared = {name: value for name, value in outside.items() if _is_shared_estimator(value)}
-        self._shared = list({id(value): value for value in shared.values()}.values())
-        self.frozen_parts = tuple(name for name, value in shared.items() if holds_a_fit(value))
-        arrays = all(t.kind == "numpy array" and not t.data.dtype.hasobject for t in (dataset.x, dataset.y))
-        self.only_numpy = (
-            arrays and user_code.uses_only_numpy(function) and not any(map(callable, params.values()))
-        )
+        unbound = [p for p in accepted.values() if p.name not in bound.arguments and p.name != WEIGHT]
+        defaults = {p.name: p.default for p in unbound if p.default is not p.empty}
+        self._parameters = {name: shown(value) for name, value in (defaults | params).items()}
 
-        # Only the predictions can tell for certain, but a function that names this almost always returns it.
-        self.names_probabilities = inspect.isfunction(function) and "predict_proba" in user_code.names(
-            function
-        )
+    def parameters(self) -> dict[str, str]:
+        return self._parameters
 
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
-        if not self._shared:
-            return Model(self._call(X, y, seed), seed, rows)
-        # The function refers to estimators that outlive it. Each fit gets its own copy of their state.
-        same = {id(estimator): estimator for estimator in self._shared}
-        state = dict(enumerate(copy.deepcopy([vars(estimator) for estimator in self._shared], same)))
-        with self._wearing(state):
-            return Model(self._call(X, y, seed), seed, rows, state=state)
+    def frozen_parts(self, instances: list[Any]) -> list[str]:
+        return list(dict.fromkeys(type(part).__name__ for part in instances if holds_a_fit(part)))
 
-    def _call(self, X: Any, y: Any, seed: int) -> Any:
+    def fit(self, source: tuple[Callable[..., Any], dict[str, Any]], training: Training) -> Any:
+        function, params = source
+        if training.weights is not None:
+            params[WEIGHT] = training.weights
         if self._by_name:
-            fitted = self._function(X, y, seed=seed, **self._params)
+            fitted = function(training.X, training.y, seed=training.seed, **params)
         else:
-            fitted = self._function(X, y, seed, **self._params)
-        if not callable(fitted) and not hasattr(fitted, "predict"):
+            fitted = function(training.X, training.y, training.seed, **params)
+        predicts = callable(fitted) or hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")
+        if self._needs_predict and not predicts:
             raise FitError(f"{self.name} returned a {type(fitted).__name__}, not a function predict(X).")
         return fitted
+
+    def output_of(self, fitted: Any) -> str | None:
+        owner = self.owner(fitted)
+        if inspect.isfunction(owner) or (offered := offered_outputs(owner)) is None:
+            return None
+        if owner is fitted:
+            return offered[0]
+        if _is_method(fitted, "predict_proba"):
+            return "probabilities"
+        return "labels" if _is_method(fitted, "predict") and offered[0] != "values" else None
 
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
         fitted = model.fitted
         if probabilities and hasattr(fitted, "predict_proba"):
-            predict = fitted.predict_proba
-        else:
-            predict = getattr(fitted, "predict", fitted)
-        if not model.state:
-            return predict(X)
-        with self._wearing(model.state):
-            return predict(X)
+            return fitted.predict_proba(X)
+        return getattr(fitted, "predict", fitted)(X)
 
-    @contextmanager
-    def _wearing(self, state: dict[int, Any]) -> Iterator[None]:
-        own = [vars(estimator) for estimator in self._shared]
-        for place, estimator in enumerate(self._shared):
-            estimator.__dict__ = state[place]
-        try:
-            yield
-        finally:
-            for estimator, attributes in zip(self._shared, own, strict=True):
-                estimator.__dict__ = attributes
+    def owner(self, fitted: Any) -> Any:
+        return fitted.__self__ if inspect.ismethod(fitted) else fitted
 
-    def owner(self, model: Model) -> Any:
-        owner = getattr(model.fitted, "__self__", model.fitted)
-        if not any(owner is estimator for estimator in self._shared):
-            return owner
-        with self._wearing(model.state):
-            return copy.copy(owner)
+    def as_given(self, fitted: Any) -> Any:
+        if _is_method(fitted, "predict") or _is_method(fitted, "predict_proba"):
+            return fitted.__self__
+        return Predictor(fitted) if inspect.isroutine(fitted) else fitted
+
+
+def _is_method(value: Any, name: str) -> bool:
+    return inspect.ismethod(value) and value.__name__ == name
 
 
 def refuse_misplaced_seed(function: Callable[..., Any]) -> None:
@@ -116,7 +123,3 @@ def refuse_misplaced_seed(function: Callable[..., Any]) -> None:
             f"{name_of(function)} would get the seed as its {third.name}. "
             "Make the seed its third parameter: fit(X, y, seed)."
         )
-
-
-def _is_shared_estimator(value: Any) -> bool:
-    return is_estimator(value) and hasattr(value, "__dict__") and "scipy" not in libraries(value)

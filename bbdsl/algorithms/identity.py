@@ -1,29 +1,29 @@
-"""A hash of an algorithm that is the same in every process: parameters, own code and the values it reads.
+"""A hash of an algorithm that is the same in every process: its parameters, its code and all that it reads.
 
-Pickles will not do, since they depend on object identity, file names and the order of sets.
+It walks the same parts that a snapshot copies. The pickle itself will not do, since it depends on
+object identity, file names and the order of sets. What cannot be read counts as different each time.
 """
 
 from __future__ import annotations
 
 import hashlib
-import inspect
-import random
+import io
+import logging
+import os
 import sys
 from collections.abc import Iterator
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
-from bbdsl.algorithms import user_code
-from bbdsl.data.containers import container_of
+from bbdsl.algorithms.anatomy import Anatomy, Namespace
+from bbdsl.algorithms.installed import is_library, package_of
+from bbdsl.errors import AlgorithmError
 
-_CLASS_NOISE = {"__dict__", "__weakref__", "__module__", "__doc__", "__slotnames__", "_abc_impl"}
-_CLASS_NOISE |= {"__firstlineno__", "__static_attributes__", "__annotations__", "__abstractmethods__"}
-_CLASS_NOISE |= {"__dataclass_fields__", "__dataclass_params__", "__annotate_func__"}
-_DEEPEST = 150
-_GLOBAL_GENERATORS = (np.random.rand.__self__, random.random.__self__)  # type: ignore[attr-defined]
-_PLUMBING = {"logging", "threading", "_io", "_thread"}
+_CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_exceptiontable")
+_CODE_PARTS += ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_flags")  # type: ignore[assignment]
 
 
 def fingerprint(value: Any) -> str:
@@ -31,26 +31,32 @@ def fingerprint(value: Any) -> str:
 
 
 class Survey:
-    """Walks a value once, for its hash, the libraries that it uses and the user's own functions in it."""
+    """Walks a value once, for its hash and for the libraries that it uses."""
 
     def __init__(self, value: Any) -> None:
         self.libraries: set[str] = set()
-        self.functions: list[Any] = []
+        self.has_own_code = False
+        self._anatomy = Anatomy()
         # By id. The value is kept, so that its id cannot be given to another.
         self._known: dict[int, tuple[bytes, Any]] = {}
-        self.digest = hashlib.sha256(self._encode(value, 0)).hexdigest()
+        try:
+            encoded = self._encode(value, 0) + self._encode(sorted(self._anatomy.sources.items()), 0)
+        except (RecursionError, AlgorithmError):
+            encoded, self.has_own_code = os.urandom(32), True
+        self.digest = hashlib.sha256(encoded).hexdigest()
 
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):
             return ascii(value).encode() + b";"
         if type(value) is int:
             return b"%#x;" % value
-        if type(value) is bytes:
+        if type(value) in (bytes, bytearray, memoryview):
             return b"b" + hashlib.sha256(value).digest()
         if id(value) not in self._known:
             self._known[id(value)] = (b"cycle %d;" % depth, value)
-            parts = self._parts(value) if depth < _DEEPEST else ()
-            encoded = [self._encode(part, depth + 1) for part in parts]
+            encoded = []
+            for part in self._parts(value):
+                encoded.append(self._encode(part, depth + 1))
             if isinstance(value, set | frozenset):
                 encoded.sort()
             self._known[id(value)] = (b"(" + hashlib.sha256(b"".join(encoded)).digest(), value)
@@ -60,74 +66,72 @@ class Survey:
         if type(value) in (list, tuple):
             yield from (type(value).__name__, *value)
         elif type(value) is dict:
-            yield from ("dict", *value.items())
+            yield from ("dict", *(part for item in value.items() for part in item))
         elif isinstance(value, set | frozenset):
-            yield from ("set", *value)
-        elif isinstance(value, np.ndarray | np.generic):
-            yield from (str(value.dtype), value.shape)
-            if value.dtype.names:
-                # The padding between fields holds whatever was in memory.
-                yield from (value[name] for name in value.dtype.names)  # type: ignore[index]
-            else:
-                yield value.tolist() if value.dtype.hasobject else value.tobytes()
+            yield from (type(value), getattr(value, "__dict__", None), *value)
+        elif type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic):
+            yield from _array_parts(np.asarray(value))
         elif isinstance(value, CodeType):
-            yield from (value.co_code, value.co_names, value.co_consts, value.co_argcount)
-        elif inspect.ismodule(value):
-            self.libraries.add(value.__name__.partition(".")[0])
-            yield value.__name__
-        elif inspect.isclass(value) or inspect.isfunction(value):
-            yield from self._definition(value)
-        elif inspect.ismethod(value):
-            yield from (value.__func__, value.__self__)
-        elif isinstance(value, staticmethod | classmethod):
-            yield value.__func__
-        elif isinstance(value, property):
-            yield value.fget
-        else:
-            yield from self._instance(value)
-
-    def _definition(self, value: Any) -> Iterator[Any]:
-        if user_code.is_installed(value.__module__):
-            self.libraries.add((value.__module__ or "").partition(".")[0])
-            yield from (value.__module__, value.__qualname__)
-            if inspect.isfunction(value):
-                yield user_code.closure(value)
-        elif inspect.isclass(value):
-            members = {
-                k: v
-                for k, v in user_code.member_settings(value, vars(value)).items()
-                if k not in _CLASS_NOISE
-            }
-            yield from (value.__name__, value.__bases__, sorted(members.items()))
-        else:
-            self.functions.append(value)
-            yield from (value.__code__, value.__defaults__, value.__kwdefaults__, user_code.settings(value))
-            yield getattr(value, "__wrapped__", None)
-            yield from user_code.imported_sources(value).items()
-
-    def _instance(self, value: Any) -> Iterator[Any]:
-        library = type(value).__module__.partition(".")[0]
-        yield type(value)
-        if library in ("pandas", "polars") and type(value).__name__ in ("DataFrame", "Series"):
-            yield container_of(value, "A table").digest()
+            yield from (getattr(value, name) for name in _CODE_PARTS)
+        elif isinstance(value, Namespace):
+            # Where its file lies is no part of the algorithm.
+            self.has_own_code = True
+        elif isinstance(value, io.IOBase | logging.Logger) and self._anatomy.is_shared(value):
+            yield "a log"
         elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
-            yield value.detach().cpu().double().numpy()
-        elif library == "scipy" and hasattr(value, "dist"):
-            # A frozen distribution also holds the global generator, in whatever state it was.
-            yield from (value.dist.name, value.args, value.kwds)
-        elif any(value is generator for generator in _GLOBAL_GENERATORS) or library in _PLUMBING:
-            return
+            # Its pickle holds a memory address.
+            tensor = value.detach().cpu().to_dense()
+            yield from (type(value), str(value.dtype), value.requires_grad)
+            yield (tensor if tensor.is_complex() else tensor.double()).numpy()
+        elif self._anatomy.is_shared(value):
+            yield from self._shared_parts(value)
         else:
-            yield getattr(value, "__wrapped__", None) if callable(value) else None
-            try:
-                reduced = value.__reduce_ex__(4)
-            except Exception:
-                # It cannot be pickled (a connection, a module's handle), so its type is all that we know.
-                return
-            if isinstance(reduced, str):
-                yield reduced
-            else:
-                state = reduced[2] if len(reduced) > 2 else None
-                if type(state) is dict and not user_code.is_installed(type(value).__module__):
-                    state = user_code.member_settings(type(value), state)
-                yield from (*reduced[:2], state, *(list(items or ()) for items in reduced[3:5]))
+            self.has_own_code |= isinstance(value, FunctionType | type)
+            yield from self._reduced_parts(value)
+
+    def _shared_parts(self, value: Any) -> Iterator[Any]:
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        yield from (module, getattr(value, "__qualname__", None))
+        if is_library(module):
+            self.libraries.add(package_of(module))
+        else:
+            # A class of the user's that is not copied, such as an Enum.
+            self.has_own_code = True
+            members = {name: member for name, member in vars(value).items() if not name.startswith("_")}
+            methods = {
+                name: member for name, member in vars(value).items() if isinstance(member, FunctionType)
+            }
+            yield from (value.__bases__, members, methods)
+            if isinstance(value, type) and hasattr(value, "__members__"):
+                yield {name: member.value for name, member in value.__members__.items()}
+
+    def _reduced_parts(self, value: Any) -> Iterator[Any]:
+        reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
+        try:
+            reduced = self._anatomy.reduce(value) or (reducer(value) if reducer else value.__reduce_ex__(4))
+        except AlgorithmError:
+            raise
+        except Exception:
+            yield os.urandom(32)
+            return
+        if isinstance(reduced, str):
+            module = getattr(value, "__module__", None) or type(value).__module__
+            self.libraries.add(package_of(module))
+            yield from (module, reduced)
+        elif isinstance(value, type):
+            # Since Python 3.13 a class knows its line, which a new comment above it would change.
+            members, _ = reduced[2]
+            yield from (reduced[1], {k: v for k, v in members.items() if k != "__firstlineno__"})
+        else:
+            yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
+
+
+def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:
+    yield from (str(array.dtype), array.shape)
+    if array.dtype.names:
+        # The padding between fields holds whatever was in memory.
+        yield from (array[name] for name in array.dtype.names)
+    elif array.dtype.hasobject:
+        yield array.tolist()
+    else:
+        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data

@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from attrs import define, field
+from numpy.typing import NDArray
 
+from bbdsl.algorithms.leftovers import FileWatch
+from bbdsl.algorithms.snapshot import Copy
 from bbdsl.rows import Rows
+
+# Gives a vector of a fitted model, such as its coefficients, to compare in place of predictions.
+VectorOutput = Callable[[Any], Any]
 
 
 @define(eq=False)
@@ -18,35 +26,87 @@ class Model:
     fitted: Any
     seed: int
     rows: Rows
-    # The training labels in sorted order, where the algorithm was given their positions instead.
-    recoded: Any = None
-    state: dict[Any, Any] = field(factory=dict)
+    own_seeds: bool = False
+    # What this fit's predictions are: "values", "probabilities", "labels" or "vector".
+    output: str = ""
+    # Those of the fit, and of its predictions so far.
+    warnings: list[str] = field(factory=list)
+    # The copy of the user's code that it was fitted with, and that copy's VectorOutput.
+    code: Copy | None = None
+    vector: VectorOutput | None = None
+    watch: FileWatch | None = None
+
+
+@define(eq=False)
+class Training:
+    """All that one fit is given."""
+
+    X: Any
+    y: Any
+    weights: NDArray[np.float64] | None
+    rows: Rows
+    seed: int
+    own_seeds: bool
 
 
 class Kind(ABC):
     name: str
-    # What `fingerprint` reads: everything that decides what a fit does.
-    identity: Any
     seeds: tuple[str, ...] = ("seed",)
-    frozen_parts: tuple[str, ...] = ()
-    in_process = True
-    # Seeding the other libraries' generators would cost more than a small numpy fit does.
-    only_numpy = False
-    names_probabilities = False
-
-    @abstractmethod
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model: ...
+    # Whether a point's category that the training rows lack should be a missing cell.
+    unseen_as_missing = False
 
     @abstractmethod
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any: ...
 
     def outputs(self) -> tuple[str, ...] | None:
-        """The outputs on offer, the default first; None where only the predictions can tell."""
+        """The outputs on offer, the default first; None where only a fit can tell."""
         return None
 
-    def owner(self, model: Model) -> Any:
+    def output_of(self, fitted: Any) -> str | None:
+        """The default output of what one fit made, if that tells."""
+        return None
+
+    def owner(self, fitted: Any) -> Any:
         """The object that holds the fitted attributes."""
-        return model.fitted
+        return fitted
+
+    def as_given(self, fitted: Any) -> Any:
+        return fitted
+
+    def parameters(self) -> dict[str, str]:
+        return {}
+
+
+class OutsideKind(Kind):
+    """An algorithm that leaves nothing in this process, so it is not copied and needs no seeding."""
+
+    # Everything that decides what a fit does.
+    identity: Any
+
+    @abstractmethod
+    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model: ...
+
+
+class PythonKind(Kind):
+    """The user's Python code, which only ever runs as a copy."""
+
+    # What the learner takes a snapshot of.
+    source: Any
+    # False if it holds a function, which may look at a whole batch of points even if it is a library's.
+    only_estimators = False
+    # The user's own model, if it is fitted already.
+    shipped: Any = None
+
+    @abstractmethod
+    def fit(self, source: Any, training: Training) -> Any:
+        """Fits a copy of `source`."""
+
+    def frozen_parts(self, instances: list[Any]) -> list[str]:
+        """The parts that are fitted before any fit. `instances` are the estimators in the snapshot."""
+        return []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"source": None, "shipped": None}
 
 
 OUTPUTS = ("auto", "probabilities", "labels", "values")
@@ -54,6 +114,7 @@ EXPECTED = (
     "An algorithm is an estimator with `fit` and `predict`, a class or function that makes one, a function "
     "fit(X, y, seed) that returns a function predict(X), or a bbdsl.Command."
 )
+_LONGEST_VALUE = 200
 
 
 def parameters(function: Any) -> dict[str, inspect.Parameter]:
@@ -66,3 +127,13 @@ def parameters(function: Any) -> dict[str, inspect.Parameter]:
 def name_of(source: Any) -> str:
     source = getattr(source, "func", source)
     return str(getattr(source, "__name__", type(source).__name__))
+
+
+def shown(value: Any) -> str:
+    """A parameter's value for a report: short, and without a memory address."""
+    if inspect.isroutine(value) or inspect.isclass(value) or hasattr(value, "get_params"):
+        return name_of(value)
+    text = " ".join(repr(value).split())
+    if " at 0x" in text:
+        return type(value).__name__
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"

@@ -3,67 +3,98 @@
 from __future__ import annotations
 
 import importlib.util
+import pickle
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from attrs import evolve
 
-from bbdsl.algorithms import outputs, process, user_code
+from bbdsl.algorithms import boosters, installed, outputs, pointwise, process
 from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.estimators import EstimatorKind, is_factory
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
-from bbdsl.algorithms.identity import Survey, fingerprint
-from bbdsl.algorithms.kinds import EXPECTED, OUTPUTS, Kind, Model
+from bbdsl.algorithms.identity import fingerprint
+from bbdsl.algorithms.kinds import (
+    EXPECTED,
+    OUTPUTS,
+    Kind,
+    Model,
+    OutsideKind,
+    PythonKind,
+    Training,
+    VectorOutput,
+)
+from bbdsl.algorithms.leftovers import FileWatch, RunFiles
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.algorithms.parts import BOOSTERS, is_estimator, libraries
+from bbdsl.algorithms.parts import is_estimator
+from bbdsl.algorithms.snapshot import Snapshot, with_originals
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import AlgorithmError, Error, EvaluationError, FitError
+from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.rows import Rows
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn"}
-_UNGUARDED = nullcontext()
+T = TypeVar("T")
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+# The global generators get other seeds than the algorithm's own, and others to predict than to fit.
+_FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
+_LONGEST_WARNING = 500
+_NOTHING = nullcontext()
 
 
 class Learner:
-    def __init__(self, kind: Kind, dataset: Dataset, output: str) -> None:
+    """It pickles with its snapshot, so that a worker fits the same copies as the calling process."""
+
+    def __init__(self, kind: OutsideKind | PythonKind, dataset: Dataset, output: str | VectorOutput) -> None:
         self._kind, self.dataset = kind, dataset
-        self.name = kind.name
-        self.seeds = list(kind.seeds)
-        self.frozen_parts = list(kind.frozen_parts)
-        self._guessed = output == "auto" and kind.outputs() is None
-        self.output = _choose_output(kind, dataset, output)
-        self._width: tuple[int, ...] | None = None
-        self.parameters: dict[str, str] = {}
+        self.name, self.seeds, self.parameters = kind.name, list(kind.seeds), kind.parameters()
+        self._asked = "vector" if callable(output) else output
+        self.output = _choose_output(kind, dataset, self._asked)
+        self._guessed = self._asked == "auto" and kind.outputs() is None
+        # What a function returns is known only once it has run.
+        self.output_is_settled = not (self._guessed and isinstance(kind, FunctionKind))
+        # How many of this process's rounds gave each warning.
         self.warnings: Counter[str] = Counter()
+        self.environment = process.session.environment()
+        self.frozen_parts: list[str] = []
+        # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
-        self._vector: Callable[[Any], Any] | None = None
-        # Taken now, since fits may change what the algorithm refers to.
-        survey = Survey(kind.identity)
-        self._digest = survey.digest
-        self._versions = _versions(survey.libraries | {"numpy"})
-        self._imports_torch = any("torch" in user_code.imports(function) for function in survey.functions)
-        self._imports_torch = self._imports_torch and importlib.util.find_spec("torch") is not None
-        # The user's functions that make a generator with no seed, so that equal fits can differ.
-        self.unseeded = [f.__qualname__ for f in survey.functions if user_code.draws_unseeded(f)]
+        self._width: tuple[int, ...] | None = None
+        self._files = RunFiles()
+        self._libraries = {"numpy"}
+        if isinstance(kind, PythonKind):
+            self._take_snapshot(kind, output if callable(output) else None)
+        else:
+            self._digest = fingerprint(kind.identity)
+
+    def _take_snapshot(self, kind: PythonKind, vector: VectorOutput | None) -> None:
+        with process.exclusive:
+            self._snapshot = snapshot = Snapshot((kind.source, vector))
+        self._digest = snapshot.digest
+        self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
+        self.frozen_parts = kind.frozen_parts(snapshot.instances)
+        self.is_sealed = (
+            kind.only_estimators and not snapshot.has_own_code and self._libraries <= installed.KNOWN
+        )
+        self._needs_torch = "torch" in snapshot.imports and importlib.util.find_spec("torch") is not None
 
     @classmethod
     def of(
         cls,
-        algorithm: Any,
+        algorithm: object,
         dataset: Dataset,
-        output: str | Callable[[Any], Any] = "auto",
+        output: str | VectorOutput = "auto",
         params: Mapping[str, Any] | None = None,
     ) -> Learner:
-        if callable(output):
-            learner = cls.of(algorithm, dataset, "auto", params)
-            learner.output, learner._vector = "vector", output
-            return learner
-        if output not in OUTPUTS:
-            raise AlgorithmError(f"The output {output!r} is not one of {', '.join(OUTPUTS)}.")
+        if not callable(output) and output not in OUTPUTS:
+            raise AlgorithmError(
+                f"The output {output!r} is not one of {', '.join(OUTPUTS)}, or a function of the model."
+            )
         if isinstance(algorithm, Command) and output == "auto":
             output = algorithm.output
         try:
@@ -74,48 +105,106 @@ class Learner:
             raise AlgorithmError(f"The algorithm cannot be set up: {explain(error)}") from error
 
     def session(self) -> AbstractContextManager[None]:
-        """Around many fits: one thread for each, and the caller's global generators put back after."""
+        """Around many fits: one thread for each, and the caller's own state put back after."""
+        self._load_torch()
         return process.session()
 
-    def shipped_predictions(self, points: Rows) -> Predictions | None:
-        return None
+    def _load_torch(self) -> None:
+        """torch can be seeded only once it is loaded, so a fit's own import would come too late."""
+        if isinstance(self._kind, PythonKind) and self._needs_torch:
+            importlib.import_module("torch")
 
-    def as_given(self, model: Model) -> object:
-        return model.fitted
+    def check_loads(self) -> None:
+        """Raises if this process lacks something that a copy of the algorithm needs."""
+        if isinstance(self._kind, PythonKind):
+            with process.exclusive:
+                self._snapshot.load()
 
     def fit(self, rows: Rows, seed: int, own_seeds: bool = False) -> Model:
-        X, y = self.dataset.features(rows), self.dataset.targets(rows)
-        kind = self._kind
+        """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
+        X, y, kind = self.dataset.features(rows), self.dataset.targets(rows), self._kind
         try:
-            if not kind.in_process:
-                return kind.fit(X, y, rows, seed)
-            with process.exclusive:
-                if self._imports_torch:
-                    # torch can be seeded only once it is loaded, so the fit's own import comes too late.
-                    importlib.import_module("torch")
-                if process.session.modules != len(sys.modules):
-                    process.session.limit_threads()
-                process.seed_globals(seed ^ 0x5BD1E995, kind.only_numpy)
-                return kind.fit(X, y, rows, seed)
+            if isinstance(kind, PythonKind):
+                model = self._fit_copy(
+                    kind, Training(X, y, self.dataset.weights(rows), rows, seed, own_seeds)
+                )
+            else:
+                model = kind.fit(X, y, rows, seed)
+            model.output = self._output_of(model)
         except (FitError, KeyboardInterrupt):
             raise
         except BaseException as error:
             raise FitError(f"{self.name} failed to fit {len(rows):,} rows: {explain(error)}") from error
+        self.settle_output(model.output)
+        return model
+
+    def _fit_copy(self, kind: PythonKind, training: Training) -> Model:
+        seed, own_seeds = training.seed, training.own_seeds
+        model = Model(
+            None, seed, training.rows, own_seeds, watch=None if self.is_sealed else FileWatch(self._files)
+        )
+        with process.exclusive:
+            process.session.before_fit()
+            model.code = self._snapshot.load()
+            source, model.vector = model.code.value
+            if not own_seeds:
+                model.code.reseed(seed)
+            global_seed = seed if own_seeds else seed ^ _FOR_FITTING
+            model.fitted = self._call(model, global_seed, lambda: kind.fit(source, training))
+        return model
+
+    def _call(self, model: Model, global_seed: int, action: Callable[[], T]) -> T:
+        """Runs the user's code, within the copy that belongs to this model."""
+        if model.code is None:
+            return action()
+        with (
+            process.exclusive,
+            model.code,
+            model.watch or _NOTHING,
+            warnings.catch_warnings(record=True) as said,
+        ):
+            process.seed_globals(global_seed)
+            result = action()
+        for warning in said:
+            text = f"{warning.category.__name__}: {' '.join(str(warning.message).split())[:_LONGEST_WARNING]}"
+            if text not in model.warnings:
+                model.warnings.append(text)
+                self.warnings[text] += 1
+        return result
+
+    def _output_of(self, model: Model) -> str:
+        if not self._guessed:
+            return self.output
+        return self._kind.output_of(model.fitted) or _choose_output(self._kind, self.dataset, "auto")
+
+    def settle_output(self, output: str) -> None:
+        """Takes note of what a fit, in whichever process, turned out to predict."""
+        if self.output_is_settled and output != self.output:
+            raise FitError(
+                f"{self.name} gave {output} in this fit and {self.output} in another. Say which to compare "
+                'with --output (output="..." in Python).'
+            )
+        self.output, self.output_is_settled = output, True
 
     def predict(self, model: Model, points: Rows) -> Predictions:
-        count = len(points)
-        if not count:
+        if not len(points):
             return np.zeros(0)
-        if self._vector is not None:
-            return np.tile(outputs.numbers(np.ravel(self._vector(model.fitted))), (count, 1))
-        X = self.dataset.features(points)
-        kind = self._kind
         try:
-            with process.exclusive if kind.in_process else _UNGUARDED:
-                if kind.in_process:
-                    process.seed_globals(model.seed ^ 0x2545F491, kind.only_numpy)
-                raw = kind.predict(model, X, self.output == "probabilities")
-                predictions = self._convert(raw, model, count)
+            return self._predict(model, points, self._kind.unseen_as_missing)
+        except FitError:
+            if self.dataset.x.has_categories and model.code is not None and not self._kind.unseen_as_missing:
+                # Much code needs the very list of categories that it was fitted with.
+                with suppress(FitError):
+                    return self._predict(model, points, True)
+            raise
+
+    def _predict(self, model: Model, points: Rows, unseen_as_missing: bool) -> Predictions:
+        count = len(points)
+        X = self.dataset.features(points, model.rows, unseen_as_missing) if model.vector is None else None
+        try:
+            predictions = self._call(
+                model, model.seed ^ _FOR_PREDICTING, lambda: self._answer(model, X, count)
+            )
         except (FitError, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -124,40 +213,46 @@ class Learner:
             self._check_width(predictions.shape[1:])
         return predictions
 
-    def _convert(self, raw: Any, model: Model, count: int) -> Predictions:
-        targets = self.dataset.target_columns
+    def _answer(self, model: Model, X: Any, count: int) -> Predictions:
+        if model.vector is not None:
+            return outputs.vector(model.vector(self._kind.owner(model.fitted)), count)
+        raw = self._kind.predict(model, X, self.output == "probabilities")
         if self.output == "probabilities":
             return self._probabilities(raw, model, count)
         array = outputs.as_array(raw, count)
         if self.output == "values":
             return outputs.numbers(array)
-        if self._guessed and not outputs.holds_text(array):
+        if self._guessed and not outputs.holds_text(array) and self._kind.output_of(model.fitted) is None:
             raise FitError(
                 f"The target holds text, but {self.name} predicted numbers. Say what they are with "
                 '--output probabilities, values or labels (output="..." in Python).'
             )
-        return outputs.labels(array, targets)
+        return outputs.labels(array, self.dataset.target_columns)
 
     def _probabilities(self, raw: Any, model: Model, count: int) -> Predictions:
         targets = self.dataset.target_columns
-        owner = self._kind.owner(model)
-        classes = getattr(owner, "classes_", None) if model.recoded is None else model.recoded
+        owner = self._kind.owner(model.fitted)
+        classes = getattr(owner, "classes_", None)
         if classes is None:
             array = outputs.numbers(outputs.as_array(raw, count))
-            if len(targets) > 1:
+            # One probability a point, or a column for every class, needs no aligning.
+            if len(targets) > 1 or np.ndim(raw) < 2 or np.shape(raw)[1] == len(targets[0].classes):
                 return array
             classes = np.unique(self.dataset.y.column(self.dataset.targets(model.rows), 0))
-            # One probability a point, or a column for every class, needs no aligning.
-            if np.ndim(raw) < 2 or np.shape(raw)[1] != len(classes):
+            if np.shape(raw)[1] != len(classes):
                 return array
-        elif len(targets) == 1 and (model.recoded is not None or libraries(owner) & BOOSTERS):
-            # With a fixed `num_class`, the classes that the fit saw come first.
-            raw = raw[:, : len(classes)] if len(classes) > 1 else np.ones(count)
+        elif len(targets) == 1:
+            raw = boosters.without_unseen_class(owner, raw)
         return outputs.probabilities(raw, classes, targets, count)
 
     def _check_width(self, width: tuple[int, ...]) -> None:
         if self._width is not None:
             now, before = (shape[0] if shape else 1 for shape in (width, self._width))
+            if self.output == "vector":
+                raise FitError(
+                    f"The output function gave {now:,} numbers for this fit and {before:,} for another, so "
+                    "they cannot be compared. Its length must be the same for every fit."
+                )
             raise FitError(
                 f"{self.name} gave {now} numbers a point in this fit and {before} in another. If they are "
                 "probabilities of the classes in its training rows, use --output probabilities "
@@ -165,9 +260,60 @@ class Learner:
             )
         self._width = width
 
+    def check_pointwise(self, model: Model, points: Rows, predictions: Predictions) -> None:
+        """Raises if these predictions, made together, are not those of each point alone."""
+
+        def refit() -> pointwise.Predict:
+            again = self.fit(model.rows, model.seed, model.own_seeds)
+            return lambda some: self.predict(again, some)
+
+        def predict(some: Rows) -> Predictions:
+            # Another seed for the global generators shows whether the predictor is random.
+            return self.predict(evolve(model, seed=model.seed ^ 1) if model.code else model, some)
+
+        if self.output != "vector":
+            pointwise.check(self.name, points, predictions, predict, refit)
+
+    def shipped_predictions(self, points: Rows) -> Predictions | None:
+        """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""
+        kind = self._kind
+        if not isinstance(kind, PythonKind) or kind.shipped is None:
+            return None
+        with suppress(Error), self.session():
+            code = Snapshot((kind.shipped, self._snapshot.load().value[1]), of_a_model=True).load()
+            fitted, vector = code.value
+            everything = Rows(np.arange(self.dataset.labeled))
+            counted = Counter(self.warnings)
+            try:
+                return self.predict(Model(fitted, 0, everything, code=code, vector=vector), points)
+            finally:
+                self.warnings = counted
+        return None
+
+    def as_given(self, model: Model) -> object:
+        """The fitted model for the user to keep, made of the user's own classes wherever that is the same."""
+        fitted = self._kind.as_given(model.fitted)
+        if model.code is None or not self._snapshot.definitions:
+            return fitted
+        with process.exclusive:
+            return with_originals(fitted, model.code, self._snapshot.definitions)
+
+    def dump_model(self, model: Model) -> bytes:
+        """With the copy of the user's code that it was fitted with, for another process."""
+        with process.exclusive, model.code or _NOTHING:
+            bare = evolve(model, code=None, watch=None)
+            return pickle.dumps(Snapshot(bare, of_a_model=True), pickle.HIGHEST_PROTOCOL)
+
+    def load_model(self, dumped: bytes) -> Model:
+        code = pickle.loads(dumped).load()
+        model: Model = code.value
+        if isinstance(self._kind, PythonKind):
+            model.code = code
+        return model
+
     def attribute(self, model: Model, name: str) -> list[float]:
         """A fitted attribute as a flat list. A dotted name goes down into attributes and named steps."""
-        value = self._kind.owner(model)
+        value = self._kind.owner(model.fitted)
         try:
             for step in name.split("."):
                 value = _member(value, step)
@@ -175,60 +321,48 @@ class Learner:
         except (Exception, SystemExit) as error:
             raise FitError(f"The model has no attribute {name!r} of numbers: {explain(error)}") from error
 
-    def baseline_loss(
-        self, train: Rows, points: Rows, predictions: Predictions
-    ) -> tuple[float, float] | None:
-        """The summed loss of these predictions and of the best constant; None without labels to judge by.
-
-        The loss is squared error for values and probabilities, and the number of mistakes for labels.
-        """
-        if not len(train) or not len(points):
-            return None
-        try:
-            seen, truth = self.dataset.label_matrix(train), self.dataset.label_matrix(points)
-        except EvaluationError:
-            return None
-        return outputs.losses(self.output, self.dataset, seen, truth, np.asarray(predictions))
-
     def fingerprint(self) -> str:
-        return fingerprint([self._digest, self.output, self._versions])
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        sources = [installed.source_digest(package) for package in sorted(self._libraries)]
+        output = "auto" if self._guessed else self.output
+        return fingerprint([self._digest, output, self.versions(), sources])
 
     def versions(self) -> dict[str, str]:
         """The version of each library that the algorithm is seen to use."""
-        return dict(self._versions)
+        found = {name: installed.version(name) for name in sorted(self._libraries)}
+        return {_DISTRIBUTIONS.get(name, name): version for name, version in found.items() if version}
 
 
-def _versions(packages: set[str]) -> dict[str, str]:
-    names = sorted(packages - {"bbdsl", *sys.stdlib_module_names})
-    found = {name: getattr(sys.modules.get(name), "__version__", None) for name in names}
-    return {_DISTRIBUTIONS.get(name, name): str(version) for name, version in found.items() if version}
-
-
-def _kind_of(algorithm: Any, dataset: Dataset, params: dict[str, Any], output: str) -> Kind:
+def _kind_of(
+    algorithm: Any, dataset: Dataset, params: dict[str, Any], output: str | VectorOutput
+) -> OutsideKind | PythonKind:
     if isinstance(algorithm, Command):
         if params:
             raise AlgorithmError("A command takes no parameters. Put them among its arguments.")
+        if dataset.has_weights:
+            raise AlgorithmError("A command gets no sample weights. Make them a column of X for it to read.")
+        if callable(output):
+            raise AlgorithmError("A command keeps no model, so the output cannot be a function of one.")
         return CommandKind(algorithm, dataset, output)
-    if is_estimator(algorithm):
-        return EstimatorKind(algorithm, params, dataset)
-    if not callable(algorithm):
-        raise AlgorithmError(f"The algorithm is a {type(algorithm).__name__}. {EXPECTED}")
-    if not isinstance(algorithm, type):
-        refuse_misplaced_seed(algorithm)
-    if not is_factory(algorithm, params):
-        return FunctionKind(algorithm, params, dataset)
-    with process.exclusive, process.session():
-        process.seed_globals(0)
-        return EstimatorKind(algorithm, params, dataset)
+    if not is_estimator(algorithm):
+        if not callable(algorithm):
+            raise AlgorithmError(f"The algorithm is a {type(algorithm).__name__}. {EXPECTED}")
+        if not isinstance(algorithm, type):
+            refuse_misplaced_seed(algorithm)
+        if not is_factory(algorithm, params):
+            return FunctionKind(algorithm, params, dataset.has_weights, needs_predict=not callable(output))
+    return EstimatorKind(algorithm, params, dataset, needs_predict=not callable(output))
 
 
 def _choose_output(kind: Kind, dataset: Dataset, output: str) -> str:
-    offered = kind.outputs()
-    text = any(column.text for column in dataset.target_columns)
-    if offered is None:
-        if output == "auto" and kind.names_probabilities:
-            return "probabilities"
-        return output if output != "auto" else "labels" if text else "values"
+    offered, text = kind.outputs(), dataset.has_text_target
+    if offered is None or output == "vector":
+        if output != "auto":
+            return output
+        return "labels" if text else "values"
     if text and offered[0] == "values":
         raise AlgorithmError(f"{kind.name} is a regressor, but the target holds text. Use a classifier.")
     if output == "probabilities" and output not in offered:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import importlib
 import os
 import re
@@ -12,10 +11,10 @@ from types import ModuleType
 from typing import Any
 
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.algorithms.parts import is_estimator
-from bbdsl.algorithms.user_code import is_installed
-from bbdsl.data.dataset import listed
 from bbdsl.errors import AlgorithmError
+from bbdsl.phrases import did_you_mean, listed
 
 _SAVED = (".joblib", ".pkl", ".pickle")
 
@@ -50,9 +49,8 @@ def load_algorithm(reference: str) -> Any:
     _send_by_value(set(sys.modules) - before)
     for part in name.split("."):
         if not hasattr(value, part):
-            close = difflib.get_close_matches(part, [known for known in dir(value) if known[0] != "_"], 1)
-            hint = f" Did you mean {close[0]!r}?" if close else _offer(value)
-            raise AlgorithmError(f"{source} defines no {part!r}.{hint}")
+            hint = did_you_mean(part, [known for known in dir(value) if known[0] != "_"]) or _offer(value)
+            raise AlgorithmError(f"{source} defines no {part!r}. {hint}")
         value = getattr(value, part)
     return value
 
@@ -64,18 +62,16 @@ def _is_saved(path: str, reference: str) -> bool:
 
 def _offer(holder: Any) -> str:
     """The names that could be meant: estimators, and the functions and classes that were made here."""
-    home = getattr(holder, "__name__", "").partition(".")[0]
+    home = package_of(getattr(holder, "__name__", ""))
     names = [
         name
         for name, value in getattr(holder, "__dict__", {}).items()
         if not name.startswith("_")
-        and (is_estimator(value) or (callable(value) and _package_of(value) == home))
+        and (
+            is_estimator(value) or (callable(value) and package_of(getattr(value, "__module__", "")) == home)
+        )
     ]
-    return f" It defines {listed(names)}." if names else " It defines no estimator, class or function."
-
-
-def _package_of(value: Any) -> str:
-    return str(getattr(value, "__module__", "")).partition(".")[0]
+    return f"It defines {listed(names)}." if names else "It defines no estimator, class or function."
 
 
 def _import(name: str) -> ModuleType:
@@ -108,10 +104,10 @@ def _run_file(path: Path) -> ModuleType:
 
 
 def _send_by_value(names: set[str]) -> None:
-    """Workers, on other machines too, then need no copy of the user's own files."""
+    """For the classes that fits share, such as an Enum: a worker cannot import them from a loose file."""
     import cloudpickle
 
     for name in names:
         path = getattr(sys.modules[name], "__file__", None) or ""
-        if path.endswith(".py") and not is_installed(name) and sys.modules[name].__name__ == name:
+        if path.endswith(".py") and not is_library(name) and sys.modules[name].__name__ == name:
             cloudpickle.register_pickle_by_value(sys.modules[name])

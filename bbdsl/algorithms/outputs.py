@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.data.containers import NUMERIC
-from bbdsl.data.dataset import Dataset
 from bbdsl.data.target import TargetColumn, stray_code
 from bbdsl.errors import FitError
 
@@ -19,6 +18,11 @@ ROUNDING = 1e-9
 def as_array(raw: Any, count: int) -> NDArray[Any]:
     """One row per point: shape (count,) or (count, k) with k > 1."""
     if type(raw) is not np.ndarray:
+        if isinstance(raw, tuple) and (len(raw) != count or any(np.ndim(part) for part in raw)):
+            raise FitError(
+                f"The algorithm returned a tuple of {len(raw)}, such as (mean, std), not one row per point. "
+                "Return the part to test, or np.column_stack(parts) to test them all."
+            )
         if hasattr(raw, "detach"):
             raw = raw.detach().cpu()
         elif hasattr(raw, "toarray"):
@@ -76,7 +80,7 @@ def labels(array: NDArray[Any], targets: list[TargetColumn]) -> Predictions:
 
 
 def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: int) -> Predictions:
-    """One column per class of the table, whichever classes this fit saw."""
+    """One column per class of the table, whichever classes this fit saw. No number is changed."""
     if len(targets) > 1:
         if not isinstance(raw, list):
             return numbers(as_array(raw, count))
@@ -84,45 +88,26 @@ def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: in
         return np.column_stack([probabilities(part, own, [target], count) for part, own, target in parts])
     given = numbers(as_array(raw, count)).reshape(count, -1)
     codes, seen = targets[0].codes, np.asarray(classes).tolist()
-    if len(seen) == 1 and given.shape[1] == 2:
-        # Boosters return a second column for a class that they never saw.
-        given = np.ones((count, 1))
-    if given.shape[1] != len(seen):
+    if given.shape[1] == len(seen) and all(label in codes for label in seen):
+        aligned = np.zeros((count, len(codes)))
+        aligned[:, [codes[label] for label in seen]] = given
+        given = aligned
+    elif given.shape[1] not in (len(seen), len(codes)):
         raise FitError(
             f"The algorithm saw {len(seen)} classes but gave {given.shape[1]} probabilities a point."
         )
-    if strays := [label for label in seen if label not in codes]:
-        raise FitError(
-            f"The algorithm gave a probability for the class {strays[0]!r}, which the target does not "
-            "hold. List every class in given.y_space, or use --output labels."
-        )
-    aligned = np.zeros((count, len(codes)))
-    aligned[:, [codes[label] for label in seen]] = given
-    return aligned[:, 0] if len(codes) == 1 else aligned
+    # Otherwise the columns are the table's classes already, or classes that the algorithm named itself.
+    return given[:, 0] if given.shape[1] == 1 else given
 
 
-def losses(
-    output: str, dataset: Dataset, train: Predictions, truth: Predictions, predictions: Predictions
-) -> tuple[float, float] | None:
-    """The summed loss of the predictions, and of the constant that is best on the training labels."""
-    given = predictions.reshape(len(truth), -1)
-    targets = dataset.target_columns
-    if output == "probabilities" and (len(targets) == 1 or given.shape != truth.shape):
-        train, truth = _indicators(train, targets), _indicators(truth, targets)
-    elif output == "values" and any(target.text for target in targets):
-        return None
-    if given.shape != truth.shape:
-        return None
-    if output == "labels":
-        tallies = [np.unique(column, return_counts=True) for column in train.T]
-        commonest = np.array([values[counts.argmax()] for values, counts in tallies])
-        return float((given != truth).sum()), float((commonest != truth).sum())
-    return float(((given - truth) ** 2).sum()), float(((train.mean(axis=0) - truth) ** 2).sum())
-
-
-def _indicators(numbers: Predictions, targets: list[TargetColumn]) -> Predictions:
-    classes = [np.arange(len(t.classes)) if t.text else np.array(t.classes, np.float64) for t in targets]
-    return np.column_stack([numbers[:, [i]] == own for i, own in enumerate(classes)]).astype(np.float64)
+def vector(raw: Any, count: int) -> Predictions:
+    """A model's own vector, as the prediction at each of `count` points."""
+    if hasattr(raw, "detach"):
+        raw = raw.detach().cpu()
+    flat = np.ravel(raw.toarray() if hasattr(raw, "toarray") else np.asarray(raw))
+    if not flat.size:
+        raise FitError("The output function returned no numbers.")
+    return numbers(as_array(np.tile(flat, (count, 1)), count))
 
 
 def differ_beyond_rounding(first: Predictions, second: Predictions) -> bool:

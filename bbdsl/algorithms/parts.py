@@ -5,23 +5,31 @@ from __future__ import annotations
 import functools
 import inspect
 import random
+import sys
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from bbdsl.algorithms import user_code
+from bbdsl.algorithms.installed import KNOWN, is_library, package_of
+from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
 _GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
-BOOSTERS = {"lightgbm", "xgboost"}
+BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
 
 def libraries(value: Any) -> set[str]:
-    return {cls.__module__.partition(".")[0] for cls in type(value).__mro__}
+    return {package_of(cls.__module__) for cls in type(value).__mro__}
+
+
+def is_known(value: Any, method: str = "fit") -> bool:
+    """Whether this method is that of a library whose ways bbdsl knows, with no override by the user."""
+    definer = next((cls for cls in type(value).__mro__ if method in vars(cls)), None)
+    return definer is not None and package_of(definer.__module__) in KNOWN and is_library(definer.__module__)
 
 
 def is_seed_name(name: Any) -> bool:
@@ -32,14 +40,22 @@ def is_estimator(value: Any) -> bool:
     return not inspect.isclass(value) and not inspect.ismodule(value) and hasattr(type(value), "fit")
 
 
+def is_frozen(value: Any) -> bool:
+    """Whether `clone` keeps it as it is, as it does a FrozenEstimator."""
+    frozen_module = sys.modules.get("sklearn.frozen")
+    return frozen_module is not None and isinstance(value, frozen_module.FrozenEstimator)
+
+
 def looks_fitted(value: Any) -> bool:
+    if "catboost" in libraries(value):
+        return bool(value.is_fitted())
     if libraries(value) & BOOSTERS:
-        return getattr(value, "_Booster", None) is not None
+        return bool(value.__sklearn_is_fitted__())
     state = getattr(value, "__dict__", {})
     learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
-    if not hasattr(value, "get_params"):
-        # Without scikit-learn's conventions, whatever `fit` assigns may hold a fit.
-        learned |= user_code.assigned(type(value).fit) & set(state)
+    if not hasattr(value, "get_params") and not is_library(type(value).__module__):
+        # Without scikit-learn's conventions, whatever is no argument of its constructor may hold a fit.
+        learned |= state.keys() - parameters(type(value)).keys()
     return not all(_is_blank(state[name]) for name in learned)
 
 
@@ -49,7 +65,9 @@ def _is_blank(value: Any) -> bool:
 
 def holds_a_fit(estimator: Any) -> bool:
     steps = [step[1] for step in getattr(estimator, "steps", [])]
-    return any(map(looks_fitted, [estimator, *steps])) or type(estimator).__name__ == "FrozenEstimator"
+    return (
+        is_frozen(estimator) or looks_fitted(estimator) or any(map(holds_a_fit, filter(is_estimator, steps)))
+    )
 
 
 @frozen
@@ -95,6 +113,7 @@ class Parts:
         self.holders: list[Any] = []
         self.frozen: dict[str, Any] = {}
         self.estimators: list[Any] = []
+        self.has_functions = False
         self._seen: dict[int, Any] = {}
         self._visit(estimator, "")
 
@@ -102,11 +121,14 @@ class Parts:
         if value is None or isinstance(value, str | int | float) or id(value) in self._seen:
             return
         self._seen[id(value)] = value
+        self.has_functions |= callable(value) and not inspect.isclass(value)
         if is_estimator(value):
-            wrapped = type(value).__name__ == "FrozenEstimator"
+            wrapped = is_frozen(value)
             if wrapped or looks_fitted(value):
                 self.frozen[path or "the whole estimator"] = value
-                if wrapped or path:
+                if wrapped or (path and hasattr(value, "get_params")):
+                    # It is not looked into, so it may hold anything.
+                    self.has_functions = True
                     return
             self.estimators.append(value)
         for key, name, child in _children(value):
@@ -145,7 +167,7 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return [("keywords", "", value.keywords), ("func", "", value.func)]
     if inspect.ismethod(value):
         return [("__self__", "", value.__self__)]
-    if inspect.isclass(value) or type(value).__module__.partition(".")[0] in _OPAQUE:
+    if inspect.isclass(value) or package_of(type(value).__module__) in _OPAQUE:
         return []
     # These libraries' estimators derive everything else from their parameters when they are fitted.
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")

@@ -1,4 +1,4 @@
-"""State that a whole process shares: the global random generators and the thread pools."""
+"""State that a whole process shares: the global generators, the thread pools and the environment."""
 
 from __future__ import annotations
 
@@ -7,16 +7,20 @@ import random
 import sys
 import threading
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+T = TypeVar("T")
 SEED_LIMIT = 2**31 - 1
-# joblib counts no more cores than this says, and LightGBM and scikit-learn ask joblib.
-_MOST_CORES = "LOKY_MAX_CPU_COUNT"
+# joblib counts no more cores than the first says, and LightGBM asks joblib. With the second,
+# scikit-learn asks OpenMP each time, where it would otherwise remember joblib's answer for good.
+_ONE_CORE = {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
+# On POSIX this dict lies behind os.environ, and is compared in a fiftieth of the time.
+_RAW_ENVIRONMENT: Mapping[Any, Any] = getattr(sys.modules.get("posix"), "environ", os.environ)
 
 # Two fits in threads of one process would draw from each other's global generators.
 exclusive = threading.RLock()
@@ -29,12 +33,39 @@ def derive(seed: int, path: str) -> int:
     return (value ^ value >> 27) % SEED_LIMIT
 
 
-def seed_globals(seed: int, only_numpy: bool = False) -> None:
+def seed_globals(seed: int) -> None:
     np.random.seed(seed)
-    if not only_numpy:
-        random.seed(seed)
-        if "torch" in sys.modules:
-            sys.modules["torch"].manual_seed(seed)
+    random.seed(seed)
+    if (torch := sys.modules.get("torch")) is not None:
+        # `manual_seed` would also queue a call, with a traceback, for each kind of device.
+        torch.default_generator.manual_seed(seed)
+        if _has_accelerator():
+            torch.manual_seed(seed)
+
+
+@lru_cache(maxsize=1)
+def _has_accelerator() -> bool:
+    torch = sys.modules["torch"]
+    return bool(torch.cuda.is_available() or torch.backends.mps.is_available())
+
+
+class _Surroundings:
+    """The environment variables and the working folder, as they were."""
+
+    def __init__(self) -> None:
+        self.variables, self._raw, self._folder = dict(os.environ), dict(_RAW_ENVIRONMENT), os.getcwd()
+
+    def restore(self) -> None:
+        if self._raw != _RAW_ENVIRONMENT:
+            for name in os.environ.keys() - self.variables.keys():
+                del os.environ[name]
+            os.environ.update(self.variables)
+        try:
+            moved = os.getcwd() != self._folder
+        except FileNotFoundError:
+            moved = True
+        if moved and os.path.isdir(self._folder):
+            os.chdir(self._folder)
 
 
 class _Sessions:
@@ -43,27 +74,63 @@ class _Sessions:
     def __init__(self) -> None:
         self._open = 0
         self._undo = ExitStack()
-        self._callers_cores: str | None = None
-        self.modules = 0
+        self._resources: dict[Any, Any] = {}
+        self._limited: set[str] = set()
+        self._modules = 0
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with exclusive:
+            if not self._open:
+                self._begin()
             self._open += 1
-            if self._open == 1:
-                self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
-                self._undo.callback(random.setstate, random.getstate())
-                self._callers_cores = os.environ.get(_MOST_CORES)
-                self._undo.callback(_limit_cores, self._callers_cores)
-                _limit_cores("1")
-            self.limit_threads()
         try:
             yield
         finally:
             with exclusive:
                 self._open -= 1
                 if not self._open:
-                    self._undo.close()
+                    self._end()
+
+    def _begin(self) -> None:
+        self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
+        self._undo.callback(random.setstate, random.getstate())
+        self._callers = _Surroundings()
+        self._limit_threads()
+        self._callers_pools = set(self._limited)
+        os.environ.update(_ONE_CORE)
+        self._fits = _Surroundings()
+
+    def _end(self) -> None:
+        self._undo.close()
+        self._callers.restore()
+        self._resources.clear()
+        self._limited.clear()
+        # A pool that a fit has loaded began with one thread, which the caller never asked for.
+        for pool in _thread_pools(len(sys.modules)).lib_controllers:
+            if pool.filepath not in self._callers_pools:
+                asked = os.environ.get("OMP_NUM_THREADS", "")
+                pool.set_num_threads(int(asked) if asked.isdigit() else self.cores())
+
+    def before_fit(self) -> None:
+        """Undoes what an earlier fit changed, and limits any pool that it has loaded."""
+        if self._open:
+            self._fits.restore()
+            if self._modules != len(sys.modules):
+                self._limit_threads()
+
+    def environment(self) -> dict[str, str]:
+        """The caller's environment variables, whatever a run or a fit has set since."""
+        with exclusive:
+            return dict(self._callers.variables if self._open else os.environ)
+
+    def resource(self, make: Callable[[], AbstractContextManager[T]]) -> T:
+        """Made at its first use, and closed with the session, which must be open."""
+        with exclusive:
+            if make not in self._resources:
+                self._resources[make] = self._undo.enter_context(make())
+            made: T = self._resources[make]
+            return made
 
     def cores(self) -> int:
         """The cores that the caller may use, even while another run hides them from its fits."""
@@ -72,30 +139,26 @@ class _Sessions:
         with exclusive:
             if not self._open:
                 return int(cpu_count())
-            _limit_cores(self._callers_cores)
+            now = _Surroundings()
+            self._callers.restore()
             try:
                 return int(cpu_count())
             finally:
-                _limit_cores("1")
+                now.restore()
 
-    def limit_threads(self) -> None:
-        """Called again after a fit has imported something, which may have brought its own pool."""
-        if self._open:
-            if torch := sys.modules.get("torch"):
-                self._undo.callback(torch.set_rng_state, torch.get_rng_state())
-                self._undo.callback(torch.set_num_threads, torch.get_num_threads())
-                torch.set_num_threads(1)
-            self._undo.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-        self.modules = len(sys.modules)
-
-
-def _limit_cores(most: str | None) -> None:
-    if most is None:
-        os.environ.pop(_MOST_CORES, None)
-    else:
-        os.environ[_MOST_CORES] = most
-    # scikit-learn remembers the first count that it gets, which would leave the caller with one thread.
-    getattr(sys.modules.get("sklearn.utils._openmp_helpers"), "_CPU_COUNTS", {}).clear()
+    def _limit_threads(self) -> None:
+        torch = sys.modules.get("torch")
+        if torch is not None and "torch" not in self._limited:
+            self._limited.add("torch")
+            self._undo.callback(torch.set_rng_state, torch.get_rng_state())
+            self._undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        for pool in _thread_pools(len(sys.modules)).lib_controllers:
+            if pool.filepath not in self._limited:
+                self._limited.add(pool.filepath)
+                self._undo.callback(pool.set_num_threads, pool.get_num_threads())
+                pool.set_num_threads(1)
+        self._modules = len(sys.modules)
 
 
 @lru_cache(maxsize=1)

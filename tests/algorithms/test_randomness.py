@@ -151,8 +151,6 @@ def test_randomness_outside_the_seed_can_be_told():
         return lambda X: np.random.default_rng().random(len(X))
 
     subject = learner(fit)
-    assert [name.rpartition(".")[2] for name in subject.unseeded] == ["fit"]
-    assert not learner(OwnGenerator()).unseeded
     assert differ_beyond_rounding(predict(subject), predict(subject))
     assert not differ_beyond_rounding(np.ones(3), np.ones(3) + 1e-12)
 

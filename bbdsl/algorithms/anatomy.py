@@ -1,0 +1,284 @@
+"""Takes the user's code apart, into what is copied for each fit and what all fits share.
+
+cloudpickle cannot do this part: within one process it gives back the original of a class, it parts
+closures that share a variable, and it takes any importable module for a library.
+"""
+
+from __future__ import annotations
+
+import abc
+import functools
+import io
+import logging
+import pickle
+import random
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from attrs import define
+
+from bbdsl.algorithms import rebuilding, references
+from bbdsl.algorithms.installed import is_library
+from bbdsl.errors import AlgorithmError
+
+# An array of this size is shared, read-only, since copying it would take longer than a small fit.
+LARGE_BYTES = 4 << 20
+# What `__reduce__` returns.
+Reduction = tuple[Any, ...]
+
+_MODULE_HEADER = ("__package__", "__file__", "__path__")
+_CLASS_HEADER = ("__module__", "__slots__", "__orig_bases__")
+_FUNCTION_PARTS = ("__defaults__", "__kwdefaults__", "__dict__", "__annotations__")
+_FUNCTION_NAMES = ("__name__", "__qualname__", "__module__", "__doc__")
+# Python makes these anew for each class, or at the first time that they are asked for.
+_CLASS_UPKEEP = {*vars(abc.ABCMeta("Empty", (), {})), "__slotnames__", "__annotate_func__"}
+_CLASS_UPKEEP -= {"__doc__", "__abstractmethods__"}
+_CACHE, _LOCK, _RLOCK = type(functools.cache(len)), type(threading.Lock()), type(threading.RLock())
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+_WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
+
+
+@define(eq=False)
+class Namespace:
+    """Stands for the globals of some of the user's functions."""
+
+    members: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.members.get("__name__"))
+
+    @property
+    def is_module(self) -> bool:
+        return getattr(sys.modules.get(self.name), "__dict__", None) is self.members
+
+
+@define(eq=False)
+class ModuleMember:
+    """Stands for a value that cannot be copied, but that any process can import."""
+
+    module: str
+    name: str
+
+    def __reduce__(self) -> Reduction:
+        return rebuilding.module_member, (self.module, self.name)
+
+
+class Anatomy:
+    """Knows how to take apart one algorithm, and notes what it meets on the way."""
+
+    def __init__(self, copy_classes: bool = True) -> None:
+        self._copy_classes = copy_classes
+        self._namespaces: dict[int, Namespace] = {}
+        self._library_members: dict[str, dict[int, str]] = {}
+        self._copyable: dict[int, tuple[Any, Exception | None]] = {}
+        self._is_library: Callable[[str | None], bool] = functools.cache(is_library)
+        self.imports: set[str] = set()
+        # Of the user's modules that a fit will import, which are not loaded and so cannot be copied.
+        self.sources: dict[str, bytes] = {}
+
+    def is_shared(self, value: Any) -> bool:
+        """Whether all fits use this very object."""
+        if type(value) in _PLAIN:
+            return False
+        if isinstance(value, type):
+            return self._is_importable(value) or not (self._copy_classes and self._can_rebuild(value))
+        if isinstance(value, FunctionType):
+            return self._is_importable(value) and self._is_library(value.__globals__.get("__name__"))
+        if isinstance(value, ModuleType):
+            return self._is_library(value.__name__)
+        if isinstance(value, _CACHE):
+            return self._is_importable(value)
+        if isinstance(value, _WRITERS):
+            return value.closed or value.writable()
+        return isinstance(value, CodeType | logging.Logger)
+
+    def _is_importable(self, value: Any) -> bool:
+        module = getattr(value, "__module__", None)
+        if not self._is_library(module):
+            return False
+        found: Any = sys.modules.get(str(module))
+        for name in getattr(value, "__qualname__", "").split("."):
+            found = getattr(found, name, None)
+        return found is value
+
+    def _can_rebuild(self, cls: type) -> bool:
+        """Compiled classes cannot be, nor those of a library's metaclass, such as an Enum."""
+        is_own = "__module__" in vars(cls) and not self._is_library(cls.__module__)
+        is_python = is_own or any(isinstance(member, FunctionType) for member in vars(cls).values())
+        metaclasses = [meta for meta in type(cls).__mro__ if self._is_library(meta.__module__)]
+        plain = all(meta in (abc.ABCMeta, type, object) for meta in metaclasses)
+        # The caller's `except` clauses and warning filters must know an exception.
+        return is_python and plain and not issubclass(cls, BaseException)
+
+    def reduce(self, value: Any) -> Reduction | None:
+        """None where pickle's own way is right."""
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, ModuleType):
+            return self._module(value)
+        if isinstance(value, Namespace):
+            header = {name: value.members[name] for name in _MODULE_HEADER if name in value.members}
+            if "__path__" in header:
+                header["__path__"] = list(header["__path__"])
+            return rebuilding.new_module, (value.name, header)
+        if (member := self._as_library_member(value)) is not None:
+            return member.__reduce__()
+        return _reduce_special(value)
+
+    def _as_library_member(self, value: Any) -> ModuleMember | None:
+        """A library's one instance, such as os.environ or numpy's global generator, stays itself."""
+        module = type(value).__module__
+        if module not in self._library_members:
+            members = getattr(sys.modules.get(module), "__dict__", {}) if self._is_library(module) else {}
+            self._library_members[module] = {id(v): name for name, v in members.items() if name != "_"}
+        name = self._library_members[module].get(id(value))
+        return None if name is None else ModuleMember(module, name)
+
+    def _namespace(self, members: dict[str, Any]) -> Namespace:
+        return self._namespaces.setdefault(id(members), Namespace(members))
+
+    def _function(self, function: FunctionType) -> Reduction:
+        attributes = {name: getattr(function, name) for name in _FUNCTION_NAMES}
+        for name in _FUNCTION_PARTS:
+            with suppress(NameError):  # An annotation may name what is not there.
+                if part := getattr(function, name):
+                    attributes[name] = part
+        namespace = self._namespace(function.__globals__)
+        home: Namespace | ModuleType = namespace
+        named: dict[str, Any] = {}
+        imported: tuple[ModuleType, ...] = ()
+        if namespace.is_module and self._is_library(namespace.name):
+            home = sys.modules[namespace.name]
+        else:
+            names = references.global_names(function)
+            if function.__globals__.get(function.__name__) is function:
+                names.append(function.__name__)
+            named = {name: self._global(namespace, name, function) for name in names}
+            imported = tuple(self._imported_modules(function))
+        parts = (function.__code__, home, function.__closure__)
+        return (
+            rebuilding.new_function,
+            parts,
+            (attributes, named, imported),
+            None,
+            None,
+            rebuilding.fill_function,
+        )
+
+    def _global(self, namespace: Namespace, name: str, function: FunctionType) -> Any:
+        value = namespace.members[name]
+        if (problem := self._problem_in_copying(value)) is None:
+            return value
+        if namespace.is_module and namespace.name != "__main__" and namespace.members.get("__spec__"):
+            return ModuleMember(namespace.name, name)
+        raise uncopyable(f"{function.__name__} uses {name}, which", problem)
+
+    def _imported_modules(self, function: FunctionType) -> list[ModuleType]:
+        names, sources = references.imports(function)
+        self.imports |= names
+        self.sources |= sources
+        loaded = [sys.modules.get(name) for name in sorted(names) if not self._is_library(name)]
+        return [module for module in loaded if isinstance(module, ModuleType)]
+
+    def _module(self, module: ModuleType) -> Reduction:
+        members = {
+            name: value
+            for name, value in vars(module).items()
+            if (name in ("__all__", "__getattr__", "__version__") or not name.startswith("__"))
+            and self._problem_in_copying(value) is None
+        }
+        return rebuilding.same, (self._namespace(vars(module)),), members, None, None, rebuilding.fill_members
+
+    def _class(self, cls: type) -> Reduction:
+        header = {name: vars(cls)[name] for name in _CLASS_HEADER if name in vars(cls)}
+        header["__qualname__"] = cls.__qualname__
+        members = {
+            name: value
+            for name, value in vars(cls).items()
+            if name not in _CLASS_UPKEEP
+            and name not in header
+            and not isinstance(value, MemberDescriptorType | GetSetDescriptorType)
+            and (name != "__annotations__" or value)
+        }
+        around = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+        is_named = around.get(cls.__name__) is cls and not self._is_library(cls.__module__)
+        state = members, self._namespace(around) if is_named else None
+        parts = (type(cls), cls.__name__, cls.__bases__, header)
+        return rebuilding.new_class, parts, state, None, None, rebuilding.fill_class
+
+    def _problem_in_copying(self, value: Any) -> Exception | None:
+        if id(value) not in self._copyable:
+            problem = None
+            try:
+                _Trial(self).dump(value)
+            except Exception as error:
+                problem = error
+            self._copyable[id(value)] = value, problem
+        return self._copyable[id(value)][1]
+
+
+class _Trial(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles a value's data alone, into nothing."""
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__(_Nowhere(), pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None)
+        self._anatomy = anatomy
+
+    def reducer_override(self, value: Any) -> Any:
+        return self._anatomy.reduce(value) or NotImplemented
+
+    def persistent_id(self, value: Any) -> int | None:
+        is_code = isinstance(value, FunctionType | type | ModuleType)
+        return 0 if is_code or self._anatomy.is_shared(value) else None
+
+
+class _Nowhere:
+    def write(self, data: Any) -> None:
+        pass
+
+
+def uncopyable(subject: str, problem: Exception) -> AlgorithmError:
+    return AlgorithmError(
+        f"{subject} cannot be copied ({type(problem).__name__}: {problem}). Each fit gets its own copy of "
+        "all that the algorithm refers to, so that no fit sees what another left. Make that object inside "
+        "the fit."
+    )
+
+
+def _reduce_special(value: Any) -> Reduction | None:
+    """Values that pickle refuses, or would change."""
+    if isinstance(value, CellType):
+        try:
+            return rebuilding.new_cell, (), (value.cell_contents,), None, None, rebuilding.fill_cell
+        except ValueError:  # The variable is not bound yet.
+            return rebuilding.new_cell, ()
+    if isinstance(value, _CACHE):
+        limits = value.cache_parameters()
+        return rebuilding.new_cache, (value.__wrapped__, limits["maxsize"], limits["typed"]), vars(value)
+    if isinstance(value, _LOCK | _RLOCK):
+        return rebuilding.new_lock, (isinstance(value, _RLOCK),)
+    if type(value) is threading.local:
+        return threading.local, (), vars(value), None, None, rebuilding.fill_members
+    if type(value) in (weakref.WeakKeyDictionary, weakref.WeakValueDictionary):
+        return type(value), (), None, None, iter(list(value.items()))
+    if type(value) is random.SystemRandom:
+        return random.SystemRandom, ()
+    if type(value) is np.ndarray and type(base := value.base) is np.ndarray and _can_be_viewed(base):
+        # A network's layers may be views of one vector, which its optimizer changes.
+        offset = value.ctypes.data - base.ctypes.data
+        return rebuilding.new_view, (base, value.shape, value.dtype, offset, value.strides)
+    return None
+
+
+def _can_be_viewed(base: np.ndarray[Any, Any]) -> bool:
+    return base.flags.c_contiguous and 0 < base.nbytes < LARGE_BYTES and not base.dtype.hasobject

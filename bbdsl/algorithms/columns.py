@@ -1,0 +1,126 @@
+"""The columns that an estimator cannot read as they are: texts and dates for a booster, and a precomputed kernel."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from attrs import define, field, frozen
+from numpy.typing import NDArray
+
+# CatBoost takes no missing cell among categories.
+_MISSING = "(missing)"
+
+
+def category_columns(X: Any) -> tuple[list[Any], list[Any]]:
+    """The names of a frame's columns of texts or categories, and those of them that need converting."""
+    polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
+    if polars is not None and isinstance(X, polars.DataFrame):
+        kinds = (polars.String, polars.Categorical, polars.Enum)
+        names = [name for name, dtype in X.schema.items() if isinstance(dtype, kinds)]
+        return names, names
+    if pandas is None or not isinstance(X, pandas.DataFrame):
+        return [], []
+    dtypes = list(X.dtypes.items())
+    texts = {name for name, dtype in dtypes if pandas.api.types.is_string_dtype(dtype)}
+    names = [name for name, dtype in dtypes if name in texts or isinstance(dtype, pandas.CategoricalDtype)]
+    return names, [name for name in names if name in texts]
+
+
+def date_columns(X: Any) -> list[Any]:
+    """The names of a frame's columns of dates or durations."""
+    polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
+    if polars is not None and isinstance(X, polars.DataFrame):
+        kinds = (polars.Date, polars.Datetime, polars.Duration)
+        return [name for name, dtype in X.schema.items() if isinstance(dtype, kinds)]
+    if pandas is not None and isinstance(X, pandas.DataFrame):
+        return [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
+    return []
+
+
+@define
+class BoosterColumns:
+    """Makes a pandas frame that a booster can read: dates become days, and texts become categories.
+
+    The first frame, the training rows, gives the lists of categories. So no fit learns which values the
+    rest of the table holds, and a value that its rows lack is a missing cell.
+    """
+
+    texts: list[Any]
+    dates: list[Any]
+    # CatBoost wants the texts themselves, with no missing cell.
+    keep_texts: bool
+    _dtypes: dict[Any, Any] = field(factory=dict, init=False)
+
+    def __call__(self, X: Any) -> Any:
+        if hasattr(X, "to_pandas"):
+            # A polars category's list is shared by the whole table.
+            frame = X.cast(dict.fromkeys(self.texts, sys.modules["polars"].String)).to_pandas()
+        else:
+            frame = X.copy(deep=False)
+        for name in self.dates:
+            frame[name] = _days(frame[name])
+        for name in self.texts:
+            frame[name] = _texts(frame[name]) if self.keep_texts else self._categories(name, frame[name])
+        return frame
+
+    def _categories(self, name: Any, column: Any) -> Any:
+        import pandas as pd
+
+        if name not in self._dtypes:
+            # XGBoost fails on a column with no category at all.
+            self._dtypes[name] = pd.Categorical(column if column.notna().any() else [""]).dtype
+        dtype = self._dtypes[name]
+        return pd.Categorical.from_codes(dtype.categories.get_indexer(column), dtype=dtype)
+
+
+def _texts(column: Any) -> Any:
+    return column.astype(object).where(column.notna(), _MISSING).astype(str)
+
+
+def _days(column: Any) -> Any:
+    import pandas as pd
+
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    return (column / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan)
+
+
+@frozen(eq=False)
+class KernelColumns:
+    """Keeps the columns of a precomputed kernel that belong to the training rows."""
+
+    positions: NDArray[np.int64]
+
+    def __call__(self, X: Any) -> Any:
+        if hasattr(X, "iloc"):
+            return X.iloc[:, self.positions].to_numpy()
+        return (X.tocsr() if hasattr(X, "tocsr") else np.asarray(X))[:, self.positions]
+
+
+class WithColumns:
+    """A fitted estimator that takes X as the user has it. All else is the estimator's own."""
+
+    _TAKE_X = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score", "transform")
+
+    def __init__(self, estimator: Any, convert: Callable[[Any], Any]) -> None:
+        self.estimator, self.convert = estimator, convert
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "estimator" not in vars(self):
+            raise AttributeError(name)
+        member = getattr(self.estimator, name)
+        if name not in self._TAKE_X:
+            return member
+        return lambda X, *arguments, **options: member(self.convert(X), *arguments, **options)
+
+    def __repr__(self) -> str:
+        return f"WithColumns({self.estimator!r})"
+
+
+def unwrapped(fitted: Any) -> Any:
+    while isinstance(fitted, WithColumns):
+        fitted = fitted.estimator
+    return fitted

@@ -1,0 +1,88 @@
+"""Makes new functions, classes and modules from their parts. A snapshot's pickle calls these."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import importlib
+import sys
+import threading
+import types
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# The user's own modules, for as long as copies stand in their place in sys.modules.
+displaced: dict[str, ModuleType | None] = {}
+
+
+class CopiedModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        """What was not copied is found in the module itself."""
+        original = displaced.get(self.__name__, sys.modules.get(self.__name__))
+        if original is None or isinstance(original, CopiedModule) or name.startswith("__"):
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return getattr(original, name)
+
+
+def new_module(name: str, header: dict[str, Any]) -> ModuleType:
+    module = CopiedModule(name)
+    vars(module).update(header, __builtins__=vars(builtins))
+    return module
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+def fill_members(value: Any, members: dict[str, Any]) -> None:
+    vars(value).update(members)
+
+
+def module_member(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+def new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...] | None) -> FunctionType:
+    return FunctionType(code, vars(module), None, None, cells)
+
+
+def fill_function(function: FunctionType, state: tuple[dict[str, Any], dict[str, Any], Any]) -> None:
+    attributes, named, _imported = state
+    function.__globals__.update(named)
+    for name, value in attributes.items():
+        setattr(function, name, value)
+
+
+def new_cell() -> CellType:
+    return CellType()
+
+
+def fill_cell(cell: CellType, contents: tuple[Any]) -> None:
+    cell.cell_contents = contents[0]
+
+
+def new_class(metaclass: type, name: str, bases: tuple[type, ...], header: dict[str, Any]) -> type:
+    return types.new_class(name, bases, {"metaclass": metaclass}, lambda members: members.update(header))
+
+
+def fill_class(cls: type, state: tuple[dict[str, Any], ModuleType | None]) -> None:
+    members, module = state
+    for name, value in members.items():
+        type.__setattr__(cls, name, value)
+    if module is not None:
+        # pickle finds a class by its name, should a fit save its model.
+        setattr(module, cls.__name__, cls)
+
+
+def new_cache(function: Any, maxsize: int | None, typed: bool) -> Any:
+    return functools.lru_cache(maxsize, typed)(function)
+
+
+def new_lock(reentrant: bool) -> Any:
+    return threading.RLock() if reentrant else threading.Lock()
+
+
+def new_view(base: Any, shape: tuple[int, ...], dtype: Any, offset: int, strides: tuple[int, ...]) -> Any:
+    return np.ndarray(shape, dtype, base, offset, strides)

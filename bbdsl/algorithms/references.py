@@ -1,0 +1,99 @@
+"""The globals and modules that a function can name, so that a copy of it takes them along.
+
+This only chooses what is copied. A name that it misses is an error in the copy, and a module that it
+misses is shared between fits, which the refit in a new process then finds.
+"""
+
+from __future__ import annotations
+
+import dis
+import functools
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate
+from pathlib import Path
+from types import CodeType, FunctionType
+
+from bbdsl.algorithms.installed import is_library_file
+
+_GLOBAL = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+_WORD = re.compile(r"[^\W\d]\w*")
+_LONGEST_FORMULA = 10_000
+
+
+def global_names(function: FunctionType) -> list[str]:
+    """Also those in its texts, since a formula such as "y ~ np.log(x)" is evaluated in its globals."""
+    known, steps = function.__globals__, _steps(function.__code__)
+    names = {step.argval for step in steps if step.opname in _GLOBAL}
+    if "globals" in names:
+        names |= {name for name in known if not name.startswith("_")}
+    texts = [step.argval for step in steps if step.opname == "LOAD_CONST"]
+    texts += [*map(known.get, names), *(function.__defaults__ or ())]
+    for text in texts:
+        if isinstance(text, str) and len(text) < _LONGEST_FORMULA and re.search(r"[~@(]", text):
+            names.update(_WORD.findall(text))
+    return sorted(names & known.keys() - {"__builtins__"})
+
+
+def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
+    """Every name that the code may import as a module when it runs."""
+    steps = _steps(code)
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError):
+                name = importlib.util.resolve_name("." * level.argval + step.argval, package)
+                yield from accumulate(name.split("."), "{}.{}".format)
+                yield from (f"{name}.{member}" for member in members.argval or ())
+        elif members.argval in ("import_module", "__import__") and isinstance(step.argval, str):
+            yield from accumulate(step.argval.split("."), "{}.{}".format)
+
+
+def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
+    """What a function imports, directly or not: all names, and the source of the user's unloaded modules."""
+    names: set[str] = set()
+    sources: dict[str, bytes] = {}
+    pending = list(imported_names(function.__code__, function.__globals__.get("__package__")))
+    while pending:
+        name = pending.pop()
+        if name in names:
+            continue
+        names.add(name)
+        if name not in sys.modules and (path := _own_file(name)) is not None:
+            sources[name] = path.read_bytes()
+            package = name if path.stem == "__init__" else name.rpartition(".")[0]
+            with suppress(SyntaxError, ValueError):  # The fit reports these.
+                pending += imported_names(compile(sources[name], path, "exec"), package)
+    return names, sources
+
+
+def _own_file(name: str) -> Path | None:
+    """Where a module of the user's lies, found without importing it or its parents."""
+    top, *rest = name.split(".")
+    try:
+        spec = None if top == "bbdsl" else importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        spec = None
+    folders = getattr(sys.modules.get(top), "__path__", None) or (spec and spec.submodule_search_locations)
+    places = [Path(folder, *rest) for folder in folders or ()]
+    files = [place / "__init__.py" for place in places]
+    if rest:
+        files += [place.with_suffix(".py") for place in places]
+    elif spec is not None and spec.has_location:
+        files.append(Path(str(spec.origin)))
+    file = next((file for file in files if file.is_file()), None)
+    if file is None or is_library_file(name, str(file)):
+        return None
+    return file
+
+
+@functools.lru_cache(maxsize=1024)
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    padding = ("PUSH_NULL", "EXTENDED_ARG")
+    steps = [step for step in dis.get_instructions(code) if step.opname not in padding]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            steps += _steps(constant)
+    return steps

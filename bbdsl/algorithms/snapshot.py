@@ -1,0 +1,257 @@
+"""The user's algorithm as it stood when the run began, from which each fit gets a fresh copy."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import pickle
+import random
+import sys
+from collections.abc import Callable
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from bbdsl.algorithms import logs, rebuilding
+from bbdsl.algorithms.anatomy import LARGE_BYTES, Anatomy, Namespace, uncopyable
+from bbdsl.algorithms.identity import Survey, fingerprint
+from bbdsl.algorithms.installed import is_library, package_of
+from bbdsl.algorithms.process import derive
+from bbdsl.errors import AlgorithmError
+
+# Gives the object that should stand for a function or a class, or None to copy it.
+Substitute = Callable[[Any], Any]
+
+
+class Copy:
+    """One fit's own copy. While it is entered, its modules stand in sys.modules for the user's."""
+
+    def __init__(self, value: Any, modules: list[ModuleType], generators: list[Any]) -> None:
+        self.value, self._generators = value, generators
+        self._modules = {module.__name__: module for module in modules}
+        # For each log: the user's list, this copy of it, and how much of the copy is not new.
+        self.logs: list[tuple[list[Any], list[Any], int]] = []
+        self.writers: frozenset[CodeType] = frozenset()
+
+    def reseed(self, seed: int) -> None:
+        """A generator made outside the fit would otherwise give the same draws for every seed."""
+        for place, generator in enumerate(self._generators):
+            own = derive(seed, f"generator {place}")
+            if isinstance(generator, np.random.Generator):
+                generator.bit_generator.state = type(generator.bit_generator)(own).state
+            elif isinstance(generator, np.random.RandomState | random.Random):
+                generator.seed(own)
+            else:
+                generator.manual_seed(own)
+
+    def __enter__(self) -> None:
+        self._around = dict(rebuilding.displaced)
+        self._displaced = {name: sys.modules.get(name) for name in self._modules}
+        rebuilding.displaced.update(self._displaced)
+        sys.modules.update(self._modules)
+        self._loaded, self._newest = len(sys.modules), next(reversed(sys.modules))
+
+    def __exit__(self, *_: object) -> None:
+        if len(sys.modules) != self._loaded:
+            self._take_imported()
+        for name, module in self._displaced.items():
+            if module is None:
+                sys.modules.pop(name, None)
+            else:
+                sys.modules[name] = module
+        rebuilding.displaced.clear()
+        rebuilding.displaced.update(self._around)
+        for place, (original, own, known) in enumerate(self.logs):
+            if len(own) > known:
+                logs.hand_back(original, own[known:], self.writers)
+                self.logs[place] = original, own, len(own)
+
+    def _take_imported(self) -> None:
+        """The user's modules that this fit imported are its own, so the next fit imports them anew."""
+        names = list(sys.modules)
+        for name in names[names.index(self._newest) + 1 :] if self._newest in sys.modules else ():
+            members = getattr(sys.modules[name], "__dict__", {})
+            is_own = members.get("__name__") == name and members.get("__spec__") and not is_library(name)
+            if is_own and name not in self._displaced:
+                self._modules[name], self._displaced[name] = sys.modules[name], None
+
+
+class Snapshot:
+    """A pickle of a value with all of the user's code that it reaches, beside what its copies share."""
+
+    def __init__(self, value: Any, of_a_model: bool = False, substitute: Substitute | None = None) -> None:
+        """The snapshot of a fitted model shares no arrays, and has no identity and no logs."""
+        try:
+            packer = _packed(value, of_a_model, substitute)
+            self._code = frozenset(item for item in packer.shared if isinstance(item, CodeType))
+            filled = [] if of_a_model else logs.filled_by(packer.logs, self._code)
+            with logs.without_handed_items(filled):
+                packer = _packed(value, of_a_model, substitute) if filled else packer
+                survey = Survey(None if of_a_model else value)
+        except AlgorithmError:
+            raise
+        except Exception as error:
+            raise uncopyable("The algorithm holds something that", error) from error
+        self._pickle, self._shared = packer.file.getvalue(), packer.shared
+        self._logs = [] if of_a_model else packer.logs
+        self.digest, self.libraries = survey.digest, survey.libraries
+        self.has_own_code = survey.has_own_code
+        self.imports = {package_of(name) for name in packer.anatomy.imports}
+        # The user's own functions and classes, in the process that took the snapshot.
+        self.definitions = packer.definitions
+        self.instances = packer.instances
+
+    def load(self) -> Copy:
+        value, modules, generators, lists = _unpacked(self._pickle, self._shared)
+        copy = Copy(value, modules, generators)
+        if self._logs:
+            copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
+            copy.writers = self._code
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
+        own = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
+        return vars(self) | own | {"_shared": cloudpickle.dumps(shared, pickle.HIGHEST_PROTOCOL)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _shared=pickle.loads(state["_shared"]))
+
+
+def with_originals(value: Any, copy: Copy, originals: list[Any]) -> Any:
+    """A value that a copy made, with the user's own classes and functions where the copy's are unchanged."""
+    by_print = {(original.__qualname__, fingerprint(original)): original for original in originals}
+    names = {name for name, _ in by_print}
+
+    @functools.cache
+    def original(copied: Any) -> Any:
+        return (
+            by_print.get((copied.__qualname__, fingerprint(copied))) if copied.__qualname__ in names else None
+        )
+
+    try:
+        with copy:
+            snapshot = Snapshot(value, of_a_model=True, substitute=original)
+        return snapshot.load().value
+    except AlgorithmError:
+        return value
+
+
+def _packed(value: Any, of_a_model: bool, substitute: Substitute | None) -> _Packer:
+    packer = _Packer(value, Anatomy(), not of_a_model, substitute)
+    try:
+        if any(isinstance(definition, type) for definition in packer.definitions):
+            _unpacked(packer.file.getvalue(), packer.shared)
+    except Exception:
+        # A class that cannot be made again is shared. The refit in a new process answers for its state.
+        return _Packer(value, Anatomy(copy_classes=False), not of_a_model, substitute)
+    return packer
+
+
+def _unpacked(packed: bytes, shared: list[Any]) -> Any:
+    unpacker = _Unpacker(io.BytesIO(packed))
+    unpacker.shared = shared
+    return unpacker.load()
+
+
+class _Unpacker(pickle.Unpickler):
+    shared: list[Any]
+
+    def persistent_load(self, place: int) -> Any:
+        return self.shared[place]
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(
+        self, value: Any, anatomy: Anatomy, share_arrays: bool, substitute: Substitute | None
+    ) -> None:
+        self.file = io.BytesIO()
+        super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
+        self.anatomy, self._share_arrays, self._substitute = anatomy, share_arrays, substitute
+        self.shared: list[Any] = []
+        self.definitions: list[Any] = []
+        # The objects with a `fit` method that are copied.
+        self.instances: list[Any] = []
+        self.logs: list[list[Any]] = []
+        self._modules: list[Namespace] = []
+        self._generators: list[Any] = []
+        # By id. Each value is kept, so that its id cannot be given to another.
+        self._places: dict[int, tuple[int, Any]] = {}
+        self._noted: set[int] = set()
+        self._note_logs([value])
+        # The three lists fill while the value is pickled, and are pickled after it.
+        self.dump((value, self._modules, self._generators, self.logs))
+
+    def persistent_id(self, value: Any) -> int | None:
+        if id(value) not in self._places:
+            if (shared := self._shared_form(value)) is None:
+                return None
+            self._places[id(value)] = len(self.shared), value
+            self.shared.append(shared)
+        return self._places[id(value)][0]
+
+    def _shared_form(self, value: Any) -> Any:
+        if self.anatomy.is_shared(value):
+            return value
+        if self._substitute is not None and isinstance(value, type | FunctionType):
+            return self._substitute(value)
+        is_array = type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject
+        if self._share_arrays and is_array and value.nbytes >= LARGE_BYTES:
+            view = np.asarray(value).view()
+            view.flags.writeable = False
+            return view
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        reduction = self.anatomy.reduce(value)
+        if isinstance(value, Namespace):
+            if value.is_module:
+                self._modules.append(value)
+        elif isinstance(value, FunctionType | type | ModuleType | CellType) and reduction is not None:
+            self._note_logs(reduction[2:3])
+            if isinstance(value, FunctionType | type):
+                self.definitions.append(value)
+        elif reduction is None:
+            self._note_instance(value)
+        return reduction or NotImplemented
+
+    def _note_instance(self, value: Any) -> None:
+        kind = type(value)
+        torch = sys.modules.get("torch")
+        if isinstance(value, np.random.Generator | np.random.RandomState | random.Random) or (
+            torch is not None and isinstance(value, torch.Generator)
+        ):
+            self._generators.append(value)
+        elif isinstance(value, functools.partial):
+            self._note_logs([value.args, value.keywords])
+        elif hasattr(kind, "fit") and any(
+            hasattr(kind, name) for name in ("predict", "predict_proba", "transform")
+        ):
+            # An estimator's lists are its model, which the user's own must not gain.
+            self.instances.append(value)
+        elif kind is SimpleNamespace or not self.anatomy.is_shared(kind):
+            self._note_logs([getattr(value, "__dict__", None)])
+
+    def _note_logs(self, values: Any) -> None:
+        for log in logs.lists_in(values):
+            if id(log) not in self._noted:
+                self._noted.add(id(log))
+                self.logs.append(log)
+
+
+class _Reopened:
+    """A file that is open for writing, such as a log. Another process appends to it."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        file, name = self._file, getattr(self._file, "name", None)
+        is_text = isinstance(file, io.TextIOBase)
+        if isinstance(name, str) and os.path.isfile(name):
+            arguments = ("a", 1, file.encoding) if is_text else ("ab", 0)
+            return open, (os.path.abspath(name), *arguments)
+        return (getattr, (sys, "stderr")) if is_text else (open, (os.devnull, "wb"))

@@ -1,0 +1,129 @@
+"""An unfitted estimator, made ready once for many fits."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from bbdsl.algorithms import boosters, columns
+from bbdsl.algorithms.parts import Parts, holds_a_fit, is_estimator, is_frozen, is_known, libraries
+from bbdsl.algorithms.weights import weight_keyword
+from bbdsl.errors import AlgorithmError
+
+
+class Template:
+    """`X` is any sample of the table, for its columns' types. The given estimator is never changed."""
+
+    def __init__(
+        self, estimator: Any, X: Any, weighted: bool = False, params: Mapping[str, Any] | None = None
+    ) -> None:
+        self.estimator = with_parameters(estimator, params or {})
+        for part in Parts(self.estimator).estimators:
+            boosters.configure(part)
+        self._converter = self._prepare_for_columns(X)
+        parts = Parts(self.estimator)
+        self._slots, self._holders = parts.slots, parts.holders
+        self._weight_keyword = weight_keyword(self.estimator) if weighted else None
+        self.estimators, self.has_functions = parts.estimators, parts.has_functions
+        self.frozen_parts = list(parts.frozen)
+        for part in self.estimators:
+            if boosters.steps(part) and getattr(part, "memory", None) is not None:
+                # Its cache would carry files from fit to fit, and keep training rows on disk.
+                part.memory = None
+
+    @property
+    def seeds(self) -> list[str]:
+        return [slot.path for slot in self._slots]
+
+    @property
+    def reads_categories(self) -> bool:
+        return all(map(boosters.reads_categories, boosters.readers(self.estimator)))
+
+    @property
+    def reads_texts(self) -> bool:
+        return all("catboost" in libraries(reader) for reader in boosters.readers(self.estimator))
+
+    def _prepare_for_columns(self, X: Any) -> columns.BoosterColumns | None:
+        (categories, texts), dates = columns.category_columns(X), columns.date_columns(X)
+        readers = boosters.readers(self.estimator)
+        for reader in readers if categories else ():
+            boosters.allow_categories(reader, categories, list(X.columns))
+        texts = categories if self.reads_texts else texts
+        if (texts or dates) and self.reads_categories:
+            return columns.BoosterColumns(texts, dates, keep_texts=self.reads_texts)
+        return None
+
+    def converter(self) -> columns.BoosterColumns | None:
+        """A new one for each fit, since it learns from the first frame that it is given."""
+        return copy.deepcopy(self._converter)
+
+    def fit(self, X: Any, y: Any, seed: int | None, weights: Any = None) -> Any:
+        """A fitted copy, which takes X and gives labels as the user has them."""
+        return copy.deepcopy(self).fit_itself(X, y, seed, weights)
+
+    def fit_itself(self, X: Any, y: Any, seed: int | None, weights: Any = None) -> Any:
+        """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
+        estimator = self.estimator
+        if seed is not None:
+            for slot, holder in zip(self._slots, self._holders, strict=True):
+                slot.fill(holder, seed)
+        if any("xgboost" in libraries(part) for part in self.estimators):
+            boosters.recode_labels(estimator, y)
+        convert = self.converter()
+        keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
+        returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
+        if hasattr(returned, "predict"):
+            estimator = returned
+        return estimator if convert is None else columns.WithColumns(estimator, convert)
+
+
+def with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """An unfitted copy."""
+    estimator = _unfitted(estimator)
+    if not params:
+        return estimator
+    _set_parameters(estimator, params)
+    return _unfitted(estimator)
+
+
+def _unfitted(estimator: Any) -> Any:
+    if not hasattr(estimator, "get_params"):
+        return copy.deepcopy(estimator)
+    # `clone` keeps a frozen part by reference, and we must not touch the caller's.
+    return copy.deepcopy(_clone(estimator))
+
+
+def _clone(value: Any) -> Any:
+    """scikit-learn's `clone`, which also takes CatBoost, and constructors that change their arguments."""
+    from sklearn.base import clone
+
+    if type(value) in (list, tuple):
+        return type(value)(map(_clone, value))
+    if not is_estimator(value) or not hasattr(value, "get_params") or is_frozen(value):
+        return value
+    if "catboost" in libraries(value):
+        given = value.get_params()
+        if value.is_fitted() and "cat_features" not in given and value.get_cat_feature_indices():
+            # They were given to `fit`.
+            given["cat_features"] = tuple(value.get_cat_feature_indices())
+        return type(value)(**given)
+    try:
+        return clone(value)
+    except (TypeError, RuntimeError):
+        if is_known(value):
+            return type(value)(**{name: _clone(part) for name, part in value.get_params(deep=False).items()})
+        # A copy is as good, unless it carries a fit along.
+        if holds_a_fit(value):
+            raise
+        return value
+
+
+def _set_parameters(estimator: Any, params: Mapping[str, Any]) -> None:
+    if hasattr(estimator, "set_params"):
+        estimator.set_params(**params)
+        return
+    for name, value in params.items():
+        if not hasattr(estimator, name):
+            raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
+        setattr(estimator, name, value)
