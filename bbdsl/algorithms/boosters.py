@@ -94,7 +94,7 @@ def recode_labels(estimator: Any, y: Any) -> None:
         accept_any_labels(booster)
 
 
-def without_unseen_class(fitted: Any, probabilities: Any) -> Any:
+def without_unseen_class(fitted: Any, probabilities: Any, points: int | None = None) -> Any:
     """A booster gives columns for classes that it never saw: after one class, or with a fixed num_class."""
     fitted = unwrapped(fitted)
     while is_known(fitted, "predict_proba"):
@@ -102,6 +102,6 @@ def without_unseen_class(fitted: Any, probabilities: Any) -> Any:
             seen = len(fitted.classes_)
             if np.ndim(probabilities) != 2 or np.ndim(fitted.classes_) != 1:
                 break
-            return probabilities[:, :seen] if seen > 1 else np.ones((len(probabilities), 1))
+            return probabilities[:, :seen] if seen > 1 else np.ones((points or len(probabilities), 1))
         fitted = steps(fitted)[-1] if steps(fitted) else getattr(fitted, "best_estimator_", None)
     return probabilities

@@ -1,4 +1,4 @@
-"""The columns that an estimator cannot read as they are: texts and dates for a booster, and a precomputed kernel."""
+"""Columns that need converting: texts and dates for a booster, and those of a precomputed kernel."""
 
 from __future__ import annotations
 

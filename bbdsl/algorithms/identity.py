@@ -83,6 +83,10 @@ class Survey:
             tensor = value.detach().cpu().to_dense()
             yield from (type(value), str(value.dtype), value.requires_grad)
             yield (tensor if tensor.is_complex() else tensor.double()).numpy()
+        elif _is_distribution(value):
+            # It holds a copy of the global generator, in whatever state that was.
+            state = value.__getstate__().items()
+            yield from (type(value), {k: v for k, v in state if not isinstance(v, np.random.RandomState)})
         elif self._anatomy.is_shared(value):
             yield from self._shared_parts(value)
         else:
@@ -124,6 +128,11 @@ class Survey:
             yield from (reduced[1], {k: v for k, v in members.items() if k != "__firstlineno__"})
         else:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
+
+
+def _is_distribution(value: Any) -> bool:
+    stats = sys.modules.get("scipy.stats")
+    return stats is not None and isinstance(value, stats.rv_continuous | stats.rv_discrete)
 
 
 def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:

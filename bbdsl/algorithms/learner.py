@@ -242,7 +242,7 @@ class Learner:
             if np.shape(raw)[1] != len(classes):
                 return array
         elif len(targets) == 1:
-            raw = boosters.without_unseen_class(owner, raw)
+            raw = boosters.without_unseen_class(owner, raw, count)
         return outputs.probabilities(raw, classes, targets, count)
 
     def _check_width(self, width: tuple[int, ...]) -> None:

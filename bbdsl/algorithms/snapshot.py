@@ -220,10 +220,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _note_instance(self, value: Any) -> None:
         kind = type(value)
-        torch = sys.modules.get("torch")
-        if isinstance(value, np.random.Generator | np.random.RandomState | random.Random) or (
-            torch is not None and isinstance(value, torch.Generator)
-        ):
+        if _is_generator(value):
             self._generators.append(value)
         elif isinstance(value, functools.partial):
             self._note_logs([value.args, value.keywords])
@@ -240,6 +237,12 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             if id(log) not in self._noted:
                 self._noted.add(id(log))
                 self.logs.append(log)
+
+
+def _is_generator(value: Any) -> bool:
+    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Generator):
+        return True
+    return isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
 
 
 class _Reopened:

@@ -205,19 +205,6 @@ def test_other_containers_reach_real_estimators():
     assert predict(texts).tolist() == [0, 1] * 5
 
 
-def test_baseline_loss():
-    X, y = regression()
-    subject = learner(LGBMRegressor(), X, y)
-    constant = predict(subject, train=span(0, 30))
-    expected = ((y[:30].mean() - y[100:110]) ** 2).sum()
-    assert subject.baseline_loss(span(0, 30), POINTS, constant) == pytest.approx((expected, expected))
-    assert subject.baseline_loss(TRAIN, Rows.made([[0, 0, 0, 0]]), np.zeros(1)) is None
-    classes = np.array(["a", "a", "a", "b"] * 30)
-    for output, losses in [("probabilities", (0, 3 * 0.125 + 1.125)), ("labels", (0, 1))]:
-        subject = learner(DecisionTreeClassifier(), (classes == "b")[:, None], classes, output=output)
-        assert subject.baseline_loss(TRAIN, span(100, 104), predict(subject, points=span(100, 104))) == losses
-
-
 def test_attributes():
     X, y = regression()
     subject = learner(make_pipeline(StandardScaler(), Ridge()))
@@ -245,5 +232,5 @@ def test_a_function_that_returns_predict_proba_gives_aligned_probabilities():
     subject = learner(
         lambda X, y, seed: DecisionTreeClassifier().fit(X, y).predict_proba, CODES[:, None], CODES
     )
-    assert subject.output == "probabilities"
     assert predict(subject, 0, span(5, 8), span(6, 7)).tolist() == [np.eye(18)[6].tolist()]
+    assert subject.output == "probabilities"

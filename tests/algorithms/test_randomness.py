@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from xgboost import XGBRegressor
 
 from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.errors import AlgorithmError
 from tests.algorithms.support import POINTS, TRAIN, learner, predict, regression, span
 
 
@@ -178,8 +179,10 @@ def test_one_object_behind_a_function_is_new_for_each_fit():
 def test_parts_that_stay_fitted_are_named():
     scaler, ridge = StandardScaler().fit(regression()[0]), Ridge().fit(*regression())
     assert learner(Pipeline([("scale", FrozenEstimator(scaler)), ("m", Ridge())])).frozen_parts == ["scale"]
-    assert learner(FrozenEstimator(ridge)).frozen_parts == ["the whole estimator"]
-    assert learner(lambda X, y, seed: ridge.predict).frozen_parts == ["ridge"]
+    for stays in (FrozenEstimator(ridge), make_pipeline(FrozenEstimator(scaler), FrozenEstimator(ridge))):
+        with pytest.raises(AlgorithmError, match="stays as it was fitted"):
+            learner(stays)
+    assert learner(lambda X, y, seed: ridge.predict).frozen_parts == ["Ridge"]
     hidden = make_pipeline(FunctionTransformer(scaler.transform), Ridge())
     assert learner(hidden).frozen_parts == ["functiontransformer__func"]
 
