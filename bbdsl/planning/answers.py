@@ -42,6 +42,10 @@ def powers(scenario: Scenario) -> dict[str, Answer]:
 
 def solve(scenario: Scenario, name: str) -> dict[str, Answer]:
     scale = scenario.scale(name)
+    if scale is None:
+        return {
+            test: Answer(None, estimate=test == BETTING) for test in (CEILING, BETTING, KIM_BARBER, BINOMIAL)
+        }
 
     def value(number: int | None) -> float | None:
         return None if number is None else value_of(name, number)
@@ -49,15 +53,15 @@ def solve(scenario: Scenario, name: str) -> dict[str, Answer]:
     def trials(script: str, number: int | None) -> int | None:
         return None if number is None else scale.case(number).trials(script)
 
-    with_coin, first, lasting = _binomial(scenario, name)
+    with_coin, first, lasting = _binomial(scenario, name, scale)
     best = scale.hardest(Scenario.steady_betting_wins)
-    worst = None if best is None else _worst_betting(scale, scale.easier_of(best, with_coin or best))
-    usual = _usual_betting(scenario, name)
-    # The worst case can be the harder of the two, where it is simulated and the other is rounded.
+    worst = None if best is None else _worst_betting(scale, scale.easier_of(best, with_coin or best), name)
+    usual = scale.hardest(Scenario.betting_usually_wins) if _has_usual(scenario, name) else None
+    # Usual algorithms never need more than the worst case.
     if usual is None or (worst is not None and scale.easier_of(usual, worst) == usual):
         usual = worst
     return {
-        CEILING: Answer(value(scale.hardest(lambda case: case.ceiling().ceiling >= case.power))),
+        CEILING: Answer(value(scale.beyond - scale.harder)),
         BETTING: Answer(
             value(usual), best=value(best), worst=value(worst), estimate=True, trials=trials(BETTING, usual)
         ),
@@ -68,10 +72,13 @@ def solve(scenario: Scenario, name: str) -> dict[str, Answer]:
 
 def recommend(scenario: Scenario, name: str) -> tuple[float, str] | None:
     """A value that gives the target power, and the script that has it. Nothing is simulated."""
+    scale = scenario.scale(name)
+    if scale is None:
+        return None
     if _has_usual(scenario, name):
-        script, number = BETTING, _usual_betting(scenario, name)
+        script, number = BETTING, scale.hardest(Scenario.betting_usually_wins)
     else:
-        script, (_, number, _) = BINOMIAL, _binomial(scenario, name)
+        script, (_, number, _) = BINOMIAL, _binomial(scenario, name, scale)
     return None if number is None else (value_of(name, number), script)
 
 
@@ -79,22 +86,20 @@ def _has_usual(scenario: Scenario, name: str) -> bool:
     return name != "budget" and scenario.is_usual and scenario.power <= USUAL_POWER
 
 
-def _usual_betting(scenario: Scenario, name: str) -> int | None:
-    return scenario.scale(name).hardest(Scenario.betting_usually_wins) if _has_usual(scenario, name) else None
-
-
-def _worst_betting(scale: Scale[Scenario], start: int) -> int | None:
+def _worst_betting(scale: Scale[Scenario], start: int, name: str) -> int | None:
     """It lies a little to the easy side of `start`, which is the best case or Kim and Barber's answer."""
-    beyond = start + scale.harder
-    rest = Scale(scale.case, scale.easiest, beyond)
-    return rest.hardest(lambda case: case.betting_range(rough=True)[0] >= case.power)
+    # Values within a few percent are not worth a simulation each. The numbers of δ are far denser.
+    rest, within = scale.starting_at(start), 0.002 if name == "delta" else 0.02
+    return rest.hardest(lambda case: case.betting_range(rough=True)[0] >= case.power, within)
 
 
-def _binomial(scenario: Scenario, name: str) -> tuple[int | None, int | None, int | None]:
+def _binomial(
+    scenario: Scenario, name: str, scale: Scale[Scenario]
+) -> tuple[int | None, int | None, int | None]:
     """With the coin; without it, first; and without it, for good."""
     if name == "delta":
-        return _binomial_delta(scenario)
-    scale, teeth = scenario.scale(name), Sawtooth(*scenario.exactly, scenario.instability, scenario.power)
+        return _binomial_delta(scenario, scale)
+    teeth = Sawtooth(*scenario.exactly, scenario.instability, scenario.power)
     fewest = teeth.with_coin()
     if fewest is None:
         return None, None, None
@@ -115,8 +120,8 @@ def _binomial(scenario: Scenario, name: str) -> tuple[int | None, int | None, in
     return making(fewest), first, lasting
 
 
-def _binomial_delta(scenario: Scenario) -> tuple[int | None, int | None, int | None]:
-    scale, target, trials = scenario.scale("delta"), scenario.power, scenario.trials(BINOMIAL)
+def _binomial_delta(scenario: Scenario, scale: Scale[Scenario]) -> tuple[int | None, int | None, int | None]:
+    target, trials = scenario.power, scenario.trials(BINOMIAL)
     with_coin = scale.hardest(lambda case: case.exact_power(KIM_BARBER) >= target)
     first = lasting = None
     for number in range(with_coin, scale.easiest + 1) if with_coin else ():

@@ -65,9 +65,3 @@ def _alternatives(scenario: Scenario, unknown: str) -> dict[str, tuple[float, st
         names = ["delta"] if min(scenario.rows, scenario.budget) < math.inf else []
     found = {name: answers.recommend(scenario, name) for name in names if name != unknown}
     return {name: way for name, way in found.items() if way and _serves(scenario, name, way[0])}
-
-
-def plan(**given):  # The old path, until bbdsl/__init__.py names api.planning.
-    from bbdsl.api.planning import plan
-
-    return plan(**given)

@@ -45,14 +45,6 @@ class Power:
         """Where there is no exact figure. It is simulated when first asked for, so a run never waits."""
         return self._curve.estimate(self.at)
 
-    def to_dict(self) -> dict[str, object]:
-        return (self.theorem.to_dict() if self.theorem else {}) | {
-            "at": self.at,
-            "declared": self.declared and self.declared.ceiling,
-            "exact": self.exact,
-            "expected_fits": self.expected_fits,
-        }
-
 
 @frozen(eq=False)
 class PowerCurve:
@@ -117,7 +109,7 @@ def _table_ceiling(claim: Claim, at: float, refits: float) -> Ceiling:
         alpha=float(claim.alpha),
         at=at,
         refits=refits,
-        largest_chance=1 / claim.change.count(claim.extent),
+        largest_chance=claim.change.largest_chance(claim.extent),
     )
 
 

@@ -108,7 +108,7 @@ def _population_remedies(script: ConfiguredScript, needs: Values, largest_n: int
     lines = []
     if _LABELED in needs:
         budgets = {name: _MOST for name in needs if name.startswith("budget.")}
-        if rows := _least(script, _LABELED, _is_likely, {**needs, **budgets}):
+        if rows := _least(script, _LABELED, _is_likely, {**needs, **budgets}, within=0.002):
             lines.append(f"About {roughly(rows)} labelled rows give {chance}.")
             chance = "that chance"
     if not largest_n:
@@ -118,9 +118,9 @@ def _population_remedies(script: ConfiguredScript, needs: Values, largest_n: int
     return [*lines, f"The largest n that can work here is {largest_n:,}{better}."]
 
 
-def _least(script: ConfiguredScript, name: str, goal: Goal, others: Values) -> int | None:
+def _least(script: ConfiguredScript, name: str, goal: Goal, others: Values, within: float = 0) -> int | None:
     scale = Scale(lambda amount: {**others, name: amount}, _MOST, int(script.values[name]))
-    return _Variants(script).hardest(scale, goal)
+    return _Variants(script).hardest(scale, goal, within)
 
 
 def _largest_n(script: ConfiguredScript, goal: Goal) -> int | None:
@@ -133,8 +133,8 @@ class _Variants:
     def __init__(self, script: ConfiguredScript) -> None:
         self._script, self._steps, self._has_answer = script, 0, False
 
-    def hardest(self, scale: Scale[dict[str, int]], goal: Goal) -> int | None:
-        return scale.hardest(lambda values: self.meets(goal, values))
+    def hardest(self, scale: Scale[dict[str, int]], goal: Goal, within: float = 0) -> int | None:
+        return scale.hardest(lambda values: self.meets(goal, values), within)
 
     def meets(self, goal: Goal, values: Values) -> bool:
         if self._has_answer and self._steps > _MOST_STEPS:
@@ -143,7 +143,7 @@ class _Variants:
         if program is None:
             return False
         proof = prove(program, thorough=False)
-        self._steps += getattr(proof, "steps", 0)
+        self._steps += proof.steps
         is_met = goal(program, proof)
         self._has_answer |= is_met
         return is_met

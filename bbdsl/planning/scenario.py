@@ -88,15 +88,18 @@ class Scenario:
         """Whether this is among the scenarios for which `USUAL_SLACK` was measured."""
         return self.instability <= self.delta / 2 and self.budget == self.eval == math.inf
 
-    def scale(self, name: str) -> Scale[Scenario]:
-        """This scenario with each value of one quantity."""
+    def scale(self, name: str) -> Scale[Scenario] | None:
+        """This scenario with each value of one quantity at which the ceiling allows the target power."""
 
         def case(number: int) -> Scenario:
             return self.with_value(name, value_of(name, number))
 
         if name == "delta":
-            return Scale(case, len(DELTAS), bisect.bisect_right(DELTAS, self.at or 0))
-        return Scale(case, 1, MOST + 1) if name == "n" else Scale(case, MOST, 0)
+            whole = Scale(case, len(DELTAS), bisect.bisect_right(DELTAS, self.at or 0))
+        else:
+            whole = Scale(case, 1, MOST + 1) if name == "n" else Scale(case, MOST, 0)
+        hardest = whole.hardest(lambda case: case.ceiling().ceiling >= case.power)
+        return None if hardest is None else whole.starting_at(hardest)
 
     def with_value(self, name: str, value: float) -> Scenario:
         changes: dict[str, Any] = {name: value}

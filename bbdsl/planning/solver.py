@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from bbdsl.stats.sawtooth import nearest
 
 Case = TypeVar("Case")
-_GROWTH = 4
+_FIRST_GROWTH, _MOST_GROWTH = 1.25, 8
 
 
 @frozen
@@ -29,18 +29,23 @@ class Scale(Generic[Case]):
     def easier_of(self, one: int, other: int) -> int:
         return min(one, other) if self.harder > 0 else max(one, other)
 
-    def hardest(self, goal: Callable[[Case], bool]) -> int | None:
+    def starting_at(self, number: int) -> Scale[Case]:
+        """Without the cases that are harder than this one."""
+        return evolve(self, beyond=number + self.harder)
+
+    def hardest(self, goal: Callable[[Case], bool], within: float = 0) -> int | None:
         """The number of the hardest case that meets the goal, given that easier ones then meet it too.
 
-        It starts from the hard end, since a far easier case can be slow to work out, or pass a limit.
+        The answer may lie to the easy side by the share `within`. The search starts from the hard end,
+        since a far easier case can be slow to work out, or pass a limit.
         """
-        bad = self.beyond
+        bad, growth = self.beyond, _FIRST_GROWTH
         while bad != self.easiest:
             if self.harder > 0:
-                good = max(self.easiest, bad // _GROWTH)
+                good = max(self.easiest, min(bad - 1, int(bad / growth)))
             else:
-                good = min(self.easiest, _GROWTH * (bad + 1))
+                good = min(self.easiest, int(growth * (bad + 1)))
             if goal(self.case(good)):
-                return nearest(lambda number: goal(self.case(number)), good, bad)
-            bad = good
+                return nearest(lambda number: goal(self.case(number)), good, bad, int(within * good))
+            bad, growth = good, min(growth**2, _MOST_GROWTH)
         return None

@@ -17,9 +17,12 @@ from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial, binomial
 MOST_TRIALS = 10**15
 
 
-def nearest(holds: Callable[[int], bool], good: int, bad: int) -> int:
-    """The number nearest to `bad` that holds. Neither end is tried, and neither may be negative."""
-    while abs(good - bad) > 1:
+def nearest(holds: Callable[[int], bool], good: int, bad: int, within: int = 0) -> int:
+    """The number nearest to `bad` that holds, or one `within` so many of it.
+
+    Neither end is tried, and neither may be negative.
+    """
+    while abs(good - bad) > 1 + within:
         low, high = sorted((good, bad))
         middle = math.isqrt((low + 1) * high) if high > 4 * (low + 1) else (low + high) // 2
         good, bad = (middle, bad) if holds(middle) else (good, middle)
