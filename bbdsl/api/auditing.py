@@ -10,17 +10,30 @@ from pathlib import Path
 from attrs import evolve
 
 from bbdsl import limits
-from bbdsl.api.refusals import refuse_endless
-from bbdsl.api.test import Test
+from bbdsl.api.admission import refuse_endless
 from bbdsl.audit.audit import audit_script
-from bbdsl.audit.result import Audit
+from bbdsl.audit.result import Audit as AuditData
+from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.errors import RequestError
+from bbdsl.output_files import anchored
 from bbdsl.runtime.externs import Externs
 from bbdsl.runtime.run import checked_seed
+from bbdsl.views.document import Document
+from bbdsl.views.documents.audit import document
+from bbdsl.views.shown import Shown
+
+
+class Audit(Shown, AuditData):
+    """What `Test.audit` found. `refuted` is its answer, and `adversaries` has each one's runs."""
+
+    __slots__ = ()
+
+    def document(self) -> Document:
+        return document(self)
 
 
 def audit(
-    test: Test,
+    script: ConfiguredScript,
     seed: int,
     effort: float,
     externs: Externs | None,
@@ -31,11 +44,13 @@ def audit(
         raise RequestError(f"The effort must be from 0.001 to {limits.AUDIT_EFFORT:,}, not {effort!r}.")
     if witness is not None and not (isinstance(witness, str | os.PathLike) and _has_a_folder(Path(witness))):
         raise RequestError(f"The witness needs a file name in a folder that exists, not {witness!r}.")
-    seed, analysis = checked_seed(seed), refuse_endless(test)
-    found = audit_script(analysis, test.to_script(), seed, float(effort), externs, progress)
-    if witness is None or not found.refuted:
-        return found
-    return evolve(found, witness_file=found.write_witness(witness))
+    # An extern may change directory.
+    path = None if witness is None else anchored(Path(witness).parent) / Path(witness).name
+    seed, analysis = checked_seed(seed), refuse_endless(script)
+    found = audit_script(analysis, script.to_script(), seed, float(effort), externs, progress)
+    if path is not None and found.refuted:
+        found = evolve(found, witness_file=found.write_witness(path))
+    return Audit.showing(found)
 
 
 def _has_a_folder(path: Path) -> bool:

@@ -2,62 +2,71 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from attrs import asdict, field, frozen
+from attrs import field, frozen
 
-from bbdsl.audit import parts
+from bbdsl.audit import standalone
 
-Record = tuple[Any, ...]
+# For a claim about a table, the seed that the adversary's user gave it.
+OWN_SEED = 1_234_567_890
 
 
 @frozen
-class Law:
-    """The arguments of `parts.Values`."""
+class Recipe:
+    """A call of something in `standalone`. Its arguments are literals, or further recipes."""
 
-    common: tuple[Record, ...]
-    rare: Record
-    key: int = 0
-    spread: float = 0.0
-    levels: int = 1
-    names: tuple[str, ...] = ()
+    make: Callable[..., Any]
+    arguments: Mapping[str, object] = field(hash=False)
 
-    @property
-    def has_rare(self) -> bool:
-        """False in a space of one value."""
-        return self.rare not in self.common
+    @classmethod
+    def of(cls, make: Callable[..., Any], /, **arguments: object) -> Recipe:
+        return cls(make, arguments)
 
-    @property
-    def distinct(self) -> float:
-        """The number of equally likely keys that a common row can have."""
-        return len(self.common) * ((self.levels or math.inf) if self.spread else 1)
+    def build(self) -> Any:
+        built = {
+            name: value.build() if isinstance(value, Recipe) else value
+            for name, value in self.arguments.items()
+        }
+        return self.make(**built)
+
+    def ingredients(self) -> Iterator[Callable[..., Any]]:
+        for value in self.arguments.values():
+            if isinstance(value, Recipe):
+                yield from value.ingredients()
+        yield self.make
 
 
 @frozen
 class Adversary:
-    """An algorithm and a distribution whose true instability δ* is known."""
+    """An algorithm and its data, whose true instability δ* is known."""
 
     name: str
     description: str
     instability: float
-    x: Law
-    y: Law
-    mass: float
-    # A function of `parts`, and its arguments after the population.
-    trigger: Callable[..., Any]
-    settings: Mapping[str, Any] = field(hash=False)
-    n: int
-    heights: tuple[float, float, float, float]
-    base: float = 0.0
-    attributes: tuple[str, ...] = ()
+    data: Recipe
+    fit: Recipe
 
-    def population(self) -> parts.Population:
-        """The generator of its data: `population(rng, size)` gives X and y."""
-        return parts.Population(parts.Values(**asdict(self.x)), parts.Values(**asdict(self.y)), self.mass)
+    def population(self) -> Callable[..., Any]:
+        """Its `generate(rng, size)`, which gives X and y. For a claim about a table, always the same ones."""
+        return self.data.build()
 
     def algorithm(self) -> Callable[..., Any]:
         """Its function `fit(X, y, seed)`."""
-        fit = parts.jumping(self.trigger(self.population(), **self.settings), self.n, self.heights, self.base)
-        return parts.with_attributes(fit, self.attributes, len(self.x.rare)) if self.attributes else fit
+        return self.fit.build()
+
+
+def showing_attributes(fit: Recipe, names: tuple[str, ...], width: int) -> Recipe:
+    """For a script that reads these attributes of its models."""
+    return Recipe.of(standalone.with_attributes, plain=fit, names=names, width=width) if names else fit
+
+
+def just_above(delta: float) -> float:
+    """As near to δ as rounding allows, since that is where most tests are weakest."""
+    return min(1.0, delta + max(1e-4 * delta * (1 - delta), 1e-8))
+
+
+def higher_levels(target: float) -> list[float]:
+    """Larger instabilities, for rules that certify more often as δ* grows."""
+    return [target + (1 - target) * part for part in (0.1, 0.3, 0.6, 1)]

@@ -1,84 +1,102 @@
-"""Runs a script against an adversary: through the interpreter, on fresh rows each time."""
+"""Runs a script against an adversary, through the interpreter and with no monitor."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bbdsl import limits
-from bbdsl.algorithms.kinds import Kind, Model
+from bbdsl.algorithms.kinds import Model, OutsideKind
 from bbdsl.algorithms.learner import Learner
-from bbdsl.audit.adversary import Adversary
+from bbdsl.audit import standalone
+from bbdsl.audit.adversary import OWN_SEED, Adversary
 from bbdsl.checker.program import Program
-from bbdsl.data.containers import ArrayContainer, Container
+from bbdsl.data.containers import ArrayContainer
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import FitError, RequestError, RunError
-from bbdsl.planning.analysis import Cost
+from bbdsl.proof.prove import Cost
 from bbdsl.rows import Rows
-from bbdsl.runtime.externs import Externs
-from bbdsl.runtime.run import run_program
+from bbdsl.runtime.externs import Externs, check_supplied
+from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.randomness import own_int_seed
+from bbdsl.runtime.session import interpret
 
 # Work is counted in rounds. These are what a run's other parts cost in that unit, roughly.
 _WORK_A_RUN = 15
-_ROWS_DRAWN_A_ROUND = 400
+_CELLS_DRAWN_A_ROUND = 400
 _ROWS_FITTED_A_ROUND = 2_000
 _ROWS_READ_A_ROUND = 100
 _ROWS_MADE_A_ROUND = 5
 _WORK_TO_MAKE_ROWS = 5
+# A refit of a table is drawn, and then recognised by the adversary, row by row.
+_TABLE_ROUND, _TABLE_ROWS_A_ROUND = 3.0, 1_000
 # A larger pool is drawn only as far as the analysis says that a run can read it.
 _SMALL_POOL = 1_000
 
 
-class Contest(Kind):
-    """One adversary's runs so far. It is also the algorithm, which lets it count every fit."""
+class Arena:
+    """What all the contests of one audit share."""
 
-    # It draws nothing from the global generators, so they need no seeding.
-    in_process = False
+    def __init__(
+        self, program: Program, cost: Cost, externs: Externs | None, seed: int, longest_run: float
+    ) -> None:
+        check_supplied(program.externs, externs or {})
+        self.program, self.externs, self.seed, self.longest_run = program, externs, seed, longest_run
+        resources = program.resources
+        self.labeled, self.unlabeled = resources.labeled, resources.unlabeled
+        if program.claim.scope.draws_rows:
+            self.labeled = int(min(self.labeled, max(_SMALL_POOL, cost.labeled)))
+            self.unlabeled = int(min(self.unlabeled, max(_SMALL_POOL, cost.unlabeled)))
+            # Transparent predictions and externs are not rounds, but take time too.
+            self.work_a_round = 1.5 if resources.models == "transparent" or program.externs else 1.0
+        else:
+            self.work_a_round = _TABLE_ROUND + (self.labeled + self.unlabeled) / _TABLE_ROWS_A_ROUND
+        if self.labeled + self.unlabeled > limits.ROWS_LENGTH:
+            raise _too_large(f"can read more than {limits.ROWS_LENGTH:,} rows")
+
+
+class Contest(OutsideKind):
+    """One adversary's runs so far. It is also the algorithm, which lets it count every fit."""
 
     def __init__(self, arena: Arena, adversary: Adversary, key: tuple[int, ...]) -> None:
         self.adversary, self._arena = adversary, arena
         self.name = self.identity = adversary.name
-        self._fit, self._population = adversary.algorithm(), adversary.population()
+        self._fit, self._generate = adversary.algorithm(), adversary.population()
         self._rng = np.random.default_rng(np.random.SeedSequence(arena.seed, spawn_key=key))
+        self._table: Dataset | None = None
+        self._own_seed: int | None = None
         self.runs = self.certified = self.failed = self.rounds = 0
         self.work = self._most_work = 0.0
         self.failure: RunError | None = None
-        # Where it is a set, the seeds of the fits are added to it.
-        self.seeds_seen: set[int] | None = None
+        # It is told the rows and the seed of each fit.
+        self.watch: Callable[[Rows, int], None] | None = None
 
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
-        self.rounds += 1
-        self.work += self._arena.work_a_round + len(X) / _ROWS_FITTED_A_ROUND
-        if rows.ys is not None:
-            self.work += _WORK_TO_MAKE_ROWS + len(X) / _ROWS_MADE_A_ROUND
-        if self.work > self._most_work:
-            raise FitError("The run is too long.")
-        if self.seeds_seen is not None:
-            self.seeds_seen.add(seed)
-        return Model(self._fit(X, y, seed), seed, rows)
-
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
-        return model.fitted(X)
+    @property
+    def rate(self) -> float:
+        return self.certified / max(1, self.runs)
 
     def play(self) -> bool:
         """One run. A run that ends in an error certifies nothing, as it would for a user."""
-        arena, rng = self._arena, self._rng
-        labeled, unlabeled = arena.sizes
+        arena, program = self._arena, self._arena.program
         self._most_work = self.work + arena.longest_run
-        self.work += _WORK_A_RUN + (labeled + unlabeled) * len(self.adversary.x.rare) / _ROWS_DRAWN_A_ROUND
-        X, y = self._population(rng, labeled + unlabeled)
-        # These rows are independent, so the checks of `Dataset.of` would only take time.
-        extra = ArrayContainer(X[labeled:]) if unlabeled else None
-        dataset = _MeteredDataset(self, ArrayContainer(X[:labeled]), ArrayContainer(y[:labeled]), extra)
-        if dataset.target_columns[0].text:
-            # The list of labels decides which number each one reads as.
-            dataset.check_spaces(math.inf, arena.program.resources.y_space)
-        learner, seed = Learner(self, dataset, "values"), int(rng.integers(2**63))
+        self.work += _WORK_A_RUN
+        dataset = self._fresh_rows() if program.claim.scope.draws_rows else self._fixed_table()
+        seed = int(self._rng.integers(2**63))
+        self._own_seed = own_int_seed(seed) if dataset.is_table else None
         try:
-            decision = run_program(
-                arena.program, dataset, learner, seed=seed, externs=arena.externs, details=False
+            decision = interpret(
+                program,
+                Backend(Learner(self, dataset, "values"), program.resources.models == "transparent"),
+                self._ask,
+                sizes=(dataset.labeled, dataset.unlabeled),
+                seed=seed,
+                output="values",
+                failures_move=False,
+                externs=arena.externs,
+                details=False,
             ).decision
         except RunError as error:
             if self.work > self._most_work:
@@ -88,41 +106,46 @@ class Contest(Kind):
         self.certified += decision
         return decision
 
-    @property
-    def rate(self) -> float:
-        return self.certified / max(1, self.runs)
+    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
+        self.rounds += 1
+        self.work += self._arena.work_a_round + len(X) / _ROWS_FITTED_A_ROUND
+        if rows.ys is not None:
+            self.work += _WORK_TO_MAKE_ROWS + len(X) / _ROWS_MADE_A_ROUND
+        if self.work > self._most_work:
+            raise FitError("The run is too long.")
+        if seed == self._own_seed:
+            seed = OWN_SEED
+        if self.watch is not None:
+            self.watch(rows, seed)
+        return Model(self._fit(X, y, seed), seed, rows)
 
+    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+        return model.fitted(X)
 
-class _MeteredDataset(Dataset):
-    """Charges a contest for the cells that the script reads."""
+    def _fresh_rows(self) -> Dataset:
+        labeled, unlabeled = self._arena.labeled, self._arena.unlabeled
+        X, y = self._generate(self._rng, labeled + unlabeled)
+        self.work += X.size * len(X.dtype.names or [None]) / _CELLS_DRAWN_A_ROUND
+        # These rows are independent, so the checks of `Dataset.of` would only take time.
+        extra = ArrayContainer(X[labeled:]) if unlabeled else None
+        dataset = Dataset(ArrayContainer(X[:labeled]), ArrayContainer(y[:labeled]), extra)
+        if dataset.has_text_target:
+            # The list of labels decides which number each one reads as.
+            dataset.check_spaces(math.inf, self._arena.program.resources.y_space)
+        return dataset
 
-    def __init__(self, contest: Contest, x: Container, y: Container, extra: Container | None) -> None:
-        super().__init__(x, y, extra)
-        self._contest = contest
+    def _fixed_table(self) -> Dataset:
+        if self._table is None:
+            claim = self._arena.program.claim
+            X, y = self._generate(self._rng, claim.n + self._arena.unlabeled)
+            groups = standalone.evenly(claim.n, claim.groups) if claim.groups else None
+            self._table = Dataset.of_table(X[: claim.n], y[: claim.n], X[claim.n :], groups=groups, seed=0)
+        return self._table
 
-    def label_numbers(self, rows: Rows) -> list[float]:
-        self._contest.work += 1 + len(rows) / _ROWS_READ_A_ROUND
-        return super().label_numbers(rows)
-
-    def _cells(self, rows: Rows, name: str | int) -> Any:
-        self._contest.work += 1 + len(rows) / _ROWS_READ_A_ROUND
-        return super()._cells(rows, name)
-
-
-class Arena:
-    def __init__(
-        self, program: Program, cost: Cost, externs: Externs | None, seed: int, longest_run: float
-    ) -> None:
-        self.program, self.externs, self.seed, self.longest_run = program, externs, seed, longest_run
-        # Transparent predictions and externs are not rounds, but take time too.
-        self.work_a_round = 1.5 if program.resources.models == "transparent" or program.externs else 1.0
-        declared = (program.resources.labeled, program.resources.unlabeled)
-        self.sizes = [
-            int(min(rows, max(_SMALL_POOL, most)))
-            for rows, most in zip(declared, (cost.labeled, cost.unlabeled), strict=True)
-        ]
-        if sum(self.sizes) > limits.ROWS_LENGTH:
-            raise _too_large(f"can read more than {limits.ROWS_LENGTH:,} rows")
+    def _ask(self, question: tuple[object, ...], answer: Callable[[], object]) -> object:
+        """Charges for the rows that the script reads."""
+        self.work += 1 + sum(len(part) for part in question if isinstance(part, Rows)) / _ROWS_READ_A_ROUND
+        return answer()
 
 
 def _too_large(what: str) -> RequestError:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import inspect
-import itertools
 import os
+import pprint
 import textwrap
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
-from attrs import asdict
-
-from bbdsl.audit import parts
-from bbdsl.audit.adversary import Adversary
+from bbdsl.audit import standalone
+from bbdsl.audit.adversary import OWN_SEED, Adversary, Recipe
 from bbdsl.checker.program import Program
-from bbdsl.errors import RequestError
+from bbdsl.output_files import NameTakenError, whole_file
+from bbdsl.phrases import number
 
 # What comes from the script goes in only as a literal, or as a comment of printable characters.
 _FILE = '''\
@@ -41,63 +38,68 @@ INSTABILITY = {adversary.instability!r}
 
 {definitions}
 
-generate = Population(
-    x=Values({x}),
-    y=Values({y}),
-    mass={adversary.mass!r},
-)
-trigger = {adversary.trigger.__name__}(generate{settings})
-fit = jumping(trigger, n={adversary.n!r}, heights={adversary.heights!r}, base={adversary.base!r})
-{attributes}
+generate = {data}
+fit = {fit}
+OPTIONS = {options}
+
 if __name__ == "__main__":
     print(f"The true instability is {{INSTABILITY:.8g}}, so a valid test certifies at most α of the time.")
-    print(bbdsl.parse(SCRIPT).simulate(fit, generate, runs={runs}, output="values", externs=EXTERNS))
+    test = bbdsl.parse(SCRIPT)
+    print(test.simulate(fit, generate, runs={runs}, output="values", externs=EXTERNS, **OPTIONS))
 '''
+_WIDTH, _INDENT = 100, "    "
 
 
 def witness_source(adversary: Adversary, program: Program, script: str, runs: int) -> str:
-    claim = program.claim
+    claim, fit = program.claim, adversary.fit
     summary = (
         f"{adversary.description} Its true instability is {adversary.instability:.8g}, above "
-        f"δ = {float(claim.delta):.12g} (n = {claim.n}, ε = {claim.epsilon:.12g}, "
-        f"α = {float(claim.alpha):.12g})."
+        f"δ = {number(claim.delta)} (n = {claim.n}, ε = {number(claim.epsilon)}, α = {number(claim.alpha)})."
     )
-    used: list[Any] = [parts.Values, parts.Population, adversary.trigger, parts.jumping]
-    attributes = ""
-    if adversary.attributes:
-        used.append(parts.with_attributes)
-        attributes = f"fit = with_attributes(fit, {adversary.attributes!r}, {len(adversary.x.rare)})\n"
+    used, options = [*adversary.data.ingredients(), *fit.ingredients()], "{}"
+    if not claim.scope.draws_rows:
+        fit = Recipe.of(standalone.WithOwnSeed, algorithm=fit, random_state=OWN_SEED)
+        used += [standalone.evenly, standalone.WithOwnSeed]
+        if claim.groups:
+            options = f'{{"groups": evenly({claim.n}, {claim.groups})}}'
     externs = f"EXTERNS: dict[str, Any] = {dict.fromkeys(program.externs)!r}"
+    if program.externs:
+        externs += "  # Put the script's functions here."
     printable = "".join(filter(str.isprintable, summary))
     return _FILE.format(
-        summary=textwrap.fill(printable, 100, initial_indent="# ", subsequent_indent="# "),
+        summary=textwrap.fill(printable, _WIDTH, initial_indent="# ", subsequent_indent="# "),
         script="\n".join(f"    {line!r}" for line in script.splitlines(keepends=True)),
         adversary=adversary,
-        externs=externs + "  # Put the script's functions here." * bool(program.externs),
-        definitions="\n\n".join(map(inspect.getsource, used)),
-        x=", ".join(_keywords(asdict(adversary.x))),
-        y=", ".join(_keywords(asdict(adversary.y))),
-        settings="".join(f", {setting}" for setting in _keywords(adversary.settings)),
-        attributes=attributes,
+        externs=externs,
+        definitions="\n\n".join(map(inspect.getsource, dict.fromkeys(used))),
+        data=_source(adversary.data),
+        fit=_source(fit),
+        options=options,
         runs=runs,
     )
 
 
-def _keywords(values: Mapping[str, Any]) -> Iterable[str]:
-    return (f"{name}={value!r}" for name, value in values.items())
+def _source(value: object) -> str:
+    """Python that gives this value."""
+    if not isinstance(value, Recipe):
+        return pprint.pformat(value, width=_WIDTH, compact=True)
+    arguments = [f"{name}={_source(argument)}" for name, argument in value.arguments.items()]
+    if len(line := f"{value.make.__name__}({', '.join(arguments)})") <= _WIDTH and "\n" not in line:
+        return line
+    lines = "".join(f"{argument},\n" for argument in arguments)
+    return f"{value.make.__name__}(\n{textwrap.indent(lines, _INDENT)})"
 
 
 def write_new(source: str, path: str | os.PathLike[str]) -> Path:
     """Writes to `path`, or where that is taken to NAME_2.py, NAME_3.py and so on."""
     first = target = Path(path)
-    try:
-        for number in itertools.count(2):
-            try:
-                with target.open("x", encoding="utf-8") as file:
-                    file.write(source)
-                break
-            except FileExistsError:
-                target = first.with_stem(f"{first.stem}_{number}")
-    except (OSError, ValueError) as error:
-        raise RequestError(f"The witness cannot be written to {target}: {error}") from error
-    return target
+    copies = 1
+    while True:
+        try:
+            with whole_file(target, replace=False) as file:
+                file.write(source)
+        except NameTakenError:
+            copies += 1
+            target = first.with_name(f"{first.stem}_{copies}{first.suffix}")
+        else:
+            return target

@@ -8,13 +8,15 @@ from contextlib import contextmanager
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.options import SCRIPT, json_option, seed_option, set_option
+from bbdsl.cli.options import SCRIPT, json_option, set_option
 
 
 @click.command("audit")
 @click.argument("script", type=SCRIPT)
 @set_option
-@seed_option
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="INTEGER", help="The audit's seed (0)."
+)
 @click.option(
     "--effort", type=float, default=1.0, help="Multiply the work, to find smaller flaws (default 1)."
 )
@@ -24,9 +26,16 @@ from bbdsl.cli.options import SCRIPT, json_option, seed_option, set_option
     type=click.Path(dir_okay=False),
     help="Where to write a witness (default NAME_witness.py). A name that is taken gets a number.",
 )
+@output.report_option
 @json_option
 def command(
-    script: str, values: dict[str, str], seed: int, effort: float, witness: str | None, as_json: bool
+    script: str,
+    values: dict[str, str],
+    seed: int,
+    effort: float,
+    witness: str | None,
+    report: output.Report | None,
+    as_json: bool,
 ) -> int:
     """Search for an unstable algorithm that a script certifies too often. Finding none is not a proof.
 
@@ -37,12 +46,11 @@ def command(
     """
     from attrs import evolve
 
-    from bbdsl.api.refusals import refuse_errors
     from bbdsl.api.test import load
     from bbdsl.errors import RequestError
 
     test = load(script, values)
-    name = refuse_errors(test).name
+    name = test.program().name
     with _progress() as progress:
         audit = test.audit(seed=seed, effort=effort, progress=progress)
     if audit.refuted:
@@ -52,6 +60,7 @@ def command(
             # The verdict stands without its file.
             output.note(f"warning: {error}")
     output.show(audit, as_json)
+    output.report(report, audit)
     return output.FOUND if audit.refuted else output.OK
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import bbdsl
+from bbdsl.algorithms.kinds import Model, OutsideKind
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
 from bbdsl.runtime.run import run_program
@@ -15,6 +16,7 @@ from tests.mutants.mutations import mutants_by_kind
 ROOT = Path(__file__).parents[2]
 # A large α and δ let a dozen trials certify, so that a run costs little.
 SMALL = {"n": 3, "epsilon": 0.5, "delta": 0.3, "alpha": 0.2, "given.labeled": 64}
+SMALL_TABLE = {"n": 200, "epsilon": 0.5, "delta": 0.3, "alpha": 0.2, "given.holdout": 20}
 EFFORT = 0.04
 
 
@@ -26,6 +28,10 @@ def originals():
         test = bbdsl.load(ROOT / "examples" / f"{name}.bbt", SMALL)
         shipped[f"examples/{name}"] = test.with_values(probes=2) if "probes" in test.values else test
     shipped["std:betting"] = shipped["std:betting"].with_values(pairs=2)
+    for change, groups in (("drop(1)", 0), ("drop_group", 10), ("seed", 0)):
+        shipped[f"std:table, {change}"] = bbdsl.load(
+            "std:table", SMALL_TABLE | {"given.groups": groups}, change=change
+        )
     return {name: test.to_script() for name, test in (own | shipped).items()}
 
 
@@ -72,15 +78,21 @@ def judge(test, effort=EFFORT, audit_unproved=False):
 
 def overruns(test, analysis):
     """Each amount that a spy receives beyond the analysis's cost, for stable and unstable algorithms."""
-    program, faults = analysis.program, set()
+    program, claim, faults = analysis.program, analysis.program.claim, set()
     labeled, unlabeled = program.resources.labeled, program.resources.unlabeled
     for seed, chance in enumerate((0, 0, 0.15, 0.15, 0.3, 0.3, 0.6, 1)):
-        spy = Spy(program.claim.n, chance, labeled)
+        spy = Spy(chance, labeled)
         ids = np.arange(labeled + unlabeled, dtype=float)[:, None] + 1000
         y = 10.0 * (np.random.default_rng(seed).random(labeled) < chance / 2)
-        dataset = Dataset.of(ids[:labeled], y, ids[labeled:] if unlabeled else None)
+        if claim.scope.draws_rows:
+            dataset = Dataset.of(ids[:labeled], y, ids[labeled:] if unlabeled else None)
+        else:
+            groups = np.arange(labeled) % claim.groups if claim.groups else None
+            dataset = Dataset.of_table(ids[:labeled], y, ids[labeled:], groups=groups, seed=seed)
         try:
-            used = run_program(program, dataset, Learner.of(spy.fit, dataset), seed=seed, details=False).used
+            used = run_program(
+                program, dataset, Learner(spy, dataset, "values"), seed=seed, details=False
+            ).used
         except bbdsl.RunError:
             used = None
         for name, amount in spy.amounts(program.resources.models).items():
@@ -90,26 +102,27 @@ def overruns(test, analysis):
     return sorted(faults)
 
 
-class Spy:
-    """Counts what it receives. A row's x is 1000 plus its position."""
+class Spy(OutsideKind):
+    """Counts what it receives, so it must not be copied. A row's x is 1000 plus its position."""
 
-    def __init__(self, n, chance, labeled):
-        self.n, self.chance, self.labeled = n, chance, labeled
+    name = identity = "spy"
+
+    def __init__(self, chance, labeled):
+        self.chance, self.labeled = chance, labeled
         self.fits = self.train = self.eval = 0
         self.rows = set()
 
-    def fit(self, X, y, seed):
+    def fit(self, X, y, rows, seed):
         self.fits += 1
         self.train += len(X)
         self.rows.update(X[:, 0].tolist())
-        value = float(len(X) == self.n and seed < self.chance * 2**31)
+        jumps = random.Random(X.tobytes() + str(seed).encode()).random() < self.chance
+        return Model(float(jumps), seed, rows)
 
-        def predict(points):
-            self.eval += len(points)
-            self.rows.update(points[:, 0].tolist())
-            return np.full(len(points), value)
-
-        return predict
+    def predict(self, model, X, probabilities):
+        self.eval += len(X)
+        self.rows.update(X[:, 0].tolist())
+        return np.full(len(X), model.fitted)
 
     def amounts(self, models):
         labeled = sum(1000 <= x < 1000 + self.labeled for x in self.rows)

@@ -20,8 +20,8 @@ REPLACEMENTS = [
     ("function", r"\b(?:abs|drop|shuffle)\(", ["("]),
     (
         "function",
-        r"\b(?:randomized_binomial|binomial|betting)\(",
-        ["binomial(", "betting(", "randomized_binomial("],
+        r"\b(?:\w*binomial|\w*betting|hoeffding|empirical_bernstein|census)\(",
+        [f"{kind}(" for kind in ("binomial", "betting", "randomized_binomial", "hoeffding", "census")],
     ),
     ("field", r"\.(?:rejects|decided)", [".rejects", ".decided", ".total > 0", ".count > 2"]),
     ("seed", r"fresh_seed\(\)", ["0.5", "uniform()", "fresh_seed() / 2", "min(fresh_seed(), fresh_seed())"]),
@@ -74,6 +74,37 @@ REPLACEMENTS = [
         ],
     ),
     ("decision", r"(?<=certify when ).*", [r"\g<0> or coin(0.2)", r"(\g<0>) and coin(0.5)", r"not (\g<0>)"]),
+    ("change", r"\b(?:fresh|next)_change\(", ["fresh_change(", "next_change("]),
+    ("change", r"\bchange_count\b", ["(change_count - 1)", "floor(change_count / 2)"]),
+    (
+        "change",
+        r"\b(\w+)\.data\b",
+        [
+            r"drop(\g<0>)",
+            r"shuffle(\g<0>)",
+            r"\g<0>[1:len(\g<0>)]",
+            "table",
+            "drop(table)",
+            "sample(table, n - 1)",
+        ],
+    ),
+    ("change", r"\b\w+\.seed\b|\bown_seed\b", ["own_seed", "fresh_seed()", "0.5"]),
+    ("claim", r"(?<=change = )[\w()]+", ["drop(1)", "drop(2)", "seed", "resample"]),
+    ("claim", r"(?<=measure = )[\w().]+", ["absolute", "relative", "threshold(0.25)", "top(3)"]),
+    (
+        "points",
+        r"(?<![\w.])holdout\b(?! =)",
+        ["holdout[0:2]", "sample(holdout, 2)", "shuffle(holdout)", "table"],
+    ),
+    ("comparison", r"\b(unstable|distances)\((\w+), (\w+)\)", [r"\1(\3, \2)", r"\1(\3, \3)"]),
+    ("comparison", r"\bdistances\((\w+), (\w+)\)", [r"\g<0>[0:1]", r"abs(\1.predictions - \2.predictions)"]),
+    ("coin", r"\bcoin\((.*?)\)(?= into)", [r"coin((\1) / 2)", r"coin((\1)^2)", r"not coin(\1)"]),
+    (
+        "stake",
+        r"(observe (.*) into \w+ stake) .*",
+        [r"\1 (if \2 > 0 then 0 else 1.4)", r"\1 (1 - \2)", r"\1 9"],
+    ),
+    ("wealth", r"\b\w+\.wealth\b", [r"(2 * \g<0>)", r"max(\g<0>, 4)", r"\g<0>^2", r"(\g<0> + 1)"]),
     ("loop", r"repeat \w+ \{", ["repeat 30 {", "repeat {", "repeat 1 {"]),
     (
         "budget",
@@ -96,7 +127,7 @@ def mutants_by_kind(source):
 def _replaced(lines):
     for at, line in enumerate(lines):
         for kind, pattern, templates in REPLACEMENTS:
-            if line.startswith(("claim", "given")) and kind != "budget":
+            if line.startswith(("claim", "given")) and kind not in ("budget", "claim"):
                 continue
             for match in re.finditer(pattern, line):
                 for new in map(match.expand, templates):
@@ -167,7 +198,10 @@ def _conditions(earlier):
     found += [f"{name}.total < 2" for name in re.findall(r"evidence (\w+)", text)]
     found += [f"abs({name}.predictions[0]) < 0.1" for name in re.findall(r"round (\w+)", text)]
     for name, value in re.findall(r"(?:let|var) (\w+) = (.*)", text):
-        holds_rows = re.search(r"take|shuffle|concat|:", value)
+        if "_change(" in value:
+            found += [f"sum(labels({name}.data)) % 2 < 1", f"{name}.seed < 0.5"]
+            continue
+        holds_rows = re.search(r"take|shuffle|concat|:|\.data", value)
         found.append(f"max(labels({name})) > 5" if holds_rows else f"{name} < 0.5")
     return found
 

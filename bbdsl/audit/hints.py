@@ -11,13 +11,13 @@ from bbdsl.checker import program as ir
 
 _COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
 _READS_ROWS = {"labels", "column", "text_column"}
-_READS_PREDICTIONS = {".predictions", ".model"}
+_READS_PREDICTIONS = {".predictions", ".model", "distances"}
 # Beyond this, a number cannot be told from its neighbours once it is spread.
 _LARGEST_THRESHOLD = 1e12
 
 
 @frozen
-class Habits:
+class Hints:
     # The columns read as numbers and as text, by name or position.
     number_columns: tuple[str | int, ...]
     text_columns: tuple[str | int, ...]
@@ -33,7 +33,7 @@ class Habits:
     made_point: tuple[Any, ...]
 
     @classmethod
-    def of(cls, program: ir.Program) -> Habits:
+    def of(cls, program: ir.Program) -> Hints:
         tree = _Tree(program)
         names = {call.builtin.name for call in tree.calls}
         comparisons = [list(tree.sources(call)) for call in tree.named(*_COMPARISONS)]

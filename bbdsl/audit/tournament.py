@@ -16,7 +16,7 @@ _HALVING = 0.35
 _WITNESS_RUNS, _WITNESS_SHARE = 200, 0.03
 
 
-class Search:
+class Tournament:
     def __init__(
         self,
         contests: list[Contest],
