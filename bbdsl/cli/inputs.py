@@ -17,6 +17,7 @@ from bbdsl.cli.options import by_name, together
 from bbdsl.phrases import counted, did_you_mean
 
 if TYPE_CHECKING:
+    from bbdsl.data.files.options import ReadOptions
     from bbdsl.data.files.tables import Tables
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
@@ -57,6 +58,32 @@ by_option = click.option(
     "--by", metavar="COLUMN", multiple=True, help="Show the moves for each value of this column. Repeatable."
 )
 table_options = together(holdout_option, groups_option, weight_option)
+reading_options = together(
+    click.option("--columns", metavar="A,B", multiple=True, help="Use only these columns."),
+    click.option("--exclude", metavar="A,B", multiple=True, help="Leave these columns out."),
+    click.option("--separator", metavar="C", help="The mark between cells, such as ';' or tab."),
+    click.option("--decimal", metavar="C", help="The decimal mark."),
+    click.option("--thousands", metavar="C", help="The mark between thousands."),
+    click.option("--date-order", metavar="ORDER", help="dmy, mdy or ymd, for dates such as 01/02/03."),
+    click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--skip-rows", type=int, default=0, help="Lines above the header."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A further mark of a missing cell."),
+    click.option(
+        "--column-type",
+        "column_types",
+        metavar="NAME=TYPE",
+        multiple=True,
+        callback=by_name,
+        help="number, int, float, bool, date, text or category.",
+    ),
+)
+
+
+def data_option(required: bool) -> Any:
+    return _single(
+        "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or xlsx file, or std:adult."
+    )
 
 
 def input_options(required: bool = True, several: bool = False) -> Any:
@@ -85,29 +112,10 @@ def input_options(required: bool = True, several: bool = False) -> Any:
             help="What to compare: auto, values, probabilities, labels, or file.py:function for a vector "
             "that the function takes from the fitted model.",
         ),
-        _single(
-            "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or Excel file, or std:adult."
-        ),
+        data_option(required),
         option("--target", metavar="COLUMN", multiple=True, required=required, help="The column to predict."),
         _single("--unlabeled", type=_FILE, help="A file of further rows, with no target."),
-        option("--columns", metavar="A,B", multiple=True, help="Use only these columns."),
-        option("--exclude", metavar="A,B", multiple=True, help="Leave these columns out."),
-        option("--separator", metavar="C", help="The mark between cells, such as ';' or tab."),
-        option("--decimal", metavar="C", help="The decimal mark."),
-        option("--thousands", metavar="C", help="The mark between thousands."),
-        option("--date-order", metavar="ORDER", help="dmy, mdy or ymd, for dates such as 01/02/03."),
-        option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
-        option("--skip-rows", type=int, default=0, help="Lines above the header."),
-        option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-        option("--missing", metavar="TEXT", multiple=True, help="A further mark of a missing cell."),
-        option(
-            "--column-type",
-            "column_types",
-            metavar="NAME=TYPE",
-            multiple=True,
-            callback=by_name,
-            help="number, int, float, bool, date, text or category.",
-        ),
+        reading_options,
     )
 
 
@@ -134,12 +142,9 @@ class Inputs:
             **{name: value for name, value in further.items() if value is not None},
         }
 
-    _asdict = keywords
-
 
 def load_inputs(given: dict[str, Any]) -> Inputs:
     """Runs user code, whose printing goes to stderr from here on."""
-    from bbdsl.data.files.options import ReadOptions
     from bbdsl.data.files.tables import read_tables
 
     if bool(given["algorithm"]) == (given["program"] is not None):
@@ -149,7 +154,7 @@ def load_inputs(given: dict[str, Any]) -> Inputs:
     tables = read_tables(
         given["data"],
         target=given["target"],
-        options=ReadOptions(**{name: given[name] for name in fields_dict(ReadOptions)}),
+        options=_read_options(given),
         **{name: given.get(name) for name in ("unlabeled", "holdout", "groups", "sample_weight", "by")},
     )
     output.note(describe_table(given["data"], tables.X, tables.y))
@@ -159,8 +164,20 @@ def load_inputs(given: dict[str, Any]) -> Inputs:
         labels = "without" if tables.holdout[1] is None else "with"
         rows = counted(len(tables.holdout[0]), "holdout row")
         output.note(f"Read {rows} from {given['holdout']}, {labels} the target.")
-    params = {name: _python_value(text) for name, text in given["params"].items()}
+    params = {name: python_value(text) for name, text in given["params"].items()}
     return Inputs(algorithms, tables, compared, params)
+
+
+def table_rows(given: dict[str, Any]) -> int:
+    from bbdsl.data.files.reading import count_rows
+
+    return count_rows(given["data"], _read_options(given))
+
+
+def _read_options(given: dict[str, Any]) -> ReadOptions:
+    from bbdsl.data.files.options import ReadOptions
+
+    return ReadOptions(**{name: given[name] for name in fields_dict(ReadOptions)})
 
 
 def _algorithms(given: dict[str, Any]) -> dict[str, Any]:
@@ -221,7 +238,7 @@ def _arguments(text: str) -> list[str]:
         raise click.BadParameter(f"{error}.", param_hint="--command") from error
 
 
-def _python_value(text: str) -> Any:
+def python_value(text: str) -> Any:
     """A Python literal where the text is one, and otherwise the text."""
     try:
         return ast.literal_eval(text)

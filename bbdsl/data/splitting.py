@@ -14,6 +14,10 @@ MOST_SET_ASIDE = 2_000
 _STREAM = 0x686F6C64
 
 
+def holdout_rows(rows: int) -> int:
+    return min(max(1, rows // 10), MOST_SET_ASIDE)
+
+
 def set_aside(rows: int, groups: Index | None, seed: int) -> NDArray[np.bool_]:
     """Marks a random tenth of the rows, in whole groups, and leaves at least two rows or groups."""
     sizes = np.ones(rows, np.int64) if groups is None else np.bincount(groups)
@@ -22,7 +26,7 @@ def set_aside(rows: int, groups: Index | None, seed: int) -> NDArray[np.bool_]:
             f"The table has {counted(len(sizes), 'row' if groups is None else 'group')}, too few to set one "
             "aside and train on two. Give a holdout of other rows (holdout=, or --holdout FILE)."
         )
-    wanted = min(max(1, rows // 10), MOST_SET_ASIDE)
+    wanted = holdout_rows(rows)
     order = np.random.default_rng([seed, _STREAM]).permutation(len(sizes))
     chosen: list[int] = []
     room = wanted

@@ -1,4 +1,5 @@
 import bz2
+import datetime
 import gzip
 import lzma
 import zipfile
@@ -9,7 +10,9 @@ import pandas as pd
 import pytest
 
 from bbdsl.data.dataset import Dataset
-from bbdsl.data.files.reading import ReadOptions, read_table, read_tables
+from bbdsl.data.files import limits
+from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files.tables import read_tables
 from bbdsl.errors import DataError
 
 CLEAN = "town,zip,size,y\nZürich,01234,1200,1.5\nNA,90210,35,-2.25\nNone,00501,1000000,3\n"
@@ -18,16 +21,6 @@ X = pd.DataFrame(
 )
 Y = pd.Series([1.5, -2.25, 3], name="y")
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", target="y", **options):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, target=target, options=ReadOptions(**options))
-
-    return read
 
 
 def assert_clean(table):
@@ -57,6 +50,14 @@ def assert_clean(table):
         CLEAN.replace("1200", "1\u202f200"),
         "sep=;\n" + GERMAN,
         CLEAN.replace("1000000", '"1,000,000"'),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        X.assign(y=Y).to_csv(),
+        X.assign(y=Y).set_axis(["p", "q", "r"]).to_csv(),
+        X.assign(y=Y).set_axis(pd.date_range("2024", periods=3)).to_csv(),
+        X.assign(y=Y).set_axis(pd.MultiIndex.from_arrays([[1, 1, 2], ["a", "b", "a"]])).to_csv(),
+        X.assign(y=Y).rename_axis("Unnamed: 0").to_csv(),
     ],
 )
 def test_ordinary_forms_need_no_option(read, text):
@@ -85,8 +86,8 @@ def test_formats(read, tmp_path):
 @pytest.mark.parametrize(
     ("content", "given", "message", "fix"),
     [
-        (CLEAN.encode("cp1252"), {}, "--encoding", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), {}, "--encoding", {"encoding": "utf-16"}),
+        (CLEAN.encode("cp850"), {}, "--encoding", {"encoding": "cp850"}),
+        (CLEAN.encode("utf-16-le"), {}, "--encoding", {"encoding": "utf-16-le"}),
         (CLEAN.replace("1200", '"1,200"'), {}, "line 2.*--thousands ','", {"thousands": ","}),
         (
             GERMAN.replace("1200", "1.200"),
@@ -94,7 +95,12 @@ def test_formats(read, tmp_path):
             "--thousands '.'",
             {"thousands": "."},
         ),
-        (X.assign(y=Y).to_csv(), {}, "--exclude 'Unnamed: 0'", {"exclude": "Unnamed: 0"}),
+        (
+            X.assign(**{"": 7, "y": Y}).to_csv(index=False),
+            {},
+            "--exclude 'Unnamed: 3'",
+            {"exclude": "Unnamed: 3"},
+        ),
     ],
 )
 def test_the_option_that_a_message_names_gives_the_clean_table(read, content, given, message, fix):
@@ -114,7 +120,6 @@ def test_the_option_that_a_message_names_gives_the_clean_table(read, content, gi
         (CLEAN + CLEAN, "Line 5 repeats the header"),
         ('y,note\n1,"open\n2,b\n3,c\n', "Line 2.*quotation"),
         ('x,y\n"1,2",1\n"3,4",2\n', "--decimal ','"),
-        ("x,y\n$5,1\n$6,2\n", "not a plain number"),
         ("x,y\n1.200,1\n35,2\n12.500,3\n7.125,4\n", "two ways"),
         ("x,y\n1,yes\n2,NA\n3,no\n", "--missing NA"),
         ("x,x,y\n1,2,3\n", "More than one column"),
@@ -171,8 +176,8 @@ def test_the_unlabelled_file_shares_the_schema(tmp_path, types):
     tables = read_tables(
         tmp_path / "a.csv", target="y", unlabeled=tmp_path / "b.csv", options=ReadOptions(column_types=types)
     )
-    assert tables[2].iloc[0].tolist() == ["Oslo", "12345", 2.5]
-    assert Dataset.of(*tables).unlabeled == 1
+    assert tables.unlabeled.iloc[0].tolist() == ["Oslo", "12345", 2.5]
+    assert Dataset.of(tables.X, tables.y, tables.unlabeled).unlabeled == 1
 
 
 def test_workbooks(read, tmp_path):
@@ -191,3 +196,92 @@ def test_workbooks(read, tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(DataError, match="B3 holds a formula"):
         read(None, "book.xlsx", sheet="Data")
+
+
+def test_a_workbook_has_dates_errors_and_stray_cells(read, tmp_path):
+    book = openpyxl.Workbook()
+    days = [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 3, 4, 5, 6)]
+    for row in [("day", "x", "y"), (days[0], "#N/A", 1), (days[1], 2, 2)]:
+        book.active.append(row)
+    book.active["Z1048576"].fill = openpyxl.styles.PatternFill("solid", fgColor="FFFF00")
+    book.save(tmp_path / "book.xlsx")
+    got, _ = read(None, "book.xlsx")
+    assert (got["day"].tolist(), got["x"].isna().tolist()) == (days, [True, False])
+    for cell, value, message in [("B2", "#DIV/0!", "line 2: '#DIV/0!'"), ("XFD1048576", 1, "limit")]:
+        book.active[cell] = value
+        book.save(tmp_path / "book.xlsx")
+        with pytest.raises(DataError, match=message):
+            read(None, "book.xlsx")
+
+
+@pytest.mark.parametrize("index", [pd.Index([7, 3, 9], name="id"), pd.MultiIndex.from_arrays([[1] * 3] * 2)])
+def test_a_saved_index_in_parquet_is_no_feature(read, tmp_path, index):
+    X.assign(y=Y).set_axis(index).to_parquet(tmp_path / "table.parquet")
+    assert_clean(read(None, "table.parquet"))
+
+
+def test_a_folder_of_parts_is_one_table_in_order(read, tmp_path):
+    (tmp_path / "parts").mkdir()
+    with pytest.raises(DataError, match="no Parquet files"):
+        read(None, "parts")
+    (tmp_path / "parts/_SUCCESS").touch()
+    for part in range(12):
+        frame = pd.DataFrame({"x": [part if part else 0.5], "town": "ab"[part % 2], "y": part})
+        frame.to_parquet(tmp_path / f"parts/part.{part}.parquet")
+    got, y = read(None, "parts")
+    assert (got["x"].tolist(), y.tolist()) == ([0.5, *range(1, 12)], list(range(12)))
+    assert "".join(got["town"]) == "ab" * 6
+    frame[["x", "y"]].to_parquet(tmp_path / "parts/other.parquet")
+    with pytest.raises(DataError, match="parts differ in the columns 'town'"):
+        read(None, "parts")
+
+
+def test_the_names_of_folders_are_cells(read, tmp_path):
+    frame = pd.DataFrame({"x": [1, 2, 3], "year": [2023, 2024, 2024], "town": list("aab"), "y": [4, 5, 6]})
+    frame.to_parquet(tmp_path / "parts", partition_cols=["year", "town"])
+    assert read(None, "parts")[0].to_dict("list") == frame.drop(columns="y").to_dict("list")
+
+
+def test_a_wide_table_comes_in_one_block_for_each_type(read):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 400))).add_prefix("c").assign(y=1)
+    got, _ = read(frame.to_csv(index=False))
+    assert np.array_equal(got, frame.iloc[:, :-1])
+    assert np.shares_memory(got.to_numpy(), got.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "name"),
+    [
+        ("MOST_BYTES", CLEAN, "t.csv"),
+        ("ALWAYS_UNPACKED_BYTES", gzip.compress(b"x,y\n" + b"1,1\n" * 100_000), "t.csv.gz"),
+        ("MOST_CELLS", CLEAN, "t.csv"),
+        ("MOST_COLUMNS", CLEAN, "t.csv"),
+        ("LONGEST_LINE", CLEAN, "t.csv"),
+        ("MOST_CELLS", X.assign(y=Y).to_parquet(), "t.parquet"),
+    ],
+    ids=lambda value: value if len(value) < 25 else "",
+)
+def test_limits(read, monkeypatch, limit, content, name):
+    read(content, name)
+    monkeypatch.setattr(limits, limit, 3)
+    with pytest.raises(DataError, match="limit"):
+        read(content, name)
+
+
+def test_a_holdout_file_is_read_as_the_first_file_was(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id,zip,day,w,y\n1,01234,31/01/2024,1,a\n2,00501,01/02/2024,2,b\nX,1,,3,b\n"
+    )
+    for text, labels in [
+        ("day,w,zip,y\n03/04/2024,9,12345,a\n", ["a"]),
+        ("zip,w,day\n12345,9,03/04/2024\n", None),
+    ]:
+        (tmp_path / "b.csv").write_text(text)
+        named = {"groups": "ID", "sample_weight": "w", "by": ["w"]}
+        tables = read_tables(tmp_path / "a.csv", target="y", holdout=tmp_path / "b.csv", **named)
+        points, y = tables.holdout
+        assert points.to_dict("list") == {"zip": ["12345"], "day": [pd.Timestamp("2024-04-03")]}
+        assert (y if y is None else y.tolist()) == labels
+        assert list(tables.X) == ["zip", "day"]
+        assert (tables.groups.tolist(), tables.sample_weight.tolist()) == (["1", "2", "X"], [1, 2, 3])
+        assert tables.by["w"].tolist() == [9]

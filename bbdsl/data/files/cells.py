@@ -5,178 +5,258 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from bbdsl.data.files import amounts, dates
+from bbdsl.data.files.matching import Mask, as_mask, matches
 from bbdsl.data.files.options import Evident, ReadOptions
+from bbdsl.errors import DataError
 
-# Among numbers these can only mean a missing value. Among texts they are texts: NA is Namibia.
-_NO_NUMBER = pa.array(["na", "n/a", "#n/a", "nan", "null", "<na>"], pa.large_string())
-_INTEGER = r"^-?\d+$"
-_NUMBER = r"^-?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
-_SPACES = " \u00a0\u202f\u2009"
-_CURRENCY = r"(\p{Sc}|R\$|US\$|USD|EUR|GBP|CHF)"
-# A number as it is written for people: grouped, in brackets, with a currency or a per cent sign.
-_DRESSED = (
-    rf"^['=]?\"?[-+(–]?{_CURRENCY}?[{_SPACES}]?-?(\d+|\d{{1,3}}([,.'’_{_SPACES}]\d{{3}})+|\d{{1,2}}(,\d\d)+,\d{{3}})"
-    rf"([.,]\d+)?([eE][-+]?\d+)?[{_SPACES}]?(%|{_CURRENCY})?[-)]?\"?$"
-)
+# Among numbers or dates these can only mean a missing value. Among texts they are texts: NA is Namibia.
+_ABSENT = ["na", "n/a", "#n/a", "nan", "nat", "null", "<na>"]
+_MAY_BE_TYPED = re.compile(r"\d|^(true|false|[-+]?inf(inity)?|na|n/a|#n/a|nan|null|<na>)$", re.IGNORECASE)
+_GROUPED, _SMALL = r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}"
+_SAMPLE = 500
+_MISSING_FIX = "--missing {cell} if it marks a missing value"
+
+
+class Typed(NamedTuple):
+    cells: Any
+    # For a float column, the type that it would have without its fractions and missing cells.
+    narrower: str | None = None
+    # For dates, the order of day and month, if they leave no doubt of it.
+    date_order: str | None = None
+
+
+class CellRefused(Evident):
+    """Knows its row. Finding the row's line takes a pass over the file, so that waits for `at`."""
+
+    def __init__(self, column: str, row: int, problem: str, **options: Any) -> None:
+        super().__init__(problem, **options)
+        self._column, self._row = column, row
+
+    def at(self, place: Callable[[int], str]) -> DataError:
+        return DataError(f"Column {self._column!r}, {place(self._row)}: {self}")
+
+
+def may_group_thousands(cells: list[str]) -> bool:
+    return all(re.fullmatch(rf"[-+]?({_GROUPED}|{_SMALL})|\D*", cell.strip()) for cell in cells)
 
 
 class TextColumn:
-    def __init__(self, name: str, cells: Any, options: ReadOptions, place: Callable[[int], str]) -> None:
-        self._name, self._options, self._place = name, options, place
-        blank = pa.array(["", *(mark.strip() for mark in options.missing)], pa.large_string())
-        self._cells = pc.if_else(pc.is_in(cells, blank), None, cells)
+    """Works on the column's different values, which are often few."""
 
-    def typed(self, kind: str | None, is_target: bool = False) -> pd.Series:
+    def __init__(self, name: str, cells: Any, options: ReadOptions) -> None:
+        self._name, self._options = name, options
+        coded = cells.dictionary_encode().combine_chunks()
+        values = pc.utf8_trim_whitespace(coded.dictionary)
+        blank = pa.array(["", *(mark.strip() for mark in options.missing)], values.type)
+        self._values, self._codes = values, coded.indices
+        self._is_blank = as_mask(pc.is_in(values, blank))
+
+    def typed(self, kind: str | None, is_target: bool = False) -> Typed:
         if kind in ("text", "category"):
-            return self._text().astype("category") if kind == "category" else self._text()
-        lower = pc.utf8_lower(self._cells)
-        absent = pc.is_in(lower, _NO_NUMBER)
-        lower = pc.if_else(absent, None, lower)
-        if kind == "bool" or (kind is None and _all(_matches(lower, "^(true|false)$"))):
-            self._require(_matches(lower, "^(true|false|yes|no|1|0)$"), "true or false")
-            truth = _matches(lower, "^(true|yes|1)$")
-            return (truth.cast(pa.float64()) if truth.null_count else truth).to_pandas()
-        plain = self._plain(pc.if_else(absent, None, self._cells))
-        is_number = _matches(plain, _NUMBER)
-        if kind is None and _any(pc.invert(is_number)):
-            self._refuse_near_numbers(is_number)
-            if is_target and _any(absent):
-                self._refuse(absent, "may be a class or a missing label", "--missing {cell}")
-            return self._text()
-        self._require(is_number, "a number")
-        whole = _all(_matches(plain, _INTEGER))
-        # Postcodes and long identifiers would lose digits as numbers.
-        if kind is None and whole and _any(_matches(plain, r"^(0\d|-?\d{19})")):
-            return self._text()
+            return Typed(self._text().astype("category") if kind == "category" else self._text())
+        if kind is None and self._is_plainly_text():
+            return Typed(self._text())
+        if kind == "bool" or (kind is None and self._all(matches(self._values, "(?i:true|false)"))):
+            return self._truths()
+        typed = None
+        if kind == "date" or (kind is None and not is_target):
+            typed = self._dates(required=kind == "date")
+        typed = typed or self._numbers(kind)
+        if typed is None and is_target and (absent := ~self._filled & ~self._is_blank).any():
+            self._refuse(absent, "may be a class or a missing label", "--missing {cell}")
+        return typed or Typed(self._text())
+
+    @cached_property
+    def _filled(self) -> Mask:
+        absent = pc.is_in(pc.utf8_lower(self._values), pa.array(_ABSENT, self._values.type))
+        return ~self._is_blank & ~as_mask(absent)
+
+    @cached_property
+    def _rows(self) -> NDArray[Any]:
+        """Each row's value, and -1 where a Parquet file has none."""
+        return np.asarray(self._codes.fill_null(-1))
+
+    @cached_property
+    def _counts(self) -> NDArray[Any]:
+        return np.bincount(self._rows + 1, minlength=len(self._values) + 1)[1:]
+
+    def _all(self, mask: Mask) -> bool:
+        return bool(self._filled.any() and mask[self._filled].all())
+
+    def _is_mostly(self, mask: Mask) -> bool:
+        mask, rest = mask & self._filled, ~mask & self._filled
+        return bool(self._counts[mask].sum() > self._counts[rest].sum() or mask.sum() > 2 * rest.sum())
+
+    def _sample(self) -> Any:
+        """The first values, among which the common ones are, and others from all over the column."""
+        count = len(self._values)
+        if count <= 2 * _SAMPLE:
+            return self._values
+        return self._values.take(np.r_[:_SAMPLE, _SAMPLE : count : count // _SAMPLE])
+
+    def _is_plainly_text(self) -> bool:
+        return not self._is_blank.all() and not any(map(_MAY_BE_TYPED.search, self._sample().to_pylist()))
+
+    def _text(self) -> Any:
+        values = pc.if_else(self._is_blank, None, self._values) if self._is_blank.any() else self._values
+        return values.cast(pa.large_string()).take(self._codes).to_pandas()
+
+    def _spread(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:
+        """From one entry for each value to one for each row."""
+        if self._filled.all() and not self._codes.null_count:
+            return values[self._rows]
+        return np.append(np.where(self._filled, values, missing), missing)[self._rows]
+
+    def _truths(self) -> Typed:
+        self._require(matches(self._values, "(?i:true|false|yes|no|1|0)"), "true or false")
+        cells = self._spread(matches(self._values, "(?i:true|yes|1)"), np.nan)
+        return Typed(cells, None if cells.dtype == bool else "bool")
+
+    def _dates(self, required: bool) -> Typed | None:
+        if not required and not matches(self._sample(), dates.DATE).any():
+            return None
+        times = np.full(len(self._values), np.datetime64("NaT", "us"))
+        if (in_iso_form := dates.in_iso_form(self._values.filter(self._filled))) is not None:
+            times[self._filled] = in_iso_form
+            return Typed(self._spread(times, np.datetime64("NaT", "us")))
+        found = self._filled & matches(self._values, dates.DATE)
+        readings = {}
+        for order, read in dates.readings(self._values.filter(found), self._options.date_order).items():
+            readings[order] = times.copy()
+            readings[order][found] = read
+        valid = {order: ~np.isnat(read) for order, read in readings.items()}
+        best = max(valid, key=lambda order: valid[order].sum())
+        if not required and not self._is_mostly(found if self._options.date_order else valid[best]):
+            return None
+        if (bad := self._filled & ~valid[best]).any():
+            is_ordered = found[bad.argmax()] and not matches(self._values.filter(bad), r"\d{4}.*").any()
+            problem = f"is not a date in the order {best}" if is_ordered else "is not a date"
+            self._refuse(bad, f"{problem}, as most of the column is", _MISSING_FIX)
+        fitting = [order for order in valid if self._all(valid[order])]
+        for order in fitting:
+            if (differs := self._filled & (readings[order] != readings[best])).any():
+                at = differs.argmax()
+                fix = " or ".join(f"--date-order {o} for {readings[o][at].astype('M8[D]')}" for o in fitting)
+                self._refuse(differs, "is a date that can be read in more than one way", fix)
+        shown = best if len(fitting) < len(valid) else None
+        return Typed(self._spread(readings[best], np.datetime64("NaT", "us")), date_order=shown)
+
+    def _numbers(self, kind: str | None) -> Typed | None:
+        if kind is None and self._filled.any() and not amounts.parse(self._sample()).found.any():
+            return None
+        parsed = amounts.parse(self._values)
+        found = parsed.found & self._filled
+        if kind is None and self._filled.any() and not self._is_numeric(parsed):
+            return None
         if kind is None:
-            self._refuse_points_between_thousands(plain)
+            self._refuse_words(parsed)
+        self._require(found, "a number")
+        digits = amounts.in_python_form(parsed.digits, self._options)
+        self._check_marks(parsed, digits, kind)
+        digits = pc.if_else(found, digits, pa.scalar("0", digits.type))
+        is_whole = matches(digits, r"\d+") & found
+        unit = self._unit(parsed, found & ~matches(digits, r"[0.]+"))
+        # Postcodes and long identifiers would lose digits as numbers.
+        is_code = (~parsed.negative & matches(digits, r"0\d+")) | matches(digits, r"\d{19,}")
+        if kind is None and not unit and self._all(is_whole) and is_code.any():
+            return None
+        signs = np.where(parsed.negative, -1, 1)
         if kind == "int":
-            plain = pc.replace_substring_regex(plain, r"\.0*$", "")
-            self._require(pc.fill_null(_matches(plain, r"^-?\d{1,18}$"), False), "a whole number")
-        whole = whole and not plain.null_count and not _any(_matches(plain, r"\d{19}"))
-        return plain.cast(
-            pa.int64() if kind == "int" or (whole and kind != "float") else pa.float64()
-        ).to_pandas()
+            digits = pc.replace_substring_regex(digits, r"\.0*$", "")
+            is_whole = matches(digits, r"\d{1,18}") & self._filled & (unit != "%")
+            if not is_whole.all():
+                self._refuse(~is_whole, "is not a whole number", "another --column-type", or_text=False)
+        is_short = matches(digits, r"\d{1,18}").all()
+        if kind == "int" or (kind != "float" and not unit and is_whole.all() and is_short):
+            return Typed(self._spread(signs * np.asarray(digits.cast(pa.int64())), np.nan))
+        numbers = np.array(digits.cast(pa.float64()))
+        if unit == "%":
+            # Moving the point gives the number that 0.07 would, which dividing 7 by 100 may not.
+            numbers = np.array([float(f"{number / 100:.15g}") for number in numbers.tolist()])
+        is_inferred = kind is None and not unit and is_whole.any()
+        is_widened = is_inferred and np.array_equal(is_whole, found & (numbers == np.rint(numbers)))
+        return Typed(self._spread(signs * numbers, np.nan), "int64" if is_widened else None)
 
-    def _text(self) -> pd.Series:
-        return self._cells.to_pandas()
+    def _is_numeric(self, parsed: amounts.Amounts) -> bool:
+        numbers, measures = parsed.found & ~parsed.has_other_unit, parsed.has_other_unit
+        # Many values with few units are weights or lengths. "36 months" and "60 months" are classes.
+        is_varied = measures.sum() > min(10, self._counts[measures].sum() / 2)
+        units = parsed.units.filter(measures).unique()
+        if is_varied and len(units) <= min(3, max(1, measures.sum() / 2)):
+            numbers = numbers | (measures & ~matches(parsed.units, "st|nd|rd|th|[A-Z]"))
+        only_marks = self._all(numbers | matches(self._values, r"[-–—?.*_]+|#[A-Z/0]+[!?]"))
+        return self._is_mostly(numbers) or bool(only_marks and numbers.any())
 
-    def _plain(self, cells: Any) -> Any:
-        """The cells with their numbers spelled as Python spells them."""
-        decimal, thousands = self._options.decimal_mark, self._options.thousands
-        cells = pc.replace_substring(pc.utf8_ltrim(cells, "+"), "−", "-")
-        if thousands:
-            mark = {" ": f"[{_SPACES}]", "'": "['’]"}.get(thousands) or _literal(thousands)
-            grouped = _matches(
-                cells, rf"^-?[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}({_literal(decimal)}\d*)?$"
-            )
-            cells = pc.if_else(grouped, pc.replace_substring_regex(cells, mark, ""), cells)
-        if decimal != ".":
-            # A point that is left is then no decimal mark, and must not pass for one.
-            cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), decimal, ".")
-        return cells
+    def _refuse_words(self, parsed: amounts.Amounts) -> None:
+        if (words := self._filled & ~parsed.found).any():
+            fix = _MISSING_FIX
+            if matches(self._values.filter(words)[:1], "[-–—]")[0]:
+                fix += ", write 0 if it stands for zero"
+            elif self._counts[words].sum() == 1 and words[self._rows[0]]:
+                fix += ", remove the line if it holds units"
+            self._refuse(words, "is not a number, as the column's other cells are", fix)
+        if parsed.has_other_unit.any():
+            fix = f"--column-type {shlex.quote(self._name + '=number')} to drop a unit that all cells share"
+            self._refuse(parsed.has_other_unit, "is not a plain number", fix)
 
-    def _refuse_near_numbers(self, is_number: Any) -> None:
-        other = pc.invert(is_number)
-        dressed = pc.and_(other, _matches(self._cells, _DRESSED))
-        numeric = pc.or_(is_number, dressed)
-        words = pc.invert(numeric)
-        many = _count(numeric) > _count(words) or self._distinct(numeric) > 2 * self._distinct(words)
-        if not many:
+    def _unit(self, parsed: amounts.Amounts, nonzero: Mask) -> str:
+        units = parsed.units.filter(nonzero).unique().to_pylist()
+        named = [unit for unit in units if unit]
+        # A cell with no currency has the column's. Beside percentages, 5 may be 5% or 500%.
+        if len(named) > 1 or (len(units) > 1 and not amounts.is_currency(named[0])):
+            differs = nonzero & ~as_mask(pc.equal(parsed.units, named[0]))
+            if len(named) > 1:
+                differs &= ~as_mask(pc.equal(parsed.units, ""))
+            self._refuse(differs, f"is not in {named[0]}, as other cells are", "")
+        return named[0] if named else ""
+
+    def _check_marks(self, parsed: amounts.Amounts, digits: Any, kind: str | None) -> None:
+        options, filled = self._options, self._filled
+        if (unread := filled & ~matches(digits, amounts.NUMBER)).any():
+            readings = amounts.readings(parsed.digits.filter(unread))
+            if (".", ",") in readings and matches(
+                parsed.units.filter(unread), r"(US)?\$|£|¥|₹|USD|GBP"
+            ).all():
+                readings = [(".", ",")]
+            evident = {}
+            # Between commas, a quoted "1,2" may as well be a list.
+            may_be_list = options.separator in (None, ",") and matches(self._values, r"\d+,\d+")[unread].all()
+            if len(readings) == 1 and not (readings[0] == (",", "") and may_be_list):
+                evident = {"decimal": readings[0][0], "thousands": readings[0][1]}
+            elif len(readings) == 2 and readings[0][1] == readings[1][1]:
+                evident = {"thousands": readings[0][1]}
+            fixes = [f"--decimal {d!r} --thousands {t!r}" if t else f"--decimal {d!r}" for d, t in readings]
+            self._refuse(unread, "is not a plain number", " or ".join(fixes), **evident)
+        if kind is not None or options.decimal or options.thousands:
             return
-        if not _any(dressed):
-            if _count(other) == 1 and other[0].as_py():
-                fix = "--missing {cell} if it marks a missing value, remove the line if it holds units"
-                self._refuse(other, "is not a number, as the rest of the column is", fix)
-            self._refuse(other, "is not a number, as most of the column is", "--missing {cell}")
-        samples = pc.unique(self._cells.filter(dressed))[:1000].to_pylist()
-        readings = _readings(samples)
-        fixes = (
-            f"--decimal {decimal!r}" + f" --thousands {mark!r}" * bool(mark) for decimal, mark in readings
-        )
-        # Between commas, a quoted "1,2" may as well be a list.
-        is_evident = len(readings) == 1 and (
-            readings[0] != (",", "") or self._options.separator not in (None, ",")
-        )
-        evident = {"decimal": readings[0][0], "thousands": readings[0][1] or None} if is_evident else {}
-        if len(readings) == 2 and readings[0][1] == readings[1][1]:
-            evident = {"thousands": readings[0][1]}
-        self._refuse(dressed, "is not a plain number", " or ".join(fixes), True, **evident)
+        grouped, small = matches(digits, _GROUPED) & filled, matches(digits, _SMALL) & filled
+        if grouped.any() and self._all(grouped | small):
+            # A program that writes three decimals writes them always, or else often only one or two.
+            is_mixed = (small & ~matches(digits, "0")).any() and grouped.sum() >= 3
+            if is_mixed or options.separator == ";" or not matches(parsed.units, r"[%$£]?").all():
+                fix = "--decimal . if the point marks decimals, or --thousands . if it marks thousands"
+                self._refuse(grouped, "can be read in two ways", fix, or_text=False)
 
-    def _refuse_points_between_thousands(self, plain: Any) -> None:
-        options = self._options
-        if options.decimal or options.thousands:
-            return
-        grouped, small = _matches(plain, r"^-?[1-9]\d{0,2}\.\d{3}$"), _matches(plain, r"^-?\d{1,3}$")
-        if not _any(grouped) or not _all(pc.or_(grouped, small)):
-            return
-        # A program that writes three decimals writes them always, or else often only one or two.
-        mixed = _any(pc.and_(small, pc.not_equal(plain, "0"))) and self._distinct(grouped) >= 3
-        if mixed or options.separator == ";":
-            fix = "--decimal . if the point marks decimals, or --thousands . if it marks thousands"
-            self._refuse(grouped, "can be read in two ways", fix, or_text=False)
+    def _require(self, good: Mask, what: str) -> None:
+        if (bad := self._filled & ~good).any():
+            self._refuse(bad, f"is not {what}", f"{_MISSING_FIX}, or another --column-type", or_text=False)
 
-    def _require(self, good: Any, what: str) -> None:
-        if _any(bad := pc.invert(good)):
-            self._refuse(
-                bad,
-                f"is not {what}",
-                "--missing {cell}, --decimal, --thousands or another --column-type",
-                or_text=False,
-            )
-
-    def _refuse(self, mask: Any, problem: str, fix: str, or_text: bool = True, **evident: Any) -> None:
-        row = pc.index(mask, True).as_py()
-        cell = (self._cells[row].as_py() or "")[:60]
+    def _refuse(self, mask: Mask, problem: str, fix: str, or_text: bool = True, **evident: Any) -> NoReturn:
+        value = int(mask.argmax())
+        cell = self._values[value].as_py()[:60]
         advice = (
             f"Give {fix.replace('{cell}', shlex.quote(cell))}" if fix else "Save the column as plain numbers"
         )
-        if fix == "--missing {cell}":
-            advice += " if it marks a missing value"
         if or_text:
             advice += f", or give --column-type {shlex.quote(self._name + '=text')} if the column is text"
-        raise Evident(f"Column {self._name!r}, {self._place(row)}: {cell!r} {problem}. {advice}.", **evident)
-
-    def _distinct(self, mask: Any) -> int:
-        return int(pc.count_distinct(self._cells.filter(mask)).as_py())
-
-
-def _readings(samples: list[str]) -> list[tuple[str, str]]:
-    """The decimal and thousands marks under which all of these cells are numbers."""
-    fits = []
-    for decimal in ".,":
-        for thousands in ("", ",", ".", " ", "'", "_"):
-            mark = {" ": f"[{_SPACES}]", "'": "['’]"}.get(thousands, re.escape(thousands))
-            whole = rf"(\d+|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
-            pattern = re.compile(rf"[-+]?{whole}({re.escape(decimal)}\d+)?([eE][-+]?\d+)?")
-            if thousands != decimal and all(map(pattern.fullmatch, samples)):
-                fits.append((decimal, thousands))
-                break
-    return fits
-
-
-def _literal(mark: str) -> str:
-    return f"\\x{{{ord(mark):x}}}"
-
-
-def _matches(cells: Any, pattern: str) -> Any:
-    return pc.match_substring_regex(cells, pattern)
-
-
-def _count(mask: Any) -> int:
-    return int(pc.sum(mask).as_py() or 0)
-
-
-def _any(mask: Any) -> bool:
-    return bool(pc.any(mask).as_py())
-
-
-def _all(mask: Any) -> bool:
-    """False for a column with no cells at all."""
-    return bool(pc.all(mask).as_py())
+        row = int((self._rows == value).argmax())
+        raise CellRefused(self._name, row, f"{cell!r} {problem}. {advice}.", **evident)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
-from attrs import converters, field, frozen
+from attrs import converters, evolve, field, frozen
 
 from bbdsl.errors import DataError
 
+T = TypeVar("T")
 COLUMN_TYPES = ("number", "int", "float", "bool", "date", "text", "category")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _TYPE_ALIASES = {"str": "text", "string": "text", "integer": "int", "real": "float", "boolean": "bool"}
+_TYPE_ALIASES |= {"datetime": "date"}
 _MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -20,7 +23,28 @@ class Evident(DataError):
 
     def __init__(self, message: str, **options: Any) -> None:
         super().__init__(message)
-        self.options = options
+        self._options = options
+
+    def changes(self, given: ReadOptions) -> dict[str, Any]:
+        changes = {
+            name: value for name, value in self._options.items() if value and value != getattr(given, name)
+        }
+        return {} if any(getattr(given, name) for name in changes) else changes
+
+
+def clean_name(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().strip("\ufeff\u200b"))
+
+
+def settled(attempt: Callable[[ReadOptions], T], options: ReadOptions) -> tuple[T, ReadOptions]:
+    """Fills in each option that the user left out and that the file leaves no doubt about."""
+    try:
+        return attempt(options), options
+    except Evident as evident:
+        changes = evident.changes(options)
+        if not changes:
+            raise
+    return settled(attempt, evolve(options, **changes))
 
 
 def as_names(value: str | Iterable[str] | None) -> tuple[str, ...]:

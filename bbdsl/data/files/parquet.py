@@ -1,64 +1,118 @@
-"""Parquet columns as pandas series, with little memory beyond their own."""
+"""A Parquet file, or a folder of parts, as pandas columns."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from bbdsl.data.files.cells import TextColumn
-from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files import limits
+from bbdsl.data.files.cells import CellRefused, TextColumn
+from bbdsl.data.files.options import ReadOptions, settled
+from bbdsl.errors import DataError
+from bbdsl.phrases import listed
 
-_BATCH_ROWS = 1 << 18
 
-
-class ParquetColumns:
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+class ParquetTable:
+    def __init__(self, path: Path, suffixes: tuple[str, ...], options: ReadOptions) -> None:
         self._options = options
-        self._schema = self._file.schema_arrow
-        # pandas saves an unnamed index as a column, which is no feature.
-        self.names = [name for name in self._schema.names if not name.startswith("__index_level_")]
+        self._parts = _parts(path, suffixes)
+        schemas = [pq.read_schema(file) for file in self._parts]
+        for file, schema in zip(self._parts, schemas, strict=True):
+            if differing := set(schema.names) ^ set(schemas[0].names):
+                raise DataError(f"Its parts differ in the columns {listed(sorted(differing))}: see {file}.")
+        self._texts = {field.name for field in schemas[0] if _is_text(field.type)}
+        keys = next(iter(self._parts.values()))
+        self.names = [*schemas[0].names, *(name for name in keys if name not in schemas[0].names)]
+        saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
+        self.saved_index = [name for name in self.names if name in saved or name.startswith("__index_level_")]
 
-    def read(self, name: str, kind: str | None) -> pd.Series:
-        stored = self._schema.field(name).type
-        text = pa.types.is_string(stored) or pa.types.is_large_string(stored)
-        numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored)
-        if kind or (text and self._options.missing):
-            cells = self._whole(name).column(0).cast(pa.large_string())
-            options = self._options if text else ReadOptions(missing=self._options.missing)
-            return TextColumn(name, cells, options, lambda row: f"row {row + 1:,}").typed(kind or "text")
-        if numeric:
-            column = self._numbers(name, stored)
-            marks = pd.to_numeric(pd.Series(self._options.missing, dtype=object), errors="coerce").dropna()
-            return column.mask(column.isin(marks)) if len(marks) else column
-        if pa.types.is_decimal(stored):
-            return self._whole(name).column(0).cast(pa.float64()).to_pandas()
-        if text:
-            return pa.chunked_array(
-                [pc.cast(cells, pa.large_string()) for cells in self._batches(name)], pa.large_string()
-            ).to_pandas()
-        return self._whole(name).column(0).to_pandas()
+    def read(self, names: list[str], kinds: dict[str, str]) -> dict[str, Any]:
+        table = self._table(names)
+        if not len(table):
+            raise DataError("It has no rows.")
+        marks = pd.to_numeric(pd.Series(self._options.missing, dtype=object), errors="coerce").dropna()
+        columns = {}
+        for name, cells in zip(names, table.columns, strict=True):
+            if name in self._texts:
+                cells = cells.cast(pa.large_string())
+            if name in kinds or (name in self._texts and self._options.missing):
+                options = self._options if name in self._texts else ReadOptions(missing=self._options.missing)
+                columns[name] = _retyped(name, cells, kinds.get(name, "text"), options)
+            elif pa.types.is_decimal(cells.type):
+                columns[name] = cells.cast(pa.float64()).to_numpy()
+            elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+                numbers = cells.to_numpy()
+                columns[name] = pd.Series(numbers).mask(lambda s: s.isin(marks)) if len(marks) else numbers
+            else:
+                columns[name] = cells.to_pandas(date_as_object=False)
+        return columns
 
-    def _whole(self, name: str) -> pa.Table:
-        return self._file.read([name], use_threads=False).select([name])
+    def _table(self, names: list[str]) -> pa.Table:
+        rows = unpacked = 0
+        for file in self._parts:
+            metadata = pq.read_metadata(file)
+            rows += metadata.num_rows
+            unpacked += sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+        limits.check_shape(rows, len(names))
+        limits.check_bytes(unpacked, sum(Path(file).stat().st_size for file in self._parts))
+        tables, decoded = [], 0
+        for file, keys in self._parts.items():
+            # Texts stay coded until their size is known: one long text can fill every row at no cost on disk.
+            with pq.ParquetFile(file, read_dictionary=list(self._texts), pre_buffer=False) as part:
+                table = part.read([name for name in names if name not in keys], use_threads=False)
+            decoded += sum(
+                _decoded_bytes(table[name]) for name in self._texts.intersection(table.column_names)
+            )
+            limits.check_bytes(decoded, decoded)
+            for name in keys.keys() & names:
+                table = table.append_column(name, pa.repeat(keys[name], len(table)))
+            tables.append(table.select(names))
+        return pa.concat_tables(tables, promote_options="permissive")
 
-    def _batches(self, name: str) -> Iterator[pa.Array]:
-        return (
-            batch[name] for batch in self._file.iter_batches(_BATCH_ROWS, columns=[name], use_threads=False)
-        )
 
-    def _numbers(self, name: str, stored: pa.DataType) -> pd.Series:
-        values = np.empty(self._file.metadata.num_rows, stored.to_pandas_dtype())
-        start = 0
-        for cells in self._batches(name):
-            if cells.null_count and values.dtype.kind != "f":
-                values = values.astype(np.float64)
-            values[start : start + len(cells)] = cells.to_numpy(zero_copy_only=False)
-            start += len(cells)
-        return pd.Series(values, copy=False)
+def _retyped(name: str, cells: pa.ChunkedArray, kind: str, options: ReadOptions) -> Any:
+    texts = cells.cast(pa.large_string())
+    try:
+        return settled(lambda options: TextColumn(name, texts, options).typed(kind), options)[0].cells
+    except CellRefused as refused:
+        raise refused.at(lambda row: f"row {row + 1:,}") from None
+
+
+def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """Each part in order, with the cells that its folders' names (year=2024) stand for."""
+    if not path.is_dir():
+        return {str(path): {}}
+    files = [
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(path).parts)
+    ]
+    files = [file for file in files if file.suffix.lower() in suffixes] or [f for f in files if not f.suffix]
+    if not files:
+        raise DataError("It is a folder with no Parquet files in it. Name the file that holds the table.")
+    names = sorted((file.as_posix() for file in files), key=_by_number)
+    parts = ds.dataset(names, format="parquet", partitioning="hive", partition_base_dir=path.as_posix())
+    return {part.path: ds.get_partition_keys(part.partition_expression) for part in parts.get_fragments()}
+
+
+def _by_number(name: str) -> str:
+    """Puts part 2 before part 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _is_text(stored: pa.DataType) -> bool:
+    return bool(pa.types.is_string(stored) or pa.types.is_large_string(stored))
+
+
+def _decoded_bytes(cells: pa.ChunkedArray) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in cells.chunks)
+    return sum(pc.sum(length).as_py() or 0 for length in lengths)

@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import json
+from pathlib import Path
+from typing import Any
 
-from attrs import evolve, field, frozen
+import pandas as pd
+from attrs import evolve, frozen
 
-from bbdsl.data.files import reading
+from bbdsl.data.containers.pandas_frames import WIDENED
+from bbdsl.data.files.choice import Wanted
 from bbdsl.data.files.options import ReadOptions, as_names
-from bbdsl.data.files.reading import File, Names
+from bbdsl.data.files.reading import File, FileTable, Names, is_parquet, read_file
 from bbdsl.errors import DataError
 
-if TYPE_CHECKING:
-    import pandas as pd
+_DEFAULTS = ReadOptions()
 
 
 @frozen(eq=False)
 class Tables:
     X: pd.DataFrame
     y: Any
-    unlabeled: pd.DataFrame | None = None
-    holdout: tuple[pd.DataFrame, Any] | None = None
-    groups: pd.Series | None = None
-    sample_weight: pd.Series | None = None
-    by: dict[str, pd.Series] = field(factory=dict)
-
-    def segments(self, holdout_positions: Any) -> dict[str, pd.Series]:
-        return {n: c if self.holdout else c.iloc[holdout_positions] for n, c in self.by.items()}
+    unlabeled: pd.DataFrame | None
+    # The points and, if the file has them, their labels.
+    holdout: tuple[pd.DataFrame, Any] | None
+    groups: pd.Series | None
+    sample_weight: pd.Series | None
+    # Columns of the holdout's file, or without one of the table's.
+    by: dict[str, pd.Series]
 
 
 def read_tables(
@@ -38,15 +40,71 @@ def read_tables(
     groups: str | None = None,
     sample_weight: str | None = None,
     by: Names = None,
-    options: ReadOptions,
+    options: ReadOptions = _DEFAULTS,
 ) -> Tables:
-    X, y, extra = reading.read_tables(path, target=target, unlabeled=unlabeled, options=options)
-    side = [X.pop(name) if name else None for name in (groups, sample_weight)]
-    held = None
+    further = {"--groups": as_names(groups), "--sample-weight": as_names(sample_weight)}
+    segments = {"--by": as_names(by)}
+    table = read_file(
+        path, Wanted(as_names(target), further=further if holdout else further | segments), options
+    )
+    X, extra, held = table.features(), None, None
+    if unlabeled is not None:
+        extra = _read_like(table, unlabeled, Wanted(), options).features().set_axis(X.columns, axis=1)
+        X, extra = _with_common_types(X, extra)
     if holdout is not None:
-        own = evolve(options, columns=list(X), exclude=())
-        try:
-            held = reading.read_table(holdout, target=target, options=own)
-        except DataError:
-            held = reading.read_table(holdout, target=None, options=own)
-    return Tables(X, y, extra, held, *side, {name: (held[0] if held else X)[name] for name in as_names(by)})
+        held = _read_like(table, holdout, Wanted(tuple(table.choice.targets), True, segments), options)
+    return Tables(
+        X,
+        table.target(),
+        extra,
+        None if held is None else (held.features().set_axis(X.columns, axis=1), held.target()),
+        next(iter(table.further("--groups")), None),
+        next(iter(table.further("--sample-weight")), None),
+        {cells.name: cells for cells in (held or table).further("--by")},
+    )
+
+
+def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions) -> FileTable:
+    """The second file alone could give a column another type: its postcodes may all start with 1."""
+    types = {}
+    for name in [*first.choice.features, *wanted.target]:
+        if kind := first.choice.types.get(name) or _kind(first.columns[name].cells, is_parquet(Path(path))):
+            types[name] = kind
+    wanted = evolve(wanted, types=types)
+    own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
+    shown = {name: getattr(first.options, name) for name in ("decimal", "thousands", "date_order")}
+    try:
+        # A short file may leave in doubt what the first one showed.
+        return read_file(path, wanted, evolve(own, **shown))
+    except DataError:
+        if evolve(own, **shown) == own:
+            raise
+    return read_file(path, wanted, own)
+
+
+def _kind(cells: Any, typed_file: bool) -> str | None:
+    values = cells.dtype.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+    if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) == "string":
+        return "text"
+    return None if typed_file else {"i": "number", "u": "number", "M": "date"}.get(values.dtype.kind)
+
+
+def _with_common_types(X: pd.DataFrame, extra: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    common, widened = {}, json.loads(X.attrs.get(WIDENED, "{}"))
+    for name, ours, theirs in zip(X.columns, X.dtypes, extra.dtypes, strict=True):
+        if isinstance(ours, pd.CategoricalDtype):
+            new = pd.Index(extra[name].dropna().unique().tolist()).difference(ours.categories)
+            X[name] = X[name].cat.add_categories(new)
+            extra[name] = pd.Categorical(extra[name].astype(object), X[name].cat.categories, ours.ordered)
+        elif ours != theirs and ours.kind in "biuf" and theirs.kind in "biuf":
+            lossless = theirs.kind != "f" and (extra[name].astype(ours) == extra[name]).all()
+            common[name] = ours if ours.kind == "f" or lossless else "float64"
+            if common[name] != ours:
+                widened[name] = str(ours)
+        elif ours != theirs and ours.kind == theirs.kind == "M":
+            common[name] = ours
+    if common:
+        X, extra = X.astype(common).copy(), extra.astype(common).copy()
+    if widened:
+        X.attrs[WIDENED] = json.dumps(widened)
+    return X, extra

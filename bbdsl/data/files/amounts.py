@@ -1,0 +1,94 @@
+"""Numbers as people write them: grouped, in brackets, with a currency, a per cent sign or a unit."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bbdsl.data.files.matching import Mask, as_mask, matches
+from bbdsl.data.files.options import ReadOptions
+
+NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)"
+_SPACES = " \u00a0\u202f\u2009"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR"
+_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[kK]r\.?|zł|Kč|Ft|Fr\.|Rs\.?"
+_DIGITS = (
+    rf"(?:(?:\d+|\d{{1,3}}(?:[,.'’_{_SPACES}]\d{{3}})+|\d{{1,2}}(?:,\d\d)+,\d{{3}})(?:[.,]\d*)?|[.,]\d+)"
+    r"(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
+)
+_AMOUNT = (
+    rf"^['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?)(?P<digits>{_DIGITS}|[-–])"
+    rf"(?P<close>\)?)[{_SPACES}]?(?P<after>{_CURRENCY}|[%\p{{L}}°µ][\p{{L}}²³/]{{0,9}})?(?P<end>[-)]?)\"?$"
+)
+
+
+class Amounts(NamedTuple):
+    # Where this is false, the other fields say nothing.
+    found: Mask
+    digits: Any
+    negative: Mask
+    # A currency, a per cent sign, any other word after the number, or the empty text.
+    units: Any
+    has_other_unit: Mask
+
+
+def parse(texts: Any) -> Amounts:
+    parts = pc.extract_regex(texts, _AMOUNT)
+    sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
+    signs, units = _joined(sign, inner, close, end), _joined(before, after)
+    is_money = _matches_few(units, _CURRENCY)
+    is_dash = as_mask(pc.is_in(digits, pa.array(["-", "–"], digits.type)))
+    # Accountants write 0 as "$ -". A dash alone may as well be a missing value.
+    found = as_mask(parts.is_valid()) & _matches_few(signs, r"[-+−–]?|\(\)") & (is_money | ~is_dash)
+    digits = pc.if_else(is_dash, pa.scalar("0", digits.type), digits)
+    other = found & ~is_money & ~_matches_few(units, "%?")
+    return Amounts(found, digits, ~_matches_few(signs, r"\+?"), units, other)
+
+
+def is_currency(unit: str) -> bool:
+    return bool(matches(pa.array([unit]), _CURRENCY)[0])
+
+
+def in_python_form(digits: Any, options: ReadOptions) -> Any:
+    decimal, thousands = options.decimal_mark, options.thousands
+    if thousands:
+        mark = _mark(thousands)
+        grouped = matches(digits, rf"[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}({_mark(decimal)}\d*)?")
+        digits = pc.if_else(grouped, pc.replace_substring_regex(digits, mark, ""), digits)
+    if decimal != ".":
+        # A point that is left is then no decimal mark, and must not pass for one.
+        digits = pc.replace_substring(pc.replace_substring(digits, ".", "?"), decimal, ".")
+    return digits
+
+
+def readings(digits: Any) -> list[tuple[str, str]]:
+    """The decimal and thousands marks under which all of these are numbers."""
+    fits = []
+    for decimal in ".,":
+        for thousands in ("", ",", ".", " ", "'", "_"):
+            mark = _mark(thousands)
+            whole = rf"(\d*|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
+            if thousands != decimal and np.all(
+                matches(digits, rf"{whole}({_mark(decimal)}\d+)?([eE][-+]?\d+)?")
+            ):
+                fits.append((decimal, thousands))
+                break
+    return fits
+
+
+def _mark(mark: str) -> str:
+    return {" ": f"[{_SPACES}]", "'": "['’]"}.get(mark) or re.escape(mark)
+
+
+def _joined(*parts: Any) -> Any:
+    return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))
+
+
+def _matches_few(texts: Any, pattern: str) -> Mask:
+    """For texts of which few differ."""
+    coded = texts.dictionary_encode()
+    return matches(coded.dictionary, pattern)[np.asarray(coded.indices)]

@@ -1,0 +1,76 @@
+"""Which of a file's columns are read, and what for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from attrs import field, frozen
+
+from bbdsl.data.files.options import ReadOptions, clean_name
+from bbdsl.errors import DataError
+from bbdsl.phrases import closest, listed
+
+
+@frozen
+class Wanted:
+    """The columns that a run asks for by name, besides those that the options pick."""
+
+    target: tuple[str, ...] = ()
+    target_is_optional: bool = False
+    # By the option that names them. These are read whether or not they are features.
+    further: dict[str, tuple[str, ...]] = field(factory=dict)
+    # The types that the columns have in the run's first file.
+    types: dict[str, str] = field(factory=dict)
+    as_text: bool = False
+
+
+class Choice:
+    def __init__(
+        self, names: list[str], saved_index: list[str], wanted: Wanted, options: ReadOptions
+    ) -> None:
+        self._names = names
+        self._exact = {clean_name(name): name for name in names}
+        self._folded: dict[str, list[str]] = {}
+        for name in names:
+            self._folded.setdefault(clean_name(name).casefold(), []).append(name)
+        has_target = not wanted.target_is_optional or any(map(self._named, wanted.target))
+        self.targets = self._find(wanted.target, "--target") if has_target else []
+        self.further = {option: self._find(given, option) for option, given in wanted.further.items()}
+        self.types = {found: kind for name, kind in wanted.types.items() if (found := self._named(name))}
+        for name, kind in options.column_types.items():
+            self.types |= dict.fromkeys(self._find([name], "--column-type"), kind)
+        if wanted.as_text:
+            self.types = dict.fromkeys(names, "text")
+        left_out = {*self.targets, *self._find(options.exclude, "--exclude")}
+        for option in ("--groups", "--sample-weight"):
+            if len(self.further.get(option, ())) > 1:
+                raise DataError(f"{option} takes one column.")
+            left_out.update(self.further.get(option, ()))
+        role = "a column of X" if wanted.types else "--columns"
+        chosen = self._find(options.columns, role) or [name for name in names if name not in saved_index]
+        self.features = [name for name in chosen if name not in left_out]
+        if not self.features:
+            raise DataError("No column is left for X. Check --columns, --exclude and --separator.")
+        further = [name for found in self.further.values() for name in found]
+        self.used = list(dict.fromkeys([*self.features, *self.targets, *further]))
+        counts = Counter(names)
+        if twice := [name for name in self.used if counts[name] > 1]:
+            raise DataError(f"More than one column is called {twice[0]!r}. Rename one, or use --exclude.")
+
+    def _named(self, name: str) -> str | None:
+        alike = self._folded.get(clean_name(name).casefold(), [])
+        return self._exact.get(clean_name(name), alike[0] if len(alike) == 1 else None)
+
+    def _find(self, wanted: Sequence[str], option: str) -> list[str]:
+        # A comma separates names, unless a column has one in its own.
+        parts = [part for name in wanted for part in ([name] if self._named(name) else name.split(","))]
+        found = []
+        for part in parts:
+            if (name := self._named(part)) is None:
+                hint = "If those are not its names, add a header, or give --skip-rows or --separator."
+                if close := closest(part.casefold(), self._folded):
+                    hint = f"Did you mean {self._folded[close][0]!r}?"
+                raise DataError(f"It has no column {part!r} ({option}). It has {listed(self._names)}. {hint}")
+            found.append(name)
+        return list(dict.fromkeys(found))

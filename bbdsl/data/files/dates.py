@@ -1,0 +1,94 @@
+"""Dates, with or without a time of day, from the ways that people and programs write them."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bbdsl.data.files.matching import matches
+
+Times = NDArray[np.datetime64]
+_MONTHS = ["january", "february", "march", "april", "may", "june"]
+_MONTHS += ["july", "august", "september", "october", "november", "december"]
+_MONTH = "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + "|sept"
+_GAP = r"(?:st|nd|rd|th)?(?:[-/]|[.,]? ?)"
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>am|pm)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+# 1.2.10 is a version, so a date with points has a whole year, or two digits throughout.
+_IN_DIGITS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d)|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
+)
+_IN_WORDS = (
+    rf"\d\d?{_GAP}(?:{_MONTH}){_GAP}(?:\d{{4}}|\d\d)"
+    rf"|(?:{_MONTH}){_GAP}\d\d?(?:st|nd|rd|th)?(?:[-/ ]|, ?)(?:\d{{4}}|\d\d)"
+    rf"|\d{{4}}[-/ ](?:{_MONTH})[-/ ]\d\d?"
+)
+DATE = rf"(?i:{_WEEKDAY}(?:{_IN_DIGITS}|{_IN_WORDS}){_TIME})"
+_PART = rf"\d+|{_MONTH}"
+_PARTS = rf"^{_WEEKDAY}(?P<a>{_PART}){_GAP}(?P<b>{_PART}){_GAP}(?P<c>\d+){_TIME}$"
+
+
+def in_iso_form(texts: Any) -> Times | None:
+    """The quick way, where all of the texts are 2024-02-29 or 2024-02-29 13:45."""
+    with contextlib.suppress(pa.ArrowInvalid):
+        texts.slice(0, 10).cast(pa.timestamp("us"))
+        return np.asarray(texts.cast(pa.timestamp("us")))
+    return None
+
+
+def readings(texts: Any, order: str | None) -> dict[str, Times]:
+    """Texts that match `DATE`, in each order of day, month and year that they may be in. NaT is no date."""
+    found = pc.extract_regex(pc.utf8_lower(texts), _PARTS)
+    a, b, c = (_numbers(found.field(name)) for name in "abc")
+    month_first, month_second = (~matches(found.field(name), r"\d+") for name in "ab")
+    year_first = matches(found.field("a"), r"\d{4}")
+    orders = ["dmy", "mdy"]
+    if matches(texts, r"\d\d-\d\d-\d\d\b.*").any():
+        orders.append("ymd")
+    times = _times(found)
+    results = {}
+    for name in [order] if order else orders:
+        is_ymd = year_first | ((name == "ymd") & ~month_first & (c < 100))
+        is_mdy = ~is_ymd & (month_first | ((name == "mdy") & ~month_second))
+        year, month = np.where(is_ymd, a, c), np.where(is_mdy, a, b)
+        results[name] = _dates(year, month, np.select([is_ymd, is_mdy], [c, b], a)) + times
+    return results
+
+
+def _numbers(texts: Any, dtype: Any = np.int64) -> NDArray[Any]:
+    """A month's name is its number, and an absent part is 0."""
+    coded = texts.dictionary_encode()
+    months = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
+    values = [months.get(text[:3]) or float(text or 0) for text in coded.dictionary.to_pylist()]
+    return np.array(values, dtype)[np.asarray(coded.indices)]
+
+
+def _dates(year: NDArray[Any], month: NDArray[Any], day: NDArray[Any]) -> Times:
+    # As in C and Python, 69 is 1969 and 68 is 2068.
+    year = year + np.select([year < 69, year < 100], [2000, 1900], 0)
+    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
+    dates = months.astype("M8[D]") + (day - 1).astype("m8[D]")
+    exists = (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == months)
+    return np.where(exists, dates, np.datetime64("NaT", "D")).astype("M8[us]")
+
+
+def _times(found: Any) -> NDArray[np.timedelta64]:
+    """Since midnight, in UTC where a zone is given."""
+    hour, minute, second, zone_hour, zone_minute = (
+        _numbers(found.field(name), np.float64)
+        for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+    )
+    morning, evening = (matches(found.field("half"), half) for half in ("am", "pm"))
+    exists = (hour <= np.where(morning | evening, 12, 24)) & (minute < 60) & (second < 61)
+    hour = np.select([morning, evening], [hour % 12, hour % 12 + 12], hour)
+    zone = np.where(matches(found.field("sign"), "-"), -1, 1) * (zone_hour * 60 + zone_minute)
+    microseconds = np.rint(((hour * 60 + minute - zone) * 60 + second) * 1e6).astype(np.int64)
+    return np.where(exists, microseconds.astype("m8[us]"), np.timedelta64("NaT", "us"))

@@ -1,0 +1,80 @@
+"""A file's bytes as UTF-8 text."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from bbdsl.data.files import limits
+from bbdsl.errors import DataError
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# A file that unpacks to more is measured first, so that a refusal costs little memory.
+_KEPT_BYTES = 128 << 20
+
+
+def read_text(path: Path, encoding: str | None) -> bytes:
+    content = _content(path)
+    if encoding is None and content.isascii():
+        return content
+    if encoding is None:
+        from bs4.dammit import UnicodeDammit
+
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+        if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+            raise DataError(
+                "It is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding."
+            )
+        return decoded.unicode_markup.encode()
+    try:
+        return content.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError as error:
+        raise DataError(f"It is not {encoding} text. Name another encoding with --encoding.") from error
+    except LookupError as error:
+        raise DataError(f"--encoding {encoding} is not a known text encoding.") from error
+
+
+def _content(path: Path) -> bytes:
+    kept, size = [], 0
+    for block in _blocks(path):
+        size += len(block)
+        # A pipe cannot be read twice.
+        if size <= _KEPT_BYTES or not path.is_file():
+            kept.append(block)
+    return b"".join(kept if sum(map(len, kept)) == size else _blocks(path))
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    stored = path.stat().st_size if path.is_file() else limits.MOST_BYTES
+    limits.check_bytes(stored, stored)
+    size = line = 0
+    with _open(path) as file:
+        while block := file.read(min(1 << 20, limits.LONGEST_LINE)):
+            size += len(block)
+            limits.check_bytes(size, stored)
+            ending = b"\n" if b"\n" in block else b"\r"
+            first = block.find(ending)
+            if line + (len(block) if first < 0 else first) > limits.LONGEST_LINE:
+                raise DataError(f"It has a line longer than the limit of {limits.LONGEST_LINE >> 20} MB.")
+            line = line + len(block) if first < 0 else len(block) - block.rfind(ending) - 1
+            yield block
+
+
+def _open(path: Path) -> IO[bytes]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
+            if len(names) != 1:
+                raise DataError(f"The archive holds {len(names)} files. Unpack it and name one.")
+            return archive.open(names[0])
+    if suffix == ".zst":
+        return pa.input_stream(str(path), compression="zstd")
+    return _OPENERS.get(suffix, open)(path, "rb")

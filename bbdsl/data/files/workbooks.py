@@ -1,0 +1,130 @@
+"""Excel workbooks as columns of text."""
+
+from __future__ import annotations
+
+import datetime
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
+
+from bbdsl.data.files import limits
+from bbdsl.data.files.layout import Grid, Line
+from bbdsl.data.files.options import ReadOptions, settled
+from bbdsl.errors import DataError
+from bbdsl.phrases import listed
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[^/]')
+# A formula whose value is the empty text is saved with the type "str".
+_UNSAVED_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+
+
+class Workbook:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        with zipfile.ZipFile(path) as archive:
+            limits.check_bytes(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
+            with CalamineWorkbook.from_path(path, load_merged_cells=True) as book:
+                sheet = _chosen_sheet(book, archive, options.sheet)
+                self._top, left = sheet.start or (0, 0)
+                self._rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
+        for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+            # A cell merged downwards shows its value beside every one of its rows.
+            rows = self._rows[first - self._top : last - self._top + 1] if first >= self._top else []
+            if rows and 0 <= column - left < len(rows[0]):
+                for row in rows:
+                    row[column - left] = rows[0][column - left]
+        self.grid, self.options = settled(self._grid, options)
+
+    def _grid(self, options: ReadOptions) -> Grid:
+        def lines() -> Iterator[Line]:
+            for number, row in enumerate(self._rows, self._top + 1):
+                if number > options.skip_rows:
+                    yield number, [_as_text(value, options.decimal_mark) for value in row]
+
+        return Grid(lines, None)
+
+    def columns(self, options: ReadOptions) -> list[pa.ChunkedArray]:
+        grid = self._grid(options)
+        return grid.checked(grid.columns())
+
+
+def _chosen_sheet(book: CalamineWorkbook, archive: zipfile.ZipFile, name: str | None) -> CalamineSheet:
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if name is not None and name not in names:
+        raise DataError(f"It has no sheet {name!r}. For --sheet, choose from {listed(names)}.")
+    parts = _sheet_parts(archive)
+    if name is None:
+        filled = [name for name in names if any(map(_FILLED_CELL.search, _blocks(archive, parts[name])))]
+        if len(filled) > 1:
+            raise DataError(f"It has several sheets: {listed(filled)}. Choose one with --sheet.")
+        name = (filled or names)[0]
+    _check_cells(_blocks(archive, parts[name]))
+    return book.get_sheet_by_name(name)
+
+
+def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The file in the archive that holds each sheet."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    parts = {link.get("Id"): posixpath.join("xl", link.attrib["Target"]).lstrip("/") for link in links}
+    return {
+        sheet.attrib["name"]: parts[value]
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, value in sheet.items()
+        if key.endswith("}id")
+    }
+
+
+def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    """They overlap, so that no cell is missed at an edge."""
+    with archive.open(part) as file:
+        overlap = b""
+        while block := file.read(1 << 22):
+            yield overlap + block
+            overlap = block[-10_000:]
+
+
+def _check_cells(blocks: Iterator[bytes]) -> None:
+    """What calamine does not check: it reads an unsaved value as empty, and aborts on too large a sheet."""
+    columns, rows = set(), set()
+    for block in blocks:
+        if b"<f" in block and (unsaved := _UNSAVED_FORMULA.search(block)):
+            raise DataError(
+                f"Cell {unsaved[1].decode()} holds a formula whose value was never saved. Open the file in "
+                "a spreadsheet program and save it again."
+            )
+        if cells := _FILLED_CELL.findall(block):
+            letters, numbers = map(set, zip(*cells, strict=True))
+            columns.update(map(_column_number, letters))
+            rows.update((min(map(int, numbers)), max(map(int, numbers))))
+            height, width = max(rows) - min(rows) + 1, max(columns) - min(columns) + 1
+            if height * width > limits.MOST_SHEET_CELLS:
+                raise DataError(
+                    f"Its filled cells span {height:,} rows and {width:,} columns, more than the limit of "
+                    f"{limits.MOST_SHEET_CELLS:,} cells. Clear any stray cell, or save the table as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _as_text(value: Any, decimal_mark: str) -> str:
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < 1e16:
+            return str(int(value))
+        text = repr(value)
+        if text[-4:-3] == "." and "e" not in text:
+            # A fourth decimal keeps a true number from looking like one with a point between thousands.
+            text += "0"
+        return text.replace(".", decimal_mark)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return value.value if isinstance(value, CellError) else str(value)
