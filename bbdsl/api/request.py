@@ -23,8 +23,6 @@ from bbdsl.runtime.journal.replay import recorded_seed
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.run import checked_seed, open_backend, run_program
 
-if not hasattr(Learner, "as_settled"):  # INTERIM
-    Learner.output_is_settled = getattr(Learner, "output_is_settled", True)
 _WHERE_FITS_RUN = ("executor", "scheduler", "timeout")
 
 

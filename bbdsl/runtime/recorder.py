@@ -10,17 +10,13 @@ import numpy as np
 
 from bbdsl import limits
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.skill import Skill
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
 from bbdsl.runtime.record import Baseline, Comparison, Observation, RoundRecord, Shipped
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
-
-try:  # INTERIM
-    from bbdsl.algorithms.skill import Skill
-except ImportError:
-    Skill = lambda _: None
 
 # However large the holdout, this many comparisons are kept, since a found ε rests on them.
 _ALWAYS_KEPT = 256
