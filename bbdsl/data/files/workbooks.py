@@ -31,7 +31,7 @@ class Workbook:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         with zipfile.ZipFile(path) as archive:
             limits.check_bytes(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
-            with CalamineWorkbook.from_path(path, load_merged_cells=True) as book:
+            with CalamineWorkbook.from_path(path) as book:
                 sheet = _chosen_sheet(book, archive, options.sheet)
                 self._top, left = sheet.start or (0, 0)
                 self._rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
@@ -67,7 +67,7 @@ def _chosen_sheet(book: CalamineWorkbook, archive: zipfile.ZipFile, name: str | 
             raise DataError(f"It has several sheets: {listed(filled)}. Choose one with --sheet.")
         name = (filled or names)[0]
     _check_cells(_blocks(archive, parts[name]))
-    return book.get_sheet_by_name(name)
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
