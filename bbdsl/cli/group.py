@@ -26,6 +26,7 @@ COMMANDS = {
     "certify": "Certify a table's model, or an algorithm on n fresh rows.",
     "diagnose": "Say why a model moves: which rows, or its seeds.",
     "compare": "Certify several models under one error level.",
+    "stabilize": "Fit a model that is stable by construction, and save it.",
     "plan": "Solve for the rows, budget, n, delta or power of a test.",
     "estimate": "Estimate instability from reused rows, with no guarantee.",
     "check": "Check scripts: types, cost, validity and power.",

@@ -1,0 +1,165 @@
+"""A keyed digest of each row, which depends on that row's cells and on nothing else in the table.
+
+Rows with one digest count as copies of each other, so cells that an estimator could tell apart must
+differ here: 0.0 and -0.0, two NaNs, None and NaN, 1 and "1". Libraries' row hashes merge some of those.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bbdsl.certificates.by_construction import StabilizeError
+
+Words = NDArray[np.uint64]
+
+_CELLS_AT_ONCE = 1 << 21
+_EXACT_INTEGERS = 2**53
+
+
+def row_digests(tables: Sequence[Any], rows: int, seed: int) -> Words:
+    """Two words for each row of these tables, which stand side by side."""
+    keyed = hashlib.blake2b(f"{seed} row".encode(), digest_size=16)
+    width = sum(_cells_in_a_row(table) for table in tables)
+    step = max(256, _CELLS_AT_ONCE // width)
+    digests = bytearray()
+    for start in range(0, rows, step):
+        words = np.column_stack([block for table in tables for block in _words(_window(table, start, step))])
+        for row in np.ascontiguousarray(words, "<u8"):
+            digest = keyed.copy()
+            digest.update(row)
+            digests += digest.digest()
+    return np.frombuffer(digests, "<u8").reshape(rows, 2)
+
+
+def _cells_in_a_row(table: Any) -> int:
+    return 1 if sparse.issparse(table) else int(np.prod(getattr(table, "shape", ())[1:]))
+
+
+def _window(table: Any, start: int, rows: int) -> Any:
+    return (table.iloc if isinstance(table, pd.DataFrame | pd.Series) else table)[start : start + rows]
+
+
+def _words(table: Any) -> Iterator[Words]:
+    """One word for each cell, a column or a block of columns at a time."""
+    if sparse.issparse(table):
+        yield _sparse_words(table)
+    elif isinstance(table, np.ndarray):
+        yield _array_words(table.ravel()).reshape(len(table), -1)
+    elif isinstance(table, pd.Series):
+        yield _series_words(table)
+    elif isinstance(table, pd.DataFrame):
+        yield from (_series_words(column) for _, column in table.items())
+    elif isinstance(table, Sequence):
+        yield _object_words(table)
+    else:
+        columns = table.get_columns() if len(table.shape) == 2 else [table]
+        for column in columns:
+            yield _object_words(column) if column.dtype.is_object() else _arrow_words(column.to_arrow())
+
+
+def _series_words(column: pd.Series) -> Words:
+    if isinstance(column.dtype, np.dtype):
+        return _array_words(column.to_numpy())
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # By value, since a code depends on the list of categories. The code of a missing cell is -1.
+        codes, present = pd.factorize(column)
+        return _object_words([*present.tolist(), None])[codes]
+    if isinstance(column.array, _ARROW_READS):
+        return _arrow_words(pa.array(column.array))
+    return _object_words(column.tolist())
+
+
+_ARROW_READS = (
+    pd.arrays.ArrowExtensionArray,
+    pd.arrays.BooleanArray,
+    pd.arrays.DatetimeArray,
+    pd.arrays.FloatingArray,
+    pd.arrays.IntegerArray,
+)
+
+
+def _arrow_words(column: pa.Array | pa.ChunkedArray) -> Words:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary.cast(_plain(column.type.value_type)).take(column.indices)
+    if pa.types.is_primitive(column.type) and not pa.types.is_null(column.type):
+        words = np.full(len(column), _word(None), np.uint64)
+        present = column.is_valid().to_numpy(zero_copy_only=False)
+        words[present] = _array_words(column.drop_null().to_numpy(zero_copy_only=False))
+        return words
+    if _plain(column.type) == pa.large_string():
+        coded = column.cast(pa.large_string()).dictionary_encode(null_encoding="encode")
+        return _object_words(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+    return _object_words(column.to_pylist())
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
+
+
+def _array_words(cells: NDArray[Any]) -> Words:
+    kind, size = cells.dtype.kind, cells.dtype.itemsize
+    if kind in "fmM" and size <= 8:
+        return cells.astype(cells.dtype.newbyteorder("="), copy=False).view(f"u{size}").astype(np.uint64)
+    if kind in "biu":
+        # As floats, since a column of whole numbers is read as floats while one of its cells is missing.
+        floats = cells.astype(np.float64)
+        inexact = np.abs(floats) >= _EXACT_INTEGERS
+        words = floats.view(np.uint64)
+        words[inexact] = _object_words(cells[inexact].tolist())
+        return words
+    # A long double's bytes include padding, which holds anything.
+    return _object_words(map(repr, cells) if kind in "fc" else cells.tolist())
+
+
+def _sparse_words(table: Any) -> Words:
+    columns, values = table.indices.astype(np.uint64), _array_words(table.data)
+    entries = np.column_stack([columns, values]).astype("<u8")
+    rows = (entries[start:stop].tobytes() for start, stop in pairwise(table.indptr.tolist()))
+    return np.fromiter(map(_word_of_bytes, rows), np.uint64)
+
+
+def _object_words(cells: Iterable[object]) -> Words:
+    texts: dict[str, int] = {}
+
+    def word(cell: object) -> int:
+        if type(cell) is not str:
+            return _word(cell)
+        if cell not in texts:
+            texts[cell] = _word(cell)
+        return texts[cell]
+
+    return np.fromiter(map(word, cells), np.uint64)
+
+
+def _word(cell: object) -> int:
+    if type(cell) is str:
+        return _word_of_bytes(b"text" + cell.encode(errors="surrogatepass"))
+    pickled = io.BytesIO()
+    pickler = pickle.Pickler(pickled, protocol=4)
+    # With no memo, the bytes do not depend on which equal objects are one object.
+    pickler.fast = True
+    try:
+        pickler.dump(cell)
+    except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
+        raise StabilizeError(
+            f"A cell holds a {type(cell).__name__} that cannot be pickled, so its row cannot be dealt into a "
+            "part by its content. Give numbers, text or plain containers of them."
+        ) from error
+    return _word_of_bytes(pickled.getvalue())
+
+
+def _word_of_bytes(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), "little")

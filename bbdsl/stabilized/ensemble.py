@@ -1,0 +1,120 @@
+"""Fits a model to each part, and averages their answers."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from attrs import frozen
+from sklearn.utils.parallel import Parallel, delayed
+
+from bbdsl.algorithms import process
+from bbdsl.algorithms.failures import explain
+from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.errors import FitError
+from bbdsl.phrases import counted
+from bbdsl.stabilized.averaging import Numbers, Scale
+from bbdsl.stabilized.dealing import drawn_from
+from bbdsl.stabilized.members import Base, Member
+from bbdsl.stabilized.tables import Part, Table
+from bbdsl.stabilized.tasks import Task
+
+# The most rows at which a new model is tried.
+_TRIED_ROWS = 200
+# As a share of the range. Linear algebra can differ in its last digits with the place of an array in memory.
+_ROUNDING = 1e-12
+
+
+class PartError(FitError, ValueError):
+    """The estimator failed on one part. scikit-learn expects a ValueError."""
+
+
+@frozen(eq=False)
+class Ensemble:
+    members: list[Member]
+    constant_parts: int
+    repeatable: bool
+
+
+@frozen(eq=False)
+class _Fitted:
+    member: Member
+    # At some of the part's own rows, or at the points that were asked for.
+    answers: Numbers
+    warnings: frozenset[tuple[type[Warning], str]] = frozenset()
+
+    @property
+    def is_constant(self) -> bool:
+        return bool((self.answers == self.answers[:1]).all())
+
+
+def fit_ensemble(
+    base: Base, task: Task, table: Table, parts: Sequence[Index], seed: int, n_jobs: int | None
+) -> Ensemble:
+    seeds = [drawn_from(seed, f"model {place}") % process.SEED_LIMIT for place in range(len(parts))]
+    witness = next((place for place, rows in enumerate(parts) if _targets_vary(table.y[rows])), 0)
+    # At rows that it has not seen, since a model may repeat its own rows' targets whatever its seed.
+    points = container_of(table.x.take(np.arange(min(len(table.y), _TRIED_ROWS))), "X")
+
+    def witness_answers() -> Numbers:
+        return _fit(base, task, table.part(parts[witness]), seeds[witness], points).answers
+
+    before = witness_answers()
+    jobs = (delayed(_fit)(base, task, table.part(rows), seeds[at]) for at, rows in enumerate(parts))
+    fitted = Parallel(n_jobs)(jobs)
+    after = witness_answers()
+
+    for (category, text), count in Counter(each for fit in fitted for each in fit.warnings).items():
+        warnings.warn(f"{text} (in {count:,} of {len(parts):,} parts)", category, stacklevel=3)
+    tolerance = _ROUNDING * (task.bounds[1] - task.bounds[0])
+    return Ensemble(
+        [fit.member for fit in fitted],
+        constant_parts=sum(fit.is_constant for fit in fitted),
+        repeatable=bool(np.abs(before - after).max(initial=0) <= tolerance),
+    )
+
+
+def average(members: Sequence[Member], task: Task, scale: Scale, points: Container) -> Numbers:
+    with process.session():
+        total = task.ticks(_answers(task, members[0], points), scale)
+        for member in members[1:]:
+            total += task.ticks(_answers(task, member, points), scale)
+    return scale.predictions(total)
+
+
+def _fit(base: Base, task: Task, part: Part, seed: int, points: Container | None = None) -> _Fitted:
+    """A model that is kept is tried at its own rows alone, since even `predict` may remember what it sees."""
+    if not _targets_vary(part.y):
+        return _Fitted(Member(task.fixed_answer(part.y)), np.zeros((0, 1)))
+    rows = len(part.y)
+    if points is None:
+        points = container_of(container_of(part.X, "X").take(np.arange(min(rows, _TRIED_ROWS))), "X")
+    with process.exclusive, process.session(), warnings.catch_warnings(record=True) as caught:
+        with _blamed(f"could not be fitted to a part of {counted(rows, 'row')}"):
+            member = base.fit(part, seed, task.labels(part.y))
+        answers = _answers(task, member, points)
+    return _Fitted(member, answers, frozenset((each.category, str(each.message)) for each in caught))
+
+
+def _answers(task: Task, member: Member, points: Container) -> Numbers:
+    with _blamed("could not predict from one of the parts"):
+        return task.answers(member, points)
+
+
+@contextmanager
+def _blamed(what: str) -> Iterator[None]:
+    """Nothing stands in for a model that fails, since that would hide a fault behind a stable constant."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, FitError) else explain(error)
+        raise PartError(
+            f"The estimator {what}. {cause}\nIf it needs more rows, a larger epsilon gives larger parts."
+        ) from error
+
+
+def _targets_vary(y: np.ndarray) -> bool:
+    return bool((y != y[:1]).any())

@@ -1,0 +1,166 @@
+"""One part's model, and the answers of parts that have nothing to learn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import define, evolve, field, frozen
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
+
+from bbdsl.algorithms import boosters, columns, process
+from bbdsl.algorithms.leftovers import FileWatch, RunFiles
+from bbdsl.algorithms.parts import is_estimator, is_frozen
+from bbdsl.algorithms.snapshot import Copy, Snapshot, with_originals
+from bbdsl.algorithms.template import Template
+from bbdsl.certificates.by_construction import StabilizeError
+from bbdsl.data.containers import Container, container_of
+from bbdsl.stabilized.tables import Part, Table
+
+
+@frozen(eq=False)
+class FixedLabels:
+    """Gives each of its classes the same probability everywhere."""
+
+    classes_: NDArray[Any]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return np.full((len(container_of(X, "X")), len(self.classes_)), 1 / len(self.classes_))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes_[:1].repeat(len(container_of(X, "X")))
+
+
+@frozen(eq=False)
+class FixedValues:
+    """Predicts one value, or one for each target, everywhere."""
+
+    values: NDArray[np.float64]
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        return np.full((len(container_of(X, "X")), *self.values.shape), self.values)
+
+
+class Base:
+    """The user's estimator as it stood when the fit began. Each part gets a fresh copy of all its code."""
+
+    def __init__(self, estimator: Any, table: Table) -> None:
+        _check_usable(estimator)
+        with process.exclusive:
+            template = Template(estimator, table.x.data, weighted=table.weights is not None)
+            self._snapshot = Snapshot(template)
+        self._files = RunFiles()
+        self._unseen_as_missing = template.reads_categories
+        self.fitted_steps = tuple(template.frozen_parts)
+
+    def fit(self, part: Part, seed: int, labels: NDArray[Any] | None) -> Member:
+        """Call it within `process.session()`."""
+        categories, has_own_code = _categories(part.X), self._snapshot.has_own_code
+        with process.exclusive:
+            process.session.before_fit()
+            code = self._snapshot.load()
+            code.reseed(seed)
+            with code, FileWatch(self._files) if has_own_code else nullcontext():
+                process.seed_globals(process.derive(seed, "fitting"))
+                fitted = code.value.fit_itself(part.X, part.y, seed, part.weights)
+        return Member(
+            fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
+        )
+
+
+@define(eq=False)
+class Member:
+    estimator: Any
+    seed: int = 0
+    labels: NDArray[Any] | None = None
+    # The part's own lists of categories, as columns of a frame, where X has any.
+    categories: Any = None
+    unseen_as_missing: bool = False
+    # Its own copy of the user's code, so that not even `predict` shares a cache with another model.
+    code: Copy | None = None
+    _as_given: Any = field(default=None, init=False)
+
+    def predict(self, points: Container) -> Any:
+        with self._alone():
+            return self.estimator.predict(self._own_copy(points))
+
+    def predict_proba(self, points: Container) -> Any:
+        with self._alone():
+            probabilities = self.estimator.predict_proba(self._own_copy(points))
+        return boosters.without_unseen_class(columns.unwrapped(self.estimator), probabilities)
+
+    def as_given(self, original: Any) -> Any:
+        """The model for the user to look at, made of the classes of `original` wherever that is the same."""
+        if self.code is None:
+            return self.estimator
+        if self._as_given is None:
+            with process.exclusive:
+                self._as_given = with_originals(self.estimator, self.code, Snapshot(original).definitions)
+        return self._as_given
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """What one model draws from the global generators must not shift what the next one draws."""
+        with process.exclusive, self.code or nullcontext():
+            process.seed_globals(process.derive(self.seed, "predicting"))
+            yield
+
+    def _own_copy(self, points: Container) -> Any:
+        """A model may write to its input, as `StandardScaler(copy=False)` does. The next must not see it."""
+        copy = points.take(np.arange(len(points)))
+        if self.categories is None:
+            return copy
+        return points.recoded(copy, self.categories, self.unseen_as_missing)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.code is None:
+            return Member, (self.estimator, self.seed, self.labels, self.categories, self.unseen_as_missing)
+        # A copy of a class cannot be pickled by its name.
+        with process.exclusive, self.code:
+            return _with_its_code, (Snapshot(evolve(self, code=None), of_a_model=True),)
+
+
+def _with_its_code(snapshot: Snapshot) -> Member:
+    code = snapshot.load()
+    return evolve(code.value, code=code)
+
+
+def _check_usable(estimator: Any) -> None:
+    name = type(estimator).__name__
+    if not is_estimator(estimator):
+        raise StabilizeError(
+            f"The estimator must be an object with `fit` and `predict`, such as Ridge(), not {estimator!r}."
+        )
+    if is_frozen(estimator):
+        raise StabilizeError(
+            f"A {name} ignores the rows that it is given, so a certificate would say nothing. Give the "
+            "estimator that is inside it."
+        )
+    if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
+        raise StabilizeError(
+            f"This {name} takes a precomputed kernel or distance, in which each row tells of all the others. "
+            "Give it the features, and let it compute the kernel."
+        )
+
+
+def _categories(X: Any) -> Any:
+    """What `recoded` needs of the part, with none of its rows."""
+    if not container_of(X, "X").has_categories:
+        return None
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[:0].copy()
+    import polars as pl
+
+    if isinstance(X, pl.Series):
+        return X.unique()
+    lists = [
+        column.unique() if isinstance(column.dtype, pl.Categorical | pl.Enum) else column.clear()
+        for column in X.get_columns()
+    ]
+    longest = max(map(len, lists))
+    return pl.DataFrame([column.extend_constant(None, longest - len(column)) for column in lists])

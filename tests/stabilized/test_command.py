@@ -1,0 +1,69 @@
+"""`bbdsl stabilize`, in a process of its own."""
+
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+from bbdsl.stabilized.estimators import StabilizedRegressor
+
+OWN_CLASS = """
+class Majority:
+    def fit(self, X, y):
+        self.label = max(set(y), key=list(y).count)
+        return self
+
+    def predict(self, X):
+        return [self.label] * len(X)
+"""
+
+
+@pytest.fixture
+def table(tmp_path):
+    x = np.arange(60) / 4
+    frame = pd.DataFrame({"x": x, "y": (x > 1).astype(int)})
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    return frame
+
+
+def stabilize(folder, options):
+    words = [sys.executable, "-m", "bbdsl", "stabilize", "--data", "table.csv", "--target", "y", "-j", "1"]
+    return subprocess.run([*words, *options.split()], cwd=folder, capture_output=True, encoding="utf-8")
+
+
+def test_it_saves_the_model_that_python_fits_and_keeps_an_earlier_one(table, tmp_path):
+    options = (
+        "--algorithm sklearn.linear_model:Ridge --param alpha=9 --bounds -1 1 --epsilon 0.5 --save m.pkl"
+    )
+    done = stabilize(tmp_path, f"{options} --report m.html --json")
+    assert (done.returncode, json.loads(done.stdout)["models"]) == (0, 4)
+    assert "Certified by construction" in (tmp_path / "m.html").read_text(encoding="utf-8")
+    saved = (tmp_path / "m.pkl").read_bytes()
+    expected = StabilizedRegressor(Ridge(9), epsilon=0.5, bounds=(-1, 1)).fit(table[["x"]], table.y)
+    assert (pickle.loads(saved).predict(table[["x"]]) == expected.predict(table[["x"]])).all()
+
+    again = stabilize(tmp_path, f"{options} --seed 1")
+    assert (again.returncode, (tmp_path / "m.pkl").read_bytes()) == (2, saved)
+    assert "--force" in again.stderr
+
+
+def test_a_model_from_the_users_own_file_loads_without_that_file(table, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_CLASS)
+    done = stabilize(
+        tmp_path, "--algorithm own.py:Majority --parts 2 --class 0 --class 1 --class 2 --save m.pkl"
+    )
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "own.py").unlink()
+    model = pickle.loads((tmp_path / "m.pkl").read_bytes())
+    np.testing.assert_allclose(model.predict_proba(table[["x"]][:1]), [[0, 1, 0]])
+
+
+def test_a_regressor_needs_bounds(table, tmp_path):
+    done = stabilize(tmp_path, "--algorithm sklearn.linear_model:Ridge")
+    assert done.returncode == 2
+    assert "--bounds LOW HIGH" in done.stderr
