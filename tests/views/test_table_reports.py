@@ -42,10 +42,10 @@ def test_the_report_identifies_the_model_and_says_what_is_not_claimed(credit, tm
         "200 rows by 2 columns",
         credit.facts.hashes["data"],
         "Nothing about the population",
-        "The chance of a flip against the score estimates, with no guarantee",
+        "The chance of a flip against the score estimate",
         "The points that move most estimates, with no guarantee",
         "The segments that move most estimates, with no guarantee",
-        f"{auc:.4f} ROC AUC",
+        f"{auc:.3f} ROC AUC",
         "Appendix",
         "wealth for stability",
         "certify when",
@@ -56,7 +56,7 @@ def test_the_report_identifies_the_model_and_says_what_is_not_claimed(credit, tm
 
 
 def test_the_listed_points_are_those_that_moved_most(credit):
-    listed = credit.to_dict()["holdout"]["points_that_move_most"]
+    listed = credit.to_dict()["holdout"]["points_moving_most"]
     assert [point["moved"] for point in listed] == credit.points["moved"].nlargest(10).tolist()
     assert all(credit.points.loc[point["point"], "moved"] == point["moved"] for point in listed)
     (dots,) = marks(credit, Points)
@@ -71,7 +71,7 @@ def test_each_points_range_is_that_of_the_refits():
     (ranges,) = marks(result, Ranges)
     assert np.allclose([ranges.x, ranges.low, ranges.high], [full, np.min(changes, 0), np.max(changes, 0)])
     shares = np.mean(np.abs(changes) > result.epsilon, axis=1)
-    first = result.to_dict()["holdout"]["groups_that_move_most"][0]
+    first = result.to_dict()["holdout"]["groups_moving_most"][0]
     assert (first["group"], first["moved"]) == (shares.argmax(), pytest.approx(shares.max()))
 
 

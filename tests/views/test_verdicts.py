@@ -60,7 +60,7 @@ def test_an_exact_verdict_gives_the_chance_and_no_error_level():
     result = bbdsl.certify(Ridge(), X, y, epsilon=0.01, groups=months, **EASY)
     full = Ridge().fit(X, y).predict(HOLDOUT)
     refits = [Ridge().fit(X[months != month], y[months != month]).predict(HOLDOUT) for month in range(4)]
-    assert f"the chance is {np.mean(abs(refits - full) > 0.01):.3g}, and no α was spent" in result.verdict
+    assert f"the chance is {np.mean(abs(refits - full) > 0.01):.6g}, and no α was spent" in result.verdict
     assert "error level" not in repr(result)
 
 
@@ -68,6 +68,12 @@ def test_an_exact_verdict_gives_the_chance_and_no_error_level():
 def test_constant_predictions_are_in_the_first_line_and_the_banner(scope):
     result = bbdsl.certify(constant, X, y, epsilon=1, delta=0.4, jobs=1, **scope)
     assert repr(result).startswith("Certified, but the predictions are constant")
+    assert Page(result._repr_html_()).tones == ["open"]
+
+
+def test_a_threshold_that_no_score_comes_near_does_not_look_like_a_good_certificate():
+    result = bbdsl.certify(Ridge(), X, y, threshold=1e6, **EASY)
+    assert result.verdict.startswith("Certified, but all scores lie on one side")
     assert Page(result._repr_html_()).tones == ["open"]
 
 

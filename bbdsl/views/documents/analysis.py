@@ -148,10 +148,13 @@ def _ceiling_facts(power: Power) -> Iterator[tuple[str, str]]:
     elif power.at > limit.at:
         yield "  any test", f"≤ {limit.ceiling:.4g} if it is valid, since δ* is above δ"
     elif limit.theorem is None:
-        yield "  any test", f"≤ {limit.ceiling:.4g} with as many refits as this one can make"
+        yield "  any test", f"≤ {limit.ceiling:.4g} with as many refits as this script can make"
         if power.fewest_refits:
             still, usual = power.fewest_refits
-            yield "", f"it needs {still:,} refits where nothing moves, and {usual:,} for power 0.8 at this δ*"
+            yield (
+                "",
+                f"any test needs {still:,} refits where nothing moves, and {usual:,} for power 0.8 at this δ*",
+            )
     elif limit.ceiling < 1:
         terms = ", ".join(f"{name} {term:.4g}" for name, term in limit.terms.items())
         yield "  any test", f"≤ {limit.ceiling:.4g} (Theorem {limit.theorem}: α × the least of {terms})"
@@ -189,7 +192,8 @@ def script_section(analysis: Analysis, values: Mapping[str, object]) -> Section:
 
 def script_blocks(source: str, values: Mapping[str, object]) -> list[Block]:
     header = "; ".join(f"{name} = {_brief(value)}" for name, value in values.items())
-    return [Text(Verbatim(header and f"Header values: {header}"), aside=True), Code(source, script=True)]
+    lead = "The script is shown as it was hashed. These values were in force, over any in its text"
+    return [Text(Verbatim(header and f"{lead}: {header}."), aside=True), Code(source, script=True)]
 
 
 def _amount(value: float) -> str:

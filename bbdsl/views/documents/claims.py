@@ -37,9 +37,9 @@ def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output
     if has_sizes(claim, output):
         kind = "move" if claim.measure.is_difference else f"{claim.measure} move"
         figures.append(("no ε found" if epsilon is None else f"ε = {number(epsilon)}", f"{kind} allowed"))
-        figures.append((f"δ = {number(claim.delta)}", "chance allowed of a larger one"))
+        figures.append((f"δ = {number(claim.delta)}", "chance of a larger one"))
     else:
-        figures.append((f"δ = {number(claim.delta)}", "chance allowed of a move"))
+        figures.append((f"δ = {number(claim.delta)}", "allowed chance of a move"))
     figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))
     return KeyFigures(figures)
 
@@ -96,7 +96,7 @@ def _does_not_say(claim: Claim) -> Iterator[str]:
     else:
         yield "Nothing about the population, another table, or points outside the holdout."
         yield (
-            "Nothing about the worst case. One change in many may move every prediction, and one point in "
-            "many may move under every change."
+            "Nothing about the worst case. A rare change may move every prediction, and a few points "
+            "may move under every change."
         )
     yield "Nothing about other kinds of change, or about how accurate or fair the predictions are."

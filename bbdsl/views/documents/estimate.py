@@ -79,8 +79,11 @@ def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
                 f"(± {size.standard_error:.1g} from reshuffling alone)."
             )
     if _has_sizes(estimate):
-        yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {size.epsilon_at_delta:.3g}."
-    yield from moves.size_lines(size.moves, _has_sizes(estimate))
+        exceeded = moves.three_digits(size.epsilon_at_delta)
+        yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {exceeded}."
+    yield from moves.quantile_lines(size.moves, _has_sizes(estimate))
+    if size.n == max(estimate.sizes):
+        yield from moves.largest_lines(size.moves, _has_sizes(estimate))
     yield f"Each pair of fits was compared at {counted(size.points, 'point')}."
 
 

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 10
+_MOST_OWN_SEGMENTS = 100
 _LONGEST_CELL = 80
 _HEADINGS = {
     "points": "Points",
-    "prediction": "Full fit",
     "class": "Class",
     "low": "Least",
     "high": "Greatest",
@@ -40,21 +40,27 @@ def points_section(table: TableFindings) -> Section:
         "the claim counts moves. `result.points` has every point."
     )
     if table.facts.output != "labels":
-        note = f"The figures are the {score_name(table)}, in the full fit and over the refits. {note}"
-    return Section("The points that move most", [_table(["Point"], top, note)], estimate=True)
+        note = f"The first figures are the {score_name(table)}: in the full fit, and over all fits. {note}"
+    return Section("The points that move most", [_table(["Point"], top, note, "Full fit")], estimate=True)
 
 
 def segments_section(table: TableFindings) -> Section:
-    note = (
-        "The holdout is cut by each of its columns, numbers at their quartiles, and small segments are left "
-        "out. The claim is about the whole holdout, so a segment may move more often than δ. `result.by` "
-        "takes segments of your own."
-    )
-    top = _top_segments(table)
-    blocks = (
-        [] if top is None else [_table(["Column", "Segment"], top, note, {"prediction": "Mean prediction"})]
-    )
-    return Section("The segments that move most", blocks, estimate=True)
+    """The segments that the user asked for or, if none, those of the holdout's columns that move most."""
+    segments = _segments(table)
+    if segments is None:
+        return Section("", [])
+    note = "The claim is about the whole holdout, so a segment may move more often than δ."
+    if not has_own_segments(table):
+        cut = "The holdout is cut by each of its columns, numbers at their quartiles, without small segments."
+        note = f"{cut} {note} `result.by` takes segments of your own."
+    elif len(segments) > _MOST_OWN_SEGMENTS:
+        note += f" These are the {_MOST_OWN_SEGMENTS} of {len(segments):,} that move most. The JSON has all."
+    shown = _table(["Column", "Segment"], segments.head(_MOST_OWN_SEGMENTS), note, "Mean prediction")
+    return Section("By segment" if has_own_segments(table) else "The segments that move most", [shown], True)
+
+
+def has_own_segments(table: TableFindings) -> bool:
+    return table.holdout is not None and bool(table.holdout.segments)
 
 
 def groups_section(result: RunResult) -> Section:
@@ -69,28 +75,28 @@ def accuracy_section(table: TableFindings) -> Section:
     if not table.accuracy:
         return Section("", [])
     note = f"Of the full fit, at {counted(table.facts.points, 'point')}. The claim says nothing of these."
-    figures = KeyFigures([(_figure(score), name) for name, score in table.accuracy.items()])
+    figures = KeyFigures([(_figure(score, abs(score)), name) for name, score in table.accuracy.items()])
     return Section("Accuracy on the holdout", [figures, Text(note, aside=True)], estimate=True)
 
 
 def accuracy_lines(table: TableFindings) -> Iterator[str]:
     if table.accuracy:
-        scores = ", ".join(f"{name} {_figure(score)}" for name, score in table.accuracy.items())
+        scores = ", ".join(f"{name} {_figure(score, abs(score))}" for name, score in table.accuracy.items())
         yield f"On the holdout, the full fit has {scores}."
 
 
 def holdout_data(result: RunResult, table: TableFindings) -> dict[str, object]:
-    segments = _top_segments(table)
+    segments = _segments(table)
     return {
         "points": table.facts.points,
         "set_aside": table.set_aside,
         "reproduces": table.reproduces and table.reproduces._asdict(),
         "accuracy": table.accuracy,
-        "points_that_move_most": [
+        "points_moving_most": [
             {"point": point, **row.to_dict()} for point, row in _top_points(table).astype(object).iterrows()
         ],
-        "segments_that_move_most": [] if segments is None else segments.reset_index().to_dict("records"),
-        "groups_that_move_most": [{"group": name, "moved": share} for name, share in _top_groups(result)],
+        "segments": [] if segments is None else segments.reset_index().to_dict("records"),
+        "groups_moving_most": [{"group": name, "moved": share} for name, share in _top_groups(result)],
     }
 
 
@@ -98,10 +104,10 @@ def _top_points(table: TableFindings) -> pd.DataFrame:
     return _moving_most(table.points.iloc[: 0 if table.facts.output == "vector" else None], "largest_move")
 
 
-def _top_segments(table: TableFindings) -> pd.DataFrame | None:
+def _segments(table: TableFindings) -> pd.DataFrame | None:
     if table.facts.output == "vector" or table.segments is None:
         return None
-    return _moving_most(table.segments, "mean_move")
+    return table.segments if has_own_segments(table) else _moving_most(table.segments, "mean_move")
 
 
 def _moving_most(frame: pd.DataFrame, tie_breaker: str) -> pd.DataFrame:
@@ -124,33 +130,39 @@ def _top_groups(result: RunResult) -> list[tuple[object, float]]:
     return [(dataset.group_names[code], moved[code]) for code in most if moved[code]]
 
 
-def _table(keys: list[str], frame: pd.DataFrame, note: str, headings: dict[str, str] | None = None) -> Table:
-    frame, named = frame.dropna(axis=1, how="all"), _HEADINGS | (headings or {})
-    rows = [
-        [
-            *map(_cell, key if len(keys) > 1 else [key]),
-            *(
-                f"{value:.1%}" if name == "moved" else _value(value)
-                for name, value in zip(frame, values, strict=True)
-            ),
-        ]
-        for key, *values in frame.itertuples(name=None)
-    ]
+def _table(keys: list[str], frame: pd.DataFrame, note: str, prediction: str) -> Table:
+    """`keys` head the frame's index, and `prediction` its column of that name."""
+    frame, headings = frame.dropna(axis=1, how="all"), _HEADINGS | {"prediction": prediction}
+    names = [list(map(_cell, key if len(keys) > 1 else [key])) for key in frame.index]
+    columns = [_column(frame, name) for name in frame]
+    rows = [[*key, *cells] for key, *cells in zip(names, *columns, strict=True)]
     return Table(
-        [*keys, *(named[name] for name in frame)], rows, "l" * len(keys) + "r" * frame.shape[1], note
+        [*keys, *(headings[name] for name in frame)], rows, "l" * len(keys) + "r" * len(columns), note
     )
 
 
-def _value(value: object) -> str:
-    if isinstance(value, float | np.floating):
-        return _figure(float(value))
-    return f"{value:,}" if type(value) is int else _cell(value)
+def _column(frame: pd.DataFrame, name: str) -> list[str]:
+    values = frame[name]
+    if name == "moved":
+        return ["" if math.isnan(share) else f"{share:.1%}" for share in values]
+    if name == "points":
+        return [f"{count:,}" for count in values]
+    if name == "class" or "largest_move" not in frame:
+        return list(map(_cell, values))
+    # A point's three values get the digits that it takes to tell them apart.
+    is_range = name in ("prediction", "low", "high") and "low" in frame
+    sizes = (frame["high"] - frame["low"] if is_range else abs(values)).to_numpy(float)
+    scale = float(sizes[np.isfinite(sizes)].max(initial=0))
+    return [_figure(value, scale) for value in values]
 
 
-def _figure(value: float) -> str:
-    if math.isinf(value):
-        return "∞"
-    return f"{value:,.0f}" if 1_000 <= abs(value) < 1e12 else f"{value:#.4g}".removesuffix(".")
+def _figure(value: float, scale: float) -> str:
+    """With as many decimals as give `scale` three digits."""
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else "∞"
+    if abs(value) > 1e15 or not scale > 1e-9:
+        return f"{value:.4g}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(scale)))}f}"
 
 
 def _cell(value: object) -> Verbatim:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +18,22 @@ _NOT_CULPRITS = (
 _QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 
 
-def size_lines(moves: Moves | None, has_sizes: bool) -> list[str]:
-    if moves is None or not has_sizes or not moves.distances.any():
-        return []
-    half, most = moves.quantile(0.5), moves.quantile(0.9)
-    lines = [f"Half of the moves were at most {half:.3g}; 90%, at most {most:.3g}."]
-    if moves.largest:
-        largest = ", ".join(f"{move.distance:.3g} (row {move.dropped_row})" for move in moves.largest[:3])
-        lines.append(f"The largest, with the dropped row counted from 0: {largest}. {_NOT_CULPRITS}")
-    return lines
+def three_digits(size: float) -> str:
+    """Prices and counts read better with no exponent."""
+    rounded = float(f"{size:.3g}")
+    return f"{rounded:,.0f}" if 1_000 <= rounded < 1e12 else f"{size:.3g}".replace("inf", "∞")
+
+
+def quantile_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
+    if moves is not None and has_sizes and moves.distances.any():
+        half, most = (three_digits(moves.quantile(share)) for share in (0.5, 0.9))
+        yield f"Half of the moves were at most {half}; 90%, at most {most}."
+
+
+def largest_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
+    if moves is not None and has_sizes and moves.largest:
+        largest = (f"{three_digits(move.distance)} (row {move.dropped_row})" for move in moves.largest[:3])
+        yield f"The largest, with the dropped row counted from 0: {', '.join(largest)}. {_NOT_CULPRITS}"
 
 
 def largest_section(moves: Moves | None, has_sizes: bool) -> Section:
@@ -36,7 +43,7 @@ def largest_section(moves: Moves | None, has_sizes: bool) -> Section:
     if not moves.distances.any():
         return Section(title, [Text("No prediction moved.")])
     rows = [
-        (str(move.dropped_row), str(move.round), f"{move.distance:.4g}" if move.distance < math.inf else "∞")
+        (str(move.dropped_row), str(move.round), three_digits(move.distance))
         for move in moves.largest
         if has_sizes
     ]

@@ -18,6 +18,7 @@ from bbdsl.views.documents.verdict import banner, is_exact, lesser_caveats, next
 from bbdsl.views.documents.verdict import caveats as caveats
 from bbdsl.views.documents.verdict import verdict as verdict
 
+_ESTIMATES = "Estimates, with no guarantee"
 _ENDED_BY = {
     "end": "the script ran to its end",
     "stop_rule": "its stop rule ended the run",
@@ -31,13 +32,14 @@ def document(result: RunResult) -> Document:
     table = result.table
     estimates = [
         *_estimate_lines(result),
-        *moves.size_lines(result.moves, _has_sizes(result)),
+        *moves.largest_lines(result.moves, _has_sizes(result)),
         *(holdout.accuracy_lines(table) if table else ()),
     ]
     summary = [
         *map(Text, [*_ending(result), *_journal(result)]),
         _bounds(result),
-        bulleted("Estimates, with no guarantee", estimates),
+        bulleted(_ESTIMATES, estimates),
+        *([holdout.segments_section(table)] if table and holdout.has_own_segments(table) else []),
         *_advice(result),
     ]
     return Document(
@@ -59,11 +61,11 @@ def _has_sizes(result: RunResult) -> bool:
 def _body(result: RunResult) -> Iterator[Block]:
     claim, output, table = result.claim, result.facts.output, result.table
     yield claims.key_figures(claim, result.epsilon, is_exact(result), output)
+    yield from _advice(result)
+    yield Section("How the predictions moved", _movement(result))
     yield fits.identity(result.facts, list(_rows(result)))
     title = "What is claimed" if result.certified else "What a certificate would have claimed"
     yield claims.meaning(title, claim, result.certificate.assumptions, is_exact(result), output)
-    yield from _advice(result)
-    yield Section("How the predictions moved", _movement(result))
     if table:
         yield holdout.points_section(table)
         yield holdout.segments_section(table)
@@ -80,15 +82,15 @@ def _movement(result: RunResult) -> Iterator[Block]:
     if table and has_scores:
         yield holdout_charts.ranges_chart(table)
     yield _bounds(result)
-    sizes = moves.size_lines(result.moves, _has_sizes(result))[:1]
-    yield bulleted("Estimates, with no guarantee", [*_estimate_lines(result), *sizes])
+    yield bulleted(_ESTIMATES, _estimate_lines(result))
 
 
 def _appendix(result: RunResult) -> Iterator[Block]:
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
     yield moves.largest_section(result.moves, _has_sizes(result))
     yield cost_section(result.analysis, result.used)
-    yield power_section(result.analysis)
+    if result.claim.scope.draws_rows:
+        yield power_section(result.analysis)
     values = {
         name: value
         for name, value in result.values.items()
@@ -157,6 +159,7 @@ def _estimate_lines(result: RunResult) -> Iterator[str]:
         yield f"About {roughly(result.trials_to_decide)} refits would decide it."
     elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
         yield "That is δ itself, which no number of trials may decide."
+    yield from moves.quantile_lines(result.moves, _has_sizes(result))
 
 
 def _data(result: RunResult) -> dict[str, object]:

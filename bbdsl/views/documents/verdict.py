@@ -11,14 +11,14 @@ from bbdsl.results.run import RunResult
 from bbdsl.views.document import Banner, Tone
 from bbdsl.views.documents import claims
 from bbdsl.views.documents.fits import fit_caveats, warning_lines
+from bbdsl.views.documents.moves import three_digits
 
 
 def verdict(result: RunResult) -> str:
     """One line, which can stand alone."""
     statement = _statement(result)
     if result.certified:
-        emptied = ", but the predictions are constant" if result.constant else ""
-        sentences = [f"Certified{emptied}: {statement}"]
+        sentences = [f"Certified{_emptiness(result)}: {statement}"]
     elif result.outcome == "unstable":
         sentences = [f"Not certified, and shown to be unstable: {statement}"]
     elif result.withheld:
@@ -32,13 +32,22 @@ def verdict(result: RunResult) -> str:
     if is_exact(result):
         sentences.append(
             f"This is exact: each of the {len(result.observations):,} possible changes was tried, the chance "
-            f"is {result.exact_instability:.3g}, and no α was spent."
+            f"is {result.exact_instability:.6g}, and no α was spent."
         )
     if result.constant and not result.certified:
         sentences.append("The predictions are constant.")
     if result.claim.scope.draws_rows:
         sentences.append("The claim is about n fresh rows from the population, not about one fitted model.")
     return " ".join(sentences)
+
+
+def _emptiness(result: RunResult) -> str:
+    """Why a certificate is true and yet says little, as the rest of a sentence."""
+    if result.constant:
+        return ", but the predictions are constant"
+    if result.table and result.table.one_sided:
+        return ", but all scores lie on one side of the threshold"
+    return ""
 
 
 def is_exact(result: RunResult) -> bool:
@@ -48,6 +57,8 @@ def is_exact(result: RunResult) -> bool:
 def _statement(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
     what = claims.compared(facts.output, facts.algorithm)
+    if not claim.measure.has_epsilon and facts.output == "probabilities" and len(facts.classes) == 2:
+        what += f" for the class {facts.classes[1]!r}"
     event = claims.event(claim, what, facts.output, result.epsilon is not None)
     bound = "above" if result.outcome == "unstable" else "at most"
     level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
@@ -74,10 +85,8 @@ def banner(result: RunResult) -> Banner:
 
 def _standing(result: RunResult) -> tuple[Tone, str]:
     if result.certified:
-        certified = f"Certified for {result.claim.scope.phrase}"
-        if result.constant:
-            return "open", f"{certified}, but the predictions are constant"
-        return "certified", certified
+        emptiness = _emptiness(result)
+        return "open" if emptiness else "certified", f"Certified for {result.claim.scope.phrase}{emptiness}"
     constant = ", and the predictions are constant" if result.constant else ""
     if not result.analysis.proved:
         return "bad", f"Not certified: the script is not proved{constant}"
@@ -111,7 +120,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
         yield _not_reproduced(result, table.reproduces.largest_difference)
     if table.one_sided and not result.constant:
         yield (
-            "No score on the holdout reached the threshold, in any fit. So this shows nothing about points "
+            "All scores on the holdout lay on one side of the threshold, so this shows nothing about points "
             "near it. Check the threshold, and that it is on the scale of the predictions."
         )
     yield "This speaks of a random change, not the worst, and says nothing of the population or other tables."
@@ -119,7 +128,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
 
 def _not_reproduced(result: RunResult, difference: float) -> str:
     has_size = result.facts.output != "labels" and difference < float("inf")
-    size = f" by up to {difference:.3g}" if has_size else ""
+    size = f" by up to {three_digits(difference)}" if has_size else ""
     if result.facts.set_aside is None:
         cause = "Were its rows, their order or its seeds different?"
     else:
