@@ -78,9 +78,10 @@ def test_a_change_in_how_seeds_are_used_is_seen(tmp_path, monkeypatch):
 
 
 def test_a_script_that_only_reads_models_is_confirmed_by_its_questions(tmp_path, monkeypatch):
-    body = """let rows = take(labeled, n)
-round full { data = rows, seed = 0 }
-certify when attribute(full.model, "coef_")[0] < 100"""
+    body = """var level = 1000.0
+round full { data = take(labeled, n), seed = 0 }
+level = attribute(full.model, "coef_")[0]
+certify when level < 100"""
     options = {"journal": tmp_path / "journal", "certifies": lambda record: True}
     assert run(body, reads_setting, TRANSPARENT, **options) == run(
         body, reads_setting, TRANSPARENT, **options

@@ -54,6 +54,9 @@ class Job:
 
         class Packer(cloudpickle.Pickler):
             def reducer_override(self, value: Any) -> Any:
+                if type(value) is np.ndarray and not value.flags.forc:
+                    # Only a contiguous array can be taken out.
+                    return np.ascontiguousarray(value).__reduce_ex__(5)
                 return replaced.get(id(value)) or super().reducer_override(value)
 
         file = io.BytesIO()
