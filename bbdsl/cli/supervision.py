@@ -30,9 +30,8 @@ def supervised(command: Callable[[], int]) -> int:
     """The status that the command returned. Call this before anything has started a thread."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = _start(command, sender)
-    guard = multiprocessing.get_context("fork" if _CAN_FORK else "spawn").Process(
-        target=_guard, args=(child.pid,)
-    )
+    context = multiprocessing.get_context("fork") if _CAN_FORK else multiprocessing.get_context("spawn")
+    guard = context.Process(target=_guard, args=(child.pid,))
     guard.start()
     try:
         ending = _wait(child)

@@ -15,7 +15,6 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
-from bbdsl.runtime import interim  # noqa: F401
 from bbdsl.runtime.record import FailedRound, Used
 
 if TYPE_CHECKING:
@@ -53,6 +52,8 @@ class Task(NamedTuple):
     points: Rows
     keep_model: bool
     checks_pointwise: bool
+    # The rows themselves, for a worker that does not hold the table.
+    carried: bytes | None = None
 
     def perform(self, learner: Learner) -> Outcome:
         """The only call of the algorithm, in whichever process."""

@@ -6,6 +6,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -23,17 +24,16 @@ from bbdsl.rows import Rows
 from bbdsl.runtime.backends import automatic, large_tables, memory
 from bbdsl.runtime.backends.job import Job
 from bbdsl.runtime.fits import Fit, RoundError
-from bbdsl.runtime.run import open_backend, run_program
+from bbdsl.runtime.journal.replay import read_journal, replay_journal
+from bbdsl.runtime.run import open_backend
 from tests.runtime.support import (
     PAIR,
     SEQUENTIAL,
     TRANSPARENT,
     Spy,
     has_ended,
-    program,
     run,
     shifted_mean,
-    table,
     whole_table,
 )
 
@@ -122,11 +122,15 @@ def test_a_large_table_stays_here_and_gives_the_same_record(monkeypatch, contain
     X = np.random.default_rng(0).normal(size=(600, 300))
     # The last class is in none of the first rows.
     dataset = Dataset.of(container(X), np.array(["a", "b", "c"])[np.arange(600) // 200])
-    tree = DecisionTreeClassifier()
+
+    def tree(X, y, seed):
+        return DecisionTreeClassifier(random_state=seed).fit(X, y)
+
     whole = len(Job.of(Learner.of(tree, dataset), False).pack())
     monkeypatch.setattr(large_tables, "LARGE_CELLS", 0)
     assert len(Job.of(Learner.of(tree, dataset), False).pack()) < whole / 4
-    assert run(SEQUENTIAL, tree, dataset=dataset, jobs=2) == run(SEQUENTIAL, tree, dataset=dataset)
+    found = run(SEQUENTIAL, tree, dataset=dataset, jobs=2, certifies=lambda record: True)
+    assert found == run(SEQUENTIAL, tree, dataset=dataset)
 
 
 def test_auto_moves_slow_fits_to_workers_and_keeps_cheap_ones(tmp_path, monkeypatch):
@@ -241,11 +245,21 @@ def test_warnings_come_back_from_workers_and_journals(tmp_path):
         warnings.warn("few rows", stacklevel=1)
         return shifted_mean(X, y, seed)
 
-    dataset = table()
     for jobs in (2, 1):
-        learner = Learner.of(fit, dataset)
-        run_program(program(FORTY), dataset, learner, source=FORTY, jobs=jobs, journal=tmp_path / "journal")
-        assert learner.warnings == {"UserWarning: few rows": 40}
+        assert run(FORTY, fit, jobs=jobs, journal=tmp_path / "j").warnings == {"UserWarning: few rows": 40}
+    assert replay_journal(tmp_path / "j").warnings == {"UserWarning: few rows": 40}
+
+
+def test_a_functions_output_is_settled_by_workers_and_journals(tmp_path):
+    def fit(X, y, seed):
+        return DecisionTreeClassifier(random_state=0).fit(X, y)
+
+    X, y = whole_table()
+    certify = partial(bbdsl.certify, fit, X, np.where(y > 0, "a", "b"), epsilon=0.5)
+    expected, journal = certify(jobs=1), tmp_path / "journal"
+    for found in (certify(jobs=2, journal=journal), certify(journal=journal), bbdsl.verify(journal)):
+        assert found.record == expected.record
+    assert read_journal(journal).output == "probabilities"
 
 
 def test_a_script_with_no_main_guard_runs_once(tmp_path):

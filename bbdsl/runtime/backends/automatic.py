@@ -21,6 +21,8 @@ _FITS_WEIGHED = 2
 # An interpreter with the usual libraries loaded.
 _WORKER_BYTES = 250 << 20
 _MARGIN = 1.3
+# A wider table is likely to be sparse.
+_DENSE_COLUMNS = 200
 
 
 class Automatic(Processes):
@@ -42,7 +44,9 @@ class Automatic(Processes):
         if self._fits_here < _FITS_WEIGHED:
             with memory.Growth() as growth:
                 Backend.submit(self, fit)
-            self._fit_bytes = max(self._fit_bytes, growth.peak)
+            # A fit that keeps the interpreter's lock cannot be watched, but it does get a copy of its rows.
+            copied = 8 * len(fit.data) * min(len(self.learner.dataset.x.names), _DENSE_COLUMNS)
+            self._fit_bytes = max(self._fit_bytes, growth.peak, copied)
         else:
             Backend.submit(self, fit)
         self._seconds_here += fit.seconds if self._fits_here else 0.0

@@ -77,8 +77,7 @@ class Batching(Backend, ABC):
         super().finish(fit, outcome)
 
     def finish_sent(self, fit: Fit, outcome: Outcome) -> None:
-        """For a round from another process, of which this learner has seen nothing."""
-        self.learner.warnings.update(outcome.warnings)
+        """For a round from another process, whose kind of output this learner has not seen."""
         try:
             if outcome.output:
                 self.learner.settle_output(outcome.output)

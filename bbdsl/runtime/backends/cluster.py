@@ -58,7 +58,7 @@ class Cluster(Executors):
         timeout: float | None,
     ) -> None:
         self._dask = cluster if isinstance(cluster, Client) else None
-        executor = cluster if self._dask is None else self._dask.get_executor(pure=False, retries=0)
+        executor = cluster.get_executor(pure=False, retries=0) if isinstance(cluster, Client) else cluster
         found = _count_workers(cluster)
         super().__init__(learner, keep_models, executor, workers or found, timeout)
         self._marks: list[str] = []

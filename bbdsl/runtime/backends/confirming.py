@@ -88,11 +88,9 @@ class Confirming(Forwarding):
             # The script read the model itself.
             again.points = fit.data[:_OWN_POINTS]
             recorded = self.learner.predict(model_of(fit, self.learner), again.points)
-        warnings = self.learner.warnings.copy()
         with Processes(self.learner, False, 1, timeout) as alone:
             alone.submit(again)
             alone.wait(again)
-        self.learner.warnings &= warnings
         if isinstance(again.result, RunError):
             error = RoundError.of(fit.failure(again.result))
             error.add_note("That was in a new process, where one round is confirmed before a certificate.")

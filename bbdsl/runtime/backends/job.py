@@ -17,7 +17,7 @@ from attrs import frozen
 from bbdsl.algorithms.failures import explain
 from bbdsl.errors import AlgorithmError
 from bbdsl.rows import Rows
-from bbdsl.runtime.backends.large_tables import CarriedRows, stand_ins, stays_here
+from bbdsl.runtime.backends.large_tables import carry, stand_ins, stays_here, with_carried_rows
 from bbdsl.runtime.fits import Fit, Outcome, PackedModel, Task
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ class Job:
     def task(self, fit: Fit) -> Task:
         dataset, task = self.learner.dataset, fit.task(self.keep_models)
         if stays_here(dataset):
-            data, points = CarriedRows.of(dataset, fit.data, True), CarriedRows.of(dataset, fit.points, False)
-            return task._replace(data=data, points=points)
+            return task._replace(carried=carry(dataset, task))
         if dataset.is_table:
             return task._replace(data=_compact(fit.data), points=_compact(fit.points))
         return task
@@ -77,7 +76,8 @@ class Job:
 
     def perform(self, task: Task) -> Outcome:
         """An outcome that can go to another process."""
-        outcome = task.perform(self.learner)
+        learner = self.learner if task.carried is None else with_carried_rows(self.learner, task.carried)
+        outcome = task.perform(learner)
         error, model = outcome.result, outcome.model
         if isinstance(error, Exception) and error.__cause__ is not None:
             error.add_note("In the worker:\n" + "".join(traceback.format_exception(error.__cause__)))

@@ -94,14 +94,11 @@ def _fit(connection: Connection, keeper: Connection) -> None:
     if os.name == "posix":
         # A child that kept the pipe open would hide this process's death.
         os.register_at_fork(after_in_child=connection.close)
-    try:
-        from bbdsl.algorithms.installed import is_library
-    except ImportError:
-        from bbdsl.algorithms.user_code import is_installed as is_library
+    from bbdsl.algorithms.installed import is_library
 
     with suppress(EOFError, OSError):
         _serve(connection)
-        keeper.send([name for name in list(sys.modules) if name.startswith("bbdsl.") or is_library(name)])
+        keeper.send([name for name in list(sys.modules) if is_library(name)])
     end_descendants(psutil.Process())
     os._exit(0)
 

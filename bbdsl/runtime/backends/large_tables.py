@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import pickle
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import numpy as np
-from attrs import define
 
-from bbdsl.data.containers import Container, container_of
+from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import EvaluationError, RunError
-from bbdsl.rows import Rows
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
+    from bbdsl.runtime.fits import Task
 
 LARGE_CELLS = 4_000_000
 # A worker gets this many rows of each table, which tell it the columns and their types.
@@ -28,57 +26,48 @@ def stays_here(dataset: Dataset) -> bool:
     return cells > LARGE_CELLS and not dataset.is_table
 
 
-@define(eq=False)
-class CarriedRows(Rows):
-    """Rows with their pickled x and y, or with the error that reading them gave."""
-
-    x: bytes | EvaluationError = b""
-    y: bytes | EvaluationError = b""
-
-    @classmethod
-    def of(cls, dataset: Dataset, rows: Rows, labelled: bool) -> CarriedRows:
-        y = _packed(dataset.targets, rows) if labelled else b""
-        return cls(rows.index, rows.xs, rows.ys, _packed(dataset.features, rows), y)
-
-
-class _DatasetOfCarriedRows(Dataset):
-    """A worker's stand-in for a large dataset."""
-
-    def features(self, rows: Any) -> Any:
-        return _unpacked(rows.x)
-
-    def targets(self, rows: Any) -> Any:
-        return _unpacked(rows.y)
-
-
 def stand_ins(learner: Learner) -> dict[int, tuple[Any, ...]]:
-    """By id, how to pickle the parts of a learner that hold the table, so that they do not."""
-    dataset = learner.dataset
-    for column in dataset.target_columns:
-        if column.text or learner.output == "probabilities":
-            column.admit([])  # Finds the classes now, since a worker could not.
-    tables = {name: value for name, value in vars(dataset).items() if isinstance(value, Container)}
-    heads = {id(t): (_head, (t.take(np.arange(min(len(t), _HEAD_ROWS))),)) for t in tables.values()}
-    return {id(dataset): (object.__new__, (_DatasetOfCarriedRows,), vars(dataset)), **heads}
+    """By id, how to pickle a learner's features so that only their first rows are sent."""
+    return {
+        id(table): (container_of, (table.take(np.arange(min(len(table), _HEAD_ROWS))), "X"))
+        for table in _tables(learner.dataset).values()
+    }
 
 
-def _head(piece: Any) -> Container:
-    def refuse() -> NoReturn:
-        raise RunError("A worker cannot read the whole of a large table. Use one job.")
-
-    head = container_of(piece, "The table")
-    head.scan = refuse  # type: ignore[method-assign]
-    return head
-
-
-def _packed(read: Callable[[Rows], Any], rows: Rows) -> bytes | EvaluationError:
-    try:
-        return cloudpickle.dumps(read(rows))
-    except EvaluationError as error:
-        return error
+def carry(dataset: Dataset, task: Task) -> bytes:
+    """The rows of each table that the task touches."""
+    touched, pieces = np.union1d(task.data.index, task.points.index), {}
+    for name, table in _tables(dataset).items():
+        positions = touched if table is dataset.x else touched - dataset.labeled
+        # The first row is always there, so that no piece is empty.
+        positions = np.union1d([0], positions[(positions >= 0) & (positions < len(table))])
+        pieces[name] = positions, table.take(positions)
+    return cloudpickle.dumps(pieces)
 
 
-def _unpacked(packed: bytes | EvaluationError) -> Any:
-    if isinstance(packed, EvaluationError):
-        raise packed
-    return pickle.loads(packed)
+def with_carried_rows(learner: Learner, carried: bytes) -> Learner:
+    learner = copy.copy(learner)
+    learner.dataset = copy.copy(learner.dataset)
+    for name, (positions, piece) in pickle.loads(carried).items():
+        setattr(learner.dataset, name, _SomeRows(positions, container_of(piece, "The table")))
+    return learner
+
+
+class _SomeRows:
+    """Acts as the whole table, for the rows at these positions."""
+
+    def __init__(self, positions: Index, rows: Container) -> None:
+        self._positions, self._rows = positions, rows
+
+    def take(self, index: Index) -> Any:
+        return self._rows.take(np.searchsorted(self._positions, index))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._rows, name)
+
+
+def _tables(dataset: Dataset) -> dict[str, Container]:
+    """Those of features. The target is sent whole, since a worker may need all its classes."""
+    return {
+        name: table for name, table in vars(dataset).items() if isinstance(table, Container) and name != "y"
+    }

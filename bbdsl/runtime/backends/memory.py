@@ -53,17 +53,18 @@ class Growth:
         self._sampler.start()
         return self
 
-    def _resident(self) -> int:
-        total = 0
+    def _resident(self) -> dict[int, int]:
+        sizes = {}
         for member in (self._process, *self._process.children(recursive=True)):
             with suppress(psutil.Error):
-                total += member.memory_info().rss
-        return total
+                sizes[member.pid] = member.memory_info().rss
+        return sizes
 
     def _sample(self) -> None:
         pause = _SAMPLE_SECONDS
         while not self._done.wait(pause):
-            self.peak = max(self.peak, self._resident() - self._before)
+            grown = (size - self._before.get(pid, 0) for pid, size in self._resident().items())
+            self.peak = max(self.peak, sum(max(0, size) for size in grown))
             pause = min(1.05 * pause, 0.25)
 
     def __exit__(self, *_: object) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from attrs import frozen
 
@@ -19,6 +19,8 @@ from bbdsl.errors import RequestError
 from bbdsl.runtime.fits import Backend
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from bbdsl.algorithms.learner import Learner
 
 
@@ -49,7 +51,7 @@ class Places:
     @contextmanager
     def open(self, learner: Learner, keep_models: bool) -> Iterator[Backend]:
         with ExitStack() as stack:
-            executor = self.executor
+            executor: Executor | Client | None = self.executor
             if self.scheduler is not None:
                 from bbdsl.runtime.backends.cluster import connected
 
@@ -61,7 +63,7 @@ class Places:
             with learner.session(), backend:
                 yield backend
 
-    def _on_executor(self, learner: Learner, keep_models: bool, executor: Executor) -> Backend:
+    def _on_executor(self, learner: Learner, keep_models: bool, executor: Executor | Client) -> Backend:
         workers = None if self.jobs in ("auto", -1, 1) else int(self.jobs)
         if "distributed" in sys.modules:
             from bbdsl.runtime.backends.cluster import DASK_EXECUTORS, Cluster
@@ -71,7 +73,8 @@ class Places:
         from bbdsl.runtime.backends.executors import Executors
 
         # An executor has no public way to tell its size.
-        return Executors(learner, keep_models, executor, workers or process.session.cores(), self.timeout)
+        workers = workers or process.session.cores()
+        return Executors(learner, keep_models, cast("Executor", executor), workers, self.timeout)
 
     def _on_this_machine(self, learner: Learner, keep_models: bool) -> Backend:
         if self.jobs == 1 and self.timeout is None:

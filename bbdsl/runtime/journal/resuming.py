@@ -96,7 +96,6 @@ class Journaled(Forwarding):
         store = self._journal.store
         if store is not None and fit.number <= self._last_recorded and restore(store, fit):
             self.resumed += 1
-            self.learner.warnings.update(fit.warnings)
             self._sample.add(fit)
         else:
             super().submit(fit)
@@ -109,7 +108,6 @@ class Journaled(Forwarding):
             return
         refits = {fit: fit.unfitted() for fit in self._sample.rounds()}
         self._refits = set(refits.values())
-        warnings = self.learner.warnings.copy()
         for again in refits.values():
             self.inner.submit(again)
         for fit, again in refits.items():
@@ -120,7 +118,6 @@ class Journaled(Forwarding):
                 how = f"now fails ({again.result})" if failed else "now gives other predictions"
                 raise self._changed(f"Round {fit.number} {how}.")
             fit.model = again.model
-        self.learner.warnings &= warnings
         held, self._held = self._held, None
         self._sample, self._refits = Sample(0), set()
         for entry in held:
