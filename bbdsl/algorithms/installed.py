@@ -1,21 +1,23 @@
-"""Which modules are libraries, by the records that installers keep. All others are the user's code."""
+"""Which modules are libraries, by the records that installers keep. All others are copied for each fit."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
 import importlib.machinery
-import importlib.metadata
 import os
+import re
 import site
 import sys
 import sysconfig
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 # Their estimators keep nothing between fits and answer each point alone, and a version names their code.
 KNOWN = frozenset(
     {"bbdsl", "catboost", "imblearn", "lightgbm", "numpy", "pandas", "polars", "scipy", "sklearn", "xgboost"}
 )
+_MOST_FILES_TO_COPY = 40
 _STANDARD = tuple(Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib"))
 _COMPILED = tuple(importlib.machinery.EXTENSION_SUFFIXES)
 
@@ -59,23 +61,48 @@ def is_library_file(module_name: str, file: str) -> bool:
 
 def _is_recorded(root: Path, file: Path) -> bool:
     try:
-        records, unrecorded = _records(root, root.stat().st_mtime_ns)
+        installed = _installed_in(root, root.stat().st_mtime_ns)
     except OSError:
         return False
-    return f"\n{file.as_posix()}," in records or file.parts[0].removesuffix(".py") in unrecorded
+    package = file.parts[0].removesuffix(".py")
+    for distribution, record in installed:
+        if record is None:
+            # Debian lists no files. In a project's own folder, such an entry is an editable installation.
+            listed = distribution.read_text("top_level.txt") or _normalized(distribution.name)
+            if str(root) in site.getsitepackages() and package.lower() in listed.lower().split():
+                return True
+        elif f"\n{file.as_posix()}," in record:
+            return package in KNOWN or not _is_copied(distribution)
+    return False
 
 
 @functools.cache
-def _records(root: Path, changed: int) -> tuple[str, set[str]]:
-    """The files installed in a folder, and the packages there whose installer lists no files."""
-    records, unrecorded = [""], set()
-    for distribution in importlib.metadata.distributions(path=[str(root)]):
-        if (record := distribution.read_text("RECORD")) is not None:
-            records.append(record)
-        elif str(root) in site.getsitepackages():
-            listed = distribution.read_text("top_level.txt") or distribution.name.replace("-", "_").lower()
-            unrecorded.update(listed.split())
-    return "\n".join(records), unrecorded
+def _installed_in(root: Path, changed: int) -> list[tuple[Distribution, str | None]]:
+    records = [(found, found.read_text("RECORD")) for found in distributions(path=[str(root)])]
+    return [(found, None if record is None else f"\n{record}") for found, record in records]
+
+
+@functools.cache
+def _is_copied(distribution: Distribution) -> bool:
+    """The user's own code may be installed too. Copying is the safer way, wherever it can do no harm.
+
+    That is so for a package that no other builds on, if it is small or was installed from a folder.
+    """
+    record, origin = distribution.read_text("RECORD") or "", distribution.read_text("direct_url.json") or ""
+    from_folder = "dir_info" in origin and "conda" not in (distribution.read_text("INSTALLER") or "")
+    if not from_folder and record.count(".py,") > _MOST_FILES_TO_COPY:
+        return False
+    return _normalized(distribution.name) not in _required()
+
+
+@functools.cache
+def _required() -> set[str]:
+    requirements = (line for found in distributions() for line in found.requires or ())
+    return {_normalized(re.split(r"[^\w.-]", line)[0]) for line in requirements}
+
+
+def _normalized(name: str | None) -> str:
+    return re.sub(r"[-_.]+", "_", name or "").lower()
 
 
 def _has_compiled_part(package: str) -> bool:

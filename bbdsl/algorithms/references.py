@@ -38,6 +38,14 @@ def global_names(function: FunctionType) -> list[str]:
     return sorted(names & known.keys() - {"__builtins__"})
 
 
+def member_names(code: CodeType) -> tuple[set[str], set[str]]:
+    """The attributes that the code may read, and those that it may set."""
+    steps = _steps(code)
+    texts = {step.argval for step in steps if step.opname == "LOAD_CONST" and isinstance(step.argval, str)}
+    read = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")}
+    return read | texts, texts | {step.argval for step in steps if step.opname == "STORE_ATTR"}
+
+
 def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
     """Every name that the code may import as a module when it runs."""
     steps = _steps(code)

@@ -15,10 +15,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from bbdsl.algorithms import logs, rebuilding
+from bbdsl.algorithms import logs, parked, rebuilding
 from bbdsl.algorithms.anatomy import LARGE_BYTES, Anatomy, Namespace, uncopyable
 from bbdsl.algorithms.identity import Survey, fingerprint
-from bbdsl.algorithms.installed import is_library, package_of
+from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError
 
@@ -29,7 +29,11 @@ Substitute = Callable[[Any], Any]
 class Copy:
     """One fit's own copy. While it is entered, its modules stand in sys.modules for the user's."""
 
-    def __init__(self, value: Any, modules: list[ModuleType], generators: list[Any]) -> None:
+    def __init__(
+        self, value: Any, modules: list[ModuleType], generators: list[Any], places: parked.ParkingPlaces
+    ) -> None:
+        self._places = places
+        self._parked: list[parked.Parked] = []
         self.value, self._generators = value, generators
         self._modules = {module.__name__: module for module in modules}
         # For each log: the user's list, this copy of it, and how much of the copy is not new.
@@ -52,9 +56,11 @@ class Copy:
         self._displaced = {name: sys.modules.get(name) for name in self._modules}
         rebuilding.displaced.update(self._displaced)
         sys.modules.update(self._modules)
+        parked.put_back(self._parked)
         self._loaded, self._newest = len(sys.modules), next(reversed(sys.modules))
 
     def __exit__(self, *_: object) -> None:
+        self._parked = self._places.take()
         if len(sys.modules) != self._loaded:
             self._take_imported()
         for name, module in self._displaced.items():
@@ -99,23 +105,28 @@ class Snapshot:
         self._logs = [] if of_a_model else packer.logs
         self.digest, self.libraries = survey.digest, survey.libraries
         self.has_own_code = survey.has_own_code
-        self.imports = {package_of(name) for name in packer.anatomy.imports}
+        self.imports = packer.anatomy.imports
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions
         self.instances = packer.instances
 
     def load(self) -> Copy:
         value, modules, generators, lists = _unpacked(self._pickle, self._shared)
-        copy = Copy(value, modules, generators)
+        copy = Copy(value, modules, generators, self._parking_places)
         if self._logs:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
         return copy
 
+    @functools.cached_property
+    def _parking_places(self) -> parked.ParkingPlaces:
+        return parked.ParkingPlaces(self._shared, self.imports)
+
     def __getstate__(self) -> dict[str, Any]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
         own = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
-        return vars(self) | own | {"_shared": cloudpickle.dumps(shared, pickle.HIGHEST_PROTOCOL)}
+        state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
+        return state | own | {"_shared": cloudpickle.dumps(shared, pickle.HIGHEST_PROTOCOL)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _shared=pickle.loads(state["_shared"]))
