@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _DEEPEST = 150
+_CLASS_NOISE = {"__dict__", "__weakref__", "__module__", "__doc__", "__annotations__"}
 
 
 def cell_bytes(cells: NDArray[Any]) -> bytes:
@@ -55,6 +56,10 @@ def _parts(value: Any) -> Iterator[Any]:
             yield from (np.asarray(value)[name] for name in value.dtype.names)
         else:
             yield value.tolist() if value.dtype.hasobject else value.tobytes()
+    elif inspect.isclass(value) and value.__module__.startswith("_cython_"):
+        # The type of the function that rebuilds a pandas Timestamp is spelled out by its members.
+        members = [(name, member) for name, member in vars(value).items() if name not in _CLASS_NOISE]
+        yield from (value.__name__, value.__bases__, sorted(members))
     elif inspect.isclass(value):
         yield from (value.__module__, value.__qualname__)
     elif inspect.isfunction(value):

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
 from bbdsl.data.containers import NUMERIC, ArrayContainer, Container, SparseContainer
-from bbdsl.data.containers.base import Coded
 
 Hashes = NDArray[np.uint64]
 _MISSING = np.uint64(0x7FC00000)
@@ -48,20 +47,18 @@ def exact_digest(table: Container) -> bytes:
     if not table.kind.startswith(("pandas", "polars")):
         return table.digest()
     digest = hashlib.sha256(ascii((table.kind, len(table), table.names, table.dtypes())).encode())
-    for column in [*table.coded(), *_index_columns(table)]:
-        for cells in column:
-            if cells is not None:
-                digest.update(cell_bytes(cells))
+    columns = list(table.coded())
+    if table.kind.startswith("pandas"):
+        from bbdsl.data.containers.pandas_frames import coded
+
+        index = table.data.index
+        columns += [coded(index.get_level_values(level)) for level in range(index.nlevels)]
+        dtypes = [table.data.dtype] if table.data.ndim == 1 else table.data.dtypes
+        digest.update(ascii([list(index.names), [getattr(dtype, "ordered", None) for dtype in dtypes]]).encode())
+    for values, codes in columns:
+        digest.update(cell_bytes(values))
+        digest.update(b"" if codes is None else codes.tobytes())
     return digest.digest()
-
-
-def _index_columns(table: Container) -> list[Coded]:
-    if not table.kind.startswith("pandas"):
-        return []
-    from bbdsl.data.containers.pandas_frames import coded
-
-    index = table.data.index
-    return [coded(index.get_level_values(level)) for level in range(index.nlevels)]
 
 
 def _number_words(numbers: NDArray[Any]) -> Hashes:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ _ABSENT = ["na", "n/a", "#n/a", "nan", "nat", "null", "<na>"]
 _MAY_BE_TYPED = re.compile(r"\d|^(true|false|[-+]?inf(inity)?|na|n/a|#n/a|nan|null|<na>)$", re.IGNORECASE)
 _GROUPED, _SMALL = r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}"
 _SAMPLE = 500
+# Before pandas 3, this is `object`.
+_TEXT = pd.Series([""]).dtype
 _MISSING_FIX = "--missing {cell} if it marks a missing value"
 
 
@@ -45,8 +48,8 @@ class CellRefused(Evident):
         return DataError(f"Column {self._column!r}, {place(self._row)}: {self}")
 
 
-def may_group_thousands(cells: list[str]) -> bool:
-    return all(re.fullmatch(rf"[-+]?({_GROUPED}|{_SMALL})|\D*", cell.strip()) for cell in cells)
+def may_group_thousands(cells: list[str | None]) -> bool:
+    return all(re.fullmatch(rf"[-+]?({_GROUPED}|{_SMALL})|\D*", cell.strip()) for cell in cells if cell)
 
 
 class TextColumn:
@@ -55,10 +58,13 @@ class TextColumn:
     def __init__(self, name: str, cells: Any, options: ReadOptions) -> None:
         self._name, self._options = name, options
         coded = cells.dictionary_encode().combine_chunks()
-        values = pc.utf8_trim_whitespace(coded.dictionary)
-        blank = pa.array(["", *(mark.strip() for mark in options.missing)], values.type)
-        self._values, self._codes = values, coded.indices
-        self._is_blank = as_mask(pc.is_in(values, blank))
+        self._values, self._codes = pc.utf8_trim_whitespace(coded.dictionary), coded.indices
+        self._is_blank = np.asarray(pc.binary_length(self._values)) == 0
+        if options.missing:
+            marks = pa.array([mark.strip() for mark in options.missing], self._values.type)
+            self._is_blank |= as_mask(pc.is_in(self._values, marks))
+        is_tidy = self._values.equals(coded.dictionary) and not self._is_blank.any()
+        self._tidy_cells = cells if is_tidy else None
 
     def typed(self, kind: str | None, is_target: bool = False) -> Typed:
         if kind in ("text", "category"):
@@ -82,7 +88,7 @@ class TextColumn:
 
     @cached_property
     def _rows(self) -> NDArray[Any]:
-        """Each row's value, and -1 where a Parquet file has none."""
+        """Each row's value, and -1 where it has none."""
         return np.asarray(self._codes.fill_null(-1))
 
     @cached_property
@@ -107,8 +113,12 @@ class TextColumn:
         return not self._is_blank.all() and not any(map(_MAY_BE_TYPED.search, self._sample().to_pylist()))
 
     def _text(self) -> Any:
-        values = pc.if_else(self._is_blank, None, self._values) if self._is_blank.any() else self._values
-        return values.cast(pa.large_string()).take(self._codes).to_pandas()
+        cells = self._tidy_cells
+        if cells is None:
+            cells = pc.if_else(self._is_blank, None, self._values).take(self._codes)
+        if isinstance(_TEXT, pd.StringDtype):
+            return pd.arrays.ArrowStringArray(cells, dtype=_TEXT)
+        return cells.to_pandas()
 
     def _spread(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:
         """From one entry for each value to one for each row."""

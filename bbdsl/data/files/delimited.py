@@ -52,19 +52,24 @@ class DelimitedFile:
         if len(cells) < width or (has_quotes and not _is_well_quoted(body, separator)):
             return None
         names = [str(place) for place in range(len(cells))]
+        # Small blocks are quicker, but each one costs something for every column.
+        block = min(max(1 << 20, 1000 * len(separator.join(cells))), limits.LONGEST_LINE)
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=limits.LONGEST_LINE
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
             )
         except pa.ArrowInvalid:
             return None
         columns = table.columns
-        if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[width:]):
+        if any(column.null_count < len(column) for column in columns[width:]):
             return None
         return columns[:width]
 

@@ -27,7 +27,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|(sum|summe|gesamt|average|me
 
 
 class Grid:
-    """A table's names, and its cells as text. `lines` reads the file from its start, each time anew."""
+    """A table's names, and its cells as text or null. `lines` reads the file from its start, each time anew."""
 
     def __init__(self, lines: Callable[[], Iterator[Line]], separator: str | None) -> None:
         self._lines = lines
@@ -78,7 +78,7 @@ class Grid:
         if not all(name.isdigit() for name in self.header):
             for row in _rows_equal_to(self.header, columns)[:1]:
                 raise DataError(f"Line {self._line(row)[0]:,} repeats the header. Remove it.")
-        column = next(column for column in columns if column[-1].as_py().strip())
+        column = next(column for column in columns if (column[-1].as_py() or "").strip())
         word = column[-1].as_py().strip()
         if _TOTAL.fullmatch(word) and len(_rows_equal_to([word], [column])) == 1:
             number, cells = self._line(len(column) - 1)
@@ -94,7 +94,8 @@ def _rows_equal_to(cells: list[str], columns: list[pa.ChunkedArray]) -> NDArray[
     rows = np.arange(len(columns[0]))
     for cell, column in zip(cells, columns, strict=True):
         left = column if len(rows) == len(column) else column.take(rows)
-        rows = rows[pc.equal(pc.utf8_trim_whitespace(left), cell.strip()).to_numpy()]
+        is_equal = pc.equal(pc.utf8_trim_whitespace(left), cell.strip())
+        rows = rows[is_equal.fill_null(not cell.strip()).to_numpy()]
         if not len(rows):
             break
     return rows
@@ -115,7 +116,7 @@ def _check_header(first: list[Line], separator: str | None) -> None:
                 message = f"Its cells seem to be separated by {mark!r}. Give --separator {spelled}."
                 raise Evident(message, separator=mark)
     # A title fills fewer cells than the table below it. One unnamed column is a saved index.
-    counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in first]
+    counts = [sum(map(bool, map(str.strip, cells))) for _, cells in first]
     usual = Counter(counts[len(counts) // 2 :]).most_common(1)[0][0]
     if counts[0] < usual - 1 or (counts[0] == 1 < usual and header[0].strip()):
         below = next(line for line, count in zip(first, counts, strict=True) if count >= max(2, usual - 1))

@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bbdsl.data.files.cells import Typed, may_group_thousands
-from bbdsl.data.files.matching import as_mask, matches
+from bbdsl.data.files.matching import Mask, as_mask, matches
 from bbdsl.data.files.options import ReadOptions
 
 _BATCH_CELLS = 1 << 18
 _FIRST_ROWS = 3
 _EMPTY = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL")
-_POWERS_OF_TEN = 10.0 ** np.arange(1, 16)
+# By its count of digits, the least that a whole number can be. A float holds 15 digits exactly.
+_LEAST = np.array([np.inf, 0, *10.0 ** np.arange(1, 15), np.inf])
 
 
 def read(columns: dict[str, pa.ChunkedArray], options: ReadOptions) -> dict[str, Typed]:
     if not columns:
         return {}
-    first = _stacked([column.slice(0, _FIRST_ROWS) for column in columns.values()])
+    first = _stacked([column.slice(0, _FIRST_ROWS) for column in columns.values()]).fill_null("")
     likely = matches(first, rf" *([-+.,\deE]+|{'|'.join(_EMPTY)}) *") & ~matches(first, r"\d+-\d+-\d+")
     names = [name for name, ok in zip(columns, likely.reshape(len(columns), -1).all(1), strict=True) if ok]
     step = max(1, _BATCH_CELLS // len(next(iter(columns.values()))))
@@ -47,30 +49,35 @@ def _read_batch(
             yield from _read_batch(names[len(names) // 2 :], columns, options)
         return
     numbers = numbers.reshape(len(names), -1)
-    sizes, missing = np.abs(numbers), np.isnan(numbers)
     whole = numbers == np.rint(numbers)
-    lengths = np.asarray(pc.binary_length(texts).fill_null(0)).reshape(numbers.shape)
-    # Written with its digits and no more: not 1.0, 01 or +1.
-    bare = whole & (sizes < _POWERS_OF_TEN[-1])
-    if bare.any():
-        bare &= lengths == np.searchsorted(_POWERS_OF_TEN, sizes, side="right") + 1 + np.signbit(numbers)
+    bare = _is_bare(texts, numbers, whole)
     is_int, not_bare = bare.all(1), whole & ~bare
     is_doubtful = np.zeros(len(names), bool)
     if not_bare.any():
-        pointed = as_mask(pc.match_substring(texts, ".")).reshape(numbers.shape)
-        is_doubtful = (not_bare & ~pointed).any(1)
-    if not (options.decimal or options.thousands):
-        is_short = ((sizes < 1000) & (lengths <= 8) | missing).all(1) & ~(bare | missing).all(1)
-        if options.separator != ";":
-            is_short &= (bare & (numbers != 0)).any(1)
-        for at in np.flatnonzero(is_short):
-            is_doubtful[at] |= may_group_thousands(columns[names[at]].slice(0, 20).to_pylist())
+        # 1.0 is a real. 01 may be a postcode.
+        places = np.flatnonzero(not_bare)
+        has_point = as_mask(pc.match_substring(texts.filter(not_bare.ravel()), "."))
+        is_doubtful[places[~has_point] // numbers.shape[1]] = True
     is_widened = bare.any(1) & ~not_bare.any(1)
+    if not (options.decimal or options.thousands):
+        for at in np.flatnonzero(~is_int & ((options.separator == ";") | bare.any(1))):
+            if may_group_thousands(columns[names[at]].slice(0, 50).to_pylist()):
+                is_doubtful[at] |= not (bare[at] | np.isnan(numbers[at])).all()
     for at, name in enumerate(names):
         if is_int[at]:
             yield name, Typed(numbers[at].astype(np.int64))
         elif not is_doubtful[at]:
             yield name, Typed(numbers[at], "int64" if is_widened[at] else None)
+
+
+def _is_bare(texts: Any, numbers: NDArray[np.float64], whole: Mask) -> Mask:
+    """Whether each number is written with its digits and no more: not as 1.0, 01 or +1."""
+    if not whole.any():
+        return whole
+    lengths = pc.binary_length(texts)
+    lengths = np.asarray(lengths.fill_null(0) if lengths.null_count else lengths).reshape(numbers.shape)
+    least, sizes = _LEAST.take(lengths - np.signbit(numbers), mode="clip"), np.abs(numbers)
+    return whole & (least <= sizes) & (sizes < np.maximum(10 * least, 10))
 
 
 def _parsed(texts: Any, options: ReadOptions) -> tuple[Any, Any]:

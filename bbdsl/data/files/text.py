@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 from collections.abc import Iterator
@@ -42,13 +43,17 @@ def read_text(path: Path, encoding: str | None) -> bytes:
 
 
 def _content(path: Path) -> bytes:
-    kept, size = [], 0
+    kept, size = io.BytesIO(), 0
     for block in _blocks(path):
         size += len(block)
-        # A pipe cannot be read twice.
+        # A pipe can be read only once.
         if size <= _KEPT_BYTES or not path.is_file():
-            kept.append(block)
-    return b"".join(kept if sum(map(len, kept)) == size else _blocks(path))
+            kept.write(block)
+    if kept.tell() == size:
+        return kept.getvalue()
+    kept.close()
+    with _open(path) as file:
+        return file.read(size)
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
