@@ -111,6 +111,16 @@ def settings_table(source: Source, cache: Path, runs: int) -> None:
         )
 
 
+def worst_table(source: Source, cache: Path, runs: int) -> None:
+    """The fits at the number of rows that costs most."""
+    sizes = [*range(5900, 11_200, 400), *range(11_200, 13_000, 100), 14_000, 17_000, 35_175, 10**6]
+    heading("The most fits, on average, at any number of rows", "Algorithm", "Fits")
+    cases = {"never moves": Population.all_or_nothing(0), "always moves": Population.all_or_nothing(1)}
+    for name, population in (cases | populations(source, HEADLINE, cache)).items():
+        if population is not None:
+            row(name, round(max(betting(HEADLINE, population, rows, runs).fits for rows in sizes)))
+
+
 def confirmation_table(source: Source, cache: Path, runs: int, real_runs: int) -> None:
     """Real fits through the interpreter, on new rows for each run, beside the resampled figures."""
     heading(
@@ -185,6 +195,7 @@ def main(
     with threadpool_limits(1):
         headline_table([synthetic, *(Source.table(*table) for table in tables)], cache, runs)
         settings_table(synthetic, cache, runs)
+        worst_table(synthetic, cache, runs // 2)
         if picture:
             plot(synthetic, cache, runs, picture)
         if real_runs:

@@ -60,7 +60,7 @@ class Population:
             rounds.append(chosen[:, :, rng.permutation(banked_probes)[:probes]].mean(axis=2))
         values = np.concatenate(rounds)
         # Power is steep in δ*, so the sampling error of the mean is taken out.
-        return values * (self.at / values.mean())
+        return values * (self.at / values.mean()) if self.at else values
 
 
 @cache

@@ -13,6 +13,7 @@ from bbdsl.stats.evidence.martingale import ALL_IN
 # As a share of the stake that Z = 1 would turn into ruin. At δ = 0.1 and a level of 0.05, it is the least
 # with which zeros reject after 29 observations, as soon as any valid test can.
 _EAGER = 0.98
+_PRESSED = 0.999
 
 
 @frozen
@@ -29,7 +30,8 @@ class EagerBetting(Betting):
         pace = (self.goal - self.log_wealth) / self._left
         ruin = 1 / (1 - delta)
 
-        stake = ruin * _EAGER
+        # With few trials to spare, a run could not recover from Z = 1 anyway.
+        stake = ruin * (_PRESSED if pace > self._best_gain / 3 else _EAGER)
         variance = delta * (jump - delta)
         if self.total > 0 and variance > 0:
             # The mean starts from 0.4 δ, with the weight of the trials in which H0 expects ten jumps.
