@@ -1,6 +1,6 @@
 """How often std:table certifies a claim that is only just false, for every change.
 
-python -m tests.stats.table_level --runs 400
+python -m tests.stats.table_level --runs 200
 
 Each algorithm moves the whole holdout on a hidden set of changes, whose chance has a closed form.
 """
@@ -76,15 +76,18 @@ CASES = {
 
 
 def false_certificates(case, runs, alpha, stop_early):
-    return sum(case.certifies(seed, alpha, stop_early) for seed in range(runs))
+    # The full fit gets the run's seed, which must not be a hidden one.
+    return sum(case.certifies(10 * run, alpha, stop_early) for run in range(runs))
 
 
 @click.command(help=__doc__)
-@click.option("--runs", type=click.IntRange(1), default=400)
+@click.option("--runs", type=click.IntRange(1), default=200)
 def main(runs):
     for name, case in CASES.items():
         rates = (false_certificates(case, runs, 0.05, early) / runs for early in (True, False))
-        click.echo(f"| {name} | {case.instability:.3f} | " + " | ".join(f"{rate:.3f}" for rate in rates) + " |")
+        click.echo(
+            f"| {name} | {case.instability:.3f} | " + " | ".join(f"{rate:.3f}" for rate in rates) + " |"
+        )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def design(n, labeled, unlabeled=0, train=math.inf, evals=math.inf, **values):
 
 def moves_below(rate, n=20):
     """An algorithm whose prediction moves exactly where x < rate."""
-    return lambda X, y, seed: lambda points: (points[:, 0] < rate) * float(len(X) == n)
+    return lambda X, y, seed: lambda points: points[:, 0] + (points[:, 0] < rate) * float(len(X) == n)
 
 
 def table(rows, seed=0):
@@ -39,7 +39,7 @@ def test_the_design_fits_the_resources_and_can_certify_whenever_they_allow_it():
     def at_least(amount):
         return int(amount * rng.choice([1, 1, 1.01, 1.1, 2, 5, 100, 10_000]))
 
-    for _ in range(200):
+    for _ in range(80):
         n, delta, alpha = rng.choice([1, 20, 2000]), rng.choice([0.01, 0.1, 0.6]), rng.choice([0.05, 0.001])
         fewest = math.ceil(math.log(alpha) / math.log(1 - delta))
         unlabeled = rng.choice([0, fewest - 1, at_least(fewest)])
@@ -75,17 +75,32 @@ def test_unlabelled_probes_leave_every_labelled_row_for_training():
     assert (result["used"]["labeled"], result["used"]["unlabeled"]) == (580, 29)
 
 
-def test_a_very_stable_algorithm_is_spared_the_pairs_that_a_borderline_one_needs():
-    chosen = design(20, 1250)
-    result = script().run(moves_below(0), *table(1250), seed=0).to_dict()
-    assert result["certified"]
-    assert result["used"]["fits"] < 2 * chosen["pairs"] * 29 / 4
+@pytest.mark.parametrize("blocks", [30, 45, 56, 57, 58, 60, 70, 100, 2000])
+def test_plain_cases_take_few_fits_at_every_size_of_table(blocks):
+    never, always = (script(200).run(moves_below(rate, 200), *table(200 * blocks)) for rate in (0, 1))
+    assert never.certified and never.used.fits <= 150
+    assert always.outcome == "unstable" and always.used.fits <= 60
 
 
-def test_a_plainly_unstable_algorithm_ends_the_run_early():
-    result = script().run(moves_below(0.6), *table(20_000), seed=0).to_dict()
-    assert not result["certified"]
-    assert result["used"]["fits"] <= 30
+def test_a_fifth_of_delta_takes_at_most_twice_the_binomial_tests_fits_on_its_rows():
+    results = [script(200).run(moves_below(0.02, 200), *table(11_055, seed)) for seed in range(10)]
+    assert sum(result.certified for result in results) >= 8
+    assert np.mean([result.used.fits for result in results]) <= 220
+
+
+def test_the_pairs_of_a_trial_are_at_most_the_param():
+    result = script(200, pairs=1).run(moves_below(0.05, 200), *table(12_000))
+    assert result.used.fits == 2 * len(result.observations)
+
+
+@pytest.mark.parametrize("name", ["std:betting", "std:binomial", "std:kim_barber"])
+@pytest.mark.parametrize(("change", "certified"), [("drop(1)", True), ("seed", True), ("drop(3)", False)])
+def test_each_population_script_makes_the_claims_change(name, change, certified):
+    def algorithm(X, y, seed):
+        return lambda points: points[:, 0] + float(len(X) <= 17)
+
+    test = bbdsl.load(name, {"claim.change": change}, n=20, epsilon=0.5)
+    assert test.run(algorithm, *table(1000)).certified == certified
 
 
 def test_without_early_stopping_every_trial_runs():

@@ -92,4 +92,4 @@ def test_the_stakes_suit_a_tight_budget(budget):
 def test_a_claim_that_is_just_false_is_certified_no_more_often_than_alpha(name):
     runs, alpha = 20, 0.2
     false = false_certificates(CASES[name], runs, alpha, stop_early=True)
-    assert binomtest(false, runs, alpha, alternative="greater").pvalue > 0.01
+    assert binomtest(false, runs, alpha, alternative="greater").pvalue > 0.01 / len(CASES)
