@@ -332,3 +332,5 @@ class Program:
     body: Block
     decision: Expression
     slots: int
+    # The script's text, for quoting.
+    lines: tuple[str, ...] = field(default=(), repr=False)

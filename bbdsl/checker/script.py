@@ -162,4 +162,5 @@ class _Pass:
             body=ir.Block(title.span, tuple(self.body), ()),
             decision=self.decision,
             slots=self.context.slots,
+            lines=self.script.lines,
         )

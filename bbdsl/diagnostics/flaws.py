@@ -60,6 +60,7 @@ class Fault(StrEnum):
     OVERSPENT = auto()
     UNBACKED = auto()
     OWN_MARTINGALE = auto()
+    OWN_PRODUCT = auto()
     OWN_BOUND = auto()
     WEALTHS_APART = auto()
     SIZE_TOO_LARGE = auto()

@@ -119,6 +119,12 @@ def _some(xs: list[Any], name: str) -> list[Any]:
     return xs
 
 
+@builtin("sort", "Numbers", "(xs: list[int]) -> list[int]", "(xs: list[real]) -> list[real]", reserved=False)
+def ascending(xs: list[Any]) -> list[Any]:
+    """The numbers from the least to the greatest."""
+    return sorted(map(_plain, xs))
+
+
 @builtin("any", "Numbers", "(xs: list[bool]) -> bool")
 def any_true(xs: list[bool]) -> bool:
     """Whether at least one is true."""

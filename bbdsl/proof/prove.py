@@ -13,7 +13,7 @@ from bbdsl.diagnostics import Diagnostic
 from bbdsl.diagnostics.flaw_wording import worded
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.exact.programme import Behaviour
-from bbdsl.proof.flow.alpha_budget import Backing
+from bbdsl.proof.flow.alpha_budget import Backing, Rejection, Toss, Windfall
 from bbdsl.proof.flow.findings import Findings, examine
 from bbdsl.proof.validity import Validity, judge
 from bbdsl.rows import TableFact
@@ -53,7 +53,7 @@ class Proof:
     # The most "seeds" and "full_fits" of a run, and the most observations of each evidence declaration.
     most: Mapping[Hashable, float]
     # Sets of evidence and coins. A certificate needs one of each set to come up.
-    backing: Backing
+    backing: frozenset[frozenset[Toss | ir.EvidenceDeclaration]]
     # The work of the flow analysis, counted in its own steps.
     steps: int
     # A script that was proved without data stays proved only on a table that has none of these facts.
@@ -99,11 +99,20 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
         by_exact_size=by_exact_size,
         behaviour=exact,
         most=findings.most,
-        backing=findings.backing,
+        backing=_needed(findings.backing),
         steps=findings.steps,
         unless=_fatal_facts(program, findings, facts, by_exact_size)
         if judgement.validity == "proved"
         else frozenset(),
+    )
+
+
+def _needed(backing: Backing) -> frozenset[frozenset[Toss | ir.EvidenceDeclaration]]:
+    """A sum of wealths can reach its goal while no evidence rejects, so a set that has one says nothing."""
+    return frozenset(
+        frozenset(chance.evidence if isinstance(chance, Rejection) else chance for chance in plain)
+        for chances in backing
+        if len(plain := [chance for chance in chances if not isinstance(chance, Windfall)]) == len(chances)
     )
 
 

@@ -12,6 +12,7 @@ from bbdsl.proof.exact.programme import Behaviour, behaviour
 from bbdsl.proof.exact.states import NotExact, TooManyStates
 from bbdsl.proof.flow import alpha_budget as backing
 from bbdsl.proof.flow.findings import Findings
+from bbdsl.proof.rewrites import rewrite
 from bbdsl.stats import bernstein
 
 Validity = Literal["proved", "unproved", "refuted"]
@@ -86,14 +87,13 @@ def _flaws(program: ir.Program, findings: Findings) -> list[Flaw]:
         {(flaw.fault, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
     )
     chances = min(findings.backing, key=backing.level, default=frozenset())
+    found += filter(None, map(findings.moments_flaw, chances))
     if backing.level(chances) > program.claim.alpha:
         spent, alpha = float(backing.level(chances)), float(program.claim.alpha)
         overspent = Flaw.of(Fault.OVERSPENT, program.decision.span, spent=spent, alpha=alpha)
-        for evidence in program.evidence:
-            if evidence in chances:
-                overspent = overspent.also_at(
-                    "spender", evidence.variable.span, float(backing.level_of(evidence))
-                )
+        rejections = [chance for chance in chances if isinstance(chance, backing.Rejection)]
+        for rejection in sorted(rejections, key=lambda each: each.evidence.variable.span):
+            overspent = overspent.also_at("spender", rejection.evidence.variable.span, float(rejection.level))
         found.append(overspent)
     return found
 
@@ -104,6 +104,8 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
     found, span = _flaws(program, findings), program.decision.span
     if findings.backing and found:
         return tuple(found)
+    if not found and (offer := rewrite(program, findings)):
+        return (offer,)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)
     fault = Fault.TOO_MANY_STATES if isinstance(obstacle, TooManyStates) else Fault.UNBACKED

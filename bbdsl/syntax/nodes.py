@@ -283,3 +283,4 @@ class Script:
     comments: tuple[Comment, ...]
     diagnostics: tuple[Diagnostic, ...]
     readable: bool = True
+    lines: tuple[str, ...] = field(default=(), eq=False, repr=False)

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+from attrs import evolve
 from lark import Lark, Token, UnexpectedToken
 from lark.lark import PostLex
 
@@ -63,13 +64,14 @@ def parse_script(source: str) -> nodes.Script:
         message = f"The script is longer than the limit of {limits.SCRIPT_CHARACTERS:,} characters."
         return _unreadable(Diagnostic(Code.LIMIT, START, message, "Check that this file is a .bbt script."))
     try:
-        lexing = _lark().parse_interactive("\n".join(plain_lines(source)))
+        lines = tuple(plain_lines(source))
+        lexing = _lark().parse_interactive("\n".join(lines))
         script = _parse(Layout.of(lexing.lexer_thread.lex(lexing.parser_state)))
         _check_depth(script)
     except TooDeep as deep:
         message = f"This is nested deeper than the limit of {limits.NESTING} levels."
         return _unreadable(Diagnostic(Code.LIMIT, deep.span, message, "Name the inner parts with `let`."))
-    return script
+    return evolve(script, lines=lines)
 
 
 def parse_expression(text: str) -> nodes.Expression | None:

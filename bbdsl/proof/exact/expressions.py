@@ -15,6 +15,7 @@ from attrs import Factory, frozen
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.prelude import Effect, Work, types
+from bbdsl.proof.exact.distances import holds_distances, of_distances
 from bbdsl.proof.exact.fits import of_fits
 from bbdsl.proof.exact.operations import as_real, compute, is_number, of_bag
 from bbdsl.proof.exact.states import (
@@ -23,14 +24,18 @@ from bbdsl.proof.exact.states import (
     AtMost,
     Bag,
     Changed,
+    Distance,
+    Distances,
     Fitted,
     Hidden,
     Moves,
     NotExact,
     Outputs,
     Sized,
+    Sorted,
 )
-from bbdsl.proof.flow.rules.rows import exact_chance
+from bbdsl.proof.flow.comparisons import Threshold
+from bbdsl.proof.flow.rules.randomness import exact_chance
 
 _CALL_STEPS = 2
 _OF_CLAIM = (Effect.READS_TABLE, Effect.DRAWS_CHANGE, Effect.TAKES_CHANGE)
@@ -59,6 +64,8 @@ class Setting:
 
     program: ir.Program
     pair_sites: frozenset[ir.Call]
+    # The calls that give a clean pair's largest distance.
+    distance_sites: frozenset[ir.Call]
     # The rounds that carry a pair's coin, or None for all those of n rows.
     coin_rounds: frozenset[ir.Round] | None
     single: bool
@@ -66,6 +73,8 @@ class Setting:
     # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
     bags: bool = False
     appends: set[ir.Call] = Factory(set)
+    # Those that distances have been set against so far.
+    thresholds: set[Threshold] = Factory(set)
 
 
 def needed(value: Any) -> Any:
@@ -136,6 +145,8 @@ class Attempt:
 
     def _comprehension(self, node: ir.Comprehension) -> Any:
         source, results = self.value(node.source), []
+        if type(source) in (Distances, Sorted) and node.usage.is_quiet:
+            return self._marks(node, source)
         if type(source) is not list:
             return DATA if node.usage.is_quiet else needed(source)
         for item in source:
@@ -144,6 +155,19 @@ class Attempt:
             results.append(self.value(node.element))
         self.values.pop(node.variable, None)
         return results
+
+    def _marks(self, node: ir.Comprehension, source: Distances | Sorted) -> Any:
+        """A 0 or a 1 for each distance, by whether it is a move."""
+        marks = []
+        for moved in (True, False):
+            self.values[node.variable] = Distance(moved)
+            marks.append(self.value(node.element))
+        del self.values[node.variable]
+        if not all(type(mark) in (bool, int, float) and mark in (0, 1) for mark in marks):
+            return DATA
+        return Bag(
+            source.length, int(marks[0]) * source.moved + int(marks[1]) * (source.length - source.moved)
+        )
 
     def _outcome(self, chance: Any) -> bool:
         outcome = next(self.outcomes, None)
@@ -170,7 +194,9 @@ class Attempt:
             raise NotExact("the budget may end it at a refit of unknown size")
         self._spend(fits=1, train=rows.length, eval=points)
         if setting.coin_rounds is None:
-            has_coin = bool(setting.pair_sites) and self.truth(rows.length == setting.program.claim.n)
+            has_coin = bool(setting.pair_sites or setting.distance_sites) and self.truth(
+                rows.length == setting.program.claim.n
+            )
         else:
             has_coin = node in setting.coin_rounds
         return Fitted(has_coin and self._outcome(None), rows, Sized(points))
@@ -210,7 +236,14 @@ class Attempt:
         if AtMost in kinds:
             return DATA
         if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
-            return of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
+            result = of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
+            if type(result) is Outputs and node in self.setting.distance_sites:
+                return [Distance(result.moved)] if node.type.is_list else Distance(result.moved)
+            return result
+        is_flat = all(argument.type.depth <= 1 for argument in node.arguments) and node.type.depth <= 1
+        picks_from_list = name in ("[]", "[:]") and kinds[0] is list
+        if is_flat and not picks_from_list and any(map(holds_distances, arguments)):
+            return of_distances(name, arguments, self.setting.thresholds)
         if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
             arguments[0]
         ) is Sized:

@@ -12,8 +12,8 @@ from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import DATA, SEED, Fitted, Moves, Outputs
 
 # What a true comparison says of the pair, with the distance or the moves on its left.
-_MOVED_IF = {">": True, ">=": True, "!=": True, "<": False, "<=": False, "==": False}
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+MOVED_IF = {">": True, ">=": True, "!=": True, "<": False, "<=": False, "==": False}
+MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 def of_fits(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: bool) -> Any:
@@ -26,7 +26,7 @@ def of_fits(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: boo
         return as_real(moved) if single else Moves(moved)
     if name == "distances":
         return Outputs(first.moved | arguments[1].moved) if kinds == [Fitted, Fitted] else DATA
-    if name in _MOVED_IF:
+    if name in MOVED_IF:
         return _compared(node, arguments, is_pair_site, single)
     if kinds[0] is Fitted:
         fields = {".data": first.data, ".eval": first.points, ".model": first, ".seed": SEED}
@@ -42,10 +42,10 @@ def of_fits(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: boo
 def _compared(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: bool) -> Any:
     (subject, other), name = arguments, node.builtin.name
     if is_number(subject):
-        subject, other, name = other, subject, _MIRRORED.get(name, name)
+        subject, other, name = other, subject, MIRRORED.get(name, name)
     if type(subject) is Moves:
         is_zero_test = name not in (">=", "<") and type(other) in (int, float) and other == 0
-        return subject.moved == _MOVED_IF[name] if is_zero_test and not node.elementwise else DATA
+        return subject.moved == MOVED_IF[name] if is_zero_test and not node.elementwise else DATA
     if not is_pair_site or type(subject) is not Outputs:
         return DATA
     if type(other) is Outputs and name in ("==", "!="):
@@ -55,7 +55,7 @@ def _compared(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: b
     else:
         return DATA
     if not node.elementwise:
-        return moved == _MOVED_IF[name]
+        return moved == MOVED_IF[name]
     if single:
-        return [moved == _MOVED_IF[name]]
-    return Moves(moved) if _MOVED_IF[name] else DATA
+        return [moved == MOVED_IF[name]]
+    return Moves(moved) if MOVED_IF[name] else DATA

@@ -19,7 +19,8 @@ from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed
 from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import Hidden, NotExact, States, TooManyStates, merged, split
-from bbdsl.proof.flow.comparisons import Comparisons
+from bbdsl.proof.flow.comparisons import Comparisons, Design
+from bbdsl.proof.flow.moves import largest_still
 from bbdsl.stats import bernstein
 from bbdsl.stats.evidence import Binomial
 
@@ -47,11 +48,11 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
     """Raises NotExact where the script is out of reach. With `rational`, nothing is rounded."""
     if comparisons.flaw is not None:
         raise NotExact("its trials are not clean")
-    if len(comparisons.designs) > 1 or any(None in design for design in comparisons.designs):
-        raise NotExact("its pairs differ in their points or thresholds, and so in their rates")
+    _check_one_rate(program, comparisons.designs)
     single = all(points == 1 for points, _ in comparisons.designs)
     sites = frozenset(comparisons.sites - comparisons.other_sites)
-    setting = Setting(program, sites, _coin_rounds(program, comparisons), single, Meter())
+    distance_sites = frozenset(comparisons.distance_sites - comparisons.other_distance_sites)
+    setting = Setting(program, sites, distance_sites, _coin_rounds(program, comparisons), single, Meter())
     try:
         try:
             certifies, fits, most = _Programme(setting, rational).run()
@@ -63,7 +64,16 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
         raise TooManyStates("it takes too many steps") from None
     except (EvaluationError, ArithmeticError):
         raise NotExact("some path ends in an error, such as a division by zero") from None
-    return Behaviour(certifies, fits, most, comparisons.designs <= {(1, (program.claim.epsilon, True))})
+    designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setting.thresholds))
+    _check_one_rate(program, designs)
+    return Behaviour(certifies, fits, most, designs <= {(1, (program.claim.epsilon, True))})
+
+
+def _check_one_rate(program: ir.Program, designs: set[Design]) -> None:
+    if len(designs) > 1 or any(None in design for design in designs):
+        raise NotExact("its pairs differ in their points or thresholds, and so in their rates")
+    if any(threshold and threshold[0] > largest_still(program.claim) for _, threshold in designs):
+        raise NotExact("it sets distances against a threshold above epsilon")
 
 
 def _coin_rounds(program: ir.Program, comparisons: Comparisons) -> frozenset[ir.Round] | None:

@@ -75,6 +75,26 @@ class Moves(NamedTuple):
     moved: Any
 
 
+class Distance(NamedTuple):
+    """The largest distance of one clean pair, or an order statistic of several."""
+
+    moved: Any
+
+
+class Distances(NamedTuple):
+    """A list of those without its order: how many there are, and how many are moves."""
+
+    length: Any
+    moved: Any
+
+
+class Sorted(NamedTuple):
+    """The same from the least to the greatest, so that the moves come last."""
+
+    length: Any
+    moved: Any
+
+
 class Blurred(NamedTuple):
     """A real that lies between these, where states that differ only by rounding were joined."""
 

@@ -10,17 +10,19 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from attrs import evolve
 
+from bbdsl.prelude import numbers
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
 
 # Whole numbers below this add exactly as floats.
 _EXACT_FLOATS = 2**52
-_TINY = Fraction(1, 10**12)
+TINY = Fraction(1, 10**12)
 
 
 def derived(form: Linear, *operands: Number, **facts: Any) -> Number:
@@ -68,6 +70,14 @@ def subtract(a: Number, b: Number, real: bool) -> Number:
     return derived(_corners(a, evolve(b, form=b.form.scaled(-1), share=None), operator.add), a, b)
 
 
+def bounded_sum(a: Number, b: Number, real: bool) -> Number:
+    return derived(_corners(a, b, operator.add) if real else a.form + b.form, a, b)
+
+
+def bounded_difference(a: Number, b: Number, real: bool) -> Number:
+    return derived(_corners(a, b, operator.sub) if real else a.form - b.form, a, b)
+
+
 def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | None:
     if share is None or _may_underflow(share.weight):
         return None
@@ -76,24 +86,26 @@ def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | Non
 
 def _may_underflow(weight: Linear) -> bool:
     """Whether the weight may be tiny but not 0. A run may then have lost it, and no factor brings it back."""
-    if weight.low >= _TINY:
+    if weight.low >= TINY:
         return False
     parts = (weight.offset, *(by for _, by in weight.terms))
     is_count = all(symbol.whole for symbol, _ in weight.terms)
-    return not is_count or any(0 < abs(part) < _TINY for part in parts)
+    return not is_count or any(0 < abs(part) < TINY for part in parts)
 
 
 def multiply(a: Number, b: Number, real: bool) -> Number:
+    if real and a.form == b.form and a.low < 0:
+        return multiply(absolute(a), absolute(b), real)
     options = [scaled(x.share, y.form, y.taint) for x, y in ((a, b), (b, a)) if y.low >= 0]
     return derived(_corners(a, b, times) if real else a.form * b.form, a, b, share=best(options))
 
 
 def divide(a: Number, b: Number, real: bool) -> Number:
-    if b.low < 0 or b.high <= 0 or not (b.whole or b.low >= _TINY):
+    if b.low < 0 or b.high <= 0 or not (b.whole or b.low >= TINY):
         return derived(Linear.unknown(), a, b)
     # A sum that overflows is `inf` in the run, whatever its form says.
     inverse = b.form.reciprocal() if b.whole or b.high < math.inf else Linear.unknown(0)
-    if a.known is not None and a.low >= _TINY and b.whole:
+    if a.known is not None and a.low >= TINY and b.whole:
         return derived(a.form * inverse, a, b, rounded=True)
     positive = evolve(b, form=Linear.unknown(max(b.low, 1) if b.whole else b.low, b.high), rounded=False)
     form = _corners(a, positive, operator.truediv)
@@ -113,6 +125,13 @@ def power(a: Number, b: Number, real: bool) -> Number:
         return derived(
             Linear.count(int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))), a, b
         )
+    if real and b.known is not None and 0 < b.known < math.inf:
+        base = absolute(a) if b.known % 2 == 0 else a
+        if base.low >= 0 and b.known == 2:
+            return derived(_corners(base, base, times), a, b)
+        if base.low >= 0:
+            raised = _increasing(base, lambda x: math.pow(x, b.known), (0, 0), (1, 1))
+            return derived(raised.form, a, b)
     return derived(Linear.unknown(0 if a.low >= 0 else -math.inf, math.inf, not real), a, b)
 
 
@@ -135,13 +154,25 @@ def to_whole(a: Number, upward: bool) -> Number:
     return derived(Linear.unknown(low, high, whole=True), a, share=share)
 
 
-def increasing(a: Number, function: Callable[[float], float], least: float) -> Number:
-    """sqrt, log or exp, whose domain starts at `least`. The slack covers the library's rounding."""
-    low, high = (function(max(float(bound), least)) for bound in (a.low, a.high))
-    low, high = (
-        bound if math.isinf(bound) else bound + way * abs(bound) * 1e-9
-        for bound, way in ((low, -1), (high, 1))
-    )
+def logarithm(a: Number) -> Number:
+    return _increasing(a, lambda x: numbers.log(max(x, 0.0)), (1, 0))
+
+
+def exponential(a: Number) -> Number:
+    return _increasing(a, numbers.exp, (-math.inf, 0), (0, 1))
+
+
+def _increasing(a: Number, function: Callable[[float], float], *anchors: tuple[float, float]) -> Number:
+    """A library's function, which may be off in its last digit but never passes an anchor the wrong way."""
+
+    def bound(x: Any, outward: float) -> float:
+        try:
+            return reduce(math.nextafter, [outward] * 3, function(float(x)))
+        except OverflowError:
+            return outward
+
+    low = max([bound(a.low, -math.inf), *(y for x, y in anchors if a.low >= x)])
+    high = min([bound(a.high, math.inf), *(y for x, y in anchors if a.high <= x)])
     return derived(Linear.unknown(low, high), a)
 
 
@@ -186,7 +217,7 @@ def _loosened(share: Share | None) -> Share | None:
 
 def _indicator(a: Number) -> Share | None:
     """The share of the bool `a > 0`. Z is at most 1, and is 0 wherever `a` is."""
-    if a.share is None or a.share.weight.low < _TINY:
+    if a.share is None or a.share.weight.low < TINY:
         return None
     return evolve(
         a.share, weight=ONE, tight=a.share.tight and a.whole and a.high <= 1 and a.share.weight == ONE

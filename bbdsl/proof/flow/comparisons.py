@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 from attrs import Factory, define, evolve
 
@@ -11,7 +11,12 @@ from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import pairs, selections
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.trials import Trials
-from bbdsl.proof.flow.values import Fit, Number, Selection, Share
+from bbdsl.proof.flow.values import Number, Probe, Share
+
+# A limit on a distance, and whether a move must be strictly above it.
+Threshold = tuple[float, bool]
+# The points of a pair, and its threshold. None stands for one that varies.
+Design = tuple[int | None, Threshold | None]
 
 
 @define
@@ -19,13 +24,16 @@ class Comparisons:
     """One record for both sides of every branch, which can only add conflicts."""
 
     past: Footprint = NOTHING
-    seen: set[Any] = Factory(set)
-    # Each distinct (number of points, (threshold, is it strict)).
+    seen: set[Hashable] = Factory(set)
     # One design means one rate for all the coins.
-    designs: set[tuple[Any, Any]] = Factory(set)
+    designs: set[Design] = Factory(set)
+    # The calls that compared a pair, and those that compared something else at least once.
     sites: set[ir.Call] = Factory(set)
-    # Calls that compared something else at least once.
     other_sites: set[ir.Call] = Factory(set)
+    # The same for calls that gave a pair's largest distance, and the points of those pairs.
+    distance_sites: set[ir.Call] = Factory(set)
+    other_distance_sites: set[ir.Call] = Factory(set)
+    distance_points: set[int | None] = Factory(set)
     # The rounds that were compared as full fits, and as refits.
     fulls: set[ir.Round] = Factory(set)
     refits: set[ir.Round] = Factory(set)
@@ -41,28 +49,37 @@ class Comparisons:
         return evolve(self, seen=set(self.seen))
 
     def record(
-        self,
-        node: ir.Call,
-        fits: tuple[Fit, Fit],
-        points: Selection,
-        threshold: Any,
-        result: Number,
-        trials: Trials,
+        self, node: ir.Call, probe: Probe, threshold: Threshold | None, moved: Number, trials: Trials
     ) -> None:
         self.sites.add(node)
-        full, refit = pairs.full_first(*fits, trials.claim)
+        self.designs.add((_points(probe), threshold))
+        self._add_coin(node, probe, moved, trials)
+
+    def record_distance(self, node: ir.Call, probe: Probe, moved: Number, trials: Trials) -> None:
+        self.distance_sites.add(node)
+        self.distance_points.add(_points(probe))
+        self._add_coin(node, probe, moved, trials)
+
+    def _add_coin(self, node: ir.Call, probe: Probe, moved: Number, trials: Trials) -> None:
+        assert probe.second is not None
+        full, refit = pairs.full_first(probe.first, probe.second, trials.claim)
         self.fulls.add(full.node)
         self.refits.add(refit.node)
-        is_regular = points.length.is_constant and not selections.repeated(points.pieces)
-        self.designs.add((points.length.offset if is_regular else None, threshold))
-        key = (frozenset(fit.identity for fit in fits), points.pieces)
-        if key not in self.seen:
+        self.flaw = self.flaw or moved.flaw
+        # Two exchangeable fits are another pair the other way round, unless the measure is symmetric.
+        rounds = (full.identity, refit.identity)
+        key = (frozenset(rounds) if trials.claim.measure.symmetric else rounds, probe.points.pieces)
+        if key not in self.seen and moved.share:
             self.seen.add(key)
-            self.flaw = self.flaw or result.flaw or self._conflict(node, result.share, trials)
-        self.past |= result.taint
+            self.flaw = self.flaw or self._conflict(node, moved.share, trials)
+        self.past |= moved.taint
 
-    def _conflict(self, node: ir.Call, share: Share | None, trials: Trials) -> Flaw | None:
-        assert share is not None
+    def _conflict(self, node: ir.Call, share: Share, trials: Trials) -> Flaw | None:
         if share.listed:
             return Flaw.of(Fault.LISTED_CHANGE, node.span, kind="counting")
         return trials.peeking(share, node.span) or trials.reuse(share, self.past, node.span)
+
+
+def _points(probe: Probe) -> int | None:
+    is_regular = probe.points.length.is_constant and not selections.repeated(probe.points.pieces)
+    return int(probe.points.length.offset) if is_regular else None

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Hashable, Mapping
 from fractions import Fraction
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow.alpha_budget import Backing
+from bbdsl.proof.flow.alpha_budget import Backing, Chance, Rejection
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.cost import caps_of, worst_case
+from bbdsl.proof.flow.footprint import WHOLE_POOL, Footprint
 from bbdsl.proof.flow.walk import TooComplex, Unrolling
 from bbdsl.proof.flow.walker import Walker
 from bbdsl.rows import TableFact
@@ -38,14 +40,25 @@ class Findings:
     failures: tuple[Flaw, ...] = ()
     pools_read: frozenset[str] = frozenset()
     facts_read: frozenset[TableFact] = frozenset()
+    # For two wealths, where the second takes in a trial at a later moment than the first.
+    apart: Mapping[tuple[ir.EvidenceDeclaration, ...], Flaw] = Factory(dict)
+    full_shares: frozenset[ir.Expression] = frozenset()
     is_loose: bool = False
     gave_up: Flaw | None = None
 
     @property
     def spent(self) -> Fraction | None:
         """What the decision spends of the validity budget, if clean evidence and coins bound it at all."""
-        clean = [chances for chances in self.backing if not any(chance in self.flaws for chance in chances)]
+        clean = [chances for chances in self.backing if all(map(self._is_clean, chances))]
         return min(map(backing.level, clean), default=None)
+
+    def _is_clean(self, chance: Chance) -> bool:
+        return self.flaws.keys().isdisjoint(backing.evidence_in(chance)) and not self.moments_flaw(chance)
+
+    def moments_flaw(self, chance: Chance) -> Flaw | None:
+        """Why the wealths that this chance adds up are not one martingale."""
+        pairs = itertools.permutations(backing.evidence_in(chance), 2)
+        return min(filter(None, map(self.apart.get, pairs)), key=lambda flaw: flaw.span, default=None)
 
     def proves(self, program: ir.Program) -> bool:
         return self.spent is not None and self.spent <= program.claim.alpha
@@ -93,7 +106,11 @@ def _attempt(
             flaws.setdefault(node.evidence, {}).setdefault((flaw.fault, flaw.span), flaw)
     biased = {each.node.evidence for each in walker.observations if not each.is_tight}.union(flaws)
     return Findings(
-        backing=decision.backing,
+        backing=frozenset(
+            frozenset(_premised(chance, walker) for chance in each) for each in decision.backing
+        ),
+        apart=_apart(walker),
+        full_shares=frozenset(walker.full_shares),
         flaws={evidence: tuple(found.values()) for evidence, found in flaws.items()},
         unbiased=frozenset(evidence.variable.name for evidence in program.evidence if evidence not in biased),
         comparisons=evolve(walker.comparisons, flaw=peeked or walker.comparisons.flaw),
@@ -105,6 +122,37 @@ def _attempt(
         pools_read=read_whole,
         is_loose=walker.is_loose or bool(endless),
     )
+
+
+def _premised(chance: Chance, walker: Walker) -> Chance:
+    """A rejection with the premises that it implies, and only those that tell nothing of its trials."""
+    if not isinstance(chance, Rejection):
+        return chance
+    evidence = chance.evidence
+    observations = [each for each in walker.observations if each.node.evidence is evidence]
+    premises = chance.premises
+    if observations:
+        premises |= frozenset.intersection(*(each.premises for each in observations))
+    if not premises or evidence.kind.searches:
+        return Rejection(evidence)
+    fewest = evidence.kind.fewest(evidence.trials, evidence.level, walker.program.claim.delta)
+    if fewest is not None and fewest < 1:
+        return Rejection(evidence)
+    drawn = Footprint.union(WHOLE_POOL, walker.starts[evidence], *(each.drawn for each in observations))
+    return Rejection(evidence, frozenset(each for each in premises if each.taint.shared(drawn) is None))
+
+
+def _apart(walker: Walker) -> dict[tuple[ir.EvidenceDeclaration, ...], Flaw]:
+    return {
+        (first, each.node.evidence): Flaw.of(
+            Fault.WEALTHS_APART,
+            each.node.span,
+            first=first.variable.name,
+            second=each.node.evidence.variable.name,
+        )
+        for each in walker.observations
+        for first in each.ahead
+    }
 
 
 def _pool_flaw(walker: Walker) -> Flaw | None:

@@ -17,7 +17,7 @@ from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow import selections
+from bbdsl.proof.flow import selections, wealth
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.generalisation import as_many, sketch_of, united, unknown
 from bbdsl.proof.flow.linear import ZERO, Linear
@@ -184,6 +184,7 @@ class _CarriedNumber(Carried):
             rounded=facts.rounded,
             backing=facts.backing,
             flaw=facts.flaw,
+            wealth=facts.wealth,
         )
 
     def absorb(self, end: Number) -> bool:
@@ -197,6 +198,7 @@ class _CarriedNumber(Carried):
             rounded=old.rounded or end.rounded,
             backing=backing.either(old.backing, end.backing) if self.backings < 20 else backing.UNBACKED,
             flaw=old.flaw or end.flaw,
+            wealth=wealth.either(old, end),
         )
         # A head without support has no share, so its end's weight counts from 0, as the track's head does.
         weight_changed = new is not None and share is not None and self.weight.absorb(new.weight)
@@ -217,7 +219,7 @@ class _CarriedNumber(Carried):
 
 def _key(number: Number) -> tuple[Any, ...]:
     share = number.share and evolve(number.share, weight=ZERO)
-    return share, number.known, number.rounded, number.backing
+    return share, number.known, number.rounded, number.backing, number.wealth
 
 
 class _CarriedTally(Carried):

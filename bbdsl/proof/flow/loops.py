@@ -9,7 +9,7 @@ from bbdsl.diagnostics import Span
 from bbdsl.prelude import types
 from bbdsl.proof.flow import sequences
 from bbdsl.proof.flow.events import Loop
-from bbdsl.proof.flow.footprint import NOTHING, Drawn
+from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.invariants import Summary, carry
 from bbdsl.proof.flow.linear import Linear
 from bbdsl.proof.flow.values import (
@@ -79,7 +79,10 @@ def _summarise(
     outer, comparisons = walk.events, walk.comparisons
     observations, failures = len(walk.observations), len(walk.failures)
     walk.guards.append((taint, span._replace(end_line=span.line + 1)))
+    if not walk.summarising:
+        walk.before_loop = set(walk.values.values())
     walk.summarising.append(counter)
+    walk.markers.append(Footprint.of(summary.marker, summary.marker + 1))
     changed = True
     while changed:
         walk.spend_effort(20 + 10 * len(carried) + len(comparisons.seen) // 64)
@@ -87,13 +90,16 @@ def _summarise(
         del walk.observations[observations:], walk.failures[failures:]
         walk.events, walk.comparisons = [], comparisons.copy()
         walk.values.update({name: variable.head() for name, variable in carried.items()})
+        walk.new_moment()
         body(Number(form=iteration, taint=taint))
+        walk.new_moment()
         past = walk.comparisons.past.folded_into(summary.marker)
         changed = past != comparisons.past
         comparisons.past = past
         for name, variable in carried.items():
             changed |= variable.absorb(walk.values[name])
     walk.summarising.pop()
+    walk.markers.pop()
     walk.guards.pop()
     outer.append(Loop(span, count.form if count else None, counter, walk.events))
     walk.events = outer

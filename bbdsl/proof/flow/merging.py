@@ -8,7 +8,7 @@ from bbdsl.diagnostics import Span
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow import arithmetic, selections
+from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.generalisation import as_many, united, unknown
 from bbdsl.proof.flow.linear import ONE, Linear
 from bbdsl.proof.flow.values import Items, Many, Number, Seed, Selection, Share, Tally, Value, depending_on
@@ -46,11 +46,23 @@ def _form(condition: Number, a: Linear, b: Linear) -> Linear:
 def merged_numbers(condition: Number, a: Number, b: Number, is_bool: bool) -> Number:
     if a.known is not None and a.known == b.known:
         return a
+    return moves.followed(_merged_facts(condition, a, b, is_bool), _picked, (condition, a, b))
+
+
+def _picked(condition: Number, a: Number, b: Number) -> Number:
+    if condition.known is not None:
+        return a if condition.known else b
+    return Number(form=Linear.unknown(min(a.low, b.low), max(a.high, b.high), a.whole and b.whole))
+
+
+def _merged_facts(condition: Number, a: Number, b: Number, is_bool: bool) -> Number:
     if a.whole and b.whole:
         form = _form(condition, a.form, b.form)
     else:
         form = Linear.unknown(min(a.low, b.low), max(a.high, b.high))
-    result = arithmetic.derived(form, a, b, condition, share=_share(condition, a, b))
+    result = arithmetic.derived(
+        form, a, b, condition, share=_share(condition, a, b), wealth=wealth.either(a, b)
+    )
     if a.seed and b.seed:
         choice = a.seed.choice | b.seed.choice | condition.taint
         return evolve(result, seed=Seed(tuple(dict.fromkeys(a.seed.draws + b.seed.draws)), choice))
@@ -59,10 +71,13 @@ def merged_numbers(condition: Number, a: Number, b: Number, is_bool: bool) -> Nu
         is_indicator = {a.known, b.known} == {0, 1}
         source = condition if a.known else arithmetic.invert(condition)
         return evolve(result, opposite=source.opposite, backing=source.backing) if is_indicator else result
+    premise = condition.premise
+    then = backing.provided(backing.both(condition.backing, a.backing), premise, a.premise)
+    otherwise = backing.provided(b.backing, premise and premise.negated(), b.premise)
     return evolve(
         result,
         opposite=_share(condition, arithmetic.invert(a), arithmetic.invert(b)),
-        backing=backing.either(backing.both(condition.backing, a.backing), b.backing),
+        backing=backing.either(then, otherwise),
         triggers=condition.triggers + b.triggers if a.known else (),
         counter_triggers=condition.counter_triggers + a.counter_triggers if b.known is False else (),
     )

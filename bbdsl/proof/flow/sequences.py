@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from attrs import evolve
 
 from bbdsl.diagnostics import Span
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
-from bbdsl.proof.flow import arithmetic, selections
+from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.generalisation import as_many, item_of, sketch_of, typical_item, united
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.merging import merged, merged_numbers
-from bbdsl.proof.flow.values import Items, Many, Number, Probe, Sketch, Value, depending_on, known_number
+from bbdsl.proof.flow.values import (
+    IfMoved,
+    Items,
+    Many,
+    Number,
+    Probe,
+    Sketch,
+    Value,
+    depending_on,
+    known_number,
+)
 
 List = Items | Many
 # Picking from at most this many items keeps what each of them is; from more, only a sketch.
@@ -37,8 +47,9 @@ def index(items: List, position: Number, type_: Type, span: Span) -> Value:
         start, step = many.progression
         return Number(form=start + position.form.scaled(step), taint=taint)
     item = item_of(many, type_, span)
-    if many.probe and isinstance(item, Number):
-        item = evolve(item, probe=_narrowed(many.probe, position.form, position.form + ONE))
+    if isinstance(item, Number) and (many.probe or many.if_moved):
+        probe, if_moved = _narrowed(many, position.form, position.form + ONE)
+        item = evolve(item, probe=probe, if_moved=if_moved)
     return depending_on(item, taint)
 
 
@@ -51,12 +62,18 @@ def part(items: List, start: Linear, end: Linear, taint: Footprint) -> Value:
     ):
         return Items(items=items.items[int(start.offset) : int(end.offset)], taint=items.taint | taint)
     many = as_many(items)
-    probe = many.probe and _narrowed(many.probe, start, end)
-    return depending_on(Many(length=end - start, each=many.each, taint=many.taint, probe=probe), taint)
+    probe, if_moved = _narrowed(many, start, end)
+    return depending_on(
+        Many(length=end - start, each=many.each, taint=many.taint, probe=probe, if_moved=if_moved), taint
+    )
 
 
-def _narrowed(probe: Probe, start: Linear, end: Linear) -> Probe:
-    return evolve(probe, points=selections.sliced(probe.points, start, end))
+def _narrowed(many: Many, start: Linear, end: Linear) -> tuple[Probe | None, IfMoved | None]:
+    probe, if_moved = many.probe, many.if_moved
+    return (
+        probe and evolve(probe, points=selections.sliced(probe.points, start, end)),
+        if_moved and if_moved.at(selections.sliced(if_moved.probe.points, start, end)),
+    )
 
 
 def _itemised(items: List, span: Span) -> List:
@@ -114,7 +131,7 @@ def mapped(
     lists = [argument for argument in arguments if isinstance(argument, List)]
     taint = Footprint.union(*(found.taint for found in lists))
     # One prediction or distance set against a whole list is not a comparison point by point.
-    arguments = [evolve(x, probe=None) if isinstance(x, Number) and x.probe else x for x in arguments]
+    arguments = [evolve(x, probe=None, if_moved=None) if isinstance(x, Number) else x for x in arguments]
     if all(isinstance(found, Items) and found.length == lists[0].length for found in lists):
         size = int(lists[0].length.offset)
         columns = [
@@ -128,19 +145,21 @@ def mapped(
         return point_by_point(as_many(argument), type_.element or types.VALUE, span)
 
     result = rule(*map(typical, arguments, kinds))
-    by_point = any(isinstance(found, Many) and (found.probe or found.spread) for found in lists)
+    by_point = any(isinstance(found, Many) and found.is_by_point for found in lists)
     return list_of_each(result, lists[0].length, taint, fixed and by_point)
 
 
 def point_by_point(many: Many, type_: Type, span: Span) -> Value:
     """Stands for each item in turn. Only `list_of_each` may take in what is computed from it."""
     item = typical_item(many, type_, span)
-    return evolve(item, probe=many.probe) if isinstance(item, Number) else item
+    return evolve(item, probe=many.probe, if_moved=many.if_moved) if isinstance(item, Number) else item
 
 
 def list_of_each(item: Value, length: Linear, taint: Footprint, over_holdout: bool) -> Many:
     each = sketch_of(item)
-    many = Many(length=length, each=each, taint=taint, probe=item.probe if isinstance(item, Number) else None)
+    many = Many(length=length, each=each, taint=taint)
+    if isinstance(item, Number):
+        many = evolve(many, probe=item.probe, if_moved=item.if_moved)
     return evolve(many, each=evolve(each, share=None, opposite=None), spread=each) if over_holdout else many
 
 
@@ -183,24 +202,29 @@ def mean(items: List, span: Span) -> Number:
 
 
 def _plain(number: Number) -> Number:
-    return evolve(number, probe=None) if number.probe and not number.probe.absolute else number
+    """As `min` and `max` give it back: a prediction is then only a number."""
+    return evolve(number, probe=number.probe if number.probe and number.probe.absolute else None)
+
+
+def _extreme_of_two(a: Number, b: Number, largest: bool) -> Number:
+    pick = arithmetic.greatest if largest else arithmetic.least
+    return moves.followed(evolve(pick(a, b), wealth=wealth.either(a, b)), pick, (a, b))
 
 
 def extreme(items: List, largest: bool, span: Span) -> Number:
     if isinstance(items, Items) and items.items:
-        return depending_on(
-            reduce(arithmetic.greatest if largest else arithmetic.least, map(_plain, _numbers(items))),
-            items.taint,
-        )
+        numbers = map(_plain, _numbers(items))
+        return depending_on(reduce(partial(_extreme_of_two, largest=largest), numbers), items.taint)
     many = as_many(items)
     item = _typical(many, span)
     is_single = many.length == ONE
     # Of a raw prediction, `min` and `max` keep only the number, and not a vector's other components.
     probe = many.probe if many.probe and many.probe.absolute and (is_single or largest) else None
     if is_single:
-        return evolve(item, probe=probe)
+        return evolve(item, probe=probe, if_moved=many.if_moved)
     share = evolve(item.share, tight=False) if largest and item.share else None
-    return arithmetic.derived(item.form, item, share=share, probe=probe and evolve(probe, pooled=True))
+    result = arithmetic.derived(item.form, item, share=share, probe=probe and evolve(probe, pooled=True))
+    return moves.of_greatest(result, many.if_moved) if largest and many.if_moved else result
 
 
 def any_true(items: List, span: Span) -> Number:

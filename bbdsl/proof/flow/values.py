@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 from attrs import evolve, frozen
 
 from bbdsl.checker.program import EvidenceDeclaration, Round
+from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Flaw, Reason
-from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing
+from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing, Premise
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import HUGE, ZERO, Linear, exactly
 from bbdsl.rows import OWN_SEED
@@ -130,6 +131,42 @@ class Probe:
     pooled: bool = False
 
 
+@frozen(eq=False)
+class IfMoved:
+    """What a number lies within, if a point of the probe moved: one case for each way in which it can."""
+
+    probe: Probe
+    cases: tuple[Number, ...]
+    claim: Claim
+    span: Span
+
+    def is_like(self, other: IfMoved) -> bool:
+        return self._subject == other._subject
+
+    @property
+    def _subject(self) -> Hashable:
+        probe = self.probe
+        return (
+            probe.first.identity,
+            probe.second and probe.second.identity,
+            probe.points.pieces,
+            len(self.cases),
+        )
+
+    def at(self, points: Selection) -> IfMoved:
+        return evolve(self, probe=evolve(self.probe, points=points))
+
+
+@frozen
+class Wealth:
+    """The number is this weighted sum of wealths at one moment, or else it is at most `otherwise`."""
+
+    weights: frozenset[tuple[EvidenceDeclaration, Fraction]]
+    # The evidence at that moment. Empty where the moment is not known.
+    states: tuple[Tally, ...]
+    otherwise: Fraction = Fraction(0)
+
+
 @frozen
 class Trigger:
     """A bool is sure to be true when `form` is at least 0 or, with `only_at_zero`, exactly 0."""
@@ -153,12 +190,16 @@ class Number(Value):
     flaw: Flaw | None = None
     seed: Seed | None = None
     probe: Probe | None = None
+    if_moved: IfMoved | None = None
+    wealth: Wealth | None = None
+    log_wealth: Wealth | None = None
     # It is min(form, limit) of these.
     capped: tuple[Linear, int] | None = None
     # The share of 1 minus this number.
     opposite: Share | None = None
     # The rest describe bools. `counter_triggers` are the triggers of the negation.
     backing: Backing = UNBACKED
+    premise: Premise | None = None
     triggers: tuple[Trigger, ...] = ()
     counter_triggers: tuple[Trigger, ...] = ()
     # If true, the first is at least the second; if false, at most.
@@ -325,11 +366,17 @@ class Many(Value):
     length: Linear
     each: Sketch | None
     probe: Probe | None = None
+    if_moved: IfMoved | None = None
     # For a list with an item for each point of a fixed holdout: a sketch whose shares count each item's own
     # point. No one point has the mean δ*, so only a reduction of the whole list may use it.
     spread: Sketch | None = None
     # For a range: its first item and its step.
     progression: tuple[Linear, int] | None = None
+
+    @property
+    def is_by_point(self) -> bool:
+        """Whether its items go with the points of a round, one each."""
+        return bool(self.probe or self.if_moved or self.spread)
 
     @property
     def reach(self) -> Footprint:
@@ -357,6 +404,8 @@ def depending_on(value: V, taint: Footprint) -> V:
         changes["seed"] = value.seed and Seed(value.seed.draws, value.seed.choice | taint)
     if isinstance(value, Number | Many) and value.probe:
         changes["probe"] = evolve(value.probe, points=depending_on(value.probe.points, taint))
+    if isinstance(value, Number | Many) and value.if_moved:
+        changes["if_moved"] = value.if_moved.at(depending_on(value.if_moved.probe.points, taint))
     if isinstance(value, Tally):
         changes["made"] = depending_on(value.made, taint)
     return evolve(value, **changes)

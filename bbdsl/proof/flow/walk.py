@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
-from bbdsl.proof.flow import arithmetic
+from bbdsl.proof.flow import arithmetic, wealth
+from bbdsl.proof.flow.alpha_budget import Premise
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.events import Event, Spend
 from bbdsl.proof.flow.footprint import NOTHING, WHOLE_POOL, Addresses, Drawn, Footprint
 from bbdsl.proof.flow.linear import Linear, Symbol
 from bbdsl.proof.flow.merging import merged
 from bbdsl.proof.flow.trials import Guard, Trials
-from bbdsl.proof.flow.values import Draw, Number, Seed, Tally, Value, known_number
+from bbdsl.proof.flow.values import Draw, Number, Seed, Tally, Value, Wealth, known_number
 from bbdsl.rows import TableFact
 
 
@@ -30,6 +31,11 @@ class Observation(NamedTuple):
     flaw: Flaw | None
     # Whether its mean is exactly δ*.
     is_tight: bool
+    # What the trial drew, in this iteration or any other, and the premises under which it is observed.
+    drawn: Footprint
+    premises: frozenset[Premise]
+    # The other wealths that took in some of this trial at an earlier moment.
+    ahead: frozenset[ir.EvidenceDeclaration]
 
 
 class Unrolling(NamedTuple):
@@ -63,6 +69,7 @@ class Walk:
             for declared, start in self.starts.items()
         }
         self.guards: list[Guard] = []
+        self.premises: list[Premise | None] = []
         self.events: list[Event] = []
         self.observations: list[Observation] = []
         self.failures: list[Flaw] = []
@@ -75,7 +82,18 @@ class Walk:
         self.is_loose = False
         # The counters of the summarised loops around the statement at hand.
         self.summarising: list[Symbol] = []
+        # Their markers, and the values from before the outermost of them.
+        self.markers: list[Footprint] = []
+        self.before_loop: set[Value] = set()
+        # For wealths that were observed since the last moment at which they could be read together: their
+        # taints at that moment.
+        self.taints_at_moment: dict[ir.EvidenceDeclaration, Footprint] = {}
+        # The expressions that are one trial's result, from which a rewrite can start.
+        self.full_shares: set[ir.Expression] = set()
         self.deciding = False
+        self.decided_by = [each for each in program.evidence if each.variable in program.decision.usage.reads]
+        # The decision's variables that have one value at every end at which its evidence has an observation.
+        self._settled: dict[ir.Variable, Value | None] = {}
         self.at_exit: dict[ir.Variable, Value] = {}
         self._last_at_exit: dict[ir.Variable, Value] = {}
         self.steps = 0
@@ -93,16 +111,44 @@ class Walk:
 
     def may_end(self, event: Event) -> None:
         self.events.append(event)
+        self.new_moment()
         if isinstance(event, Spend):
             self.is_loose |= any(self._varies_with_loop(amount) for amount in event.amounts.values())
+        has_observed = any(self.tally(evidence).made.high > 0 for evidence in self.decided_by)
         for variable in self.program.decision.usage.reads:
             value = self.values[variable]
+            if has_observed:
+                is_same = self._settled.get(variable, value) is self.fixed(variable)
+                self._settled[variable] = self.fixed(variable) if is_same else None
             if value is not self._last_at_exit.get(variable):
                 self._last_at_exit[variable] = value
                 earlier = self.at_exit.get(variable, value)
                 self.at_exit[variable] = merged(
                     arithmetic.flag(), earlier, value, variable.type, variable.span
                 )
+
+    def tally(self, evidence: ir.EvidenceDeclaration) -> Tally:
+        tally = self.values[evidence.variable]
+        assert isinstance(tally, Tally)
+        return tally
+
+    def fixed(self, variable: ir.Variable) -> Value | None:
+        """The variable's value, if that stands for one value of the run and not for one in each iteration."""
+        if self.deciding:
+            return self._settled.get(variable)
+        value = self.values[variable]
+        return None if self.summarising and value not in self.before_loop else value
+
+    def new_moment(self) -> None:
+        """From here on, every wealth must treat all that any of them has observed as the past."""
+        self.taints_at_moment.clear()
+
+    def sum_of_wealths(self, parts: Sequence[Value]) -> Wealth | None:
+        wealths = [part.wealth if isinstance(part, Number) else None for part in parts]
+        summed = wealth.added(wealths, lambda state: self.values.get(state.declaration.variable) is state)
+        if summed and len(summed.weights) > 1:
+            self.new_moment()
+        return summed
 
     def _varies_with_loop(self, amount: Linear) -> bool:
         return any(amount.high == math.inf or amount.coefficient(counter) for counter in self.summarising)

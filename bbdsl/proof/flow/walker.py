@@ -16,11 +16,12 @@ from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.proof.flow import loops, rules, search, selections, sequences
 from bbdsl.proof.flow.events import Branch, Halt, Spend
-from bbdsl.proof.flow.footprint import NOTHING, Footprint
+from bbdsl.proof.flow.footprint import NOTHING, WHOLE_POOL, Footprint
 from bbdsl.proof.flow.generalisation import of_constant, unknown
 from bbdsl.proof.flow.hoisting import hoisted
 from bbdsl.proof.flow.linear import ONE, ZERO, Linear, next_serial
 from bbdsl.proof.flow.merging import merged
+from bbdsl.proof.flow.premises import premise_of
 from bbdsl.proof.flow.values import (
     FULL_WEIGHT,
     Fit,
@@ -48,6 +49,7 @@ class Walker(Walk):
         super().__init__(*settings)
         self._constants: dict[ir.Constant, Value] = {}
         self._hoisted: dict[ir.If, ir.Block | None] = {}
+        self._point_by_point = False
 
     def decision(self) -> Number:
         """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
@@ -68,6 +70,8 @@ class Walker(Walk):
     def statement(self, node: ir.Statement) -> None:
         self.spend_effort(1)
         match node:
+            case ir.Assign() if node.value.type == types.BOOL:
+                self.values[node.variable] = self._condition(node.value)
             case ir.Assign():
                 self.values[node.variable] = self.value(node.value)
             case ir.Observe():
@@ -97,43 +101,58 @@ class Walker(Walk):
             raise _SurelyEnded
 
     def _observe(self, node: ir.Observe, value: Value, stake: Footprint) -> None:
-        tally, is_tight = self.values[node.evidence.variable], False
-        assert isinstance(tally, Tally)
+        tally, is_tight, support = self.tally(node.evidence), False, NOTHING
         self.spend_effort(len(tally.taint.ranges) // 16)
         past = Footprint.union(tally.taint, value.reach, stake, *(taint for taint, _ in self.guards))
         if isinstance(value, Number):
             flaw = self.trials.flaw(node, value, stake, tally, self.guards)
             if value.share is not None:
-                past |= value.share.support
+                support = value.share.support
                 is_tight = value.share.tight and value.share.weight.high <= 2 - FULL_WEIGHT
         else:
             flaw = search.flaw(self.trials, node, value, tally, self.guards)
-        self.observations.append(Observation(node, flaw, is_tight))
+        drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))
+        self.observations.append(
+            Observation(node, flaw, is_tight, drawn, premises, self._ahead(tally, support))
+        )
         if flaw is not None and not self.summarising:
             self.confirmed.add(node.evidence)
         made = tally.made
         made = Number(
             form=made.form + ONE, taint=made.taint, known=None if made.known is None else made.known + 1
         )
-        self.values[node.evidence.variable] = evolve(tally, made=made, taint=past)
+        self.values[node.evidence.variable] = evolve(tally, made=made, taint=past | support)
         self.events.append(Spend({node.evidence: ONE}))
+
+    def _ahead(self, tally: Tally, support: Footprint) -> frozenset[ir.EvidenceDeclaration]:
+        self.taints_at_moment.setdefault(tally.declaration, tally.taint)
+        return frozenset(
+            other
+            for other in self.program.evidence
+            if other.kind.has_wealth
+            and self.taints_at_moment.get(other, self.tally(other).taint).shared(support | WHOLE_POOL)
+            is not None
+        )
 
     def _if(self, node: ir.If) -> None:
         if node not in self._hoisted:
             self._hoisted[node] = hoisted(node)
         if (rewritten := self._hoisted[node]) is not None:
             return self.block(rewritten)
-        condition = self.number(node.condition)
+        condition = self._condition(node.condition)
         before = {variable: self.values[variable] for variable in node.usage.writes}
 
         def side(block: ir.Block) -> dict[ir.Variable, Value]:
             self.values.update(before)
             self.block(block)
+            if condition.known is None:
+                self.new_moment()
             return {variable: self.values[variable] for variable in before}
 
         if condition.known is not None:
             self.values.update(side(node.then if condition.known else node.otherwise))
             return None
+        self.new_moment()
         then, otherwise = self._both(
             condition, node.condition.span, lambda: side(node.then), lambda: side(node.otherwise)
         )
@@ -146,9 +165,13 @@ class Walker(Walk):
     def _both(self, condition: Number, span: Span, *sides: Callable[[], Any]) -> list[Any]:
         outer, results, outlines = self.events, [], []
         self.guards.append((condition.taint, span))
-        for side in sides:
+        for side, premise in zip(
+            sides, (condition.premise, condition.premise and condition.premise.negated()), strict=True
+        ):
             self.events = []
+            self.premises.append(premise)
             results.append(side())
+            self.premises.pop()
             outlines.append(self.events)
         self.guards.pop()
         self.events = outer
@@ -166,7 +189,24 @@ class Walker(Walk):
         assert isinstance(value, Number)
         return value
 
+    def _condition(self, node: ir.Expression) -> Number:
+        """A bool, with its premise where the script has more than one evidence to share α out among."""
+        number = self.number(node)
+        if len(self.program.evidence) < 2 or number.known is not None or number.premise:
+            return number
+        premise = premise_of(node, self.fixed)
+        if premise and self.deciding:
+            premise = evolve(premise, only_for=self.decided_by)
+        return evolve(number, premise=premise)
+
     def value(self, node: ir.Expression) -> Value:
+        value = self._value(node)
+        share = value.share if isinstance(value, Number) else None
+        if share and share.weight.is_constant and FULL_WEIGHT <= share.weight.offset <= 2 - FULL_WEIGHT:
+            self.full_shares.add(node)
+        return value
+
+    def _value(self, node: ir.Expression) -> Value:
         match node:
             case ir.Load():
                 return self.values[node.variable]
@@ -181,7 +221,7 @@ class Walker(Walk):
             case ir.Round():
                 return self._round(node)
             case ir.Choice():
-                condition = self.number(node.condition)
+                condition = self._condition(node.condition)
                 return self._choose(
                     node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
                 )
@@ -219,9 +259,9 @@ class Walker(Walk):
         return merged(condition, then, otherwise, node.type, node.span)
 
     def _logic(self, node: ir.Logic) -> Value:
-        result = self.number(node.operands[0])
+        result = self._condition(node.operands[0])
         for operand in node.operands[1:]:
-            rest, settled = partial(self.value, operand), known_number(node.operator == "or")
+            rest, settled = partial(self._condition, operand), known_number(node.operator == "or")
             sides = (lambda settled=settled: settled, rest)
             chosen = self._choose(node, result, *(sides if node.operator == "or" else sides[::-1]))
             assert isinstance(chosen, Number)
@@ -230,6 +270,8 @@ class Walker(Walk):
 
     def _comprehension(self, node: ir.Comprehension) -> Value:
         source, built = self.value(node.source), ir.Variable("", -1, node.type, node.span)
+        if isinstance(source, Many) and self._goes_over_holdout(node, source):
+            return self._over_holdout(node, source)
         self.values[built] = Items(items=())
 
         def add_one() -> None:
@@ -242,6 +284,23 @@ class Walker(Walk):
             self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
         )
         return self._paid(self.values.pop(built))
+
+    def _goes_over_holdout(self, node: ir.Comprehension, source: Many) -> bool:
+        # In two nested walks, or with two lists of predictions, two points would be taken for the same.
+        is_raw = source.probe is not None and source.probe.second is None
+        is_simple = node.element.usage.is_quiet and not (is_raw or self._point_by_point)
+        return not self.program.claim.scope.draws_rows and source.is_by_point and is_simple
+
+    def _over_holdout(self, node: ir.Comprehension, source: Many) -> Value:
+        """Maps the element over the whole list at once, as an operator would be."""
+        self.values[node.variable] = sequences.point_by_point(source, node.variable.type, node.span)
+        self._point_by_point = True
+        item = self.value(node.element)
+        self._point_by_point = False
+        if isinstance(item, Number):
+            is_own = item.if_moved and source.if_moved and item.if_moved.is_like(source.if_moved)
+            item = evolve(item, probe=None, if_moved=item.if_moved if is_own else None)
+        return sequences.list_of_each(item, source.length, source.taint, over_holdout=True)
 
     def _round(self, node: ir.Round) -> Value:
         parts: dict[str, Any] = {}

@@ -1,16 +1,14 @@
-"""Rules for lists, rows, seeds and coins."""
+"""Rules for lists and rows."""
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import Any
 
 from attrs import evolve
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Reason
-from bbdsl.proof.flow import arithmetic, search, selections, sequences
-from bbdsl.proof.flow.alpha_budget import UNBACKED, Toss, backed_by
+from bbdsl.proof.flow import search, selections, sequences
 from bbdsl.proof.flow.events import Spend
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.generalisation import of_constant
@@ -145,22 +143,3 @@ def _make_rows(walk: Walk, node: ir.Call, *arguments: Any) -> Value:
 @rule("labels", "column", "text_column")
 def _read_column(walk: Walk, node: ir.Call, rows: Selection, *rest: Value) -> Value:
     return Many(length=rows.length, each=Sketch(reach([rows, *rest])), taint=rows.taint)
-
-
-@rule("fresh_seed", "uniform")
-def _seed(walk: Walk, node: ir.Call) -> Value:
-    return walk.fresh_seed(walk.addresses.one(Drawn.SEED, node.span))
-
-
-@rule("coin")
-def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
-    if chance.known is None or not 0 <= chance.known <= 1:
-        return arithmetic.flag(chance)
-    # One toss in a summarised loop stands for many, so it cannot be charged as one.
-    walk.is_loose |= bool(walk.summarising)
-    toss = Toss(exact_chance(node.arguments[0], chance.known))
-    return arithmetic.flag(chance, backing=UNBACKED if walk.summarising else backed_by(toss))
-
-
-def exact_chance(node: ir.Expression, value: float) -> Fraction:
-    return Fraction(node.exact) if isinstance(node, ir.Constant) else Fraction(repr(float(value)))

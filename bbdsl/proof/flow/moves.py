@@ -1,0 +1,74 @@
+"""Functions of a distance. Each is computed once more, on the range that the distance has after a move.
+
+A number that is never negative, and is at least w wherever its point moved, is at least w times the
+indicator of a move. That one rule covers every function whose bounds the arithmetic can follow.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from attrs import evolve
+
+from bbdsl.claims.claim import Claim
+from bbdsl.diagnostics import Span
+from bbdsl.proof.flow import arithmetic, pairs
+from bbdsl.proof.flow.linear import Linear
+from bbdsl.proof.flow.values import IfMoved, Number, Probe, Share
+
+# A measure without an ε gives distances of 0 or far more than this.
+_FAR = 1e50
+
+
+def largest_still(claim: Claim) -> float:
+    """Every move has a distance above this."""
+    return claim.epsilon if claim.measure.has_epsilon else max(claim.epsilon, _FAR)
+
+
+def measuring(number: Number, probe: Probe, claim: Claim, span: Span) -> Number:
+    """The number as a pair's distance, or as the difference of its predictions."""
+    least = math.nextafter(largest_still(claim), math.inf)
+    ranges = [(least, math.inf)] if probe.absolute else [(least, math.inf), (-math.inf, -least)]
+    cases = tuple(Number(form=Linear.unknown(low, high)) for low, high in ranges)
+    return _with_shares(evolve(number, probe=probe), IfMoved(probe, cases, claim, span))
+
+
+def followed(result: Number, operation: Callable[..., Number], operands: Sequence[Number]) -> Number:
+    """The result of the operation, with what it comes to after a move."""
+    leading = next((operand.if_moved for operand in operands if operand.if_moved), None)
+    if leading is None:
+        return result
+    columns = [
+        x.if_moved.cases if x.if_moved and x.if_moved.is_like(leading) else [x] * len(leading.cases)
+        for x in operands
+    ]
+    return _with_shares(result, evolve(leading, cases=tuple(map(operation, *columns))))
+
+
+def of_greatest(result: Number, items: IfMoved) -> Number:
+    """The greatest of a list is at least the item of whichever point moved."""
+    cases = tuple(Number(form=Linear.unknown(case.low)) for case in items.cases)
+    return _with_shares(result, evolve(items, cases=cases))
+
+
+def _with_shares(number: Number, moved: IfMoved) -> Number:
+    number = evolve(number, if_moved=moved)
+    rise = min(case.low for case in moved.cases) if number.low >= 0 else 0
+    fall = 1 - max(case.high for case in moved.cases) if number.high <= 1 else 0
+    if max(rise, fall) < arithmetic.TINY:
+        return number
+    probe = moved.probe
+    assert probe.second is not None
+    pair = pairs.pair_share(probe.first, probe.second, probe.points, moved.claim, moved.span)
+    if not isinstance(pair, Share):
+        return evolve(number, flaw=number.flaw or pair)
+    share = arithmetic.best([number.share, _weighted(pair, rise)])
+    return evolve(number, share=share, opposite=arithmetic.best([number.opposite, _weighted(pair, fall)]))
+
+
+def _weighted(pair: Share, weight: Fraction | float) -> Share | None:
+    if weight < arithmetic.TINY:
+        return None
+    return evolve(pair, weight=Linear(min(weight, 10**50)), tight=False)

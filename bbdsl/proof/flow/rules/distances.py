@@ -1,0 +1,133 @@
+"""How two predictions become a pair's distance, and a distance becomes a move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from bbdsl.checker import program as ir
+from bbdsl.diagnostics.flaws import Fault, Flaw
+from bbdsl.proof.flow import arithmetic, moves, pairs, sequences
+from bbdsl.proof.flow.footprint import Footprint
+from bbdsl.proof.flow.linear import ONE, Linear
+from bbdsl.proof.flow.rules.registry import reach, rule
+from bbdsl.proof.flow.values import Fit, Many, Number, Probe, Share, Sketch, Value, depending_on, known_number
+from bbdsl.proof.flow.walk import Walk
+
+
+@rule("unstable")
+def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
+    if not (isinstance(a, Fit) and isinstance(b, Fit)):
+        walk.comparisons.other_sites.add(node)
+        walk.comparisons.lost_track = True
+        return Number(form=Linear.unknown(0, 1), taint=reach([a, b]))
+    claim, probe = walk.program.claim, Probe(a, depending_on(a.points, b.points.taint), b)
+    # Asked twice of the same two rounds, it is the same number.
+    rounds = frozenset([a.identity, b.identity]) if claim.measure.symmetric else (a.identity, b.identity)
+    form = walk.measures.setdefault(rounds, Linear.unknown(0, 1, whole=probe.points.length.high <= 1))
+    result = _share_moved(walk, node, probe, form)
+    if flaw := _different_points(node, a, b):
+        result = evolve(result, share=None, flaw=result.flaw or flaw)
+    walk.comparisons.record(node, probe, (claim.epsilon, True), result, walk.trials)
+    return result
+
+
+@rule("distances")
+def _distances(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
+    claim, taint = walk.program.claim, reach([a, b])
+    flaw = _different_points(node, a, b) if isinstance(a, Fit) and isinstance(b, Fit) else None
+    if flaw or not (isinstance(a, Fit) and isinstance(b, Fit)):
+        walk.comparisons.lost_track = True
+        note(walk, node, None)
+        return Many(length=Linear.count(), each=Sketch(taint, low=0, flaw=flaw), taint=taint)
+    probe = Probe(a, depending_on(a.points, b.points.taint | a.taint | b.taint), b, absolute=True)
+    note(walk, node, probe)
+    # A measure that is not pointwise looks at some of the points, as many in every run.
+    length = probe.points.length if claim.measure.pointwise else Linear.count(1, probe.points.length.high)
+    distance = moves.measuring(Number(form=Linear.unknown(0), taint=taint), probe, claim, node.span)
+    return sequences.list_of_each(distance, length, probe.points.taint, not claim.scope.draws_rows)
+
+
+def _different_points(node: ir.Call, a: Fit, b: Fit) -> Flaw | None:
+    if a.points.pieces == b.points.pieces:
+        return None
+    first, second = (fit.spans.get("eval", node.span) for fit in (a, b))
+    return Flaw.of(Fault.DIFFERENT_POINTS, second, other=first)
+
+
+def _share_moved(walk: Walk, node: ir.Call, probe: Probe, form: Linear) -> Number:
+    assert probe.second is not None
+    share = pairs.pair_share(probe.first, probe.second, probe.points, walk.program.claim, node.span)
+    number = Number(form=form, taint=reach([probe.first, probe.second, probe.points]))
+    return evolve(number, share=share) if isinstance(share, Share) else evolve(number, flaw=share)
+
+
+def note(walk: Walk, node: ir.Call, probe: Probe | None) -> None:
+    """Tells the exact analysis whether this call gives one distance that is the largest of a clean pair."""
+    if probe and probe.absolute and not probe.loosened and (probe.pooled or probe.points.length == ONE):
+        moved = _share_moved(walk, node, probe, Linear.count(0, 1))
+        if moved.share:
+            walk.comparisons.record_distance(node, probe, moved, walk.trials)
+            return
+    walk.comparisons.other_distance_sites.add(node)
+
+
+def subtracted(walk: Walk, node: ir.Call, a: Number, b: Number, result: Number) -> Number:
+    difference = _difference(walk, node, a, b)
+    if not isinstance(difference, Probe):
+        return evolve(result, flaw=difference) if difference else result
+    result = evolve(result, taint=_taint_of_difference(difference, a, b))
+    return moves.measuring(result, difference, walk.program.claim, node.span)
+
+
+def _difference(walk: Walk, node: ir.Call, a: Number, b: Number) -> Probe | Flaw | None:
+    """The two as a pair's outputs, if each is a prediction and their difference is the claim's distance."""
+    left, right, measure = a.probe, b.probe, walk.program.claim.measure
+    if not (left and right) or left.second or right.second:
+        return None
+    if not measure.is_difference:
+        return Flaw.of(Fault.NOT_THE_MEASURE, node.span, measure=str(measure))
+    if left.points.pieces != right.points.pieces:
+        return Flaw.of(Fault.DIFFERENT_POINTS, node.arguments[1].span, other=node.arguments[0].span)
+    return Probe(left.first, depending_on(left.points, right.points.taint), right.first)
+
+
+def _taint_of_difference(difference: Probe, a: Number, b: Number) -> Footprint:
+    """A prediction may tell which classes the whole table holds. The difference of two does not."""
+    assert difference.second is not None
+    own = reach([difference.first, difference.second, difference.points])
+    return own | (a.taint | b.taint).without_whole_pool()
+
+
+def compared(walk: Walk, node: ir.Call, both_ways: Sequence[tuple[Number, Number, str]]) -> Number | None:
+    """The comparison, if it sets a distance against a threshold, or asks whether two predictions differ."""
+    for distance, limit, operator in both_ways:
+        probe = distance.probe
+        if probe and probe.absolute and operator != "==" and (operator != "!=" or limit.known == 0):
+            return _moved(walk, node, probe, limit, operator, distance.taint)
+    a, b, operator = both_ways[0]
+    difference = _difference(walk, node, a, b) if operator in ("==", "!=") else None
+    if not isinstance(difference, Probe):
+        return None
+    taint = _taint_of_difference(difference, a, b)
+    return _moved(walk, node, difference, known_number(0), "!=" if operator == "!=" else "<=", taint)
+
+
+def _moved(walk: Walk, node: ir.Call, probe: Probe, limit: Number, operator: str, taint: Footprint) -> Number:
+    """A distance set against a threshold. One that is at most ε is never smaller than `unstable`."""
+    claim, strict = walk.program.claim, operator in (">", "<=", "!=")
+    moved = _share_moved(walk, node, probe, Linear.count(0, 1))
+    is_exact = strict and limit.known == claim.epsilon and not (probe.loosened or probe.pooled)
+    share = moved.share and evolve(moved.share, tight=is_exact)
+    moved = evolve(moved, taint=moved.taint | limit.taint | taint, share=share)
+    if limit.high > moves.largest_still(claim):
+        moved = evolve(moved, share=None, flaw=Flaw(Fault.HIGH_THRESHOLD, node.span))
+    elif node.elementwise and operator not in ("<", "<="):
+        moved = evolve(moved, probe=evolve(probe, absolute=False, thresholded=True))
+    if probe.loosened:
+        walk.comparisons.other_sites.add(node)
+    else:
+        threshold = None if limit.known is None else (limit.known, strict)
+        walk.comparisons.record(node, probe, threshold, moved, walk.trials)
+    return arithmetic.invert(moved) if operator in ("<", "<=") else moved

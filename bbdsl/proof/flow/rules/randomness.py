@@ -1,0 +1,51 @@
+"""Rules for seeds and coins."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from attrs import evolve
+
+from bbdsl.checker import program as ir
+from bbdsl.proof.flow import arithmetic
+from bbdsl.proof.flow.alpha_budget import UNBACKED, Toss, backed_by
+from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
+from bbdsl.proof.flow.linear import ONE
+from bbdsl.proof.flow.rules.registry import rule
+from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Seed, Share, Value
+from bbdsl.proof.flow.walk import Walk
+
+
+@rule("fresh_seed", "uniform")
+def _seed(walk: Walk, node: ir.Call) -> Value:
+    return walk.fresh_seed(walk.addresses.one(Drawn.SEED, node.span))
+
+
+@rule("coin")
+def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
+    if chance.known is None or not 0 <= chance.known <= 1:
+        return arithmetic.flag(chance, share=_rounded(chance.share), opposite=_rounded(chance.opposite))
+    # One toss in a summarised loop stands for many, so it cannot be charged as one.
+    walk.is_loose |= bool(walk.summarising)
+    toss = Toss(exact_chance(node.arguments[0], chance.known))
+    return arithmetic.flag(chance, backing=UNBACKED if walk.summarising else backed_by(toss))
+
+
+def rounded_by_draw(result: Number, draw: Seed, chance: Number, true_if_below: bool) -> Number:
+    """`uniform() < chance` is a coin, if the chance knows nothing of the draw."""
+    if draw.support.shared(chance.taint) is not None or not (chance.share or chance.opposite):
+        return result
+    below, above = (_rounded(share, draw.support, draw.choice) for share in (chance.share, chance.opposite))
+    share, opposite = (below, above) if true_if_below else (above, below)
+    return evolve(result, share=share or result.share, opposite=opposite or result.opposite)
+
+
+def _rounded(share: Share | None, draw: Footprint = NOTHING, choice: Footprint = NOTHING) -> Share | None:
+    """A coin whose chance is at least a share Z is at least a coin with the chance Z, which has Z's mean."""
+    if share is None or share.weight.low < FULL_WEIGHT or share.support.shared(draw) is not None:
+        return None
+    return Share(ONE, share.support | draw, share.design | choice, random=True, listed=share.listed)
+
+
+def exact_chance(node: ir.Expression, value: float) -> Fraction:
+    return Fraction(node.exact) if isinstance(node, ir.Constant) else Fraction(repr(float(value)))
