@@ -212,7 +212,7 @@ class Attempt:
             return SEED
         if not node.arguments:
             return Sized(claim.n if node.type == types.ROWS else holdout)
-        varies = (1 if claim.change.needs_groups else claim.refit_rows) != claim.refit_rows
+        varies = claim.change.fewest_rows(claim.extent) != claim.refit_rows
         return AtMost(claim.refit_rows) if varies else Sized(claim.refit_rows)
 
     def _call(self, node: ir.Call, arguments: list[Any]) -> Any:

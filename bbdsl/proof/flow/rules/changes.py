@@ -50,7 +50,7 @@ def _change(walk: Walk, node: ir.Call, of: Value) -> Value:
     if not isinstance(of, Fit):
         return Value(taint=of.reach | address)
     seed = walk.fresh_seed(address) if claim.change.reseeds else depending_on(of.seed, of.taint)
-    size = Linear.count((1 if claim.change.needs_groups else claim.refit_rows), claim.refit_rows)
+    size = Linear.count(claim.change.fewest_rows(claim.extent), claim.refit_rows)
     if claim.scope.draws_rows and not listed and of.data.length == Linear(claim.n):
         return Change(data=selections.sliced(of.data, ZERO, size, of.taint), seed=seed)
     if selections.role_of(of.data) != TABLE:
