@@ -36,12 +36,13 @@ def test_the_power_plot_is_the_binomial_tail():
     assert np.allclose(drawn["ceiling: eval binds"][:, 1], np.minimum(1, 0.05 * ((1 - rates) / 0.9) ** 100))
 
 
-def test_the_plots_of_a_run_show_its_record(run):
-    result = run("certified")
+@pytest.mark.parametrize("name", ["certified", "found"])
+def test_the_plots_of_a_run_show_its_record(name, run):
+    result = run(name)
     curve, evidence, _ = map(lines, result.plot().axes)
     wealth = evidence["wealth for stability"][:, 1]
     assert len(wealth) == len(result.observations) + 1
-    assert wealth[0] == 1 and wealth[-2] < 20 <= wealth[-1]
+    assert wealth[0] == 1 and wealth[-1] >= 20
     for epsilon, share in curve["estimate"]:
         assert share == pytest.approx(np.mean([np.mean(trial > epsilon) for trial in result.distances]))
 

@@ -24,7 +24,7 @@ def fit(X, y, seed):
     return lambda X: X["a"]
 """
 BROWSER_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --window-size=1000,1000"""
+--disable-component-update --disable-sync --window-size=1000,1200"""
 CERTIFY = "certify --algorithm model.py:fit --data t.csv --target y -n 5 --epsilon 1 --delta 0.3 --jobs 1"
 
 

@@ -192,7 +192,7 @@ def script_section(analysis: Analysis, values: Mapping[str, object]) -> Section:
 
 def script_blocks(source: str, values: Mapping[str, object]) -> list[Block]:
     header = "; ".join(f"{name} = {_brief(value)}" for name, value in values.items())
-    lead = "The script is shown as it was hashed. These values were in force, over any in its text"
+    lead = "The script is shown as it was hashed. These values replace any in its text"
     return [Text(Verbatim(header and f"{lead}: {header}."), aside=True), Code(source, script=True)]
 
 

@@ -33,7 +33,8 @@ def _chart(result: RunResult, declared: EvidenceDeclaration, title: str) -> Char
     name = declared.variable.name
     state, recorded = result.judgement.states[name], result.record.observations[name]
     # Where ε was found, the trials were judged again at that ε.
-    values = result.observations if declared == result.evidence else [trial.value for trial in recorded]
+    is_judged = result.evidence is not None and result.evidence.variable.name == name
+    values = result.observations if is_judged else [trial.value for trial in recorded]
     ending = "rejected" if state.rejects else "did not reject"
     caption = (
         f"The evidence `{name}` {declared.kind.rule} It took {state.count:,} of "

@@ -14,7 +14,7 @@ from bbdsl.results.run import RunResult
 from bbdsl.results.table import TableFindings
 from bbdsl.stats.bounds import shares
 from bbdsl.views.document import KeyFigures, Section, Table, Text, Verbatim
-from bbdsl.views.documents.holdout_charts import score_name
+from bbdsl.views.documents.holdout_charts import score_name, vector_ranges
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +42,18 @@ def points_section(table: TableFindings) -> Section:
     if table.facts.output != "labels":
         note = f"The first figures are the {score_name(table)}: in the full fit, and over all fits. {note}"
     return Section("The points that move most", [_table(["Point"], top, note, "Full fit")], estimate=True)
+
+
+def entries_section(table: TableFindings) -> Section:
+    """For a model's own vector, which has entries in place of points."""
+    import pandas as pd
+
+    full, low, high = vector_ranges(table)
+    entries = pd.DataFrame({"prediction": full, "low": low, "high": high})
+    entries["largest_move"] = np.maximum(high - full, full - low)
+    note = "Entries are counted from 0. The least and the greatest are over all fits."
+    shown = _table(["Entry"], _moving_most(entries, "largest_move"), note, "Full fit")
+    return Section("The entries that move most", [shown], estimate=True)
 
 
 def segments_section(table: TableFindings) -> Section:
@@ -101,7 +113,8 @@ def holdout_data(result: RunResult, table: TableFindings) -> dict[str, object]:
 
 
 def _top_points(table: TableFindings) -> pd.DataFrame:
-    return _moving_most(table.points.iloc[: 0 if table.facts.output == "vector" else None], "largest_move")
+    points = table.points.head(0) if table.facts.output == "vector" else table.points
+    return _moving_most(points, "largest_move")
 
 
 def _segments(table: TableFindings) -> pd.DataFrame | None:

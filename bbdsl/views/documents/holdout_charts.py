@@ -30,12 +30,17 @@ def score_name(table: TableFindings) -> str:
     return f"probability of {classes[1]!r}" if len(classes) == 2 else "probability of the second class"
 
 
+def vector_ranges(table: TableFindings) -> tuple[Numbers, Numbers, Numbers]:
+    """Each entry of a model's own vector in the full fit, and its least and greatest over all fits."""
+    shipped = table.shipped
+    return np.ravel(shipped.predictions[0]), np.ravel(shipped.low[0]), np.ravel(shipped.high[0])
+
+
 def ranges_chart(table: TableFindings) -> Chart:
     title, measure = "The range of each prediction", table.claim.measure
     if table.facts.output == "vector":
         title, thing, name = "The range of each entry", "entry", "entry"
-        shipped = table.shipped
-        full, low, high = (np.ravel(array[0]) for array in (shipped.predictions, shipped.low, shipped.high))
+        full, low, high = vector_ranges(table)
     else:
         thing, name = "holdout point", score_name(table)
         full, low, high = table.scores

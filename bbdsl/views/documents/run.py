@@ -67,7 +67,7 @@ def _body(result: RunResult) -> Iterator[Block]:
     title = "What is claimed" if result.certified else "What a certificate would have claimed"
     yield claims.meaning(title, claim, result.certificate.assumptions, is_exact(result), output)
     if table:
-        yield holdout.points_section(table)
+        yield holdout.entries_section(table) if output == "vector" else holdout.points_section(table)
         yield holdout.segments_section(table)
         yield holdout.groups_section(result)
         yield holdout.accuracy_section(table)
