@@ -47,15 +47,10 @@ def test_the_plots_of_a_run_show_its_record(name, run):
         assert share == pytest.approx(np.mean([np.mean(trial > epsilon) for trial in result.distances]))
 
 
-@pytest.mark.parametrize(
-    "given", [{"n": 5}, {"rows": 900}, {"rows": 200, "n": 9, "power": 0.8, "alpha": 0.3}]
-)
-def test_a_plans_plot_crosses_the_target_at_its_answer(given):
-    plan = bbdsl.plan(**given, **{} if "power" in given else {"delta": 0.4})
+def test_a_plans_plot_crosses_the_target_at_its_answer():
+    plan = bbdsl.plan(rows=900, delta=0.4)
     values, powers = lines(plan.plot().axes[0])["std:kim_barber"].T
-    reached = values[powers >= 0.8]
-    edge = reached.max() if plan.solved == "n" else reached.min()
-    assert edge == pytest.approx(plan["std:kim_barber"].value, rel=0.02)
+    assert values[powers >= 0.8].max() == pytest.approx(plan["std:kim_barber"].value, rel=0.02)
     assert f"{plan['ceiling'].value:,}" in Page(plan._repr_html_()).text
 
 

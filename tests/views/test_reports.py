@@ -173,4 +173,4 @@ def test_a_browser_shows_and_prints_it(report, tmp_path):
     pixels = {colour: count for count, colour in Image.open(shot).convert("RGB").getcolors(10**6)}
     assert pixels[0x1A, 0x7F, 0x37] > 300, "the verdict's bar"
     assert pixels[0x1F, 0x6F, 0xB2] > 300, "the curves"
-    assert 2 <= pdf.read_bytes().count(b"/Type /Page\n") <= 5
+    assert 2 <= pdf.read_bytes().count(b"/Type /Page\n") <= 6

@@ -151,10 +151,7 @@ def _ceiling_facts(power: Power) -> Iterator[tuple[str, str]]:
         yield "  any test", f"≤ {limit.ceiling:.4g} with as many refits as this script can make"
         if power.fewest_refits:
             still, usual = power.fewest_refits
-            yield (
-                "",
-                f"any test needs {still:,} refits where nothing moves, and {usual:,} for power 0.8 at this δ*",
-            )
+            yield "", f"none can do with under {still:,} refits, or under {usual:,} for power 0.8 at this δ*"
     elif limit.ceiling < 1:
         terms = ", ".join(f"{name} {term:.4g}" for name, term in limit.terms.items())
         yield "  any test", f"≤ {limit.ceiling:.4g} (Theorem {limit.theorem}: α × the least of {terms})"

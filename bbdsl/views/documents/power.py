@@ -20,7 +20,7 @@ _TERMS = {
     "eval": "all rows, in training or as evaluation points",
 }
 # Each of these is a simulation.
-_ESTIMATED_POINTS = 9
+_ESTIMATED_POINTS = 7
 
 
 def power_section(analysis: Analysis) -> Section:
