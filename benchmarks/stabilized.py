@@ -1,6 +1,7 @@
 """What stability by construction costs around default LightGBM, in accuracy and in processor time.
 
-Usage: python benchmarks/stabilized.py FOLDER, where FOLDER holds adult.csv.gz, casp.csv.gz and krkopt.csv.gz.
+Usage: python benchmarks/stabilized.py FOLDER [TABLE ...]
+FOLDER holds adult.csv.gz, casp.csv.gz and krkopt.csv.gz, from the UCI repository.
 """
 
 import sys
@@ -19,39 +20,47 @@ from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegresso
 from bbdsl.stats.ensemble_bound import Layout
 
 HELD_OUT = 2_000
-# Each table's target and score, and the bounds of a target that is a number.
+# Each table's target and score, the bounds of a target that is a number, and how many splits are tried.
 TABLES = {
-    "adult": ("income", "roc_auc", None),
-    "casp": ("RMSD", "r2", (0, 21)),
-    "krkopt": ("depth", "accuracy", None),
+    "adult": ("income", "roc_auc", None, 5),
+    "casp": ("RMSD", "r2", (0, 21), 1),
+    "krkopt": ("depth", "accuracy", None, 1),
 }
 
 
 def compare(folder, name):
-    target, scoring, bounds = TABLES[name]
+    target, scoring, bounds, splits = TABLES[name]
     X = pd.read_csv(folder / f"{name}.csv.gz")
     y = X.pop(target)
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-    X, X_test, y, y_test = train_test_split(X, y, test_size=HELD_OUT, random_state=0)
     base = (LGBMRegressor if bounds else LGBMClassifier)(n_jobs=1, verbose=-1)
-    models = {"alone": base}
+    alone = np.array([trial(base, X, y, scoring, split) for split in range(splits)])
+    print(f"{name}, {len(X) - HELD_OUT:,} rows, alone: {summary(alone, scoring)}", flush=True)
     for delta in (0, 0.1):
+        # By default ε is a twentieth of the range.
         if bounds:
-            model = StabilizedRegressor(
-                base, epsilon=0.05 * (bounds[1] - bounds[0]), bounds=bounds, delta=delta
-            )
+            model = StabilizedRegressor(base, bounds=bounds, delta=delta)
         else:
-            model = StabilizedClassifier(base, epsilon=0.05, delta=delta)
-        models[f"δ = {delta}"] = model
-    for label, model in models.items():
-        _, fitting = timed(model.fit, X, y)
-        score, predicting = timed(get_scorer(scoring), model, X_test, y_test)
-        layout = f"{model.repeats_} × {model.parts_}" if model is not base else "1"
+            model = StabilizedClassifier(base, delta=delta)
+        trials = np.array([trial(model, X, y, scoring, split) for split in range(splits)])
+        losses = alone[:, 0] - trials[:, 0]
         print(
-            f"| {name}, {len(X):,} rows | {label} | {layout} | {scoring} {score:.4f} | {fitting:.1f} s | "
-            f"{predicting:.2f} s |",
+            f"  δ = {delta}, {model.repeats_} × {model.parts_} models: {summary(trials, scoring)}, "
+            f"loss {losses.mean():.4f} ({losses.min():.4f} to {losses.max():.4f})",
             flush=True,
         )
+
+
+def trial(model, X, y, scoring, split):
+    X, X_test, y, y_test = train_test_split(X, y, test_size=HELD_OUT, random_state=split)
+    _, fitting = timed(model.fit, X, y)
+    score, predicting = timed(get_scorer(scoring), model, X_test, y_test)
+    return score, fitting, predicting
+
+
+def summary(trials, scoring):
+    score, fitting, predicting = trials.mean(axis=0)
+    return f"{scoring} {score:.4f}, fit {fitting:.1f} s, predict {predicting:.2f} s"
 
 
 def time_dealing():
@@ -59,9 +68,7 @@ def time_dealing():
     for rows in (100_000, 1_000_000):
         numbers = random.normal(size=(rows, 50))
         words = np.array([f"word {number}" for number in range(1000)], object)
-        mixed = pd.DataFrame(numbers[:, :6]).join(
-            pd.DataFrame(random.choice(words, (rows, 8))), rsuffix="text"
-        )
+        mixed = pd.DataFrame(dict(enumerate([*numbers.T[:6], *random.choice(words, (8, rows))])))
         for label, table in (("50 numbers", numbers), ("6 numbers and 8 texts", mixed)):
             digests, hashing = timed(row_digests, [table], rows, 0)
             _, dealing = timed(list, deal(digests, Layout(20)))
@@ -76,8 +83,8 @@ def timed(function, *arguments):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     time_dealing()
-    for name in TABLES:
+    for name in sys.argv[2:] or TABLES:
         compare(Path(sys.argv[1]), name)

@@ -109,10 +109,11 @@ def _blamed(what: str) -> Iterator[None]:
     """Nothing stands in for a model that fails, since that would hide a fault behind a stable constant."""
     try:
         yield
+    except FitError as error:
+        raise PartError(f"The estimator {what}. {error}") from error
     except (Exception, SystemExit) as error:
-        cause = str(error) if isinstance(error, FitError) else explain(error)
         raise PartError(
-            f"The estimator {what}. {cause}\nIf it needs more rows, a larger epsilon gives larger parts."
+            f"The estimator {what}. {explain(error)}\nIf it needs more rows, raise epsilon for larger parts."
         ) from error
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, is_regressor
 from sklearn.utils import Tags, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -46,7 +46,11 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         if hasattr(self, "certificate_"):
             del self.certificate_
         validate_data(self, X, y, skip_check_array=True)
-        table = Table.of(X, self._targets(y), sample_weight)
+        try:
+            targets = self._targets(y)
+        except (TypeError, ValueError) as error:
+            raise StabilizeError(f"A {type(self).__name__} cannot use this target. {error}") from error
+        table = Table.of(X, targets, sample_weight)
         task = self._task_for(table.y)
         seed, seed_was_drawn = seed_of(self.random_state)
         low, high = task.bounds
@@ -153,17 +157,19 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
     def _targets(self, y: Any) -> NDArray[Any]:
         labels = np.asarray(y)
         if labels.ndim == 2 and labels.shape[1] > 1:
-            raise StabilizeError(
+            raise ValueError(
                 f"y has {labels.shape[1]:,} columns. Stabilize each with "
                 "MultiOutputClassifier(StabilizedClassifier(...))."
             )
         labels = column_or_1d(labels, warn=True)
         if pd.isna(labels).any():
-            raise StabilizeError("y has missing labels (NaN or None). Leave those rows out.")
+            raise ValueError("y has missing labels (NaN or None). Leave those rows out.")
         check_classification_targets(labels)
         return labels
 
     def _task_for(self, y: NDArray[Any]) -> Task:
+        if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
+            raise StabilizeError(f"{type(self.estimator).__name__} is a regressor. Use StabilizedRegressor.")
         held = np.sort(pd.unique(y))
         self.classes_ = held if self.classes is None else np.unique(self.classes)
         if strays := sorted(set(held.tolist()) - set(self.classes_.tolist())):

@@ -21,6 +21,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBClassifier
 
@@ -215,6 +216,24 @@ def test_a_failure_on_a_part_names_its_cause_and_leaves_no_certificate():
         model.set_params(parts=40).fit(X, VALUES)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "cause"),
+    [
+        (StabilizedClassifier(Ridge()), LABELS, "is a regressor"),
+        (StabilizedClassifier(LogisticRegression), LABELS, "must be an object"),
+        (StabilizedClassifier(SVC(kernel="precomputed")), LABELS, "precomputed kernel"),
+        (StabilizedClassifier(SVC()), VALUES, "continuous"),
+        (StabilizedClassifier(SVC()), X > 0, "MultiOutputClassifier"),
+        (StabilizedClassifier(SVC()), [None, *LABELS[1:]], "missing labels"),
+        (StabilizedClassifier(SVC(), classes=["yes", "maybe"]), LABELS, "holds 'no'"),
+        (StabilizedRegressor(Ridge(), bounds=(0, 1)), LABELS, "cannot use this target"),
+    ],
+)
+def test_an_estimator_or_a_target_of_the_wrong_kind_is_refused(model, y, cause):
+    with pytest.raises(bbdsl.RequestError, match=cause):
+        model.fit(X, y)
 
 
 @pytest.mark.parametrize(

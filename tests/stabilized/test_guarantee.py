@@ -1,9 +1,11 @@
 """Estimators built to move as far as they can, on the tables that are hardest for the guarantee."""
 
 import hashlib
+import pickle
 import random
 from typing import ClassVar
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -236,6 +238,23 @@ class Remembers(Chaos):
 def test_nothing_that_one_fit_leaves_reaches_another():
     model = StabilizedRegressor(Remembers(), parts=4, bounds=(0, 1))
     assert moves(model, TABLES["distinct rows"], np.arange(36.0), range(4)).max() <= 0.25
+
+
+ANSWERED = {}
+
+
+class CachesAnswers(Chaos):
+    def predict(self, X):
+        return ANSWERED.setdefault(X.tobytes(), super().predict(X))
+
+
+def test_no_model_answers_for_another_through_a_cache_even_after_pickling():
+    X, y = TABLES["distinct rows"], np.arange(36.0)
+    cached, plain = (
+        StabilizedRegressor(kind(), parts=4, bounds=(0, 1)).fit(X, y) for kind in (CachesAnswers, Chaos)
+    )
+    assert (cached.predict(X) == plain.predict(X)).all()
+    assert (pickle.loads(cloudpickle.dumps(cached)).predict(-X) == plain.predict(-X)).all()
 
 
 def test_a_model_that_writes_to_its_input_changes_no_other_answer():
