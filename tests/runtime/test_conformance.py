@@ -147,7 +147,7 @@ certify when e.rejects"""
     expected = run(body, None, TRANSPARENT, externs=externs)
     assert run(body, None, TRANSPARENT, externs=externs, journal=path, **backend) == expected
     assert replay_journal(path) == expected
-    assert len(set(expected.observations["e"].values)) == 8
+    assert len({observation.value for observation in expected.observations["e"]}) == 8
 
 
 def test_inputs_are_writable_copies_and_global_generators_are_seeded(backend):
