@@ -48,14 +48,12 @@ class Surroundings(NamedTuple):
 def keep(connection: Connection, last_words: Connection, caller_pid: int) -> None:
     """Serves one run after another. If a fitter dies, its exit status goes to `last_words`."""
     _settle_in(connection)
-    libraries: list[str] = []
+    libraries: list[str] | None = []
     with suppress(EOFError, OSError, psutil.Error):
         caller = psutil.Process(caller_pid)
-        while connection.poll(IDLE_SECONDS):
+        while libraries is not None and connection.poll(IDLE_SECONDS):
             connection.recv().enter()
-            for name in libraries:
-                with suppress(Exception):
-                    importlib.import_module(name)
+            _preload(libraries)
             receiver, sender = multiprocessing.Pipe(duplex=False)
             fitter = _context().Process(target=_fit, args=(connection, sender))
             fitter.start()
@@ -63,12 +61,23 @@ def keep(connection: Connection, last_words: Connection, caller_pid: int) -> Non
             while not wait([receiver, fitter.sentinel], _WATCH_SECONDS) and fitter.is_alive():
                 if not caller.is_running() or (os.getppid() != caller_pid and os.name == "posix"):
                     end_with_descendants(psutil.Process(fitter.pid))
-            libraries = receiver.recv() if receiver.poll() else []
+            libraries = receiver.recv() if receiver.poll() else None
             fitter.join()
-            if not libraries:
+            if libraries is None:
                 last_words.send(fitter.exitcode)
-                break
     os._exit(0)
+
+
+def _preload(libraries: list[str]) -> None:
+    if not libraries or sys.platform != "linux":
+        return
+    from bbdsl.algorithms.installed import is_library
+
+    for name in libraries:
+        with suppress(Exception):
+            importlib.import_module(name)
+            # The answer is cached, and takes reading the installers' records.
+            is_library(name)
 
 
 def _context() -> Any:
@@ -91,6 +100,7 @@ def _settle_in(connection: Connection) -> None:
 
 def _fit(connection: Connection, keeper: Connection) -> None:
     _settle_in(connection)
+    preloaded = set(sys.modules)
     if os.name == "posix":
         # A child that kept the pipe open would hide this process's death.
         os.register_at_fork(after_in_child=connection.close)
@@ -98,7 +108,7 @@ def _fit(connection: Connection, keeper: Connection) -> None:
 
     with suppress(EOFError, OSError):
         _serve(connection)
-        keeper.send([name for name in list(sys.modules) if is_library(name)])
+        keeper.send([name for name in list(sys.modules) if name not in preloaded and is_library(name)])
     end_descendants(psutil.Process())
     os._exit(0)
 
