@@ -1,6 +1,10 @@
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from bbdsl.algorithms.command import Command
 from bbdsl.errors import AlgorithmError, FitError
-from tests.algorithms.support import learner, predict, regression, rows
+from tests.algorithms.support import ROOT, learner, predict, regression, rows
 
 
 def python(code, *arguments, **options):
@@ -99,3 +103,39 @@ def test_bad_commands():
             make()
     with pytest.raises(AlgorithmError, match="not found"):
         learner(Command(["no-such-program-here"]))
+
+
+VICTIM = """
+import sys
+from bbdsl.algorithms.command import Command
+from tests.algorithms.support import learner, predict
+predict(learner(Command(["sh", "-c", 'sleep 60 & echo $$ $! > "$0.new"; mv "$0.new" "$0"; wait', sys.argv[1]])))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_nothing_outlives_the_caller(tmp_path, ending):
+    (files := tmp_path / "files").mkdir()
+    environment = os.environ | {"TMPDIR": str(files)}
+    argv = [sys.executable, "-c", VICTIM, tmp_path / "pids"]
+    with subprocess.Popen(argv, cwd=ROOT, env=environment, stderr=subprocess.DEVNULL) as caller:
+        assert soon((tmp_path / "pids").exists)
+        assert list(files.rglob("train.csv"))
+        programs = [psutil.Process(int(pid)) for pid in (tmp_path / "pids").read_text().split()]
+        caller.send_signal(getattr(signal, ending))
+    assert soon(lambda: not list(files.iterdir()) and all(map(has_ended, programs)))
+
+
+def has_ended(program):
+    try:
+        return program.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def soon(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
