@@ -125,7 +125,10 @@ class Survey:
         elif isinstance(value, type):
             # Since Python 3.13 a class knows its line, which a new comment above it would change.
             members, _ = reduced[2]
-            yield from (reduced[1], {name: members[name] for name in sorted(members.keys() - {"__firstlineno__"})})
+            yield from (
+                reduced[1],
+                {name: members[name] for name in sorted(members.keys() - {"__firstlineno__"})},
+            )
         else:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
 

@@ -1,18 +1,27 @@
-"""Finds a fit that reads a file which another fit wrote. A new process would read the same file."""
+"""Finds a fit that uses a file which was written earlier in the run, such as a cached model.
+
+The refit in a new process finds state in a file that every fit changes. It cannot find a file that fits
+only read, since it reads that too. So those are watched for here.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import os
+import stat
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from bbdsl.errors import FitError
 
-# A file's time comes from a coarser clock than `time.time`.
-_CLOCK_STEP = 0.05
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
+# Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
+_COARSE_CLOCK, _MOST_LAG = 5, 0.02
+_OPENINGS = frozenset({"open", "os.rename", "sqlite3.connect"})
+_stat = os.stat
 
 
 class _Watching(threading.local):
@@ -42,48 +51,77 @@ class FileWatch:
         if not _is_listening:
             sys.addaudithook(_listen)
             _is_listening = True
-        self._files, self._began = files, time.time()
-        self._leftover: str | None = None
+        self._files = files
+        self._began = (
+            time.clock_gettime(_COARSE_CLOCK) if sys.platform == "linux" else time.time() - _MOST_LAG
+        )
+        # The content of each file of an earlier fit, when this one first came to it.
+        self._found: dict[str, bytes | None] = {}
+        self._read: set[str] = set()
 
     def __enter__(self) -> None:
-        self._outer, _now.watch = _now.watch, self
+        self._outer = _now.watch, os.stat
+        # Compiled code opens files unseen, but a cache first asks whether its file exists.
+        _now.watch, os.stat = self, _watched_stat
 
     def __exit__(self, *_: object) -> None:
-        _now.watch = self._outer
-        if self._leftover is not None:
-            raise FitError(
-                f"This fit read {self._leftover}, which was written during the run, by another fit or "
-                "program. A fit must depend on its own rows and seed alone. Turn that cache off, or let each "
-                "fit write in a tempfile.TemporaryDirectory() of its own."
-            )
+        _now.watch, os.stat = self._outer
+        while self._found:
+            path, content = self._found.popitem()
+            if content is not None and content == _content(path):
+                raise FitError(
+                    f"This fit used {path}, which was written earlier in the run. A fit must depend on its "
+                    "own rows and seed alone. Turn that cache off, or let each fit write in a "
+                    "tempfile.TemporaryDirectory() of its own."
+                )
 
-    def wrote(self, path: str) -> None:
-        self._files.writers[path] = self
-
-    def read(self, path: str) -> None:
-        writer = self._files.writers.get(path)
-        if writer is self or path.startswith(_SYSTEM_FOLDERS) or not os.path.isfile(path):
+    def note(self, file: Any, flags: int | None) -> None:
+        """`flags` are those of os.open, or None if the fit only asked about the file."""
+        if not isinstance(file, str | bytes | os.PathLike):
             return
-        status = os.stat(path)
-        if status.st_size and (writer or self._files.began < status.st_mtime < self._began - _CLOCK_STEP):
-            self._leftover = path
+        path = os.path.abspath(os.fsdecode(file))
+        if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
+            return
+        if flags is not None and flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            if path not in self._read:
+                self._found.pop(path, None)
+        elif self._is_left_over(path):
+            _now.watch = None
+            self._found[path] = _content(path)
+            _now.watch = self
+        if flags is not None and flags & (os.O_WRONLY | os.O_RDWR):
+            self._files.writers[path] = self
+        elif flags is not None and path in self._found:
+            self._read.add(path)
+
+    def _is_left_over(self, path: str) -> bool:
+        writer = self._files.writers.get(path)
+        if writer is self or path in self._found:
+            return False
+        try:
+            status = _stat(path)
+        except (OSError, ValueError):
+            return False
+        is_of_this_run = writer is not None or self._files.began < status.st_mtime < self._began
+        return is_of_this_run and stat.S_ISREG(status.st_mode) and status.st_size > 0
+
+
+def _content(path: str) -> bytes | None:
+    with suppress(OSError), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+    return None
+
+
+def _watched_stat(path: Any, **options: Any) -> os.stat_result:
+    status = _stat(path, **options)
+    if _now.watch is not None:
+        _now.watch.note(path, None)
+    return status
 
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
-    if (event != "open" and event != "os.rename") or (watch := _now.watch) is None:
-        return
-    file = arguments[event == "os.rename"]
-    if isinstance(file, int):
-        return
-    try:
-        path = os.path.abspath(os.fsdecode(file))
-        if "__pycache__" in path or ".pyc" in path:
-            return
-        flags = os.O_WRONLY if event == "os.rename" else arguments[2]
-        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-            watch.read(path)
-        # What a fit adds to an old file does not make the file its own.
-        if flags & (os.O_WRONLY | os.O_RDWR) and not (flags & os.O_APPEND and os.path.exists(path)):
-            watch.wrote(path)
-    except OSError:
-        return
+    if event in _OPENINGS and (watch := _now.watch) is not None:
+        if event == "os.rename":
+            watch.note(arguments[1], os.O_WRONLY)
+        else:
+            watch.note(arguments[0], arguments[2] if event == "open" else os.O_RDONLY)

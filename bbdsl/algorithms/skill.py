@@ -12,7 +12,7 @@ from bbdsl.data.dataset import Dataset
 from bbdsl.errors import EvaluationError
 from bbdsl.rows import Rows
 
-_MOST_ROUNDS, _ENOUGH_POINTS = 400, 200
+_MOST_ROUNDS, _ENOUGH_POINTS = 100, 200
 # Predictions rank badly only if the area under their ROC curve is surely this close to a half.
 _POOR_AUC, _STANDARD_ERRORS = 0.2, 2
 

@@ -11,11 +11,15 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 import types
 import typing
+from contextlib import closing
 
 import numpy as np
+import pyarrow
 import pytest
+from pyarrow import parquet
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
@@ -230,9 +234,39 @@ def test_a_file_left_by_an_earlier_fit_fails_the_round(tmp_path, atomic):
         np.save(path, len(y))
         return constant(np.load(path))
 
-    with pytest.raises(FitError, match=r"read .*level\.npy"):
+    with pytest.raises(FitError, match=r"used .*level\.npy"):
         levels(learner(cached))
     assert levels(learner(rewritten)) == [80, 79]
+
+
+def test_a_cache_that_only_compiled_code_opens_fails_the_round(tmp_path):
+    def in_a_file(X, y, seed):
+        if not (path := tmp_path / "level.parquet").exists():
+            parquet.write_table(pyarrow.table({"level": [len(y)]}), str(path))
+            time.sleep(0.05)
+        return constant(parquet.read_table(str(path))["level"][0].as_py())
+
+    def in_a_database(X, y, seed):
+        with closing(sqlite3.connect(tmp_path / "levels")) as database:
+            database.execute(f"create table if not exists levels as select {len(y)}")
+            time.sleep(0.05)
+            return constant(database.execute("select * from levels").fetchone()[0])
+
+    for algorithm in (in_a_file, in_a_database):
+        subject = learner(algorithm)
+        time.sleep(0.05)
+        with pytest.raises(FitError, match="written earlier in the run"):
+            levels(subject)
+
+
+def test_a_log_file_is_no_cache(tmp_path):
+    def fit(X, y, seed):
+        header = "" if (path := tmp_path / "log").exists() else "rows\n"
+        with path.open("a") as log:
+            log.write(f"{header}{len(y)}\n")
+        return constant(len(y))
+
+    assert levels(learner(fit)) == [80, 79]
 
 
 def test_a_pipelines_cache_is_not_used(tmp_path):
