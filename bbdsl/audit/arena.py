@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from bbdsl.errors import FitError, RequestError, RunError
 from bbdsl.proof.prove import Cost
 from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Externs, check_supplied
-from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.fits import Backend, Fit, Outcome
 from bbdsl.runtime.randomness import own_int_seed
 from bbdsl.runtime.session import interpret
 
@@ -32,9 +33,17 @@ _ROWS_READ_A_ROUND = 100
 _ROWS_MADE_A_ROUND = 5
 _WORK_TO_MAKE_ROWS = 5
 # A refit of a table is drawn, and then recognised by the adversary, row by row.
-_TABLE_ROUND, _TABLE_ROWS_A_ROUND = 3.0, 1_000
+_TABLE_ROUND, _TABLE_ROWS_A_ROUND = 4.0, 2_000
 # A larger pool is drawn only as far as the analysis says that a run can read it.
 _SMALL_POOL = 1_000
+
+
+class _Rows(NamedTuple):
+    """One run's rows, as they were generated and as the interpreter reads them."""
+
+    X: Any
+    y: Any
+    dataset: Dataset
 
 
 class Arena:
@@ -66,7 +75,6 @@ class Contest(OutsideKind):
         self.name = self.identity = adversary.name
         self._fit, self._generate = adversary.algorithm(), adversary.population()
         self._rng = np.random.default_rng(np.random.SeedSequence(arena.seed, spawn_key=key))
-        self._table: Dataset | None = None
         self._own_seed: int | None = None
         self.runs = self.certified = self.failed = self.rounds = 0
         self.work = self._most_work = 0.0
@@ -83,13 +91,13 @@ class Contest(OutsideKind):
         arena, program = self._arena, self._arena.program
         self._most_work = self.work + arena.longest_run
         self.work += _WORK_A_RUN
-        dataset = self._fresh_rows() if program.claim.scope.draws_rows else self._fixed_table()
-        seed = int(self._rng.integers(2**63))
+        rows = self._fresh_rows() if program.claim.scope.draws_rows else self._fixed_table
+        dataset, seed = rows.dataset, int(self._rng.integers(2**63))
         self._own_seed = own_int_seed(seed) if dataset.is_table else None
         try:
             decision = interpret(
                 program,
-                Backend(Learner(self, dataset, "values"), program.resources.models == "transparent"),
+                _Shortcut(self, rows, program.resources.models == "transparent"),
                 self._ask,
                 sizes=(dataset.labeled, dataset.unlabeled),
                 seed=seed,
@@ -122,7 +130,7 @@ class Contest(OutsideKind):
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
         return model.fitted(X)
 
-    def _fresh_rows(self) -> Dataset:
+    def _fresh_rows(self) -> _Rows:
         labeled, unlabeled = self._arena.labeled, self._arena.unlabeled
         X, y = self._generate(self._rng, labeled + unlabeled)
         self.work += X.size * len(X.dtype.names or [None]) / _CELLS_DRAWN_A_ROUND
@@ -132,20 +140,37 @@ class Contest(OutsideKind):
         if dataset.has_text_target:
             # The list of labels decides which number each one reads as.
             dataset.check_spaces(math.inf, self._arena.program.resources.y_space)
-        return dataset
+        return _Rows(X, y, dataset)
 
-    def _fixed_table(self) -> Dataset:
-        if self._table is None:
-            claim = self._arena.program.claim
-            X, y = self._generate(self._rng, claim.n + self._arena.unlabeled)
-            groups = standalone.evenly(claim.n, claim.groups) if claim.groups else None
-            self._table = Dataset.of_table(X[: claim.n], y[: claim.n], X[claim.n :], groups=groups, seed=0)
-        return self._table
+    @cached_property
+    def _fixed_table(self) -> _Rows:
+        n, groups = self._arena.labeled, self._arena.program.claim.groups
+        X, y = self._generate(self._rng, n + self._arena.unlabeled)
+        codes = standalone.evenly(n, groups) if groups else None
+        return _Rows(X, y, Dataset.of_table(X[:n], y[:n], X[n:], groups=codes, seed=0))
 
     def _ask(self, question: tuple[object, ...], answer: Callable[[], object]) -> object:
         """Charges for the rows that the script reads."""
         self.work += 1 + sum(len(part) for part in question if isinstance(part, Rows)) / _ROWS_READ_A_ROUND
         return answer()
+
+
+class _Shortcut(Backend):
+    """Hands plain rows straight to the adversary, which needs none of the care that users' code gets."""
+
+    def __init__(self, contest: Contest, rows: _Rows, keep_models: bool) -> None:
+        super().__init__(Learner(contest, rows.dataset, "values"), keep_models)
+        self._contest, self._X, self._y = contest, rows.X, rows.y
+
+    def submit(self, fit: Fit) -> None:
+        data, points = fit.data, fit.points
+        if self.keep_models or data.xs is not None or data.ys is not None or points.xs is not None:
+            super().submit(fit)
+            return
+        model = self._contest.fit(
+            self._X.take(data.index, 0), self._y.take(data.index, 0), data, fit.int_seed
+        )
+        self.finish(fit, Outcome(model.fitted(self._X.take(points.index, 0))))
 
 
 def _too_large(what: str) -> RequestError:

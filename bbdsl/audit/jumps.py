@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
-from attrs import astuple, frozen
+from attrs import AttrsInstance, astuple, frozen
 
 from bbdsl.claims.claim import Claim
 
@@ -39,7 +40,8 @@ def jumps_for(claim: Claim) -> list[Jump]:
 
 
 def _candidates(claim: Claim) -> Iterator[Jump]:
-    for cutoff in astuple(claim.measure):
+    # A pointwise measure's argument, if it has one, is a cut-off.
+    for cutoff in astuple(cast(AttrsInstance, claim.measure)):
         near = 1e-9 * max(1.0, abs(cutoff))
         sides = {"above": cutoff + near, "below": cutoff - near, "on": cutoff}
         for start, end in (("above", "below"), ("below", "above"), ("above", "on"), ("on", "below")):

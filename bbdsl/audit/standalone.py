@@ -63,7 +63,8 @@ def jumping(trigger: Callable[..., Any], n: int, refit_rows: int, calm: float, o
         output = {refit_rows: refit, n: full}.get(len(X), larger if len(X) > n else other)
 
         def predict(points: Any) -> Any:
-            predictions = np.full(len(points), calm)
+            predictions = np.empty(len(points))
+            predictions[:] = calm
             if output != calm:
                 np.copyto(predictions, output, where=trigger(X, y, seed, points))
             return predictions

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import click
 
 from bbdsl.cli import output
+from bbdsl.cli.inputs import data_option, reading_options, table_rows
 from bbdsl.cli.options import json_option
+from bbdsl.phrases import counted
 
 
 def _count(text: str) -> float:
@@ -21,6 +24,7 @@ def _count(text: str) -> float:
 @click.command("plan")
 @click.option("-n", "--n", type=_count, metavar="N", help="The training size that the certificate is about.")
 @click.option("--rows", "--labeled", "rows", type=_count, metavar="N", help="The labelled rows at hand.")
+@data_option(required=False)
 @click.option("--budget", "--train", "budget", type=_count, metavar="N", help="Training rows over all fits.")
 @click.option("--delta", type=float, metavar="D", help="The chance of a larger move that is tolerated (0.1).")
 @click.option("--power", type=float, metavar="P", help="The chance to certify that you want (0.8).")
@@ -34,17 +38,30 @@ def _count(text: str) -> float:
     type=click.Choice(["rows", "budget", "n", "delta", "power"]),
     help="What to solve for, where several are left out.",
 )
+@click.option("--target", multiple=True, hidden=True)  # So that a `certify` line can be reused.
+@reading_options
+@output.report_option
 @json_option
-def command(as_json: bool, **given: Any) -> None:
+def command(report: output.Report | None, as_json: bool, **given: Any) -> None:
     """Solve for the first that is left out of rows, n, power, delta and budget: the limit for any valid
-    test, and what the standard tests need. With all five given, find the power. Defaults are in brackets.
+    test, and what the standard tests need. With all five given, find the power. With a table, also
+    give the cost of certifying its own model. Defaults are in brackets.
 
     \b
     Examples:
+      bbdsl plan --data loans.csv       # what can my table certify?
       bbdsl plan -n 200                 # how many rows do I need?
-      bbdsl plan --rows 30000           # which n can my table certify?
+      bbdsl plan --rows 30000           # the same, from its number of rows
       bbdsl plan --rows 30000 -n 500    # what are my chances?
     """
     from bbdsl.api.planning import plan
 
-    output.show(plan(**{name: value for name, value in given.items() if value is not None}), as_json)
+    if given["data"] is not None:
+        if given["rows"] is not None:
+            raise click.UsageError("Give --data or --rows, not both.")
+        given["rows"] = rows = table_rows(given)
+        output.note(f"Read {counted(rows, 'row')} from {given['data']}.")
+    asked = inspect.signature(plan).parameters
+    answer = plan(**{name: value for name, value in given.items() if name in asked and value is not None})
+    output.show(answer, as_json)
+    output.report(report, answer)

@@ -24,8 +24,8 @@ from bbdsl.stats.design import all_or_nothing_runs, margin_of
 _OF_FITS = {kind.name for kind in (types.ROWS, types.POINTS, types.ROUND, types.CHANGE, types.MODEL)}
 # Work is counted in the meter's steps, of under a microsecond each.
 _STEPS_AN_OBSERVATION = 10
-_USUAL_STEPS, _MOST_STEPS = 200_000, 4_000_000
-_FEWEST_RUNS, _MOST_RUNS = 32, 200
+_USUAL_STEPS, _MOST_STEPS = 180_000, 1_000_000
+_FEWEST_RUNS, _MOST_RUNS = 25, 200
 _LONGEST_RUN = 20_000
 
 
@@ -67,14 +67,21 @@ class _Ended(Exception):
     pass
 
 
-def estimate_power(program: ir.Program, most: Mapping[Hashable, float], at: float) -> PowerRange | None:
+def estimate_power(
+    program: ir.Program, most: Mapping[Hashable, float], at: float, effort: float = 1
+) -> PowerRange | None:
     """`most` is the prover's bound on the fits and on each evidence's observations.
 
+    An `effort` of 1 takes about a tenth of a second. The answer is
     None where a stake, the decision or the choice of evidence looks at more than the shares that moved, or
-    where one run passes the limit on steps.
+    where a run is too long to follow.
     """
+    observed = (declared for declared in program.evidence if most[declared])
+    fewest = [each.kind.fewest(each.trials, each.level, program.claim.delta) or 0 for each in observed]
+    if min(fewest, default=0) > _LONGEST_RUN:
+        return None
     try:
-        return _estimate(_DryRun(program, most, at), at)
+        return _estimate(_DryRun(program, most, at), at, effort)
     except (_NeedsFits, EvaluationError):
         return None
 
@@ -87,14 +94,21 @@ def certifies_if_steady(program: ir.Program, most: Mapping[Hashable, float], at:
         return False
 
 
-def _estimate(script: _DryRun, at: float) -> PowerRange:
-    (middling,) = all_or_nothing_runs(script.most_blocks, at, 1)
-    pilots = script.run(itertools.repeat(at)), script.run(middling)
-    steps = 1 + max(pilot.steps for pilot in pilots)
-    runs = min(max(_USUAL_STEPS // steps, _FEWEST_RUNS), _MOST_RUNS, 2 + _MOST_STEPS // steps)
-    erratic = [script.run(blocks) for blocks in all_or_nothing_runs(script.most_blocks, at, runs)]
+def _estimate(script: _DryRun, at: float, effort: float) -> PowerRange:
+    def erratic_runs(runs: int, seed: int) -> list[_Outcome]:
+        return [script.run(blocks) for blocks in all_or_nothing_runs(script.most_blocks, at, runs, seed)]
+
+    steady = [script.run(itertools.repeat(at))]
+    if at == 0 and not script.has_tossed:
+        power, blocks = float(steady[0].certified), steady[0].blocks
+        return PowerRange(power, power, 0.0, blocks, blocks)
+    erratic = erratic_runs(min(_FEWEST_RUNS, 2 + _MOST_STEPS // (1 + steady[0].steps)), 0)
+    affordable = int(effort * _USUAL_STEPS / (1 + _mean(outcome.steps for outcome in erratic)))
+    if (more := min(affordable, _MOST_RUNS) - len(erratic)) >= _FEWEST_RUNS / 2:
+        erratic += erratic_runs(more, 1)
     # Once its shares are rounded, a steady algorithm looks like any other.
-    steady = erratic if script.rounds_shares else pilots[:1]
+    if script.rounds_shares:
+        steady = erratic
     return PowerRange(
         steady=_mean(outcome.certified for outcome in steady),
         all_or_nothing=_mean(outcome.certified for outcome in erratic),
@@ -119,7 +133,8 @@ class _DryRun(Evaluator):
         self._starts_block = Effect.DRAWS_ROWS if program.claim.scope.draws_rows else Effect.DRAWS_CHANGE
         planned = max((most[declared] for declared in program.evidence), default=most["fits"] / 2)
         self.most_blocks = int(min(planned, _LONGEST_RUN))
-        self._has_tossed = self._has_observed_a_share = False
+        self.has_tossed = any(each.kind is not each.kind.without_coin() for each in program.evidence)
+        self._has_observed_a_share = False
         self._shares: Iterator[float] = iter(())
         self._share: float | None = None
         self._blocks = 0
@@ -143,13 +158,13 @@ class _DryRun(Evaluator):
     @property
     def rounds_shares(self) -> bool:
         """Whether, in the runs so far, coins have turned every share into 0 or 1."""
-        return self._has_tossed and not self._has_observed_a_share
+        return self.has_tossed and not self._has_observed_a_share
 
     def uniform(self) -> float:
         return self._random.random()
 
     def coin(self, chance: float) -> bool:
-        self._has_tossed = True
+        self.has_tossed = True
         return self._random.random() < chance
 
     def expression(self, node: ir.Expression) -> Compiled:

@@ -6,11 +6,14 @@ import math
 
 from attrs import frozen
 
+from bbdsl.checker.program import Program
 from bbdsl.claims.claim import Claim
+from bbdsl.data.splitting import holdout_rows
 from bbdsl.planning.dry_run import estimate_power
+from bbdsl.planning.feasibility import can_certify
 from bbdsl.planning.power import fewest_refits
 from bbdsl.planning.scenario import Scenario, standard
-from bbdsl.proof.prove import prove
+from bbdsl.proof.prove import Proof, prove
 
 TABLE = "std:table"
 
@@ -27,16 +30,17 @@ class TableCost:
 class TablePlan:
     """Estimates for `std:table`, with one row dropped at a time. Each count of fits includes the full fit.
 
-    `still` is for an algorithm that never moves. The other two are for one whose instability is `at`.
-    No valid test does with fewer than `fewest_fits`: where nothing moves, and for the target power at `at`.
+    `still` is for an algorithm that never moves. The other two are for one whose instability is `at`. Each
+    is None where the script cannot certify, or where a run is too long to simulate. Any valid test must allow
+    for `fewest_fits`: where nothing moves, and for the target power at `at`.
     """
 
     training_rows: int
     holdout: int
     at: float
-    still: TableCost
-    steady: TableCost
-    all_or_nothing: TableCost
+    still: TableCost | None
+    steady: TableCost | None
+    all_or_nothing: TableCost | None
     most_fits: int
     fewest_fits: tuple[int | None, int | None]
 
@@ -45,7 +49,7 @@ def plan_table(scenario: Scenario) -> TablePlan | None:
     """None where the rows are not given, or are too few to set a holdout aside."""
     if scenario.rows == math.inf:
         return None
-    holdout = min(2000, int(scenario.rows) // 10)
+    holdout = holdout_rows(int(scenario.rows))
     values = {
         "n": int(scenario.rows) - holdout,
         "delta": scenario.delta,
@@ -58,19 +62,27 @@ def plan_table(scenario: Scenario) -> TablePlan | None:
     if program is None or at > scenario.delta:
         return None
     proof = prove(program, thorough=False)
-    still, moving = (estimate_power(program, proof.most, rate) for rate in (0.0, at))
-    if still is None or moving is None:
-        return None
+    still, _ = _costs(program, proof, 0.0)
+    steady, all_or_nothing = _costs(program, proof, at)
     return TablePlan(
         training_rows=program.claim.n,
         holdout=holdout,
         at=at,
-        still=TableCost(still.steady, 1 + still.steady_blocks),
-        steady=TableCost(moving.steady, 1 + moving.steady_blocks),
-        all_or_nothing=TableCost(moving.all_or_nothing, 1 + moving.all_or_nothing_blocks),
+        still=still,
+        steady=steady,
+        all_or_nothing=all_or_nothing,
         most_fits=int(proof.cost.fits),
         fewest_fits=(_fewest_fits(program.claim, 0.0, 1.0), _fewest_fits(program.claim, at, scenario.power)),
     )
+
+
+def _costs(program: Program, proof: Proof, at: float) -> tuple[TableCost, TableCost] | tuple[None, None]:
+    """On steady refits, and on all-or-nothing ones."""
+    found = estimate_power(program, proof.most, at, effort=4) if can_certify(program, proof) else None
+    if found is None:
+        return None, None
+    steady = TableCost(found.steady, 1 + found.steady_blocks)
+    return steady, TableCost(found.all_or_nothing, 1 + found.all_or_nothing_blocks)
 
 
 def _fewest_fits(claim: Claim, at: float, power: float) -> int | None:

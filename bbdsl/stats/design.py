@@ -40,16 +40,18 @@ def betting_power(trials: int, level: Fraction, delta: Fraction, at: float) -> t
     return min(steady, erratic), max(steady, erratic)
 
 
-def all_or_nothing_runs(blocks: int, at: float, runs: int) -> list[Iterator[float]]:
+def all_or_nothing_runs(blocks: int, at: float, runs: int, seed: int = 0) -> list[Iterator[float]]:
     """For each run, what its blocks show: 1 with the chance `at`, and otherwise 0.
 
     The runs are stratified by the number of ones among their first `blocks`, from few to many. That number
     decides most runs, so a few of them give a close estimate.
     """
-    counts = np.sort(np.random.RandomState(0).binomial(blocks, at, runs * _DRAWS_A_STRATUM))
+    counts = np.sort(np.random.RandomState(seed).binomial(blocks, at, runs * _DRAWS_A_STRATUM))
     middles = counts[_DRAWS_A_STRATUM // 2 :: _DRAWS_A_STRATUM].tolist()
     # A stream for each run, so that nearby inputs see the same draws and a search is smooth.
-    return [_scattered(ones, blocks, at, random.Random(run)) for run, ones in enumerate(middles)]
+    return [
+        _scattered(ones, blocks, at, random.Random(seed * 10**6 + run)) for run, ones in enumerate(middles)
+    ]
 
 
 def margin_of(outcomes: Sequence[bool]) -> float:

@@ -3,8 +3,11 @@
 import click
 
 import bbdsl
+from bbdsl.audit.arena import Contest
+from bbdsl.audit.catalogue import adversaries_for
 from bbdsl.cli.options import set_option
-from tests.audit.support import adversaries
+from bbdsl.stats.rates import clopper_pearson
+from tests.audit.support import arena
 
 
 @click.command()
@@ -13,12 +16,14 @@ from tests.audit.support import adversaries
 @click.option("--runs", default=1000)
 def main(script, values, runs):
     """Unlike an audit, this gives every adversary the same number of runs."""
-    test = bbdsl.load(script, values)
-    for seed, adversary in enumerate(adversaries(test)):
-        found = test.simulate(adversary.algorithm(), adversary.population(), runs, seed, output="values")
+    shared = arena(bbdsl.load(script, values))
+    for place, adversary in enumerate(adversaries_for(shared, None)):
+        contest = Contest(shared, adversary, (1, place))
+        certified = sum(contest.play() for _ in range(runs))
+        low, high = clopper_pearson(certified, runs, 0.05)
         click.echo(
-            f"{adversary.name:24} δ* = {adversary.instability:<9.6g} {found.certified:5} of {runs}  "
-            f"{found.low:.4f} to {found.high:.4f}"
+            f"{adversary.name:28} δ* = {adversary.instability:<9.6g} {certified:5} of {runs}  "
+            f"{low:.4f} to {high:.4f}"
         )
 
 

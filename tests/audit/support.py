@@ -87,6 +87,10 @@ def script(**parts):
     return bbdsl.parse(source(**parts))
 
 
-def adversaries(test):
+def arena(test):
     analysis = test.check(thorough=False)
-    return adversaries_for(Arena(analysis.program, analysis.cost, None, 0, 1e6), analysis.size_at)
+    return Arena(analysis.program, analysis.cost, None, 0, 1e6)
+
+
+def adversaries(test):
+    return adversaries_for(arena(test), None)

@@ -183,3 +183,27 @@ def test_the_command():
     assert CliRunner().invoke(main, ["plan", "-n", "200"]).stdout == f"{bbdsl.plan(n=200)}\n"
     for line in (["plan"], ["plan", "-n", "many"]):
         assert CliRunner().invoke(main, line).exit_code == 2
+
+
+def test_a_file_is_planned_as_its_number_of_rows(tmp_path, no_simulation):
+    path = tmp_path / "loans.csv"
+    path.write_text("a title\nx;y\n" + "1,5;2\n" * 3_000)
+    line = ["plan", "--data", str(path), "--skip-rows", "1", "--separator", ";", "-n", "10", "--json"]
+    assert json.loads(CliRunner().invoke(main, line).stdout) == bbdsl.plan(rows=3_000, n=10).to_dict()
+    assert CliRunner().invoke(main, [*line, "--rows", "5"]).exit_code == 2
+
+
+def test_the_table_costs_what_its_plan_says(no_simulation):
+    X, y = table(1_000)
+    planned = bbdsl.plan(rows=1_000, n=1_000).table
+    result = bbdsl.certify(lambda X, y, seed: lambda points: points[:, 0], X, y, epsilon=1, jobs=1)
+    assert (result.claim.n, result.used.fits) == (planned.training_rows, planned.still.fits)
+    assert planned.fewest_fits[0] <= planned.still.fits < planned.steady.fits < planned.all_or_nothing.fits
+    assert bbdsl.plan(n=10).table is None
+
+
+def test_a_plan_has_a_report_and_a_chart(tmp_path, no_simulation):
+    plan = bbdsl.plan(rows=500, n=500)
+    plan.report(tmp_path / "plan.html")
+    assert "this table&#39;s own model" in (tmp_path / "plan.html").read_text(encoding="utf-8")
+    assert plan.plot().axes[0].get_xlabel() == "labelled rows"

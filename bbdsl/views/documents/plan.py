@@ -9,7 +9,7 @@ from attrs import asdict
 from bbdsl.phrases import counted
 from bbdsl.planning.plan import Plan
 from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, KIM_BARBER
-from bbdsl.planning.table_plan import TableCost, TablePlan
+from bbdsl.planning.table_plan import TablePlan
 from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, bulleted
 from bbdsl.views.documents.plan_chart import power_chart
 
@@ -85,9 +85,9 @@ def _question(plan: Plan) -> str:
     scenario, solved = plan.scenario, plan.solved
     given = {"n": f"n = {scenario.n:,}"}
     if scenario.rows < math.inf:
-        given["rows"] = f"{scenario.rows:,} labelled rows"
+        given["rows"] = counted(int(scenario.rows), "labelled row")
     if scenario.unlabeled:
-        given["unlabeled"] = f"{scenario.unlabeled:,} unlabelled rows"
+        given["unlabeled"] = counted(scenario.unlabeled, "unlabelled row")
     if scenario.budget < math.inf:
         given["budget"] = f"a training budget of {scenario.budget:,} rows"
     if scenario.eval < math.inf:
@@ -137,27 +137,23 @@ def _betting_answer(plan: Plan) -> tuple[str, str]:
 
 
 def _table_section(table: TablePlan, target: float) -> Section:
-    def row(algorithm: str, cost: TableCost) -> tuple[str, str, str]:
-        return algorithm, f"{cost.fits:,.0f}", f"{cost.power:.2f}"
-
     introduction = (
-        f"With no -n, `bbdsl certify` certifies the model of {table.training_rows:,} training rows, on a "
-        f"holdout of {table.holdout:,}. That says nothing of another table."
+        f"With no -n, `bbdsl certify` tests the model of {counted(table.training_rows, 'training row')}, on "
+        f"a holdout of {table.holdout:,}.\nThat says nothing of another table."
     )
-    rows = [
-        row("nothing moves", table.still),
-        row(f"each refit moves {table.at:g} of the holdout", table.steady),
-        row(f"{table.at:g} of the refits move all of it", table.all_or_nothing),
-    ]
+    costs = {"nothing moves": table.still}
+    if table.at:
+        costs[f"each refit moves {table.at:g} of the holdout"] = table.steady
+        costs[f"{table.at:g} of the refits move all of it"] = table.all_or_nothing
+    rows = [(where, f"{cost.fits:,.0f}", f"{cost.power:.2f}") for where, cost in costs.items() if cost]
     still, moving = table.fewest_fits
-    note = (
-        f"These are estimates, and a run makes at most {counted(table.most_fits, 'fit')}. No valid test does "
-        f"with fewer than {still:,} where nothing moves"
-    )
-    if moving is not None:
-        note += f", or {moving:,} for a chance of {target:g} at δ* = {table.at:g}"
-    costs = Table(("where", "fits", "chance"), rows, "lrr", f"{note}.")
-    return Section("For this table's own model", [Text(introduction), costs])
+    limits = f"A run makes at most {counted(table.most_fits, 'fit')}."
+    if still is not None:
+        limits += f" Any valid test must allow for {still:,} where nothing moves"
+        both = moving is not None and table.at > 0
+        limits += f", and {moving:,} for a chance of {target:g} at δ* = {table.at:g}." if both else "."
+    estimates = Table(("where", "mean fits", "chance to certify"), rows, "lrr")
+    return Section("For this table's own model", [Text(introduction), estimates, Text(limits)])
 
 
 def _obstacle(plan: Plan) -> str:
@@ -186,10 +182,8 @@ def _advice(plan: Plan) -> list[str]:
     if not plan.falls_short:
         return []
     scenario, advice = plan.scenario, []
-    if plan.table is not None and plan.table.steady.power >= scenario.power:
-        advice.append(
-            f"Leave out n, and certify this table's own model: about {plan.table.steady.fits:,.0f} fits."
-        )
+    if plan.table and (cost := plan.table.steady) and cost.power >= scenario.power:
+        advice.append(f"Leave out n, and certify this table's own model: about {cost.fits:,.0f} fits.")
     for name, (value, script) in plan.alternatives.items():
         test = "`bbdsl certify`, for usual algorithms" if script == BETTING else script
         change = _INSTEAD[name].format(_figure(value), n=scenario.n)

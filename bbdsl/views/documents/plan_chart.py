@@ -11,7 +11,7 @@ from bbdsl.planning.scenario import BETTING, BINOMIAL, KIM_BARBER, MOST, Scenari
 from bbdsl.views.chart import Axis, Band, Chart, Line, Mark, Rule
 
 _LABELS = {"rows": "labelled rows", "budget": "training budget, in rows", "n": "n", "delta": "δ"}
-_POINTS, _SIMULATED_POINTS = 200, 12
+_POINTS, _SIMULATED_POINTS = 100, 12
 
 
 def power_chart(plan: Plan) -> Chart:
