@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bbdsl.api.estimating import estimate as estimate
     from bbdsl.api.planning import Plan as Plan
     from bbdsl.api.planning import plan as plan
-    from bbdsl.api.results import Analysis as Analysis
+    from bbdsl.api.analysis import Analysis as Analysis
     from bbdsl.api.results import Comparison as Comparison
     from bbdsl.api.results import Diagnosis as Diagnosis
     from bbdsl.api.results import Estimate as Estimate
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 
 # Each name's module is imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "Analysis": "api.results",
+    "Analysis": "api.analysis",
     "Audit": "api.auditing",
     "Certificate": "certificates.certificate",
     "Command": "algorithms.command",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypedDict
@@ -54,8 +54,8 @@ class RunOptions(TableOptions, total=False):
     check_constant: bool
     # For the report.
     title: str | None
-    # By name, one value for each holdout point or each row of X. By default, the holdout's own columns.
-    segments: Mapping[str, Table] | None
+    # Names of columns, or by name one value for each holdout point. By default, all the holdout's columns.
+    segments: Mapping[str, Table] | Sequence[str] | str | None
     notes: str | None
 
 

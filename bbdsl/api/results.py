@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from bbdsl.planning import analysis
 from bbdsl.results import comparison, diagnosis, estimate, replay, run, simulation
 from bbdsl.views.document import Document
-from bbdsl.views.documents import analysis as analysis_view
 from bbdsl.views.documents import comparison as comparison_view
 from bbdsl.views.documents import diagnosis as diagnosis_view
 from bbdsl.views.documents import estimate as estimate_view
@@ -13,13 +11,6 @@ from bbdsl.views.documents import replay as replay_view
 from bbdsl.views.documents import run as run_view
 from bbdsl.views.documents import simulation as simulation_view
 from bbdsl.views.shown import Shown
-
-
-class Analysis(Shown, analysis.Analysis):
-    """What `check` finds."""
-
-    def document(self) -> Document:
-        return analysis_view.document(self)
 
 
 class Result(Shown, run.RunResult):

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.api.admission import admit, analysis_for_a_run, refuse_for_output
 from bbdsl.api.request import Request
-from bbdsl.api.results import Analysis, Result
+from bbdsl.api.analysis import Analysis
+from bbdsl.api.results import Result
 from bbdsl.certificates.tested import Judgement
 from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.claims.scope import Scope
-from bbdsl.errors import RunError
+from bbdsl.errors import RequestError, RunError
 from bbdsl.planning import analysis
-from bbdsl.results.holdout import Holdout
+from bbdsl.results.holdout import Holdout, frame_of, one_for_each_point
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
 from bbdsl.runtime.fits import model_of
 from bbdsl.runtime.randomness import own_int_seed, stream
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.refits import Refit, Refits
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PROBES = 50
 
@@ -39,6 +45,7 @@ def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = 
     )
     program = script.program()
     dataset.check_spaces(program.resources.x_space, program.resources.y_space)
+    _segments(request)
     if learner.output_is_settled:
         refuse_for_output(program.claim, learner.output, request.classes)
     return found
@@ -127,6 +134,29 @@ def _facts_of_the_table(script: ConfiguredScript, output: str, text_target: bool
     return frozenset(facts)
 
 
+def _segments(request: Request) -> dict[str, pd.Series]:
+    """Those that the user asked for, by name. Raises if one does not fit the holdout."""
+    given, dataset = request.options.get("segments"), request.dataset
+    if given is None or (isinstance(given, Mapping) and not given):
+        return {}
+    if not dataset.is_table:
+        raise RequestError("Segments divide this table's holdout. Leave out n, or leave out the segments.")
+    if isinstance(given, str):
+        given = [given]
+    if not isinstance(given, Mapping):
+        are_names = isinstance(given, list | tuple) and len(given) < dataset.unlabeled
+        given = (
+            {str(name): name for name in given}
+            if are_names
+            else {getattr(given, "name", None) or "segment": given}
+        )
+    frame, set_aside = frame_of(dataset), dataset.holdout_positions
+    return {
+        str(name): one_for_each_point(values, frame, dataset.unlabeled, dataset.labeled, set_aside)
+        for name, values in given.items()
+    }
+
+
 def _holdout(request: Request, record: RunRecord) -> Holdout | None:
     dataset, learner = request.dataset, request.learner
     if not dataset.is_table:
@@ -138,7 +168,7 @@ def _holdout(request: Request, record: RunRecord) -> Holdout | None:
         assert record.shipped_fit is not None
         return learner.as_given(model_of(record.shipped_fit, learner))
 
-    return Holdout(dataset, model, learner.shipped_predictions(points), request.options.get("segments") or {})
+    return Holdout(dataset, model, learner.shipped_predictions(points), _segments(request))
 
 
 def repeats(request: Request, n: int) -> tuple[bool | None, Used]:

@@ -17,7 +17,8 @@ from bbdsl.errors import RequestError, ScriptError
 if TYPE_CHECKING:
     from bbdsl.api.auditing import Audit
     from bbdsl.api.options import RunOptions
-    from bbdsl.api.results import Analysis, Result, Simulation
+    from bbdsl.api.analysis import Analysis
+    from bbdsl.api.results import Result, Simulation
     from bbdsl.api.simulating import Generate, SimulateOptions
 
 
@@ -32,7 +33,7 @@ class Test(ConfiguredScript):
 
         `thorough=False` leaves out the exact power where the proof does not need it.
         """
-        from bbdsl.api.results import Analysis
+        from bbdsl.api.analysis import Analysis
         from bbdsl.planning.analyze import analyze
 
         if at is not None and not (isinstance(at, Real) and 0 <= at <= 1):

@@ -14,7 +14,6 @@ from bbdsl.cli import output
 from bbdsl.cli.inputs import load_inputs
 from bbdsl.cli.options import json_option, seed_option, together
 from bbdsl.cli.progress import progress_bar
-from bbdsl.output_files import anchored
 
 if TYPE_CHECKING:
     from bbdsl.api.results import Result
@@ -66,9 +65,11 @@ def arguments(given: dict[str, Any], several: bool = False) -> Iterator[dict[str
     report, journal = given.get("report"), given.get("journal")
     if report and journal and os.path.realpath(report) == os.path.realpath(journal):
         raise click.UsageError("--report and --journal need different files.")
-    # Made before the user's code runs, since that may change the working folder.
-    journal = journal and anchored(journal)
+    folder = os.getcwd()
     inputs = load_inputs(given)
+    if journal and os.getcwd() != folder:
+        # Loading the user's code has changed the working folder.
+        journal = os.path.join(folder, journal)
     found = inputs.keywords()
     if several:
         del found["algorithm"]

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from attrs import frozen
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bbdsl.data.dataset import Dataset
+from bbdsl.errors import RequestError
+from bbdsl.phrases import did_you_mean
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,17 +26,11 @@ class Holdout:
     # What the model that the user had already fitted predicts here, or None.
     users_predictions: NDArray[np.float64] | None
     # The segments that the user asked for, by name.
-    segments: Mapping[str, object]
+    segments: Mapping[str, pd.Series]
 
     @cached_property
     def frame(self) -> pd.DataFrame | None:
-        """The points, where they have named columns."""
-        import pandas as pd
-
-        points = self.dataset.holdout_features()
-        if hasattr(points, "to_pandas"):
-            points = points.to_pandas()
-        return points if isinstance(points, pd.DataFrame) else None
+        return frame_of(self.dataset)
 
     @cached_property
     def truth(self) -> NDArray[Any] | None:
@@ -43,3 +39,35 @@ class Holdout:
         if targets is None or len(self.dataset.target_columns) > 1:
             return None
         return np.asarray(targets).reshape(-1)
+
+
+def frame_of(dataset: Dataset) -> pd.DataFrame | None:
+    """The holdout's points, where they have named columns."""
+    import pandas as pd
+
+    points = dataset.holdout_features()
+    if hasattr(points, "to_pandas"):
+        points = points.to_pandas()
+    return points if isinstance(points, pd.DataFrame) else None
+
+
+def one_for_each_point(
+    segments: Any, frame: pd.DataFrame | None, points: int, training_rows: int, set_aside: ArrayLike | None
+) -> pd.Series:
+    """From a column's name, a value for each point, or one for each row of the whole table."""
+    import pandas as pd
+
+    if isinstance(segments, str):
+        if frame is None or segments not in frame:
+            known = [] if frame is None else map(str, frame.columns)
+            hint = did_you_mean(segments, known, "Give one value for each holdout point.")
+            raise RequestError(f"The holdout has no column {segments!r}. {hint}")
+        segments = frame[segments]
+    if np.ndim(segments) != 1:
+        raise RequestError("Give a column's name, or one value for each holdout point.")
+    values = pd.Series(segments.to_pandas() if hasattr(segments, "to_pandas") else segments)
+    if set_aside is not None and len(values) == training_rows + points:
+        values = values.iloc[set_aside]
+    if len(values) != points:
+        raise RequestError(f"The holdout has {points:,} points, but {len(values):,} segments were given.")
+    return values.reset_index(drop=True)

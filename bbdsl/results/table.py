@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
-from bbdsl.errors import RequestError
-from bbdsl.phrases import did_you_mean
 from bbdsl.results.accuracy import accuracy_of
-from bbdsl.results.holdout import Holdout
+from bbdsl.results.holdout import Holdout, one_for_each_point
 from bbdsl.results.provenance import Provenance
 from bbdsl.runtime.record import Shipped
 
@@ -114,30 +112,12 @@ class TableFindings:
         if self.facts.output == "labels":
             del summaries["prediction"]
         points = self.points.reset_index(drop=True)
-        grouped = points.groupby(self._aligned(segments), dropna=False, observed=True, sort=False)
+        frame = None if self.holdout is None else self.holdout.frame
+        values = one_for_each_point(segments, frame, len(points), self.facts.rows, self.facts.set_aside)
+        grouped = points.groupby(values, dropna=False, observed=True, sort=False)
         table = grouped.agg({name: how for name, how in summaries.items() if name in points})
         table.insert(0, "points", grouped.size())
         return table.sort_values("moved", ascending=False, kind="stable")
-
-    def _aligned(self, segments: object) -> pd.Series:
-        import pandas as pd
-
-        if isinstance(segments, str):
-            frame = None if self.holdout is None else self.holdout.frame
-            if frame is None or segments not in frame:
-                known = [] if frame is None else map(str, frame.columns)
-                hint = did_you_mean(segments, known, "Give one value for each holdout point.")
-                raise RequestError(f"The holdout has no column {segments!r}. {hint}")
-            segments = frame[segments]
-        size, set_aside = len(self.points), self.facts.set_aside
-        if np.ndim(segments) != 1:  # type: ignore[arg-type]
-            raise RequestError("Give a column's name, or one value for each holdout point.")
-        values = pd.Series(segments.to_pandas() if hasattr(segments, "to_pandas") else segments)
-        if set_aside is not None and len(values) == self.facts.rows + size:
-            values = values.iloc[set_aside]
-        if len(values) != size:
-            raise RequestError(f"The holdout has {size:,} points, but {len(values):,} segments were given.")
-        return values.reset_index(drop=True)
 
     @cached_property
     def segments(self) -> pd.DataFrame | None:
@@ -148,7 +128,7 @@ class TableFindings:
             return None
         asked, frame, tables = self.holdout.segments, self.holdout.frame, []
         columns = [] if frame is None else list(frame.iloc[:, :_MOST_COLUMNS].items())
-        for name, column in [(name, self._aligned(given)) for name, given in asked.items()] or columns:
+        for name, column in list(asked.items()) or columns:
             if (segments := _segments_of(column, len(column) if asked else _MOST_SEGMENTS)) is not None:
                 table = self.by(segments).rename_axis("segment").reset_index()
                 tables.append(table.assign(segment=table["segment"].map(str), column=str(name)))

@@ -128,7 +128,7 @@ class Interpreter(Evaluator):
         return loop
 
     def _observe_in_search(self, node: ir.Observe) -> Compiled:
-        host, evidence = self.host, node.evidence
+        host, evidence, spaces = self.host, node.evidence, self.program.resources
         value, current = self.expression(node.value), self.load(evidence.variable)
 
         def observe(frame: Frame) -> None:
@@ -137,7 +137,7 @@ class Interpreter(Evaluator):
             state = current(frame)
             try:
                 if isinstance(observed, Rows):
-                    state = state.surveyed(host.reads.cells(observed, state.space.xs, state.space.ys))
+                    state = state.surveyed(host.reads.cells(observed, spaces.x_space, spaces.y_space))
                 else:
                     state = state.observe(observed)
             except EvaluationError as error:

@@ -123,7 +123,7 @@ def test_a_weak_certificate_says_so(claim, words):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"n": 0.1}, "n must be a whole number, not 0.1"),
+        ({"n": 0.1}, "n must be a whole number from 1 to 10\\^18, not 0.1"),
         ({"n": "many"}, "'many'"),
         ({"alpha": 10}, "not 10.*params="),
         ({"eps": 1}, "Did you mean epsilon"),

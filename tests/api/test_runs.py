@@ -104,9 +104,8 @@ def test_caveats_name_constant_predictions_and_seeds():
 
 @pytest.mark.parametrize(("noise", "reproducible"), [(1e-3, False), (1e-13, True)])
 def test_the_repeat_check_tells_noise_from_rounding(noise, reproducible):
-    generator = np.random.default_rng(0)
-    spy = Spy(lambda X, y, seed: lambda X: X[:, 0] + noise * generator.normal())
-    result = BINOMIAL.run(spy.fit_function, *table(700), check_repeat=True)
+    spy = Spy(lambda X, y, seed: lambda X: X[:, 0] + 9 + noise * np.random.default_rng().normal())
+    result = BINOMIAL.with_values(epsilon=1e-6).run(spy.fit_function, *table(700), check_repeat=True)
     assert result.reproducible is reproducible
     assert len(spy.sizes) == result.used.fits + 2
     assert any("not reproducible" in line for line in result.caveats) is not reproducible

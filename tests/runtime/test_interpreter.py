@@ -211,21 +211,20 @@ def test_a_transparent_model_that_fails_is_never_stable(algorithm):
     assert run(MODELS, algorithm, TRANSPARENT, failures="moved").evidence["e"].total == 20
 
 
-@pytest.mark.parametrize(("body", "overrides", "most"), [(SEQUENTIAL, {}, 0), (MODELS, TRANSPARENT, 1)])
+@pytest.mark.parametrize(("body", "overrides", "most"), [(SEQUENTIAL, {}, 0), (MODELS, TRANSPARENT, 2)])
 def test_models_out_of_reach_are_freed(body, overrides, most):
-    alive, counts = weakref.WeakSet(), []
+    models, counts = [], []
 
     def fit(X, y, seed):
-        counts.append(len(alive))
-        alive.add(line := shifted_mean(X, y, seed))
+        models.append(weakref.ref(line := shifted_mean(X, y, seed)))
         return line
 
     gc.disable()
     try:
-        run(body, fit, overrides)
+        run(body, fit, overrides, progress=lambda used: counts.append(sum(bool(model()) for model in models)))
     finally:
         gc.enable()
-    assert max(counts) == most
+    assert (max(counts), len(models)) == (most, len(counts))
 
 
 def test_the_callers_generators_are_left_alone():

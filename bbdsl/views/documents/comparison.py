@@ -35,7 +35,7 @@ def document(found: Comparison) -> Document:
             "table": found.table.reset_index().to_dict("records"),
             "scoring": _score_name(found),
             "used": asdict(found.used),
-            "models": {name: run.document(result).data for name, result in found.items()},
+            "models": {name: run.document(result).json_data() for name, result in found.items()},
         },
         body=lambda: [*summary, _chart(found), bulleted("The verdicts", map(run.verdict, found.values()))],
         appendix=verdicts,
