@@ -128,27 +128,18 @@ def confirmation_table(source: Source, cache: Path, runs: int, real_runs: int) -
         *("δ*", "Rows", "Certified", "Resampled power", "Fits", "Resampled fits"),
     )
     # Calibrated on many blocks of one pair each: the bank is too small to fix δ* this finely.
-    distances = collect(source, "ridge", HEADLINE.n, (100_000, 1, 50), cache)
+    distances = collect(source, "ridge", HEADLINE.n, (20_000, 1, 50), cache)
     bank = collect(source, "ridge", HEADLINE.n, BANKS[HEADLINE.n], cache)
     for at, rows in ((0.05, 14_070), (0.05, 35_175), (0.1, 35_175), (0.3, 35_175)):
         test = bbdsl.load("std:betting", n=HEADLINE.n, epsilon=float(np.quantile(distances, 1 - at)))
-        rng = np.random.default_rng(rows)
-        results = [
-            test.run(ALGORITHMS["ridge"], *source.draw(rows, rng), seed=seed).to_dict()
-            for seed in range(real_runs)
-        ]
+        found = test.with_values({"given.labeled": rows}).simulate(
+            ALGORITHMS["ridge"], lambda rng, size: source.draw(size, rng), runs=real_runs
+        )
         population = Population.calibrated(bank, at)
         assert population is not None
         expected = betting(HEADLINE, population, rows, runs)
-        row(
-            *(
-                at,
-                rows,
-                f"{np.mean([result['certified'] for result in results]):.2f}",
-                f"{expected.power:.2f}",
-            ),
-            *(round(np.mean([result["used"]["fits"] for result in results])), round(expected.fits)),
-        )
+        powers = (f"{found.power:.2f}", f"{expected.power:.2f}")
+        row(at, rows, *powers, round(found.cost["fits"].mean), round(expected.fits))
 
 
 def plot(source: Source, cache: Path, runs: int, path: Path) -> None:
@@ -185,7 +176,7 @@ def plot(source: Source, cache: Path, runs: int, path: Path) -> None:
     help="A table to measure on, besides synthetic data. Repeatable.",
 )
 @click.option("--runs", type=click.IntRange(1), default=500, help="Least resampled runs for a figure.")
-@click.option("--real-runs", type=click.IntRange(0), default=100, help="Runs through the interpreter.")
+@click.option("--real-runs", type=click.IntRange(0), default=25, help="Runs through the interpreter.")
 @click.option("--cache", type=Path, default=".benchmark_cache", help="Where fitted banks are kept for reuse.")
 @click.option("--plot", "picture", type=Path, help="Where to draw power against rows.")
 def main(

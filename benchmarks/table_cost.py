@@ -43,15 +43,12 @@ def replaying(shares: Array) -> Callable[..., Any]:
 def cost(shares: Array, runs: int) -> str:
     """The average fits of std:table, and its power, on a table with one group for each share."""
     groups = np.arange(max(ROWS, len(shares))) % len(shares)
-    X, holdout = -1.0 - np.arange(len(groups))[:, None], np.arange(POINTS, dtype=float)[:, None]
-    results = [
-        bbdsl.certify(
-            replaying(shares), X, groups + 0.5, epsilon=0.5, holdout=holdout, groups=groups, seed=seed, jobs=1
-        )
-        for seed in range(runs)
-    ]
-    fits, power = np.mean([(result.used.fits, result.certified) for result in results], axis=0)
-    return f"{fits:.0f} ({power:.2f})"
+    X = np.concatenate([-1.0 - np.arange(len(groups)), np.arange(POINTS)])[:, None]
+    y = np.concatenate([groups + 0.5, np.zeros(POINTS)])
+    values = {"claim.change": "drop_group", "given.groups": len(shares), "given.holdout": POINTS}
+    test = bbdsl.load("std:table", values, n=len(groups), epsilon=0.5)
+    found = test.simulate(replaying(shares), lambda rng, size: (X, y), runs=runs, groups=groups)
+    return f"{found.cost['fits'].mean:.0f} ({found.power:.2f})"
 
 
 def shares_at(distances: Array, rate: float) -> Array:
@@ -81,7 +78,7 @@ def groups_table(runs: int) -> None:
     heading("Fits (power) by the number of groups", "Groups", "Nothing moves", "Each moves 5%", "5% move all")
     for count in GROUPS:
         erratic = np.clip(0.05 * count - np.arange(count), 0, 1)
-        row(count, cost(np.zeros(count), 1), cost(np.full(count, 0.05), 1), cost(erratic, runs))
+        row(count, cost(np.zeros(count), 2), cost(np.full(count, 0.05), 2), cost(erratic, runs))
 
 
 @click.command(help=__doc__)

@@ -11,41 +11,35 @@ from attrs import frozen
 
 import bbdsl
 
-HOLDOUT = np.arange(1.0, 5.0)[:, None]
+ROWS, POINTS = 1000, 2
 
 
 @frozen
 class Case:
     """`jumps(kept, seed)` is given the rows of a fit. Row i is in group i mod `groups`."""
 
+    change: str
     instability: float
     jumps: object
-    options: dict
-    rows: int = 1000
     groups: int = 0
 
-    def certifies(self, seed, alpha, stop_early):
+    def false_certificates(self, runs, alpha, stop_early=True):
         jumps = self.jumps
 
         def algorithm(X, y, seed):
-            jump = float(jumps(y.astype(int), seed))
+            jump = float(jumps(X[:, 0], seed))
             return lambda points: points[:, 0] + jump
 
-        rows = np.arange(self.rows)
-        return bbdsl.certify(
-            algorithm,
-            -1.0 - rows[:, None],
-            rows + 0.5,
-            epsilon=0.5,
-            delta=round(self.instability - 0.001, 3),
-            alpha=alpha,
-            seed=seed,
-            jobs=1,
-            holdout=HOLDOUT,
-            groups=rows % self.groups if self.groups else None,
-            stop_early=stop_early,
-            **self.options,
-        ).certified
+        values = {"claim.change": self.change, "given.groups": self.groups, "given.holdout": POINTS}
+        delta = round(self.instability - 0.001, 3)
+        test = bbdsl.load("std:table", values, n=ROWS, epsilon=0.5, delta=delta, alpha=alpha)
+        groups = np.arange(ROWS) % self.groups if self.groups else None
+        test = test.with_values(stop_early=stop_early)
+        return test.simulate(algorithm, numbered_rows, runs=runs, groups=groups).certified
+
+
+def numbered_rows(rng, size):
+    return np.arange(size, dtype=float)[:, None], np.arange(size) + 0.5
 
 
 def lacks_any(hidden):
@@ -58,36 +52,30 @@ def lacks_both(kept, seed):
 
 def dropping_groups(groups):
     hidden = round(groups / 10)
-    return Case(hidden / groups, lacks_any(hidden), {}, groups=groups)
+    return Case("drop_group", hidden / groups, lacks_any(hidden), groups)
 
 
 def resampling_groups(groups):
-    return Case((1 - 2 / groups) ** groups, lacks_both, {"change": "resample"}, groups=groups)
+    return Case("resample_groups", (1 - 2 / groups) ** groups, lacks_both, groups)
 
 
 CASES = {
-    "one row of 1,000": Case(0.1, lacks_any(100), {}),
-    "100 rows of 1,000": Case(0.1, lacks_any(1), {"drop": 100}),
+    "one row of 1,000": Case("drop(1)", 0.1, lacks_any(100)),
+    "100 rows of 1,000": Case("drop(100)", 0.1, lacks_any(1)),
     **{f"one group of {groups}": dropping_groups(groups) for groups in (12, 40, 100, 500)},
-    "new seeds": Case(0.1, lambda kept, seed: seed % 10 == 7, {"change": "seed"}),
-    "a resample of 1,000 rows": Case(0.998**1000, lacks_both, {"change": "resample"}),
+    # In a tenth of the runs the full fit's own seed is hidden too, and then δ* is 0.9.
+    "new seeds": Case("seed", 0.1, lambda kept, seed: seed % 10 == 7),
+    "a resample of 1,000 rows": Case("resample", 0.998**1000, lacks_both),
     **{f"a resample of {groups} groups": resampling_groups(groups) for groups in (6, 500)},
 }
-
-
-def false_certificates(case, runs, alpha, stop_early):
-    # The full fit gets the run's seed, which must not be a hidden one.
-    return sum(case.certifies(10 * run, alpha, stop_early) for run in range(runs))
 
 
 @click.command(help=__doc__)
 @click.option("--runs", type=click.IntRange(1), default=200)
 def main(runs):
     for name, case in CASES.items():
-        rates = (false_certificates(case, runs, 0.05, early) / runs for early in (True, False))
-        click.echo(
-            f"| {name} | {case.instability:.3f} | " + " | ".join(f"{rate:.3f}" for rate in rates) + " |"
-        )
+        early, full = (case.false_certificates(runs, 0.05, stop) / runs for stop in (True, False))
+        click.echo(f"| {name} | {case.instability:.3f} | {early:.3f} | {full:.3f} |")
 
 
 if __name__ == "__main__":

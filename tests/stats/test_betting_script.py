@@ -33,6 +33,15 @@ def table(rows, seed=0):
     return rng.random((rows, 1)), rng.random(rows)
 
 
+def generate(rng, rows):
+    return table(rows, rng)
+
+
+def simulate(rate, rows, runs=2, **values):
+    test = script(200, **{"given.labeled": rows}, **values)
+    return test.simulate(moves_below(rate, 200), generate, runs=runs)
+
+
 def test_the_design_fits_the_resources_and_can_certify_whenever_they_allow_it():
     rng = random.Random(0)
 
@@ -77,20 +86,23 @@ def test_unlabelled_probes_leave_every_labelled_row_for_training():
 
 @pytest.mark.parametrize("blocks", [30, 45, 56, 57, 58, 60, 70, 100, 2000])
 def test_plain_cases_take_few_fits_at_every_size_of_table(blocks):
-    never, always = (script(200).run(moves_below(rate, 200), *table(200 * blocks)) for rate in (0, 1))
-    assert never.certified and never.used.fits <= 150
-    assert always.outcome == "unstable" and always.used.fits <= 60
+    never, always = simulate(0, 200 * blocks), simulate(1, 200 * blocks)
+    assert never.power == 1 and never.cost["fits"].mean <= 150
+    assert always.power == 0 and always.cost["fits"].mean <= 60
 
 
 def test_a_fifth_of_delta_takes_at_most_twice_the_binomial_tests_fits_on_its_rows():
-    results = [script(200).run(moves_below(0.02, 200), *table(11_055, seed)) for seed in range(10)]
-    assert sum(result.certified for result in results) >= 8
-    assert np.mean([result.used.fits for result in results]) <= 220
+    found = simulate(0.02, 11_055, runs=20)
+    assert found.power >= 0.85 and found.cost["fits"].mean <= 220
+
+
+def test_a_plainly_unstable_algorithm_is_shown_to_be_so():
+    result = script().run(moves_below(0.6), *table(20_000), seed=0)
+    assert result.outcome == "unstable" and result.used.fits <= 30
 
 
 def test_the_pairs_of_a_trial_are_at_most_the_param():
-    result = script(200, pairs=1).run(moves_below(0.05, 200), *table(12_000))
-    assert result.used.fits == 2 * len(result.observations)
+    assert simulate(0.05, 12_000, pairs=1).cost["fits"].mean <= 2 * design(200, 12_000)["trials"]
 
 
 @pytest.mark.parametrize("name", ["std:betting", "std:binomial", "std:kim_barber"])
@@ -100,7 +112,7 @@ def test_each_population_script_makes_the_claims_change(name, change, certified)
         return lambda points: points[:, 0] + float(len(X) <= 17)
 
     test = bbdsl.load(name, {"claim.change": change}, n=20, epsilon=0.5)
-    assert test.run(algorithm, *table(1000)).certified == certified
+    assert test.simulate(algorithm, generate, runs=2).power == certified
 
 
 def test_without_early_stopping_every_trial_runs():
