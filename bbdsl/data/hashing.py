@@ -54,7 +54,9 @@ def exact_digest(table: Container) -> bytes:
         index = table.data.index
         columns += [coded(index.get_level_values(level)) for level in range(index.nlevels)]
         dtypes = [table.data.dtype] if table.data.ndim == 1 else table.data.dtypes
-        digest.update(ascii([list(index.names), [getattr(dtype, "ordered", None) for dtype in dtypes]]).encode())
+        digest.update(
+            ascii([list(index.names), [getattr(dtype, "ordered", None) for dtype in dtypes]]).encode()
+        )
     for values, codes in columns:
         digest.update(cell_bytes(values))
         digest.update(b"" if codes is None else codes.tobytes())

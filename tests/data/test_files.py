@@ -189,8 +189,8 @@ def test_workbooks(read, tmp_path):
     sheet.merge_cells("A2:A3")
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(DataError, match="--sheet"):
-        read(None, "book.xlsx")
-    X, y = read(None, "book.xlsx", sheet="Data", thousands=".")
+        read(None, "book.xlsx", target=None)
+    X, y = read(None, "book.xlsx", thousands=".")
     assert (X["group"].tolist(), y.tolist()) == (["a", "a"], [1.234, 2])
     sheet["B3"] = "=1+1"
     book.save(tmp_path / "book.xlsx")

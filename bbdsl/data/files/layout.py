@@ -27,7 +27,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|(sum|summe|gesamt|average|me
 
 
 class Grid:
-    """A table's names, and its cells as text or null. `lines` reads the file from its start, each time anew."""
+    """A table's names, and its cells as text or null. Each call of `lines` reads the file anew."""
 
     def __init__(self, lines: Callable[[], Iterator[Line]], separator: str | None) -> None:
         self._lines = lines

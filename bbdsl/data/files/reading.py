@@ -17,7 +17,7 @@ from bbdsl.data.files import plain_numbers
 from bbdsl.data.files.cells import CellRefused, TextColumn, Typed
 from bbdsl.data.files.choice import Choice, Wanted
 from bbdsl.data.files.delimited import DelimitedFile
-from bbdsl.data.files.layout import UNNAMED
+from bbdsl.data.files.layout import UNNAMED, Grid
 from bbdsl.data.files.options import ReadOptions, as_names, settled
 from bbdsl.data.files.workbooks import Workbook
 from bbdsl.errors import DataError
@@ -121,44 +121,57 @@ def _read_parquet(path: Path, wanted: Wanted, options: ReadOptions) -> FileTable
 
 
 def _read_grid(path: Path, wanted: Wanted, options: ReadOptions) -> FileTable:
-    source = (
-        Workbook(path, options) if path.suffix.lower() in (".xlsx", ".xlsm") else DelimitedFile(path, options)
-    )
-    names = source.grid.names
-    # A saved index has no name, and pandas calls it "Unnamed: 0" when it reads and saves the file again.
-    leading = list(takewhile(lambda name: name.startswith(UNNAMED), names))
-    choice = Choice(names, [], wanted, source.options)
+    source: DelimitedFile | Workbook
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        source = Workbook(path, tuple(wanted.types)[:1] or wanted.target, options)
+    else:
+        source = DelimitedFile(path, options)
+    choice = Choice(source.grid.names, [], wanted, source.options)
     labels = {*choice.further.get("--groups", ()), *choice.further.get("--by", ())}
     labels -= {*choice.features, *choice.targets}
     if not options.columns:
-        labels.update(leading)
+        labels.update(_leading_unnamed(source.grid))
     columns, options = settled(lambda options: _typed(source, choice, labels, options), source.options)
     if wanted.target_is_optional and all(pd.isna(columns[name].cells).all() for name in choice.targets):
         choice.targets = []
-    for name in choice.targets:
-        if (missing := pd.isna(columns[name].cells)).any():
-            raise DataError(
-                f"The target {name!r} is missing in {missing.sum():,} of {len(missing):,} rows, first on "
-                f"{source.grid.place(int(missing.argmax()))}. Remove those rows, or move them to a file of "
-                "their own with no target, and give it as --holdout or --unlabeled."
-            )
+    _check_targets(source.grid, choice, columns)
     if not options.columns and not wanted.as_text:
-        for name in [name for name in choice.features if name.startswith(UNNAMED)]:
-            cells = pd.Series(columns[name].cells).dropna()
-            if len(cells) and not (name in leading and _is_index(cells, leading, source.grid.header)):
-                raise DataError(
-                    f"Column {names.index(name) + 1} has no name. Leave it out with --exclude '{name}', or "
-                    "name it in the file. If the header is on a later line, give --skip-rows."
-                )
-            choice.features.remove(name)
-        if not choice.features:
-            raise DataError("No column is left for X but a saved index.")
+        _leave_out_unnamed(source.grid, choice, columns)
     return FileTable(choice, columns, evolve(options, date_order=options.date_order or _date_order(columns)))
 
 
 def _date_order(columns: dict[str, Typed]) -> str | None:
     shown = {column.date_order for column in columns.values()} - {None}
     return shown.pop() if len(shown) == 1 else None
+
+
+def _check_targets(grid: Grid, choice: Choice, columns: dict[str, Typed]) -> None:
+    for name in choice.targets:
+        if (missing := pd.isna(columns[name].cells)).any():
+            raise DataError(
+                f"The target {name!r} is missing in {missing.sum():,} of {len(missing):,} rows, first on "
+                f"{grid.place(int(missing.argmax()))}. Remove those rows, or move them to a file of "
+                "their own with no target, and give it as --holdout or --unlabeled."
+            )
+
+
+def _leave_out_unnamed(grid: Grid, choice: Choice, columns: dict[str, Typed]) -> None:
+    leading = _leading_unnamed(grid)
+    for name in [name for name in choice.features if name.startswith(UNNAMED)]:
+        cells = pd.Series(columns[name].cells).dropna()
+        if len(cells) and not (name in leading and _is_index(cells, leading, grid.header)):
+            raise DataError(
+                f"Column {grid.names.index(name) + 1} has no name. Leave it out with --exclude '{name}', or "
+                "name it in the file. If the header is on a later line, give --skip-rows."
+            )
+        choice.features.remove(name)
+    if not choice.features:
+        raise DataError("No column is left for X but a saved index.")
+
+
+def _leading_unnamed(grid: Grid) -> list[str]:
+    """A saved index has no name. pandas calls it "Unnamed: 0" when it reads and saves the file again."""
+    return list(takewhile(lambda name: name.startswith(UNNAMED), grid.names))
 
 
 def _is_index(cells: pd.Series, leading: list[str], header: list[str]) -> bool:

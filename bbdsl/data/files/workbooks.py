@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,7 +17,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from bbdsl.data.files import limits
 from bbdsl.data.files.layout import Grid, Line
-from bbdsl.data.files.options import ReadOptions, settled
+from bbdsl.data.files.options import ReadOptions, clean_name, settled
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
@@ -28,11 +29,11 @@ _UNSAVED_FORMULA = re.compile(
 
 
 class Workbook:
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, needed: Sequence[str], options: ReadOptions) -> None:
         with zipfile.ZipFile(path) as archive:
             limits.check_bytes(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
             with CalamineWorkbook.from_path(path) as book:
-                sheet = _chosen_sheet(book, archive, options.sheet)
+                sheet = _chosen_sheet(book, archive, options.sheet, needed)
                 self._top, left = sheet.start or (0, 0)
                 self._rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
         for (first, column), (last, _) in sheet.merged_cell_ranges or ():
@@ -56,18 +57,35 @@ class Workbook:
         return grid.checked(grid.columns())
 
 
-def _chosen_sheet(book: CalamineWorkbook, archive: zipfile.ZipFile, name: str | None) -> CalamineSheet:
+def _chosen_sheet(
+    book: CalamineWorkbook, archive: zipfile.ZipFile, name: str | None, needed: Sequence[str]
+) -> CalamineSheet:
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if name is not None and name not in names:
         raise DataError(f"It has no sheet {name!r}. For --sheet, choose from {listed(names)}.")
     parts = _sheet_parts(archive)
-    if name is None:
-        filled = [name for name in names if any(map(_FILLED_CELL.search, _blocks(archive, parts[name])))]
-        if len(filled) > 1:
-            raise DataError(f"It has several sheets: {listed(filled)}. Choose one with --sheet.")
-        name = (filled or names)[0]
-    _check_cells(_blocks(archive, parts[name]))
-    return book.get_sheet_by_name(name, load_merged_cells=True)
+
+    def loaded(name: str) -> CalamineSheet:
+        _check_cells(_blocks(archive, parts[name]))
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+
+    if name is not None:
+        return loaded(name)
+    filled = [name for name in names if any(map(_FILLED_CELL.search, _blocks(archive, parts[name])))]
+    if len(filled) <= 1:
+        return loaded((filled or names)[0])
+    with contextlib.suppress(DataError):
+        tables = [sheet for sheet in map(loaded, filled) if needed and _has_header(sheet, needed)]
+        if len(tables) == 1:
+            return tables[0]
+    raise DataError(f"It has several sheets: {listed(filled)}. Choose one with --sheet.")
+
+
+def _has_header(sheet: CalamineSheet, needed: Sequence[str]) -> bool:
+    names = {clean_name(name).casefold() for name in needed}
+    return any(
+        names <= {clean_name(str(cell)).casefold() for cell in row} for row in sheet.to_python(nrows=60)
+    )
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
