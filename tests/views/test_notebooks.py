@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from scipy.stats import binom
 from traitlets.config import Config
 
 import bbdsl
+from tests.api.support import least_squares, table
 from tests.views.support import EXAMPLES, Page
 
 SCRIPT = (EXAMPLES / "binomial.bbt").read_text()
@@ -52,6 +54,24 @@ def test_a_plans_plot_crosses_the_target_at_its_answer():
     values, powers = lines(plan.plot().axes[0])["std:kim_barber"].T
     assert values[powers >= 0.8].max() == pytest.approx(plan["std:kim_barber"].value, rel=0.02)
     assert f"{plan['ceiling'].value:,}" in Page(plan._repr_html_()).text
+
+
+def test_an_estimate_a_simulation_and_a_replay_have_all_four_forms(tmp_path):
+    X, y = table(300)
+    test = bbdsl.load("std:binomial", {"given.labeled": 60}, n=5, epsilon=9, delta=0.5)
+    test.run(least_squares, X[:60], y[:60], journal=tmp_path / "run.journal", jobs=1)
+    shown = {
+        "leave out n": bbdsl.estimate(least_squares, X, y, n=[10, 200], epsilon=0.1, trials=5),
+        "of 3 runs": test.simulate(least_squares, lambda rng, size: table(size), runs=3),
+        "match the journal": bbdsl.replay(tmp_path / "run.journal", 1, least_squares, X[:60], y[:60]),
+    }
+    for words, result in shown.items():
+        result.report(tmp_path / "r.html")
+        pages = Page(tmp_path / "r.html"), Page(result._repr_html_())
+        assert all(words in text for text in (repr(result), *(page.text for page in pages)))
+        assert [page.tones for page in pages] == [["plain"], ["plain"]]
+        assert len(result.plot().axes) == pages[0].tags.count("svg") > 0
+        assert json.loads(json.dumps(result.to_dict(), allow_nan=False)) == result.to_dict()
 
 
 def test_a_script_with_errors_has_a_view_and_no_plot():
@@ -110,8 +130,9 @@ def test_the_example_notebook(tmp_path, monkeypatch):
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [out.data for cell in notebook.cells for out in cell.get("outputs", []) if "data" in out]
     pages = [Page(data["text/html"]) for data in shown if "text/html" in data]
-    assert [tone for page in pages for tone in page.tones if tone != "open"] == ["certified", "proved"]
-    assert "too small to certify" in pages[0].text
-    assert any("logistic certified" in page.text and "forest unstable" in page.text for page in pages)
-    assert sum("image/png" in data for data in shown) == 4
-    assert Page(tmp_path / "logistic.html").tones == ["certified"]
+    verdicts = [page.tones for page in pages if page.tones]
+    assert (verdicts[0], verdicts[-3:]) == (["bad"], [["certified"], ["certified"], ["proved"]])
+    assert "No row was found" in pages[1].text
+    assert "2 of 2 models certified" in pages[2].text
+    assert sum("image/png" in data for data in shown) == 2
+    assert Page(tmp_path / "income.html").tones == ["certified"]

@@ -122,6 +122,20 @@ def test_users_text_stays_text(cli, tmp_path, run, report):
         assert not {"script", "img"} & set(page.tags)
 
 
+def test_a_report_has_its_title_and_stays_at_its_path_when_the_algorithm_changes_directory(cli, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "model.py").write_text(f"import os\nos.chdir({str(tmp_path / 'elsewhere')!r})\n{MODEL}")
+    line = CERTIFY.replace("t.csv", str(tmp_path / "t.csv"))
+    assert cli(line, "--title", "Prices", "--report", "r.html", "--notes", "Checked twice").exit_code == 0
+    text = Page(tmp_path / "r.html").text
+    assert text.startswith("Prices") and "Checked twice" in text
+
+
+def test_a_title_needs_a_report(cli):
+    done = cli("check std:binomial --title Mine")
+    assert (done.exit_code, "Add --report" in done.stderr) == (2, True)
+
+
 def test_a_check_is_never_a_certificate(cli, tmp_path):
     scripts = [str(EXAMPLES / name) for name in ("binomial.bbt", "invalid_bootstrap.bbt")]
     done = cli("check --json --report r.html", *scripts)

@@ -5,9 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
+from attrs import evolve
 from sklearn.linear_model import Ridge
 
 import bbdsl
+from bbdsl.runtime.monitor import Breach
 from tests.api.support import least_squares, table
 from tests.views.support import Page, constant
 
@@ -82,6 +84,15 @@ def test_whether_the_users_fitted_model_is_reproduced():
     assert "reproduces your fitted model" in repr(same)
     assert "does not reproduce" in other.caveats[0]
     assert repr(other).count("does not reproduce") == 1
+
+
+def test_a_verdict_that_the_monitor_withholds_says_why(run):
+    clean = run("certified")
+    breach = Breach(line=7, reason="its two fits had different seeds")
+    record = evolve(clean.record, breaches=dict.fromkeys(clean.record.evidence, breach))
+    result = evolve(clean, judgement=evolve(clean.judgement, record=record))
+    assert result.verdict.startswith("Not certified") and breach.reason in result.verdict
+    assert Page(result._repr_html_()).tones == ["bad"]
 
 
 def noisy(X, y, seed):

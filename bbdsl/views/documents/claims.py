@@ -37,7 +37,7 @@ def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output
     if has_sizes(claim, output):
         kind = "move" if claim.measure.is_difference else f"{claim.measure} move"
         figures.append(("no ε found" if epsilon is None else f"ε = {number(epsilon)}", f"{kind} allowed"))
-        figures.append((f"δ = {number(claim.delta)}", "chance of a larger one"))
+        figures.append((f"δ = {number(claim.delta)}", "allowed chance of more"))
     else:
         figures.append((f"δ = {number(claim.delta)}", "allowed chance of a move"))
     figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))

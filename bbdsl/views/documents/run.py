@@ -8,7 +8,7 @@ from attrs import asdict
 
 from bbdsl.phrases import counted, number, roughly
 from bbdsl.results.run import RunResult
-from bbdsl.views.document import Block, Document, Section, Text, bulleted
+from bbdsl.views.document import ESTIMATE_MARK, Block, Document, Section, Text, bulleted
 from bbdsl.views.documents import claims, fits, holdout, holdout_charts, moves
 from bbdsl.views.documents.analysis import cost_section, script_section
 from bbdsl.views.documents.curve import curve
@@ -18,7 +18,7 @@ from bbdsl.views.documents.verdict import banner, is_exact, lesser_caveats, next
 from bbdsl.views.documents.verdict import caveats as caveats
 from bbdsl.views.documents.verdict import verdict as verdict
 
-_ESTIMATES = "Estimates, with no guarantee"
+_ESTIMATES = ESTIMATE_MARK.capitalize()
 _ENDED_BY = {
     "end": "the script ran to its end",
     "stop_rule": "its stop rule ended the run",
