@@ -196,6 +196,11 @@ class Answers(BaseEstimator):
         return np.tile(self.row, (len(X), 1))
 
 
+def test_the_models_are_of_the_users_own_class():
+    model = StabilizedClassifier(Answers([0.5, 0.5]), parts=2).fit(X, LABELS)
+    assert [type(each) for each in model.estimators_] == [Answers, Answers]
+
+
 @pytest.mark.parametrize(("row", "expected"), [([2, 6], 0.75), ([-1, 1e308], 1), ([0.3], 0.3)])
 def test_probabilities_are_brought_into_their_range(row, expected):
     probabilities = StabilizedClassifier(Answers(row), parts=2).fit(X, LABELS).predict_proba(X[:1])
