@@ -4,9 +4,12 @@ import inspect
 from pathlib import Path
 from textwrap import fill
 
+from bbdsl.checker.claims import form
+from bbdsl.claims.changes import CHANGES
+from bbdsl.claims.measures import MEASURES
 from bbdsl.diagnostics import Code
 from bbdsl.diagnostics.explanations import base_script, explanation
-from bbdsl.prelude import BUILTINS, Builtin
+from bbdsl.prelude import BUILTINS, Builtin, Effect
 from bbdsl.stats.evidence import KINDS
 
 _NOTICE = "<!-- Written by docs/generate.py. Edit the declarations, not this page. -->"
@@ -23,9 +26,11 @@ def _row(forms: list[str], doc: str) -> str:
 
 
 def _builtin_row(builtin: Builtin) -> str:
+    if builtin.effect is Effect.READS_TABLE:
+        return _row([f"{builtin.name}: {builtin.signatures[0].result}"], builtin.doc)
     name = builtin.name if builtin.is_function or builtin.group == "Fields" else f"{builtin.name} "
     forms = [name.replace("negate", "-") + signature.text for signature in builtin.signatures]
-    return _row(forms, builtin.doc + " Also element by element." * builtin.elementwise)
+    return _row(forms, f"{builtin.doc} Also element by element." if builtin.elementwise else builtin.doc)
 
 
 def builtins() -> str:
@@ -42,6 +47,9 @@ def builtins() -> str:
         rows = [_builtin_row(builtin) for builtin in listed if builtin.group == group]
         parts += [f"## {group}", "\n".join(head + rows)]
     kinds = [_row([f"{name}(trials, level)"], inspect.getdoc(kind) or "") for name, kind in KINDS.items()]
+    for title, choices in (("changes", CHANGES), ("measures", MEASURES)):
+        rows = [_row([form(word, choice)], inspect.getdoc(choice) or "") for word, choice in choices.items()]
+        parts += [f"## The {title} of a claim", "\n".join(head + rows)]
     return "\n\n".join([*parts, "## Kinds of evidence", "\n".join(head + kinds)]) + "\n"
 
 

@@ -18,22 +18,22 @@ from bbdsl.syntax import nodes
 
 Part = Scope | Change | Measure
 
-_CHOICES: Mapping[str, Mapping[str, Any]] = {
+CHOICES: Mapping[str, Mapping[str, Any]] = {
     "claim.scope": {str(scope): scope for scope in Scope},
     "claim.change": CHANGES,
     "claim.measure": MEASURES,
 }
 _ARGUMENT_TYPES = {"int": types.INT, "float": types.REAL}
-PARTS = tuple(_CHOICES)
+PARTS = tuple(CHOICES)
 
 
 def read_part(
     context: Context, name: str, node: nodes.Expression, constant: Callable[[nodes.Expression], ir.Expression]
 ) -> Part | None:
     """What a word such as `table` or `drop(10)` stands for. None, with an error, if nothing."""
-    choices, field = _CHOICES[name], name.removeprefix("claim.")
+    choices, field = CHOICES[name], name.removeprefix("claim.")
     word = node.function if isinstance(node, nodes.Call) else node
-    forms = ", ".join(f"`{_form(text, choice)}`" for text, choice in choices.items())
+    forms = ", ".join(f"`{form(text, choice)}`" for text, choice in choices.items())
     if not isinstance(word, nodes.Name) or word.text not in choices:
         hint = f"The {field}s are {forms}."
         if isinstance(word, nodes.Name):
@@ -45,7 +45,7 @@ def read_part(
     written = node.arguments if isinstance(node, nodes.Call) else ()
     if len(written) != len(wanted):
         message = f"`{word.text}` takes {len(wanted) or 'no'} argument{'' if len(wanted) == 1 else 's'}."
-        context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{_form(word.text, choice)}`.")
+        context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{form(word.text, choice)}`.")
         return None
     values = []
     for argument, attribute in zip(written, wanted, strict=True):
@@ -61,6 +61,6 @@ def _arguments(choice: Any) -> tuple[attrs.Attribute[Any], ...]:
     return () if isinstance(choice, Scope) else attrs.fields(choice)
 
 
-def _form(word: str, choice: Any) -> str:
+def form(word: str, choice: Any) -> str:
     names = ", ".join(attribute.name for attribute in _arguments(choice))
     return f"{word}({names})" if names else word

@@ -118,6 +118,10 @@ class Header:
         self.sections[section] = node.span
         written = fields_of(context, node.record, section, SECTIONS[section])
         misspelt = len(written) < len(node.record.entries)
+        if "measure" in written and not misspelt:
+            # Last, since the measure says whether it needs a value.
+            start = node.span._replace(end_line=node.span.line, end_column=node.span.column)
+            written.setdefault("epsilon", nodes.Field(start, nodes.Name(start, "epsilon"), None))
         for field, default in SECTIONS[section].items():
             if field not in written:
                 name = nodes.Name(node.span, qualified(section, field))
@@ -146,6 +150,7 @@ class Header:
         text, span = name.text, written.span if written else name.span
         if text in claims.PARTS:
             return self._claim_part(text, written, span, default)
+        measure = self.context.claim_parts.get("claim.measure")
         if text in self.overrides:
             value = self._override(text, written, span)
         elif text == "given.models" and isinstance(written, nodes.Name):
@@ -154,6 +159,8 @@ class Header:
             value = self._constant(written, listing=text.endswith("_space"))
         elif default is not None:
             value = from_python(default, span) or invalid(span)
+        elif text == "epsilon" and isinstance(measure, Measure) and not measure.has_epsilon:
+            value = constant(span, types.INT, 0)
         else:
             self.missing.append(text)
             hint = f"Write one in the script, or supply it: `--set {text}=...`, or `with_values` in Python."

@@ -62,7 +62,9 @@ def _example(changes: dict[str, Any], shown: set[str]) -> Example:
         parts.append(part)
         if name in shown:
             indent = part[: len(part) - len(part.lstrip(" "))]
-            excerpt += [f"{indent}..."] * (skipped and bool(excerpt)) + [part]
+            if skipped and excerpt:
+                excerpt.append(f"{indent}...")
+            excerpt.append(part)
         skipped = name not in shown
     options = "".join(f"\n# with --set {name}={value}" for name, value in values.items())
     return Example("\n".join(parts) + "\n", dedent("\n".join(excerpt)) + options, values)

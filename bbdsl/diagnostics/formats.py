@@ -12,14 +12,14 @@ from bbdsl.diagnostics.model import Diagnostic, Span
 from bbdsl.version import __version__
 
 # Each diagnostic with the path of its script.
-Findings = Sequence[tuple[str, Diagnostic]]
+Located = Sequence[tuple[str, Diagnostic]]
 
 _IN_MESSAGE = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n"}
 _IN_PROPERTY = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n:,"}
 
 
-def github(findings: Findings) -> str:
-    return "\n".join(_annotation(origin, found) for origin, found in findings)
+def github(located: Located) -> str:
+    return "\n".join(_annotation(origin, found) for origin, found in located)
 
 
 def _annotation(origin: str, found: Diagnostic) -> str:
@@ -35,32 +35,37 @@ def _annotation(origin: str, found: Diagnostic) -> str:
     return f"::{found.severity} {listed}::{message.translate(_IN_MESSAGE)}"
 
 
-def sarif(findings: Findings) -> dict[str, Any]:
+def sarif(located: Located) -> dict[str, Any]:
     rules = [
         {
             "id": code.value,
-            "shortDescription": {"text": explanation(code).title},
-            "fullDescription": {"text": explanation(code).reason},
+            "shortDescription": _message(explanation(code).title),
+            "fullDescription": _message(explanation(code).reason),
             "defaultConfiguration": {"level": code.severity},
         }
-        for code in sorted({found.code for _, found in findings})
+        for code in sorted({found.code for _, found in located})
     ]
     results = [
         {
             "ruleId": found.code.value,
             "level": found.severity,
-            "message": {"text": f"{found.message} {found.hint}"},
+            "message": _message(f"{found.message} {found.hint}"),
             "locations": [_location(origin, found.span)],
             "relatedLocations": [
-                {"id": number, "message": {"text": label.text}, **_location(origin, label.span)}
+                {"id": number, "message": _message(label.text), **_location(origin, label.span)}
                 for number, label in enumerate(found.related)
             ],
         }
-        for origin, found in findings
+        for origin, found in located
     ]
     driver = {"name": "bbdsl", "version": __version__, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF a single brace starts a placeholder."""
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _location(origin: str, span: Span) -> dict[str, Any]:

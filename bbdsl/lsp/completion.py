@@ -6,11 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from bbdsl.checker.context import POOLS, SECTIONS
+from bbdsl.checker.claims import CHOICES, form
+from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS
 from bbdsl.checker.expressions import ROUND_FIELDS
+from bbdsl.checker.names import CHANGE_COUNT, REFIT_ROWS
+from bbdsl.claims.scope import Scope
 from bbdsl.lsp.document import Document, Place, holds
-from bbdsl.lsp.hover import describe, kind_summary
+from bbdsl.lsp.hover import describe, summary
 from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import keywords
@@ -32,7 +36,16 @@ def complete(document: Document, place: Place) -> list[Option]:
     if _IN_COMMENT_OR_STRING.match(before):
         return []
     if re.match(r"\s*evidence\s+\w+\s*=\s*\w*$", before):
-        return [Option(kind, "Function", "(trials, level)", kind_summary(kind)) for kind in KINDS]
+        return [Option(kind, "Function", "(trials, level)", summary(KINDS[kind])) for kind in KINDS]
+    if (
+        (part := re.search(r"\b(\w+)\s*=\s*\w*$", before))
+        and f"claim.{part[1]}" in CHOICES
+        and _in_claim(document, place)
+    ):
+        choices = CHOICES[f"claim.{part[1]}"]
+        return [
+            Option(word, "Keyword", form(word, choice), summary(choice)) for word, choice in choices.items()
+        ]
     known = {name.text: _type_of(document, name) for name in _visible(document, place)}
     if dotted := re.search(r"(\w*)\.\w*$", before):
         return _fields(dotted[1], known.get(dotted[1], types.UNKNOWN))
@@ -46,8 +59,20 @@ def complete(document: Document, place: Place) -> list[Option]:
         for builtin in BUILTINS.values()
         if builtin.is_function
     ]
+    is_table = document.test.checked.values.get("claim.scope") == Scope.TABLE
+    options += [
+        Option(name, "Variable") for name in (REFIT_ROWS, *((*TABLE_NAMES, CHANGE_COUNT) if is_table else ()))
+    ]
     options += [Option(word, "Keyword") for word in sorted(keywords())]
     return list({option.label: option for option in reversed(options)}.values())[::-1]
+
+
+def _in_claim(document: Document, place: Place) -> bool:
+    """Also where the line is so far from finished that it does not parse."""
+    top = next(document.path_to(place), None)
+    return (
+        isinstance(top, nodes.Section | nodes.Broken) and top.keyword == "claim"
+    ) or "claim" in document.lines[place[0] - 1]
 
 
 def _fields(owner: str, type_: types.Type) -> list[Option]:
@@ -56,7 +81,9 @@ def _fields(owner: str, type_: types.Type) -> list[Option]:
     return [
         Option(builtin.name[1:], "Field", str(builtin.signatures[0].result), builtin.doc)
         for builtin in BUILTINS.values()
-        if builtin.group == "Fields" and not owner.isdigit() and builtin.signatures[0].match([type_])
+        if builtin.group == "Fields"
+        and not owner.isdigit()
+        and any(each.match([type_]) for each in builtin.signatures)
     ]
 
 
@@ -91,7 +118,8 @@ def _visible(document: Document, place: Place) -> Iterator[nodes.Name]:
 def _declared_by(node: nodes.Statement) -> Iterator[nodes.Name]:
     match node:
         case nodes.Section(keyword="claim"):
-            yield from (entry.name for entry in node.record.entries if isinstance(entry, nodes.Field))
+            fields = (entry.name for entry in node.record.entries if isinstance(entry, nodes.Field))
+            yield from (name for name in fields if name.text in CLAIM_FIELDS)
         case nodes.Param() | nodes.Evidence() | nodes.Function() | nodes.Extern() | nodes.Binding():
             yield node.name
         case nodes.RoundStatement(name=nodes.Name() as name):

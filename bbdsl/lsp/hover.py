@@ -11,6 +11,7 @@ from bbdsl.checker.context import POOLS, Reference
 from bbdsl.diagnostics import Span
 from bbdsl.lsp.document import Document, Place
 from bbdsl.prelude import BUILTINS, Builtin, types
+from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.prelude.lists import show
 from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
@@ -33,8 +34,9 @@ def describe(builtin: Builtin) -> str:
     return f"{_code(forms)}\n\n{builtin.doc}"
 
 
-def kind_summary(name: str) -> str:
-    return (inspect.getdoc(KINDS[name]) or "").partition("\n\n")[0]
+def summary(documented: object) -> str:
+    """The first paragraph on a kind of evidence, a change or a measure."""
+    return (inspect.getdoc(documented) or "").partition("\n\n")[0] if isinstance(documented, type) else ""
 
 
 def _code(text: str) -> str:
@@ -58,7 +60,7 @@ def _declared(document: Document, reference: Reference) -> str:
 def _spelling(value: Any) -> str:
     if isinstance(value, list):
         items = ["[...]" if isinstance(item, list) else _spelling(item) for item in value[:8]]
-        return f"[{', '.join(items + ['...'] * (len(value) > 8))}]"
+        return f"[{', '.join(items)}{', ...' if len(value) > 8 else ''}]"
     if isinstance(value, str):
         return f'"{reprlib.repr(value)[1:-1]}"'
     return str(value).lower() if isinstance(value, bool) else show(value).replace(",", "_")
@@ -69,14 +71,15 @@ def _built_in(path: list[nodes.Node]) -> str | None:
     if not isinstance(name, nodes.Name):
         return None
     if isinstance(parent, nodes.Evidence) and name is parent.kind and name.text in KINDS:
-        return f"{_code(f'{name.text}(trials, level)')}\n\n{kind_summary(name.text)}"
+        return f"{_code(f'{name.text}(trials, level)')}\n\n{summary(KINDS[name.text])}"
     if name.text in POOLS:
         return (
             f"{_code(f'{name.text}: {POOLS[name.text]}')}\n\nThe pool. Only `take` gives unused rows of it."
         )
     is_field = isinstance(parent, nodes.Attribute) and name is parent.name
-    builtin = BUILTINS.get("." * is_field + name.text)
-    return describe(builtin) if builtin and (is_field or builtin.is_function) else None
+    builtin = BUILTINS.get(f".{name.text}" if is_field else name.text)
+    is_named = builtin is not None and (is_field or builtin.is_function or name.text in TABLE_NAMES)
+    return describe(builtin) if builtin and is_named else None
 
 
 def _outlook(document: Document) -> str:

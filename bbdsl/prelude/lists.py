@@ -33,7 +33,7 @@ def check_count(count: Any, what: str) -> None:
 def show(number: Any) -> str:
     """A number for a message, however large it is."""
     if type(number) is int and number.bit_length() > 64:
-        return f"about {'-' * (number < 0)}10^{round(math.log10(abs(number)))}"
+        return f"about {'-' if number < 0 else ''}10^{round(math.log10(abs(number)))}"
     return f"{number:,}" if type(number) is int else f"{float(number):g}"
 
 

@@ -38,7 +38,8 @@ class _Update(NamedTuple):
 
 
 def rewrite(program: ir.Program, findings: Findings) -> Flaw | None:
-    updates = list(_updates(program.body, None, findings.full_shares))
+    found = _updates(program.body, None, findings.full_shares)
+    updates = [update for update in found if update.variable.type != types.INT]
     read = program.decision.usage.reads
     updates.sort(key=lambda update: (not update.is_product, update.variable not in read))
     for update in updates[:_MOST_TRIED]:

@@ -1,11 +1,10 @@
-"""Predictions as a script sees them, and the distance between two of them."""
+"""Predictions as a script holds them: one number for each point, even where the algorithm gives several."""
 
 from __future__ import annotations
 
 import operator
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Self
 
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import EvaluationError
@@ -17,24 +16,45 @@ _APART = 1e150
 _FAILED = 1e120
 
 
-class Vector(float):
-    """An output of several numbers. Its value is the last; two differ by their largest component."""
+class Output(float):
+    """A prediction of several entries. By itself it is the last one.
 
-    __slots__ = ("parts",)
-    parts: list[float]
+    The difference of two is that of the entry in which they differ most, so that its size is the `absolute`
+    measure's distance. Negating keeps the entries, so `a - b`, `a + -b` and `-b + a` are one number.
+    """
 
-    def __sub__(self, other: Any) -> float:
-        if not isinstance(other, Vector):
-            return float(self) - other
-        if len(self.parts) != len(other.parts):
-            raise _different_widths()
-        return self._difference(other)
+    __slots__ = ("entries", "negated")
+    entries: Sequence[float]
+    negated: bool
 
-    def _difference(self, other: Vector) -> float:
-        return max(map(operator.sub, reversed(self.parts), reversed(other.parts)), key=abs)
+    @classmethod
+    def of(cls, entries: Sequence[float], negated: bool = False) -> Self:
+        output = cls(entries[-1])
+        output.entries, output.negated = entries, negated
+        return output
+
+    def __neg__(self) -> Self:
+        return self.of([-entry for entry in self.entries], not self.negated)
+
+    def __add__(self, other: float) -> float:
+        if not isinstance(other, Output) or self.negated == other.negated:
+            return float(self) + float(other)
+        if len(self.entries) != len(other.entries):
+            raise EvaluationError(
+                "These two fits gave different numbers of values a point, so they cannot be compared. "
+                "If the values are class probabilities, use --output probabilities "
+                '(output="probabilities" in Python).'
+            )
+        return self._summary(list(map(operator.add, self.entries, other.entries)))
+
+    def __sub__(self, other: float) -> float:
+        return self + -other
+
+    def _summary(self, differences: list[float]) -> float:
+        return max(reversed(differences), key=abs)
 
     def __eq__(self, other: object) -> bool:
-        return self.parts == other.parts if isinstance(other, Vector) else float(self) == other
+        return self.entries == other.entries if isinstance(other, Output) else float(self) == other
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -42,24 +62,21 @@ class Vector(float):
     __hash__ = float.__hash__
 
 
-class Label(Vector):
+class Classes(Output):
     """A class, or one for each target. Two are equal, or further apart than any ε."""
 
     __slots__ = ()
 
-    def _difference(self, other: Vector) -> float:
-        return 0.0 if self.parts == other.parts else _APART if self.parts > other.parts else -_APART
+    def _summary(self, differences: list[float]) -> float:
+        first = next(filter(None, differences), 0.0)
+        return _APART if first > 0 else -_APART if first < 0 else 0.0
 
 
 def as_numbers(predictions: Predictions, labels: bool) -> list[float]:
     if not len(predictions) or (predictions.ndim == 1 and not labels):
         return predictions.tolist()
-    kind, numbers = Label if labels else Vector, list[float]()
-    for parts in predictions.reshape(len(predictions), -1).tolist():
-        number = kind(parts[-1])
-        number.parts = parts
-        numbers.append(number)
-    return numbers
+    kind = Classes if labels else Output
+    return [kind.of(entries) for entries in predictions.reshape(len(predictions), -1).tolist()]
 
 
 def failed_numbers(fit: Fit, count: int) -> list[float]:
@@ -68,17 +85,3 @@ def failed_numbers(fit: Fit, count: int) -> list[float]:
     They depend on the round's own inputs alone, as the prover assumes of any prediction.
     """
     return [_FAILED * (1 + len(fit.data) + fit.seed)] * count
-
-
-def distances(first: Predictions, second: Predictions, labels: bool) -> Predictions:
-    if first.shape != second.shape:
-        raise _different_widths()
-    apart = np.where(first == second, 0.0, np.inf) if labels else abs(first - second)
-    return apart if apart.ndim == 1 else apart.max(axis=1)
-
-
-def _different_widths() -> EvaluationError:
-    return EvaluationError(
-        "These two fits gave different numbers of values a point, so they cannot be compared. If the values "
-        'are class probabilities, use --output probabilities (output="probabilities" in Python).'
-    )

@@ -3,11 +3,22 @@
 from pathlib import Path
 
 import bbdsl
+from bbdsl.proof.prove import prove
 
 HEADER = """test example
 claim { n = 5, epsilon = 0.5, delta = 0.2, alpha = 0.1 }
 given { labeled = 5_000, unlabeled = 1_000, models = transparent }
 """
+TABLE_HEADER = """test example
+claim { scope = table, change = drop_group, n = 100, epsilon = 0.5, delta = 0.2, alpha = 0.1 }
+given { holdout = 20, groups = 10 }
+"""
+TABLE_WORDS = {
+    "FULL": "round full { data = table, seed = own_seed, eval = holdout }",
+    "PART": "round full { data = table[1:], seed = own_seed, eval = holdout }",
+    "MOVED": "unstable(full, refit)",
+    "DS": "let ds = distances(full, refit)",
+}
 DRAW = "let rows = take(labeled, n)\nlet probe = take(labeled, 1)\nlet xi = fresh_seed()\n"
 FIT = (
     "round full { data = rows, seed = xi, eval = probe }\n"
@@ -43,3 +54,18 @@ def check(body, at=None, **values):
 
 def codes(analysis):
     return {diagnostic.code.value for diagnostic in analysis.diagnostics}
+
+
+def on_table(body):
+    """The same for a claim about this table, whose rounds are `full` and `refit`."""
+    for word, text in TABLE_WORDS.items():
+        body = body.replace(word, text)
+    return expand(body).replace(HEADER, TABLE_HEADER)
+
+
+def proof_of(source, facts=frozenset(), **values):
+    return prove(bbdsl.parse(source).with_values(values).program(), facts)
+
+
+def faults(proof):
+    return {flaw.fault for flaw in proof.flaws}

@@ -18,6 +18,7 @@ FORMS = [
     *(f"{name}(@)" for name in ("abs", "floor", "ceil", "sqrt", "log", "exp", "-")),
     *(f"{name}(@, @)" for name in ("min", "max")),
     *(f"(if @ {test} @ then @ else @)" for test in ("<", "<=", "==", "!=")),
+    *(f"((1.0 * @)^{power})" for power in (2, 3, 4, 0.5)),
     "sum([@, @])",
     "mean([@, @, @])",
 ]
@@ -25,7 +26,10 @@ FORMS = [
 
 class Tosses:
     def __init__(self, outcomes):
-        self.uniform = iter(outcomes).__next__
+        self.outcomes = iter(outcomes)
+
+    def coin(self, chance):
+        return next(self.outcomes) < chance
 
 
 def expression(generator, depth):

@@ -7,35 +7,36 @@ from tests.proof.scripts import VALID, check, codes, expand
 PLAIN = "BETTING; repeat 40 { TRIAL; observe MOVED into e }"
 
 
-def spied_use(body, jumpy, **values):
+def spied_use(body, jumpy, log, **values):
     """What the algorithm really received. A jumpy one moves on some trials."""
-    received = {"fits": 0, "train": 0}
+    log.write_text("")
 
     def fit(X, y, seed):
-        received["fits"] += 1
-        received["train"] += len(X)
+        with log.open("a") as file:
+            print(len(X), file=file)
         level = float(jumpy and len(X) == 5 and seed % 7 == 0)
         return lambda points: np.full(len(points), level)
 
     rows = np.random.default_rng(0).normal(size=(6_000, 2))
     test = bbdsl.parse(expand(body)).with_values(values)
     used = test.run(fit, rows[:5_000], rows[:5_000, 0], unlabeled=rows[5_000:]).to_dict()["used"]
-    return used | received
+    sizes = list(map(int, log.read_text().split()))
+    return used | {"fits": len(sizes), "train": sum(sizes)}
 
 
 @pytest.mark.parametrize("style", [style for style in VALID if style != "samples with separate probes"])
-def test_no_run_uses_more_than_the_cost(style):
+def test_no_run_uses_more_than_the_cost(style, tmp_path):
     cost = check(VALID[style]).cost._asdict()
     for jumpy in (False, True):
-        used = spied_use(VALID[style], jumpy)
+        used = spied_use(VALID[style], jumpy, tmp_path / "fits")
         assert all(used[name] <= cost[name] for name in cost), (used, cost)
 
 
 @pytest.mark.parametrize(
     "values", [{}, {"budget.train": 203}, {"budget.train": 202}, {"budget.train": 207}, {"budget.eval": 41}]
 )
-def test_the_cost_of_a_fixed_design_is_what_a_run_uses(values):
-    assert check(PLAIN, **values).cost._asdict() == spied_use(PLAIN, False, **values)
+def test_the_cost_of_a_fixed_design_is_what_a_run_uses(values, tmp_path):
+    assert check(PLAIN, **values).cost._asdict() == spied_use(PLAIN, False, tmp_path / "fits", **values)
 
 
 def test_long_loops_are_not_unrolled():

@@ -30,12 +30,12 @@ def test_the_textmate_grammar_has_exactly_the_keywords():
 def test_the_pygments_lexer_has_exactly_the_keywords():
     rules = [rule[0] for state in BbtLexer.tokens.values() for rule in state if isinstance(rule, tuple)]
     assert words_in(rule if isinstance(rule, str) else " ".join(rule.words) for rule in rules) == WORDS
-    others = " ".join(WORDS - {"test", "expect", "power", "at"})
-    assert set(highlighted(f"test t\nexpect power >= 1 at 0\n{others}")) == WORDS
+    others = " ".join(WORDS - {"test", "expect", "power", "at", "stake"})
+    assert set(highlighted(f"test t\nexpect power >= 1 at 0\nobserve z into e stake 1\n{others}")) == WORDS
 
 
 def test_names_strings_and_comments_are_not_keywords():
-    assert highlighted('let letter = test + power + at + x.round + f("if") # for') == ["let"]
+    assert highlighted('let letter = test + power + at + stake + x.round + f("if") # for') == ["let"]
 
 
 def test_generated_scripts_are_highlighted_whole():

@@ -23,6 +23,8 @@ from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
 # Whole numbers below this add exactly as floats.
 _EXACT_FLOATS = 2**52
 TINY = Fraction(1, 10**12)
+# A share of less than this may be 0 as a float, however often it is then doubled.
+_VANISHING = Fraction(1, 10**100)
 
 
 def derived(form: Linear, *operands: Number, **facts: Any) -> Number:
@@ -81,7 +83,8 @@ def bounded_difference(a: Number, b: Number, real: bool) -> Number:
 def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | None:
     if share is None or _may_underflow(share.weight):
         return None
-    return evolve(share, weight=share.weight * factor).depending_on(taint)
+    weight = share.weight * factor
+    return None if 0 < weight.low < _VANISHING else evolve(share, weight=weight).depending_on(taint)
 
 
 def _may_underflow(weight: Linear) -> bool:

@@ -165,7 +165,8 @@ class _Walk:
             + [_first_firing(trigger, loop.iteration) for trigger in _sure_triggers(loop.body, bindings)]
         )
         if complete == math.inf:
-            self.endless += [loop.span] * (loop.count is None)
+            if loop.count is None:
+                self.endless.append(loop.span)
             self.through(loop.body, used, bindings)
             self.most |= used.plus(each, 0, math.inf).high
             return used.plus(each, fewest, math.inf) if fewest < math.inf else None

@@ -137,7 +137,8 @@ class Walk:
         if self.deciding:
             return self._settled.get(variable)
         value = self.values[variable]
-        return None if self.summarising and value not in self.before_loop else value
+        is_named_condition = isinstance(value, Number) and value.premise is not None
+        return value if not self.summarising or value in self.before_loop or is_named_condition else None
 
     def new_moment(self) -> None:
         """From here on, every wealth must treat all that any of them has observed as the past."""

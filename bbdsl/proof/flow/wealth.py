@@ -9,7 +9,7 @@ from fractions import Fraction
 from attrs import evolve
 
 from bbdsl.checker.program import EvidenceDeclaration
-from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Windfall, backed_by
+from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Rejection, Windfall, backed_by
 from bbdsl.proof.flow.values import Number, Tally, Wealth
 
 # Within this range a run's products neither underflow nor overflow before they reach a threshold.
@@ -36,14 +36,11 @@ def constant(number: Number) -> Fraction | None:
 
 def _meant(value: float) -> Fraction:
     """1 / 0.03 is 100/3, although no float is."""
-    exact = Fraction(value)
-    for plain in (
-        (exact.limit_denominator(10**6), 1 / (1 / exact).limit_denominator(10**6))
-        if 1e-6 < value < 1e6
-        else ()
-    ):
-        if abs(plain / exact - 1) < 1e-14:
-            return plain
+    if 1e-6 < value < 1e6:
+        exact = Fraction(value)
+        for plain in (exact.limit_denominator(10**6), 1 / (1 / exact).limit_denominator(10**6)):
+            if abs(plain / exact - 1) < 1e-14:
+                return plain
     return Fraction(f"{value:.15g}")
 
 
@@ -76,4 +73,8 @@ def reaching(number: Number, threshold: Number) -> Backing:
     if number.log_wealth and threshold.known is not None and 0 < threshold.known < math.log(_LARGEST):
         wealth, goal = number.log_wealth, _meant(math.exp(threshold.known))
     part = scaled(wealth, goal and 1 / goal)
-    return backed_by(Windfall(part.weights)) if part and part.otherwise < 0.999 else UNBACKED
+    if part is None or part.otherwise > 0.999:
+        return UNBACKED
+    (evidence, weight), *others = part.weights
+    # One wealth at its own goal is the very event that its level is for.
+    return backed_by(Windfall(part.weights) if others or weight != evidence.level else Rejection(evidence))

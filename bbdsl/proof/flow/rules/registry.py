@@ -61,10 +61,11 @@ def _apply_once(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
     if builtin.effect is Effect.INSPECTS and type_ != types.MODEL:
         walk.trials.reads.append((reach(arguments), node.span))
     result = RULES[builtin.name](walk, node, *arguments) if builtin.name in RULES else None
+    learnt = walk.learns(builtin.reveals, node.span)
     if result is None:
         walk.comparisons.other_sites.add(node)
-        result = unknown(type_, reach(arguments), node.span)
-    return _revealing(result, walk.learns(builtin.reveals, node.span))
+        return unknown(type_, reach(arguments) | learnt, node.span)
+    return _revealing(result, learnt)
 
 
 def _revealing(value: Value, taint: Footprint) -> Value:

@@ -1,0 +1,62 @@
+"""Proved scripts, run: the monitor lets them certify a steady algorithm, and they refuse a jumpy one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bbdsl
+from bbdsl.runtime.predictions import as_numbers
+from tests.proof.scripts import expand
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+X = np.random.default_rng(0).normal(size=(25_000, 2))
+
+
+def moving_at(share):
+    """Any change in the number of rows moves the predictions at this share of points."""
+    cut = np.quantile(X[:, 0], 1 - share)
+    return lambda rows, y, seed: (
+        lambda points: 1 + points[:, 1] ** 2 + (points[:, 0] > cut) * 99.0 * len(rows)
+    )
+
+
+@pytest.mark.parametrize("name", ["table", "census", "own_stakes", "tolerance_bound"])
+def test_an_example_tells_stable_from_unstable(name):
+    test = bbdsl.load(EXAMPLES / f"{name}.bbt")
+    assert test.check().diagnostics == ()
+    rows = 25_000 if test.program().claim.scope.draws_rows else 600
+    groups = {"groups": np.arange(rows) % 13} if name == "census" else {}
+    for share, certified in ((0.002, True), (0.5, False)):
+        assert test.run(moving_at(share), X[:rows], X[:rows, 1], seed=1, **groups).certified == certified
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "coin(MOVED)",
+        "uniform() < MOVED",
+        "distances(full, reduced)[3] > epsilon",
+        "mean((full.predictions - reduced.predictions)^2 > epsilon^2)",
+        "mean([min(1, d / epsilon) for d in distances(full, reduced)])",
+    ],
+)
+def test_the_monitor_allows_what_the_prover_does(value):
+    source = expand(f"BETTING; repeat 40 {{ TRIAL; observe {value} into e }}")
+    test = bbdsl.parse(source.replace("take(labeled, 1)", "take(labeled, 30)"))
+    assert test.run(moving_at(0.02), X[:5_000], X[:5_000, 1], seed=1).certified
+
+
+def test_a_result_that_is_not_a_number_ends_the_run():
+    observed = "max(binomial_cdf(1e17 + e.total, 1e18, 0.1), MOVED) > 0"
+    test = bbdsl.parse(expand(f"BETTING; repeat 40 {{ TRIAL; observe {observed} into e }}"))
+    with pytest.raises(bbdsl.Error, match="binomial_cdf"):
+        test.run(moving_at(1), X[:5_000], X[:5_000, 1])
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_a_difference_of_predictions_is_one_number_however_it_is_written(labels):
+    a, b = as_numbers(np.array([[0.0, 5.0, 1.0], [3.0, 1.0, 1.0]]), labels)
+    assert a - b == a + -b == -b + a == -(b - a) == -b - -a
+    assert abs(a - b) > 1e100 if labels else a - b == 4
+    assert (a + b, a - 0.5, a - a) == (2, 0.5, 0)
