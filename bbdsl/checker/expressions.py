@@ -117,6 +117,15 @@ class Expressions:
             return invalid(span)
 
         def fork(condition: ir.Expression, then: ir.Expression, otherwise: ir.Expression) -> ir.Expression:
+            # As in `_logic`, what a constant rules out is dropped.
+            chosen = (then if condition.value else otherwise) if isinstance(condition, ir.Constant) else None
+            if (
+                chosen is not None
+                and chosen.type == joined
+                and then.usage.is_quiet
+                and otherwise.usage.is_quiet
+            ):
+                return chosen
             return ir.Choice(span, joined, condition, then, otherwise)
 
         bindings, tree = branches.arrange(context, span, conditions, values, fork)

@@ -14,8 +14,8 @@ from tests.proof.scripts import HEADER, TABLE_HEADER
 
 TAKEN_AT_FIRST = """
     abs all any append attribute binomial_cdf bootstrap ceil coin column concat drop exp filter floor
-    fresh_seed labels len log max mean min point predict range relabel rows_from sample shuffle sort_by sqrt sum take
-    uniform unstable n epsilon delta alpha labeled unlabeled
+    fresh_seed labels len log max mean min point predict range relabel rows_from sample shuffle sort_by
+    sqrt sum take uniform unstable n epsilon delta alpha labeled unlabeled
     and budget certify claim else evidence expect extern false fn for given if in into let not observe or
     param repeat round stop then true var when
 """

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binom, multinomial
 
 import bbdsl
-from bbdsl.stats.exhaustive import Exhaustive, Space
-from bbdsl.stats.multinomial import Box, compositions, largest_chances, stays_below
+from bbdsl.stats.evidence import Exhaustive, Space
+from bbdsl.stats.finite_space.multinomial import Box, compositions, largest_chances, stays_below
 from tests.proof.scripts import codes
 
 SEARCH = bbdsl.load("std:exhaustive", n=20, epsilon=0.5, delta=0.05)

@@ -102,7 +102,7 @@ def test_a_share_that_floats_may_lose_is_not_proved(weighted):
 
 
 def test_a_share_that_vanished_is_not_brought_back_by_doubling():
-    doubling = "var x = MOVED * 5e-324; repeat 1074 { x = if coin(0.5) then x + x else x + x + x }"
+    doubling = "var x = MOVED * (5e-300 * 1e-24); repeat 1074 { x = if coin(0.5) then x + x else x + x + x }"
     body = f"BETTING; repeat 2 {{ TRIAL; {doubling}; observe min(1, x) into e }}"
     assert not proof_of(expand(body).replace("take(labeled, 1)", "take(labeled, 3)")).proved
 

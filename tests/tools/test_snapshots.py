@@ -46,7 +46,7 @@ def flawed_scripts():
     yield population("rows", "xi"), {"claim.change": "seed"}
     for observed in ("unstable(reduced, full)", "DISTANCE[0] > epsilon"):
         yield population("c.data", "xi", observed), {"claim.measure": "relative"}
-    yield expand(test_validity.trial("rows = take(labeled, n + e.count)")), {}
+    yield expand(test_validity.trial("rows = take(labeled, if coin(0.5) then n else 1)")), {}
     yield expand(test_validity.trial("probe = probe[0:0]")), {}
     yield expand(test_claims.STEERED % "labels(pilot)[0] == 0"), {}
     for update in ("w = w * (1 + bet * (delta - z))", "w = w * exp(delta - z)", "w += z"):
