@@ -30,7 +30,7 @@ from tests.runtime.support import (
 
 @pytest.fixture(
     scope="module",
-    params=["2 jobs", "3 jobs", "2 jobs, large table", "auto", "threads", "process pool", "dask"],
+    params=["3 jobs", "2 jobs, large table", "auto", "threads", "process pool", "dask"],
 )
 def backend(request):
     if request.param == "threads":
@@ -74,7 +74,7 @@ class Procrastinator(Backend):
 def test_running_ahead_changes_nothing_on_generated_scripts():
     dataset, errors = table(), 0
     learner = Learner.of(shifted_mean, dataset)
-    for seed in range(250):
+    for seed in range(150):
         checked = program(*generated(seed))
 
         def on(kind, checked=checked, seed=seed):

@@ -48,7 +48,7 @@ class Surroundings(NamedTuple):
 def keep(connection: Connection, last_words: Connection, caller_pid: int) -> None:
     """Serves one run after another. If a fitter dies, its exit status goes to `last_words`."""
     _settle_in(connection)
-    libraries: list[str] | None = []
+    libraries: list[str] | None = ["bbdsl.algorithms.learner", "bbdsl.runtime.backends.shared_job", "numpy"]
     with suppress(EOFError, OSError, psutil.Error):
         caller = psutil.Process(caller_pid)
         while libraries is not None and connection.poll(IDLE_SECONDS):
@@ -69,7 +69,7 @@ def keep(connection: Connection, last_words: Connection, caller_pid: int) -> Non
 
 
 def _preload(libraries: list[str]) -> None:
-    if not libraries or sys.platform != "linux":
+    if sys.platform != "linux":
         return
     from bbdsl.algorithms.installed import is_library
 
