@@ -1,6 +1,7 @@
 """Runs the examples of the README and of every page of the manual."""
 
 import doctest
+import itertools
 import os
 import re
 import shutil
@@ -23,7 +24,7 @@ def blocks(page, *languages):
     """Each with its language, its text, the lines before it, and the ```text block right after it, if any."""
     text = page.read_text(encoding="utf-8")
     fences = list(FENCE.finditer(text))
-    for fence, following in zip(fences, [*fences[1:], None], strict=True):
+    for fence, following in itertools.zip_longest(fences, fences[1:]):
         if fence[1] in languages:
             is_output = (
                 following and following[1] == "text" and not text[fence.end() : following.start()].strip()
