@@ -5,6 +5,7 @@ python benchmarks/table_cost.py --table bbdsl/data/adult.csv.gz income
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -51,8 +52,12 @@ def cost(shares: Array, runs: int) -> str:
     return f"{found.cost['fits'].mean:.0f} ({found.power:.2f})"
 
 
-def shares_at(distances: Array, rate: float) -> Array:
-    return (distances > np.quantile(distances, 1 - rate)).mean(axis=1)
+def cost_at(distances: Array, rate: float, runs: int) -> str:
+    """The cost at the ε that gives this δ*. Where ties leave none, the nearest δ* below it is named."""
+    shares = (distances > np.quantile(distances, 1 - rate)).mean(axis=1)
+    # Repeated until there are too many to list, as the rows of a large table are.
+    found = cost(np.tile(shares, math.ceil(ROWS / len(shares))), runs)
+    return found if shares.mean() > 0.98 * rate else f"{found} at {shares.mean():.2g}"
 
 
 def found_epsilon(distances: Array, runs: int) -> float:
@@ -67,9 +72,7 @@ def models_table(source: Source, cache: Path, runs: int) -> None:
     heading(f"Fits (power) on {source.name}", "Model", *(f"δ* = {rate}" for rate in RATES), "ε found ÷ true")
     for name in MODELS:
         distances = collect(source, name, cache)
-        # Repeated until there are too many to list, as the rows of a large table are.
-        repeats = -(-ROWS // len(distances))
-        cells = (cost(np.tile(shares_at(distances, rate), repeats), runs) for rate in RATES)
+        cells = (cost_at(distances, rate, runs) for rate in RATES)
         row(name, *cells, f"{found_epsilon(distances, 15):.2f}")
     row("all-or-nothing", *(cost(1.0 * (np.arange(ROWS) < rate * ROWS), runs) for rate in RATES), "")
 

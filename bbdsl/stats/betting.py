@@ -1,3 +1,0 @@
-"""Moved to bbdsl.stats.evidence.betting."""
-
-from bbdsl.stats.evidence.betting import Betting as Betting
