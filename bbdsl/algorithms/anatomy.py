@@ -40,7 +40,8 @@ _FUNCTION_NAMES = ("__name__", "__qualname__", "__module__", "__doc__")
 # Python makes these anew for each class, or at the first time that they are asked for.
 _CLASS_UPKEEP = {*vars(abc.ABCMeta("Empty", (), {})), "__slotnames__", "__annotate_func__"}
 _CLASS_UPKEEP -= {"__doc__", "__abstractmethods__"}
-_CACHE, _LOCK, _RLOCK = type(functools.cache(len)), type(threading.Lock()), type(threading.RLock())
+_CACHE, _RLOCK = type(functools.cache(len)), type(threading.RLock())
+LOCKS = (type(threading.Lock()), _RLOCK)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
@@ -133,7 +134,7 @@ class Anatomy:
             return rebuilding.new_module, (value.name, header)
         if (member := self._as_library_member(value)) is not None:
             return member.__reduce__()
-        return _reduce_special(value)
+        return reduce_special(value)
 
     def _as_library_member(self, value: Any) -> ModuleMember | None:
         """A library's one instance, such as os.environ or numpy's global generator, stays itself."""
@@ -213,7 +214,8 @@ class Anatomy:
         around = getattr(sys.modules.get(cls.__module__), "__dict__", {})
         is_named = around.get(cls.__name__) is cls and not self._is_library(cls.__module__)
         state = members, self._namespace(around) if is_named else None
-        parts = (type(cls), cls.__name__, cls.__bases__, header)
+        copied = tuple(ancestor for ancestor in cls.__mro__[1:] if not self.is_shared(ancestor))
+        parts = (type(cls), cls.__name__, cls.__bases__, header, copied)
         return rebuilding.new_class, parts, state, None, None, rebuilding.fill_class
 
     def _problem_in_copying(self, value: Any) -> Exception | None:
@@ -227,7 +229,7 @@ class Anatomy:
         return self._copyable[id(value)][1]
 
 
-class _Trial(cloudpickle.Pickler):  # type: ignore[misc]
+class _Trial(cloudpickle.Pickler):
     """Pickles a value's data alone, into nothing."""
 
     def __init__(self, anatomy: Anatomy) -> None:
@@ -255,7 +257,7 @@ def uncopyable(subject: str, problem: Exception) -> AlgorithmError:
     )
 
 
-def _reduce_special(value: Any) -> Reduction | None:
+def reduce_special(value: Any) -> Reduction | None:
     """Values that pickle refuses, or would change."""
     if isinstance(value, CellType):
         try:
@@ -265,7 +267,7 @@ def _reduce_special(value: Any) -> Reduction | None:
     if isinstance(value, _CACHE):
         limits = value.cache_parameters()
         return rebuilding.new_cache, (value.__wrapped__, limits["maxsize"], limits["typed"]), vars(value)
-    if isinstance(value, _LOCK | _RLOCK):
+    if isinstance(value, LOCKS):
         return rebuilding.new_lock, (isinstance(value, _RLOCK),)
     if type(value) is threading.local:
         return threading.local, (), vars(value), None, None, rebuilding.fill_members

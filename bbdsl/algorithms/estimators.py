@@ -11,7 +11,16 @@ from attrs import frozen
 
 from bbdsl.algorithms import booster_names, boosters, columns, process
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
-from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_frozen, is_known, is_seed_name, libraries
+from bbdsl.algorithms.parts import (
+    WHOLE,
+    has_learned,
+    holds_a_fit,
+    is_estimator,
+    is_frozen,
+    is_known,
+    is_seed_name,
+    libraries,
+)
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.algorithms.template import Template, with_parameters
 from bbdsl.data.dataset import Dataset
@@ -68,7 +77,10 @@ class EstimatorKind(PythonKind):
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
-        if estimator is source and not params and holds_a_fit(source):
+        is_trained = estimator is source and not hasattr(source, "get_params") and _has_learned(source)
+        if is_trained and WHOLE not in self._frozen_parts:
+            self._frozen_parts.insert(0, WHOLE)
+        if estimator is source and not params and (is_trained or holds_a_fit(source)):
             convert = template.converter()
             self.shipped = source if convert is None else columns.WithColumns(source, convert)
 
@@ -152,6 +164,12 @@ def _first_product(factory: _Factory) -> Any:
     with process.exclusive, process.session(), code:
         process.seed_globals(0)
         return code.value.product(0, own_seeds=True)
+
+
+def _has_learned(estimator: Any) -> bool:
+    code = Snapshot(estimator, of_a_model=True).load()
+    with process.exclusive, process.session(), code:
+        return has_learned(code.value)
 
 
 def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:

@@ -18,7 +18,11 @@ _FIXES = {
         "The evaluation points hold a category that these training rows lack, as small samples often do. "
         "List all the levels yourself, as in C(name, levels=[...]) or a CategoricalDtype, or use a larger n."
     ),
-    r"feature names should match|feature_names mismatch|shapes .* not aligned": (
+    r"shapes .* not aligned": (
+        "The evaluation points have other columns than the training rows. With statsmodels, write "
+        'add_constant(X, has_constant="add"), since a few points often share a value.'
+    ),
+    r"feature names should match|feature_names mismatch": (
         "The evaluation points have other columns than the training rows. With get_dummies, that happens "
         'when either holds a category that the other lacks. Use OneHotEncoder(handle_unknown="ignore").'
     ),

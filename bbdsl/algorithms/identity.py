@@ -101,11 +101,11 @@ class Survey:
         else:
             # A class of the user's that is not copied, such as an Enum.
             self.has_own_code = True
-            members = {name: member for name, member in vars(value).items() if not name.startswith("_")}
-            methods = {
-                name: member for name, member in vars(value).items() if isinstance(member, FunctionType)
-            }
-            yield from (value.__bases__, members, methods)
+            # Its metaclass keeps records of its own under private names, which differ between processes.
+            kept = (FunctionType, int, float, str)
+            members = {k: v for k, v in vars(value).items() if isinstance(v, kept) or not k.startswith("_")}
+            members.pop("__firstlineno__", None)
+            yield from (value.__bases__, members)
             if isinstance(value, type) and hasattr(value, "__members__"):
                 yield {name: member.value for name, member in value.__members__.items()}
 

@@ -128,9 +128,9 @@ def source_digest(package: str) -> str:
     if package in KNOWN or package == "torch" or package in sys.stdlib_module_names:
         return ""
     folders = [Path(folder) for folder in members.get("__path__", ())]
-    files = [file for folder in folders for file in sorted(folder.rglob("*"))] or [members.get("__file__")]
+    files = [file for folder in folders for file in sorted(folder.rglob("*"))]
     digest = hashlib.sha256()
-    for file in files:
-        if str(file).endswith((".py", *_COMPILED)) and os.path.isfile(str(file)):
-            digest.update(Path(str(file)).read_bytes())
+    for file in files or [Path(members.get("__file__") or "")]:
+        if file.name.endswith((".py", *_COMPILED)) and file.is_file():
+            digest.update(file.read_bytes())
     return digest.hexdigest()

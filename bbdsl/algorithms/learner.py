@@ -44,6 +44,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 # The global generators get other seeds than the algorithm's own, and others to predict than to fit.
 _FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
 _LONGEST_WARNING = 500
+_POINTS_ALONE = 8
 _NOTHING = nullcontext()
 
 
@@ -103,6 +104,10 @@ class Learner:
             raise
         except (Exception, SystemExit) as error:
             raise AlgorithmError(f"The algorithm cannot be set up: {explain(error)}") from error
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The environment may hold secrets, and a worker may be on another machine.
+        return vars(self) | {"environment": {}}
 
     def session(self) -> AbstractContextManager[None]:
         """Around many fits: one thread for each, and the caller's own state put back after."""
@@ -272,7 +277,9 @@ class Learner:
             return self.predict(evolve(model, seed=model.seed ^ 1) if model.code else model, some)
 
         if self.output != "vector":
-            pointwise.check(self.name, points, predictions, predict, refit)
+            # A program must be run again for each prediction.
+            probes = _POINTS_ALONE if model.code else 1
+            pointwise.Batch(points, predictions).check(self.name, probes, predict, refit)
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

@@ -64,9 +64,9 @@ class FileWatch:
         # Compiled code opens files unseen, but a cache first asks whether its file exists.
         _now.watch, os.stat = self, _watched_stat
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         _now.watch, os.stat = self._outer
-        while self._found:
+        while self._found and error_type is None:
             path, content = self._found.popitem()
             if content is not None and content == _content(path):
                 raise FitError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import random
@@ -19,6 +20,7 @@ _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "threa
 _GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
+WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
 
@@ -53,10 +55,26 @@ def looks_fitted(value: Any) -> bool:
         return bool(value.__sklearn_is_fitted__())
     state = getattr(value, "__dict__", {})
     learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
-    if not hasattr(value, "get_params") and not is_library(type(value).__module__):
-        # Without scikit-learn's conventions, whatever is no argument of its constructor may hold a fit.
-        learned |= state.keys() - parameters(type(value)).keys()
     return not all(_is_blank(state[name]) for name in learned)
+
+
+def has_learned(value: Any) -> bool:
+    """For an object that cannot be cloned: whether it holds what a newly made one does not."""
+    state, accepted = getattr(value, "__dict__", {}), parameters(type(value))
+    try:
+        new = vars(type(value)(**{name: copy.deepcopy(state[name]) for name in accepted if name in state}))
+    except Exception:
+        return False
+    return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
+
+
+def is_patched(estimator: Any) -> bool:
+    """Whether a method of a library's estimator has been replaced by other code."""
+    methods = (
+        getattr(type(estimator), name, None) for name in ("fit", "predict", "predict_proba", "transform")
+    )
+    homes = (method.__globals__.get("__name__") for method in methods if inspect.isfunction(method))
+    return any(package_of(home) not in KNOWN for home in homes)
 
 
 def _is_blank(value: Any) -> bool:
@@ -125,12 +143,13 @@ class Parts:
         if is_estimator(value):
             wrapped = is_frozen(value)
             if wrapped or looks_fitted(value):
-                self.frozen[path or "the whole estimator"] = value
+                self.frozen[path or WHOLE] = value
                 if wrapped or (path and hasattr(value, "get_params")):
                     # It is not looked into, so it may hold anything.
                     self.has_functions = True
                     return
             self.estimators.append(value)
+            self.has_functions |= is_patched(value)
         for key, name, child in _children(value):
             below = f"{path}__{name}" if path and name else path or name
             if _holds_seed(value, key, child):

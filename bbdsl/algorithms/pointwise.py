@@ -9,45 +9,60 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from attrs import frozen
 
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 Predict = Callable[[Rows], Predictions]
-_PROBES = 8
 # A batch and a single point go through different sums, often in float32.
 _OF_A_VALUE, _OF_THE_SPREAD = 1e-5, 1e-4
 
 
-def check(
-    name: str, points: Rows, together: Predictions, predict: Predict, refit: Callable[[], Predict]
-) -> None:
-    """`together` is what `predict` gave for all the points, and `refit` makes the same model again."""
-    count = len(points)
-    if count < 2:
-        return
-    tolerance = _OF_THE_SPREAD * float(np.max(np.ptp(together, axis=0))) + 1e-12
+@frozen
+class Batch:
+    """Some points, and what one model predicted for them together."""
 
-    def agree(first: Predictions, second: Predictions) -> bool:
+    points: Rows
+    together: Predictions
+
+    def check(self, name: str, probes: int, predict: Predict, refit: Callable[[], Predict]) -> None:
+        """`predict` is that model's, and `refit` makes it again."""
+        if len(self.points) < 2:
+            return
+        try:
+            if self._is_same_apart(probes, predict) or self._is_only_random(predict, refit):
+                return
+            cause = "A point gets another prediction apart than it got among the others."
+        except FitError as error:
+            cause = f"It fails on fewer points: {error}"
+        raise FitError(
+            f"What {name} predicts at a point depends on the other points in its batch, so no certificate "
+            "can speak of one prediction. Learn what is needed (means, ranks, categories) in the fit, and "
+            f"apply it to each point by itself. {cause}"
+        )
+
+    def _is_same_apart(self, probes: int, predict: Predict) -> bool:
+        count = len(self.points)
+        places = np.unique(np.linspace(count - 1, 0, probes).astype(int))
+        try:
+            return all(self._agree(predict(self.points[at : at + 1])[0], self.together[at]) for at in places)
+        except FitError:
+            # Much code fails on a table of one row, and such a failure hides no move. Two halves then do.
+            halves = slice(count // 2), slice(count // 2, None)
+            return all(self._agree(predict(self.points[half]), self.together[half]) for half in halves)
+
+    def _is_only_random(self, predict: Predict, refit: Callable[[], Predict]) -> bool:
+        """A random predictor gives each place in a batch its own draw, so here a point keeps its place."""
+        points, together = self.points, self.together
+        last_alone = points[np.full(len(points), len(points) - 1)]
+        return (
+            not self._agree(predict(points), together)
+            and self._agree(refit()(points[:1])[0], together[0])
+            and self._agree(refit()(last_alone)[-1], together[-1])
+        )
+
+    def _agree(self, first: Predictions, second: Predictions) -> bool:
+        tolerance = _OF_THE_SPREAD * float(np.max(np.ptp(self.together, axis=0))) + 1e-12
         return first.shape == second.shape and np.allclose(first, second, _OF_A_VALUE, tolerance)
-
-    places = np.unique(np.linspace(0, count - 1, _PROBES).astype(int))
-    try:
-        if all(agree(predict(points[at : at + 1])[0], together[at]) for at in places):
-            return
-        # A random predictor gives each place in a batch its own draw, so there the place must be kept.
-        if (
-            not agree(predict(points), together)
-            and agree(refit()(points[:1])[0], together[0])
-            and agree(refit()(points[np.full(count, count - 1)])[-1], together[-1])
-        ):
-            return
-        cause = "A point alone gets another prediction than it got among others."
-    except FitError as error:
-        cause = f"It fails on a point alone: {error}"
-    raise FitError(
-        f"What {name} predicts at a point depends on the other points in its batch, so no certificate can "
-        "speak of one prediction. Learn what is needed (means, ranks, categories) in the fit, and apply it "
-        f"to each point by itself. {cause}"
-    )

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+_HOOK = "__init_subclass__"
 # The user's own modules, for as long as copies stand in their place in sys.modules.
 displaced: dict[str, ModuleType | None] = {}
 
@@ -63,8 +64,17 @@ def fill_cell(cell: CellType, contents: tuple[Any]) -> None:
     cell.cell_contents = contents[0]
 
 
-def new_class(metaclass: type, name: str, bases: tuple[type, ...], header: dict[str, Any]) -> type:
-    return types.new_class(name, bases, {"metaclass": metaclass}, lambda members: members.update(header))
+def new_class(
+    metaclass: type, name: str, bases: tuple[type, ...], header: dict[str, Any], copied: tuple[type, ...]
+) -> type:
+    """The hooks of its `copied` ancestors do not run again: what they did is copied too."""
+    hooks = {cls: vars(cls)[_HOOK] for cls in copied if _HOOK in vars(cls)}
+    for cls in hooks:
+        type.__delattr__(cls, _HOOK)
+    made = types.new_class(name, bases, {"metaclass": metaclass}, lambda members: members.update(header))
+    for cls, hook in hooks.items():
+        type.__setattr__(cls, _HOOK, hook)
+    return made
 
 
 def fill_class(cls: type, state: tuple[dict[str, Any], ModuleType | None]) -> None:

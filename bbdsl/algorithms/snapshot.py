@@ -16,7 +16,7 @@ import cloudpickle
 import numpy as np
 
 from bbdsl.algorithms import logs, parked, rebuilding
-from bbdsl.algorithms.anatomy import LARGE_BYTES, Anatomy, Namespace, uncopyable
+from bbdsl.algorithms.anatomy import LARGE_BYTES, LOCKS, Anatomy, Namespace, reduce_special, uncopyable
 from bbdsl.algorithms.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
@@ -124,9 +124,13 @@ class Snapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
-        own = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
+        own: dict[str, Any] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
         state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
-        return state | own | {"_shared": cloudpickle.dumps(shared, pickle.HIGHEST_PROTOCOL)}
+        try:
+            _SharedPacker(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(shared)
+        except Exception as error:
+            raise uncopyable("A class of the algorithm holds something that", error) from error
+        return state | own | {"_shared": file.getvalue()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _shared=pickle.loads(state["_shared"]))
@@ -175,7 +179,7 @@ class _Unpacker(pickle.Unpickler):
         return self.shared[place]
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+class _Packer(cloudpickle.Pickler):
     def __init__(
         self, value: Any, anatomy: Anatomy, share_arrays: bool, substitute: Substitute | None
     ) -> None:
@@ -248,6 +252,14 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             if id(log) not in self._noted:
                 self._noted.add(id(log))
                 self.logs.append(log)
+
+
+class _SharedPacker(cloudpickle.Pickler):
+    """For another process. A class that fits share may hold a lock, as every cached_property does."""
+
+    def reducer_override(self, value: Any) -> Any:
+        is_lock = isinstance(value, LOCKS)
+        return reduce_special(value) if is_lock else super().reducer_override(value)
 
 
 def _is_generator(value: Any) -> bool:

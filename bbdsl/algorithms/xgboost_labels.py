@@ -14,7 +14,7 @@ class AnyLabelsXGBClassifier(XGBClassifier):
 
     _labels: Any = None
 
-    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Any:
         labels, codes = np.unique(np.ravel(y), return_inverse=True)
         self._labels = None
         super().fit(X, codes, sample_weight=sample_weight, **options)
@@ -25,7 +25,7 @@ class AnyLabelsXGBClassifier(XGBClassifier):
     def classes_(self) -> Any:
         return super().classes_ if self._labels is None else self._labels
 
-    def predict(self, X: Any, *, output_margin: bool = False, **options: Any) -> Any:  # type: ignore[override]
+    def predict(self, X: Any, *, output_margin: bool = False, **options: Any) -> Any:
         codes = super().predict(X, output_margin=output_margin, **options)
         if output_margin:
             return codes
@@ -35,7 +35,7 @@ class AnyLabelsXGBClassifier(XGBClassifier):
 
 def accept_any_labels(booster: Any) -> None:
     if not isinstance(booster, AnyLabelsXGBClassifier):
-        booster.__class__ = _with_any_labels(type(booster))
+        booster.__class__ = _with_any_labels(booster.__class__)
 
 
 @functools.lru_cache(maxsize=8)

@@ -109,7 +109,8 @@ VICTIM = """
 import sys
 from bbdsl.algorithms.command import Command
 from tests.algorithms.support import learner, predict
-predict(learner(Command(["sh", "-c", 'sleep 60 & echo $$ $! > "$0.new"; mv "$0.new" "$0"; wait', sys.argv[1]])))
+script = 'sleep 60 & echo $$ $! > "$0.new"; mv "$0.new" "$0"; wait'
+predict(learner(Command(["sh", "-c", script, sys.argv[1]])))
 """
 
 

@@ -230,6 +230,7 @@ def with_own_generator(X, y, seed):
     [
         lambda X: X[:, 0] - X[:, 0].mean(),
         lambda X: rankdata(X[:, 0]),
+        lambda X: X[:, 0] * (1 / float(np.ptp(X[:, 0]))),
         lambda X: np.maximum.accumulate(X[:, 0]),
         lambda X: X[:, 0] / len(X),
         lambda X: X[:, 0].cumsum() + np.random.rand(len(X)),
@@ -248,6 +249,7 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
         lambda X, y, seed: lambda X: X.astype("f") @ np.ones(4, "f"),
         lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(len(X)),
         with_own_generator,
+        lambda X, y, seed: lambda X: np.squeeze(X)[:, 0],
     ],
 )
 def test_rounding_and_noise_are_no_dependence_on_the_batch(algorithm):

@@ -189,8 +189,8 @@ STATEFUL = "CACHE = {}\ndef level(count):\n    return CACHE.setdefault(0, count)
 IMPORTS = {
     "at the top": "import keeper\ndef level(count):\n    return keeper.level(count)\n",
     "inside": "def level(count):\n    import keeper\n    return keeper.level(count)\n",
-    "inside, loaded": "import keeper as _\ndef level(count):\n    import keeper\n    return keeper.level(count)\n",
-    "by name": "import importlib\ndef level(count):\n    return importlib.import_module('kee' + 'per').level(count)\n",
+    "inside, loaded": "import keeper as _\ndef level(n):\n    import keeper\n    return keeper.level(n)\n",
+    "by name": "def level(n, name='keeper'):\n    return __import__(name).level(n)\n",
 }
 FIT = "def fit(X, y, seed):\n    found = level(len(y))\n    return lambda X: [found] * len(X)\n"
 
@@ -304,6 +304,25 @@ def test_harmless_things_outside_the_function_work(tmp_path, capsys):
         subject = learner(fit)
         assert levels(subject) == levels(pickle.loads(pickle.dumps(subject))) == [80, 79]
     assert (tmp_path / "log").read_text() == "fit\n" * 4
+
+
+def test_a_class_with_a_hook_and_a_lock_is_copied():
+    class Registered:
+        def __init_subclass__(cls, key):
+            cls.key = key
+
+    class Counting(Registered, key=1):
+        @functools.cached_property
+        def scale(self):
+            return self.key
+
+    subject = learner(lambda X, y, seed: constant(len(y) * Counting().scale))
+    assert levels(pickle.loads(pickle.dumps(subject))) == [80, 79]
+
+
+def test_a_patched_library_estimator_is_not_sealed(monkeypatch):
+    monkeypatch.setattr(Ridge, "predict", lambda self, X: X[:, 0])
+    assert not learner(Ridge()).is_sealed
 
 
 def test_a_large_array_outside_cannot_carry_state():

@@ -21,7 +21,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
-from tests.algorithms.support import POINTS, TRAIN, learner, predict, regression, span, towns
+from tests.algorithms.support import TRAIN, learner, predict, regression, span, towns
 
 CLASSIFIERS = {
     "tree": DecisionTreeClassifier(),

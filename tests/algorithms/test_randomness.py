@@ -197,7 +197,8 @@ def test_fits_that_write_into_their_input():
 
 def test_a_fitted_object_that_cannot_be_cloned_is_named():
     class Warm:
-        level = None
+        def __init__(self):
+            self.level, self.scale = None, 2
 
         def fit(self, X, y):
             self.level = self.level or y.mean()
