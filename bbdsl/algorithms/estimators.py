@@ -90,8 +90,8 @@ class EstimatorKind(PythonKind):
     def parameters(self) -> dict[str, str]:
         return self._parameters
 
-    def frozen_parts(self, instances: list[Any]) -> list[str]:
-        return self._frozen_parts
+    def frozen_parts(self, held: list[str]) -> list[str]:
+        return self._frozen_parts or held
 
     def fit(self, source: Template | _Factory, training: Training) -> Any:
         if isinstance(source, _Factory):

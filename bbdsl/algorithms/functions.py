@@ -10,7 +10,7 @@ from attrs import frozen
 
 from bbdsl.algorithms.estimators import offered_outputs
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
-from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_seed_name
+from bbdsl.algorithms.parts import is_estimator, is_seed_name
 from bbdsl.algorithms.weights import WEIGHT
 from bbdsl.errors import AlgorithmError, FitError
 
@@ -57,9 +57,6 @@ class FunctionKind(PythonKind):
 
     def parameters(self) -> dict[str, str]:
         return self._parameters
-
-    def frozen_parts(self, instances: list[Any]) -> list[str]:
-        return list(dict.fromkeys(type(part).__name__ for part in instances if holds_a_fit(part)))
 
     def fit(self, source: tuple[Callable[..., Any], dict[str, Any]], training: Training) -> Any:
         function, params = source

@@ -101,9 +101,9 @@ class PythonKind(Kind):
     def fit(self, source: Any, training: Training) -> Any:
         """Fits a copy of `source`."""
 
-    def frozen_parts(self, instances: list[Any]) -> list[str]:
-        """The parts that are fitted before any fit. `instances` are the estimators in the snapshot."""
-        return []
+    def frozen_parts(self, held: list[str]) -> list[str]:
+        """The parts that are fitted before any fit. `held` names the fitted estimators in the snapshot."""
+        return held
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"source": None, "shipped": None}

@@ -33,7 +33,7 @@ from bbdsl.algorithms.kinds import (
 )
 from bbdsl.algorithms.leftovers import FileWatch, RunFiles
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.algorithms.parts import is_estimator
+from bbdsl.algorithms.parts import holds_a_fit, is_estimator
 from bbdsl.algorithms.snapshot import Snapshot, with_originals
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
@@ -78,7 +78,8 @@ class Learner:
             self._snapshot = snapshot = Snapshot((kind.source, vector))
         self._digest = snapshot.digest
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
-        self.frozen_parts = kind.frozen_parts(snapshot.instances)
+        held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
+        self.frozen_parts = kind.frozen_parts(list(dict.fromkeys(held)))
         self.is_sealed = (
             kind.only_estimators and not snapshot.has_own_code and self._libraries <= installed.KNOWN
         )

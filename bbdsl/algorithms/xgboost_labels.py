@@ -39,7 +39,7 @@ def accept_any_labels(booster: Any) -> None:
 
 
 @functools.lru_cache(maxsize=8)
-def _with_any_labels(kind: type) -> type:
+def _with_any_labels(kind: Any) -> type:
     """A subclass's own methods come first, and so still see the labels as they are."""
     if kind is XGBClassifier:
         return AnyLabelsXGBClassifier

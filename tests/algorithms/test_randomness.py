@@ -183,6 +183,13 @@ def test_parts_that_stay_fitted_are_named():
         with pytest.raises(AlgorithmError, match="stays as it was fitted"):
             learner(stays)
     assert learner(lambda X, y, seed: ridge.predict).frozen_parts == ["Ridge"]
+
+    class Wrapper(OwnGenerator):
+        def predict(self, X):
+            return ridge.predict(X)
+
+    assert learner(Wrapper()).frozen_parts == learner(lambda: Wrapper()).frozen_parts == ["Ridge"]
+    assert not learner(make_pipeline(StandardScaler(), Ridge()).fit(*regression())).frozen_parts
     hidden = make_pipeline(FunctionTransformer(scaler.transform), Ridge())
     assert learner(hidden).frozen_parts == ["functiontransformer__func"]
 
