@@ -10,7 +10,6 @@ from bbdsl.cli import output
 from bbdsl.cli.execution import conclude
 from bbdsl.cli.inputs import input_options, load_inputs, table_options
 from bbdsl.cli.options import json_option
-from bbdsl.output_files import anchored
 
 
 @click.command("verify")
@@ -51,7 +50,7 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
     if given["data"] or given["algorithm"] or given["program"]:
         raise click.UsageError("The algorithm and the table are read only with --replay ROUND.")
     if csv is None:
-        return conclude(verify(anchored(journal)), given)
+        return conclude(verify(journal), given)
     rounds = export_rounds(journal, csv)
     output.note(f"Wrote {rounds:,} rounds to {csv}.")
     if given["as_json"]:

@@ -175,7 +175,7 @@ def test_a_journal_stays_where_it_was_named(tmp_path, monkeypatch):
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path)
     record = run(SEQUENTIAL, journal="file:j?x", progress=lambda used: os.chdir(tmp_path / "elsewhere"))
-    assert replay_journal(tmp_path / "file:j?x") == record and not os.listdir()
+    assert replay_journal(tmp_path / "file:j?x") == record and not os.listdir(tmp_path / "elsewhere")
 
 
 def test_a_killed_runs_journal_is_read_where_sqlite_cannot_open_it(path, tmp_path, monkeypatch):
