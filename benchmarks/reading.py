@@ -24,7 +24,7 @@ from bbdsl.rows import Rows
 RANDOM = np.random.default_rng(0)
 
 
-def seconds(work: Callable[[], Any], repeats: int = 2) -> float:
+def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()

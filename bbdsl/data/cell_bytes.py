@@ -53,7 +53,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (str(value.dtype), value.shape)
         if value.dtype.names:
             # The padding between fields holds whatever was in memory.
-            yield from (np.asarray(value)[name] for name in value.dtype.names)
+            fields: Any = value
+            yield from (fields[name] for name in value.dtype.names)
         else:
             yield value.tolist() if value.dtype.hasobject else value.tobytes()
     elif inspect.isclass(value) and value.__module__.startswith("_cython_"):

@@ -6,11 +6,13 @@ import contextlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbdsl.data.containers import NUMERIC, Container, container_of
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
+_JUDGED_ROWS = 1000
 _FRAMES = ("pandas frame", "polars frame")
 _FAMILIES = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "boolean"), "numbers"),
@@ -107,9 +109,10 @@ def _as_polars(table: Any) -> Any:
 def _check_families(x: Container, holdout: Container) -> None:
     if x.kind in ("list", "sparse matrix") or (x.kind == "numpy array" and _is_numeric(x, holdout)):
         return
+    heads = x.window(0, _JUDGED_ROWS), holdout.window(0, _JUDGED_ROWS)
     for position, (ours, theirs) in enumerate(zip(x.dtypes(), holdout.dtypes(), strict=True)):
         if ours != theirs or ours in ("object", "category"):
-            here, there = _family(x, position), _family(holdout, position)
+            here, there = _family(x.column(heads[0], position)), _family(holdout.column(heads[1], position))
             if here and there and here != there:
                 raise DataError(
                     f"Column {x.names[position]!r} holds {here} in X but {there} in the holdout. Read or "
@@ -121,11 +124,10 @@ def _is_numeric(*tables: Container) -> bool:
     return all(table.data.dtype.kind in NUMERIC for table in tables)
 
 
-def _family(table: Container, position: int) -> str | None:
-    """What the first cells of a column are, if they are all of a kind."""
+def _family(cells: NDArray[Any]) -> str | None:
+    """What the cells are, if they are all of a kind."""
     import pandas as pd
 
-    cells = table.column(table.window(0, 1000), position)
     cells = cells[~pd.isna(cells)]
     return _FAMILIES.get(pd.api.types.infer_dtype(cells)) if len(cells) else None
 
@@ -135,22 +137,20 @@ def _with_pandas_dtypes(x: Any, holdout: Any) -> Any:
 
     from bbdsl.data.containers.pandas_frames import with_codes_of
 
-    piece = holdout.data.copy(deep=False)
+    arrays = {}
     for position, (ours, theirs) in enumerate(zip(x.dtypes(), holdout.dtypes(), strict=True)):
         if ours == theirs != "category":
             continue
-        dtype, cells = x.series(x.data, position).dtype, holdout.series(piece, position)
+        dtype, cells = x.series(x.data, position).dtype, holdout.series(holdout.data, position)
         if isinstance(dtype, pd.CategoricalDtype):
-            piece = holdout.replaced(piece, position, with_codes_of(dtype, cells))
+            arrays[position] = with_codes_of(dtype, cells)
             continue
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             cast = cells.astype(dtype)
             known = cells.notna()
             if cast.notna().equals(known) and (dtype.kind == "f" or (cast[known] == cells[known]).all()):
-                piece = holdout.replaced(
-                    piece, position, cast.to_numpy() if isinstance(dtype, np.dtype) else cast.array
-                )
-    return piece
+                arrays[position] = cast.to_numpy() if isinstance(dtype, np.dtype) else cast.array
+    return holdout.replaced(holdout.data.copy(deep=False), arrays)
 
 
 def _with_polars_dtypes(x: Any, holdout: Any) -> Any:

@@ -54,7 +54,7 @@ def _is_slice(ours: Hashes, theirs: Hashes) -> bool:
 
 def _is_irregular(rows: Hashes) -> bool:
     """Whether values come back after others, as they do not in a sorted table."""
-    return np.count_nonzero(rows[1:] != rows[:-1]) >= len(np.unique(rows)) + _MANY
+    return int(np.count_nonzero(rows[1:] != rows[:-1])) >= len(np.unique(rows)) + _MANY
 
 
 def _shares_labelled_rows(x: Container, other: Container, ours: Hashes, theirs: Hashes) -> bool:

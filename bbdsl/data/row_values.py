@@ -16,7 +16,7 @@ def group_codes(groups: Any, rows: int) -> tuple[Index, list[Any]]:
     import pandas as pd
 
     table = _one_column(groups, rows, "groups")
-    cells = table.data if table.kind.startswith("pandas") else table.column(table.data, 0)
+    cells: Any = table.data if table.kind.startswith("pandas") else table.column(table.data, 0)
     cells = cells.iloc[:, 0] if cells.ndim == 2 else cells
     try:
         codes, found = pd.factorize(cells)

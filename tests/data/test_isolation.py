@@ -130,3 +130,12 @@ def test_fingerprints_are_those_that_old_journals_hold():
     ]
     found = [Dataset.of(X, np.arange(3.0)).fingerprint()[:12] for X in tables]
     assert found == ["1c2683898168", "bf7404849b40", "6d609977ab66", "73232bc9a1d8", "682d79cfb5c7"]
+
+
+def test_many_category_columns_keep_their_places_and_their_neighbours():
+    X = pd.DataFrame(np.arange(90).reshape(3, 30)).astype(dict.fromkeys(range(1, 26), "category"))
+    X[0] = pd.Series(list("abc"), dtype=object)
+    got, _ = handed(X.set_axis(DAYS[:3]), range(3), 2, 0)
+    assert got.to_numpy().tolist() == X.iloc[[2, 0]].to_numpy().tolist()
+    assert (got.dtypes.astype(str).tolist(), got.index[0]) == (X.dtypes.astype(str).tolist(), DAYS[2])
+    assert got[25].cat.categories.tolist() == [25, 85]

@@ -19,6 +19,7 @@ from bbdsl.data.containers.base import NUMERIC, Coded, Container, Index, cast_ce
 # In `attrs`, as JSON: the columns that a file's reader made float for the sake of some of their cells,
 # each with the type of the other cells.
 WIDENED = "bbdsl_widened"
+_FEW_COLUMNS = 20
 _TIMES = ("datetime64", "datetime", "date", "period", "timedelta64")
 
 
@@ -34,13 +35,12 @@ class PandasContainer(Container):
         self.has_categories = bool(self._categorical)
         widened = json.loads(data.attrs.get(WIDENED, "{}"))
         self._widened = {at: widened[name] for at, name in enumerate(self.names) if name in widened}
-        self._nested = []
-        for position, dtype in enumerate(self._dtypes):
-            if dtype == np.dtype(object):
-                if holds_mutable_cells(self.series(data, position).iloc[:100]):
-                    self._nested.append(position)
-            elif not isinstance(dtype, np.dtype) and _is_chunked(cells := self.series(data, position).array):
-                self.data = self.replaced(self.data, position, _in_one_chunk(cells))
+        objects = [at for at, dtype in enumerate(self._dtypes) if dtype == np.dtype(object)]
+        self._nested = [at for at in objects if holds_mutable_cells(self.series(data, at).iloc[:100])]
+        extended = [at for at, dtype in enumerate(self._dtypes) if not isinstance(dtype, np.dtype)]
+        arrays = {at: self.series(data, at).array for at in extended}
+        joined = {at: _in_one_chunk(cells) for at, cells in arrays.items() if _is_chunked(cells)}
+        self.data = self.replaced(self.data, joined)
         levels = _levels(data.index)
         if len(levels) == 1 and not isinstance(levels[0], pd.RangeIndex) and _is_chunked(levels[0].array):
             self.data.index = pd.Index(_in_one_chunk(data.index.array), name=data.index.name)
@@ -56,35 +56,44 @@ class PandasContainer(Container):
     def series(self, piece: Any, position: int) -> pd.Series:
         return piece if self._series else piece.iloc[:, position]
 
-    def replaced(self, piece: Any, position: int, cells: Any) -> Any:
-        """The piece with other cells in one column. A frame is changed in place."""
+    def replaced(self, piece: Any, arrays: dict[int, Any]) -> Any:
+        """The piece with other cells in the columns at these positions. It may be changed in place."""
+        if not arrays:
+            return piece
         # Without a stated dtype pandas would turn an object column of texts into a string column.
-        column = pd.Series(cells, index=piece.index, dtype=cells.dtype, copy=False)
+        columns = {at: pd.Series(cells, dtype=cells.dtype, copy=False) for at, cells in arrays.items()}
+        index, attrs = piece.index, piece.attrs
+        piece.index = pd.RangeIndex(len(piece))
         if self._series:
-            column.name, column.attrs = piece.name, piece.attrs
-            return column
-        piece.isetitem(position, column if cells.dtype == object else cells)
+            piece = columns[0].rename(piece.name)
+        elif len(columns) <= _FEW_COLUMNS:
+            for position, column in columns.items():
+                piece.isetitem(position, column)
+        else:
+            # Setting one column takes time for each of the others.
+            columns = dict(enumerate(self._columns(piece))) | columns
+            piece = pd.DataFrame(columns, copy=True).set_axis(piece.columns, axis=1)
+        piece.index, piece.attrs = index, attrs
         return piece
 
     def take(self, index: Index) -> Any:
         # Asked for every row in order, pandas would share its memory, and scikit-learn may write there.
         is_whole = len(index) == len(self) and np.array_equal(index, np.arange(len(self)))
         piece = self.data.copy() if is_whole else self.data.take(index)
-        for position in self._nested:
-            piece = self.replaced(piece, position, copy.deepcopy(self.series(piece, position).to_numpy()))
-        return piece
+        return self.replaced(
+            piece, {at: copy.deepcopy(self.series(piece, at).to_numpy()) for at in self._nested}
+        )
 
     def isolated(self, piece: Any) -> Any:
         piece.attrs = {}
         piece.index = self._own_index(piece.index)
-        for position in self._categorical:
-            piece = self.replaced(piece, position, _own_categories(self.series(piece, position).array))
+        arrays = {at: _own_categories(self.series(piece, at).array) for at in self._categorical}
         for position, dtype in self._widened.items():
             cells = self.series(piece, position).to_numpy()
             with np.errstate(invalid="ignore"):
-                if cells.dtype.kind == "f" and np.array_equal(narrow := cells.astype(dtype), cells):
-                    piece = self.replaced(piece, position, narrow)
-        return piece
+                if cells.dtype == np.float64 and np.array_equal(narrow := cells.astype(dtype), cells):
+                    arrays[position] = narrow
+        return self.replaced(piece, arrays)
 
     def _own_index(self, index: pd.Index) -> pd.Index:
         """Dates belong to their rows. Any other label may be a row number, and becomes a position."""
@@ -101,11 +110,12 @@ class PandasContainer(Container):
         return pd.MultiIndex.from_arrays(levels) if isinstance(index, pd.MultiIndex) else levels[0]
 
     def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+        arrays = {}
         for position in self._categorical:
             known, cells = self.series(training, position).dtype, self.series(piece, position)
             if isinstance(known, pd.CategoricalDtype):
-                piece = self.replaced(piece, position, with_codes_of(known, cells, unseen_as_missing))
-        return piece
+                arrays[position] = with_codes_of(known, cells, unseen_as_missing)
+        return self.replaced(piece, arrays)
 
     def build(self, records: list[list[Any]]) -> Any:
         cells = [_cast([record[i] for record in records], dtype) for i, dtype in enumerate(self._dtypes)]
@@ -118,11 +128,12 @@ class PandasContainer(Container):
         joined = pd.concat(pieces).take(order)
         if len({piece.index.dtype for piece in pieces}) > 1 or not self.has_date_index:
             joined = joined.reset_index(drop=True)
+        arrays = {}
         for position in self._categorical:
             column, dtype = self.series(joined, position), self._dtypes[position]
             if column.dtype != dtype:
-                joined = self.replaced(joined, position, _cast(column.tolist(), dtype))
-        return joined
+                arrays[position] = _cast(column.tolist(), dtype)
+        return self.replaced(joined, arrays)
 
     def column(self, piece: Any, position: int) -> NDArray[Any]:
         column = self.series(piece, position)

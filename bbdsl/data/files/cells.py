@@ -237,7 +237,7 @@ class TextColumn:
                 parsed.units.filter(unread), r"(US)?\$|£|¥|₹|USD|GBP"
             ).all():
                 readings = [(".", ",")]
-            evident = {}
+            evident: dict[str, Any] = {}
             # Between commas, a quoted "1,2" may as well be a list.
             may_be_list = options.separator in (None, ",") and matches(self._values, r"\d+,\d+")[unread].all()
             if len(readings) == 1 and not (readings[0] == (",", "") and may_be_list):

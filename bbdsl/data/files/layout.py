@@ -72,6 +72,8 @@ class Grid:
 
     def checked(self, columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
         """The columns less their empty rows. Refuses a second header and a last row of totals."""
+        # The first column is searched whole, twice.
+        columns = [pc.utf8_trim_whitespace(columns[0]), *columns[1:]]
         if len(empty := _rows_equal_to([""] * len(columns), columns)):
             filled = pa.array(np.isin(np.arange(len(columns[0])), empty, invert=True))
             columns = [column.filter(filled) for column in columns]
@@ -80,7 +82,7 @@ class Grid:
                 raise DataError(f"Line {self._line(row)[0]:,} repeats the header. Remove it.")
         column = next(column for column in columns if (column[-1].as_py() or "").strip())
         word = column[-1].as_py().strip()
-        if _TOTAL.fullmatch(word) and len(_rows_equal_to([word], [column])) == 1:
+        if _TOTAL.fullmatch(word) and len(_rows_equal_to([word], [pc.utf8_trim_whitespace(column)])) == 1:
             number, cells = self._line(len(column) - 1)
             raise DataError(f"The last line, {number:,} ({_shown(cells)}), looks like a total. Remove it.")
         return columns
@@ -91,14 +93,17 @@ def _filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _rows_equal_to(cells: list[str], columns: list[pa.ChunkedArray]) -> NDArray[np.int64]:
-    rows = np.arange(len(columns[0]))
-    for cell, column in zip(cells, columns, strict=True):
-        left = column if len(rows) == len(column) else column.take(rows)
-        is_equal = pc.equal(pc.utf8_trim_whitespace(left), cell.strip())
-        rows = rows[is_equal.fill_null(not cell.strip()).to_numpy()]
+    """The first column has no spaces around its cells."""
+    rows = pc.indices_nonzero(_is_equal(columns[0], cells[0]).combine_chunks())
+    for cell, column in zip(cells[1:], columns[1:], strict=True):
         if not len(rows):
             break
-    return rows
+        rows = rows.filter(_is_equal(pc.utf8_trim_whitespace(column.take(rows)), cell).combine_chunks())
+    return np.asarray(rows, np.int64)
+
+
+def _is_equal(column: pa.ChunkedArray, cell: str) -> pa.ChunkedArray:
+    return pc.equal(column, cell.strip()).fill_null(not cell.strip())
 
 
 def _check_header(first: list[Line], separator: str | None) -> None:

@@ -26,7 +26,9 @@ def read(columns: dict[str, pa.ChunkedArray], options: ReadOptions) -> dict[str,
         return {}
     first = _stacked([column.slice(0, _FIRST_ROWS) for column in columns.values()]).fill_null("")
     likely = matches(first, rf" *([-+.,\deE]+|{'|'.join(_EMPTY)}) *") & ~matches(first, r"\d+-\d+-\d+")
-    names = [name for name, ok in zip(columns, likely.reshape(len(columns), -1).all(1), strict=True) if ok]
+    names = [
+        name for name, cells in zip(columns, likely.reshape(len(columns), -1), strict=True) if cells.all()
+    ]
     step = max(1, _BATCH_CELLS // len(next(iter(columns.values()))))
     batches = (names[start : start + step] for start in range(0, len(names), step))
     return {name: typed for batch in batches for name, typed in _read_batch(batch, columns, options)}
@@ -51,7 +53,7 @@ def _read_batch(
     numbers = numbers.reshape(len(names), -1)
     whole = numbers == np.rint(numbers)
     bare = _is_bare(texts, numbers, whole)
-    is_int, not_bare = bare.all(1), whole & ~bare
+    is_int, not_bare = np.asarray(bare.all(1)), whole & ~bare
     is_doubtful = np.zeros(len(names), bool)
     if not_bare.any():
         # 1.0 is a real. 01 may be a postcode.
@@ -60,7 +62,7 @@ def _read_batch(
         is_doubtful[places[~has_point] // numbers.shape[1]] = True
     is_widened = bare.any(1) & ~not_bare.any(1)
     if not (options.decimal or options.thousands):
-        for at in np.flatnonzero(~is_int & ((options.separator == ";") | bare.any(1))):
+        for at in np.flatnonzero(~is_int & ((options.separator == ";") | bare.any(1))).tolist():
             if may_group_thousands(columns[names[at]].slice(0, 50).to_pylist()):
                 is_doubtful[at] |= not (bare[at] | np.isnan(numbers[at])).all()
     for at, name in enumerate(names):

@@ -38,7 +38,9 @@ class Workbook:
                 self._rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
         for (first, column), (last, _) in sheet.merged_cell_ranges or ():
             # A cell merged downwards shows its value beside every one of its rows.
-            rows = self._rows[first - self._top : last - self._top + 1] if first >= self._top else []
+            rows: list[list[Any]] = (
+                self._rows[first - self._top : last - self._top + 1] if first >= self._top else []
+            )
             if rows and 0 <= column - left < len(rows[0]):
                 for row in rows:
                     row[column - left] = rows[0][column - left]
@@ -111,7 +113,8 @@ def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
 
 def _check_cells(blocks: Iterator[bytes]) -> None:
     """What calamine does not check: it reads an unsaved value as empty, and aborts on too large a sheet."""
-    columns, rows = set(), set()
+    columns: set[int] = set()
+    rows: set[int] = set()
     for block in blocks:
         if b"<f" in block and (unsaved := _UNSAVED_FORMULA.search(block)):
             raise DataError(
