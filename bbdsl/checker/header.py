@@ -311,7 +311,7 @@ class Header:
             if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
                 settings = trials.value, Fraction(level.exact)
             rule = self._search(node) if KINDS[kind].searches else KINDS[kind]
-            entry.evidence = ir.EvidenceDeclaration(variable, kind, rule, *settings)
+            entry.evidence = ir.EvidenceDeclaration(variable, rule, *settings)
             context.evidence[variable] = entry.evidence
         context.declare(node.name, entry)
 

@@ -282,7 +282,6 @@ class Stop(Statement):
 @frozen(eq=False)
 class EvidenceDeclaration:
     variable: Variable
-    kind_name: str
     kind: Any
     trials: int
     level: Fraction

@@ -62,6 +62,7 @@ class Fault(StrEnum):
     OWN_MARTINGALE = auto()
     OWN_PRODUCT = auto()
     OWN_BOUND = auto()
+    OWN_COUNT = auto()
     WEALTHS_APART = auto()
     SIZE_TOO_LARGE = auto()
     TOO_MANY_STATES = auto()

@@ -5,7 +5,8 @@ A rewrite is offered only after the rewritten program has been proved.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from attrs import evolve
@@ -15,104 +16,114 @@ from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.proof.flow.findings import Findings, examine
-from bbdsl.stats.evidence import Betting, EmpiricalBernstein, Evidence, Hoeffding, Staked
+from bbdsl.stats.evidence import Betting, Binomial, EmpiricalBernstein, Evidence, Hoeffding, Staked
 
-_MOST_TRIED = 3
+_Loop = ir.Repeat | ir.For
+_MOST_TRIED = 4
 _TRIALS_IF_UNKNOWN = 1_000
 
 
-class _Update(NamedTuple):
-    """In a loop, a statement that changes a running value by a trial's result."""
+class _Use(NamedTuple):
+    """A statement in a loop that takes in a trial's result."""
 
-    statement: ir.Statement
-    variable: ir.Variable
-    change: ir.Expression
+    statement: ir.Assign | ir.If
     result: ir.Expression
-    loop: ir.Repeat | ir.For
-
-    @property
-    def is_product(self) -> bool:
-        return _operands(self.change, "*") is not None or any(
-            _operands(part, "log") or _operands(part, "exp") for part in _parts(self.change)
-        )
+    loop: _Loop
 
 
-def rewrite(program: ir.Program, findings: Findings) -> Flaw | None:
-    found = _updates(program.body, None, findings.full_shares)
-    updates = [update for update in found if update.variable.type != types.INT]
-    read = program.decision.usage.reads
-    updates.sort(key=lambda update: (not update.is_product, update.variable not in read))
-    for update in updates[:_MOST_TRIED]:
-        stake = _stake(update, float(program.claim.delta))
-        if stake is not None and _is_proved(program, update, Staked, stake):
-            return _offer(program, update, Fault.OWN_MARTINGALE, Staked, stake)
-        kind = Betting if update.is_product else _classical_kind(program)
-        if _is_proved(program, update, kind, None):
-            return _offer(
-                program, update, Fault.OWN_PRODUCT if update.is_product else Fault.OWN_BOUND, kind, None
-            )
+def rewrite(program: ir.Program, findings: Findings, counters_too: bool) -> Flaw | None:
+    """`counters_too` also offers one for a rule that only counts."""
+    read = sorted(
+        program.decision.usage.reads, key=lambda each: (each.type.innermost != types.REAL, each.span)
+    )
+    statements = list(_in_loops(program.body, None))
+    uses = [
+        _Use(statement, result, loop)
+        for statement, loop in reversed(statements)
+        for result in islice(filter(findings.results.__contains__, _parts(_value_of(statement))), 1)
+    ]
+    if not read or not uses:
+        return None
+    offers: list[tuple[Fault, type[Evidence], _Use, ir.Expression | None]] = [
+        (Fault.OWN_MARTINGALE, Staked, use, stake)
+        for use in uses
+        if (stake := _stake(use, float(program.claim.delta))) is not None
+    ]
+    kind: type[Evidence]
+    if any(_compounds(statement) for statement, _ in statements):
+        fault, kind = Fault.OWN_PRODUCT, Betting
+    elif read[0].type.innermost == types.REAL:
+        fault, kind = Fault.OWN_BOUND, _classical_kind(program)
+    elif counters_too:
+        fault, kind = Fault.OWN_COUNT, Binomial
+    else:
+        return None
+    offers += [(fault, kind, use, None) for use in uses]
+    for fault, kind, use, stake in offers[:_MOST_TRIED]:
+        if _is_proved(program, use, kind, stake):
+            return _offer(program, use, read[0].name, fault, kind, stake)
     return None
 
 
-def _updates(
-    block: ir.Block, loop: ir.Repeat | ir.For | None, shares: Collection[ir.Expression]
-) -> Iterator[_Update]:
+def _in_loops(block: ir.Block, loop: _Loop | None) -> Iterator[tuple[ir.Assign | ir.If, _Loop]]:
+    """Each assignment and branch, with the outermost loop around it."""
     for statement in block.statements:
+        if loop and isinstance(statement, ir.Assign | ir.If):
+            yield statement, loop
         if isinstance(statement, ir.Repeat | ir.For):
-            inner = _updates(statement.body, loop or statement, shares)
-            yield from (update for update in inner if update.variable not in statement.body.locals)
+            yield from _in_loops(statement.body, loop or statement)
         elif isinstance(statement, ir.If):
-            for side in (statement.then, statement.otherwise):
-                yield from _updates(side, loop, shares)
-            yield from _branching(statement, loop, shares)
-        elif isinstance(statement, ir.Assign) and loop and statement.variable in statement.value.usage.reads:
-            for part in _parts(statement.value):
-                if part in shares and statement.variable not in part.usage.reads:
-                    yield _Update(statement, statement.variable, statement.value, part, loop)
-                    break
+            yield from _in_loops(statement.then, loop)
+            yield from _in_loops(statement.otherwise, loop)
 
 
-def _branching(
-    statement: ir.If, loop: ir.Repeat | ir.For | None, shares: Collection[ir.Expression]
-) -> Iterator[_Update]:
-    """`if moved { ratio = ratio * a } else { ... }`."""
-    result = next((part for part in _parts(statement.condition) if part in shares), None)
-    for inner in (*statement.then.statements, *statement.otherwise.statements):
-        if loop and result and isinstance(inner, ir.Assign) and inner.variable.type == types.REAL:
-            yield _Update(statement, inner.variable, inner.value, result, loop)
-            return
+def _value_of(statement: ir.Assign | ir.If) -> ir.Expression:
+    return statement.value if isinstance(statement, ir.Assign) else statement.condition
+
+
+def _compounds(statement: ir.Assign | ir.If) -> bool:
+    """Whether it multiplies a running value, or adds a logarithm to one."""
+    if not isinstance(statement, ir.Assign) or statement.variable not in statement.value.usage.reads:
+        return False
+    value = statement.value
+    is_product = _operands(value, "*") is not None or isinstance(value, ir.Comprehension)
+    return is_product or any(_operands(part, "log") for part in _parts(value))
 
 
 def _parts(node: ir.Expression) -> Iterator[ir.Expression]:
-    """The expression and those inside it, outermost first. A function's body is no text of this line."""
+    """The expression and those inside it that could stand on a line of their own, outermost first."""
     yield node
-    inner: tuple[ir.Expression, ...] = ()
+    inner: Sequence[ir.Expression] = ()
     match node:
         case ir.Call():
             inner = node.arguments
         case ir.Widen():
-            inner = (node.operand,)
+            inner = [node.operand]
         case ir.Choice():
-            inner = (node.condition, node.then, node.otherwise)
+            inner = [node.condition, node.then, node.otherwise]
+        case ir.ListOf():
+            inner = node.items
         case ir.Let():
-            inner = tuple(value for _, value in node.bindings)
+            inner = [value for name, value in node.bindings if not name.name]
+        case ir.Comprehension():
+            inner = [node.element]
     for part in inner:
-        yield from _parts(part)
+        yield from (each for each in _parts(part) if each.usage.reads <= node.usage.reads)
 
 
 def _operands(node: ir.Expression, name: str) -> tuple[ir.Expression, ...] | None:
     return node.arguments if isinstance(node, ir.Call) and node.builtin.name == name else None
 
 
-def _stake(update: _Update, delta: float) -> ir.Expression | None:
+def _stake(use: _Use, delta: float) -> ir.Expression | None:
     """The s of `1 + s * (delta - z)` or of `1 - s * (z - delta)`."""
-    for part in _parts(update.change):
+    for part in _parts(_value_of(use.statement)):
         for sign, order in (("+", 1), ("-", -1)):
             one, bet = _operands(part, sign) or (part, part)
             factors = _operands(bet, "*") if _is_constant(one, 1) else None
             for stake, gap in (factors, factors[::-1]) if factors else ():
                 bound, result = (_operands(gap, "-") or (gap, gap))[::order]
-                if _is_constant(bound, delta) and update.result in _parts(result):
+                if stake.type == types.REAL and _is_constant(bound, delta) and use.result in _parts(result):
                     return stake
     return None
 
@@ -127,17 +138,15 @@ def _classical_kind(program: ir.Program) -> type[Evidence]:
     return EmpiricalBernstein if len(reals) > 1 or any(each.type.is_list for each in reals) else Hoeffding
 
 
-def _is_proved(
-    program: ir.Program, update: _Update, kind: type[Evidence], stake: ir.Expression | None
-) -> bool:
-    span = update.statement.span
+def _is_proved(program: ir.Program, use: _Use, kind: type[Evidence], stake: ir.Expression | None) -> bool:
+    span = use.statement.span
     variable = ir.Variable("", -1, types.EVIDENCE, span)
-    evidence = ir.EvidenceDeclaration(variable, kind.word, kind, _TRIALS_IF_UNKNOWN, program.claim.alpha)
-    observe = ir.Observe(span, evidence, update.result, stake)
+    evidence = ir.EvidenceDeclaration(variable, kind, _TRIALS_IF_UNKNOWN, program.claim.alpha)
+    observe = ir.Observe(span, evidence, use.result, stake)
     rewritten = evolve(
         program,
         evidence=(*program.evidence, evidence),
-        body=_inserted(program.body, update.statement, observe),
+        body=_inserted(program.body, use.statement, observe),
         decision=ir.Call(span, types.BOOL, BUILTINS[".rejects"], (ir.Load(span, types.EVIDENCE, variable),)),
     )
     return examine(rewritten, ()).proves(rewritten)
@@ -159,19 +168,19 @@ def _inserted(block: ir.Block, before: ir.Statement, new: ir.Statement) -> ir.Bl
 
 
 def _offer(
-    program: ir.Program, update: _Update, fault: Fault, kind: type[Evidence], stake: ir.Expression | None
+    program: ir.Program, use: _Use, name: str, fault: Fault, kind: type[Evidence], stake: ir.Expression | None
 ) -> Flaw:
-    count = update.loop.count if isinstance(update.loop, ir.Repeat) else None
+    count = use.loop.count if isinstance(use.loop, ir.Repeat) else None
     text = "\n".join(program.lines)
-    span = update.statement.span
+    span = use.statement.span
     return Flaw.of(
         fault,
         span._replace(end_line=span.line, end_column=len(program.lines[span.line - 1]) + 1),
-        name=update.variable.name,
-        evidence=next(name for name in (f"bets{'_' * i}" for i in range(len(text))) if name not in text),
+        name=name,
+        evidence=next(free for i in range(len(text)) if (free := f"tally{i or ''}") not in text),
         kind=kind.word,
         trials=count.value if isinstance(count, ir.Constant) else _TRIALS_IF_UNKNOWN,
-        value=_quoted(program, update.result.span),
+        value=_quoted(program, use.result.span),
         stake=stake and _quoted(program, stake.span),
         decision=program.decision.span,
     )

@@ -104,7 +104,8 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
     found, span = _flaws(program, findings), program.decision.span
     if findings.backing and found:
         return tuple(found)
-    if not found and (offer := rewrite(program, findings)):
+    counters_too = findings.comparisons.flaw is None and not isinstance(obstacle, TooManyStates)
+    if not found and (offer := rewrite(program, findings, counters_too)):
         return (offer,)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)

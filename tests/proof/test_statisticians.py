@@ -39,6 +39,7 @@ def observing(value, evidence="BETTING", probes=1):
         "if d < epsilon / 2 then 0 else if d < epsilon then 0.5 else 1",
         "1 - max(0, 1 - d / epsilon)",
         "min(1, mean(distances(full, reduced)) / epsilon)",
+        "sum(distances(full, reduced)^2) >= epsilon^2",
         "min(1, mean(distances(full, reduced)^2) / epsilon^2)",
         "mean([min(1, each / epsilon) for each in distances(full, reduced)])",
     ],
@@ -156,6 +157,7 @@ def wealths(decision, trial=BOTH, before=""):
     [
         wealths("a.wealth >= 1 / alpha"),
         wealths("a.log_wealth >= log(1 / alpha)"),
+        wealths("a.rejects or log(a.wealth) >= -log(alpha)"),
         wealths(f"{AVERAGE} >= 1 / alpha", f"{BOTH}; stop when {AVERAGE} >= 1 / alpha"),
         wealths("1 / alpha < a.wealth / 3 + 2 / 3 * exp(b.log_wealth)"),
         wealths("alpha * mean([a.wealth, b.wealth]) >= 1"),
@@ -264,8 +266,9 @@ def test_branches_that_may_both_certify_spend_the_sum(source):
 
 def listing(count, decision):
     gather = "ds = append(ds, DISTANCE[0]); all_ds = concat(all_ds, distances(full, reduced))"
+    gather += "; squares = concat(squares, (full.predictions - reduced.predictions)^2)"
     body = f"repeat {count} {{ TRIAL; {gather}; worst = max(worst, DISTANCE[0]) }}"
-    before = "var ds = []; var all_ds = []; var worst = 0.0"
+    before = "var squares = []; var ds = []; var all_ds = []; var worst = 0.0"
     return expand(f"{before}; {body}; certify when len(ds) == {count} and {decision}")
 
 
@@ -281,6 +284,9 @@ def listing(count, decision):
         ("sort(ds)[len(ds) - 3] <= epsilon", 2),
         ("sort(ds)[24] <= epsilon", 5),
         ("min(ds) <= epsilon", 29),
+        ("max(squares) <= epsilon^2", 0),
+        ("sum(ds^2 / 4 > 0.0625) <= 1", 1),
+        ("sort(sqrt(squares))[28] <= epsilon", 1),
     ],
 )
 def test_a_rule_on_a_list_of_distances_has_its_binomial_size(decision, allowed):
@@ -291,7 +297,13 @@ def test_a_rule_on_a_list_of_distances_has_its_binomial_size(decision, allowed):
 
 def test_a_list_of_distances_needs_one_threshold_of_at_most_epsilon():
     assert proof_of(listing(30, "max(ds) < epsilon / 2")).proved
-    for decision in ("max(ds) <= 2 * epsilon", "mean(ds) <= epsilon", "(max(ds) <= epsilon or min(ds) > 0)"):
+    for decision in (
+        "max(squares) <= epsilon",
+        "max(concat(ds, squares)) <= 0.25",
+        "max(ds) <= 2 * epsilon",
+        "mean(ds) <= epsilon",
+        "(max(ds) <= epsilon or min(ds) > 0)",
+    ):
         assert proof_of(listing(30, decision)).validity == "unproved"
 
 
@@ -306,8 +318,7 @@ def rewritten(source, diagnostic):
     """The script after doing what the hint says, to the letter."""
     declare, observe, decide = re.findall(r"`((?:evidence|observe|certify) [^`]*)`", diagnostic.hint)
     lines = source.splitlines()
-    replaced = "Replace this line" in diagnostic.hint
-    lines[diagnostic.line - 1 : diagnostic.line - 1 + replaced] = [observe]
+    lines.insert(diagnostic.line - 1, observe)
     return "\n".join([*lines[:3], declare, *lines[3:-1], decide])
 
 
@@ -324,6 +335,15 @@ def rewritten(source, diagnostic):
             "w >= 1 / alpha",
             "betting",
         ),
+        ("var w = 1.0", "let f = 1 + bet * (delta - z); w = w * f", "w >= 1 / alpha", "staked"),
+        ("var w = [1.0, 1.0]", "w = w * (1 + [0.2, 0.8] * (delta - z))", "mean(w) >= 10", "betting"),
+        (
+            "var w = [1.0, 1.0]",
+            "w = [w[i] * (1 + i * (delta - z)) for i in range(2)]",
+            "mean(w) >= 10",
+            "betting",
+        ),
+        ("var k = 0", "if coin(z) { k += 1 }", "t == 40 and k <= 4", "binomial"),
         ("var s = 0.0", "s += z / 40", "t == 40 and s + sqrt(log(1 / alpha) / 80) <= delta", "hoeffding"),
         ("var s = 0.0; var q = 0.0", "s += z; q += z * z", "s + sqrt(q) + 5 <= 8", "empirical_bernstein"),
         ("var zs = []", "zs = append(zs, z)", "t == 40 and mean(zs) <= 0.01", "empirical_bernstein"),

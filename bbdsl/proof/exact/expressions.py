@@ -15,11 +15,12 @@ from attrs import Factory, frozen
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.prelude import Effect, Work, types
-from bbdsl.proof.exact.distances import holds_distances, of_distances
+from bbdsl.proof.exact.distances import SQUARED, holds_distances, of_distances
 from bbdsl.proof.exact.fits import of_fits
 from bbdsl.proof.exact.operations import as_real, compute, is_number, of_bag
 from bbdsl.proof.exact.states import (
     DATA,
+    DISTANCES,
     SEED,
     AtMost,
     Bag,
@@ -79,7 +80,8 @@ class Setting:
 
 def needed(value: Any) -> Any:
     if not is_number(value):
-        raise NotExact((value if type(value) is Hidden else DATA).why)
+        hidden = DISTANCES if type(value) in (Distances, Sorted) else DATA
+        raise NotExact((value if type(value) is Hidden else hidden).why)
     return value
 
 
@@ -160,7 +162,7 @@ class Attempt:
         """A 0 or a 1 for each distance, by whether it is a move."""
         marks = []
         for moved in (True, False):
-            self.values[node.variable] = Distance(moved)
+            self.values[node.variable] = Distance(moved, source.scale)
             marks.append(self.value(node.element))
         del self.values[node.variable]
         if not all(type(mark) in (bool, int, float) and mark in (0, 1) for mark in marks):
@@ -235,6 +237,8 @@ class Attempt:
         kinds = [type(argument) for argument in (arguments[:1] if name == "append" else arguments)]
         if AtMost in kinds:
             return DATA
+        if name in ("^", "*") and node in self.setting.distance_sites:
+            return _squared(arguments[0], node.type.is_list)
         if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
             result = of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
             if type(result) is Outputs and node in self.setting.distance_sites:
@@ -296,6 +300,13 @@ class Attempt:
         if name == "bootstrap":
             return Sized(self._at_least_zero(rest[0]))
         return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else DATA
+
+
+def _squared(value: Any, is_list: bool) -> Any:
+    """The square of a pair's difference, or of its distance."""
+    if type(value) is Outputs:
+        return [Distance(value.moved, SQUARED)] if is_list else Distance(value.moved, SQUARED)
+    return of_distances("^", [value, 2.0], set()) if holds_distances(value) else DATA
 
 
 def _length(rows: Any) -> Any:

@@ -151,5 +151,14 @@ def of_bag(node: ir.Call, arguments: Sequence[Any]) -> Any:
         return Bag(length + 1, ones + (item == 1))
     if name == "mean" and np.all(length > 0):
         return ones / length
+    if name in ("max", "min") and np.all(length > 0) and len(arguments) == 1:
+        extreme = ones > 0 if name == "max" else ones == length
+        return (
+            extreme
+            if node.type == types.BOOL
+            else as_real(extreme)
+            if node.type == types.REAL
+            else extreme * 1
+        )
     result = {"len": length, "sum": ones, "any": ones > 0, "all": ones == length}.get(name, _ORDER)
     return as_real(result) if node.type == types.REAL else result

@@ -29,6 +29,10 @@ LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 _CROWD = 8
 _BLUR_FROM = 10
 _STATEMENT_STEPS = 6
+_WEALTH = Hidden(
+    "evidence that bets can certify only by `.rejects`, or by `w >= 1 / alpha` where w is its `.wealth` or a "
+    "fixed weighted average of several"
+)
 
 
 @frozen(eq=False)
@@ -115,7 +119,7 @@ class _Programme:
         sets = [States(values, np.array([self._number(1)]), np.zeros(1, dtype=np.int64), 0)]
         for evidence in self.program.evidence:
             options: list[tuple[Any, Any]] = [
-                (Hidden(f"`{evidence.kind.word}` evidence is not a counter"), 1)
+                (_WEALTH if evidence.kind.has_wealth else Hidden(f"`{evidence.kind.word}` is no counter"), 1)
             ]
             if evidence.kind.binary:
                 allowed, chance = evidence.kind.boundary(

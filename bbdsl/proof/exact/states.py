@@ -29,6 +29,9 @@ class Hidden(NamedTuple):
 
 
 DATA = Hidden("a rule depends on the data or on predictions, and not only on counters")
+DISTANCES = Hidden(
+    "a list of distances can be read only by `len`, `max`, `min`, `sort(ds)[k]` or `sum(ds > epsilon)`"
+)
 SEED = Hidden("a rule depends on the value of a random number; `coin(p)` can be followed")
 
 
@@ -75,10 +78,18 @@ class Moves(NamedTuple):
     moved: Any
 
 
+@attrs.frozen
+class Scale:
+    """A nondecreasing function that keeps 0: built-ins in turn, each with its constant arguments."""
+
+    steps: tuple[tuple[str, tuple[float, ...]], ...] = ()
+
+
 class Distance(NamedTuple):
-    """The largest distance of one clean pair, or an order statistic of several."""
+    """The largest distance of one clean pair, or an order statistic of several, on some scale."""
 
     moved: Any
+    scale: Scale = Scale()
 
 
 class Distances(NamedTuple):
@@ -86,6 +97,7 @@ class Distances(NamedTuple):
 
     length: Any
     moved: Any
+    scale: Scale
 
 
 class Sorted(NamedTuple):
@@ -93,6 +105,7 @@ class Sorted(NamedTuple):
 
     length: Any
     moved: Any
+    scale: Scale
 
 
 class Blurred(NamedTuple):

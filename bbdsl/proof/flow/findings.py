@@ -42,7 +42,8 @@ class Findings:
     facts_read: frozenset[TableFact] = frozenset()
     # For two wealths, where the second takes in a trial at a later moment than the first.
     apart: Mapping[tuple[ir.EvidenceDeclaration, ...], Flaw] = Factory(dict)
-    full_shares: frozenset[ir.Expression] = frozenset()
+    # The expressions that are one trial's result.
+    results: frozenset[ir.Expression] = frozenset()
     is_loose: bool = False
     gave_up: Flaw | None = None
 
@@ -110,7 +111,7 @@ def _attempt(
             frozenset(_premised(chance, walker) for chance in each) for each in decision.backing
         ),
         apart=_apart(walker),
-        full_shares=frozenset(walker.full_shares),
+        results=frozenset(node for node, is_result in walker.is_result.items() if is_result),
         flaws={evidence: tuple(found.values()) for evidence, found in flaws.items()},
         unbiased=frozenset(evidence.variable.name for evidence in program.evidence if evidence not in biased),
         comparisons=evolve(walker.comparisons, flaw=peeked or walker.comparisons.flaw),

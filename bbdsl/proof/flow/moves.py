@@ -47,8 +47,8 @@ def followed(result: Number, operation: Callable[..., Number], operands: Sequenc
     return _with_shares(result, evolve(leading, cases=tuple(map(operation, *columns))))
 
 
-def of_greatest(result: Number, items: IfMoved) -> Number:
-    """The greatest of a list is at least the item of whichever point moved."""
+def at_least_each(result: Number, items: IfMoved) -> Number:
+    """For a number that no item of the list exceeds, and so not that of whichever point moved."""
     cases = tuple(Number(form=Linear.unknown(case.low)) for case in items.cases)
     return _with_shares(result, evolve(items, cases=cases))
 

@@ -186,9 +186,9 @@ def total(items: List, real: bool, span: Span) -> Number:
     if item.low < 0 and not item.whole:
         corners = [-math.inf, math.inf]
     form = Linear.unknown(min(corners), max(corners), item.whole)
-    return arithmetic.derived(
-        form, item, rounded=not item.whole, share=arithmetic.scaled(item.share, length, NOTHING)
-    )
+    share = arithmetic.scaled(item.share, length, NOTHING)
+    result = arithmetic.derived(form, item, rounded=not item.whole, share=share)
+    return moves.at_least_each(result, items.if_moved) if items.if_moved and item.low >= 0 else result
 
 
 def mean(items: List, span: Span) -> Number:
@@ -224,7 +224,7 @@ def extreme(items: List, largest: bool, span: Span) -> Number:
         return evolve(item, probe=probe, if_moved=many.if_moved)
     share = evolve(item.share, tight=False) if largest and item.share else None
     result = arithmetic.derived(item.form, item, share=share, probe=probe and evolve(probe, pooled=True))
-    return moves.of_greatest(result, many.if_moved) if largest and many.if_moved else result
+    return moves.at_least_each(result, many.if_moved) if largest and many.if_moved else result
 
 
 def any_true(items: List, span: Span) -> Number:

@@ -39,11 +39,15 @@ class Trials:
                 )
         # 1 is never smaller than a trial's result, so it needs no trial behind it.
         if value.low < 1:
-            flaw = self.peeking(share, node.span) if share else None
+            # A function of a distance that falls short depends on its trial too, but that is not its fault.
+            falls_short = value.if_moved and share and share.weight.low < FULL_WEIGHT
+            flaw = self.peeking(share, node.span) if share and not falls_short else None
             if flaw is None and (share is None or share.weight.low < FULL_WEIGHT):
                 flaw = value.flaw or _not_an_average(node, share)
             if flaw is not None:
-                elsewhere = flaw.span.line != node.span.line
+                elsewhere = all(
+                    span.line != node.span.line for span in (flaw.span, *(each.span for each in flaw.places))
+                )
                 return flaw.also_at("observed", node.span, evidence.variable.name) if elsewhere else flaw
             assert share is not None
             if flaw := (

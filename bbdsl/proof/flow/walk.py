@@ -88,8 +88,8 @@ class Walk:
         # For wealths that were observed since the last moment at which they could be read together: their
         # taints at that moment.
         self.taints_at_moment: dict[ir.EvidenceDeclaration, Footprint] = {}
-        # The expressions that are one trial's result, from which a rewrite can start.
-        self.full_shares: set[ir.Expression] = set()
+        # Whether an expression is always one trial's result, from which a rewrite can start.
+        self.is_result: dict[ir.Expression, bool] = {}
         self.deciding = False
         self.decided_by = [each for each in program.evidence if each.variable in program.decision.usage.reads]
         # The decision's variables that have one value at every end at which its evidence has an observation.

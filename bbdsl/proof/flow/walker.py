@@ -201,9 +201,9 @@ class Walker(Walk):
 
     def value(self, node: ir.Expression) -> Value:
         value = self._value(node)
-        share = value.share if isinstance(value, Number) else None
-        if share and share.weight.is_constant and FULL_WEIGHT <= share.weight.offset <= 2 - FULL_WEIGHT:
-            self.full_shares.add(node)
+        if isinstance(value, Number) and self.is_result.get(node, True):
+            weight = value.share.weight if value.share else ZERO
+            self.is_result[node] = weight.is_constant and FULL_WEIGHT <= weight.offset <= 2 - FULL_WEIGHT
         return value
 
     def _value(self, node: ir.Expression) -> Value:

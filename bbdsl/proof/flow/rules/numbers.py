@@ -47,6 +47,11 @@ def _binary(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
         return None
     name, real = node.builtin.name, _on_reals(node)
     result = moves.followed(_BINARY[name](a, b, real), partial(_ON_BOUNDS[name], real=real), (a, b))
+    if name in ("^", "*"):
+        is_square = b.known == 2 if name == "^" else a.form == b.form
+        distances.note(
+            walk, node, evolve(a.probe, absolute=True) if is_square and a.probe and a.probe.second else None
+        )
     if a.wealth or b.wealth:
         return evolve(result, wealth=_combined_wealth(walk, name, a, b))
     return distances.subtracted(walk, node, a, b, result) if name == "-" else result
@@ -75,7 +80,7 @@ def _unary(walk: Walk, node: ir.Call, a: Value) -> Value | None:
         distances.note(walk, node, result.probe)
     if name == "exp" and a.log_wealth:
         return evolve(result, wealth=a.log_wealth)
-    return result
+    return evolve(result, log_wealth=a.wealth) if name == "log" and a.wealth else result
 
 
 @rule("==", "!=", "<", "<=", ">", ">=")
