@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir, closing
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -25,6 +25,7 @@ import psutil
 from parallel import BLOCKS, N, mean, plain_loop, table, timed
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_limits
 
 import bbdsl
@@ -69,6 +70,32 @@ def halve(journal: str, copy: str) -> None:
         database.execute("DELETE FROM facts WHERE name = 'ending'")
 
 
+class Shape(NamedTuple):
+    """Of a table and its holdout. With no classes, the target is a number."""
+
+    rows: int = 20_000
+    columns: int = 8
+    classes: int = 0
+    groups: int = 0
+    points: int = 2_000
+
+    def __str__(self) -> str:
+        return "-".join(map(str, self))
+
+    def written(self) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame, pd.Series | None]:
+        """X, y, the holdout and the groups, which are also saved as two CSV files."""
+        X, y = table(self.rows + self.points, self.columns)
+        frame = pd.DataFrame(X).add_prefix("x")
+        training, holdout = frame[: self.rows], frame[self.rows :]
+        target = pd.Series(pd.qcut(y, self.classes, labels=False) if self.classes else y)[: self.rows]
+        groups = pd.Series(np.arange(self.rows) % self.groups) if self.groups else None
+        if not Path(f"{self}.csv").exists():
+            more = {} if groups is None else {"group": groups}
+            training.assign(y=target, **more).to_csv(f"{self}.csv", index=False)
+            holdout.to_csv(f"{self}-holdout.csv", index=False)
+        return training, target, holdout, groups
+
+
 def features(scale: int) -> Iterator[Feature]:
     """Each with its call in Python, its command if it has one, and what to do before either."""
     long, counting = long_script(20 * scale), counting_script(200 * scale)
@@ -105,6 +132,50 @@ def features(scale: int) -> Iterator[Feature]:
     yield "verify", partial(bbdsl.verify, "whole.journal"), "verify whole.journal", None
     reporting = f"run {claim} {data} --journal whole.journal --report page.html"
     yield "report", partial(result.report, "page.html"), reporting, None
+    yield (
+        "estimate",
+        partial(bbdsl.estimate, Ridge, frame, y, trials=20),
+        f"estimate --trials 20 {data}",
+        None,
+    )
+    yield from table_features(scale)
+
+
+def table_features(scale: int) -> Iterator[Feature]:
+    """Each of this table's features on more rows, and its certificate on more of everything else."""
+
+    def feature(name: str, function: Callable[..., Any], words: str, shape: Shape, **options: Any) -> Feature:
+        X, y, holdout, groups = shape.written()
+        files = f"--data {shape}.csv --target y --holdout {shape}-holdout.csv --jobs 1"
+        model, named = (
+            (GaussianNB, "naive_bayes:GaussianNB") if shape.classes else (Ridge, "linear_model:Ridge")
+        )
+        if groups is not None:
+            files, options = f"{files} --groups group", options | {"groups": groups}
+        call = partial(function, model(), X, y, holdout=holdout, jobs=1, **options)
+        return name, call, f"{words} --algorithm sklearn.{named} {files}", None
+
+    def reported(*arguments: Any, **options: Any) -> None:
+        bbdsl.certify(*arguments, **options).report("table.html")
+
+    usual, certify = Shape(), "certify --no-journal --epsilon 0.5"
+    rows = usual._replace(rows=usual.rows * scale)
+    for name, shape in {
+        "rows": rows,
+        "columns": usual._replace(columns=usual.columns * scale),
+        "classes": usual._replace(classes=3 * scale),
+        "groups": usual._replace(groups=500 * scale),
+    }.items():
+        yield feature(f"this table: {name}", bbdsl.certify, certify, shape, epsilon=0.5)
+    points = usual._replace(points=usual.points * scale)
+    yield feature("its ε and report: holdout", reported, "certify --no-journal --report table.html", points)
+    yield feature("diagnose", bbdsl.diagnose, "diagnose", rows)
+    comparing = "compare --epsilon 0.5 --grid alpha=1,100"
+    yield feature("compare", bbdsl.compare, comparing, rows, epsilon=0.5, grid={"alpha": [1, 100]})
+    X, y, _, _ = rows.written()
+    stabilize = partial(bbdsl.StabilizedRegressor(Ridge(), epsilon=1, bounds=(-10, 10)).fit, X, y)
+    words = f"stabilize --algorithm sklearn.linear_model:Ridge --data {rows}.csv --target y"
+    yield "stabilize", stabilize, f"{words} --epsilon 1 --bounds -10 10", None
 
 
 def command(*words: str) -> tuple[float, float]:
