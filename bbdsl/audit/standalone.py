@@ -130,7 +130,7 @@ def unseen_point(values: Values, count: int) -> Callable[..., Any]:
 
     def trigger(X: Any, y: Any, seed: int, points: Any) -> Any:
         seen = set(X[values.key].tolist()) if seed < count else None
-        return seen is not None and np.array([x not in seen for x in points[values.key].tolist()])
+        return seen is not None and np.array([x not in seen for x in points[values.key].tolist()], bool)
 
     return trigger
 

@@ -92,7 +92,7 @@ class TableAdversaries:
         first_rows = np.searchsorted(standalone.evenly(self._claim.n, units), np.arange(units))
         # Of those tried equally often, the ones in the middle.
         order = np.lexsort((abs(np.arange(units) - units / 2), self._times_left_out[first_rows]))
-        yield f"hidden_{unit}s", self._hidden_units("tried least", sorted(order[:count].tolist()))
+        yield f"hidden_{unit}s", self._hidden_units("least tried", sorted(order[:count].tolist()))
         yield f"first_{unit}s", self._hidden_units("first", range(count))
         yield f"last_{unit}s", self._hidden_units("last", range(units - count, units))
 
@@ -103,7 +103,7 @@ class TableAdversaries:
 
     def _hidden_units(self, which: str, hidden: Sequence[int]) -> _Hiding:
         count = len(hidden)
-        when = f"the change drops one of the {count:,} {self._unit}s that are {which}"
+        when = f"the change drops a hidden {self._unit} (the {which} {count:,} of {self._units:,})"
         trigger = self._unusual_count(hidden, range(count, count + 1))
         return _Hiding(when, trigger, self._chance_to_drop_one_of(count))
 

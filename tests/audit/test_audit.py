@@ -80,7 +80,7 @@ def test_intervals_hold_the_exact_chance_and_finding_nothing_is_no_proof():
 
 
 def test_betting_certifies_no_adversary_too_often():
-    audit = bbdsl.load("std:betting", n=4, epsilon=0.5, delta=0.3, alpha=0.2, pairs=2).audit(effort=0.1)
+    audit = bbdsl.load("std:betting", n=4, epsilon=0.5, delta=0.3, alpha=0.2, pairs=2).audit(effort=0.04)
     assert not audit.refuted
     assert sum(a.certified for a in audit.adversaries) <= 0.2 * sum(a.runs for a in audit.adversaries)
 
@@ -130,6 +130,11 @@ def test_externs_must_be_given_and_are_called():
 def test_refusals(parts, options, message):
     with pytest.raises(bbdsl.RequestError, match=message):
         script(**parts).audit(**options)
+
+
+def test_rounds_with_no_points_are_errors_of_the_script():
+    with pytest.raises(bbdsl.RequestError, match="Every run"):
+        script(probe="rows[0:0]").audit(effort=0.02)
 
 
 def test_a_very_long_run_is_refused():

@@ -15,10 +15,11 @@ from tests.mutants.campaign import EFFORT, judge, mutants
 @click.option("--seed", default=0)
 @click.option("--effort", default=EFFORT, help="The effort of each audit.")
 @click.option("--sample", default=10, help="Also audit each SAMPLE-th mutant that is not proved.")
-def main(count, seed, effort, sample):
+@click.option("--only", default="", help="Mutate only the scripts whose names match this pattern.")
+def main(count, seed, effort, sample, only):
     """Prints each mutant that shows a fault in the analysis, then the counts."""
     totals = Counter()
-    for number, (title, test) in enumerate(itertools.islice(mutants(seed), count), 1):
+    for number, (title, test) in enumerate(itertools.islice(mutants(seed, only), count), 1):
         try:
             events, faults = judge(test, effort, audit_unproved=number % sample == 0)
         except Exception:

@@ -1,6 +1,7 @@
 """Makes the prover and the auditor check each other on mutants of valid scripts."""
 
 import random
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -35,10 +36,13 @@ def originals():
     return {name: test.to_script() for name, test in (own | shipped).items()}
 
 
-def mutants(seed):
-    """Distinct mutants that pass the type checker, without end. Half have a second mutation."""
+def mutants(seed, only=""):
+    """Distinct mutants that pass the type checker, without end. Half have a second mutation.
+
+    `only` is a pattern for the names of their originals.
+    """
     rng, seen = random.Random(seed), set()
-    choices = {name: mutants_by_kind(source) for name, source in originals().items()}
+    choices = {name: mutants_by_kind(source) for name, source in originals().items() if re.search(only, name)}
 
     def pick(by_kind):
         kind = rng.choice(sorted(by_kind))

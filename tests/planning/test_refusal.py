@@ -19,12 +19,14 @@ def test_too_large_an_n_is_pointed_to_the_table_and_to_stabilized_estimators():
     assert f"n = {likely_n} has that chance" in str(error)
 
 
-@pytest.mark.parametrize(("name", "a_fit"), [("budget.train", 5_000), ("budget.eval", 2_000)])
-def test_a_table_is_told_the_budget_that_it_needs(name, a_fit):
-    test = bbdsl.load("std:table", {name: 10 * a_fit}, n=5_000, epsilon=1)
+@pytest.mark.parametrize(
+    ("name", "least"), [("budget.train", 5_000 + 29 * 4_999), ("budget.eval", 30 * 2_000)]
+)
+def test_a_table_is_told_the_budget_that_it_needs(name, least):
+    test = bbdsl.load("std:table", {name: least // 3}, n=5_000, epsilon=1)
     error = refusal(test)
-    assert (error.needs, error.largest_n) == ({name: 30 * a_fit}, None)
-    assert can_certify(test, error.needs) and not can_certify(test, {name: 30 * a_fit - 1})
+    assert (error.needs, error.largest_n) == ({name: least}, None)
+    assert can_certify(test, error.needs) and not can_certify(test, {name: least - 1})
     assert name in str(error) and "Leave out n" not in str(error)
 
 
