@@ -14,12 +14,11 @@ from bbdsl.api.claiming import ChangeOptions, claim_values, measure_of, scope_fo
 from bbdsl.api.options import Algorithm, RunOptions, Table, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Result
-from bbdsl.api.running import run
+from bbdsl.api.running import as_in_journal, run
 from bbdsl.api.test import Test, load
 from bbdsl.claims.changes import Extent
 from bbdsl.claims.measures import Measure
 from bbdsl.claims.scope import Scope
-from bbdsl.runtime.journal.replay import recorded_script
 
 _SCRIPTS = {Scope.TABLE: "std:table", Scope.POPULATION: "std:betting"}
 
@@ -89,7 +88,7 @@ class Question:
             given["stop_early"] = False
         if scope.draws_rows and request.learner.output == "vector":
             given.setdefault("probes", 1)
-        test = _script(scope, request).with_values(given).with_values(request.counts)
+        test = as_in_journal(load(_SCRIPTS[scope]), request).with_values(given).with_values(request.counts)
         refuse_arguments(test)
         if isinstance(rows := test.checked.values.get("n"), Integral):
             extent = Extent(scope, int(rows), dataset.groups)
@@ -103,10 +102,3 @@ class Question:
 
     def _seeks(self, request: Request) -> bool:
         return self.values.get("epsilon", self.epsilon) is None and self._has_epsilon(request)
-
-
-def _script(scope: Scope, request: Request) -> Test:
-    """A journal goes on with the standard script of the release that began it."""
-    name, journal = _SCRIPTS[scope], request.options.get("journal")
-    source = None if journal is None else recorded_script(journal, name)
-    return load(name) if source is None else Test.from_source(source, name)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from attrs import evolve
 
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.api.admission import admit, analysis_for_a_run, refuse_for_output
-from bbdsl.api.request import Request
 from bbdsl.api.analysis import Analysis
+from bbdsl.api.request import Request
 from bbdsl.api.results import Result
 from bbdsl.certificates.tested import Judgement
 from bbdsl.checker.configured import ConfiguredScript
+from bbdsl.checker.sources import standard_scripts
 from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError, RunError
 from bbdsl.planning import analysis
@@ -23,6 +24,7 @@ from bbdsl.results.holdout import Holdout, frame_of, one_for_each_point
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
 from bbdsl.runtime.fits import model_of
+from bbdsl.runtime.journal.replay import recorded_script
 from bbdsl.runtime.randomness import own_int_seed, stream
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.refits import Refit, Refits
@@ -30,11 +32,24 @@ from bbdsl.runtime.refits import Refit, Refits
 if TYPE_CHECKING:
     import pandas as pd
 
+Script = TypeVar("Script", bound=ConfiguredScript)
+
 _PROBES = 50
 
 
 def scope_of(script: ConfiguredScript) -> Scope:
     return Scope(script.checked.values.get("claim.scope", Scope.POPULATION))
+
+
+def as_in_journal(script: Script, request: Request) -> Script:
+    """A journal goes on with the standard script of the release that began it."""
+    journal = request.options.get("journal")
+    if journal is None or script.origin not in standard_scripts():
+        return script
+    source = recorded_script(journal, script.origin)
+    if source is None or source == script.source:
+        return script
+    return script.from_source(source, script.origin).with_values(script.overrides)
 
 
 def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = False) -> analysis.Analysis:

@@ -15,9 +15,9 @@ from bbdsl.checker.sources import read_script
 from bbdsl.errors import RequestError, ScriptError
 
 if TYPE_CHECKING:
+    from bbdsl.api.analysis import Analysis
     from bbdsl.api.auditing import Audit
     from bbdsl.api.options import RunOptions
-    from bbdsl.api.analysis import Analysis
     from bbdsl.api.results import Result, Simulation
     from bbdsl.api.simulating import Generate, SimulateOptions
 
@@ -55,11 +55,11 @@ class Test(ConfiguredScript):
         """Runs the test. A script that is not proved, or could never certify, is refused before any fit."""
         from bbdsl.api.options import RunOptions, refuse_unknown
         from bbdsl.api.request import Request
-        from bbdsl.api.running import run, scope_of
+        from bbdsl.api.running import as_in_journal, run, scope_of
 
         refuse_unknown(options, RunOptions, Test.run)
         request = Request.of(scope_of(self), algorithm, X, y, unlabeled, seed, jobs, options)
-        return run(self, request, allow_unproved)
+        return run(as_in_journal(self, request), request, allow_unproved)
 
     def audit(
         self,
