@@ -169,7 +169,7 @@ class Statements:
         return None
 
     def _stake(self, node: nodes.Observe, evidence: ir.EvidenceDeclaration | None) -> ir.Expression | None:
-        stake = node.stake and self.expressions.expect(node.stake, types.REAL, "A stake")
+        stake = self.expressions.expect(node.stake, types.REAL, "A stake") if node.stake else None
         if evidence is None or evidence.kind.takes_stake == (stake is not None):
             return stake
         name, kind = evidence.variable.name, evidence.kind.word

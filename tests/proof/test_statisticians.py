@@ -68,6 +68,7 @@ def test_a_function_that_reaches_1_at_epsilon_is_proved(value, epsilon):
         "min(1, abs(max(full.predictions - reduced.predictions)) / epsilon)",
         "min(1, (d + 1e20 - 1e20) / epsilon)",
         "min(1, d * 1e-200 * 1e-200 * 1e200 * 1e200 / epsilon)",
+        "sum(distances(full, reduced)[:if coin(0.9) then 0 else 1]) > epsilon",
         "coin(MOVED / 2)",
         "coin(MOVED) and coin(MOVED)",
         "xi < MOVED",

@@ -188,7 +188,10 @@ def total(items: List, real: bool, span: Span) -> Number:
     form = Linear.unknown(min(corners), max(corners), item.whole)
     share = arithmetic.scaled(item.share, length, NOTHING)
     result = arithmetic.derived(form, item, rounded=not item.whole, share=share)
-    return moves.at_least_each(result, items.if_moved) if items.if_moved and item.low >= 0 else result
+    # An empty list has a sum, but no point that could have moved.
+    if items.if_moved and item.low >= 0 and length.low >= 1:
+        return moves.at_least_each(result, items.if_moved)
+    return result
 
 
 def mean(items: List, span: Span) -> Number:

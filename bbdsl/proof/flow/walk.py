@@ -96,6 +96,10 @@ class Walk:
         self._settled: dict[ir.Variable, Value | None] = {}
         self.at_exit: dict[ir.Variable, Value] = {}
         self._last_at_exit: dict[ir.Variable, Value] = {}
+        self.constants: dict[ir.Constant, Value] = {}
+        self.hoisted: dict[ir.If, ir.Block | None] = {}
+        # Whether the expression at hand is mapped over the whole holdout.
+        self.is_point_by_point = False
         self.steps = 0
 
     def spend_effort(self, amount: int) -> None:

@@ -45,12 +45,6 @@ class _SurelyEnded(Exception):
 
 
 class Walker(Walk):
-    def __init__(self, *settings: Any) -> None:
-        super().__init__(*settings)
-        self._constants: dict[ir.Constant, Value] = {}
-        self._hoisted: dict[ir.If, ir.Block | None] = {}
-        self._point_by_point = False
-
     def decision(self) -> Number:
         """Walks the body, then evaluates the decision on all that the variables may be where a run ends."""
         with suppress(_SurelyEnded):
@@ -135,9 +129,9 @@ class Walker(Walk):
         )
 
     def _if(self, node: ir.If) -> None:
-        if node not in self._hoisted:
-            self._hoisted[node] = hoisted(node)
-        if (rewritten := self._hoisted[node]) is not None:
+        if node not in self.hoisted:
+            self.hoisted[node] = hoisted(node)
+        if (rewritten := self.hoisted[node]) is not None:
             return self.block(rewritten)
         condition = self._condition(node.condition)
         before = {variable: self.values[variable] for variable in node.usage.writes}
@@ -211,9 +205,9 @@ class Walker(Walk):
             case ir.Load():
                 return self.values[node.variable]
             case ir.Constant():
-                if node not in self._constants:
-                    self._constants[node] = of_constant(node.value)
-                return self._constants[node]
+                if node not in self.constants:
+                    self.constants[node] = of_constant(node.value)
+                return self.constants[node]
             case ir.Call():
                 return self._paid(rules.apply(self, node, [self.value(part) for part in node.arguments]))
             case ir.Widen():
@@ -288,15 +282,15 @@ class Walker(Walk):
     def _goes_over_holdout(self, node: ir.Comprehension, source: Many) -> bool:
         # In two nested walks, or with two lists of predictions, two points would be taken for the same.
         is_raw = source.probe is not None and source.probe.second is None
-        is_simple = node.element.usage.is_quiet and not (is_raw or self._point_by_point)
+        is_simple = node.element.usage.is_quiet and not (is_raw or self.is_point_by_point)
         return not self.program.claim.scope.draws_rows and source.is_by_point and is_simple
 
     def _over_holdout(self, node: ir.Comprehension, source: Many) -> Value:
         """Maps the element over the whole list at once, as an operator would be."""
         self.values[node.variable] = sequences.point_by_point(source, node.variable.type, node.span)
-        self._point_by_point = True
+        self.is_point_by_point = True
         item = self.value(node.element)
-        self._point_by_point = False
+        self.is_point_by_point = False
         if isinstance(item, Number):
             is_own = item.if_moved and source.if_moved and item.if_moved.is_like(source.if_moved)
             item = evolve(item, probe=None, if_moved=item.if_moved if is_own else None)
