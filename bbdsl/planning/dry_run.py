@@ -25,7 +25,7 @@ _OF_FITS = {kind.name for kind in (types.ROWS, types.POINTS, types.ROUND, types.
 # Work is counted in the meter's steps, of under a microsecond each.
 _STEPS_AN_OBSERVATION = 10
 _USUAL_STEPS, _MOST_STEPS = 180_000, 1_000_000
-_FEWEST_RUNS, _MOST_RUNS = 25, 200
+_FEWEST_RUNS, _MOST_RUNS = 25, 400
 _LONGEST_RUN = 20_000
 
 

@@ -78,7 +78,7 @@ def plan_table(scenario: Scenario) -> TablePlan | None:
 
 def _costs(program: Program, proof: Proof, at: float) -> tuple[TableCost, TableCost] | tuple[None, None]:
     """On steady refits, and on all-or-nothing ones."""
-    found = estimate_power(program, proof.most, at, effort=4) if can_certify(program, proof) else None
+    found = estimate_power(program, proof.most, at, effort=8) if can_certify(program, proof) else None
     if found is None:
         return None, None
     steady = TableCost(found.steady, 1 + found.steady_blocks)
