@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Code, Diagnostic
-from bbdsl.proof.flow.alpha_budget import Chance, Toss
+from bbdsl.proof.flow.alpha_budget import Toss
 from bbdsl.proof.prove import Proof
 from bbdsl.stats.evidence import Evidence
 
@@ -65,7 +65,7 @@ def _too_large(program: ir.Program, search: ir.EvidenceDeclaration) -> Diagnosti
 
 
 def _may_come_up(program: ir.Program, proof: Proof, with_coins: bool) -> bool:
-    def possible(chance: Chance) -> bool:
+    def possible(chance: Toss | ir.EvidenceDeclaration) -> bool:
         if isinstance(chance, Toss):
             return with_coins and chance.level > 0
         kind = chance.kind if with_coins else chance.kind.without_coin()
