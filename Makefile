@@ -7,7 +7,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/bbdsl demo
 
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(WORKERS) --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(WORKERS) --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -10,7 +10,9 @@ from attrs import asdict
 from bbdsl.phrases import counted
 from bbdsl.results.diagnosis import Cause, Diagnosis, Influence
 from bbdsl.views.chart import Axis, Bars, Chart
-from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Block, Bullets, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.documents import fits
+from bbdsl.views.documents.moves import three_digits
 
 _NO_GUARANTEE = (
     "A row that is found is a witness, but finding none proves nothing. A diagnosis is no certificate."
@@ -23,17 +25,27 @@ _COMPARABLE = 0.5
 
 def document(found: Diagnosis) -> Document:
     headline, sentence = _finding(found)
+    facts = found.facts
     causes, rows, to_do = _causes(found), _rows(found), bulleted("What to do", advice(found))
-    cost = Text(
-        f"Used {counted(found.used.fits, 'fit')}. Seed {found.facts.seed}. {_NO_GUARANTEE}", aside=True
-    )
-    failed = Text(f"{counted(found.failed, 'refit')} failed, and were passed over." if found.failed else "")
+    cost = [
+        Text(f"Made {counted(found.used.fits, 'fit')}. Seed {facts.seed}. {_NO_GUARANTEE}", aside=True),
+        Text(f"{counted(found.failed, 'refit')} failed, and told nothing." if found.failed else ""),
+    ]
+    table = [("Training rows", fits.shape(facts.rows, facts)), ("Holdout", counted(facts.points, "point"))]
     return Document(
-        f"Why {found.facts.algorithm} moves",
+        f"Why {facts.algorithm} moves",
         Banner("plain", headline, sentence),
-        [cost, failed, rows, causes, to_do],
+        [*cost, rows, causes, to_do],
         _data(found),
-        body=lambda: [cost, failed, rows, *_row_chart(found), causes, _cause_chart(found), to_do],
+        lambda: [
+            *cost,
+            to_do,
+            rows,
+            causes,
+            *_row_chart(found),
+            _cause_chart(found),
+            fits.identity(facts, table),
+        ],
     )
 
 
@@ -48,7 +60,12 @@ def _name(influence: Influence) -> str:
 def _finding(found: Diagnosis) -> tuple[str, str]:
     unit, culprits, model = _unit(found), found.culprits, found.facts.algorithm
     if not culprits:
-        sentence = f"No {unit} was found that moves {model} far more than the others do."
+        sentence = (
+            f"No {unit} was found that moves {model} beyond what the largest of many ordinary {unit}s do."
+        )
+        if found.rows:
+            largest = found.rows[0]
+            sentence += f" The most influential, {_name(largest)}, moves {_share(found, largest.moved)}."
         return f"No {unit} stands out", sentence
     first = culprits[0]
     headline = f"One {unit} stands out" if len(culprits) == 1 else f"{counted(len(culprits), unit)} stand out"
@@ -72,26 +89,35 @@ def _has_epsilon(found: Diagnosis) -> bool:
     return found.measure.has_epsilon and found.facts.output != "labels"
 
 
+def _share(found: Diagnosis, moved: float) -> str:
+    size = f" by more than {three_digits(found.epsilon)}" if _has_epsilon(found) else ""
+    return f"{moved:.0%} of the holdout{size}"
+
+
 def _moved_title(found: Diagnosis) -> str:
-    return f"moved > {found.epsilon:.3g}" if _has_epsilon(found) else "changed"
+    return f"Moved > {three_digits(found.epsilon)}" if _has_epsilon(found) else "Changed"
 
 
 def _rows(found: Diagnosis) -> Section:
     lines = [
         [
-            Verbatim(_name(each) + (" *" if each.stands_out else "")),
-            f"{each.move:.3g}",
-            f"{each.largest_move:.3g}",
+            Verbatim(f"{_name(each)} (stands out)" if each.stands_out else _name(each)),
+            three_digits(each.move),
+            three_digits(each.largest_move),
             f"{each.moved:.1%}",
             _times(each),
-            Verbatim(", ".join(f"{name} = {cell:.6g}" for name, cell in each.odd_cells.items())),
         ]
         for each in found.rows
     ]
-    header = ["without", "move", "largest", _moved_title(found), "× typical", "odd cells"]
-    note = "* stands out. Rows count from 0. A move is the root mean square over the holdout."
+    header = ["Without", "Move", "Largest", _moved_title(found), "× typical"]
+    note = "Rows count from 0. A move is the root mean square over the holdout."
+    odd = [
+        Verbatim(f"In {_name(each)}, {name} is {cell:.6g}, far outside the rest of its column.")
+        for each in found.rows
+        for name, cell in each.odd_cells.items()
+    ]
     title = f"The most influential {_unit(found)}s found, each confirmed by a refit without it alone"
-    return Section(title, [Table(header, lines, "lrrrrl", note)])
+    return Section(title, [Table(header, lines, "lrrrr", note), Bullets(odd)])
 
 
 def _cause_names(found: Diagnosis) -> dict[str, str]:
@@ -104,14 +130,14 @@ def _cause_names(found: Diagnosis) -> dict[str, str]:
 
 
 def _causes(found: Diagnosis) -> Section:
-    header = ["change", "refits", "move", _moved_title(found), f"move that {found.delta:.0%} exceed"]
+    header = ["Change", "Refits", "Move", _moved_title(found), f"Move that {found.delta:.0%} exceed"]
     lines = [
         [
             _cause_names(found)[name],
             f"{cause.refits:,}",
-            f"{cause.move:.3g}",
+            three_digits(cause.move),
             f"{cause.moved:.1%}",
-            f"{cause.epsilon_at_delta:.3g}",
+            three_digits(cause.epsilon_at_delta),
         ]
         for name, cause in found.causes.items()
     ]
@@ -195,7 +221,7 @@ def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
     )
     if _has_epsilon(found) and not found.epsilon_given:
         return (
-            f"{dropping} moves {found.delta:.0%} of predictions by more than about {found.epsilon:.2g}, so "
+            f"{dropping} moves {found.delta:.0%} of predictions by more than about {three_digits(found.epsilon)}, so "
             f"`certify` should find an ε a little above that. If that is too large, {cure}."
         )
     share = f"{dropping} moved {drop.moved:.1%} of predictions"
@@ -220,7 +246,5 @@ def _data(found: Diagnosis) -> dict[str, object]:
         "advice": advice(found),
         "failed_rounds": found.failed,
         "used": asdict(found.used),
-        "algorithm": found.facts.algorithm,
-        "output": found.facts.output,
-        "seed": found.facts.seed,
+        **fits.provenance_data(found.facts),
     }
