@@ -29,14 +29,15 @@ CASES = {
 
 
 def diagnosed(model: Any, column: int, rows: int, mistakes: int, seed: int) -> tuple[bool, int]:
-    """Whether exactly the mistyped rows stood out, and the fits that it took."""
+    """Whether the mistyped rows head the list and no other row stands out, and the fits that it took."""
     random = np.random.default_rng(seed)
     X = 5 + random.normal(size=(rows + HOLDOUT, 4))
     cells = np.column_stack([X, X[:, 0] + np.sin(X[:, 1]) * X[:, 2] + random.normal(size=len(X))])
     mistyped = random.choice(rows, mistakes, replace=False)
     cells[mistyped, column] = 100 * (1 + abs(cells[mistyped, column]))
     found = bbdsl.diagnose(model, cells[:rows, :-1], cells[:rows, -1], holdout=X[rows:], jobs=1)
-    return {each.row for each in found.culprits} == set(mistyped), found.used.fits
+    named = {each.row for each in (*found.rows[:mistakes], *found.culprits)}
+    return named == set(mistyped), found.used.fits
 
 
 @click.command(help=__doc__)

@@ -221,8 +221,9 @@ def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
     )
     if _has_epsilon(found) and not found.epsilon_given:
         return (
-            f"{dropping} moves {found.delta:.0%} of predictions by more than about {three_digits(found.epsilon)}, so "
-            f"`certify` should find an ε a little above that. If that is too large, {cure}."
+            f"{dropping} moves {found.delta:.0%} of predictions by more than about "
+            f"{three_digits(found.epsilon)}, so `certify` should find an ε a little above that. If that is "
+            f"too large, {cure}."
         )
     share = f"{dropping} moved {drop.moved:.1%} of predictions"
     if drop.moved > found.delta:
