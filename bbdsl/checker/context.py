@@ -6,7 +6,6 @@ import math
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from difflib import get_close_matches
 from fractions import Fraction
 from itertools import islice
 from typing import Any
@@ -21,6 +20,7 @@ from bbdsl.claims.measures import Measure
 from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Diagnostic, Label, Span
 from bbdsl.errors import EvaluationError, LimitError
+from bbdsl.phrases import did_you_mean
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
@@ -118,10 +118,9 @@ class Context:
         return invalid(span)
 
     def suggest(self, text: str, options: Iterable[str], otherwise: str) -> str:
-        if len(self.diagnostics) < _SUGGESTIONS:
-            for option in get_close_matches(text[:80].lower(), list(islice(options, _CANDIDATES)), n=1):
-                return f"Did you mean `{option}`?"
-        return otherwise
+        if len(self.diagnostics) >= _SUGGESTIONS:
+            return otherwise
+        return did_you_mean(text[:80].lower(), islice(options, _CANDIDATES), otherwise, quote="`")
 
     def variable(self, name: str, type_: Type, span: Span) -> ir.Variable:
         self.slots += 1

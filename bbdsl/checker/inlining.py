@@ -38,7 +38,7 @@ def inline(source: str, script: nodes.Script, overrides: Mapping[str, Any], valu
             if added := unwritten(node.keyword):
                 entries = node.record.entries
                 place = extent(entries[0])[0] if entries else extent(node.record)[0] + 1
-                edits.append((place, place, ", ".join(added) + ", " * bool(entries)))
+                edits.append((place, place, ", ".join(added) + (", " if entries else "")))
     after_title = starts[script.statements[0].span.end_line] - 1
     for section in SECTIONS:
         if added := unwritten(section):

@@ -68,11 +68,10 @@ def complete(document: Document, place: Place) -> list[Option]:
 
 
 def _in_claim(document: Document, place: Place) -> bool:
-    """Also where the line is so far from finished that it does not parse."""
+    """Also where the claim is so far from finished that it does not parse."""
     top = next(document.path_to(place), None)
-    return (
-        isinstance(top, nodes.Section | nodes.Broken) and top.keyword == "claim"
-    ) or "claim" in document.lines[place[0] - 1]
+    is_inside = isinstance(top, nodes.Section | nodes.Broken) and top.keyword == "claim"
+    return is_inside or document.lines[place[0] - 1].lstrip().startswith("claim")
 
 
 def _fields(owner: str, type_: types.Type) -> list[Option]:

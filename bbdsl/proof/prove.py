@@ -101,9 +101,7 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
         most=findings.most,
         backing=_needed(findings.backing),
         steps=findings.steps,
-        unless=_fatal_facts(program, findings, facts, by_exact_size)
-        if judgement.validity == "proved"
-        else frozenset(),
+        unless=_fatal_facts(program, findings, facts) if judgement.validity == "proved" else frozenset(),
     )
 
 
@@ -117,13 +115,13 @@ def _needed(backing: Backing) -> frozenset[frozenset[Toss | ir.EvidenceDeclarati
 
 
 def _fatal_facts(
-    program: ir.Program, findings: Findings, facts: frozenset[TableFact], by_exact_size: bool
+    program: ir.Program, findings: Findings, facts: frozenset[TableFact]
 ) -> frozenset[TableFact]:
     if not program.claim.scope.draws_rows or isinstance(program.resources.y_space, list):
         return frozenset()
 
     def survives(fact: TableFact) -> bool:
         found = examine(program, facts | {fact})
-        return found.comparisons.flaw is None if by_exact_size else found.proves(program)
+        return judge(program, found, thorough=False).validity == "proved"
 
     return frozenset(fact for fact in findings.facts_read - facts if not survives(fact))

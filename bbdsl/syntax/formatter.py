@@ -87,11 +87,14 @@ class _Printer:
                 beside = position == 0 and comment.span.line <= line
                 if not beside:
                     begin_line(comment)
-                out.append(Remark("  " * beside + comment.text))
+                out.append(Remark(f"  {comment.text}" if beside else comment.text))
             if statement is not None:
                 begin_line(statement)
                 out.append(self._node(statement))
         return out
+
+    def _after(self, lead: str, optional: nodes.Node | None) -> Text:
+        return "" if optional is None else [lead, self._node(optional)]
 
     def _block(self, block: nodes.Block) -> Text:
         inside = self.lines(block.statements, block.span.line, _end(block))
@@ -105,7 +108,7 @@ class _Printer:
         for position, item in enumerate(items):
             # In a record, a line break does the comma's work.
             between = Gap(", ") if is_record else SPACE
-            inside += ["," * (position > 0 and not is_record), self._remarks(line, _start(item))]
+            inside += ["," if position > 0 and not is_record else "", self._remarks(line, _start(item))]
             inside += [between if position else edge, self._node(item, free=not is_record)]
             line = item.span.end_line
         remarks = self._remarks(line, end)
@@ -187,9 +190,9 @@ class _Printer:
             case nodes.Record():
                 return self._items("{}", node.entries, node.span.line, _end(node))
             case nodes.Field():
-                return [node.name.text, " = " * (node.value is not None), show(node.value)]
+                return [node.name.text, self._after(" = ", node.value)]
             case nodes.Parameter():
-                return [node.name.text, ": " * (node.type is not None), show(node.type)]
+                return [node.name.text, self._after(": ", node.type)]
             case nodes.TypeName():
                 return [node.name.text, ["[", show(node.element), "]"] if node.element else ""]
         return self._statement(node)
@@ -202,7 +205,7 @@ class _Printer:
             case nodes.Section():
                 return [f"{node.keyword} ", show(node.record)]
             case nodes.Param():
-                return [f"param {node.name.text}", " = " * (node.value is not None), show(node.value)]
+                return [f"param {node.name.text}", self._after(" = ", node.value)]
             case nodes.Evidence():
                 arguments = self._items("()", node.arguments, node.span.line, _end(node))
                 return [f"evidence {node.name.text} = {node.kind.text}", arguments]
@@ -224,14 +227,14 @@ class _Printer:
             case nodes.RoundStatement():
                 return [f"round {node.name.text} " if node.name else "round ", show(node.round.record)]
             case nodes.Repeat():
-                return ["repeat ", show(node.count), " " * (node.count is not None), self._block(node.body)]
+                return ["repeat", self._after(" ", node.count), " ", self._block(node.body)]
             case nodes.For():
                 return [f"for {node.name.text} in ", show(node.source), " ", self._block(node.body)]
             case nodes.If():
                 return self._if(node)
             case nodes.Observe():
                 observed = ["observe ", show(node.value), f" into {node.evidence.text}"]
-                return [observed, " stake ", show(node.stake)] if node.stake else observed
+                return [observed, self._after(" stake ", node.stake)]
             case nodes.Stop():
                 return ["stop when ", show(node.condition)]
         assert isinstance(node, nodes.Certify)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from lark import Token
 
 from bbdsl.diagnostics import Code, Diagnostic, Label
+from bbdsl.phrases import closest
 from bbdsl.syntax.layout import span_of
 
 _FORMS = {
@@ -100,6 +100,6 @@ def _hint(token: Token, statement: Sequence[Token], expected: dict[str, str]) ->
         return f"`{token}` is a keyword, so it cannot be a name."
     if token == "}" and not statement:
         return "This `}` closes nothing. Remove it."
-    for keyword in get_close_matches(first[:40].lower(), _FORMS, n=1):
+    if keyword := closest(first[:40].lower(), _FORMS):
         return f"The form is `{_FORMS[keyword]}`."
     return "A statement starts with a keyword such as `let`, `round` or `observe`, or assigns to a `var`."

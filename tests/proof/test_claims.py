@@ -86,7 +86,7 @@ INVALID = {
     ),
     "one holdout point": (Fault.NOT_THE_HOLDOUT, trial("distances(full, refit)[0] > epsilon")),
     "one mark": (Fault.NOT_A_SHARE, trial("(distances(full, refit) > epsilon)[0]")),
-    "half of the marks": (Fault.NOT_A_SHARE, trial("mean((distances(full, refit) > epsilon)[:10])")),
+    "half of the marks": (Fault.NOT_THE_HOLDOUT, trial("mean((distances(full, refit) > epsilon)[:10])")),
     "half of the distances": (Fault.NOT_THE_HOLDOUT, trial("mean(distances(full, refit)[:10] > epsilon)")),
     "one point over and over": (
         Fault.NOT_THE_HOLDOUT,

@@ -19,8 +19,11 @@ def spied_use(body, jumpy, log, **values):
 
     rows = np.random.default_rng(0).normal(size=(6_000, 2))
     test = bbdsl.parse(expand(body)).with_values(values)
-    used = test.run(fit, rows[:5_000], rows[:5_000, 0], unlabeled=rows[5_000:]).to_dict()["used"]
-    sizes = list(map(int, log.read_text().split()))
+    result = test.run(fit, rows[:5_000], rows[:5_000, 0], unlabeled=rows[5_000:])
+    used, sizes = result.to_dict()["used"], list(map(int, log.read_text().split()))
+    # Before it certifies, a run repeats one fit to see that it gives the same predictions.
+    if result.certified:
+        sizes.pop()
     return used | {"fits": len(sizes), "train": sum(sizes)}
 
 

@@ -78,18 +78,19 @@ def test_an_algorithm_that_depends_on_order_is_seen():
     assert not SEARCH.run(last_label, *table(0.5)).certified
 
 
-def test_a_space_of_several_columns():
+def test_a_space_of_several_columns(tmp_path):
     import pandas as pd
 
     test = SEARCH.with_values({"n": 2, "delta": 0.3, "given.x_space": 'grid([0, 1], ["a", "b"])'})
-    X, seen = pd.DataFrame({"size": [0, 1] * 20, "kind": ["a"] * 40}), set()
+    X, log = pd.DataFrame({"size": [0, 1] * 20, "kind": ["a"] * 40}), tmp_path / "cells"
 
     def spy(X, y, seed):
-        seen.update(zip(X["size"], X["kind"], strict=True))
+        with log.open("a") as file:
+            print(*(f"{size}{kind}" for size, kind in zip(X["size"], X["kind"], strict=True)), file=file)
         return lambda points: np.zeros(len(points))
 
     assert test.run(spy, X, np.arange(40) % 2).certified
-    assert seen == {(0, "a"), (0, "b"), (1, "a"), (1, "b")}
+    assert set(log.read_text().split()) == {"0a", "0b", "1a", "1b"}
 
 
 @pytest.mark.parametrize(

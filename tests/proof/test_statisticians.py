@@ -121,6 +121,32 @@ def test_one_random_number_cannot_round_every_trial():
     assert faults(proof_of(source)) == {Fault.REUSED_SEED}
 
 
+def counting(update):
+    source = expand(
+        f"var k = 0; var t = 0; repeat 30 {{ TRIAL; {update}; t += 1 }}; certify when t == 30 and k <= 2"
+    )
+    return proof_of(source.replace("take(labeled, 1)", "take(labeled, 4)"))
+
+
+def test_a_count_of_rounded_shares_has_its_binomial_size():
+    assert counting("if coin(MOVED) { k += 1 }").size == pytest.approx(binom.cdf(2, 30, 0.2))
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "if coin(MOVED) or coin(MOVED) { k += 1 }",
+        "repeat 3 { if coin(MOVED) { k += 1 } }",
+        "if MOVED == 0 and coin(MOVED) { k += 1 }",
+        "if coin(MOVED / 2) { k += 1 }",
+        "if coin(1 - MOVED) { k += 1 }",
+        "if coin(MOVED * xi) { k += 1 }",
+    ],
+)
+def test_coins_that_are_not_one_to_a_trial_have_no_exact_size(update):
+    assert counting(update).validity == "unproved"
+
+
 def staking(statements):
     return expand(f"evidence e = staked(40, alpha); var past = 0.0; repeat 40 {{ TRIAL; {statements} }}")
 
@@ -344,7 +370,7 @@ def rewritten(source, diagnostic):
             "mean(w) >= 10",
             "betting",
         ),
-        ("var k = 0", "if coin(z) { k += 1 }", "t == 40 and k <= 4", "binomial"),
+        ("var k = 0", "if uniform() < z { k += 1 }", "t == 40 and k <= 4", "binomial"),
         ("var s = 0.0", "s += z / 40", "t == 40 and s + sqrt(log(1 / alpha) / 80) <= delta", "hoeffding"),
         ("var s = 0.0; var q = 0.0", "s += z; q += z * z", "s + sqrt(q) + 5 <= 8", "empirical_bernstein"),
         ("var zs = []", "zs = append(zs, z)", "t == 40 and mean(zs) <= 0.01", "empirical_bernstein"),

@@ -78,3 +78,9 @@ def test_a_printer_fault_cannot_reach_the_file(monkeypatch):
 def test_shipped_scripts_are_formatted(path):
     source = path.read_text(encoding="utf-8")
     assert tidy(source) == source
+
+
+def test_a_stake_is_a_keyword_only_after_the_evidence():
+    source = "observe   stake into stake   stake   stake+1\nobserve z into e\nstake=2\n"
+    expected = "observe stake into stake stake stake + 1\nobserve z into e\nstake = 2\n"
+    assert format_script(parse_script(source)) == expected

@@ -62,7 +62,7 @@ def test_a_run_without_scripts_imports_nothing_heavy():
 
 
 def mean_of_labels(X, y, seed):
-    return lambda X: np.full(len(X), y.mean())
+    return lambda X: X[:, 0] + y.mean()
 
 
 def last_label(X, y, seed):

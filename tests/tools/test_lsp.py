@@ -152,6 +152,13 @@ def test_completion_while_the_line_is_unfinished(editor):
     assert editor.options(with_line('let a = "x" # the »')) == set()
 
 
+def test_completion_of_a_claims_parts(editor):
+    assert editor.options("test t\nclaim { scope = », n = 5 }") == {"population", "table"}
+    assert {"drop", "seed"} <= editor.options("test t\nclaim { n = 5, change = »")
+    assert "holdout" not in editor.options(with_line("let a = »"))
+    assert {"table", "holdout", "own_seed"} <= editor.options("test t\nclaim { scope = table }\nlet a = »")
+
+
 def test_definition_respects_scopes(editor):
     text = with_line('let a = ["😀" == "" and {} > 0 for {} in [1]]')
     found = editor.definition(text.replace("{}", "»xi", 1).replace("{}", "xi"))

@@ -57,7 +57,7 @@ def flawed_scripts():
         ),
         {},
     )
-    yield statisticians.by_hand("var k = 0", "k += if coin(z) then 1 else 0", "k < 2"), {}
+    yield statisticians.by_hand("var k = 0", "k += if uniform() < z then 1 else 0", "k < 2"), {}
     search = explanation(Code.SEARCH_PROTOCOL).right.script
     yield search.replace("take(labeled, 200)", "bootstrap(take(labeled, 9), 200)"), {}
     yield search.replace("> epsilon", "<= epsilon"), {}

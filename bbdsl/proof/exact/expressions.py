@@ -73,6 +73,8 @@ class Setting:
     meter: Meter
     # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
     bags: bool = False
+    # The calls of `coin` that round a clean trial's share, where these and not the pairs are the coins.
+    rounding_sites: frozenset[ir.Call] = frozenset()
     appends: set[ir.Call] = Factory(set)
     # Those that distances have been set against so far.
     thresholds: set[Threshold] = Factory(set)
@@ -223,6 +225,8 @@ class Attempt:
         self.setting.meter.spend(_CALL_STEPS + walked // 8)
         if builtin.effect is Effect.DRAWS_SEED:
             return SEED
+        if node in self.setting.rounding_sites:
+            return self._outcome(None)
         if builtin.effect is Effect.TOSSES_COIN:
             chance = self.common(arguments[0])
             if not 0 <= chance <= 1:

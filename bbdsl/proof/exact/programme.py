@@ -50,6 +50,19 @@ class Behaviour:
 
 def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = False) -> Behaviour:
     """Raises NotExact where the script is out of reach. With `rational`, nothing is rounded."""
+    rounding_sites = frozenset(comparisons.rounding_sites - comparisons.other_rounding_sites)
+    try:
+        return _of_pairs(program, comparisons, rational)
+    except NotExact:
+        if not rounding_sites:
+            raise
+    # A pair and the coin that rounds its share are not independent, so no pair is followed here.
+    nothing: frozenset[Any] = frozenset()
+    setting = Setting(program, nothing, nothing, nothing, True, Meter(), rounding_sites=rounding_sites)
+    return Behaviour(*_followed(setting, rational), rate_is_instability=True)
+
+
+def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> Behaviour:
     if comparisons.flaw is not None:
         raise NotExact("its trials are not clean")
     _check_one_rate(program, comparisons.designs)
@@ -57,20 +70,24 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
     sites = frozenset(comparisons.sites - comparisons.other_sites)
     distance_sites = frozenset(comparisons.distance_sites - comparisons.other_distance_sites)
     setting = Setting(program, sites, distance_sites, _coin_rounds(program, comparisons), single, Meter())
+    certifies, fits, most = _followed(setting, rational)
+    designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setting.thresholds))
+    _check_one_rate(program, designs)
+    return Behaviour(certifies, fits, most, designs <= {(1, (program.claim.epsilon, True))})
+
+
+def _followed(setting: Setting, rational: bool) -> tuple[NDArray[Any], NDArray[Any], dict[str, int]]:
     try:
         try:
-            certifies, fits, most = _Programme(setting, rational).run()
+            return _Programme(setting, rational).run()
         except TooManyStates:
             if not setting.appends:
                 raise
-            certifies, fits, most = _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
+            return _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
     except LimitError:
         raise TooManyStates("it takes too many steps") from None
     except (EvaluationError, ArithmeticError):
         raise NotExact("some path ends in an error, such as a division by zero") from None
-    designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setting.thresholds))
-    _check_one_rate(program, designs)
-    return Behaviour(certifies, fits, most, designs <= {(1, (program.claim.epsilon, True))})
 
 
 def _check_one_rate(program: ir.Program, designs: set[Design]) -> None:

@@ -34,6 +34,10 @@ class Comparisons:
     distance_sites: set[ir.Call] = Factory(set)
     other_distance_sites: set[ir.Call] = Factory(set)
     distance_points: set[int | None] = Factory(set)
+    # The same for coins whose chance is a clean trial's share, and all that those coins depend on.
+    rounding_sites: set[ir.Call] = Factory(set)
+    other_rounding_sites: set[ir.Call] = Factory(set)
+    rounded_past: Footprint = NOTHING
     # The rounds that were compared as full fits, and as refits.
     fulls: set[ir.Round] = Factory(set)
     refits: set[ir.Round] = Factory(set)
@@ -47,6 +51,26 @@ class Comparisons:
 
     def copy(self) -> Comparisons:
         return evolve(self, seen=set(self.seen))
+
+    def absorb(self, end: Comparisons, marker: int) -> bool:
+        """Takes in what one iteration of a loop drew, as the past of the next. True if that is news."""
+        before = self.past, self.rounded_past
+        self.past, self.rounded_past = end.past.folded_into(marker), end.rounded_past.folded_into(marker)
+        return (self.past, self.rounded_past) != before
+
+    def record_rounding(self, node: ir.Call, chance: Number, coin: Number, trials: Trials) -> None:
+        """A coin whose chance is exactly the share of a trial of its own comes up with the chance δ*."""
+        share = coin.share
+        if (
+            share
+            and not share.listed
+            and chance.is_whole_share
+            and not (trials.peeking(share, node.span) or trials.reuse(share, self.rounded_past, node.span))
+        ):
+            self.rounding_sites.add(node)
+            self.rounded_past |= coin.taint
+        else:
+            self.other_rounding_sites.add(node)
 
     def record(
         self, node: ir.Call, probe: Probe, threshold: Threshold | None, moved: Number, trials: Trials

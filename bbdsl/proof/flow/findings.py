@@ -114,7 +114,7 @@ def _attempt(
         results=frozenset(node for node, is_result in walker.is_result.items() if is_result),
         flaws={evidence: tuple(found.values()) for evidence, found in flaws.items()},
         unbiased=frozenset(evidence.variable.name for evidence in program.evidence if evidence not in biased),
-        comparisons=evolve(walker.comparisons, flaw=peeked or walker.comparisons.flaw),
+        comparisons=Comparisons(flaw=peeked) if peeked else walker.comparisons,
         most=most,
         steps=walker.steps,
         facts_read=frozenset(walker.facts_read),

@@ -93,9 +93,7 @@ def _summarise(
         walk.new_moment()
         body(Number(form=iteration, taint=taint))
         walk.new_moment()
-        past = walk.comparisons.past.folded_into(summary.marker)
-        changed = past != comparisons.past
-        comparisons.past = past
+        changed = comparisons.absorb(walk.comparisons, summary.marker)
         for name, variable in carried.items():
             changed |= variable.absorb(walk.values[name])
     walk.summarising.pop()

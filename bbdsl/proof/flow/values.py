@@ -221,6 +221,14 @@ class Number(Value):
         return not self.rounded and self.form.whole
 
     @property
+    def is_whole_share(self) -> bool:
+        """Whether it is exactly an average of pairs' shares, with weights that add to 1."""
+        share = self.share
+        return bool(
+            share and share.tight and FULL_WEIGHT <= share.weight.low <= share.weight.high <= 2 - FULL_WEIGHT
+        )
+
+    @property
     def least_share(self) -> Share | None:
         """Its share; of any other number that is not negative, the share of weight 0."""
         if self.share is None and self.low >= 0:

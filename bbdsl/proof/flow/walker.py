@@ -102,7 +102,7 @@ class Walker(Walk):
             flaw = self.trials.flaw(node, value, stake, tally, self.guards)
             if value.share is not None:
                 support = value.share.support
-                is_tight = value.share.tight and value.share.weight.high <= 2 - FULL_WEIGHT
+                is_tight = value.is_whole_share
         else:
             flaw = search.flaw(self.trials, node, value, tally, self.guards)
         drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))

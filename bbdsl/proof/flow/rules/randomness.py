@@ -24,7 +24,10 @@ def _seed(walk: Walk, node: ir.Call) -> Value:
 @rule("coin")
 def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     if chance.known is None or not 0 <= chance.known <= 1:
-        return arithmetic.flag(chance, share=_rounded(chance.share), opposite=_rounded(chance.opposite))
+        coin = arithmetic.flag(chance, share=_rounded(chance.share), opposite=_rounded(chance.opposite))
+        walk.comparisons.record_rounding(node, chance, coin, walk.trials)
+        return coin
+    walk.comparisons.other_rounding_sites.add(node)
     # One toss in a summarised loop stands for many, so it cannot be charged as one.
     walk.is_loose |= bool(walk.summarising)
     toss = Toss(exact_chance(node.arguments[0], chance.known))
