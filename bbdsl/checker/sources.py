@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from bbdsl import limits
 from bbdsl.errors import ScriptError
+from bbdsl.phrases import did_you_mean
 
 STANDARD = "std:"
 # What other libraries call these.
@@ -43,5 +43,4 @@ def read_script(script: str | os.PathLike[str]) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
     close = [other for other in known if other.endswith(f".{name}") or other == _ELSEWHERE.get(name)]
-    close = close or difflib.get_close_matches(name, known)
-    return f"Did you mean {close[0]}?" if close else f"The choices are {', '.join(known)}."
+    return did_you_mean(close[0] if close else name, known, f"The choices are {', '.join(known)}.", quote="")

@@ -97,6 +97,13 @@ def _outlook(document: Document) -> str:
             f"{show(cost.unlabeled)} unlabelled rows"
         )
     if power := analysis.power:
-        own = f"at most {power.declared.ceiling:.3g}" if power.exact is None else f"{power.exact:.3g}"
-        lines.append(f"**Power** at δ\\* = {power.at:g}: {own}; the ceiling is {power.theorem.ceiling:.3g}")
+        figures = []
+        if power.exact is not None:
+            figures.append(f"{power.exact:.3g}")
+        elif power.declared is not None:
+            figures.append(f"at most {power.declared.ceiling:.3g}")
+        if power.theorem is not None:
+            figures.append(f"the ceiling is {power.theorem.ceiling:.3g}")
+        if figures:
+            lines.append(f"**Power** at δ\\* = {power.at:g}: {'; '.join(figures)}")
     return "\n\n".join(lines)

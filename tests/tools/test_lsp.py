@@ -173,3 +173,9 @@ def test_formatting(editor):
     assert (edit.range.start, edit.range.end.line > UNTIDY.count("\n")) == (lsp.Position(0, 0), True)
     assert not editor.edits(PROVED)
     assert not editor.edits(MISTYPED)
+
+
+def test_a_claim_without_a_ceiling_shows_its_cost(editor):
+    shown = editor.hover(PROVED.replace("claim { n", "claim { measure = relative, »n"))
+    assert "**Cost:**" in shown
+    assert "ceiling" not in shown
