@@ -139,7 +139,10 @@ class Interpreter(Evaluator):
                 if isinstance(observed, Rows):
                     state = state.surveyed(host.reads.cells(observed, spaces.x_space, spaces.y_space))
                 else:
-                    state = state.observe(observed)
+                    before, state = state, state.observe(observed)
+                    if host.details and not before.decided:
+                        due = Rows.made(*before.case), Rows.made(before.points)
+                        host.monitor.searched(evidence.variable.name, *due, observed, node.span.line)
             except EvaluationError as error:
                 raise located(error, node.span) from None
             frame[evidence.variable.slot] = state

@@ -9,20 +9,25 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from itertools import combinations
 
 import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
+from bbdsl.rows import Rows
 from bbdsl.runtime.pairs import Compared, Pair, PairCheck, Side
 
 # An average of shares may fall short of the least of them by rounding.
 _ROUNDING = 1e-9
 # The most pairs, and rounds whose predictions were read, that may wait for their observation.
 _WAITING = 20_000
+_RECENT = 256
 # The pairs of one trial may share a seed. Each round that is read is tried against this many that do.
 _SHARING_A_SEED = 256
+# A search names a case only once the one before is observed, so its two fits are among the last read.
+_LATEST_READS = 32
 
 
 @frozen
@@ -57,18 +62,21 @@ class _Watch:
         self.arrived: deque[Pair] = deque(maxlen=_WAITING)
         # Why the latest comparison was no pair, if it was none.
         self.flaw: str | None = None
-        self._used = _Draws(rows)
+        self.used = _Draws(rows)
         self._waiting: list[Pair] = []
-        self._last_batch: set[Pair] = set()
+        self._recent: deque[Pair] = deque(maxlen=_RECENT)
+        self._still_due: set[Pair] = set()
         self._tossed: set[float] = set()
 
     def vouch(self, value: float, listed: bool, tosses: set[float]) -> str | None:
         """Finds a pair for this observation, or says why there is none."""
         if self.arrived:
-            # A script may observe one trial after it has fitted the next, so pairs wait for two batches.
-            kept = [pair for pair in self._waiting if pair in self._last_batch]
+            # A script may observe a trial after it has fitted later ones, so the last batch and the most
+            # recent pairs go on waiting.
+            kept = [pair for pair in self._waiting if pair in self._still_due]
             self._waiting = sorted([*reversed(self.arrived), *kept], key=_least)
-            self._last_batch = set(self.arrived)
+            self._recent.extend(self.arrived)
+            self._still_due = {*self.arrived, *self._recent}
             self.arrived.clear()
         if value >= 1:
             return None
@@ -89,7 +97,7 @@ class _Watch:
             pair = self._waiting.pop(position)
             if pair.listed != listed:
                 reason = "its change was not drawn in the way that this kind of evidence needs"
-            elif self._used.spend(pair, self._points(pair)):
+            elif self.used.spend(pair, self._points(pair)):
                 return None
             else:
                 reason = "its rows, points, seed or change had a part in an earlier trial"
@@ -101,7 +109,7 @@ class _Watch:
         if pair.whole:
             return pair.points
         # The script may have used any one of them.
-        unused = self._used.unused(pair.points)
+        unused = self.used.unused(pair.points)
         return unused[:1] if len(unused) else pair.points
 
 
@@ -115,6 +123,7 @@ class Monitor:
         self._watches = {name: _Watch(rows) for name in evidence}
         self._read: dict[Hashable, deque[Side]] = {}
         self._all_draws, self._all_pairs = _Draws(rows), set[tuple[int, int]]()
+        self._latest: deque[Side] = deque(maxlen=_LATEST_READS)
         # The random numbers that the script drew, and that no round took as its seed.
         self.tosses: set[float] = set()
         # The first breach by each evidence object's trials.
@@ -125,6 +134,7 @@ class Monitor:
     def compared(self, compared: Compared) -> bool:
         """Takes in a comparison, and tells whether it is the one that the claim is about."""
         found = self.check.pair(compared)
+        self._latest += compared.first, compared.second
         line, rounds = compared.second.line, (compared.first.number, compared.second.number)
         for watch in self._watches.values():
             watch.flaw = found if isinstance(found, str) else None
@@ -140,15 +150,17 @@ class Monitor:
 
     def read(self, side: Side) -> None:
         """Takes in predictions that the script holds as numbers, and so may compare by itself."""
+        self._latest.append(side)
         key = self.check.kinship(side)
         earlier = self._read.setdefault(key, deque(maxlen=_SHARING_A_SEED))
         if len(self._read) > _WAITING:
             del self._read[next(iter(self._read))]
+        has_partner = False
         for other in earlier:
             compared = self.check.by_hand(other, side)
             if compared is not None and isinstance(self.check.pair(compared), Pair):
-                self.compared(compared)
-        if self.check.may_be_awaited(side) and not any(side.repeats(other) for other in earlier):
+                has_partner = self.compared(compared)
+        if self.check.may_be_awaited(side, has_partner) and not any(side.repeats(other) for other in earlier):
             earlier.append(side)
 
     def observed(self, evidence: str, value: float, line: int, listed: bool) -> None:
@@ -158,3 +170,19 @@ class Monitor:
         ):
             self.breaches[evidence] = Breach(line, reason)
             del self._watches[evidence]
+
+    def searched(self, evidence: str, case: Rows, points: Rows, moved: Sequence[bool], line: int) -> None:
+        """For evidence that names each trial's training set and points, and is told where they moved."""
+        if evidence not in self._watches:
+            return
+        reason = "it compared no two fits of its own"
+        for one, other in combinations(reversed(self._latest), 2):
+            found = self.check.pair_of_case(one, other, case, points, moved)
+            if isinstance(found, str):
+                reason = found
+            elif found is not None and self._watches[evidence].used.spend(found, found.points):
+                return
+            elif found is not None:
+                reason = "its seed had a part in an earlier trial"
+        self.breaches[evidence] = Breach(line, reason)
+        del self._watches[evidence]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -127,6 +127,26 @@ class PairCheck:
         # The holdout is fixed, so no part of it stands for the whole.
         return Pair(_NONE, _NONE, draws, listed, float(compared.moved.mean()), True)
 
+    def pair_of_case(
+        self, one: Side, other: Side, case: Rows, points: Rows, observed: Sequence[bool]
+    ) -> Pair | str | None:
+        """As `pair`, for a case of a search. None where these are not even two sizes with one seed."""
+        refit, full = sorted((one, other), key=lambda side: len(side.data))
+        if full.seed != refit.seed or len(full.data) == len(refit.data):
+            return None
+        if full.seed not in self._seeds:
+            return "a seed was not a fresh one"
+        rows = _made_rows(full.data)
+        if sorted(rows) != sorted(_made_rows(case)):
+            return "its full round did not train on the case that was due"
+        if _made_rows(refit.data) != rows[: self._claim.refit_rows]:
+            return f"its two training sets do not differ by {self._claim.change_phrase}"
+        if not (full.points.same_points(points) and refit.points.same_points(points)):
+            return "it was not evaluated at every point of the space, in order"
+        if (self._moved(full, refit) > np.asarray(observed)).any():
+            return "it observed no move at a point that moved"
+        return Pair(_NONE, _NONE, (full.seed,), False, 0.0, True)
+
     def _is_fuller(self, one: Side, other: Side) -> bool:
         if self._claim.scope.draws_rows:
             return len(one.data) > len(other.data)
@@ -138,8 +158,11 @@ class PairCheck:
             return None
         return side.data.index.tobytes() if self._claim.change.reseeds else side.seed
 
-    def may_be_awaited(self, side: Side) -> bool:
+    def may_be_awaited(self, side: Side, has_partner: bool) -> bool:
         """Whether a round that is read later can form a pair with this one."""
+        if has_partner and not self._claim.scope.draws_rows and side.data in self._changes:
+            # It has met the table's one full fit, which it must not crowd out.
+            return False
         return side.seed in self._seeds or (side.seed == OWN_SEED and not self._claim.scope.draws_rows)
 
     def by_hand(self, first: Side, second: Side) -> Compared | None:
@@ -167,6 +190,13 @@ def _is_as_given(rows: Rows) -> bool:
     if rows.xs is None and rows.ys is None:
         return True
     return bool((rows.index >= 0).all()) and (rows.ys is None or all(label is None for label in rows.ys))
+
+
+def _made_rows(rows: Rows) -> list[str]:
+    """Each row's content as a text, or nothing where the script made none of them."""
+    if rows.xs is None or rows.ys is None:
+        return []
+    return list(map(repr, zip(rows.xs, rows.ys, strict=True)))
 
 
 def _counts_up(rows: Rows, start: int, count: int) -> bool:

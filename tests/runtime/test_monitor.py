@@ -152,6 +152,50 @@ def test_the_unchanged_scripts_certify(script):
     assert run(script).certified
 
 
+def test_a_tables_full_fit_may_be_read_once_for_hundreds_of_trials():
+    script = TABLE.replace("60", "300").replace(
+        "let old_change = fresh_change(full)", "let old = full.predictions"
+    )
+    by_hand = script.replace("unstable(full, refit)", "mean(abs(old - refit.predictions) > epsilon)")
+    assert run(by_hand).certified
+
+
+def test_a_trial_may_be_observed_several_trials_later():
+    def moves_at_times(X, y, seed):
+        return lambda points: points[:, 0] + len(X) * (seed % 3 == 0)
+
+    delayed = (
+        "due = append(due, unstable(full, reduced))\nif len(due) > 4 { observe due[0] into e\ndue = due[1:] }"
+    )
+    script = POPULATION.replace("repeat", "var due = []\nrepeat")
+    result = run(script.replace("observe unstable(full, reduced) into e", delayed), moves_at_times)
+    assert (len(result.observations), result.judgement.breach) == (56, None)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "reason"),
+    [
+        ("", "", None),
+        ("abs(full.predictions - reduced.predictions)", "distances(full, reduced)", None),
+        ("shuffle(e.case)", "relabel(shuffle(e.case), [0, 0])", "the case that was due"),
+        ("drop(rows)", "rows[1:]", "do not differ by"),
+        ("fresh_seed()", "0.5", "not a fresh one"),
+        ("drop(rows), seed = xi", "drop(rows), seed = fresh_seed()", "no two fits"),
+        ("eval = e.points", "eval = concat(e.points[0], e.points[0])", "every point"),
+        ("> epsilon", "> 9 * epsilon", "a point that moved"),
+    ],
+)
+@pytest.mark.usefixtures("credulous_prover")
+def test_it_watches_a_search(right, wrong, reason):
+    source = bbdsl.load("std:exhaustive").source
+    assert right in source
+    test = bbdsl.parse(source.replace(right, wrong), n=2, epsilon=0.5, delta=0.5)
+    cells = (X[:40] > 0).astype(int)
+    result = test.run(always_moves if right == "> epsilon" else never_moves, cells[:, :1], cells[:, 1])
+    assert result.decision
+    assert result.certified if reason is None else reason in result.withheld
+
+
 def sometimes_moves(X, y, seed):
     return lambda points: points[:, 0] + 1e3 * len(X) * (seed % 5 == 0) * (points[:, 1] > 0)
 
