@@ -10,6 +10,7 @@ import hashlib
 import io
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -64,8 +65,15 @@ def _words(table: Any) -> Iterator[Words]:
         yield _object_words(table)
     else:
         columns = table.get_columns() if len(table.shape) == 2 else [table]
-        for column in columns:
-            yield _object_words(column) if column.dtype.is_object() else _arrow_words(column.to_arrow())
+        yield from map(_polars_words, columns)
+
+
+def _polars_words(column: Any) -> Words:
+    if not column.dtype.is_object():
+        # Arrow has no whole numbers of 128 bits.
+        with suppress(pa.ArrowInvalid):
+            return _arrow_words(column.to_arrow())
+    return _object_words(column.to_list())
 
 
 def _series_words(column: pd.Series) -> Words:

@@ -68,7 +68,10 @@ def features_of(X: Any) -> Container:
 
 
 def _weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise StabilizeError(f"sample_weight must hold numbers: {error}") from error
     if weights.shape != (rows,):
         raise StabilizeError(
             f"sample_weight must have one number for each of {rows:,} rows, not {weights.shape}."

@@ -121,6 +121,9 @@ TABLES = {
     "a list that one row makes float": [[0.5], *[[1], [2], [2]] * 11, [1], [1]],
     "sparse": sparse.csr_array(cycled([[0, 1.0], [1.0, 0], [0, 0]])),
     "pandas": pd.DataFrame({"kind": pd.Categorical(WORDS), "text": WORDS, "count": pd.array([1, None] * 18)}),
+    "polars 128 bits": pl.DataFrame(
+        {"id": pl.Series([2**100 + row % 30 for row in range(36)], dtype=pl.Int128)}
+    ),
     "polars": pl.DataFrame(
         {"kind": pl.Series(WORDS, dtype=pl.Categorical), "text": WORDS, "count": [1, None] * 18}
     ),
