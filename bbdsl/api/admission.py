@@ -84,7 +84,8 @@ def admit(script: ConfiguredScript, facts: frozenset[TableFact], allow_unproved:
     if not allow_unproved and not malformed and (invalid or (not analysis.proved and not others)):
         raise ScriptError(
             f"{_rendered(script, analysis.errors)}\n\n{script.origin} is not proved, so it could give a "
-            "false certificate. To see its decision all the same, give --allow-unproved (allow_unproved=True)."
+            "false certificate. To see its decision all the same, give --allow-unproved "
+            "(allow_unproved=True)."
         )
     if not analysis.can_certify and not malformed:
         raise refusal(script)

@@ -10,7 +10,14 @@ from typing import Any, Unpack
 from attrs import frozen
 
 from bbdsl.api.admission import refuse_arguments
-from bbdsl.api.claiming import ChangeOptions, claim_values, measure_of, scope_for
+from bbdsl.api.claiming import (
+    ChangeOptions,
+    checked_flag,
+    claim_values,
+    measure_of,
+    refuse_claim_in,
+    scope_for,
+)
 from bbdsl.api.options import Algorithm, RunOptions, Table, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Result
@@ -74,6 +81,10 @@ class Question:
     stop_early: bool
     values: Mapping[str, Any]
 
+    def __attrs_post_init__(self) -> None:
+        refuse_claim_in(self.values)
+        checked_flag("stop_early", self.stop_early)
+
     def ask(self, request: Request) -> Result:
         return run(self.test_for(request), request, False, self._has_epsilon(request), self._seeks(request))
 
@@ -81,9 +92,8 @@ class Question:
         """The standard script with this question's values. Raises for a value that it cannot take."""
         dataset, scope = request.dataset, scope_for(self.n)
         given: dict[str, Any] = {"n": self.n, "delta": self.delta, "alpha": self.alpha}
-        given |= {"epsilon": self.epsilon, "stop_early": self.stop_early, **self.values}
-        if given["epsilon"] is None:
-            given["epsilon"] = 0
+        given |= {"epsilon": 0 if self.epsilon is None else self.epsilon, "stop_early": self.stop_early}
+        given |= self.values
         if self._seeks(request):
             given["stop_early"] = False
         if scope.draws_rows and request.learner.output == "vector":
@@ -101,4 +111,4 @@ class Question:
         return self.measure.has_epsilon and not (learner.output == "labels" and learner.output_is_settled)
 
     def _seeks(self, request: Request) -> bool:
-        return self.values.get("epsilon", self.epsilon) is None and self._has_epsilon(request)
+        return self.epsilon is None and self._has_epsilon(request)

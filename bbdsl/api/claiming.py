@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 
+import numpy as np
 from attrs import frozen
 
 from bbdsl.checker.sources import suggest
@@ -14,6 +16,14 @@ from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError
 
 _CHANGES = ("drop", "seed", "resample")
+_STATED_BY = {
+    **{name: f"Give it as the option {name}." for name in ("n", "epsilon", "delta", "alpha")},
+    "scope": "Give n for the population, or leave it out for this table.",
+    "change": "Give one of the options drop, groups and change.",
+    "measure": "Give one of the options relative, threshold and top_k.",
+    "given.holdout": "It is counted in the holdout that you give.",
+    "given.groups": "It is counted in the groups that you give.",
+}
 
 
 def scope_for(n: int | None) -> Scope:
@@ -21,10 +31,8 @@ def scope_for(n: int | None) -> Scope:
 
 
 def measure_of(epsilon: object, relative: bool, threshold: float | None, top_k: int | None) -> Measure:
-    if not isinstance(relative, bool):
-        raise RequestError(f"relative is True or False, not {relative!r}. Give the share as epsilon.")
     chosen: dict[str, Measure] = {}
-    if relative:
+    if checked_flag("relative", relative, "Give the share as epsilon."):
         chosen["relative"] = Relative()
     if threshold is not None:
         chosen["threshold"] = Threshold(_number("threshold", threshold))
@@ -86,6 +94,21 @@ def claim_values(change: Change, measure: Measure, extent: Extent, holdout: int)
     parts = {"claim.change": (change, DropRows()), "claim.measure": (measure, Absolute())}
     # Defaults are left unsaid, as they are in a journal of Definition 1 from any release.
     return {name: str(part) for name, (part, default) in parts.items() if part != default}
+
+
+def refuse_claim_in(values: object) -> None:
+    """The arguments alone state the claim: its checks, and a comparison's share of α, follow from them."""
+    if not isinstance(values, Mapping):
+        raise RequestError('Give the values by name, as in values={"budget.train": 50_000}.')
+    for name in values:
+        if instead := _STATED_BY.get(str(name).removeprefix("claim.")):
+            raise RequestError(f"{name} cannot be set among the script's values. {instead}")
+
+
+def checked_flag(name: str, value: object, hint: str = "") -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise RequestError(f"{name} is True or False, not {value!r}. {hint}".rstrip())
+    return bool(value)
 
 
 def _number(name: str, value: object) -> float:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from attrs import evolve
@@ -16,13 +15,15 @@ from bbdsl.api.request import Request
 from bbdsl.api.results import Result
 from bbdsl.certificates.tested import Judgement
 from bbdsl.checker.configured import ConfiguredScript
+from bbdsl.checker.program import Program
 from bbdsl.checker.sources import standard_scripts
 from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError, RunError
 from bbdsl.planning import analysis
-from bbdsl.results.holdout import Holdout, frame_of, one_for_each_point
+from bbdsl.results.holdout import FullFit, Holdout, frame_of, one_for_each_point
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
+from bbdsl.runtime.backends.confirming import UnconfirmedError
 from bbdsl.runtime.fits import model_of
 from bbdsl.runtime.journal.replay import recorded_script
 from bbdsl.runtime.randomness import own_int_seed, stream
@@ -85,26 +86,47 @@ def run(
         if learner.output_is_settled:
             refuse_for_output(claim, learner.output, request.classes)
 
-    record = request.execute(
-        script,
-        program,
-        found.cost.fits if found.cost else math.inf,
-        after_round=None if learner.output_is_settled else refuse_once_the_output_is_known,
-        certifies=lambda record: found.proved and (record.decision or seeks_epsilon),
-        notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
-        **{name: request.options.get(name) for name in ("journal", "journal_folder", "on_journal")},
-    )
+    uncertified: list[RunRecord] = []
+
+    def needs_confirming(record: RunRecord) -> bool:
+        if record.decision or seeks_epsilon:
+            return found.proved
+        uncertified.append(record)
+        # Bounds and exact chances are claims too.
+        return found.proved and _made_every_trial(program, record)
+
+    reproducible = None
+    try:
+        record = request.execute(
+            script,
+            program,
+            found.cost.fits if found.cost else math.inf,
+            after_round=None if learner.output_is_settled else refuse_once_the_output_is_known,
+            certifies=needs_confirming,
+            notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
+            **{name: request.options.get(name) for name in ("journal", "journal_folder", "on_journal")},
+        )
+    except UnconfirmedError:
+        if not uncertified:
+            raise
+        record, reproducible = uncertified[0], False
+    if request.options.get("check_repeat") and reproducible is None:
+        reproducible = repeats(request, claim.n)[0]
     if request.options.get("check_constant") and record.constant is None and record.decision:
         record = evolve(record, constant=predicts_a_constant(request, claim.n))
     return judged(
         script,
-        record,
+        evolve(record, shipped_fit=None),
         request.provenance(script.source, replaces_seeds),
         any_epsilon=any_epsilon,
         seeks_epsilon=seeks_epsilon,
-        reproducible=repeats(request, claim.n)[0] if request.options.get("check_repeat") else None,
+        reproducible=reproducible,
         holdout=_holdout(request, record),
     )
+
+
+def _made_every_trial(program: Program, record: RunRecord) -> bool:
+    return any(len(record.observations[each.variable.name]) == each.trials for each in program.evidence)
 
 
 def judged(
@@ -117,6 +139,9 @@ def judged(
     reproducible: bool | None = None,
     holdout: Holdout | None = None,
 ) -> Result:
+    if provenance.output == "labels":
+        # A function's output is known only after the run has begun. Labels leave no ε to seek.
+        any_epsilon = seeks_epsilon = False
     facts = _facts_of_the_table(script, provenance.output, provenance.text_target)
     found = analysis_for_a_run(script, facts)
     assert found.program is not None and found.proof is not None
@@ -130,11 +155,12 @@ def judged(
         provenance.date_index,
         any_epsilon,
         seeks_epsilon,
+        reproducible,
     )
     if seeks_epsilon:
         script = script.with_values(epsilon=judgement.claim.epsilon)
         found = analysis_for_a_run(script, facts)
-    return Result(script, Analysis.showing(found), judgement, provenance, reproducible, holdout)
+    return Result(script, Analysis.showing(found), judgement, provenance, holdout)
 
 
 def _facts_of_the_table(script: ConfiguredScript, output: str, text_target: bool) -> frozenset[TableFact]:
@@ -178,12 +204,11 @@ def _holdout(request: Request, record: RunRecord) -> Holdout | None:
         return None
     points = Rows.between(dataset.labeled, dataset.labeled + dataset.unlabeled)
 
-    @cache
     def model() -> object:
         assert record.shipped_fit is not None
         return learner.as_given(model_of(record.shipped_fit, learner))
 
-    return Holdout(dataset, model, learner.shipped_predictions(points), _segments(request))
+    return Holdout(dataset, FullFit(model), learner.shipped_predictions(points), _segments(request))
 
 
 def repeats(request: Request, n: int) -> tuple[bool | None, Used]:

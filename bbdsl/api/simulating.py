@@ -70,8 +70,10 @@ def simulate(
         ended_by[record.ended_by] += 1
     cost = dict(zip(Cost._fields, map(_amount, np.array(used).T), strict=True))
     low, high = clopper_pearson(certified, runs, _ERROR)
+    # A claim about this table may well be simulated on one table.
+    same_data = len(tables) == 1 and program.claim.scope.draws_rows
     return Simulation(
-        analysis, seed, runs, certified, certified / runs, low, high, cost, dict(ended_by), len(tables) == 1
+        analysis, seed, runs, certified, certified / runs, low, high, cost, dict(ended_by), same_data
     )
 
 

@@ -24,6 +24,7 @@ LARGEST_EPSILON = 1e100
 _DATES = (
     "The dates in the index count as part of each row, so the dropped row is a random one, not the newest."
 )
+_REPEATABLE = "A fit depends on its rows and seed alone, so that one refit shows all that a change does."
 _ONE_RUN = "The algorithm, the claim and the seed were not chosen by trying them on these rows."
 
 
@@ -56,6 +57,8 @@ class Judgement:
     any_epsilon: bool = False
     # Whether the run was made to find the smallest ε, in place of testing its script's.
     seeks_epsilon: bool = False
+    # Whether two equal fits agreed. None where that was not tried.
+    reproducible: bool | None = None
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -64,8 +67,7 @@ class Judgement:
         assumptions = [*claim.scope.assumptions, *self._assumed_by_evidence()]
         if self.date_index and claim.scope.draws_rows:
             assumptions.append(_DATES)
-        if not basis.exact:
-            assumptions.append(_ONE_RUN)
+        assumptions.append(_REPEATABLE if basis.exact else _ONE_RUN)
         return Certificate(claim, self._outcome(), basis, tuple(assumptions))
 
     def _outcome(self) -> Outcome:
@@ -73,6 +75,8 @@ class Judgement:
             return "certified" if self.is_sound and self.withheld is None else "undecided"
         # A failed round that counted as a move says nothing about how far predictions move.
         if self.evidence is None or self.record.failed_count or not self.observations:
+            return "undecided"
+        if self._census_is_noisy:
             return "undecided"
         claim, kind = self.claim, two_sided(self.evidence.kind)
         against = bounds.replayed(kind, self.evidence.trials, claim.alpha, claim.delta, self.observations)
@@ -113,7 +117,16 @@ class Judgement:
                 f"The algorithm holds a model that is already fitted ({', '.join(self.frozen_parts)}), and "
                 "no refit changed any prediction, so the fitting was never tested. Give an unfitted model."
             )
+        if self._census_is_noisy:
+            return (
+                "Each change was tried once, which settles nothing where two equal fits differ. Draw all the "
+                "algorithm's randomness from its seed."
+            )
         return empty_claim(self.claim, self.output)
+
+    @property
+    def _census_is_noisy(self) -> bool:
+        return self.reproducible is False and self.evidence is not None and self.evidence.kind.lists_changes
 
     @cached_property
     def claim(self) -> Claim:
@@ -144,12 +157,12 @@ class Judgement:
     @cached_property
     def evidence(self) -> EvidenceDeclaration | None:
         """The evidence that estimates and bounds come from: its observations have the mean δ* itself."""
+        declared = {each.variable.name: each for each in self.program.evidence}
+        # The first that was observed: whether a later one is observed at all may depend on what it showed.
         usable = [
-            declared
-            for declared in self.program.evidence
-            if (name := declared.variable.name) in self.proof.unbiased
-            and name not in self.record.breaches
-            and self.record.observations[name]
+            declared[name]
+            for name, observed in self.record.observations.items()
+            if observed and name in self.proof.unbiased and name not in self.record.breaches
         ]
         # A census is exact, so it speaks first once it has an answer.
         exact = (e for e in usable if e.kind.lists_changes and self.record.evidence[e.variable.name].decided)
@@ -161,6 +174,8 @@ class Judgement:
         """Each trial's distances, or none where the observations are not their shares above ε."""
         recorded = self.record.observations[self.evidence.variable.name] if self.evidence else []
         kept = list(takewhile(lambda trial: trial.comparisons, recorded))
+        if not all(found.is_pair for trial in kept for found in trial.comparisons or ()):
+            return []
         trials = [_joined([found.distances for found in trial.comparisons or ()]) for trial in kept]
         shares = bounds.shares(trials, self.program.claim.epsilon) if trials else []
         return trials if np.allclose(shares, [trial.value for trial in kept], rtol=0, atol=1e-12) else []
@@ -193,12 +208,9 @@ class Judgement:
     @property
     def _is_exact(self) -> bool:
         evidence = self.evidence
-        if (
-            evidence is None
-            or not evidence.kind.lists_changes
-            or not self.is_sound
-            or self.record.failed_count
-        ):
+        if evidence is None or not evidence.kind.lists_changes:
+            return False
+        if not self.is_sound or self.record.failed_count or self._census_is_noisy:
             return False
         # A script may certify by other evidence, and by bad luck, what its census refutes.
         return self.states[evidence.variable.name].rejects == self.decision
@@ -207,6 +219,9 @@ class Judgement:
     def bounds(self) -> Bounds | None:
         evidence, trials, claim = self.evidence, self.distances, self.claim
         if evidence is None or len(trials) < evidence.trials or not self.is_sound or self.breach:
+            return None
+        # What differs between equal fits may be left over from earlier ones, and hide moves.
+        if self.reproducible is False:
             return None
         # A bound on δ* holds for an ε fixed beforehand, not for one chosen from the same trials.
         if self.seeks_epsilon:

@@ -82,7 +82,7 @@ class Absolute(Measure):
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         if output == "labels":
-            return "change", f"{compared} ({epsilon} plays no part)"
+            return "change", f"{compared} (ε plays no part)"
         return "move", f"{compared} by more than {epsilon}"
 
     def largest_move(self, output: str) -> float:
@@ -173,6 +173,8 @@ class TopK(Measure):
                 "The top k are those of one fixed holdout, so they have no meaning for the population. "
                 "Claim it of this table (leave out n), or use a threshold."
             )
+        if points < 2:
+            return "A ranking needs at least two holdout points. Give a larger holdout."
         if not 1 <= self.k < points:
             return (
                 f"The top {self.k:,} of {points:,} holdout points can never change. Give a k from 1 to "

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,10 +20,26 @@ if TYPE_CHECKING:
 
 
 @frozen(slots=False, eq=False)
+class FullFit:
+    """Made when it is first wanted, since it must be fitted again where a journal answered for its round."""
+
+    _make: Callable[[], Any]
+
+    @cached_property
+    def model(self) -> Any:
+        return self._make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        # A fitted function is usually a closure, which `pickle` itself cannot take.
+        return FullFit, (partial(pickle.loads, cloudpickle.dumps(self.model)),)
+
+
+@frozen(slots=False, eq=False)
 class Holdout:
     dataset: Dataset
-    # Gives the full fit. It fits again where a journal answered for that round.
-    model: Callable[[], Any]
+    full_fit: FullFit
     # What the model that the user had already fitted predicts here, or None.
     users_predictions: NDArray[np.float64] | None
     # The segments that the user asked for, by name.
@@ -70,4 +87,6 @@ def one_for_each_point(
         values = values.iloc[set_aside]
     if len(values) != points:
         raise RequestError(f"The holdout has {points:,} points, but {len(values):,} segments were given.")
+    if not all(map(pd.api.types.is_hashable, values if values.dtype == object else ())):
+        raise RequestError("A segment is named by a number or a text, not by a list or the like.")
     return values.reset_index(drop=True)

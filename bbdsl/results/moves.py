@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from bbdsl.runtime.record import RunRecord
 
 _LARGEST = 5
+_LARGEST_SAMPLE = 500_000
 
 
 class Move(NamedTuple):
@@ -22,9 +25,9 @@ class Move(NamedTuple):
     round: int
 
 
-@frozen
+@frozen(slots=False)
 class Moves:
-    distances: NDArray[np.float64] = field(eq=False, repr=False)
+    _of_pairs: list[NDArray[np.float64]] = field(eq=False, repr=False)
     # Of the rows that happened to be dropped alone, those that moved a prediction furthest, largest first.
     largest: tuple[Move, ...]
 
@@ -43,7 +46,25 @@ class Moves:
                 move = Move(distance, position_of(found.dropped), number)
                 furthest[found.dropped] = max(move, furthest.get(found.dropped, move))
         largest = tuple(sorted(furthest.values(), reverse=True)[:_LARGEST])
-        return cls(np.concatenate([found.distances for found in pairs]), largest) if pairs else None
+        return cls([found.distances for found in pairs], largest) if pairs else None
+
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return np.concatenate(self._of_pairs)
+
+    @cached_property
+    def count(self) -> int:
+        return sum(map(len, self._of_pairs))
+
+    @cached_property
+    def furthest(self) -> float:
+        return max(float(distances.max()) for distances in self._of_pairs)
+
+    @cached_property
+    def sample(self) -> NDArray[np.float64]:
+        """All the distances or, of very many, evenly spaced ones that differ from pair to pair."""
+        step = math.ceil(self.count / _LARGEST_SAMPLE)
+        return np.concatenate([each[place % step :: step] for place, each in enumerate(self._of_pairs)])
 
     def quantile(self, share: float) -> float:
-        return float(np.quantile(self.distances, share, method="higher"))
+        return self.furthest if share == 1 else float(np.quantile(self.sample, share, method="higher"))

@@ -37,8 +37,6 @@ class RunResult:
     analysis: Analysis
     judgement: Judgement
     facts: Provenance
-    # Whether two equal fits agreed. None where that was not tried.
-    reproducible: bool | None = None
     # For a claim about this table. None where the table was not at hand, as in `verify`.
     holdout: Holdout | None = None
 
@@ -81,6 +79,11 @@ class RunResult:
         return self.judgement.any_epsilon
 
     @property
+    def reproducible(self) -> bool | None:
+        """Whether two equal fits agreed. None where that was not tried."""
+        return self.judgement.reproducible
+
+    @property
     def bounds(self) -> Bounds | None:
         return self.judgement.bounds
 
@@ -108,6 +111,12 @@ class RunResult:
     def constant(self) -> bool:
         """Whether the predictions were seen not to depend on the point."""
         return bool(self.record.constant)
+
+    @property
+    def one_sided(self) -> bool:
+        """Whether the measure has a cut-off that no score ever came to."""
+        scores = self.record.score_range
+        return scores is not None and self.claim.measure.is_out_of_range(*scores)
 
     @property
     def warnings(self) -> Mapping[str, int]:
@@ -204,7 +213,7 @@ class RunResult:
         self._table_findings("model")
         if self.holdout is None:
             raise RequestError("A journal holds no models. Run the same call again to get the model.")
-        return self.holdout.model()
+        return self.holdout.full_fit.model
 
     @property
     def points(self) -> pd.DataFrame:

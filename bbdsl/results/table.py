@@ -114,10 +114,10 @@ class TableFindings:
         points = self.points.reset_index(drop=True)
         frame = None if self.holdout is None else self.holdout.frame
         values = one_for_each_point(segments, frame, len(points), self.facts.rows, self.facts.set_aside)
-        grouped = points.groupby(values, dropna=False, observed=True, sort=False)
+        grouped = points.groupby(values.rename(None), dropna=False, observed=True, sort=False)
         table = grouped.agg({name: how for name, how in summaries.items() if name in points})
         table.insert(0, "points", grouped.size())
-        return table.sort_values("moved", ascending=False, kind="stable")
+        return table.sort_values("moved", ascending=False, kind="stable").rename_axis(values.name)
 
     @cached_property
     def segments(self) -> pd.DataFrame | None:
@@ -158,12 +158,6 @@ class TableFindings:
         difference = float(abs(ours - theirs).max()) if ours.shape == theirs.shape else np.inf
         return Reproduction(not differ_beyond_rounding(ours, theirs), difference)
 
-    @property
-    def one_sided(self) -> bool:
-        """Whether the measure has a cut-off that no holdout point's score ever came to."""
-        _, low, high = self.scores
-        return self.claim.measure.is_out_of_range(float(low.min()), float(high.max()))
-
 
 def _segments_of(column: pd.Series, most: int) -> pd.Series | None:
     import pandas as pd
@@ -172,14 +166,13 @@ def _segments_of(column: pd.Series, most: int) -> pd.Series | None:
         distinct = column.nunique()
     except TypeError:  # Its cells are lists or the like.
         return None
-    is_ordered = pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column)
-    if is_ordered and distinct > _FEW_NUMBERS:
-        ranks = column.rank(method="min", pct=True)
-        quarters = column.groupby(np.ceil(4 * ranks).to_numpy())
-        low, high = (quarters.transform(end).map(_short) for end in ("min", "max"))
-        return (low + " to " + high).where(column.notna())
+    if column.dtype.kind in "iufmM" and distinct > _FEW_NUMBERS:
+        ranks = column.rank(method="min", pct=True).to_numpy(np.float64, na_value=np.nan)
+        quarter = pd.Series(np.ceil(4 * ranks))
+        parts = column.groupby(quarter.to_numpy())
+        return quarter.map({key: f"{_short(part.min())} to {_short(part.max())}" for key, part in parts})
     return column if 1 < distinct <= most else None
 
 
 def _short(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return f"{value:.4g}" if isinstance(value, float | np.floating) else str(value).removesuffix(" 00:00:00")

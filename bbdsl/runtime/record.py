@@ -126,10 +126,13 @@ class RunRecord:
     # Each list ends at its limit in `bbdsl.limits`, and `complete` says whether none did.
     rounds: list[RoundRecord] = field(repr=False)
     comparisons: list[Comparison] = field(repr=False)
+    # Those that have any are in the order of their first.
     observations: Mapping[str, list[Observation]] = field(repr=False)
     complete: bool
     # Whether the predictions do not depend on the point. None where the run could not show either.
     constant: bool | None
+    # The least and the greatest number predicted in any round. Of probabilities, those of the last class.
+    score_range: tuple[float, float] | None
     # Whether the predictions of two compared fits were ever other than equal.
     refits_differ: bool
     baseline: Baseline | None

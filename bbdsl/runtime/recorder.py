@@ -31,6 +31,7 @@ class Recorder:
         self.observations: dict[str, list[Observation]] = {name: [] for name in evidence}
         self.complete, self.refits_differ = True, False
         self.constancy = Constancy()
+        self.score_range: tuple[float, float] | None = None
         self.shipped: Shipped | None = None
         self.warnings = Counter[str]()
         self._skill = None if learner is None else Skill(learner.dataset)
@@ -52,6 +53,9 @@ class Recorder:
             self.complete = False
         if predictions is None or not len(predictions):
             return
+        self._widen_score_range(
+            predictions[:, -1] if output == "probabilities" and predictions.ndim > 1 else predictions
+        )
         if is_shipped:
             self.shipped = Shipped(fit.number, predictions, predictions.copy(), predictions.copy())
             # The claim is about this model, whatever its refits do.
@@ -62,6 +66,10 @@ class Recorder:
             self._last_points = fit.points
             if self._skill is not None and not self._skill.has_enough:
                 self._skill.add(output, fit.data, fit.points, predictions)
+
+    def _widen_score_range(self, scores: Predictions) -> None:
+        low, high = self.score_range or (np.inf, -np.inf)
+        self.score_range = min(low, float(scores.min())), max(high, float(scores.max()))
 
     @property
     def baseline(self) -> Baseline | None:
@@ -92,6 +100,8 @@ class Recorder:
             self._span = (self._span[1], self._compared)
             self._shared_by.clear()
         self._shared_by.add(name)
+        if not self.observations[name]:
+            self.observations[name] = self.observations.pop(name)
         kept, (start, end) = self.observations[name], self._span
         if counted and len(kept) < limits.RECORDED_ROUNDS:
             comparisons = tuple(self.comparisons[start:end]) if end <= len(self.comparisons) else None

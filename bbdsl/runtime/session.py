@@ -71,6 +71,7 @@ def interpret(
         complete=details and recorder.complete,
         # A model's own vector is the same at every point by design.
         constant=False if host.output == "vector" else recorder.constancy.constant,
+        score_range=recorder.score_range,
         refits_differ=recorder.refits_differ,
         baseline=recorder.baseline,
         breaches=host.monitor.breaches,

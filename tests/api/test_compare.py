@@ -70,3 +70,8 @@ def test_a_bad_request_is_refused_before_any_fit(models, options, message):
     with pytest.raises(bbdsl.RequestError, match=message):
         bbdsl.compare(models, X, (y > 0).astype(int), progress=lambda *_: rounds.append(1), **options)
     assert not rounds
+
+
+def test_no_value_of_the_script_can_undo_the_share_of_alpha():
+    with pytest.raises(bbdsl.RequestError, match="the option alpha"):
+        bbdsl.compare([least_squares, least_squares], *table(100), values={"alpha": 0.05})

@@ -8,6 +8,7 @@ import pytest
 
 import bbdsl
 from bbdsl import limits
+from tests.api.support import jumper, table
 
 
 def test_values_follow_overrides_and_tests_are_immutable():
@@ -92,3 +93,24 @@ def test_every_export_exists():
 def test_importing_the_package_imports_no_library():
     code = "import sys, bbdsl; print(sorted({'numpy', 'lark', 'attrs', 'click'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_the_evidence_that_was_observed_first_says_whether_it_is_unstable():
+    """Otherwise a script could try one and then the other, and be wrong twice as often."""
+    trial = """let rows = take(labeled, n)
+        let probe = take(labeled, 1)
+        let xi = fresh_seed()
+        round full { data = rows, seed = xi, eval = probe }
+        round reduced { data = drop(rows), seed = xi, eval = probe }
+        observe unstable(full, reduced) into"""
+    script = f"""test second_try
+        claim {{ n = 5, epsilon = 0.5, delta = 0.1, alpha = 0.05 }}
+        given {{ labeled = 600 }}
+        evidence second = betting(50, alpha / 2)
+        evidence first = betting(50, alpha / 2)
+        repeat 50 {{ {trial} first }}
+        if not first.refutes {{ repeat 50 {{ {trial} second }} }}
+        certify when first.rejects or second.rejects
+    """
+    result = bbdsl.parse(script).run(jumper(5, 0), *table(600))
+    assert (result.evidence.variable.name, result.record.evidence["second"].count) == ("first", 50)

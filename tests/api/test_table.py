@@ -1,6 +1,8 @@
 """Claims about this table's model, against spies, plain loops and simulated error rates."""
 
+import copy
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -215,6 +217,12 @@ def test_the_error_level_holds_for_every_change(name):
         ({"drop": 3, "change": "seed"}, "Leave out drop"),
         ({"drop": 3, "groups": MONTHS}, "Leave out drop"),
         ({"change": "sead"}, "Did you mean seed"),
+        ({"top_k": 1, "holdout": HOLDOUT[:1]}, "at least two holdout points"),
+        ({"stop_early": 0}, "True or False"),
+        ({"values": [1]}, "by name"),
+        ({"values": {"n": 50}}, "the option n"),
+        ({"values": {"scope": "population"}}, "Give n"),
+        ({"values": {"claim.measure": "threshold(0.5)"}}, "threshold and top_k"),
         ({"holdout": X[:100]}, "training"),
         ({"algorithm": LogisticRegression(), "y": y > 0, "epsilon": 1}, "vacuous"),
         ({"algorithm": LogisticRegression(), "y": y > 0, "threshold": 20}, "0.2 for 20%"),
@@ -259,6 +267,82 @@ def test_the_printed_script_repeats_the_run():
     result = certify(drop=0.02, relative=True)
     again = bbdsl.parse(result.script).run(least_squares, X, y, holdout=HOLDOUT, jobs=1)
     assert (again.certified, again.claim, again.used) == (True, result.claim, result.used)
+
+
+@pytest.mark.parametrize("algorithm", [Ridge(), least_squares])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda result: pickle.loads(pickle.dumps(result))])
+def test_a_result_can_be_saved_with_its_model(algorithm, duplicate):
+    result = certify(algorithm, epsilon=np.float64(0.1), relative=np.False_)
+    again = duplicate(result)
+    assert again.to_dict() == result.to_dict()
+    assert (
+        getattr(again.model, "predict", again.model)(HOLDOUT).tolist() == result.points["prediction"].tolist()
+    )
+
+
+def test_any_column_can_be_a_segment():
+    columns = {"moved": X[:, 0] > 0, "complex": X[:, 0] + 1j, "lists": [[1]] * 400, "x": X[:, 0]}
+    frame = pd.DataFrame(columns | {"gaps": pd.array([None, *range(399)], "Int64")})
+
+    def fit(X, y, seed):
+        return lambda points: points["x"] + len(X) * points["moved"]
+
+    result = certify(fit, frame[:200], y[:200], holdout=frame[200:], epsilon=0.5)
+    assert result.to_dict()["holdout"]["segments"][0]["moved"] == 1
+    assert result.by("moved")["moved"].to_dict() == {True: 1, False: 0}
+    assert sorted(result.table.segments.loc["gaps"].index) == [
+        "199 to 248",
+        "249 to 298",
+        "299 to 348",
+        "349 to 398",
+    ]
+    with pytest.raises(bbdsl.RequestError, match="not by a list"):
+        result.by("lists")
+
+
+def test_a_function_that_turns_out_to_give_labels_has_no_epsilon_to_find():
+    def fit(X, y, seed):
+        return lambda points: np.where((points[:, 0] > 0) == (len(X) == 400), "yes", "no")
+
+    result = certify(fit, y=np.where(y > 0, "yes", "no"), groups=MONTHS)
+    assert (result.outcome, result.epsilon_found) == ("unstable", False)
+
+
+def test_a_census_of_a_noisy_algorithm_is_not_exact():
+    def noisy(X, y, seed):
+        shift = np.random.default_rng().normal()
+        return lambda points: points[:, 0] + shift
+
+    assert "rows and seed alone" in certify(groups=MONTHS, epsilon=1e-6).certificate.assumptions[0]
+    census = certify(noisy, groups=MONTHS, epsilon=1e-6)
+    assert (census.outcome, census.exact_instability, census.bounds) == ("undecided", None, None)
+    assert "not reproducible" in repr(census)
+    sampled = certify(noisy, epsilon=1e-6, stop_early=False)
+    assert (sampled.outcome, sampled.bounds) == ("unstable", None)
+
+
+@pytest.mark.parametrize("scope", [{}, {"n": 5, "holdout": None}])
+def test_a_claim_on_the_wrong_scale_says_so(scope):
+    result = certify(Ridge(), threshold=50, **scope)
+    assert result.verdict.startswith("Certified, but all scores lie on one side")
+    with pytest.raises(AssertionError, match="allow_constant"):
+        bbdsl.assert_stable(Ridge(), X, y, threshold=50, jobs=1, **scope)
+    assert "Check that ε is on their scale" in repr(certify(Ridge(), epsilon=50, **scope))
+    assert "their scale" not in repr(certify(Ridge(), epsilon=2, **scope))
+
+
+def test_a_vector_that_is_not_learned_says_so():
+    assert "No refit changed anything" in repr(
+        certify(Ridge(), output=lambda model: model.alpha, epsilon=0.1)
+    )
+
+
+def test_the_quantiles_of_very_many_moves_are_close():
+    result = certify(holdout=table(30_000, seed=3)[0], groups=np.arange(400) % 20, epsilon=0.1)
+    moves = result.moves
+    assert len(moves.sample) < len(moves.distances) == moves.count == 600_000
+    assert moves.quantile(0.9) == pytest.approx(np.quantile(moves.distances, 0.9), rel=0.01)
+    assert moves.quantile(1) == moves.distances.max()
 
 
 def test_the_default_seed_follows_the_table():

@@ -99,4 +99,6 @@ def _does_not_say(claim: Claim) -> Iterator[str]:
             "Nothing about the worst case. A rare change may move every prediction, and a few points "
             "may move under every change."
         )
+    if not claim.change.reseeds:
+        yield "Nothing about retraining with other seeds. Both fits got the same ones, even if you set none."
     yield "Nothing about other kinds of change, or about how accurate or fair the predictions are."

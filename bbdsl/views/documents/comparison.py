@@ -88,12 +88,16 @@ def _remarks(found: Comparison) -> list[str]:
             "No useful model is certified. Leave out ε to find each one's smallest, ask `diagnose` why they "
             "move, or wrap one in `StabilizedClassifier` or `StabilizedRegressor`."
         )
+    elif not found[frontier[0]].epsilon_found:
+        # All were tested against one claim, which says nothing of the more stable among those that meet it.
+        if not math.isnan(found.scores[frontier[0]].value):
+            lines.append(Verbatim(f"No certified model scores better than {frontier[0]}."))
     elif len(frontier) > 1:
         lines.append(
-            Verbatim(f"{frontier[0]} is the most stable, and {frontier[-1]} scores best of the certified.")
+            Verbatim(f"{frontier[0]} has the smallest ε, and {frontier[-1]} scores best of the certified.")
         )
     else:
-        lines.append(Verbatim(f"No certified model is more stable than {frontier[0]}, or scores better."))
+        lines.append(Verbatim(f"No certified model has a smaller ε than {frontier[0]}, or a better score."))
     lines += [Verbatim(f"{name} has no score: {s.problem}") for name, s in found.scores.items() if s.problem]
     return lines
 

@@ -37,11 +37,11 @@ def has_bound(result: RunResult) -> bool:
 def curve(result: RunResult) -> Chart:
     if result.facts.output == "labels":
         return Chart(_TITLE, "Class labels differ or do not, so ε plays no part and there is no curve.")
-    trials = result.distances or ([result.moves.distances] if result.moves else [])
-    if not trials:
+    if result.moves is None:
         return Chart(_TITLE, "The run recorded no sizes of moves. They come from calls of `unstable`.")
+    trials = result.distances or [result.moves.sample]
     delta, epsilon = float(result.claim.delta), result.epsilon
-    far = far_move(np.concatenate(trials), delta)
+    far = far_move(result.moves.sample, delta)
     # The claim is in view, unless it is so far out that the curve would vanish.
     in_view = epsilon is not None and epsilon < math.inf and (epsilon <= 20 * far or not far)
     claimed = [result.claim.epsilon] if in_view else []

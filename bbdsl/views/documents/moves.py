@@ -25,7 +25,7 @@ def three_digits(size: float) -> str:
 
 
 def quantile_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
-    if moves is not None and has_sizes and moves.distances.any():
+    if moves is not None and has_sizes and moves.furthest:
         half, most = (three_digits(moves.quantile(share)) for share in (0.5, 0.9))
         yield f"Half of the moves were at most {half}; 90%, at most {most}."
 
@@ -40,7 +40,7 @@ def largest_section(moves: Moves | None, has_sizes: bool) -> Section:
     title = "The largest moves among the sampled rows"
     if moves is None:
         return Section(title, [Text("The run recorded no sizes of moves.")])
-    if not moves.distances.any():
+    if not moves.furthest:
         return Section(title, [Text("No prediction moved.")])
     rows = [
         (str(move.dropped_row), str(move.round), three_digits(move.distance))
@@ -57,7 +57,7 @@ def moves_data(moves: Moves | None) -> dict[str, object] | None:
     if moves is None:
         return None
     return {
-        "count": len(moves.distances),
+        "count": moves.count,
         **{name: moves.quantile(share) for name, share in _QUANTILES.items()},
         "largest": [move._asdict() for move in moves.largest],
     }

@@ -16,6 +16,7 @@ _COSTS = {
     "labeled": "labelled rows",
     "unlabeled": "unlabelled rows",
 }
+_OF_A_TABLE = {"labeled": "rows of the table", "unlabeled": "holdout points"}
 
 
 def document(simulation: Simulation) -> Document:
@@ -45,8 +46,10 @@ def _banner(simulation: Simulation) -> Banner:
 
 
 def _cost(simulation: Simulation) -> Table:
+    program = simulation.analysis.program
+    names = _COSTS if program is None or program.claim.scope.draws_rows else _COSTS | _OF_A_TABLE
     rows = [
-        (_COSTS[name], f"{used.mean:,.1f}", f"{used.low:,.1f} to {used.high:,.1f}", f"{used.most:,}")
+        (names[name], f"{used.mean:,.1f}", f"{used.low:,.1f} to {used.high:,.1f}", f"{used.most:,}")
         for name, used in simulation.cost.items()
         if used.most
     ]
@@ -57,7 +60,7 @@ def _decisions(simulation: Simulation) -> Chart:
     counts = [simulation.certified, simulation.runs - simulation.certified]
     return Chart(
         "Decisions",
-        f"Each run drew a new table. Seed {simulation.seed}.",
+        f"Each run asked the generator for its table. Seed {simulation.seed}.",
         Axis("runs", 0, simulation.runs, whole=True),
         marks=[Bars("", ["to certify", "not to certify"], counts)],
     )

@@ -45,7 +45,7 @@ def _emptiness(result: RunResult) -> str:
     """Why a certificate is true and yet says little, as the rest of a sentence."""
     if result.constant:
         return ", but the predictions are constant"
-    if result.table and result.table.one_sided:
+    if result.one_sided:
         return ", but all scores lie on one side of the threshold"
     return ""
 
@@ -114,16 +114,35 @@ def caveats(result: RunResult) -> list[str]:
 
 def _chief_caveats(result: RunResult) -> Iterator[str]:
     table = result.table
-    if table is None:
-        return
-    if table.reproduces and not table.reproduces.matches:
+    if table and table.reproduces and not table.reproduces.matches:
         yield _not_reproduced(result, table.reproduces.largest_difference)
-    if table.one_sided and not result.constant:
+    if result.one_sided and not result.constant:
         yield (
-            "All scores on the holdout lay on one side of the threshold, so this shows nothing about points "
-            "near it. Check the threshold, and that it is on the scale of the predictions."
+            "All scores lay on one side of the threshold, so this shows nothing about points near it. Check "
+            "the threshold, and that it is on the scale of the predictions."
         )
-    yield "This speaks of a random change, not the worst, and says nothing of the population or other tables."
+    if result.certified:
+        yield from _too_easy(result)
+    if table:
+        yield (
+            "This speaks of a random change, not the worst, and says nothing of the population or other "
+            "tables."
+        )
+
+
+def _too_easy(result: RunResult) -> Iterator[str]:
+    record, facts = result.record, result.facts
+    has_one_scale = facts.output == "values" or (facts.output == "probabilities" and len(facts.classes) == 2)
+    if record.score_range and record.constant is False and has_one_scale and not result.epsilon_found:
+        low, high = record.score_range
+        if result.claim.measure.is_difference and high - low <= result.claim.epsilon:
+            yield (
+                f"All predictions lay between {three_digits(low)} and {three_digits(high)}, so no two were "
+                "more than ε apart, even at different points. Check that ε is on their scale."
+            )
+    if record.comparisons and not (record.refits_differ or record.constant or facts.output == "labels"):
+        given = "seed" if result.claim.change.reseeds else "rows"
+        yield f"No refit changed anything at all. Check that a fit makes use of the {given} that it gets."
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:
@@ -195,6 +214,8 @@ def _remedies(result: RunResult) -> Iterator[str]:
         yield "Claim less: a larger δ allows more moves."
     elif not result.epsilon_found:
         yield "Claim a larger ε. Without one, `certify` finds the smallest that holds."
+    elif result.epsilon is None and not claim.measure.is_difference and not result.record.failed_count:
+        yield "Where the full fit predicts 0, any move is beyond every relative ε. Claim an absolute one."
     yield "`bbdsl.diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`bbdsl.compare` tests other models or parameters under one α, so that you can pick the best."
     if isinstance(claim.change, DropRows) and result.facts.output != "vector":
