@@ -51,6 +51,9 @@ def files() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "wide, reals", numbers(200, 5_000).round(6)
     yield "wide, 20 rows", numbers(20, 20_000).round(6)
     yield "wide, texts", pd.DataFrame(RANDOM.choice(["AA", "AG", "GG"], (500, 2_000))).add_prefix("x")
+    yield "wide, codes", pd.DataFrame(RANDOM.choice(["0/0", "0/1", "NA"], (500, 2_000))).add_prefix("x")
+    yield "wide, true and false", numbers(500, 2_000) > 0
+    yield "long, with quoted cells", pd.concat([adult] * 4).assign(name="Doe, J.")
 
 
 def time_files() -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from bbdsl.data.files import plain_numbers
+from bbdsl.data.files import plain_columns
 from bbdsl.data.files.cells import TextColumn
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.errors import DataError
@@ -32,6 +32,9 @@ def column(read):
         (["120 kr", "80 kr", "7"], [120, 80, 7]),
         (["CHF 1'200.50", "CHF 3"], [1200.5, 3]),
         (["25%", "7 %", "-0.5%", "0", "NA"], [0.25, 0.07, -0.005, 0, math.nan]),
+        (["120:-", "1 095:-", "2,50"], [120, 1095, 2.5]),
+        (["120,- €", "3,50 €"], [120, 3.5]),
+        (["12 руб.", "15 руб."], [12, 15]),
         (["7,5%", "100%"], [0.075, 1]),
         (["12.50-", "(3.5)", "−1", "inf"], [-12.5, -3.5, -1, math.inf]),
     ],
@@ -53,6 +56,9 @@ def test_amounts_are_numbers(column, cells, numbers):
         (["5%", "0.3"], "'0.3' is not in %"),
         (["1.200 €", "3.500 €"], "two ways"),
         (["01/02/2024", "03/04/2024"], "--date-order dmy for 2024-02-01 or --date-order mdy for 2024-01-02"),
+        (["Dec-15", "Jan-16"], "x=date if it is a month and a year"),
+        (["31. Januar 2024", "1. März 2024"], "looks like a date"),
+        (["31.01.2024 12.30", "01.02.2024 13.45"], "looks like a date"),
         (["23-06-29", "22-08-13"], "--date-order ymd"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "line 4.*order dmy"),
         (["2024-01-02", "2023-02-29", "2024-01-03"], "line 3.*not a date"),
@@ -76,6 +82,9 @@ def test_a_doubtful_column_is_refused_and_can_be_text(column, cells, message):
         ["007", "12"],
         ["12 Main", "3 High", "4 Low"],
         ["May", "June"],
+        ["2018-19", "2019-20", "2011-12"],
+        ["0/1", "1/1"],
+        ["true", "maybe", "NA"],
         ["1" * 19, "2"],
     ],
 )
@@ -89,6 +98,9 @@ def test_texts_stay_texts(column, cells):
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%m-%Y", "%d.%m.%y"),
         *("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%d%b%Y", "%a, %d %b %Y", "%b %d %Y"),
         *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M"),
+        *("%Y-%m", "%m/%Y", "%b %Y", "%b-%Y", "%B %Y", "%Y%m%dT%H%M%S", "%Y年%m月%d日", "%Y. %m. %d."),
+        *("%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S +0000 %Y", "%d/%b/%Y:%H:%M:%S +0000", "%d%b%Y:%H:%M:%S"),
+        *("%Y-%m-%d %H:%M:%S,%f", "%m/%d/%Y %I %p", "%B %d, %Y at %I:%M\u202f%p", "%Y-%m-%d %H:%M CEST"),
     ],
 )
 def test_dates_are_what_strptime_makes_of_them(column, form):
@@ -109,6 +121,24 @@ def test_zones_orders_and_units(column, read):
     assert read("a,b,y\n01/02/2024,13/02/2024,1\n")[0]["a"][0] == pd.Timestamp("2024-02-01")
     assert read('a,b,y\n"1,200","1,200.5",1\n')[0]["a"][0] == 1200
     assert column(["120 kg", "8.5 kg"], column_types={"x": "number"}).tolist() == [120, 8.5]
+
+
+def test_doubtful_dates_are_read_when_the_user_says_that_they_are_dates(column):
+    for cell in ("Dec-15", "20151201"):
+        assert column([cell], column_types={"x": "date"})[0] == pd.Timestamp("2015-12-01")
+
+
+def test_words_that_are_read_together_agree_with_each_column_alone():
+    spellings = ["a", " b ", "TRUE", "false", "NA", None, " ", "?", "3", "$ -", "1st", "2024-01", "inf"]
+    generator, options, compared = np.random.default_rng(0), ReadOptions(missing="?"), 0
+    for _ in range(60):
+        picked = np.array(spellings, object)[generator.choice(generator.choice(len(spellings), 3), (4, 3))]
+        columns = {str(at): pa.chunked_array([cells], pa.large_string()) for at, cells in enumerate(picked)}
+        for name, quick in plain_columns.read_words(columns, options):
+            careful = TextColumn(name, columns[name], options).typed(None)
+            pd.testing.assert_series_equal(pd.Series(quick.cells), pd.Series(careful.cells))
+            compared += 1
+    assert compared > 30
 
 
 def test_the_quick_reader_agrees_with_the_careful_one():
@@ -132,7 +162,7 @@ def test_the_quick_reader_agrees_with_the_careful_one():
     generator, compared = np.random.default_rng(0), 0
     for _ in range(300):
         cells = pa.chunked_array([generator.choice(generator.choice(spellings, 3), 4).tolist()])
-        if quick := plain_numbers.read({"x": cells}, ReadOptions()).get("x"):
+        if quick := plain_columns.read_numbers({"x": cells}, ReadOptions()).get("x"):
             careful = TextColumn("x", cells, ReadOptions()).typed(None)
             np.testing.assert_array_equal(quick.cells, careful.cells, strict=True, err_msg=str(cells))
             assert quick.narrower == careful.narrower, cells

@@ -58,6 +58,9 @@ def assert_clean(table):
         X.assign(y=Y).set_axis(pd.date_range("2024", periods=3)).to_csv(),
         X.assign(y=Y).set_axis(pd.MultiIndex.from_arrays([[1, 1, 2], ["a", "b", "a"]])).to_csv(),
         X.assign(y=Y).rename_axis("Unnamed: 0").to_csv(),
+        X.assign(**{"Unnamed: 0.1": [0, 1, 2], "Unnamed: 0": [4, 4, 5], "y": Y}).to_csv(),
+        X.assign(y=Y, __index_level_0__=[7, 3, 9]).to_csv(index=False),
+        X.assign(y=Y).set_axis([7, 3, 9]).reset_index().reset_index().to_csv(index=False),
     ],
 )
 def test_ordinary_forms_need_no_option(read, text):
@@ -218,6 +221,23 @@ def test_a_workbook_has_dates_errors_and_stray_cells(read, tmp_path):
 def test_a_saved_index_in_parquet_is_no_feature(read, tmp_path, index):
     X.assign(y=Y).set_axis(index).to_parquet(tmp_path / "table.parquet")
     assert_clean(read(None, "table.parquet"))
+
+
+def test_an_index_that_became_a_column_is_no_feature_unless_asked_for(read):
+    for name in ("Unnamed: 0", "index"):
+        assert_clean(read(X.assign(y=Y).rename_axis(name).reset_index().to_parquet(), "table.parquet"))
+        assert list(read(None, "table.parquet", columns=[name])[0]) == [name]
+    assert list(read("index,x,y\n101,1,1\n101,2,2\n")[0]) == ["index", "x"]
+
+
+def test_dates_and_amounts_that_parquet_holds_as_text(read, tmp_path):
+    cells = {"day": ["31/01/2024", "01/02/2024"], "price": ["$1,200.50", None], "zip": ["12345", "90210"]}
+    frame = pd.DataFrame(cells).assign(y=["5%", "7%"], month=["2024-01", "2024-02"])
+    frame.to_parquet(tmp_path / "parts", partition_cols=["month"])
+    got, y = read(None, "parts")
+    assert (got["day"].dt.day.tolist(), got["month"].dt.month.tolist()) == ([31, 1], [1, 2])
+    assert (got["price"][0], got["zip"].tolist(), y.tolist()) == (1200.5, cells["zip"], [0.05, 0.07])
+    assert read(None, "parts", column_types={"day": "text"})[0]["day"].tolist() == cells["day"]
 
 
 def test_a_folder_of_parts_is_one_table_in_order(read, tmp_path):

@@ -15,15 +15,21 @@ from bbdsl.data.files.options import ReadOptions
 NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)"
 _SPACES = " \u00a0\u202f\u2009"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR"
-_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[kK]r\.?|zł|Kč|Ft|Fr\.|Rs\.?"
+_CODES += "|SGD|HKD|KRW|TRY|RUB|AED|SAR|ILS|THB|IDR|MYR|PHP|RON|ISK|NGN|KES|ARS|CLP|COP|TWD|UAH"
+_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|(?:[kK]r|Rs|Rp|руб|грн)\.?|zł|Kč|Ft|Fr\.|lei|円|元|원"
+# Arrow compiles a pattern at each call, and the class of all letters would take it milliseconds.
+LETTERS = "A-Za-zÀ-ÖØ-öø-ԯ一-鿿"
 _DIGITS = (
-    rf"(?:(?:\d+|\d{{1,3}}(?:[,.'’_{_SPACES}]\d{{3}})+|\d{{1,2}}(?:,\d\d)+,\d{{3}})(?:[.,]\d*)?|[.,]\d+)"
+    rf"(?:(?:\d+|\d{{1,3}}(?:[,.'’_{_SPACES}]\d{{3}})+|\d{{1,2}}(?:,\d\d)+,\d{{3}})(?:[.,]\d*)??|[.,]\d+)"
     r"(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
 )
-_AMOUNT = (
+AMOUNT = (
     rf"^['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?)(?P<digits>{_DIGITS}|[-–])"
-    rf"(?P<close>\)?)[{_SPACES}]?(?P<after>{_CURRENCY}|[%\p{{L}}°µ][\p{{L}}²³/]{{0,9}})?(?P<end>[-)]?)\"?$"
+    # 120,- and 120:- are whole amounts of money.
+    rf"(?:[,.:][-–])?(?P<close>\)?)[{_SPACES}]?(?P<after>{_CURRENCY}|[%{LETTERS}°µ][{LETTERS}²³/]{{0,9}})?"
+    r"(?P<end>[-)]?)\"?$"
 )
+MONEY_OR_PERCENT = rf"[-(]?(?:{_CURRENCY}) ?-?\d.*|.*\d[{_SPACES}]?(?:{_CURRENCY}|%)\)?"
 
 
 class Amounts(NamedTuple):
@@ -37,7 +43,7 @@ class Amounts(NamedTuple):
 
 
 def parse(texts: Any) -> Amounts:
-    parts = pc.extract_regex(texts, _AMOUNT)
+    parts = pc.extract_regex(texts, AMOUNT)
     sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
     signs, units = _joined(sign, inner, close, end), _joined(before, after)
     is_money = _matches_few(units, _CURRENCY)

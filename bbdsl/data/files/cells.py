@@ -20,13 +20,13 @@ from bbdsl.data.files.options import Evident, ReadOptions
 from bbdsl.errors import DataError
 
 # Among numbers or dates these can only mean a missing value. Among texts they are texts: NA is Namibia.
-_ABSENT = ["na", "n/a", "#n/a", "nan", "nat", "null", "<na>"]
-_MAY_BE_TYPED = re.compile(r"\d|^(true|false|[-+]?inf(inity)?|na|n/a|#n/a|nan|null|<na>)$", re.IGNORECASE)
+ABSENT = ["na", "n/a", "#n/a", "nan", "nat", "null", "<na>"]
 _GROUPED, _SMALL = r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}"
 _SAMPLE = 500
 # Before pandas 3, this is `object`.
 _TEXT = pd.Series([""]).dtype
-_MISSING_FIX = "--missing {cell} if it marks a missing value"
+_MISSING_FIX = "Give --missing {cell} if it marks a missing value"
+_SAVE_FIX = "Save the column as plain numbers"
 
 
 class Typed(NamedTuple):
@@ -52,6 +52,12 @@ def may_group_thousands(cells: list[str | None]) -> bool:
     return all(re.fullmatch(rf"[-+]?({_GROUPED}|{_SMALL})|\D*", cell.strip()) for cell in cells if cell)
 
 
+def as_pandas_text(cells: Any) -> Any:
+    if isinstance(_TEXT, pd.StringDtype):
+        return pd.arrays.ArrowStringArray(cells, dtype=_TEXT)
+    return cells.to_pandas()
+
+
 class TextColumn:
     """Works on the column's different values, which are often few."""
 
@@ -63,14 +69,10 @@ class TextColumn:
         if options.missing:
             marks = pa.array([mark.strip() for mark in options.missing], self._values.type)
             self._is_blank |= as_mask(pc.is_in(self._values, marks))
-        is_tidy = self._values.equals(coded.dictionary) and not self._is_blank.any()
-        self._tidy_cells = cells if is_tidy else None
 
     def typed(self, kind: str | None, is_target: bool = False) -> Typed:
         if kind in ("text", "category"):
             return Typed(self._text().astype("category") if kind == "category" else self._text())
-        if kind is None and self._is_plainly_text():
-            return Typed(self._text())
         if kind == "bool" or (kind is None and self._all(matches(self._values, "(?i:true|false)"))):
             return self._truths()
         typed = None
@@ -78,12 +80,12 @@ class TextColumn:
             typed = self._dates(required=kind == "date")
         typed = typed or self._numbers(kind)
         if typed is None and is_target and (absent := ~self._filled & ~self._is_blank).any():
-            self._refuse(absent, "may be a class or a missing label", "--missing {cell}")
+            self._refuse(absent, "may be a class or a missing label", "Give --missing {cell}")
         return typed or Typed(self._text())
 
     @cached_property
     def _filled(self) -> Mask:
-        absent = pc.is_in(pc.utf8_lower(self._values), pa.array(_ABSENT, self._values.type))
+        absent = pc.is_in(pc.utf8_lower(self._values), pa.array(ABSENT, self._values.type))
         return ~self._is_blank & ~as_mask(absent)
 
     @cached_property
@@ -109,16 +111,8 @@ class TextColumn:
             return self._values
         return self._values.take(np.r_[:_SAMPLE, _SAMPLE : count : count // _SAMPLE])
 
-    def _is_plainly_text(self) -> bool:
-        return not self._is_blank.all() and not any(map(_MAY_BE_TYPED.search, self._sample().to_pylist()))
-
     def _text(self) -> Any:
-        cells = self._tidy_cells
-        if cells is None:
-            cells = pc.if_else(self._is_blank, None, self._values).take(self._codes)
-        if isinstance(_TEXT, pd.StringDtype):
-            return pd.arrays.ArrowStringArray(cells, dtype=_TEXT)
-        return cells.to_pandas()
+        return as_pandas_text(pc.if_else(self._is_blank, None, self._values).take(self._codes))
 
     def _spread(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:
         """From one entry for each value to one for each row."""
@@ -132,31 +126,37 @@ class TextColumn:
         return Typed(cells, None if cells.dtype == bool else "bool")
 
     def _dates(self, required: bool) -> Typed | None:
-        if not required and not matches(self._sample(), dates.DATE).any():
+        if not required and not matches(self._sample(), dates.DATE_LIKE).any():
             return None
         times = np.full(len(self._values), np.datetime64("NaT", "us"))
         if (in_iso_form := dates.in_iso_form(self._values.filter(self._filled))) is not None:
             times[self._filled] = in_iso_form
             return Typed(self._spread(times, np.datetime64("NaT", "us")))
-        found = self._filled & matches(self._values, dates.DATE)
+        texts = dates.respelled(self._values, stated=required)
+        found = self._filled & matches(texts, dates.DATE)
         readings = {}
-        for order, read in dates.readings(self._values.filter(found), self._options.date_order).items():
+        for order, read in dates.readings(texts.filter(found), self._options.date_order).items():
             readings[order] = times.copy()
             readings[order][found] = read
         valid = {order: ~np.isnat(read) for order, read in readings.items()}
         best = max(valid, key=lambda order: valid[order].sum())
         if not required and not self._is_mostly(found if self._options.date_order else valid[best]):
+            if self._is_mostly(unread := self._filled & ~found & matches(self._values, dates.DATE_LIKE)):
+                fix = "Write the dates as 2024-02-29"
+                if matches(self._values.filter(unread), r"[A-Za-z]+-\d\d").all():
+                    fix = f"Give {self._type_option('date')} if it is a month and a year"
+                self._refuse(unread, "looks like a date, but its form leaves doubt", fix)
             return None
         if (bad := self._filled & ~valid[best]).any():
             is_ordered = found[bad.argmax()] and not matches(self._values.filter(bad), r"\d{4}.*").any()
             problem = f"is not a date in the order {best}" if is_ordered else "is not a date"
-            self._refuse(bad, f"{problem}, as most of the column is", _MISSING_FIX)
+            self._refuse(bad, f"{problem}, unlike most of the column", _MISSING_FIX)
         fitting = [order for order in valid if self._all(valid[order])]
         for order in fitting:
             if (differs := self._filled & (readings[order] != readings[best])).any():
                 at = differs.argmax()
                 fix = " or ".join(f"--date-order {o} for {readings[o][at].astype('M8[D]')}" for o in fitting)
-                self._refuse(differs, "is a date that can be read in more than one way", fix)
+                self._refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
         shown = best if len(fitting) < len(valid) else None
         return Typed(self._spread(readings[best], np.datetime64("NaT", "us")), date_order=shown)
 
@@ -184,7 +184,7 @@ class TextColumn:
             digits = pc.replace_substring_regex(digits, r"\.0*$", "")
             is_whole = matches(digits, r"\d{1,18}") & self._filled & (unit != "%")
             if not is_whole.all():
-                self._refuse(~is_whole, "is not a whole number", "another --column-type", or_text=False)
+                self._refuse(~is_whole, "is not a whole number", "Give another --column-type", or_text=False)
         is_short = matches(digits, r"\d{1,18}").all()
         if kind == "int" or (kind != "float" and not unit and is_whole.all() and is_short):
             return Typed(self._spread(signs * np.asarray(digits.cast(pa.int64())), np.nan))
@@ -213,9 +213,9 @@ class TextColumn:
                 fix += ", write 0 if it stands for zero"
             elif self._counts[words].sum() == 1 and words[self._rows[0]]:
                 fix += ", remove the line if it holds units"
-            self._refuse(words, "is not a number, as the column's other cells are", fix)
+            self._refuse(words, "is not a number, though the column's other cells are", fix)
         if parsed.has_other_unit.any():
-            fix = f"--column-type {shlex.quote(self._name + '=number')} to drop a unit that all cells share"
+            fix = f"Give {self._type_option('number')} to drop a unit that all cells share"
             self._refuse(parsed.has_other_unit, "is not a plain number", fix)
 
     def _unit(self, parsed: amounts.Amounts, nonzero: Mask) -> str:
@@ -226,7 +226,7 @@ class TextColumn:
             differs = nonzero & ~as_mask(pc.equal(parsed.units, named[0]))
             if len(named) > 1:
                 differs &= ~as_mask(pc.equal(parsed.units, ""))
-            self._refuse(differs, f"is not in {named[0]}, as other cells are", "")
+            self._refuse(differs, f"is not in {named[0]}, as other cells are", _SAVE_FIX)
         return named[0] if named else ""
 
     def _check_marks(self, parsed: amounts.Amounts, digits: Any, kind: str | None) -> None:
@@ -245,7 +245,8 @@ class TextColumn:
             elif len(readings) == 2 and readings[0][1] == readings[1][1]:
                 evident = {"thousands": readings[0][1]}
             fixes = [f"--decimal {d!r} --thousands {t!r}" if t else f"--decimal {d!r}" for d, t in readings]
-            self._refuse(unread, "is not a plain number", " or ".join(fixes), **evident)
+            fix = f"Give {' or '.join(fixes)}" if fixes else _SAVE_FIX
+            self._refuse(unread, "is not a plain number", fix, **evident)
         if kind is not None or options.decimal or options.thousands:
             return
         grouped, small = matches(digits, _GROUPED) & filled, matches(digits, _SMALL) & filled
@@ -253,20 +254,21 @@ class TextColumn:
             # A program that writes three decimals writes them always, or else often only one or two.
             is_mixed = (small & ~matches(digits, "0")).any() and grouped.sum() >= 3
             if is_mixed or options.separator == ";" or not matches(parsed.units, r"[%$£]?").all():
-                fix = "--decimal . if the point marks decimals, or --thousands . if it marks thousands"
+                fix = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
                 self._refuse(grouped, "can be read in two ways", fix, or_text=False)
 
     def _require(self, good: Mask, what: str) -> None:
         if (bad := self._filled & ~good).any():
             self._refuse(bad, f"is not {what}", f"{_MISSING_FIX}, or another --column-type", or_text=False)
 
+    def _type_option(self, kind: str) -> str:
+        return f"--column-type {shlex.quote(f'{self._name}={kind}')}"
+
     def _refuse(self, mask: Mask, problem: str, fix: str, or_text: bool = True, **evident: Any) -> NoReturn:
         value = int(mask.argmax())
         cell = self._values[value].as_py()[:60]
-        advice = (
-            f"Give {fix.replace('{cell}', shlex.quote(cell))}" if fix else "Save the column as plain numbers"
-        )
+        advice = fix.replace("{cell}", shlex.quote(cell))
         if or_text:
-            advice += f", or give --column-type {shlex.quote(self._name + '=text')} if the column is text"
+            advice += f", or give {self._type_option('text')} if the column is text"
         row = int((self._rows == value).argmax())
         raise CellRefused(self._name, row, f"{cell!r} {problem}. {advice}.", **evident)

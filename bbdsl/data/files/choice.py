@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
+import pandas as pd
 from attrs import field, frozen
 
 from bbdsl.data.files.options import ReadOptions, clean_name
@@ -23,6 +26,12 @@ class Wanted:
     # The types that the columns have in the run's first file.
     types: dict[str, str] = field(factory=dict)
     as_text: bool = False
+
+
+def named_as_index(header: list[str]) -> list[str]:
+    """These are the names that pandas, Arrow and Dask give an index that was saved and read back."""
+    pattern = r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__"
+    return [name for name in header if re.fullmatch(pattern, name)]
 
 
 class Choice:
@@ -57,6 +66,16 @@ class Choice:
         counts = Counter(names)
         if twice := [name for name in self.used if counts[name] > 1]:
             raise DataError(f"More than one column is called {twice[0]!r}. Rename one, or use --exclude.")
+
+    def leave_out_index(self, columns: dict[str, Any]) -> None:
+        """`reset_index` puts the row numbers first, as "index" and then as "level_0"."""
+        for name in ("level_0", "index"):
+            if self.features[:1] == [name] and name not in self.types:
+                cells = pd.Series(columns[name])
+                if cells.dtype.kind == "i" and cells.is_unique and cells.min() >= 0:
+                    self.features.remove(name)
+        if not self.features:
+            raise DataError("No column is left for X but a saved index.")
 
     def _named(self, name: str) -> str | None:
         alike = self._folded.get(clean_name(name).casefold(), [])

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bbdsl.data.files.amounts import LETTERS
 from bbdsl.data.files.matching import matches
 
 Times = NDArray[np.datetime64]
@@ -34,11 +35,47 @@ _IN_WORDS = (
 DATE = rf"(?i:{_WEEKDAY}(?:{_IN_DIGITS}|{_IN_WORDS}){_TIME})"
 _PART = rf"\d+|{_MONTH}"
 _PARTS = rf"^{_WEEKDAY}(?P<a>{_PART}){_GAP}(?P<b>{_PART}){_GAP}(?P<c>\d+){_TIME}$"
+_CLOCK = r"\d\d?:\d\d(?::\d\d)?"
+# Rarer spellings, each with a way to write it that `DATE` knows. A month alone is its first day.
+_RESPELLINGS = {
+    "[ \u00a0\u202f]+(?:of |at )?": " ",
+    r"([ap])\.m\.": r"\1m",
+    r" (\d\d?) ?([ap]m)$": r" \1:00 \2",
+    r"(:\d\d),(\d+)": r"\1.\2",
+    rf"^{_WEEKDAY}([a-z]+ \d\d?) ({_CLOCK}(?: \S+)?) (\d{{4}})$": r"\1 \3 \2",
+    rf"(\d{{4}}):({_CLOCK})": r"\1 \2",
+    r"(:\d\d(?:\.\d+)?(?: ?[ap]m)?) (?:[a-z]{2,3}t|[a-z]+/[a-z_]+)$": r"\1",
+    r"^(\d{4})(?:年|\. )(\d\d?)(?:月|\. )(\d\d?)[日.]": r"\1-\2-\3",
+    r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
+    r"^((?:19|20)\d\d)[-/](0[1-9]|1[0-2])$": r"\1-\2-01",
+    r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$": r"\2-\1-01",
+    rf"^({_MONTH})[-/.,]? ?(\d{{4}})$": r"1 \1 \2",
+}
+# These may as well be a number and a day with no year, so they are dates only if the user says so.
+_STATED_RESPELLINGS = {r"^(\d{4})(\d\d)(\d\d)$": r"\1-\2-\3", rf"^({_MONTH})-(\d\d)$": r"1 \1 \2"}
+# What a reader would take for a date, whether or not it can be read here.
+DATE_LIKE = (
+    rf"{DATE}|(?i:(?:{_IN_DIGITS}|{_IN_WORDS})(?:[t,: \x{{a0}}]+(?:at )?\d.{{0,35}})?"
+    rf"|\d\d?(?:\.|st|nd|rd|th)? (?:de |of )?[{LETTERS}]{{3,10}}\.?,? (?:de )?(?:19|20)\d\d(?:,? [\d:]+)?"
+    rf"|{_WEEKDAY}(?:{_MONTH}) +\d\d? {_CLOCK}(?: \S+)? \d{{4}}|(?:{_MONTH})(?:-\d\d|[-/.,]? ?\d{{4}})"
+    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/](?:19|20)\d\d|\d{8}t\d{6}.{0,15}"
+    r"|\d{4}(?:年|\. )\d\d?(?:月|\. ).{0,15})"
+)
+
+
+def respelled(texts: Any, stated: bool) -> Any:
+    if matches(texts, DATE).all():
+        return texts
+    texts = pc.utf8_lower(texts)
+    for pattern, spelling in (_RESPELLINGS | _STATED_RESPELLINGS if stated else _RESPELLINGS).items():
+        texts = pc.replace_substring_regex(texts, pattern, spelling)
+    return texts
 
 
 def in_iso_form(texts: Any) -> Times | None:
     """The quick way, where all of the texts are 2024-02-29 or 2024-02-29 13:45."""
     with contextlib.suppress(pa.ArrowInvalid):
+        # A cast that fails is slow, so a few cells go first.
         texts.slice(0, 10).cast(pa.timestamp("us"))
         return np.asarray(texts.cast(pa.timestamp("us")))
     return None

@@ -60,7 +60,7 @@ class DelimitedFile:
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
+                    column_types=dict.fromkeys(names, pa.large_string()),
                     null_values=[""],
                     strings_can_be_null=True,
                     check_utf8=False,

@@ -42,6 +42,8 @@ class Grid:
         _check_header(self.first, separator)
         self.header = trimmed(self.first[0][1])
         self.names = [clean_name(name) or f"{UNNAMED}{place}" for place, name in enumerate(self.header)]
+        if not self.header[0].strip() and self.names[0] in self.header:
+            self.names[0] += " (first)"
         if len(self.first) == 1:
             raise DataError("It has a header but no rows.")
 
@@ -56,7 +58,7 @@ class Grid:
         lines, width = islice(_filled(self._lines()), 1, None), len(self.header)
         chunks = []
         while batch := list(map(self._cells, islice(lines, max(100, _BATCH_CELLS // width)))):
-            chunks.append([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)])
+            chunks.append([pa.array(cells, pa.large_string()) for cells in zip(*batch, strict=True)])
         return [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
 
     def _cells(self, line: Line) -> list[str]:

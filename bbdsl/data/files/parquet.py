@@ -6,17 +6,22 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from bbdsl.data.files import limits
+from bbdsl.data.files import amounts, dates, limits
 from bbdsl.data.files.cells import CellRefused, TextColumn
+from bbdsl.data.files.choice import Choice
+from bbdsl.data.files.matching import matches
 from bbdsl.data.files.options import ReadOptions, settled
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
+
+_FIRST_ROWS = 20
 
 
 class ParquetTable:
@@ -31,20 +36,27 @@ class ParquetTable:
         keys = next(iter(self._parts.values()))
         self.names = [*schemas[0].names, *(name for name in keys if name not in schemas[0].names)]
         saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
-        self.saved_index = [name for name in self.names if name in saved or name.startswith("__index_level_")]
+        self.saved_index = [name for name in self.names if name in saved]
 
-    def read(self, names: list[str], kinds: dict[str, str]) -> dict[str, Any]:
-        table = self._table(names)
+    def read(self, choice: Choice, as_stored: bool) -> dict[str, Any]:
+        table = self._table(choice.used)
         if not len(table):
             raise DataError("It has no rows.")
         marks = pd.to_numeric(pd.Series(self._options.missing, dtype=object), errors="coerce").dropna()
+        stored = dict(zip(choice.used, table.columns, strict=True))
+        texts = {
+            name: cells.cast(pa.large_string())
+            for name, cells in stored.items()
+            if name in self._texts or _is_text(cells.type)
+        }
+        modelled = {*choice.features, *choice.targets}
+        kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self._options.missing else {}
+        kinds |= dict.fromkeys(_dates_and_amounts(texts) & modelled) | choice.types
         columns = {}
-        for name, cells in zip(names, table.columns, strict=True):
-            if name in self._texts:
-                cells = cells.cast(pa.large_string())
-            if name in kinds or (name in self._texts and self._options.missing):
-                options = self._options if name in self._texts else ReadOptions(missing=self._options.missing)
-                columns[name] = _retyped(name, cells, kinds.get(name, "text"), options)
+        for name, cells in (stored | texts).items():
+            if name in kinds and not as_stored:
+                options = self._options if name in texts else ReadOptions(missing=self._options.missing)
+                columns[name] = _retyped(name, cells, kinds[name], options, name in choice.targets)
             elif pa.types.is_decimal(cells.type):
                 columns[name] = cells.cast(pa.float64()).to_numpy()
             elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
@@ -77,12 +89,26 @@ class ParquetTable:
         return pa.concat_tables(tables, promote_options="permissive")
 
 
-def _retyped(name: str, cells: pa.ChunkedArray, kind: str, options: ReadOptions) -> Any:
+def _retyped(
+    name: str, cells: pa.ChunkedArray, kind: str | None, options: ReadOptions, is_target: bool
+) -> Any:
     texts = cells.cast(pa.large_string())
     try:
-        return settled(lambda options: TextColumn(name, texts, options).typed(kind), options)[0].cells
+        return settled(lambda options: TextColumn(name, texts, options).typed(kind, is_target), options)[
+            0
+        ].cells
     except CellRefused as refused:
         raise refused.at(lambda row: f"row {row + 1:,}") from None
+
+
+def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> set[str]:
+    """The columns that begin with such cells. Other texts are taken as stated, as a postcode must be."""
+    first = {name: cells.drop_null().slice(0, _FIRST_ROWS) for name, cells in texts.items()}
+    stacked = pa.chunked_array(
+        [chunk for cells in first.values() for chunk in cells.chunks], pa.large_string()
+    )
+    found = matches(pc.utf8_trim_whitespace(stacked), f"{dates.DATE_LIKE}|{amounts.MONEY_OR_PERCENT}")
+    return set(np.repeat(list(first), [len(cells) for cells in first.values()])[found]) if first else set()
 
 
 def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, Any]]:

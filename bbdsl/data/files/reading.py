@@ -13,9 +13,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from bbdsl.data.containers.pandas_frames import WIDENED
-from bbdsl.data.files import plain_numbers
+from bbdsl.data.files import plain_columns
 from bbdsl.data.files.cells import CellRefused, TextColumn, Typed
-from bbdsl.data.files.choice import Choice, Wanted
+from bbdsl.data.files.choice import Choice, Wanted, named_as_index
 from bbdsl.data.files.delimited import DelimitedFile
 from bbdsl.data.files.layout import UNNAMED, Grid
 from bbdsl.data.files.options import ReadOptions, as_names, settled
@@ -115,8 +115,10 @@ def _read_parquet(path: Path, wanted: Wanted, options: ReadOptions) -> FileTable
     from bbdsl.data.files.parquet import ParquetTable
 
     source = ParquetTable(path, PARQUET_SUFFIXES, options)
-    choice = Choice(source.names, source.saved_index, wanted, options)
-    columns = source.read(choice.used, {} if wanted.as_text else choice.types)
+    choice = Choice(source.names, source.saved_index + named_as_index(source.names), wanted, options)
+    columns = source.read(choice, as_stored=wanted.as_text)
+    if not options.columns and not wanted.as_text:
+        choice.leave_out_index(columns)
     return FileTable(choice, {name: Typed(cells) for name, cells in columns.items()}, options)
 
 
@@ -126,7 +128,7 @@ def _read_grid(path: Path, wanted: Wanted, options: ReadOptions) -> FileTable:
         source = Workbook(path, tuple(wanted.types)[:1] or wanted.target, options)
     else:
         source = DelimitedFile(path, options)
-    choice = Choice(source.grid.names, [], wanted, source.options)
+    choice = Choice(source.grid.names, named_as_index(source.grid.header), wanted, source.options)
     labels = {*choice.further.get("--groups", ()), *choice.further.get("--by", ())}
     labels -= {*choice.features, *choice.targets}
     if not options.columns:
@@ -137,6 +139,7 @@ def _read_grid(path: Path, wanted: Wanted, options: ReadOptions) -> FileTable:
     _check_targets(source.grid, choice, columns)
     if not options.columns and not wanted.as_text:
         _leave_out_unnamed(source.grid, choice, columns)
+        choice.leave_out_index({name: column.cells for name, column in columns.items()})
     return FileTable(choice, columns, evolve(options, date_order=options.date_order or _date_order(columns)))
 
 
@@ -159,25 +162,20 @@ def _leave_out_unnamed(grid: Grid, choice: Choice, columns: dict[str, Typed]) ->
     leading = _leading_unnamed(grid)
     for name in [name for name in choice.features if name.startswith(UNNAMED)]:
         cells = pd.Series(columns[name].cells).dropna()
-        if len(cells) and not (name in leading and _is_index(cells, leading, grid.header)):
+        if len(cells) and not (name in leading and _is_index(cells, leading)):
             raise DataError(
                 f"Column {grid.names.index(name) + 1} has no name. Leave it out with --exclude '{name}', or "
                 "name it in the file. If the header is on a later line, give --skip-rows."
             )
         choice.features.remove(name)
-    if not choice.features:
-        raise DataError("No column is left for X but a saved index.")
 
 
 def _leading_unnamed(grid: Grid) -> list[str]:
-    """A saved index has no name. pandas calls it "Unnamed: 0" when it reads and saves the file again."""
     return list(takewhile(lambda name: name.startswith(UNNAMED), grid.names))
 
 
-def _is_index(cells: pd.Series, leading: list[str], header: list[str]) -> bool:
-    if len(leading) > 1 or header[0].startswith(UNNAMED):
-        return True
-    return cells.dtype.kind in "iM" or (cells.dtype.kind != "f" and cells.is_unique)
+def _is_index(cells: pd.Series, leading: list[str]) -> bool:
+    return len(leading) > 1 or cells.dtype.kind in "iM" or (cells.dtype.kind != "f" and cells.is_unique)
 
 
 def _typed(
@@ -186,7 +184,10 @@ def _typed(
     """`labels` only tell rows apart, so they are text wherever a type is in doubt."""
     texts = dict(zip(source.grid.names, source.columns(options), strict=True))
     plain = {name: texts[name] for name in choice.used if choice.types.get(name) in (None, "number")}
-    columns = plain_numbers.read(plain, options)
+    columns = plain_columns.read_numbers(plain, options)
+    settled_otherwise = {*columns, *choice.types, *choice.targets}
+    words = {name: texts[name] for name in choice.used if name not in settled_otherwise}
+    columns.update(plain_columns.read_words(words, options))
     refusal = None
     for name in choice.used:
         if name in columns:

@@ -1,4 +1,4 @@
-"""Reads the columns that hold numbers as a program writes them, many at a time. `cells` reads the rest."""
+"""Reads columns of plain numbers, texts or truths, many at a time. `cells` reads the rest."""
 
 from __future__ import annotations
 
@@ -10,18 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bbdsl.data.files.cells import Typed, may_group_thousands
+from bbdsl.data.files import amounts, dates
+from bbdsl.data.files.cells import ABSENT, Typed, as_pandas_text, may_group_thousands
 from bbdsl.data.files.matching import Mask, as_mask, matches
 from bbdsl.data.files.options import ReadOptions
 
+Columns = dict[str, pa.ChunkedArray]
 _BATCH_CELLS = 1 << 18
-_FIRST_ROWS = 3
+_FIRST_ROWS = 8
 _EMPTY = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL")
 # By its count of digits, the least that a whole number can be. A float holds 15 digits exactly.
 _LEAST = np.array([np.inf, 0, *10.0 ** np.arange(1, 15), np.inf])
+_TOO_MUCH = np.maximum(10 * _LEAST, 10)
+# What a cell may be. A column has the bits of all its cells.
+_WORD, _TRUE, _FALSE, _NOTHING, _NUMBER_OR_DATE = 1, 2, 4, 8, 16
 
 
-def read(columns: dict[str, pa.ChunkedArray], options: ReadOptions) -> dict[str, Typed]:
+def read_numbers(columns: Columns, options: ReadOptions) -> dict[str, Typed]:
     if not columns:
         return {}
     first = _stacked([column.slice(0, _FIRST_ROWS) for column in columns.values()]).fill_null("")
@@ -29,9 +34,44 @@ def read(columns: dict[str, pa.ChunkedArray], options: ReadOptions) -> dict[str,
     names = [
         name for name, cells in zip(columns, likely.reshape(len(columns), -1), strict=True) if cells.all()
     ]
-    step = max(1, _BATCH_CELLS // len(next(iter(columns.values()))))
-    batches = (names[start : start + step] for start in range(0, len(names), step))
+    batches = _batches(names, columns)
     return {name: typed for batch in batches for name, typed in _read_batch(batch, columns, options)}
+
+
+def read_words(columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
+    for names in _batches(list(columns), columns):
+        stacked = _stacked([columns[name] for name in names])
+        stored = stacked.unique()
+        values = _without(pc.utf8_trim_whitespace(stored), ["", *(mark.strip() for mark in options.missing)])
+        kinds, is_tidy = _kinds(values), values.equals(stored)
+        if is_tidy and (kinds == _WORD).all():
+            yield from ((name, Typed(as_pandas_text(columns[name]))) for name in names)
+            continue
+        codes = np.asarray(pc.index_in(stacked, stored)).reshape(len(names), -1)
+        kinds = kinds.take(codes)
+        for at, (name, found) in enumerate(zip(names, np.bitwise_or.reduce(kinds, 1).tolist(), strict=True)):
+            if found & _WORD and not found & _NUMBER_OR_DATE:
+                yield name, Typed(as_pandas_text(columns[name] if is_tidy else values.take(codes[at])))
+            elif not found & ~(_TRUE | _FALSE):
+                yield name, Typed(kinds[at] == _TRUE)
+
+
+def _kinds(values: Any) -> NDArray[np.uint8]:
+    words = pc.ascii_lower(values.fill_null(ABSENT[0]))
+    tests = {
+        _TRUE: as_mask(pc.equal(words, "true")),
+        _FALSE: as_mask(pc.equal(words, "false")),
+        _NOTHING: as_mask(pc.is_in(words, pa.array(ABSENT, words.type))),
+    }
+    # The full pattern takes a millisecond to compile.
+    if as_mask(pc.match_substring_regex(words, r"\d|inf(inity)?$|[-–]\W*$")).any():
+        tests[_NUMBER_OR_DATE] = matches(values, f"{amounts.AMOUNT}|{dates.DATE_LIKE}")
+    return np.select(list(tests.values()), list(tests), _WORD).astype(np.uint8)
+
+
+def _batches(names: list[str], columns: Columns) -> Iterator[list[str]]:
+    step = max(1, _BATCH_CELLS // len(columns[names[0]])) if names else 1
+    return (names[start : start + step] for start in range(0, len(names), step))
 
 
 def _stacked(columns: list[pa.ChunkedArray]) -> Any:
@@ -40,9 +80,7 @@ def _stacked(columns: list[pa.ChunkedArray]) -> Any:
     return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
 
 
-def _read_batch(
-    names: list[str], columns: dict[str, pa.ChunkedArray], options: ReadOptions
-) -> Iterator[tuple[str, Typed]]:
+def _read_batch(names: list[str], columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
     try:
         texts, numbers = _parsed(_stacked([columns[name] for name in names]), options)
     except pa.ArrowInvalid:
@@ -78,8 +116,12 @@ def _is_bare(texts: Any, numbers: NDArray[np.float64], whole: Mask) -> Mask:
         return whole
     lengths = pc.binary_length(texts)
     lengths = np.asarray(lengths.fill_null(0) if lengths.null_count else lengths).reshape(numbers.shape)
-    least, sizes = _LEAST.take(lengths - np.signbit(numbers), mode="clip"), np.abs(numbers)
-    return whole & (least <= sizes) & (sizes < np.maximum(10 * least, 10))
+    digits, magnitudes = lengths - np.signbit(numbers), np.abs(numbers)
+    return (
+        whole
+        & (_LEAST.take(digits, mode="clip") <= magnitudes)
+        & (magnitudes < _TOO_MUCH.take(digits, mode="clip"))
+    )
 
 
 def _parsed(texts: Any, options: ReadOptions) -> tuple[Any, Any]:
