@@ -40,6 +40,8 @@ class TableOptions(FitOptions, total=False):
     # X or (X, y). By default a tenth of the rows, at most 2,000, is set aside.
     holdout: Table
     groups: Table
+    # For the report: where the table came from, such as a file's name.
+    source: str | None
 
 
 class RunOptions(TableOptions, total=False):

@@ -16,7 +16,7 @@ from bbdsl.claims.scope import Scope
 from bbdsl.data.dataset import Dataset
 from bbdsl.data.seeds import default_seed
 from bbdsl.errors import RequestError
-from bbdsl.results.provenance import Provenance, notes_on
+from bbdsl.results.provenance import Provenance, description_of, notes_on
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.journal.header import JournalHeader
 from bbdsl.runtime.journal.replay import recorded_seed
@@ -32,6 +32,7 @@ class Request:
     seed: int
     jobs: int | str
     options: Mapping[str, Any]
+    description: str | None
 
     @classmethod
     def of(
@@ -62,7 +63,7 @@ class Request:
         if jobs is None:
             # A table's fits are large, and a population's are small.
             jobs = "auto" if dataset.is_table else 1
-        return cls(learner, seed, jobs, options)
+        return cls(learner, seed, jobs, options, None if options.get("params") else description_of(algorithm))
 
     @property
     def dataset(self) -> Dataset:
@@ -82,8 +83,12 @@ class Request:
         return len(self.dataset.target_columns[0].classes) if self.learner.output == "probabilities" else 0
 
     def notes(self, replaces_seeds: bool) -> dict[str, Any]:
-        words = {name: str(text) for name in ("title", "notes") if (text := self.options.get(name))}
-        return notes_on(self.learner, replaces_seeds) | words
+        words = {name: self.options.get(name) for name in ("title", "notes", "source")}
+        words["description"] = self.description
+        words["groups_name"] = getattr(self.options.get("groups"), "name", None)
+        return notes_on(self.learner, replaces_seeds) | {
+            name: str(text) for name, text in words.items() if text
+        }
 
     def provenance(self, source: str, replaces_seeds: bool) -> Provenance:
         header = JournalHeader.of(source, {}, self.seed, self.learner, {}, self.notes(replaces_seeds))

@@ -9,7 +9,6 @@ from attrs import field, frozen
 from bbdsl.claims.changes import Change, DropRows, Extent
 from bbdsl.claims.measures import Absolute, Measure
 from bbdsl.claims.scope import Scope
-from bbdsl.phrases import number
 
 
 @frozen
@@ -52,7 +51,7 @@ class Claim:
 
     def move_phrase(self, compared: str, output: str, knows_epsilon: bool = True) -> tuple[str, str]:
         """A move as a verb and its object. `compared` is such as "the predicted values of Ridge"."""
-        epsilon = f"ε = {number(self.epsilon)}" if knows_epsilon else "any one ε"
+        epsilon = self.measure.limit(self.epsilon if knows_epsilon else "any one ε")
         return self.measure.phrase(compared, output, epsilon)
 
     def to_dict(self) -> dict[str, int | float | str]:

@@ -37,7 +37,15 @@ class Measure(ABC):
 
     @abstractmethod
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
-        """A move as a verb and its object, given "the predicted values of Ridge" and "ε = 0.5"."""
+        """A move as a verb and its object, given "the predicted values of Ridge" and what `limit` says."""
+
+    def limit(self, epsilon: float | str) -> str:
+        """The largest move that is none, from a number or from words such as "its ε"."""
+        return epsilon if isinstance(epsilon, str) else f"ε = {number(epsilon)}"
+
+    def key_figure(self, epsilon: float | None) -> tuple[str, str]:
+        """What a report shows of this measure in large type, and its caption."""
+        return "no ε found" if epsilon is None else f"ε = {number(epsilon)}", "move allowed"
 
     def problem(self, scope: Scope, points: int) -> str | None:
         """Why this measure has no meaning in this scope and on this many holdout points."""
@@ -101,7 +109,15 @@ class Relative(Measure):
             return _largest(np.where(full == refit, 0.0, abs(full - refit) / abs(full)))
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
-        return "move", f"{compared} by more than {epsilon} times their size"
+        return "move", f"{compared} by more than {epsilon}"
+
+    def limit(self, epsilon: float | str) -> str:
+        if isinstance(epsilon, str):
+            return f"{epsilon}, relative to the full fit's value,"
+        return f"{number(100 * epsilon)}% of the full fit's value (a relative ε = {number(epsilon)})"
+
+    def key_figure(self, epsilon: float | None) -> tuple[str, str]:
+        return "no ε found" if epsilon is None else f"ε = {number(100 * epsilon)}%", "relative move allowed"
 
     def output_problem(self, output: str, classes: int) -> str | None:
         if output == "labels":
@@ -128,6 +144,9 @@ class Threshold(Measure):
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         return "move", f"{compared} across the threshold {number(self.cutoff)}"
+
+    def key_figure(self, epsilon: float | None) -> tuple[str, str]:
+        return number(self.cutoff), "threshold that a move crosses"
 
     def problem(self, scope: Scope, points: int) -> str | None:
         return None if np.isfinite(self.cutoff) else "No score can cross an infinite threshold."
@@ -166,6 +185,9 @@ class TopK(Measure):
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         return "push", f"a point out of the top {self.k:,}, ranked by {compared},"
+
+    def key_figure(self, epsilon: float | None) -> tuple[str, str]:
+        return f"top {self.k:,}", "which a moved point leaves"
 
     def problem(self, scope: Scope, points: int) -> str | None:
         if scope.draws_rows:

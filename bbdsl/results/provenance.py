@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -29,10 +30,16 @@ class Provenance:
     # The rest is kept among a journal's notes, and an early journal lacks some.
     algorithm: str = "the algorithm"
     parameters: Mapping[str, str] = field(factory=dict)
+    # An estimator as it prints itself, with the parameters that differ from their defaults.
+    description: str | None = None
     # The algorithm's parameters that were set from each round's seed.
     seeds_set: list[str] = field(factory=list)
     frozen_parts: list[str] = field(factory=list)
     schema: Mapping[str, str] = field(factory=dict)
+    # The names that the table came with, where it had any.
+    source: str | None = None
+    targets: list[str] = field(factory=list)
+    groups_name: str | None = None
     # The target's classes, in the order of their codes and of the columns of probabilities.
     classes: list[Any] = field(factory=list)
     text_target: bool = False
@@ -67,12 +74,23 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
         "seeds_set": list(learner.seeds) if replaces_seeds else [],
         "frozen_parts": list(learner.frozen_parts),
         "schema": dataset.schema(),
+        "targets": [name for name in dataset.y.names if isinstance(name, str) and name],
         "classes": _plain(target.classes) if has_classes and len(target.classes) <= _NAMED_CLASSES else [],
         "text_target": dataset.has_text_target,
         "date_index": dataset.has_date_index,
         "weighted": dataset.has_weights,
         "set_aside": None if set_aside is None else set_aside.tolist(),
     }
+
+
+def description_of(algorithm: object) -> str | None:
+    if not hasattr(algorithm, "__sklearn_tags__") or isinstance(algorithm, type):
+        return None
+    try:
+        text = repr(algorithm)
+    except Exception:  # The user's own class, which need not print itself to be tested.
+        return None
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(text.split()))
 
 
 def _plain(classes: list[Any]) -> list[Any]:

@@ -1,10 +1,15 @@
 """What a validator files for a claim about this table."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import bbdsl
 from bbdsl.views.chart import Points, Ranges
@@ -93,3 +98,19 @@ def test_a_journal_gives_a_report_with_no_table(tmp_path):
     bbdsl.verify(journal).report(tmp_path / "r.html")
     text = Page(tmp_path / "r.html").text
     assert all(part in text for part in (ran.verdict, "Kept title", "The range of each prediction"))
+
+
+def test_a_report_names_the_model_the_target_the_groups_and_the_threshold(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"age": rng.normal(size=60), "price": rng.normal(size=60), "shop": np.arange(60) % 6}
+    )
+    model = make_pipeline(make_column_transformer((StandardScaler(), ["age"])), Ridge(alpha=3))
+    options = {"groups": frame["shop"], "source": "sales.csv", "threshold": 0.125, "jobs": 1}
+    bbdsl.certify(model, frame[["age"]], frame["price"], **options).report(tmp_path / "report.html")
+    page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    body, appendix = page.split("All parameters")
+    for words in ("['age']", "Ridge(alpha=3)", "sales.csv", ">price<", ">shop<", ">0.125<"):
+        assert words in body
+    assert "fit_intercept" in appendix
+    assert "fit_intercept" not in body

@@ -36,7 +36,7 @@ def test_definition_1_keeps_its_wording_and_points_to_the_table(run):
         ({"epsilon": 9, "groups": np.arange(300) // 2}, "dropping one of the 150 groups"),
         ({"epsilon": 9, "change": "seed"}, "with new seeds"),
         ({"epsilon": 9, "change": "resample"}, "bootstrap sample"),
-        ({"epsilon": 9, "relative": True}, "ε = 9 times their size"),
+        ({"epsilon": 9, "relative": True}, "900% of the full fit's value (a relative ε = 9)"),
         ({"threshold": 0.5}, "across the threshold 0.5"),
         ({"top_k": 10}, "pushes a point out of the top 10"),
         ({"epsilon": 9, "output": lambda model: model.coef_, "holdout": None}, "vector of Ridge"),

@@ -34,12 +34,10 @@ def has_sizes(claim: Claim, output: str) -> bool:
 def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
     rows = "fresh training rows" if claim.scope.draws_rows else "training rows of this table"
     figures = [(f"n = {claim.n:,}", rows)]
-    if has_sizes(claim, output):
-        kind = "move" if claim.measure.is_difference else f"{claim.measure} move"
-        figures.append(("no ε found" if epsilon is None else f"ε = {number(epsilon)}", f"{kind} allowed"))
-        figures.append((f"δ = {number(claim.delta)}", "allowed chance of more"))
-    else:
-        figures.append((f"δ = {number(claim.delta)}", "allowed chance of a move"))
+    if output != "labels":
+        figures.append(claim.measure.key_figure(epsilon))
+    chance = "allowed chance of more" if has_sizes(claim, output) else "allowed chance of a move"
+    figures.append((f"δ = {number(claim.delta)}", chance))
     figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))
     return KeyFigures(figures)
 
@@ -47,16 +45,17 @@ def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output
 def meaning(
     title: str, claim: Claim, assumptions: Sequence[str], exact: bool = False, output: str = ""
 ) -> Section:
+    said, assumed = [_experiment(claim, output), _guarantee(exact)], list(assumptions)
     if claim.scope.draws_rows:
-        of_data = "The points to be predicted follow the same distribution as the rows."
+        assumed.append("The points to be predicted follow the same distribution as the rows.")
     else:
-        of_data = "Nothing is assumed of the data: it may be grouped, ordered in time or picked by hand."
+        said.append("Nothing is assumed of the data: it may be grouped, ordered in time or picked by hand.")
     return Section(
         title,
         [
-            bulleted("What it says", [_experiment(claim, output), _guarantee(exact)]),
+            bulleted("What it says", said),
             bulleted("What it does not say", _does_not_say(claim)),
-            bulleted("What it assumes, and bbdsl cannot check", [*assumptions, of_data]),
+            bulleted("What it assumes, and bbdsl cannot check", assumed),
         ],
     )
 

@@ -10,23 +10,31 @@ from bbdsl.phrases import counted, number
 from bbdsl.results.comparison import Comparison
 from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
-from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Block, Document, Facts, Section, Table, Text, Verbatim, bulleted
 from bbdsl.views.documents import run
+from bbdsl.views.documents.fits import all_parameters
 
 
 def document(found: Comparison) -> Document:
     first = next(iter(found.values()))
     certified = [name for name, result in found.items() if result.certified]
-    headline = f"{len(certified):,} of {counted(len(found), 'model')} certified"
+    headline = "Compared under one error level"
+    count = f"{len(certified):,} of {counted(len(found), 'model')} certified"
     cost = Text(f"Used {counted(found.used.fits, 'fit')}. Seed {first.seed}.", aside=True)
     summary: list[Block] = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
 
     def verdicts() -> list[Section]:
-        return [Section(Verbatim(name), run.document(result).summary) for name, result in found.items()]
+        return [
+            Section(
+                Verbatim(name),
+                [*run.document(result).summary, run.identity(result), all_parameters(result.facts)],
+            )
+            for name, result in found.items()
+        ]
 
     return Document(
         f"The stability of {counted(len(found), 'model')}",
-        Banner("certified" if certified else "open", headline, f"{headline}. {_claim(found, first)}"),
+        Banner("certified" if certified else "open", headline, f"{count}. {_claim(found, first)}"),
         summary,
         {
             "alpha": found.alpha,
@@ -37,14 +45,20 @@ def document(found: Comparison) -> Document:
             "used": asdict(found.used),
             "models": {name: run.document(result).json_data() for name, result in found.items()},
         },
-        body=lambda: [*summary, _chart(found), bulleted("The verdicts", map(run.verdict, found.values()))],
+        body=lambda: [*summary, _chart(found), _verdicts(found)],
         appendix=verdicts,
+    )
+
+
+def _verdicts(found: Comparison) -> Section:
+    return Section(
+        "The verdicts", [Facts([(Verbatim(name), run.verdict(each)) for name, each in found.items()])]
     )
 
 
 def _claim(found: Comparison, first: RunResult) -> str:
     claim, output = first.claim, first.facts.output
-    epsilon = "its ε" if first.epsilon_found else f"ε = {number(claim.epsilon)}"
+    epsilon = claim.measure.limit("its ε" if first.epsilon_found else claim.epsilon)
     compared = "its own vector" if output == "vector" else f"its predicted {output}"
     verb, rest = claim.measure.phrase(compared, output, epsilon)
     ending = "es" if verb.endswith("sh") else "s"
@@ -75,7 +89,7 @@ def _table(found: Comparison) -> Table:
         ]
         for row in found.table.itertuples()
     ]
-    header = ["model", "outcome", "certified ε", _score_name(found), "δ*", "fits"]
+    header = ["Model", "Outcome", "Certified ε", _score_name(found), "δ*", "Fits"]
     return Table(
         header, lines, "llrrrr", "The score and δ* are estimates from the holdout, with no guarantee."
     )

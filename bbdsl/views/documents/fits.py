@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bbdsl.phrases import counted
 from bbdsl.results.provenance import Provenance
 from bbdsl.runtime.record import RunRecord, Used
-from bbdsl.views.document import Facts, Section, Verbatim
+from bbdsl.views.document import Facts, Section, Text, Verbatim
 
 # With fewer points than this, a model that is worse than a constant may only be unlucky.
 _BASELINE_POINTS = 30
@@ -58,12 +58,13 @@ def warning_lines(warnings: Mapping[str, int]) -> Iterator[str]:
         yield f"It gave {counted(len(warnings) - _MOST_WARNINGS, 'other warning')}, which the JSON lists."
 
 
-def identity(facts: Provenance, rows: Sequence[tuple[str, str]]) -> Section:
+def identity(facts: Provenance, rows: Sequence[tuple[str, str]], brief: bool = False) -> Section:
     """Enough to tell later whether a model and a table are these. `rows` says how the table was used."""
-    parameters = ", ".join(f"{name}={value}" for name, value in facts.parameters.items())
     entries = [
-        ("Algorithm", Verbatim(facts.algorithm)),
-        ("Parameters", Verbatim(parameters)),
+        ("Algorithm", Verbatim(facts.description or facts.algorithm)),
+        ("Parameters", "" if brief and facts.description else _parameters(facts)),
+        ("Data", Verbatim(facts.source or "")),
+        ("Target", Verbatim(", ".join(facts.targets))),
         (
             "Compared",
             "a vector of the fitted model" if facts.output == "vector" else f"predicted {facts.output}",
@@ -78,6 +79,15 @@ def identity(facts: Provenance, rows: Sequence[tuple[str, str]]) -> Section:
     return Section("The model and the data", [Facts([(name, text) for name, text in entries if text])])
 
 
+def all_parameters(facts: Provenance) -> Section:
+    """For an appendix, where a `brief` identity shows only those that differ from their defaults."""
+    return Section("All parameters", [Text(_parameters(facts))] if facts.description else [])
+
+
+def _parameters(facts: Provenance) -> Verbatim:
+    return Verbatim(", ".join(f"{name}={value}" for name, value in facts.parameters.items()))
+
+
 def shape(rows: int, facts: Provenance) -> str:
     columns = f" by {counted(len(facts.schema), 'column')}" if facts.schema else ""
     return f"{counted(rows, 'row')}{columns}"
@@ -90,5 +100,15 @@ def _columns(schema: Mapping[str, str]) -> str:
 
 
 def provenance_data(facts: Provenance) -> dict[str, object]:
-    names = ("algorithm", "parameters", "output", "seeds_set", "frozen_parts", "schema", "rows", "weighted")
+    names: tuple[str, ...] = (
+        "algorithm",
+        "parameters",
+        "output",
+        "seeds_set",
+        "frozen_parts",
+        "schema",
+        "rows",
+        "weighted",
+    )
+    names += ("description", "source", "targets", "groups_name")
     return {name: getattr(facts, name) for name in (*names, "seed", "versions", "hashes", "title", "notes")}

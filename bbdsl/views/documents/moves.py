@@ -32,8 +32,10 @@ def quantile_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
 
 def largest_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
     if moves is not None and has_sizes and moves.largest:
-        largest = (f"{three_digits(move.distance)} (row {move.dropped_row})" for move in moves.largest[:3])
-        yield f"The largest, with the dropped row counted from 0: {', '.join(largest)}. {_NOT_CULPRITS}"
+        largest = (
+            f"{three_digits(move.distance)} (without row {move.dropped_row})" for move in moves.largest[:3]
+        )
+        yield f"The largest moves were {', '.join(largest)}, counting rows from 0. {_NOT_CULPRITS}"
 
 
 def largest_section(moves: Moves | None, has_sizes: bool) -> Section:

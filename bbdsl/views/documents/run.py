@@ -8,7 +8,7 @@ from attrs import asdict
 
 from bbdsl.phrases import counted, number, roughly
 from bbdsl.results.run import RunResult
-from bbdsl.views.document import ESTIMATE_MARK, Block, Document, Section, Text, bulleted
+from bbdsl.views.document import ESTIMATE_MARK, Block, Document, Section, Text, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, holdout, holdout_charts, moves
 from bbdsl.views.documents.analysis import cost_section, script_section
 from bbdsl.views.documents.curve import curve
@@ -63,7 +63,7 @@ def _body(result: RunResult) -> Iterator[Block]:
     yield claims.key_figures(claim, result.epsilon, is_exact(result), output)
     yield from _advice(result)
     yield Section("How the predictions moved", _movement(result))
-    yield fits.identity(result.facts, list(_rows(result)))
+    yield identity(result)
     title = "What is claimed" if result.certified else "What a certificate would have claimed"
     yield claims.meaning(title, claim, result.certificate.assumptions, is_exact(result), output)
     if table:
@@ -86,6 +86,7 @@ def _movement(result: RunResult) -> Iterator[Block]:
 
 
 def _appendix(result: RunResult) -> Iterator[Block]:
+    yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
     yield moves.largest_section(result.moves, _has_sizes(result))
     yield cost_section(result.analysis, result.used)
@@ -99,6 +100,10 @@ def _appendix(result: RunResult) -> Iterator[Block]:
     yield script_section(result.analysis, values)
 
 
+def identity(result: RunResult) -> Section:
+    return fits.identity(result.facts, list(_rows(result)), brief=True)
+
+
 def _rows(result: RunResult) -> Iterator[tuple[str, str]]:
     facts, claim = result.facts, result.claim
     if claim.scope.draws_rows:
@@ -107,6 +112,7 @@ def _rows(result: RunResult) -> Iterator[tuple[str, str]]:
         return
     groups = f", in {counted(claim.groups, 'group')}" if claim.groups else ""
     yield "Training rows", fits.shape(facts.rows, facts) + groups
+    yield "Groups", Verbatim(facts.groups_name or "")
     if facts.output != "vector":
         source = "given" if facts.set_aside is None else "set aside from the table"
         yield "Holdout", f"{counted(facts.points, 'point')}, {source}"
@@ -121,7 +127,10 @@ def _ending(result: RunResult) -> Iterator[str]:
         usage = fits.usage(result.used)
     else:
         usage = f"Made {counted(result.used.fits, 'fit')}"
-    yield f"{usage}; {_ENDED_BY[result.ended_by]}. Seed {result.seed}."
+    # Whoever called `certify` has seen no script, and so no stop rule.
+    is_known = result.ended_by == "stop_rule" and result.outcome != "undecided"
+    ending = "it stopped once the answer was known" if is_known else _ENDED_BY[result.ended_by]
+    yield f"{usage}; {ending}. Seed {result.seed}."
     if discarded := result.record.discarded.fits:
         yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop."
 
@@ -150,7 +159,10 @@ def _bounds(result: RunResult) -> Section:
 def _estimate_lines(result: RunResult) -> Iterator[str]:
     if result.instability is not None and not is_exact(result):
         trials = counted(len(result.observations), "trial")
-        yield f"The chance of a move, δ*, is about {result.instability:.2g}, from {trials}."
+        if result.instability:
+            yield f"The chance of a move, δ*, is about {result.instability:.2g}, from {trials}."
+        else:
+            yield f"Nothing counted as a move in {trials}."
     if rows := result.rows_to_decide:
         gave_up = rows <= result.program.resources.labeled and result.ended_by == "stop_rule"
         reason = " This run stopped once it could no longer certify." if gave_up else ""
