@@ -116,7 +116,9 @@ def test_kim_barber_has_its_size_and_power(instability):
     # With 4 blocks, δ = 0.2 ≤ 1 − α^(1/4), so the power is α·((1 − δ*)/(1 − δ))^4: α itself at δ* = δ.
     test, runs = bbdsl.load("std:kim_barber", n=2, epsilon=1, delta=0.2, alpha=0.3), 400
     fit, data = jumper(2, instability), table(12)
-    results = [test.run(fit, *data, seed=seed) for seed in range(runs)]
-    passed = [result for result in results if result.certified]
-    assert binomtest(len(passed), runs, 0.3 * ((1 - instability) / 0.8) ** 4).pvalue > 0.001
-    assert all("coin flip" in result.caveats[0] for result in passed)
+    # A simulation counts decisions, without the new process that confirms each certificate.
+    simulated = test.with_values({"given.labeled": 12}).simulate(fit, lambda rng, size: data, runs)
+    assert binomtest(simulated.certified, runs, 0.3 * ((1 - instability) / 0.8) ** 4).pvalue > 0.001
+    results = [test.run(fit, *data, seed=seed) for seed in range(15)]
+    assert {(result.decision, result.certified) for result in results} == {(False, False), (True, True)}
+    assert all(("coin flip" in " ".join(result.caveats)) == result.certified for result in results)
