@@ -7,6 +7,7 @@ closures that share a variable, and it takes any importable module for a library
 from __future__ import annotations
 
 import abc
+import enum
 import functools
 import io
 import logging
@@ -16,7 +17,9 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -25,6 +28,7 @@ import numpy as np
 from attrs import define
 
 from bbdsl.algorithms import rebuilding, references
+from bbdsl.algorithms.handles import Handles
 from bbdsl.algorithms.installed import is_library
 from bbdsl.errors import AlgorithmError
 
@@ -43,6 +47,7 @@ _CLASS_UPKEEP -= {"__doc__", "__abstractmethods__"}
 _CACHE, _RLOCK = type(functools.cache(len)), type(threading.RLock())
 LOCKS = (type(threading.Lock()), _RLOCK)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+_METHODS = (FunctionType, classmethod, staticmethod, property, _CACHE)
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
@@ -79,8 +84,9 @@ class Anatomy:
         self._copy_classes = copy_classes
         self._namespaces: dict[int, Namespace] = {}
         self._library_members: dict[str, dict[int, str]] = {}
-        self._copyable: dict[int, tuple[Any, Exception | None]] = {}
+        self._copyable: dict[tuple[int, bool], tuple[Any, Exception | None]] = {}
         self._is_library: Callable[[str | None], bool] = functools.cache(is_library)
+        self.handles = Handles(self._is_library, self._has_a_rule)
         self.imports: set[str] = set()
         # Of the user's modules that a fit will import, which are not loaded and so cannot be copied.
         self.sources: dict[str, bytes] = {}
@@ -100,6 +106,29 @@ class Anatomy:
         if isinstance(value, _WRITERS):
             return value.closed or value.writable()
         return isinstance(value, CodeType | logging.Logger)
+
+    def _has_a_rule(self, value: Any) -> bool:
+        is_code = isinstance(value, FunctionType | type | ModuleType)
+        return is_code or self.is_shared(value) or self.reduce(value) is not None
+
+    def members_to_copy(self, value: Any) -> list[tuple[Any, dict[str, Any]]]:
+        """For a class of the user's that fits share: its methods and data, and those of an Enum's members."""
+        if not isinstance(value, type) or self._is_library(value.__module__) or not self.is_shared(value):
+            return []
+        members = {
+            name: member
+            for name, member in vars(value).items()
+            # The other names that end so are its metaclass's records.
+            if isinstance(member, _METHODS) or not (name.endswith("_") or hasattr(member, "__get__"))
+        }
+        holders: list[tuple[Any, dict[str, Any]]] = [(value, members)]
+        if issubclass(value, enum.Enum):
+            holders += [(member, vars(member)) for member in value]
+
+        def is_copied(part: Any) -> bool:
+            return not (self.is_shared(part) or value in type(part).__mro__ or self._problem_in_copying(part))
+
+        return [(holder, {k: v for k, v in parts.items() if is_copied(v)}) for holder, parts in holders]
 
     def _is_importable(self, value: Any) -> bool:
         module = getattr(value, "__module__", None)
@@ -162,6 +191,9 @@ class Anatomy:
             home = sys.modules[namespace.name]
         else:
             names = references.global_names(function)
+            # A word in a text may well not mean the global of that name.
+            words = references.names_in_texts(function, names)
+            names += [word for word in words if self._problem_in_copying(namespace.members[word]) is None]
             if function.__globals__.get(function.__name__) is function:
                 names.append(function.__name__)
             named = {name: self._global(namespace, name, function) for name in names}
@@ -182,6 +214,8 @@ class Anatomy:
             return value
         if namespace.is_module and namespace.name != "__main__" and namespace.members.get("__spec__"):
             return ModuleMember(namespace.name, name)
+        if (problem := self._problem_in_copying(value, shares_handles=True)) is None:
+            return value
         raise uncopyable(f"{function.__name__} uses {name}, which", problem)
 
     def _imported_modules(self, function: FunctionType) -> list[ModuleType]:
@@ -218,25 +252,28 @@ class Anatomy:
         parts = (type(cls), cls.__name__, cls.__bases__, header, copied)
         return rebuilding.new_class, parts, state, None, None, rebuilding.fill_class
 
-    def _problem_in_copying(self, value: Any) -> Exception | None:
-        if id(value) not in self._copyable:
+    def _problem_in_copying(self, value: Any, shares_handles: bool = False) -> Exception | None:
+        key = id(value), shares_handles
+        if key not in self._copyable:
             problem = None
             try:
-                _Trial(self).dump(value)
+                _Trial(self, shares_handles).dump(value)
             except Exception as error:
                 problem = error
-            self._copyable[id(value)] = value, problem
-        return self._copyable[id(value)][1]
+            self._copyable[key] = value, problem
+        return self._copyable[key][1]
 
 
 class _Trial(cloudpickle.Pickler):
     """Pickles a value's data alone, into nothing."""
 
-    def __init__(self, anatomy: Anatomy) -> None:
+    def __init__(self, anatomy: Anatomy, shares_handles: bool) -> None:
         super().__init__(_Nowhere(), pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None)
-        self._anatomy = anatomy
+        self._anatomy, self._shares_handles = anatomy, shares_handles
 
     def reducer_override(self, value: Any) -> Any:
+        if self._shares_handles and self._anatomy.handles.includes(value):
+            return tuple, ()
         return self._anatomy.reduce(value) or NotImplemented
 
     def persistent_id(self, value: Any) -> int | None:
@@ -273,6 +310,19 @@ def reduce_special(value: Any) -> Reduction | None:
         return threading.local, (), vars(value), None, None, rebuilding.fill_members
     if type(value) in (weakref.WeakKeyDictionary, weakref.WeakValueDictionary):
         return type(value), (), None, None, iter(list(value.items()))
+    if isinstance(value, Executor):
+        return ThreadPoolExecutor, ()
+    if type(value) is ContextVar:
+        try:
+            return rebuilding.new_variable, (value.name, {"default": value.get()})
+        except LookupError:
+            return rebuilding.new_variable, (value.name, {})
+    joblib = sys.modules.get("joblib.memory")
+    if joblib is not None and isinstance(value, joblib.MemorizedFunc):
+        # Its cache would carry files from fit to fit, and keep training rows on disk.
+        return joblib.NotMemorizedFunc, (value.func,)
+    if joblib is not None and isinstance(value, joblib.Memory):
+        return joblib.Memory, (None,)
     if type(value) is random.SystemRandom:
         return random.SystemRandom, ()
     if type(value) is np.ndarray and type(base := value.base) is np.ndarray and _can_be_viewed(base):

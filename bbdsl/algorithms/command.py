@@ -74,6 +74,8 @@ class CommandKind(OutsideKind):
         self.name = " ".join(command.argv)
         # With the content of the arguments that are files: an edited script is another algorithm.
         paths = [Path(self._folder, name) for name in (program, *command.argv[1:])]
+        named = [path if os.path.isdir(path) else path.parent for path in paths]
+        self.folders = tuple(dict.fromkeys(map(str, [self._folder, *named])))
         self.identity = command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]
 
     def parameters(self) -> dict[str, str]:

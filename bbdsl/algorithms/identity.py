@@ -45,6 +45,11 @@ class Survey:
             encoded, self.has_own_code = os.urandom(32), True
         self.digest = hashlib.sha256(encoded).hexdigest()
 
+    def library_models(self) -> list[str]:
+        """The hash of each model or network in the value that is wholly a library's."""
+        found = [value for _, value in self._known.values() if _predicts(type(value))]
+        return [survey.digest for survey in map(Survey, found) if not survey.has_own_code]
+
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):
             return ascii(value).encode() + b";"
@@ -131,6 +136,10 @@ class Survey:
             )
         else:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
+
+
+def _predicts(kind: type) -> bool:
+    return any(hasattr(kind, name) for name in ("predict", "predict_proba", "state_dict"))
 
 
 def _is_distribution(value: Any) -> bool:

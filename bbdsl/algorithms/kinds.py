@@ -54,6 +54,8 @@ class Kind(ABC):
     seeds: tuple[str, ...] = ("seed",)
     # Whether a point's category that the training rows lack should be a missing cell.
     unseen_as_missing = False
+    # Where a program may keep files.
+    folders: tuple[str, ...] = ()
 
     @abstractmethod
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any: ...

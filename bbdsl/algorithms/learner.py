@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import pickle
 import sys
 import warnings
@@ -19,8 +20,9 @@ from bbdsl.algorithms import boosters, installed, outputs, pointwise, process
 from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.estimators import EstimatorKind, is_factory
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.folder_watch import FolderWatch
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
-from bbdsl.algorithms.identity import fingerprint
+from bbdsl.algorithms.identity import Survey, fingerprint
 from bbdsl.algorithms.kinds import (
     EXPECTED,
     OUTPUTS,
@@ -45,6 +47,8 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 _FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
 _LONGEST_WARNING = 500
 _POINTS_ALONE = 8
+# These are seeded or set before a fit, so its own import would come too late.
+_LOADED_FIRST = ("torch", "joblib")
 _NOTHING = nullcontext()
 
 
@@ -68,6 +72,7 @@ class Learner:
         self._width: tuple[int, ...] | None = None
         self._files = RunFiles()
         self._libraries = {"numpy"}
+        self._loaded_first: list[str] = []
         if isinstance(kind, PythonKind):
             self._take_snapshot(kind, output if callable(output) else None)
         else:
@@ -83,7 +88,7 @@ class Learner:
         self.is_sealed = (
             kind.only_estimators and not snapshot.has_own_code and self._libraries <= installed.KNOWN
         )
-        self._needs_torch = "torch" in snapshot.imports and importlib.util.find_spec("torch") is not None
+        self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
     def of(
@@ -112,13 +117,20 @@ class Learner:
 
     def session(self) -> AbstractContextManager[None]:
         """Around many fits: one thread for each, and the caller's own state put back after."""
-        self._load_torch()
+        for name in self._loaded_first:
+            if importlib.util.find_spec(name) is not None:
+                importlib.import_module(name)
         return process.session()
 
-    def _load_torch(self) -> None:
-        """torch can be seeded only once it is loaded, so a fit's own import would come too late."""
-        if isinstance(self._kind, PythonKind) and self._needs_torch:
-            importlib.import_module("torch")
+    @property
+    def prefers_one_process(self) -> bool:
+        """Whether workers would lose what it writes to a handle, or overwrite each other's files."""
+        return self._files.may_clash or (isinstance(self._kind, PythonKind) and bool(self._snapshot.handles))
+
+    def watch_folders(self) -> FolderWatch:
+        """For the files of programs. Those of Python code are watched in every fit."""
+        folders = self._kind.folders or ([os.getcwd()] if self._files.has_programs else [])
+        return FolderWatch(folders, self._files.began)
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""
@@ -280,7 +292,26 @@ class Learner:
         if self.output != "vector":
             # A program must be run again for each prediction.
             probes = _POINTS_ALONE if model.code else 1
-            pointwise.Batch(points, predictions).check(self.name, probes, predict, refit)
+            pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, refit)
+
+    def check_trains(self, model: Model, points: Rows, predictions: Predictions) -> None:
+        """Raises if a library's model inside this one comes out the same from only half of the rows."""
+        is_constant = len(points) > 1 and not np.ptp(predictions, 0).any()
+        if model.code is None or len(model.rows) < 2 or is_constant:
+            return
+        if not (held := Survey(model.fitted).library_models()):
+            return
+        try:
+            other = self.fit(model.rows[::2], model.seed, model.own_seeds)
+            predicts_the_same = np.array_equal(self.predict(other, points), predictions)
+        except FitError:
+            return
+        if predicts_the_same and Survey(other.fitted).library_models() == held:
+            raise FitError(
+                f"{self.name} does not train on the rows that it is given: it made the very same model from "
+                "half of them, so a certificate would say nothing. It may load a saved model, or fit a table "
+                "from outside. Fit the X and y that it is called with."
+            )
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""
@@ -309,8 +340,10 @@ class Learner:
     def dump_model(self, model: Model) -> bytes:
         """With the copy of the user's code that it was fitted with, for another process."""
         with process.exclusive, model.code or _NOTHING:
-            bare = evolve(model, code=None, watch=None)
-            return pickle.dumps(Snapshot(bare, of_a_model=True), pickle.HIGHEST_PROTOCOL)
+            snapshot = Snapshot(evolve(model, code=None, watch=None), of_a_model=True)
+            if snapshot.handles:
+                raise AlgorithmError("It holds something that cannot be copied, such as a connection.")
+            return pickle.dumps(snapshot, pickle.HIGHEST_PROTOCOL)
 
     def load_model(self, dumped: bytes) -> Model:
         code = pickle.loads(dumped).load()

@@ -20,7 +20,8 @@ from bbdsl.errors import FitError
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
-_OPENINGS = frozenset({"open", "os.rename", "sqlite3.connect"})
+_PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
+_WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect"}
 _stat = os.stat
 
 
@@ -38,9 +39,21 @@ class RunFiles:
     def __init__(self) -> None:
         self.began = time.time()
         self.writers: dict[str, object] = {}
+        # The files that a fit has written and read back, each with that fit.
+        self._scratch: dict[str, object] = {}
+        self._reuses_scratch = False
+        self.has_programs = False
+
+    def note_scratch(self, path: str, fit: object) -> None:
+        self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit
+
+    @property
+    def may_clash(self) -> bool:
+        """Whether fits side by side might overwrite each other's file, such as a checkpoint."""
+        return self._reuses_scratch or len(set(self._scratch.values())) == 1
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"began": self.began, "writers": {}}
+        return vars(RunFiles()) | {"began": self.began}
 
 
 class FileWatch:
@@ -51,13 +64,13 @@ class FileWatch:
         if not _is_listening:
             sys.addaudithook(_listen)
             _is_listening = True
-        self._files = files
+        self.files = files
         self._began = (
             time.clock_gettime(_COARSE_CLOCK) if sys.platform == "linux" else time.time() - _MOST_LAG
         )
-        # The content of each file of an earlier fit, when this one first came to it.
-        self._found: dict[str, bytes | None] = {}
-        self._read: set[str] = set()
+        # Files of earlier fits: those that this one read, with their content, and those it asked about.
+        self._read: dict[str, bytes | None] = {}
+        self._asked: set[str] = set()
 
     def __enter__(self) -> None:
         self._outer = _now.watch, os.stat
@@ -66,14 +79,11 @@ class FileWatch:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         _now.watch, os.stat = self._outer
-        while self._found and error_type is None:
-            path, content = self._found.popitem()
-            if content is not None and content == _content(path):
-                raise FitError(
-                    f"This fit used {path}, which was written earlier in the run. A fit must depend on its "
-                    "own rows and seed alone. Turn that cache off, or let each fit write in a "
-                    "tempfile.TemporaryDirectory() of its own."
-                )
+        used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
+        used += [path for path, content in self._read.items() if content and content == _content(path)]
+        self._read, self._asked = {}, set()
+        if used and error_type is None:
+            raise cache_error(used[0])
 
     def note(self, file: Any, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
@@ -82,28 +92,48 @@ class FileWatch:
         path = os.path.abspath(os.fsdecode(file))
         if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
             return
-        if flags is not None and flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-            if path not in self._read:
-                self._found.pop(path, None)
-        elif self._is_left_over(path):
+        if flags is None:
+            self._asked.add(path)
+            return
+        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and path not in self._read:
+            self._note_reading(path)
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self.files.writers[path] = self
+
+    def _note_reading(self, path: str) -> None:
+        if self._is_left_over(path):
             _now.watch = None
-            self._found[path] = _content(path)
+            self._read[path] = _content(path)
             _now.watch = self
-        if flags is not None and flags & (os.O_WRONLY | os.O_RDWR):
-            self._files.writers[path] = self
-        elif flags is not None and path in self._found:
-            self._read.add(path)
+        elif (status := _status(path)) is not None and status.st_mtime >= self._began:
+            self.files.note_scratch(path, self)
 
     def _is_left_over(self, path: str) -> bool:
-        writer = self._files.writers.get(path)
-        if writer is self or path in self._found:
+        writer, status = self.files.writers.get(path), _status(path)
+        if writer is self or status is None or not status.st_size:
             return False
-        try:
-            status = _stat(path)
-        except (OSError, ValueError):
-            return False
-        is_of_this_run = writer is not None or self._files.began < status.st_mtime < self._began
-        return is_of_this_run and stat.S_ISREG(status.st_mode) and status.st_size > 0
+        return writer is not None or self.files.began < status.st_mtime < self._began
+
+
+def _status(path: str) -> os.stat_result | None:
+    """Of an ordinary file."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((status := _stat(path)).st_mode):
+            return status
+    return None
+
+
+def _has_been_read(path: str) -> bool:
+    status = _status(path)
+    return status is not None and status.st_atime_ns > status.st_mtime_ns
+
+
+def cache_error(path: str) -> FitError:
+    return FitError(
+        f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
+        "seed alone. Turn that cache off and delete the file, or let each fit write in a temporary folder of "
+        "its own."
+    )
 
 
 def _content(path: str) -> bytes | None:
@@ -120,8 +150,10 @@ def _watched_stat(path: Any, **options: Any) -> os.stat_result:
 
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _OPENINGS and (watch := _now.watch) is not None:
-        if event == "os.rename":
+    if event in _WATCHED and (watch := _now.watch) is not None:
+        if event in _PROGRAMS:
+            watch.files.has_programs = True
+        elif event == "os.rename":
             watch.note(arguments[1], os.O_WRONLY)
         else:
             watch.note(arguments[0], arguments[2] if event == "open" else os.O_RDONLY)

@@ -5,6 +5,7 @@ They are taken off when the fit ends, and put back only while its own model pred
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from bbdsl.algorithms.references import member_names
 
 # The holder, the attribute's name and its value.
 Parked = tuple[Any, str, Any]
-_HOLDERS = (ModuleType, type, FunctionType)
+_HOLDERS = (ModuleType, type, FunctionType, logging.Logger)
 
 
 class ParkingPlaces:

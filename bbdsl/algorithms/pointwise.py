@@ -18,6 +18,7 @@ from bbdsl.rows import Rows
 Predict = Callable[[Rows], Predictions]
 # A batch and a single point go through different sums, often in float32.
 _OF_A_VALUE, _OF_THE_SPREAD = 1e-5, 1e-4
+_ENOUGH_POINTS = 50
 
 
 @frozen
@@ -26,6 +27,8 @@ class Batch:
 
     points: Rows
     together: Predictions
+    # Any other rows that it can predict.
+    company: Rows
 
     def check(self, name: str, probes: int, predict: Predict, refit: Callable[[], Predict]) -> None:
         """`predict` is that model's, and `refit` makes it again."""
@@ -46,12 +49,20 @@ class Batch:
     def _is_same_apart(self, probes: int, predict: Predict) -> bool:
         count = len(self.points)
         places = np.unique(np.linspace(count - 1, 0, probes).astype(int))
+        halves = [slice(count // 2), slice(count // 2, None)]
+        # The halves take in every point, of which only a few may depend on the others.
+        parts = [slice(at, at + 1) for at in places] + (halves if 1 < probes < count else [])
         try:
-            return all(self._agree(predict(self.points[at : at + 1])[0], self.together[at]) for at in places)
+            return all(self._agree(predict(self.points[part]), self.together[part]) for part in parts)
         except FitError:
-            # Much code fails on a table of one row, and such a failure hides no move. Two halves then do.
-            halves = slice(count // 2), slice(count // 2, None)
-            return all(self._agree(predict(self.points[half]), self.together[half]) for half in halves)
+            # Much code fails on a table of a few rows, and such a failure hides no move.
+            return all(self._is_same_in_company(half, predict) for half in halves)
+
+    def _is_same_in_company(self, part: slice, predict: Predict) -> bool:
+        points = self.points[part]
+        if len(points) < _ENOUGH_POINTS:
+            points += self.company[:_ENOUGH_POINTS]
+        return self._agree(predict(points)[: len(self.together[part])], self.together[part])
 
     def _is_only_random(self, predict: Predict, refit: Callable[[], Predict]) -> bool:
         """A random predictor gives each place in a batch its own draw, so here a point keeps its place."""

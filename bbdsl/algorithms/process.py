@@ -9,7 +9,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 import numpy as np
@@ -96,7 +96,7 @@ class _Sessions:
         self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
         self._undo.callback(random.setstate, random.getstate())
         self._callers = _Surroundings()
-        self._limit_threads()
+        self._settle_libraries()
         self._callers_pools = set(self._limited)
         os.environ.update(_ONE_CORE)
         self._fits = _Surroundings()
@@ -117,7 +117,7 @@ class _Sessions:
         if self._open:
             self._fits.restore()
             if self._modules != len(sys.modules):
-                self._limit_threads()
+                self._settle_libraries()
 
     def environment(self) -> dict[str, str]:
         """The caller's environment variables, whatever a run or a fit has set since."""
@@ -146,6 +146,11 @@ class _Sessions:
             finally:
                 now.restore()
 
+    def _settle_libraries(self) -> None:
+        self._limit_threads()
+        if "joblib" in sys.modules:
+            self.resource(_no_joblib_caches)
+
     def _limit_threads(self) -> None:
         torch = sys.modules.get("torch")
         if torch is not None and "torch" not in self._limited:
@@ -159,6 +164,23 @@ class _Sessions:
                 self._undo.callback(pool.set_num_threads, pool.get_num_threads())
                 pool.set_num_threads(1)
         self._modules = len(sys.modules)
+
+
+@contextmanager
+def _no_joblib_caches() -> Iterator[None]:
+    """A cache that a fit sets up would carry files from fit to fit, and keep training rows on disk."""
+    memory = sys.modules["joblib"].Memory
+    set_up = memory.__init__
+
+    @wraps(set_up)
+    def with_no_location(self: Any, location: Any = None, *arguments: Any, **options: Any) -> None:
+        set_up(self, None, *arguments, **options)
+
+    memory.__init__ = with_no_location
+    try:
+        yield
+    finally:
+        memory.__init__ = set_up
 
 
 @lru_cache(maxsize=1)

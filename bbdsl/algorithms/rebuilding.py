@@ -8,6 +8,7 @@ import importlib
 import sys
 import threading
 import types
+from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -84,6 +85,15 @@ def fill_class(cls: type, state: tuple[dict[str, Any], ModuleType | None]) -> No
     if module is not None:
         # pickle finds a class by its name, should a fit save its model.
         setattr(module, cls.__name__, cls)
+
+
+def note_members(cls: type, state: tuple[list[Any], list[Any]]) -> None:
+    members, noted = state
+    noted += members
+
+
+def new_variable(name: str, options: dict[str, Any]) -> ContextVar[Any]:
+    return ContextVar(name, **options)
 
 
 def new_cache(function: Any, maxsize: int | None, typed: bool) -> Any:

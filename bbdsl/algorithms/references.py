@@ -25,17 +25,23 @@ _LONGEST_FORMULA = 10_000
 
 
 def global_names(function: FunctionType) -> list[str]:
-    """Also those in its texts, since a formula such as "y ~ np.log(x)" is evaluated in its globals."""
-    known, steps = function.__globals__, _steps(function.__code__)
-    names = {step.argval for step in steps if step.opname in _GLOBAL}
+    known = function.__globals__
+    names = {step.argval for step in _steps(function.__code__) if step.opname in _GLOBAL}
     if "globals" in names:
         names |= {name for name in known if not name.startswith("_")}
-    texts = [step.argval for step in steps if step.opname == "LOAD_CONST"]
-    texts += [*map(known.get, names), *(function.__defaults__ or ())]
+    return sorted(names & known.keys() - {"__builtins__"})
+
+
+def names_in_texts(function: FunctionType, named: list[str]) -> list[str]:
+    """Further globals, since a formula such as "y ~ np.log(x)" is evaluated in the function's globals."""
+    known = function.__globals__
+    texts = [step.argval for step in _steps(function.__code__) if step.opname == "LOAD_CONST"]
+    texts += [*map(known.get, named), *(function.__defaults__ or ())]
+    words: set[str] = set()
     for text in texts:
         if isinstance(text, str) and len(text) < _LONGEST_FORMULA and re.search(r"[~@(]", text):
-            names.update(_WORD.findall(text))
-    return sorted(names & known.keys() - {"__builtins__"})
+            words.update(_WORD.findall(text))
+    return sorted(words & known.keys() - {"__builtins__", *named})
 
 
 def member_names(code: CodeType) -> tuple[set[str], set[str]]:

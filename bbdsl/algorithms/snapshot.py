@@ -9,14 +9,17 @@ import pickle
 import random
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from attrs import define
 
 from bbdsl.algorithms import logs, parked, rebuilding
 from bbdsl.algorithms.anatomy import LARGE_BYTES, LOCKS, Anatomy, Namespace, reduce_special, uncopyable
+from bbdsl.algorithms.handles import StandIn
 from bbdsl.algorithms.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
@@ -24,15 +27,22 @@ from bbdsl.errors import AlgorithmError
 
 # Gives the object that should stand for a function or a class, or None to copy it.
 Substitute = Callable[[Any], Any]
+_MANY_CELLS, _PLAIN_CELLS = 1_000, {type(None), bool, int, float, str}
 
 
 class Copy:
     """One fit's own copy. While it is entered, its modules stand in sys.modules for the user's."""
 
     def __init__(
-        self, value: Any, modules: list[ModuleType], generators: list[Any], places: parked.ParkingPlaces
+        self,
+        value: Any,
+        modules: list[ModuleType],
+        generators: list[Any],
+        members: list[tuple[Any, dict[str, Any]]],
+        places: parked.ParkingPlaces,
     ) -> None:
-        self._places = places
+        """`members` are this copy's own, for those of the user's classes that cannot be made again."""
+        self._places, self._members = places, members
         self._parked: list[parked.Parked] = []
         self.value, self._generators = value, generators
         self._modules = {module.__name__: module for module in modules}
@@ -57,9 +67,11 @@ class Copy:
         rebuilding.displaced.update(self._displaced)
         sys.modules.update(self._modules)
         parked.put_back(self._parked)
+        self._swap_members()
         self._loaded, self._newest = len(sys.modules), next(reversed(sys.modules))
 
     def __exit__(self, *_: object) -> None:
+        self._swap_members()
         self._parked = self._places.take()
         if len(sys.modules) != self._loaded:
             self._take_imported()
@@ -74,6 +86,14 @@ class Copy:
             if len(own) > known:
                 logs.hand_back(original, own[known:], self.writers)
                 self.logs[place] = original, own, len(own)
+
+    def _swap_members(self) -> None:
+        for holder, members in self._members:
+            plain: Any = type if isinstance(holder, type) else object
+            with suppress(TypeError):  # A compiled class takes none.
+                for name, member in members.items():
+                    members[name] = vars(holder).get(name)
+                    plain.__setattr__(holder, name, member)
 
     def _take_imported(self) -> None:
         """The user's modules that this fit imported are its own, so the next fit imports them anew."""
@@ -109,10 +129,11 @@ class Snapshot:
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions
         self.instances = packer.instances
+        self.handles = packer.handles
 
     def load(self) -> Copy:
-        value, modules, generators, lists = _unpacked(self._pickle, self._shared)
-        copy = Copy(value, modules, generators, self._parking_places)
+        value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
+        copy = Copy(value, modules, generators, members, self._parking_places)
         if self._logs:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
@@ -124,6 +145,8 @@ class Snapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
+        for place in self.handles:
+            shared[place] = StandIn(type(shared[place]).__name__)
         own: dict[str, Any] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
         state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
         try:
@@ -168,7 +191,7 @@ def _packed(value: Any, of_a_model: bool, substitute: Substitute | None) -> _Pac
 
 def _unpacked(packed: bytes, shared: list[Any]) -> Any:
     unpacker = _Unpacker(io.BytesIO(packed))
-    unpacker.shared = shared
+    unpacker.shared = [item.cells.copy() if type(item) is _PlainCells else item for item in shared]
     return unpacker.load()
 
 
@@ -177,6 +200,26 @@ class _Unpacker(pickle.Unpickler):
 
     def persistent_load(self, place: int) -> Any:
         return self.shared[place]
+
+
+@define(eq=False)
+class _AsItIs:
+    value: Any
+
+
+@define(eq=False)
+class _PlainCells:
+    """A long collection of numbers and texts, of which a shallow copy is as good as any."""
+
+    cells: Any
+
+
+def _holds_many_plain_cells(value: Any) -> bool:
+    if type(value) is np.ndarray and value.dtype == object and value.size >= _MANY_CELLS:
+        return set(map(type, value.flat)) <= _PLAIN_CELLS
+    if type(value) in (list, set, dict) and len(value) >= _MANY_CELLS:
+        return {*map(type, value), *map(type, value.values() if type(value) is dict else ())} <= _PLAIN_CELLS
+    return False
 
 
 class _Packer(cloudpickle.Pickler):
@@ -191,6 +234,10 @@ class _Packer(cloudpickle.Pickler):
         # The objects with a `fit` method that are copied.
         self.instances: list[Any] = []
         self.logs: list[list[Any]] = []
+        # Their places among the shared objects.
+        self.handles: list[int] = []
+        # It fills as a copy is loaded.
+        self._members: list[Any] = []
         self._modules: list[Namespace] = []
         self._generators: list[Any] = []
         # By id. Each value is kept, so that its id cannot be given to another.
@@ -198,19 +245,25 @@ class _Packer(cloudpickle.Pickler):
         self._noted: set[int] = set()
         self._note_logs([value])
         # The three lists fill while the value is pickled, and are pickled after it.
-        self.dump((value, self._modules, self._generators, self.logs))
+        self.dump((value, self._modules, self._generators, self.logs, self._members))
 
     def persistent_id(self, value: Any) -> int | None:
         if id(value) not in self._places:
             if (shared := self._shared_form(value)) is None:
                 return None
-            self._places[id(value)] = len(self.shared), value
-            self.shared.append(shared)
+            self._share(value, shared)
         return self._places[id(value)][0]
 
+    def _share(self, value: Any, shared: Any) -> int:
+        self._places[id(value)] = len(self.shared), value
+        self.shared.append(shared)
+        return len(self.shared) - 1
+
     def _shared_form(self, value: Any) -> Any:
+        if type(value) is _AsItIs:
+            return value.value
         if self.anatomy.is_shared(value):
-            return value
+            return None if self.anatomy.members_to_copy(value) else value
         if self._substitute is not None and isinstance(value, type | FunctionType):
             return self._substitute(value)
         is_array = type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject
@@ -218,9 +271,18 @@ class _Packer(cloudpickle.Pickler):
             view = np.asarray(value).view()
             view.flags.writeable = False
             return view
+        if self._share_arrays and _holds_many_plain_cells(value):
+            return _PlainCells(value.copy())
         return None
 
     def reducer_override(self, value: Any) -> Any:
+        if self.anatomy.handles.includes(value):
+            self.handles.append(self._share(value, value))
+            return rebuilding.same, (value,)
+        if members := self.anatomy.members_to_copy(value):
+            self._note_logs(members)
+            state = members, self._members
+            return rebuilding.same, (_AsItIs(value),), state, None, None, rebuilding.note_members
         reduction = self.anatomy.reduce(value)
         if isinstance(value, Namespace):
             if value.is_module:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from bbdsl.algorithms import boosters, columns
-from bbdsl.algorithms.parts import Parts, holds_a_fit, is_estimator, is_frozen, is_known, libraries
+from bbdsl.algorithms.cloning import copied, unfitted
+from bbdsl.algorithms.parts import Parts, libraries
 from bbdsl.algorithms.weights import weight_keyword
 from bbdsl.errors import AlgorithmError
 
@@ -60,7 +61,7 @@ class Template:
 
     def fit(self, X: Any, y: Any, seed: int | None, weights: Any = None) -> Any:
         """A fitted copy, which takes X and gives labels as the user has them."""
-        return copy.deepcopy(self).fit_itself(X, y, seed, weights)
+        return copied(self).fit_itself(X, y, seed, weights)
 
     def fit_itself(self, X: Any, y: Any, seed: int | None, weights: Any = None) -> Any:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
@@ -73,50 +74,19 @@ class Template:
         convert = self.converter()
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
-        if hasattr(returned, "predict"):
+        # Another kind of object is only a part of the model, as after `return self.inner.fit(X, y)`.
+        if isinstance(returned, type(estimator)):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
 
 
 def with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
     """An unfitted copy."""
-    estimator = _unfitted(estimator)
+    estimator = unfitted(estimator)
     if not params:
         return estimator
     _set_parameters(estimator, params)
-    return _unfitted(estimator)
-
-
-def _unfitted(estimator: Any) -> Any:
-    if not hasattr(estimator, "get_params"):
-        return copy.deepcopy(estimator)
-    # `clone` keeps a frozen part by reference, and we must not touch the caller's.
-    return copy.deepcopy(_clone(estimator))
-
-
-def _clone(value: Any) -> Any:
-    """scikit-learn's `clone`, which also takes CatBoost, and constructors that change their arguments."""
-    from sklearn.base import clone
-
-    if type(value) in (list, tuple):
-        return type(value)(map(_clone, value))
-    if not is_estimator(value) or not hasattr(value, "get_params") or is_frozen(value):
-        return value
-    if "catboost" in libraries(value):
-        given = value.get_params()
-        if value.is_fitted() and "cat_features" not in given and value.get_cat_feature_indices():
-            # They were given to `fit`.
-            given["cat_features"] = tuple(value.get_cat_feature_indices())
-        return type(value)(**given)
-    try:
-        return clone(value)
-    except (TypeError, RuntimeError):
-        if is_known(value):
-            return type(value)(**{name: _clone(part) for name, part in value.get_params(deep=False).items()})
-        # A copy is as good, unless it carries a fit along.
-        if holds_a_fit(value):
-            raise
-        return value
+    return unfitted(estimator)
 
 
 def _set_parameters(estimator: Any, params: Mapping[str, Any]) -> None:

@@ -52,6 +52,7 @@ class Task(NamedTuple):
     points: Rows
     keep_model: bool
     checks_pointwise: bool
+    checks_training: bool
     # The rows themselves, for a worker that does not hold the table.
     carried: bytes | None = None
 
@@ -61,6 +62,8 @@ class Task(NamedTuple):
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
             predictions = learner.predict(model, self.points)
+            if self.checks_training:
+                learner.check_trains(model, self.points, predictions)
             if self.checks_pointwise:
                 learner.check_pointwise(model, self.points, predictions)
         except (FitError, EvaluationError) as error:
@@ -85,6 +88,8 @@ class Fit:
     keep_model: bool = False
     # The round fails if the answer at a point depends on the other points.
     checks_pointwise: bool = False
+    # The round fails if the algorithm is seen to make no use of its rows.
+    checks_training: bool = False
     result: Predictions | RunError | None = None
     model: Model | PackedModel | None = None
     seconds: float = 0.0
@@ -92,7 +97,8 @@ class Fit:
 
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model
-        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks_pointwise)
+        checks = self.checks_pointwise, self.checks_training
+        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, *checks)
 
     def unfitted(self) -> Fit:
         """The same round, to be run again."""

@@ -77,7 +77,7 @@ def run_program(
                 backend.fewest_fits = _fewest_fits(program) if dataset.is_table else 0
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
-                if certifies is not None and not learner.is_sealed and not (kept and kept.was_confirmed):
+                if certifies is not None and not learner.is_sealed:
                     confirming = Confirming(journaled or backend)
                 record = interpret(
                     program,

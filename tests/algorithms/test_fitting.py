@@ -233,6 +233,7 @@ def with_own_generator(X, y, seed):
         lambda X: X[:, 0] * (1 / float(np.ptp(X[:, 0]))),
         lambda X: np.maximum.accumulate(X[:, 0]),
         lambda X: X[:, 0] / len(X),
+        lambda X: np.where(X[:, 0] == regression()[0][104, 0], X[:, 0].mean(), X[:, 0]),
         lambda X: X[:, 0].cumsum() + np.random.rand(len(X)),
     ],
 )
@@ -250,6 +251,7 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
         lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(len(X)),
         with_own_generator,
         lambda X, y, seed: lambda X: np.squeeze(X)[:, 0],
+        lambda X, y, seed: lambda X: X[:, 0] if len(X) >= 10 else None,
     ],
 )
 def test_rounding_and_noise_are_no_dependence_on_the_batch(algorithm):

@@ -144,7 +144,33 @@ def in_views_of_one_array():
     return fit
 
 
+class Preset(enum.Enum):
+    FAST = {"depth": 1}  # noqa: RUF012
+
+    def level(self, y):
+        return CACHE.setdefault("preset", len(y))
+
+
+class Estimator(typing.Protocol):
+    def fit(self, X, y): ...
+
+
+class OnAClassOfAProtocol(Estimator):
+    levels: typing.ClassVar = {}
+
+    def fit(self, X, y):
+        self.levels.setdefault(0, len(y))
+
+    def predict(self, X):
+        return np.full(len(X), self.levels[0])
+
+
+MANY = dict.fromkeys(range(1, 2_000), 0)
 KEEPERS = [
+    lambda X, y, seed: constant(Preset.FAST.level(y)),
+    lambda X, y, seed: constant(Preset.FAST.value.setdefault("level", len(y))),
+    lambda X, y, seed: constant(MANY.setdefault(0, len(y))),
+    OnAClassOfAProtocol(),
     in_a_dict,
     in_a_global,
     in_globals_by_name,
@@ -266,7 +292,11 @@ def test_a_log_file_is_no_cache(tmp_path):
             log.write(f"{header}{len(y)}\n")
         return constant(len(y))
 
-    assert levels(learner(fit)) == [80, 79]
+    def numbered(X, y, seed):
+        next(path for count in range(9) if not (path := tmp_path / str(count)).exists()).write_text("done")
+        return constant(len(y))
+
+    assert levels(learner(fit)) == levels(learner(numbered)) == [80, 79]
 
 
 def test_a_pipelines_cache_is_not_used(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ class ArrayContainer(Container):
         self.names = list(data.dtype.names or range(int(np.prod(data.shape[1:]))))
         # `take` is faster than indexing, but first copies a whole array that is not contiguous.
         self._plain = data.flags.c_contiguous and data.flags.aligned
-        self._nested = data.dtype == object and holds_mutable_cells(data[:100].ravel())
+
+    @cached_property
+    def _nested(self) -> bool:
+        return self.data.dtype == object and holds_mutable_cells(self.data.flat)
 
     def dtypes(self) -> list[str]:
         dtype = self.data.dtype

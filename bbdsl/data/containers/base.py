@@ -4,8 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import date, time, timedelta
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
+from types import NoneType
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +22,20 @@ from bbdsl.errors import EvaluationError
 Index = NDArray[np.int64]
 SCAN_ROWS = 1 << 16
 NUMERIC = "biuf"
+_IMMUTABLE = (
+    NoneType,
+    Number,
+    str,
+    bytes,
+    np.bool_,
+    np.datetime64,
+    date,
+    time,
+    timedelta,
+    Enum,
+    PurePath,
+    UUID,
+)
 
 
 class Coded(NamedTuple):
@@ -115,9 +135,8 @@ def cast_cells(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.array(cells, dtype=dtype)
 
 
-def holds_mutable_cells(cells: Any) -> bool:
-    return any(isinstance(cell, list | dict | set | tuple) or _is_array(cell) for cell in cells)
-
-
-def _is_array(cell: Any) -> bool:
-    return hasattr(cell, "shape") and not isinstance(cell, np.generic)
+def holds_mutable_cells(cells: Iterable[Any]) -> bool:
+    """Whether a fit could change one of them, and so the user's table and the rows of later fits."""
+    return not all(
+        issubclass(kind, _IMMUTABLE) or kind.__name__ == "NAType" for kind in set(map(type, cells))
+    )

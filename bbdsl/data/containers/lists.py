@@ -22,7 +22,6 @@ class ListContainer(Container):
         super().__init__(data)
         first = data[0] if len(data) else None
         self._row_type: Any = type(first) if type(first) in (list, tuple, dict) else None
-        self._nested = holds_mutable_cells(data[:100])
         self.names = [0]
         if isinstance(first, dict):
             self.names = list(first)
@@ -40,7 +39,7 @@ class ListContainer(Container):
 
     def take(self, index: Index) -> Any:
         piece = [self.data[i] for i in index.tolist()]
-        return copy.deepcopy(piece) if self._nested else piece
+        return copy.deepcopy(piece) if holds_mutable_cells(piece) else piece
 
     def build(self, records: list[list[Any]]) -> Any:
         if self.data:

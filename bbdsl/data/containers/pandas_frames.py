@@ -6,6 +6,7 @@ import contextlib
 import copy
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,6 @@ class PandasContainer(Container):
         self.has_categories = bool(self._categorical)
         widened = json.loads(data.attrs.get(WIDENED, "{}"))
         self._widened = {at: widened[name] for at, name in enumerate(self.names) if name in widened}
-        objects = [at for at, dtype in enumerate(self._dtypes) if dtype == np.dtype(object)]
-        self._nested = [at for at in objects if holds_mutable_cells(self.series(data, at).iloc[:100])]
         extended = [at for at, dtype in enumerate(self._dtypes) if not isinstance(dtype, np.dtype)]
         arrays = {at: self.series(data, at).array for at in extended}
         joined = {at: _in_one_chunk(cells) for at, cells in arrays.items() if _is_chunked(cells)}
@@ -46,6 +45,11 @@ class PandasContainer(Container):
             self.data.index = pd.Index(_in_one_chunk(data.index.array), name=data.index.name)
         self._dated_levels = [level.inferred_type in _TIMES for level in levels]
         self.has_date_index = any(self._dated_levels)
+
+    @cached_property
+    def _nested(self) -> list[int]:
+        objects = [at for at, dtype in enumerate(self._dtypes) if dtype == np.dtype(object)]
+        return [at for at in objects if holds_mutable_cells(self.series(self.data, at).to_numpy())]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.data,)

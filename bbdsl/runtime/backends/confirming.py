@@ -12,11 +12,16 @@ import math
 import numpy as np
 from attrs import evolve
 
+from bbdsl.algorithms.leftovers import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.errors import FitError, RunError
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
+_IN_A_NEW_PROCESS = (
+    "That was in a new process, where one round is confirmed before a certificate. A library's settings and "
+    "extensions reach it only if the fit itself makes them."
+)
 
 
 class UnconfirmedError(RunError):
@@ -57,6 +62,7 @@ class Confirming(Forwarding):
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         self._rank: tuple[float, ...] = ()
+        self._has_moved = False
 
     def submit(self, fit: Fit) -> None:
         super().submit(fit)
@@ -72,6 +78,7 @@ class Confirming(Forwarding):
         if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
             return
         pair = self._pairing.add(fit)
+        self._has_moved |= pair is not None and pair[1] > 0
         # Only several points can show that an answer depends on the other points.
         rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
         if rank >= self._rank:
@@ -83,22 +90,29 @@ class Confirming(Forwarding):
         fit = self._chosen
         if fit is None:
             return
-        again, recorded = evolve(fit.unfitted(), keep_model=False, checks_pointwise=True), fit.result
+        # That is how a run looks if its model comes from elsewhere.
+        is_still = not self._has_moved
+        again = evolve(fit.unfitted(), keep_model=False, checks_pointwise=True, checks_training=is_still)
+        recorded = fit.result
         if not len(fit.points):
             # The script read the model itself.
             again.points = fit.data[:_OWN_POINTS]
             recorded = self.learner.predict(model_of(fit, self.learner), again.points)
+        watch = self.learner.watch_folders() if is_still else None
         with Processes(self.learner, False, 1, timeout) as alone:
             alone.submit(again)
             alone.wait(again)
         if isinstance(again.result, RunError):
             error = RoundError.of(fit.failure(again.result))
-            error.add_note("That was in a new process, where one round is confirmed before a certificate.")
+            error.add_note(_IN_A_NEW_PROCESS)
             raise error
+        if watch is not None and (path := watch.file_used()):
+            raise RoundError.of(fit.failure(cache_error(path)))
         if not agree(recorded, again.result, epsilon):
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions when it "
                 "was fitted again, alone in a new process. A fit must depend on its rows and seed only. Draw "
                 "all randomness from the seed, keep nothing from one fit to the next (in a library or a "
-                "file), and make any setting of a library inside the fit."
+                "file), make any setting of a library inside the fit, and sort any set of names, whose order "
+                "differs between processes."
             )

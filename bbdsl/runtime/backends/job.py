@@ -33,11 +33,13 @@ class Job:
     learner: Learner
     keep_models: bool
     sklearn_settings: dict[str, Any] | None
+    torch_type: str | None
 
     @classmethod
     def of(cls, learner: Learner, keep_models: bool) -> Job:
-        sklearn = sys.modules.get("sklearn")
-        return cls(learner, keep_models, sklearn.get_config() if sklearn else None)
+        sklearn, torch = sys.modules.get("sklearn"), sys.modules.get("torch")
+        torch_type = str(torch.get_default_dtype()).removeprefix("torch.") if torch else None
+        return cls(learner, keep_models, sklearn.get_config() if sklearn else None, torch_type)
 
     def task(self, fit: Fit) -> Task:
         dataset, task = self.learner.dataset, fit.task(self.keep_models)
@@ -72,6 +74,8 @@ class Job:
         if self.sklearn_settings is not None and (sklearn := sys.modules.get("sklearn")):
             settings = sklearn.config_context(**self.sklearn_settings)
         with settings, self.learner.session():
+            if self.torch_type is not None and (torch := sys.modules.get("torch")):
+                torch.set_default_dtype(getattr(torch, self.torch_type))
             yield
 
     def perform(self, task: Task) -> Outcome:

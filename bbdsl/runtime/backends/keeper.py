@@ -94,6 +94,8 @@ def _settle_in(connection: Connection) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     os.dup2(2, 1)
     multiprocessing.current_process().daemon = False
+    # A fit's own pools start as they would in the caller, and not in loky's way.
+    multiprocessing.set_start_method(None, force=True)
     if os.name == "posix":
         os.set_inheritable(connection.fileno(), False)
 

@@ -41,11 +41,6 @@ class Journal:
             raise
         self.store, self.header = store, recorded
 
-    @property
-    def was_confirmed(self) -> bool:
-        """An ending is written only after the run's confirmation, which the first release did not have."""
-        return self.store is not None and self.header.hashes_whole_algorithm and bool(self.store.ending())
-
     def add(self, entry: Entry) -> None:
         assert self.store is not None
         self.store.add(*entry)

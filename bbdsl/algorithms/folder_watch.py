@@ -1,0 +1,50 @@
+"""Finds a cache on disk that a program reads, by the times at which files were read.
+
+A file system that keeps no such times shows nothing.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+_MOST_ENTRIES = 5_000
+
+
+class FolderWatch:
+    """Watches the files that were written since a time, in these folders and below them."""
+
+    def __init__(self, folders: Iterable[str], since: float) -> None:
+        self._unread: dict[str, os.stat_result] = {}
+        for folder in folders:
+            for entry in islice(_entries(folder), _MOST_ENTRIES):
+                with suppress(OSError):
+                    status = entry.stat()
+                    if entry.is_file() and status.st_mtime >= since and status.st_size:
+                        # Most systems note a reading only if the last one was before the last change.
+                        if status.st_atime_ns >= status.st_mtime_ns:
+                            os.utime(entry, ns=(status.st_mtime_ns - 10**9, status.st_mtime_ns))
+                        self._unread[entry.path] = os.stat(entry)
+
+    def file_used(self) -> str | None:
+        """One that has been read since, and left as it was."""
+        for path, before in self._unread.items():
+            with suppress(OSError):
+                now = os.stat(path)
+                if now.st_atime_ns > before.st_atime_ns and now.st_mtime_ns == before.st_mtime_ns:
+                    return path
+        return None
+
+
+def _entries(top: str) -> Iterator[os.DirEntry[str]]:
+    """The nearest first."""
+    folders = deque([top])
+    while folders:
+        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in ("__pycache__", ".git"):
+                    folders.append(entry.path)
+                yield entry

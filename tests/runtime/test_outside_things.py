@@ -1,0 +1,146 @@
+"""What an algorithm keeps outside itself neither gives a false certificate nor bars a true one."""
+
+import csv
+import multiprocessing
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
+
+import bbdsl
+from bbdsl.runtime.backends import automatic
+
+X = np.random.default_rng(0).normal(size=(200, 2))
+y = X[:, 0].copy()
+QUICK = {"epsilon": 0.5, "delta": 0.5}
+
+
+def line(level):
+    return lambda X: level + X[:, 0]
+
+
+def test_a_model_that_comes_from_elsewhere_is_not_certified(tmp_path):
+    joblib.dump(Ridge().fit(X, y), saved := tmp_path / "model")
+
+    def on_the_whole_table(rows, labels, seed):
+        model = Ridge().fit(X, y)
+        return lambda X: model.predict(X)
+
+    for algorithm in (on_the_whole_table, lambda X, y, seed: joblib.load(saved)):
+        with pytest.raises(bbdsl.RunError, match="does not train on the rows"):
+            bbdsl.certify(algorithm, X, y, **QUICK)
+
+
+def test_a_model_that_trains_and_never_moves_is_certified():
+    signs = np.sign(X)
+    result = bbdsl.certify(lambda X, y, seed: DecisionTreeRegressor().fit(X, y), signs, signs[:, 0], **QUICK)
+    assert result.certified and not result.record.refits_differ
+
+
+PROGRAM = """
+import os, sys
+train, points, seed, answer = sys.argv[1:]
+if %s or not os.path.exists("level"):
+    open("level", "w").write(str(len(open(train).readlines()) * %d))
+level = open("level").read()
+open(answer, "w").write(f"{level}\\n" * (len(open(points).readlines()) - 1))
+"""
+
+
+def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (script := Path("fit.py")).write_text(PROGRAM % (False, 1))
+    time.sleep(0.02)
+    script.read_text()
+    if script.stat().st_atime_ns <= script.stat().st_mtime_ns:
+        pytest.skip("this file system keeps no times of reading")
+    program = bbdsl.Command([sys.executable, "-S", "fit.py"])
+    with pytest.raises(bbdsl.RunError, match=r"level, which was written earlier"):
+        bbdsl.certify(program, X, y, **QUICK)
+    script.write_text(PROGRAM % (True, 0))
+    assert bbdsl.certify(program, X, y, **QUICK).certified
+
+
+def test_a_fit_may_write_to_what_cannot_be_copied(tmp_path):
+    count = multiprocessing.Value("i", 0)
+    with tempfile.NamedTemporaryFile("w+") as log, ThreadPoolExecutor(1) as pool:
+        writer = csv.writer(log)
+
+        def fit(X, y, seed):
+            with count.get_lock():
+                count.value += 1
+            writer.writerow([len(X)])
+            log.flush()
+            return line(pool.submit(np.mean, y).result())
+
+        result = bbdsl.certify(fit, X, y, **QUICK)
+        assert result.certified
+        assert count.value == len(Path(log.name).read_text().split()) == result.used.fits
+
+
+def test_a_fit_that_reads_what_cannot_be_copied_is_not_certified():
+    with closing(sqlite3.connect(":memory:")) as database:
+
+        def fit(X, y, seed):
+            database.execute(f"create table if not exists levels as select {len(y)}")
+            return line(database.execute("select * from levels").fetchone()[0])
+
+        with pytest.raises(bbdsl.RunError, match="reads from a Connection"):
+            bbdsl.certify(fit, X, y, **QUICK)
+
+
+@pytest.mark.parametrize("made_inside", [False, True])
+def test_joblibs_cache_is_turned_off(tmp_path, made_inside):
+    def count(y):
+        return len(y)
+
+    outside = joblib.Memory(tmp_path, verbose=0).cache(count, ignore=["y"])
+
+    def fit(X, y, seed):
+        return line((joblib.Memory(tmp_path).cache(count, ignore=["y"]) if made_inside else outside)(y))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
+    assert not list(tmp_path.rglob("*.pkl")) and joblib.Memory(tmp_path).location
+
+
+@pytest.mark.skipif(sys.platform != "linux" or sys.version_info >= (3, 14), reason="needs pools that fork")
+def test_a_fit_may_use_a_pool_of_processes():
+    def fit(X, y, seed):
+        with multiprocessing.Pool(1) as pool:
+            assert multiprocessing.get_start_method() == "fork"
+            return line(pool.apply(np.mean, [y]))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_fits_that_share_a_checkpoint_take_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr(automatic, "START_SECONDS", 0)
+    here = os.getpid()
+
+    def fit(X, y, seed):
+        np.save(tmp_path / "best.npy", len(y) if os.getpid() == here else np.nan)
+        return line(np.load(tmp_path / "best.npy"))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
+
+
+def test_a_journal_that_ended_with_no_certificate_gives_none_unconfirmed(tmp_path):
+    def centred(X, y, seed):
+        return lambda X: X[:, 0] - X[:, 0].mean() + y.mean()
+
+    options = {"stop_early": False, "journal": tmp_path / "journal"}
+    for epsilon in (0, None):
+        try:
+            assert not bbdsl.certify(centred, X, y, epsilon=epsilon, **options).certified
+        except bbdsl.RunError as error:
+            assert "other points in its batch" in str(error)
