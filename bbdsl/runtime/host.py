@@ -150,6 +150,7 @@ class RunHost:
         return drawn
 
     def coin(self, chance: float) -> bool:
+        self.monitor.tossed()
         return self.uniform() < chance
 
     def permutation(self, size: int, count: int | None = None) -> NDArray[np.int64]:

@@ -28,6 +28,7 @@ _RECENT = 256
 _SHARING_A_SEED = 256
 # A search names a case only once the one before is observed, so its two fits are among the last read.
 _LATEST_READS = 32
+_REUSED = "it reused the draws of an earlier comparison"
 
 
 @frozen
@@ -43,13 +44,21 @@ class _Draws:
         self._rows = np.zeros(rows, bool)
         self._others: set[Hashable] = set()
 
+    def holds(self, pair: Pair, points: NDArray[np.int64]) -> bool:
+        """Whether one of the pair's draws, or of these points, is used."""
+        has_a_row = self._rows[pair.rows].any() or self._rows[points].any()
+        return bool(has_a_row) or not self._others.isdisjoint(pair.draws)
+
     def spend(self, pair: Pair, points: NDArray[np.int64]) -> bool:
         """Marks the pair's draws and these points as used. False, with nothing marked, if one already is."""
-        if not self._others.isdisjoint(pair.draws) or self._rows[pair.rows].any() or self._rows[points].any():
+        if self.holds(pair, points):
             return False
+        self.mark(pair, points)
+        return True
+
+    def mark(self, pair: Pair, points: NDArray[np.int64]) -> None:
         self._others.update(pair.draws)
         self._rows[pair.rows] = self._rows[points] = True
-        return True
 
     def unused(self, points: NDArray[np.int64]) -> NDArray[np.int64]:
         return points[~self._rows[points]]
@@ -128,8 +137,24 @@ class Monitor:
         self.tosses: set[float] = set()
         # The first breach by each evidence object's trials.
         self.breaches: dict[str, Breach] = {}
-        # The first comparison that was no pair on draws of its own. A rule by hand rests on there being none.
-        self.unclean_comparison: Breach | None = None
+        self._unclean: Breach | None = None
+        self._reuse: Breach | None = None
+        self._before_coin, self._since_coin = _Draws(rows), deque[Pair](maxlen=_RECENT)
+        self._has_tossed = self._coins_end_trials = False
+
+    @property
+    def unclean_comparison(self) -> Breach | None:
+        """The first comparison that was no pair on draws of its own. A rule by hand needs there to be none.
+
+        A coin may round the mean of several pairs, so those between two coins may share their draws.
+        """
+        return self._unclean or (None if self._coins_end_trials else self._reuse)
+
+    def tossed(self) -> None:
+        while self._since_coin:
+            pair = self._since_coin.pop()
+            self._before_coin.mark(pair, pair.points)
+            self._has_tossed = True
 
     def compared(self, compared: Compared) -> bool:
         """Takes in a comparison, and tells whether it is the one that the claim is about."""
@@ -140,13 +165,21 @@ class Monitor:
             watch.flaw = found if isinstance(found, str) else None
             if isinstance(found, Pair):
                 watch.arrived.append(found)
-        if self.unclean_comparison is None and (min(rounds), max(rounds)) not in self._all_pairs:
+        if self._unclean is None and (min(rounds), max(rounds)) not in self._all_pairs:
             self._all_pairs.add((min(rounds), max(rounds)))
-            if isinstance(found, str):
-                self.unclean_comparison = Breach(line, found)
-            elif not self._all_draws.spend(found, found.points):
-                self.unclean_comparison = Breach(line, "it reused the draws of an earlier comparison")
+            self._check_by_itself(found, line)
         return isinstance(found, Pair)
+
+    def _check_by_itself(self, found: Pair | str, line: int) -> None:
+        self._coins_end_trials = self._has_tossed
+        if isinstance(found, str):
+            self._unclean = Breach(line, found)
+        elif self._before_coin.holds(found, found.points):
+            self._unclean = Breach(line, _REUSED)
+        else:
+            self._since_coin.append(found)
+            if not self._all_draws.spend(found, found.points):
+                self._reuse = self._reuse or Breach(line, _REUSED)
 
     def read(self, side: Side) -> None:
         """Takes in predictions that the script holds as numbers, and so may compare by itself."""

@@ -47,6 +47,14 @@ BY_HAND = (
     .replace("observe unstable(full, reduced) into e", "passed += floor(1 - unstable(full, reduced))")
     .replace("e.rejects", "passed == 60")
 )
+# Two pairs share their rows, and a coin rounds their mean.
+BY_COIN = BY_HAND.replace(
+    "passed += floor(1 - unstable(full, reduced))",
+    """let turned = shuffle(rows)
+    round other { data = turned, seed = xi, eval = probe }
+    round less { data = drop(turned), seed = xi, eval = probe }
+    if not coin((unstable(full, reduced) + unstable(other, less)) / 2) { passed += 1 }""",
+)
 
 
 def never_moves(X, y, seed):
@@ -123,6 +131,7 @@ def run(source, algorithm=never_moves, **options):
             "less than",
         ),
         (BY_HAND, "let xi = fresh_seed()", "let xi = old_seed", never_moves, "reused"),
+        (BY_COIN, "let xi = fresh_seed()", "let xi = old_seed", never_moves, "reused"),
         (TABLE, "data = change.data", "data = drop(table)", never_moves, "the script chose"),
         (TABLE, "let change = fresh_change(full)", "let change = old_change", never_moves, "earlier trial"),
         (
@@ -147,7 +156,7 @@ def test_a_wrongly_proved_script_certifies_nothing(script, right, wrong, algorit
     assert result.verdict.startswith("Not certified")
 
 
-@pytest.mark.parametrize("script", [POPULATION, TABLE, BY_HAND])
+@pytest.mark.parametrize("script", [POPULATION, TABLE, BY_HAND, BY_COIN])
 def test_the_unchanged_scripts_certify(script):
     assert run(script).certified
 
