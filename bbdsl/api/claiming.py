@@ -31,6 +31,11 @@ def scope_for(n: int | None) -> Scope:
 
 
 def measure_of(epsilon: object, relative: bool, threshold: float | None, top_k: int | None) -> Measure:
+    if isinstance(epsilon, str) and "%" in epsilon:
+        raise RequestError(
+            f"epsilon must be a number, not {epsilon!r}. For 5 points of a probability, give epsilon=0.05. "
+            "For 5% of the prediction, give epsilon=0.05 and relative=True."
+        )
     chosen: dict[str, Measure] = {}
     if checked_flag("relative", relative, "Give the share as epsilon."):
         chosen["relative"] = Relative()
@@ -113,7 +118,8 @@ def checked_flag(name: str, value: object, hint: str = "") -> bool:
 
 def _number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise RequestError(f"{name} must be a finite number, not {value!r}.")
+        hint = " For 1%, give 0.01." if isinstance(value, str) and "%" in value else ""
+        raise RequestError(f"{name} must be a finite number, not {value!r}.{hint}")
     return float(value)
 
 

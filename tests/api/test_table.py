@@ -218,6 +218,8 @@ def test_the_error_level_holds_for_every_change(name):
         ({"drop": 3, "groups": MONTHS}, "Leave out drop"),
         ({"change": "sead"}, "Did you mean seed"),
         ({"top_k": 1, "holdout": HOLDOUT[:1]}, "at least two holdout points"),
+        ({"epsilon": "5%"}, "epsilon=0.05 and relative=True"),
+        ({"drop": "1%"}, "give 0.01"),
         ({"stop_early": 0}, "True or False"),
         ({"values": [1]}, "by name"),
         ({"values": {"n": 50}}, "the option n"),
@@ -329,6 +331,10 @@ def test_a_claim_on_the_wrong_scale_says_so(scope):
         bbdsl.assert_stable(Ridge(), X, y, threshold=50, jobs=1, **scope)
     assert "Check that ε is on their scale" in repr(certify(Ridge(), epsilon=50, **scope))
     assert "their scale" not in repr(certify(Ridge(), epsilon=2, **scope))
+
+
+def test_a_relative_epsilon_that_was_meant_as_a_percentage_says_so():
+    assert "For 5%, give ε = 0.05" in repr(certify(Ridge(), epsilon=5, relative=True))
 
 
 def test_a_vector_that_is_not_learned_says_so():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bbdsl.claims.changes import DropRows
+from bbdsl.claims.measures import Relative
 from bbdsl.phrases import counted, number
 from bbdsl.prelude import Effect
 from bbdsl.results.run import RunResult
@@ -140,6 +141,9 @@ def _too_easy(result: RunResult) -> Iterator[str]:
                 f"All predictions lay between {three_digits(low)} and {three_digits(high)}, so no two were "
                 "more than ε apart, even at different points. Check that ε is on their scale."
             )
+    if isinstance(result.claim.measure, Relative) and result.claim.epsilon >= 1:
+        slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
+        yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
     if record.comparisons and not (record.refits_differ or record.constant or facts.output == "labels"):
         given = "seed" if result.claim.change.reseeds else "rows"
         yield f"No refit changed anything at all. Check that a fit makes use of the {given} that it gets."
