@@ -20,6 +20,7 @@ from bbdsl.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.command import Command as Command
+    from bbdsl.api.analysis import Analysis as Analysis
     from bbdsl.api.asserting import assert_stable as assert_stable
     from bbdsl.api.auditing import Audit as Audit
     from bbdsl.api.certifying import certify as certify
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from bbdsl.api.estimating import estimate as estimate
     from bbdsl.api.planning import Plan as Plan
     from bbdsl.api.planning import plan as plan
-    from bbdsl.api.analysis import Analysis as Analysis
     from bbdsl.api.results import Comparison as Comparison
     from bbdsl.api.results import Diagnosis as Diagnosis
     from bbdsl.api.results import Estimate as Estimate
