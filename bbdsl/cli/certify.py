@@ -10,9 +10,10 @@ from bbdsl.cli.claim_options import claim_arguments, claim_options
 from bbdsl.cli.compare import compare_models
 from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
 from bbdsl.cli.inputs import by_option, input_options, table_options
+from bbdsl.cli.sections import SectionedCommand
 
 
-@click.command("certify")
+@click.command("certify", cls=SectionedCommand)
 @claim_options
 @click.option("--show-script", is_flag=True, help="Print the script that ran, and the verdict on stderr.")
 @input_options(several=True)

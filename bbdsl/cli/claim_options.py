@@ -14,7 +14,14 @@ class _Epsilon(Share):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
-        if "%" in str(value) and not (ctx and ctx.params.get("relative")):
+        is_percent, is_relative = "%" in str(value), bool(ctx and ctx.params.get("relative"))
+        if is_relative and not is_percent and number >= 1:
+            self.fail(
+                f"with --relative, {value} is {number * 100:g}% of the prediction. Write that, or {value}%.",
+                param,
+                ctx,
+            )
+        if is_percent and not is_relative:
             self.fail(
                 f"for a move of {value} of the prediction, write --epsilon {value} --relative. For that many "
                 f"points of probability, write --epsilon {number:g}.",
@@ -24,15 +31,25 @@ class _Epsilon(Share):
         return number
 
 
+class _Drop(Share):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if "%" in str(value) and number >= 1:
+            self.fail(f"dropping {value} of the rows leaves none to fit.", param, ctx)
+        return number
+
+
 epsilon_option = click.option(
     "--epsilon",
-    type=_Epsilon(min=0),
+    type=_Epsilon(click.FloatRange(min=0)),
     metavar="E",
     help="The largest move that counts as stable. Without it, one is found.",
 )
 measure_options = together(
     epsilon_option,
-    click.option("--relative", is_flag=True, is_eager=True, help="Epsilon is a share of the prediction."),
+    click.option(
+        "--relative", is_flag=True, is_eager=True, help="Epsilon is a share of the prediction, such as 5%."
+    ),
     click.option(
         "--threshold", type=Share(), metavar="T", help="A move is a score that crosses this cut-off."
     ),
@@ -49,7 +66,7 @@ claim_options = together(
     measure_options,
     alpha_option,
     click.option("--top-k", type=int, metavar="K", help="A move is a point that leaves the holdout's top K."),
-    click.option("--drop", type=Share(), metavar="K", help="Drop this many rows, or a share such as 1%."),
+    click.option("--drop", type=_Drop(), metavar="K", help="Drop this many rows, or a share such as 1%."),
     click.option(
         "--change",
         type=click.Choice(["drop", "seed", "resample"]),

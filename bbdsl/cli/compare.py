@@ -12,6 +12,7 @@ from bbdsl.cli.claim_options import claim_arguments, claim_options
 from bbdsl.cli.execution import arguments, fit_options
 from bbdsl.cli.inputs import input_options, python_value, table_options
 from bbdsl.cli.options import by_name
+from bbdsl.cli.sections import SectionedCommand
 
 
 def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, list[Any]] | None:
@@ -26,7 +27,7 @@ def _values(text: str) -> list[Any]:
         return [python_value(word.strip()) for word in text.split(",")]
 
 
-@click.command("compare")
+@click.command("compare", cls=SectionedCommand)
 @click.option(
     "--grid", metavar="NAME=A,B", multiple=True, callback=_grid, help="A parameter's values. Repeatable."
 )

@@ -10,9 +10,10 @@ from bbdsl.cli import output
 from bbdsl.cli.claim_options import measure_options
 from bbdsl.cli.execution import arguments, fit_options
 from bbdsl.cli.inputs import input_options, table_options
+from bbdsl.cli.sections import SectionedCommand
 
 
-@click.command("diagnose")
+@click.command("diagnose", cls=SectionedCommand)
 @measure_options
 @click.option("--max-fits", type=int, default=150, metavar="K", help="The most fits to make (default 150).")
 @input_options()

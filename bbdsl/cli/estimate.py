@@ -9,30 +9,33 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import arguments, fit_options
 from bbdsl.cli.inputs import input_options, weight_option
-from bbdsl.cli.options import delta_option
+from bbdsl.cli.options import AbsoluteMove, delta_option
+from bbdsl.cli.sections import SectionedCommand
 
 
-def _sizes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
-    return [click.INT(size, param, ctx) for text in given for size in text.split(",")] or None
+def _counts(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
+    return [click.INT(count, param, ctx) for text in given for count in text.split(",")] or None
 
 
-@click.command("estimate")
+@click.command("estimate", cls=SectionedCommand)
 @click.option(
     "-n",
     "--n",
     metavar="N",
     multiple=True,
-    callback=_sizes,
-    help="The training size, or several: 50,100,200. By default, nearly the whole table.",
+    callback=_counts,
+    help="The number of training rows, or several: 50,100,200. By default, nearly the whole table.",
 )
-@click.option("--epsilon", type=click.FloatRange(min=0), metavar="E", help="The largest stable move.")
+@click.option(
+    "--epsilon", type=AbsoluteMove(click.FloatRange(min=0)), metavar="E", help="The largest stable move."
+)
 @delta_option
 @click.option("--trials", type=int, default=200, help="Pairs of fits at each n (default 200).")
 @input_options()
 @weight_option
 @fit_options
 def command(n: list[int] | None, epsilon: float | None, delta: float, trials: int, **given: Any) -> None:
-    """Estimate the instability at any training size by reusing rows. An estimate carries no guarantee.
+    """Estimate the instability at any n by reusing rows. An estimate carries no guarantee.
 
     \b
     Example:

@@ -15,10 +15,16 @@ def usage_hint(error: click.ClickException, args: Sequence[str]) -> str:
     name = error.option_name.lstrip("-") if isinstance(error, click.NoSuchOption) else ""
     if command in ("run", "check", "audit") and name in _CLAIM:
         return f"A script's values are given with --set, as in --set {name}=VALUE."
+    if name in ("model", "estimator"):
+        return "The model is given as --algorithm package.module:Name or --algorithm file.py:name."
     if command == "plan" and name in ("epsilon", "eps"):
         return "ε plays no part in a plan. What counts is how often a move exceeds it, which --at gives."
     if command in ("certify", "estimate"):
         for before, word in pairwise(args):
-            if (word.endswith(".bbt") or word.startswith("std:")) and before not in ("--data", "--unlabeled"):
+            if (word.endswith(".bbt") or word.startswith("std:")) and before not in (
+                "--data",
+                "--holdout",
+                "--unlabeled",
+            ):
                 return f"`bbdsl {command}` takes no script. To run one, use `bbdsl run {word}`."
     return ""

@@ -30,13 +30,36 @@ class _Script(click.ParamType):
 SCRIPT = _Script()
 
 
-class Share(click.FloatRange):
+class Share(click.ParamType):
     """A number that may be written as a percentage."""
 
+    name = "number"
+
+    def __init__(self, allowed: click.ParamType = click.FLOAT) -> None:
+        self._allowed = allowed
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if isinstance(value, str) and re.fullmatch(r"\d+\.?\d*\s*%", value.strip()):
+        if isinstance(value, str) and re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*%", value.strip()):
             value = Decimal(value.strip().removesuffix("%").strip()) / 100
-        return super().convert(value, param, ctx)
+        try:
+            number = float(value)
+        except ValueError:
+            self.fail(f"write a number such as 0.05, with a point, not {value!r}.", param, ctx)
+        return self._allowed.convert(number, param, ctx)
+
+
+class AbsoluteMove(Share):
+    """For a command with no relative measure, where 5% could be taken for a share of the prediction."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if "%" in str(value):
+            self.fail(
+                f"here it is in the units of the prediction. For {value} of probability, write {number:g}.",
+                param,
+                ctx,
+            )
+        return number
 
 
 def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -76,7 +99,7 @@ seed_option = click.option(
 )
 delta_option = click.option(
     "--delta",
-    type=Share(0, 1, max_open=True),
+    type=Share(click.FloatRange(0, 1, max_open=True)),
     metavar="D",
     default=0.1,
     help="The chance of a larger move that is tolerated (default 0.1).",

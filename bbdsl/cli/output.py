@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import sys
@@ -26,6 +27,30 @@ _GIVE_VERDICTS = ("demo", "certify", "run", "verify")
 _reserved: IO[str] | None = None
 _answered = False
 
+# Not every console has ε: on Windows, output that goes to a file or a CI log has not.
+_SPELLED_OUT = "bbdsl.spelled_out"
+_SPELLINGS = str.maketrans(
+    {
+        "ε": "epsilon",
+        "δ": "delta",
+        "α": "alpha",
+        "≤": "<=",
+        "≥": ">=",
+        "−": "-",
+        "×": "x",
+        "±": "+/-",
+        "²": "^2",
+    }
+)
+
+
+def _spell_out(error: Any) -> tuple[str, int]:
+    spelled = error.object[error.start : error.end].translate(_SPELLINGS)
+    return spelled.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error(_SPELLED_OUT, _spell_out)
+
 
 @contextmanager
 def streams() -> Iterator[None]:
@@ -33,7 +58,9 @@ def streams() -> Iterator[None]:
     global _reserved, _answered
     _reserved, _answered, before = None, False, sys.stdout
     if isinstance(before, io.TextIOWrapper):
-        before.reconfigure(errors="backslashreplace")  # not every console has ε
+        before.reconfigure(errors=_SPELLED_OUT)
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(errors=_SPELLED_OUT)
     try:
         yield
     finally:
@@ -51,7 +78,7 @@ def reserve_stdout() -> None:
     _reserved = sys.stdout
     if (real := sys.__stdout__) and real is sys.stdout:
         real.flush()
-        _reserved = os.fdopen(os.dup(1), "w", encoding=real.encoding, errors="backslashreplace")
+        _reserved = os.fdopen(os.dup(1), "w", encoding=real.encoding, errors=_SPELLED_OUT)
         os.dup2(2, 1)
     sys.stdout = sys.stderr
 

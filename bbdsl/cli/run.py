@@ -9,9 +9,10 @@ import click
 from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
 from bbdsl.cli.inputs import by_option, input_options, table_options
 from bbdsl.cli.options import SCRIPT, set_option
+from bbdsl.cli.sections import SectionedCommand
 
 
-@click.command("run")
+@click.command("run", cls=SectionedCommand)
 @click.argument("script", type=SCRIPT)
 @set_option
 @click.option("--allow-unproved", is_flag=True, help="Run a script that is not proved. It cannot certify.")

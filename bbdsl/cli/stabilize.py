@@ -11,17 +11,20 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import jobs_option
 from bbdsl.cli.inputs import input_options, load_inputs, weight_option
-from bbdsl.cli.options import json_option
+from bbdsl.cli.options import AbsoluteMove, Share, json_option
+from bbdsl.cli.sections import SectionedCommand
 from bbdsl.errors import RequestError, RunError
 from bbdsl.output_files import anchored, whole_file
 
 _SETTINGS = ("epsilon", "delta", "parts", "repeats", "max_models", "random_state")
 
 
-@click.command("stabilize")
-@click.option("--epsilon", type=float, metavar="E", help="The largest move (default: 1/20 of the range).")
+@click.command("stabilize", cls=SectionedCommand)
 @click.option(
-    "--delta", type=float, metavar="D", default=0.0, help="The chance of a larger move (default 0)."
+    "--epsilon", type=AbsoluteMove(), metavar="E", help="The largest move (default: 1/20 of the range)."
+)
+@click.option(
+    "--delta", type=Share(), metavar="D", default=0.0, help="The chance of a larger move (default 0)."
 )
 @click.option(
     "--bounds", type=float, nargs=2, metavar="LOW HIGH", help="The range of a regressor's predictions."

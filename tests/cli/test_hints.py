@@ -1,10 +1,12 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bbdsl
+from bbdsl.cli.certify import command
 
 CERTIFY = "certify --data t.csv --target y -n 10 --epsilon 1 --jobs 1 --set pairs=1 --algorithm"
 
@@ -18,6 +20,13 @@ CERTIFY = "certify --data t.csv --target y -n 10 --epsilon 1 --jobs 1 --set pair
         (f"{CERTIFY} models.py:steady --alpha 10", "--param alpha="),
         (f"{CERTIFY} models.py:steady --report r.pdf", ".html or .htm"),
         (f"{CERTIFY} models.py:broken", "models.py:10, in broken\nRound 1 (script line"),
+        (f"{CERTIFY} models.py:steady --epsilon 5%", "--epsilon 5% --relative"),
+        (f"{CERTIFY} models.py:steady --relative --epsilon 5", "500% of the prediction. Write that, or 5%"),
+        (f"{CERTIFY} models.py:steady --drop 100%", "leaves none"),
+        (f"{CERTIFY} models.py:steady --threshold 0,2", "with a point"),
+        ("stabilize --epsilon 5%", "write 0.05"),
+        ("estimate --epsilon 5%", "write 0.05"),
+        ("certify --model models.py:steady", "--algorithm file.py:name"),
         ("run s.bbt -n 200", "--set n="),
         ("certify s.bbt", "bbdsl run s.bbt"),
         ("plan --epsilon 1", "no part in a plan"),
@@ -30,6 +39,18 @@ def test_a_mistake_gets_its_fix(cli, line, hint):
     assert hint in error["message"]
     assert hint in done.stderr
     assert error["type"] == "UsageError" or issubclass(getattr(bbdsl, error["type"]), bbdsl.Error)
+
+
+def test_long_help_has_headings_and_loses_no_option(cli):
+    shown = cli("certify --help").stdout
+    assert shown.index("The algorithm:") < shown.index("The claim:") < shown.index("  --epsilon E")
+    options = shown[shown.index("The algorithm:") :]
+    assert all(f" {option.opts[0]}" in options for option in command.params)
+
+
+def test_a_console_without_greek_gets_the_letters_by_name(process):
+    done = process(f"{CERTIFY} models.py:steady", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "epsilon = 1 with chance at most delta = 0.1" in done.stdout
 
 
 def test_codes_are_read_in_any_case_and_listed_in_capitals(cli):

@@ -240,6 +240,11 @@ def test_dates_and_amounts_that_parquet_holds_as_text(read, tmp_path):
     assert read(None, "parts", column_types={"day": "text"})[0]["day"].tolist() == cells["day"]
 
 
+def test_truths_with_gaps_are_numbers_in_parquet_as_in_text(read):
+    frame = pd.DataFrame({"flag": [True, None, False], "y": Y})
+    pd.testing.assert_frame_equal(read(frame.to_parquet(), "t.parquet")[0], read(frame.to_csv())[0])
+
+
 def test_a_folder_of_parts_is_one_table_in_order(read, tmp_path):
     (tmp_path / "parts").mkdir()
     with pytest.raises(DataError, match="no Parquet files"):

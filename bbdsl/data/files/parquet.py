@@ -57,7 +57,7 @@ class ParquetTable:
             if name in kinds and not as_stored:
                 options = self._options if name in texts else ReadOptions(missing=self._options.missing)
                 columns[name] = _retyped(name, cells, kinds[name], options, name in choice.targets)
-            elif pa.types.is_decimal(cells.type):
+            elif pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
                 columns[name] = cells.cast(pa.float64()).to_numpy()
             elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
                 numbers = cells.to_numpy()
