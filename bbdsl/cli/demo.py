@@ -31,7 +31,7 @@ def command(seed: int | None, **given: Any) -> int:
     X, y = adult()
     output.note(describe_table("the Adult table (Becker and Kohavi, UCI, CC BY 4.0)", X, y) + "\n")
     with progress_bar() as progress:
-        result = certify(booster(), X, y, epsilon=0.05, seed=seed, progress=progress)
+        result = certify(booster(), X, y, epsilon=0.05, seed=seed, source="std:adult", progress=progress)
     status = conclude(result, given)
     output.note(
         "\nNow on your own table:\n"

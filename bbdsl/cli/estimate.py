@@ -45,6 +45,7 @@ def command(n: list[int] | None, epsilon: float | None, delta: float, trials: in
     from bbdsl.api.estimating import estimate
 
     with arguments(given) as found:
+        del found["source"]
         answer = estimate(n=n, epsilon=epsilon, delta=delta, trials=trials, **found)
     output.show(answer, given["as_json"])
     output.report(given["report"], answer)

@@ -75,6 +75,7 @@ def arguments(given: dict[str, Any], several: bool = False) -> Iterator[dict[str
         del found["algorithm"]
         found["models"] = inputs.algorithms
     found |= {name: given[name] for name in ("seed", "jobs", "scheduler", "failures")}
+    found["source"] = given["data"]
     if given["program"] is None:
         found["timeout"] = given["timeout"]
     if "journal" in given and not several:

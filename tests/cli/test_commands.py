@@ -60,7 +60,8 @@ def test_check_gives_a_document_for_one_script_and_a_list_for_several(cli):
         (f"run std:binomial {DATA} --algorithm models.py:steady", 2, "`n` has no value"),
         (f"run std:binomial {DATA}", 2, "--algorithm"),
         (f"{CERTIFY} models.py:stedy", 2, "Did you mean 'steady'"),
-        (f"{CERTIFY} models.py:steady --data none.csv", 2, "none.csv"),
+        (f"{CERTIFY.replace('t.csv', 'none.csv')} models.py:steady", 2, "none.csv"),
+        (f"{CERTIFY} models.py:steady --data t.csv", 2, "--data is given 2 times"),
         (f"{CERTIFY} models.py:steady --jobs 0", 2, "--jobs"),
         (f"{CERTIFY} models.py:steady --epsilon nan", 2, "epsilon"),
         (f"{CERTIFY} models.py:steady -n 700", 2, "bbdsl estimate"),
@@ -96,9 +97,10 @@ def test_file_options_give_the_same_run_as_a_clean_file(cli):
     frame = pd.read_csv("t.csv").round(6)
     frame.to_csv("t.csv", index=False)
     Path("odd.csv").write_text("Title\n" + frame.assign(id="x").to_csv(index=False, sep=";", decimal=","))
-    options = "--data odd.csv --separator ; --decimal , --skip-rows 1 --exclude id"
-    clean, odd = (cli(f"{CERTIFY} sklearn.linear_model:Ridge --json {more}") for more in ("", options))
-    assert json.loads(clean.stdout) == json.loads(odd.stdout)
+    line = f"{CERTIFY} sklearn.linear_model:Ridge --json"
+    clean = json.loads(cli(line).stdout)
+    odd = cli(line.replace("t.csv", "odd.csv --separator ; --decimal , --skip-rows 1 --exclude id"))
+    assert json.loads(odd.stdout) == clean | {"source": "odd.csv"}
 
 
 def test_the_shown_script_runs(cli):
