@@ -236,6 +236,8 @@ def _data(found: Diagnosis) -> dict[str, object]:
         return asdict(cause, filter=lambda _, value: not isinstance(value, np.ndarray))
 
     return {
+        **fits.provenance_data(found.facts),
+        "training_rows": found.facts.rows,
         "guarantee": None,
         "rows": [
             asdict(each) | {"group": None if each.group is None else str(each.group)} for each in found.rows
@@ -247,5 +249,4 @@ def _data(found: Diagnosis) -> dict[str, object]:
         "advice": advice(found),
         "failed_rounds": found.failed,
         "used": asdict(found.used),
-        **fits.provenance_data(found.facts),
     }
