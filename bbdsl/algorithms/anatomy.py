@@ -80,8 +80,9 @@ class ModuleMember:
 class Anatomy:
     """Knows how to take apart one algorithm, and notes what it meets on the way."""
 
-    def __init__(self, copy_classes: bool = True) -> None:
-        self._copy_classes = copy_classes
+    def __init__(self, copy_classes: bool = True, words: frozenset[str] = frozenset()) -> None:
+        """`words` are those of the formulas among the algorithm's data."""
+        self._copy_classes, self.words = copy_classes, words
         self._namespaces: dict[int, Namespace] = {}
         self._library_members: dict[str, dict[int, str]] = {}
         self._copyable: dict[tuple[int, bool], tuple[Any, Exception | None]] = {}
@@ -174,6 +175,10 @@ class Anatomy:
         name = self._library_members[module].get(id(value))
         return None if name is None else ModuleMember(module, name)
 
+    def globals_among(self, words: set[str]) -> frozenset[str]:
+        """The words that name a global of one of the functions that it has met."""
+        return frozenset().union(*(words & found.members.keys() for found in self._namespaces.values()))
+
     def _namespace(self, members: dict[str, Any]) -> Namespace:
         return self._namespaces.setdefault(id(members), Namespace(members))
 
@@ -191,9 +196,8 @@ class Anatomy:
             home = sys.modules[namespace.name]
         else:
             names = references.global_names(function)
-            # A word in a text may well not mean the global of that name.
-            words = references.names_in_texts(function, names)
-            names += [word for word in words if self._problem_in_copying(namespace.members[word]) is None]
+            possible = sorted(references.possible_names(function, self.words).difference(names))
+            names += [name for name in possible if self._problem_in_copying(namespace.members[name]) is None]
             if function.__globals__.get(function.__name__) is function:
                 names.append(function.__name__)
             named = {name: self._global(namespace, name, function) for name in names}

@@ -53,7 +53,7 @@ def _clone(value: Any) -> Any:
         if value.is_fitted() and "cat_features" not in given and value.get_cat_feature_indices():
             # They were given to `fit`.
             given["cat_features"] = tuple(value.get_cat_feature_indices())
-        return type(value)(**given)
+        return type(value)(given) if "params" in parameters(type(value)) else type(value)(**given)
     try:
         return clone(value)
     except (TypeError, RuntimeError):

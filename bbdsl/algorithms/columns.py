@@ -25,6 +25,7 @@ def category_columns(X: Any) -> tuple[list[Any], list[Any]]:
         return [], []
     dtypes = list(X.dtypes.items())
     texts = {name for name, dtype in dtypes if pandas.api.types.is_string_dtype(dtype)}
+    texts -= {*number_columns(X), *date_columns(X)}
     names = [name for name, dtype in dtypes if name in texts or isinstance(dtype, pandas.CategoricalDtype)]
     return names, [name for name in names if name in texts]
 
@@ -36,8 +37,31 @@ def date_columns(X: Any) -> list[Any]:
         kinds = (polars.Date, polars.Datetime, polars.Duration)
         return [name for name, dtype in X.schema.items() if isinstance(dtype, kinds)]
     if pandas is not None and isinstance(X, pandas.DataFrame):
-        return [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
+        typed = [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
+        return typed + _objects_of(X, ("date", "datetime"))
     return []
+
+
+def number_columns(X: Any) -> list[Any]:
+    """The names of a pandas frame's columns of Python objects that are numbers or truth values."""
+    return _objects_of(X, ("boolean", "decimal", "floating", "integer", "mixed-integer-float"))
+
+
+def _objects_of(X: Any, kinds: tuple[str, ...]) -> list[Any]:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(X, pandas.DataFrame):
+        return []
+    objects = X.loc[:, (X.dtypes == object).to_numpy()]  # noqa: E721
+    return [name for name, cells in objects.items() if pandas.api.types.infer_dtype(cells) in kinds]
+
+
+def telling_rows(X: Any) -> NDArray[np.int64]:
+    """Enough rows to show the type of every column: the first, and the first that fills each."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(X, pandas.DataFrame) or not len(X):
+        return np.zeros(1, np.int64)
+    is_filled = X.loc[:, (X.dtypes == object).to_numpy()].notna().to_numpy(bool)  # noqa: E721
+    return np.union1d([0], is_filled.argmax(0))
 
 
 @define
@@ -50,6 +74,7 @@ class BoosterColumns:
 
     texts: list[Any]
     dates: list[Any]
+    numbers: list[Any]
     # CatBoost wants the texts themselves, with no missing cell.
     keep_texts: bool
     _dtypes: dict[Any, Any] = field(factory=dict, init=False)
@@ -62,6 +87,8 @@ class BoosterColumns:
             frame = X.copy(deep=False)
         for name in self.dates:
             frame[name] = _days(frame[name])
+        for name in self.numbers:
+            frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
         for name in self.texts:
             frame[name] = _texts(frame[name]) if self.keep_texts else self._categories(name, frame[name])
         return frame
@@ -83,7 +110,7 @@ def _texts(column: Any) -> Any:
 def _days(column: Any) -> Any:
     import pandas as pd
 
-    if column.dtype.kind == "M":
+    if column.dtype.kind != "m":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
     return (column / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from attrs import frozen
 
 from bbdsl.algorithms import booster_names, boosters, columns, process
+from bbdsl.algorithms.cloning import copied
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.algorithms.parts import (
     WHOLE,
@@ -26,6 +27,8 @@ from bbdsl.algorithms.template import Template, with_parameters
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
+
+_CANDIDATES = 50
 
 
 @frozen
@@ -57,7 +60,7 @@ class _Factory:
 
 class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset, needs_predict: bool) -> None:
-        self._sample = dataset.features(Rows(np.arange(min(1, dataset.labeled))))
+        self._sample = dataset.features(Rows(columns.telling_rows(dataset.x.data)[: dataset.labeled]))
         self._weighted = dataset.has_weights
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
@@ -142,6 +145,10 @@ def is_factory(source: Any, params: dict[str, Any]) -> bool:
 
 def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
     """The default comes first. None if the estimator does not say what it is."""
+    if steps := boosters.steps(estimator):
+        return offered_outputs(steps[-1])
+    if (candidates := _candidates(estimator)) and all(hasattr(one, "predict_proba") for one in candidates):
+        return ("probabilities", "labels", "values")
     # A stack with the default last step shows its methods only on its class until it is fitted.
     if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
         return ("probabilities", "labels", "values")
@@ -149,6 +156,18 @@ def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
     if role in ("classifier", "clusterer", "outlier_detector"):
         return ("labels", "values")
     return ("values", "labels") if role == "regressor" else None
+
+
+def _candidates(search: Any) -> list[Any]:
+    """Some models of an unfitted search, whose parameters may give them methods that it does not show."""
+    space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None)
+    if not space or not is_known(search) or hasattr(search, "predict_proba") or holds_a_fit(search):
+        return []
+    from sklearn.model_selection import ParameterSampler
+
+    with warnings.catch_warnings(action="ignore"):  # A small grid has fewer settings than are asked for.
+        settings = list(ParameterSampler(space, _CANDIDATES, random_state=0))
+    return [with_parameters(search.estimator, copied(setting)) for setting in settings]
 
 
 def _tags(estimator: Any) -> Any:
@@ -176,9 +195,8 @@ def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:
     name = type(estimator).__name__
     if not is_estimator(estimator):
         raise AlgorithmError(f"{name_of(source)} gives a {name}, which has no `fit`. {EXPECTED}")
-    if needs_predict and not any(
-        hasattr(estimator, a) for a in ("predict", "predict_proba", "final_estimator")
-    ):
+    last = [estimator, *boosters.steps(estimator)][-1]
+    if needs_predict and not any(hasattr(last, a) for a in ("predict", "predict_proba", "final_estimator")):
         raise AlgorithmError(
             f"{name} has `fit` but no `predict`, so it has no predictions to compare. If it transforms the "
             "table, put it before a model in a pipeline."

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 import traceback
+from typing import Any
 
+from bbdsl.algorithms.columns import category_columns, date_columns
 from bbdsl.algorithms.installed import is_library
+from bbdsl.phrases import listed
 
 # The first pattern that matches gives the fix.
 _FIXES = {
@@ -51,10 +54,14 @@ _FIXES = {
         "These training rows hold only one class, which this algorithm cannot fit. Stability is about "
         "every sample of this size, so use a larger n, or an algorithm that predicts that class then."
     ),
-    r"least populated class|cannot be greater than the number of members|Invalid classes inferred"
+    r"least populated class|cannot be greater than the number of members"
     r"|only 1 sample in class|less than \d+ examples for at least one class": (
         "These training rows, or a fold of them, hold too few rows of some class. Use a larger n or "
-        "fewer folds; in your own function, give XGBoost the labels 0, 1, ... with no gap."
+        "fewer folds."
+    ),
+    r"Invalid classes inferred": (
+        "XGBoost needs the labels 0, 1, ... with no gap, and a sample may lack a class. Give the estimator "
+        "itself, or code the labels inside your function."
     ),
     r"Input (X )?contains NaN": (
         "The table has missing cells that this algorithm cannot use. Put a SimpleImputer before it in a "
@@ -63,7 +70,7 @@ _FIXES = {
     r"Unknown label type": "This is a classifier, but the target holds continuous numbers. Use a regressor.",
     r"n_neighbors <= n_samples|0 sample\(s\)|minimum of \d+ is required|should be >= n_clusters"
     r"|n_components=\d+ must be between|greater than the number of samples": (
-        "The algorithm needs more training rows than this round gave it. The reduced fit has n − 1."
+        "The algorithm needs more training rows than this round gave it. The reduced fit has n − 1 rows."
     ),
     r"Expected 2D array|Expected a 2-dimensional": (
         "Give X as a table of one column: X.to_frame() for a series, X.reshape(-1, 1) for an array."
@@ -81,15 +88,23 @@ _RARE_CLASS = (
 )
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException, X: Any = None) -> str:
+    """`X` is the table that the code was given."""
     if isinstance(error, SystemExit):
         return f"it called sys.exit({error.code!r}).{_place(error)}"
     text = str(error).strip()
     fix = next((fix for pattern, fix in _FIXES.items() if re.search(pattern, text, re.IGNORECASE)), "")
     if "n_neighbors" in text and _passed_through(error, "imblearn.over_sampling"):
         fix = _RARE_CLASS
+    if "--exclude" in fix and "NaN" not in text:
+        fix += _columns_that_are_no_numbers(X)
     cause = f"{type(error).__name__}: {text[:600]}" if text else type(error).__name__
     return cause + _place(error) + (f"\n{fix}" if fix else "")
+
+
+def _columns_that_are_no_numbers(X: Any) -> str:
+    kinds = {"Text or categories": category_columns(X)[0], "Dates": date_columns(X)}
+    return "".join(f" {kind}: {listed(list(map(str, names)))}." for kind, names in kinds.items() if names)
 
 
 def _passed_through(error: BaseException, package: str) -> bool:

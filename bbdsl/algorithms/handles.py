@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import argparse
 import functools
+import io
+import sys
 import threading
 from collections.abc import Callable
-from types import MethodType, SimpleNamespace
+from types import GeneratorType, MethodType, SimpleNamespace
 from typing import Any, NoReturn
 
 import cloudpickle
@@ -33,8 +35,7 @@ class Handles:
         kind = type(value)
         if package_of(kind.__module__) in (*KNOWN, "torch") or not self._is_library(kind.__module__):
             return False
-        # An iterator is there only to be read, so it is refused at once.
-        if isinstance(value, _HOLDERS) or hasattr(kind, "fit") or hasattr(kind, "__next__"):
+        if isinstance(value, _HOLDERS) or hasattr(kind, "fit") or _is_only_read(value):
             return False
         if kind in cloudpickle.Pickler.dispatch_table or self._is_settled(value):
             return False
@@ -44,10 +45,20 @@ class Handles:
         return self._resists[kind] or any(self.includes(part, depth - 1) for part in parts)
 
 
+def _is_only_read(value: Any) -> bool:
+    """Sharing a generator could only end in a refusal, which had better come at once."""
+    if isinstance(value, io.IOBase):
+        return not value.closed and value.readable() and not value.writable()
+    return isinstance(value, GeneratorType)
+
+
 def _resists_copying(value: Any) -> bool:
     # A copy's finalizer would close or delete what the original stands for.
     has_finalizer = hasattr(type(value), "__del__") and _is_copied_plainly(type(value))
-    if has_finalizer or isinstance(value, threading.Thread):
+    # Each copy of a figure would open as a figure of its own.
+    artists = sys.modules.get("matplotlib.artist")
+    is_drawn = artists is not None and isinstance(value, artists.Artist)
+    if has_finalizer or is_drawn or isinstance(value, threading.Thread):
         return True
     try:
         value.__reduce_ex__(4)

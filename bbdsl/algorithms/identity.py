@@ -33,10 +33,10 @@ def fingerprint(value: Any) -> str:
 class Survey:
     """Walks a value once, for its hash and for the libraries that it uses."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, words: frozenset[str] = frozenset()) -> None:
         self.libraries: set[str] = set()
         self.has_own_code = False
-        self._anatomy = Anatomy()
+        self._anatomy = Anatomy(words=words)
         # By id. The value is kept, so that its id cannot be given to another.
         self._known: dict[int, tuple[bytes, Any]] = {}
         try:

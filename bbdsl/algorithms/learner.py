@@ -152,7 +152,7 @@ class Learner:
         except (FitError, KeyboardInterrupt):
             raise
         except BaseException as error:
-            raise FitError(f"{self.name} failed to fit {len(rows):,} rows: {explain(error)}") from error
+            raise FitError(f"{self.name} failed to fit {len(rows):,} rows: {explain(error, X)}") from error
         self.settle_output(model.output)
         return model
 

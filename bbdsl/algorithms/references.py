@@ -11,7 +11,7 @@ import functools
 import importlib.util
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -21,27 +21,30 @@ from bbdsl.algorithms.installed import is_library_file
 
 _GLOBAL = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 _WORD = re.compile(r"[^\W\d]\w*")
+_FORMULA = re.compile(r"~|@\w|\A[\s+*:]*[\w.]+\(")
 _LONGEST_FORMULA = 10_000
 
 
 def global_names(function: FunctionType) -> list[str]:
-    known = function.__globals__
     names = {step.argval for step in _steps(function.__code__) if step.opname in _GLOBAL}
-    if "globals" in names:
-        names |= {name for name in known if not name.startswith("_")}
-    return sorted(names & known.keys() - {"__builtins__"})
+    return sorted(names & function.__globals__.keys() - {"__builtins__"})
 
 
-def names_in_texts(function: FunctionType, named: list[str]) -> list[str]:
-    """Further globals, since a formula such as "y ~ np.log(x)" is evaluated in the function's globals."""
-    known = function.__globals__
-    texts = [step.argval for step in _steps(function.__code__) if step.opname == "LOAD_CONST"]
-    texts += [*map(known.get, named), *(function.__defaults__ or ())]
-    words: set[str] = set()
-    for text in texts:
-        if isinstance(text, str) and len(text) < _LONGEST_FORMULA and re.search(r"[~@(]", text):
-            words.update(_WORD.findall(text))
-    return sorted(words & known.keys() - {"__builtins__", *named})
+def possible_names(function: FunctionType, words: Set[str]) -> set[str]:
+    """The globals that it may reach through `globals()`, or by evaluating its own texts or these words."""
+    known, steps = function.__globals__, _steps(function.__code__)
+    if any(step.opname in _GLOBAL and step.argval == "globals" for step in steps):
+        return {name for name in known if not name.startswith("_")}
+    constants = [step.argval for step in steps if step.opname == "LOAD_CONST"]
+    texts = [text for found in constants for text in (found if type(found) is tuple else [found])]
+    return known.keys() & set(words).union(*(words_in(text) for text in texts if type(text) is str))
+
+
+def words_in(text: str) -> list[str]:
+    """Those that may be names, if the text is a formula such as "y ~ np.log(x)", or a term of one."""
+    if len(text) > _LONGEST_FORMULA or not _FORMULA.search(text):
+        return []
+    return [word for word in _WORD.findall(text) if not word.startswith("__")]
 
 
 def member_names(code: CodeType) -> tuple[set[str], set[str]]:

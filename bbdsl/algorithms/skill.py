@@ -52,8 +52,9 @@ class Skill:
             self._loss += float((given != truth).sum())
             self._constant_loss += float((commonest != truth).sum())
         else:
-            self._loss += float(((given - truth) ** 2).sum())
-            self._constant_loss += float(((seen.mean(axis=0) - truth) ** 2).sum())
+            with np.errstate(over="ignore"):
+                self._loss += float(((given - truth) ** 2).sum())
+                self._constant_loss += float(((seen.mean(axis=0) - truth) ** 2).sum())
         self._given.append(given)
         self._truth.append(truth)
         self._points += len(points)
@@ -64,7 +65,7 @@ class Skill:
         The loss is squared error, or the number of mistakes for labels. It is poor for a score on another
         scale, such as a class-weighted model's. So there is no answer if the predictions may rank well.
         """
-        if not self._points:
+        if not self._points or math.isinf(self._loss + self._constant_loss):
             return None
         given, truth = np.concatenate(self._given), np.concatenate(self._truth)
         if self._loss >= self._constant_loss and any(map(_may_rank_well, given.T, truth.T)):

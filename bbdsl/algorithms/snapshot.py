@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 from attrs import define
 
-from bbdsl.algorithms import logs, parked, rebuilding
+from bbdsl.algorithms import logs, parked, rebuilding, references
 from bbdsl.algorithms.anatomy import LARGE_BYTES, LOCKS, Anatomy, Namespace, reduce_special, uncopyable
 from bbdsl.algorithms.handles import StandIn
 from bbdsl.algorithms.identity import Survey, fingerprint
@@ -116,7 +116,7 @@ class Snapshot:
             filled = [] if of_a_model else logs.filled_by(packer.logs, self._code)
             with logs.without_handed_items(filled):
                 packer = _packed(value, of_a_model, substitute) if filled else packer
-                survey = Survey(None if of_a_model else value)
+                survey = Survey(None if of_a_model else value, packer.anatomy.words)
         except AlgorithmError:
             raise
         except Exception as error:
@@ -180,12 +180,14 @@ def with_originals(value: Any, copy: Copy, originals: list[Any]) -> Any:
 
 def _packed(value: Any, of_a_model: bool, substitute: Substitute | None) -> _Packer:
     packer = _Packer(value, Anatomy(), not of_a_model, substitute)
+    if words := packer.anatomy.globals_among(packer.words):
+        packer = _Packer(value, Anatomy(words=words), not of_a_model, substitute)
     try:
         if any(isinstance(definition, type) for definition in packer.definitions):
             _unpacked(packer.file.getvalue(), packer.shared)
     except Exception:
         # A class that cannot be made again is shared. The refit in a new process answers for its state.
-        return _Packer(value, Anatomy(copy_classes=False), not of_a_model, substitute)
+        return _Packer(value, Anatomy(copy_classes=False, words=words), not of_a_model, substitute)
     return packer
 
 
@@ -234,6 +236,8 @@ class _Packer(cloudpickle.Pickler):
         # The objects with a `fit` method that are copied.
         self.instances: list[Any] = []
         self.logs: list[list[Any]] = []
+        # Those of the texts that may be formulas.
+        self.words: set[str] = set()
         # Their places among the shared objects.
         self.handles: list[int] = []
         # It fills as a copy is loaded.
@@ -248,6 +252,9 @@ class _Packer(cloudpickle.Pickler):
         self.dump((value, self._modules, self._generators, self.logs, self._members))
 
     def persistent_id(self, value: Any) -> int | None:
+        if type(value) is str:
+            self.words.update(references.words_in(value))
+            return None
         if id(value) not in self._places:
             if (shared := self._shared_form(value)) is None:
                 return None

@@ -51,8 +51,9 @@ class Template:
         for reader in readers if categories else ():
             boosters.allow_categories(reader, categories, list(X.columns))
         texts = categories if self.reads_texts else texts
-        if (texts or dates) and self.reads_categories:
-            return columns.BoosterColumns(texts, dates, keep_texts=self.reads_texts)
+        numbers = columns.number_columns(X)
+        if (texts or dates or numbers) and self.reads_categories:
+            return columns.BoosterColumns(texts, dates, numbers, keep_texts=self.reads_texts)
         return None
 
     def converter(self) -> columns.BoosterColumns | None:

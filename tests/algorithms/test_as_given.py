@@ -1,17 +1,21 @@
 """The algorithm that is tested is the one that the user would get from `fit` and `predict`."""
 
 import dataclasses
+import datetime
 import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier
+from sklearn.linear_model import Ridge, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from xgboost import XGBRegressor
 
-from bbdsl.errors import AlgorithmError
+from bbdsl.errors import AlgorithmError, FitError
 from tests.algorithms.support import learner, predict, regression, span
 
 X, y = regression()
@@ -106,3 +110,56 @@ def test_a_fit_cannot_change_the_objects_in_a_table(hold):
     subject = learner(fit, hold(cells), y)
     assert [predict(subject, points=span(110, 120))[0] for _ in range(2)] == [1, 1]
     assert cells[-1].uses == 0
+
+
+@pytest.mark.parametrize("booster", [HistGradientBoostingRegressor(max_iter=3), XGBRegressor(n_estimators=3)])
+def test_objects_that_are_numbers_or_dates_are_no_categories(booster):
+    days = np.arange(120.0) % 50
+    numbers = pd.DataFrame({"size": X[:, 0], "flag": 1.0 * (X[:, 1] > 0), "day": days})
+    dates = [datetime.date(1970, 1, 1) + datetime.timedelta(day) for day in days]
+    objects = numbers.assign(flag=X[:, 1] > 0, day=dates).astype(object)
+    numbers.iloc[0], objects.iloc[0] = np.nan, None
+    target = y + days
+    assert np.array_equal(*(predict(learner(booster, table, target)) for table in (numbers, objects)))
+
+
+@pytest.mark.parametrize(
+    ("model", "output"),
+    [
+        (GridSearchCV(SGDClassifier(), {"loss": ["log_loss"]}, cv=2), "probabilities"),
+        (GridSearchCV(SGDClassifier(), {"loss": ["hinge"]}, cv=2), "labels"),
+        (
+            make_pipeline(StandardScaler(), StackingClassifier([("a", SGDClassifier())], cv=2)),
+            "probabilities",
+        ),
+    ],
+)
+def test_probabilities_that_come_only_with_the_fit_are_compared(model, output):
+    for algorithm in (model, lambda X, y, seed: model.fit(X, y)):
+        predict(subject := learner(algorithm, X, y > 0))
+        assert subject.output == output
+
+
+def halved(values):
+    return values / 2
+
+
+@dataclasses.dataclass
+class WithFormula:
+    formula: str
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return eval(self.formula.partition("~")[2])
+
+
+def test_a_formula_among_the_settings_finds_its_globals():
+    assert np.array_equal(predict(learner(WithFormula("y ~halved(X[:, 0])"))), X[100:110, 0] / 2)
+
+
+def test_columns_that_cannot_be_read_are_named():
+    table = pd.DataFrame({"town": ["Oslo"] * 120, "day": pd.Timestamp(0), "size": y})
+    with pytest.raises(FitError, match=r"categories: '?town.*Dates: '?day"):
+        predict(learner(Ridge(), table, y))

@@ -33,6 +33,11 @@ def container_of(data: Any, role: str) -> Container:
         return PolarsContainer(data)
     if "scipy" in library and sys.modules["scipy.sparse"].issparse(data) and data.ndim == 2:
         return SparseContainer(data)
+    if isinstance(data, str):
+        raise DataError(
+            f"{role} is a str, but it takes values and not a name. Read a file first. For a column, give "
+            f"table[{data!r}], and leave that column out of X."
+        )
     raise DataError(
         f"{role} is a {type(data).__name__}. Give a numpy array, a pandas or polars frame (collected, "
         "if it is lazy), a scipy sparse matrix or a list, with one entry per row."
