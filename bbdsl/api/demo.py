@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
 
-def adult() -> tuple[Any, Any]:
+def adult() -> tuple[pd.DataFrame, pd.Series]:
     """X and y of the Adult table (Becker and Kohavi, 1996, UCI Machine Learning Repository, CC BY 4.0)."""
     from bbdsl.data.files.reading import read_table
 
     return read_table("std:adult", target="income")
 
 
-def booster() -> Any:
+def booster() -> HistGradientBoostingClassifier:
     """scikit-learn's gradient boosting, which takes the table's texts and missing cells as they are."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 

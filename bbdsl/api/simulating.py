@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbdsl import limits
 from bbdsl.api.admission import refuse_endless
@@ -102,7 +103,7 @@ def _request(
     return request
 
 
-def _rows(generate: Generate, rng: np.random.Generator, size: int) -> tuple[Any, Any]:
+def _rows(generate: Generate, rng: np.random.Generator, size: int) -> tuple[Table, Table]:
     expected = f"generate(rng, {size}) must return (X, y) with {size:,} rows"
     try:
         X, y = generate(rng, size)
@@ -114,7 +115,7 @@ def _rows(generate: Generate, rng: np.random.Generator, size: int) -> tuple[Any,
     return X, y
 
 
-def _amount(values: Any) -> Amount:
+def _amount(values: NDArray[np.int64]) -> Amount:
     from scipy.special import stdtrit
 
     mean = float(values.mean())

@@ -17,7 +17,7 @@ from bbdsl.errors import RequestError, ScriptError
 if TYPE_CHECKING:
     from bbdsl.api.analysis import Analysis
     from bbdsl.api.auditing import Audit
-    from bbdsl.api.options import RunOptions
+    from bbdsl.api.options import Algorithm, RunOptions, Table
     from bbdsl.api.results import Result, Simulation
     from bbdsl.api.simulating import Generate, SimulateOptions
 
@@ -42,10 +42,10 @@ class Test(ConfiguredScript):
 
     def run(
         self,
-        algorithm: Any,
-        X: Any,
-        y: Any,
-        unlabeled: Any = None,
+        algorithm: Algorithm,
+        X: Table,
+        y: Table,
+        unlabeled: Table = None,
         seed: int | None = None,
         jobs: int | str | None = None,
         *,
@@ -80,7 +80,7 @@ class Test(ConfiguredScript):
 
     def simulate(
         self,
-        algorithm: Any,
+        algorithm: Algorithm,
         generate: Generate,
         runs: int = 200,
         seed: int = 0,

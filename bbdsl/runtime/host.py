@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -220,7 +219,7 @@ class RunHost:
         self.catch_up()
         return self.reads.model_of(fitted)
 
-    def attribute(self, model: Any, name: str) -> list[float]:
+    def attribute(self, model: ModelValue, name: str) -> list[float]:
         return self.reads.attribute(model, name)
 
 
