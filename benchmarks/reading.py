@@ -61,10 +61,9 @@ def time_files() -> None:
         path = Path(folder, "table.csv")
         for name, frame in files():
             frame.assign(y=1).to_csv(path, index=False)
-            ours, theirs = (
-                seconds(partial(bbdsl.read_table, path, target="y")),
-                seconds(partial(pd.read_csv, path)),
-            )
+            readers = (partial(bbdsl.read_table, path, target="y"), partial(pd.read_csv, path))
+            # They take turns, so that a busy moment falls on both.
+            ours, theirs = np.min([[seconds(reader, 1) for reader in readers] for _ in range(12)], axis=0)
             print(f"{name:24} {frame.shape!s:14} {ours:5.2f} s, pandas {theirs:5.2f} s: {ours / theirs:.1f}x")
 
 
