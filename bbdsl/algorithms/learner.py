@@ -33,9 +33,10 @@ from bbdsl.algorithms.kinds import (
     Training,
     VectorOutput,
 )
-from bbdsl.algorithms.leftovers import FileWatch, RunFiles
+from bbdsl.algorithms.leftovers import FileWatch
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.parts import holds_a_fit, is_estimator
+from bbdsl.algorithms.run_files import RunFiles
 from bbdsl.algorithms.snapshot import Snapshot, with_originals
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
@@ -70,7 +71,7 @@ class Learner:
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
         self._width: tuple[int, ...] | None = None
-        self._files = RunFiles()
+        self.files = RunFiles()
         self._libraries = {"numpy"}
         self._loaded_first: list[str] = []
         if isinstance(kind, PythonKind):
@@ -125,12 +126,20 @@ class Learner:
     @property
     def prefers_one_process(self) -> bool:
         """Whether workers would lose what it writes to a handle, or overwrite each other's files."""
-        return self._files.may_clash or (isinstance(self._kind, PythonKind) and bool(self._snapshot.handles))
+        return self.files.may_clash or (isinstance(self._kind, PythonKind) and bool(self._snapshot.handles))
+
+    def check_shared_arrays(self) -> None:
+        """They are read-only, but not to torch, `ufunc.at` and other compiled code."""
+        if isinstance(self._kind, PythonKind) and not self._snapshot.arrays_are_intact():
+            raise FitError(
+                f"A fit of {self.name} changed a large array that lies outside it, which all fits share. "
+                "Make the array inside the fit, or copy it there."
+            )
 
     def watch_folders(self) -> FolderWatch:
         """For the files of programs. Those of Python code are watched in every fit."""
-        folders = self._kind.folders or ([os.getcwd()] if self._files.has_programs else [])
-        return FolderWatch(folders, self._files.began)
+        folders = self._kind.folders or ([os.getcwd()] if self.files.has_programs else [])
+        return FolderWatch(folders, self.files.began)
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""
@@ -159,7 +168,7 @@ class Learner:
     def _fit_copy(self, kind: PythonKind, training: Training) -> Model:
         seed, own_seeds = training.seed, training.own_seeds
         model = Model(
-            None, seed, training.rows, own_seeds, watch=None if self.is_sealed else FileWatch(self._files)
+            None, seed, training.rows, own_seeds, watch=None if self.is_sealed else FileWatch(self.files)
         )
         with process.exclusive:
             process.session.before_fit()

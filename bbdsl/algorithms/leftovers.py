@@ -1,7 +1,7 @@
 """Finds a fit that uses a file which was written earlier in the run, such as a cached model.
 
-The refit in a new process finds state in a file that every fit changes. It cannot find a file that fits
-only read, since it reads that too. So those are watched for here.
+A file that a fit reads and leaves unchanged is a cache, and fails the round. One that it also changes may
+be a log, so the refit in a new process is given that file as the run found it.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from bbdsl.algorithms.run_files import RunFiles
 from bbdsl.errors import FitError
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
@@ -24,36 +25,9 @@ _PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
 _WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect"}
 _stat = os.stat
 
-
-class _Watching(threading.local):
-    watch: FileWatch | None = None
-
-
-_now = _Watching()
+# Fits in one process take turns, so there is at most one.
+_watch: FileWatch | None = None
 _is_listening = False
-
-
-class RunFiles:
-    """The files that this run's fits have written in this process, each with the last fit to write it."""
-
-    def __init__(self) -> None:
-        self.began = time.time()
-        self.writers: dict[str, object] = {}
-        # The files that a fit has written and read back, each with that fit.
-        self._scratch: dict[str, object] = {}
-        self._reuses_scratch = False
-        self.has_programs = False
-
-    def note_scratch(self, path: str, fit: object) -> None:
-        self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit
-
-    @property
-    def may_clash(self) -> bool:
-        """Whether fits side by side might overwrite each other's file, such as a checkpoint."""
-        return self._reuses_scratch or len(set(self._scratch.values())) == 1
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(RunFiles()) | {"began": self.began}
 
 
 class FileWatch:
@@ -65,47 +39,64 @@ class FileWatch:
             sys.addaudithook(_listen)
             _is_listening = True
         self.files = files
+        files.fits += 1
         self._began = (
             time.clock_gettime(_COARSE_CLOCK) if sys.platform == "linux" else time.time() - _MOST_LAG
         )
-        # Files of earlier fits: those that this one read, with their content, and those it asked about.
+        # Files of earlier fits that this one read, with their content, and all files that it asked about.
         self._read: dict[str, bytes | None] = {}
         self._asked: set[str] = set()
+        # Files of earlier fits that this one added to.
+        self._appended: set[str] = set()
 
     def __enter__(self) -> None:
-        self._outer = _now.watch, os.stat
+        global _watch
+        self._outer = _watch, os.stat
+        self._bystanders = set(threading.enumerate()) - {threading.current_thread()}
         # Compiled code opens files unseen, but a cache first asks whether its file exists.
-        _now.watch, os.stat = self, _watched_stat
+        _watch, os.stat = self, _watched_stat
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        _now.watch, os.stat = self._outer
+        global _watch
+        _watch, os.stat = self._outer
         used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
         used += [path for path, content in self._read.items() if content and content == _content(path)]
-        self._read, self._asked = {}, set()
+        self._asked, self._read = set(), {}
         if used and error_type is None:
+            self.files.set_aside({*used, *self.files.passed_on})
             raise cache_error(used[0])
 
     def note(self, file: Any, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
-        if not isinstance(file, str | bytes | os.PathLike):
+        if not isinstance(file, str | bytes | os.PathLike) or threading.current_thread() in self._bystanders:
             return
         path = os.path.abspath(os.fsdecode(file))
         if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
             return
+        if (status := _status(path)) is None:
+            self.files.note_absent(path)
         if flags is None:
             self._asked.add(path)
             return
-        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and path not in self._read:
-            self._note_reading(path)
+        if status is not None and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            self._note_reading(path, status)
         if flags & (os.O_WRONLY | os.O_RDWR):
+            if flags & os.O_APPEND and self._is_left_over(path):
+                self._appended.add(path)
+            elif status is not None:
+                self.files.note_original(path, status)
             self.files.writers[path] = self
 
-    def _note_reading(self, path: str) -> None:
+    def _note_reading(self, path: str, status: os.stat_result) -> None:
+        if path in self._read:
+            return
         if self._is_left_over(path):
-            _now.watch = None
+            self._read[path] = None  # Reading the file brings us here again.
             self._read[path] = _content(path)
-            _now.watch = self
-        elif (status := _status(path)) is not None and status.st_mtime >= self._began:
+            self.files.passed_on.add(path)
+        elif path in self._appended:
+            self.files.passed_on.add(path)
+        elif status.st_mtime >= self._began:
             self.files.note_scratch(path, self)
 
     def _is_left_over(self, path: str) -> bool:
@@ -113,6 +104,14 @@ class FileWatch:
         if writer is self or status is None or not status.st_size:
             return False
         return writer is not None or self.files.began < status.st_mtime < self._began
+
+
+def cache_error(path: str) -> FitError:
+    return FitError(
+        f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
+        "seed alone. Turn that cache off and delete its files, or let each fit write in a temporary folder "
+        "of its own."
+    )
 
 
 def _status(path: str) -> os.stat_result | None:
@@ -128,14 +127,6 @@ def _has_been_read(path: str) -> bool:
     return status is not None and status.st_atime_ns > status.st_mtime_ns
 
 
-def cache_error(path: str) -> FitError:
-    return FitError(
-        f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
-        "seed alone. Turn that cache off and delete the file, or let each fit write in a temporary folder of "
-        "its own."
-    )
-
-
 def _content(path: str) -> bytes | None:
     with suppress(OSError), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
@@ -143,17 +134,16 @@ def _content(path: str) -> bytes | None:
 
 
 def _watched_stat(path: Any, **options: Any) -> os.stat_result:
-    status = _stat(path, **options)
-    if _now.watch is not None:
-        _now.watch.note(path, None)
-    return status
+    if _watch is not None:
+        _watch.note(path, None)
+    return _stat(path, **options)
 
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _WATCHED and (watch := _now.watch) is not None:
+    if event in _WATCHED and (watch := _watch) is not None:
         if event in _PROGRAMS:
             watch.files.has_programs = True
         elif event == "os.rename":
-            watch.note(arguments[1], os.O_WRONLY)
+            watch.note(arguments[1], os.O_WRONLY | os.O_TRUNC)
         else:
-            watch.note(arguments[0], arguments[2] if event == "open" else os.O_RDONLY)
+            watch.note(arguments[0], arguments[2] if event == "open" else os.O_RDWR)

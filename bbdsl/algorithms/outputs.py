@@ -50,7 +50,8 @@ def numbers(array: NDArray[Any]) -> Predictions:
                     f"The algorithm predicted the text {str(cell)!r} where a number was expected. For class "
                     'labels use --output labels (output="labels" in Python).'
                 )
-            if array.dtype != object or not hasattr(cell, "__float__") or np.size(cell) != 1:
+            is_real = hasattr(cell, "__float__") and not isinstance(cell, np.complexfloating)
+            if array.dtype != object or not is_real or np.size(cell) != 1:
                 raise FitError(f"The algorithm predicted {cell!r}, which is not a real number.")
     # Always a copy: the algorithm may write its next predictions into the same buffer.
     result = array.astype(np.float64)

@@ -8,6 +8,7 @@ import os
 import pickle
 import random
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -130,6 +131,7 @@ class Snapshot:
         self.definitions = packer.definitions
         self.instances = packer.instances
         self.handles = packer.handles
+        self._checksums = self._array_checksums()
 
     def load(self) -> Copy:
         value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
@@ -138,6 +140,13 @@ class Snapshot:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
         return copy
+
+    def arrays_are_intact(self) -> bool:
+        return self._array_checksums() == self._checksums
+
+    def _array_checksums(self) -> list[int]:
+        arrays = [item for item in self._shared if type(item) is np.ndarray]
+        return [zlib.crc32(array.ravel("K").view(np.uint8).data) for array in arrays]
 
     @functools.cached_property
     def _parking_places(self) -> parked.ParkingPlaces:

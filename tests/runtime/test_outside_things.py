@@ -1,6 +1,7 @@
 """What an algorithm keeps outside itself neither gives a false certificate nor bars a true one."""
 
 import csv
+import json
 import multiprocessing
 import os
 import sqlite3
@@ -144,3 +145,49 @@ def test_a_journal_that_ended_with_no_certificate_gives_none_unconfirmed(tmp_pat
             assert not bbdsl.certify(centred, X, y, epsilon=epsilon, **options).certified
         except bbdsl.RunError as error:
             assert "other points in its batch" in str(error)
+
+
+def rewrites(path, level):
+    levels = [*json.loads(path.read_text()), level] if path.exists() else [level]
+    path.write_text(json.dumps(levels))
+    return levels[0]
+
+
+def appends(path, level):
+    with path.open("a") as file:
+        print(level, file=file)
+    return float(path.read_text().split()[0])
+
+
+def reads_in_a_thread(path, level):
+    with ThreadPoolExecutor(1) as pool:
+        if not path.exists():
+            pool.submit(path.write_text, str(level)).result()
+        return float(pool.submit(path.read_text).result())
+
+
+@pytest.mark.parametrize("first_level", [rewrites, appends, reads_in_a_thread])
+def test_a_file_that_hands_on_a_model_gives_no_certificate_at_any_try(tmp_path, first_level):
+    for _ in range(2):
+        with pytest.raises(bbdsl.RunError, match="must depend on its"):
+            bbdsl.certify(lambda X, y, seed: line(first_level(tmp_path / "levels", len(y))), X, y, **QUICK)
+    assert len(list(tmp_path.glob("levels.bbdsl-*"))) == 2
+
+
+def test_a_log_that_is_read_and_rewritten_is_kept_whole(tmp_path):
+    (log := tmp_path / "log").write_text("[0]")
+    result = bbdsl.certify(lambda X, y, seed: line(rewrites(log, len(y))), X, y, **QUICK)
+    assert result.certified and list(tmp_path.iterdir()) == [log]
+    assert json.loads(log.read_text()) == [0, 180] + [179] * (result.used.fits - 1)
+
+
+def test_a_large_array_that_a_fit_changes_gives_no_certificate():
+    large = np.zeros(1 << 20)
+
+    def fit(X, y, seed):
+        if not large[0]:
+            np.add.at(large, [0], len(y))
+        return line(large[0])
+
+    with pytest.raises(bbdsl.RunError, match="large array"):
+        bbdsl.certify(fit, X, y, **QUICK)

@@ -18,6 +18,11 @@ from bbdsl.errors import FitError, RunError
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
+_WHAT_A_FIT_MAY_USE = (
+    "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
+    "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
+    "set of names, whose order differs between processes."
+)
 _IN_A_NEW_PROCESS = (
     "That was in a new process, where one round is confirmed before a certificate. A library's settings and "
     "extensions reach it only if the fit itself makes them."
@@ -90,6 +95,7 @@ class Confirming(Forwarding):
         fit = self._chosen
         if fit is None:
             return
+        self.learner.check_shared_arrays()
         # That is how a run looks if its model comes from elsewhere.
         is_still = not self._has_moved
         again = evolve(fit.unfitted(), keep_model=False, checks_pointwise=True, checks_training=is_still)
@@ -99,20 +105,18 @@ class Confirming(Forwarding):
             again.points = fit.data[:_OWN_POINTS]
             recorded = self.learner.predict(model_of(fit, self.learner), again.points)
         watch = self.learner.watch_folders() if is_still else None
-        with Processes(self.learner, False, 1, timeout) as alone:
-            alone.submit(again)
-            alone.wait(again)
+        with self.learner.files.as_they_were():
+            with Processes(self.learner, False, 1, timeout) as alone:
+                alone.submit(again)
+                alone.wait(again)
+            if not isinstance(again.result, RunError) and not agree(recorded, again.result, epsilon):
+                raise UnconfirmedError(
+                    f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
+                    f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
+                )
         if isinstance(again.result, RunError):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
             raise error
         if watch is not None and (path := watch.file_used()):
             raise RoundError.of(fit.failure(cache_error(path)))
-        if not agree(recorded, again.result, epsilon):
-            raise UnconfirmedError(
-                f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions when it "
-                "was fitted again, alone in a new process. A fit must depend on its rows and seed only. Draw "
-                "all randomness from the seed, keep nothing from one fit to the next (in a library or a "
-                "file), make any setting of a library inside the fit, and sort any set of names, whose order "
-                "differs between processes."
-            )

@@ -1,0 +1,92 @@
+"""What a run's fits have done to files, in this process."""
+
+from __future__ import annotations
+
+import os
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+_LARGEST_KEPT = 1 << 20
+
+
+class RunFiles:
+    def __init__(self) -> None:
+        self.began = time.time()
+        self.fits = 0
+        # The last fit to write each file.
+        self.writers: dict[str, object] = {}
+        # Those that one fit wrote and a later one read.
+        self.passed_on: set[str] = set()
+        self.has_programs = False
+        # What the run found in a file, or None where there was no file.
+        self._originals: dict[str, bytes | None] = {}
+        # The files that a fit has written and read back, each with that fit.
+        self._scratch: dict[str, object] = {}
+        self._reuses_scratch = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(RunFiles()) | {"began": self.began}
+
+    def note_absent(self, path: str) -> None:
+        self._originals.setdefault(path, None)
+
+    def note_original(self, path: str, status: os.stat_result) -> None:
+        """Before a fit changes the file."""
+        if path not in self._originals and path not in self.writers and status.st_size <= _LARGEST_KEPT:
+            self._originals[path] = b""  # Reading the file brings us here again.
+            try:
+                self._originals[path] = Path(path).read_bytes()
+            except OSError:
+                del self._originals[path]
+
+    def note_scratch(self, path: str, fit: object) -> None:
+        self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit
+
+    @property
+    def may_clash(self) -> bool:
+        """Whether fits side by side might use each other's files. One fit alone cannot show that."""
+        is_early = self.fits == 1 and bool(self._scratch or self.writers)
+        return is_early or self._reuses_scratch or bool(self.passed_on)
+
+    @contextmanager
+    def as_they_were(self) -> Iterator[None]:
+        """Meanwhile the files that passed between fits are as the run found them.
+
+        After an error they stay so, lest the next run start from them. The run's own lie beside them.
+        """
+        with ExitStack() as undo:
+            moved = []
+            for path in sorted(self.passed_on & self._originals.keys()):
+                with suppress(OSError):
+                    undo.callback(os.replace, _moved_aside(path), path)
+                    moved.append(path)
+                    self._reset(path)
+            try:
+                yield
+            except Exception:
+                undo.pop_all()
+                for path in moved:
+                    self._reset(path)
+                raise
+
+    def _reset(self, path: str) -> None:
+        if (original := self._originals[path]) is None:
+            Path(path).unlink(missing_ok=True)
+        else:
+            Path(path).write_bytes(original)
+
+    def set_aside(self, paths: Iterable[str]) -> None:
+        """Renames those that the run's fits made, lest the next run take one for the user's own."""
+        for path in paths:
+            if self._originals.get(path, b"") is None:
+                with suppress(OSError):
+                    _moved_aside(path)
+
+
+def _moved_aside(path: str) -> str:
+    os.rename(path, aside := f"{path}.bbdsl-{uuid.uuid4().hex[:8]}")
+    return aside
