@@ -54,6 +54,8 @@ def files() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "wide, codes", pd.DataFrame(RANDOM.choice(["0/0", "0/1", "NA"], (500, 2_000))).add_prefix("x")
     yield "wide, true and false", numbers(500, 2_000) > 0
     yield "long, with quoted cells", pd.concat([adult] * 4).assign(name="Doe, J.")
+    prices = [f"${price:,.2f}" for price in RANDOM.lognormal(7, 1, 200_000)]
+    yield "long, with amounts", numbers(200_000, 5).round(4).assign(price=prices)
 
 
 def time_files() -> None:

@@ -123,6 +123,22 @@ def test_zones_orders_and_units(column, read):
     assert column(["120 kg", "8.5 kg"], column_types={"x": "number"}).tolist() == [120, 8.5]
 
 
+@pytest.mark.parametrize(("form", "separator"), [("${:,.2f}", ","), ("{:,.2f} €", ";"), ("{:.2f}", ";")])
+def test_a_long_column_of_different_amounts(column, form, separator):
+    numbers = np.random.default_rng(0).lognormal(6, 3, 3_000).round(2)
+    cells = [form.format(number) for number in numbers]
+    if separator == ";":
+        cells = [cell.translate(str.maketrans(",.", ".,")) for cell in cells]
+    np.testing.assert_array_equal(column([*cells, ""], separator), [*numbers, math.nan])
+    with pytest.raises(DataError, match="line 3,002: 'free'"):
+        column([*cells, "free"], separator)
+
+
+def test_an_empty_column_takes_any_type(column):
+    for kind in ("number", "float", "date", "text"):
+        assert column(["", ""], column_types={"x": kind}, decimal=",").isna().all()
+
+
 def test_doubtful_dates_are_read_when_the_user_says_that_they_are_dates(column):
     for cell in ("Dec-15", "20151201"):
         assert column([cell], column_types={"x": "date"})[0] == pd.Timestamp("2015-12-01")
@@ -134,7 +150,7 @@ def test_words_that_are_read_together_agree_with_each_column_alone():
     for _ in range(60):
         picked = np.array(spellings, object)[generator.choice(generator.choice(len(spellings), 3), (4, 3))]
         columns = {str(at): pa.chunked_array([cells], pa.large_string()) for at, cells in enumerate(picked)}
-        for name, quick in plain_columns.read_words(columns, options):
+        for name, quick in plain_columns.read(columns, set(), options).items():
             careful = TextColumn(name, columns[name], options).typed(None)
             pd.testing.assert_series_equal(pd.Series(quick.cells), pd.Series(careful.cells))
             compared += 1
@@ -162,7 +178,7 @@ def test_the_quick_reader_agrees_with_the_careful_one():
     generator, compared = np.random.default_rng(0), 0
     for _ in range(300):
         cells = pa.chunked_array([generator.choice(generator.choice(spellings, 3), 4).tolist()])
-        if quick := plain_columns.read_numbers({"x": cells}, ReadOptions()).get("x"):
+        if quick := plain_columns.read({"x": cells}, {"x"}, ReadOptions()).get("x"):
             careful = TextColumn("x", cells, ReadOptions()).typed(None)
             np.testing.assert_array_equal(quick.cells, careful.cells, strict=True, err_msg=str(cells))
             assert quick.narrower == careful.narrower, cells

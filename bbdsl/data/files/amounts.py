@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from bbdsl.data.files.matching import Mask, as_mask, matches
+from bbdsl.data.files.matching import Mask, as_mask, matches, translated
 from bbdsl.data.files.options import ReadOptions
 
 NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)"
@@ -24,7 +25,8 @@ _DIGITS = (
     r"(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
 )
 AMOUNT = (
-    rf"^['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?)(?P<digits>{_DIGITS}|[-–])"
+    rf"^(?P<lead>['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?))"
+    rf"(?P<digits>{_DIGITS}|[-–])"
     # 120,- and 120:- are whole amounts of money.
     rf"(?:[,.:][-–])?(?P<close>\)?)[{_SPACES}]?(?P<after>{_CURRENCY}|[%{LETTERS}°µ][{LETTERS}²³/]{{0,9}})?"
     r"(?P<end>[-)]?)\"?$"
@@ -43,16 +45,28 @@ class Amounts(NamedTuple):
 
 
 def parse(texts: Any) -> Amounts:
-    parts = pc.extract_regex(texts, AMOUNT)
-    sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
+    """Taking a text apart is slow, so it is done once for all the texts that differ only in their digits."""
+    coded = translated(texts, "123456789", "0" * 9).dictionary_encode()
+    shapes, codes = coded.dictionary, np.asarray(coded.indices)
+    parts = pc.extract_regex(shapes, AMOUNT)
+    lead, sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
     signs, units = _joined(sign, inner, close, end), _joined(before, after)
-    is_money = _matches_few(units, _CURRENCY)
-    is_dash = as_mask(pc.is_in(digits, pa.array(["-", "–"], digits.type)))
+    is_money, is_dash = matches(units, _CURRENCY), matches(digits, "[-–]")
     # Accountants write 0 as "$ -". A dash alone may as well be a missing value.
-    found = as_mask(parts.is_valid()) & _matches_few(signs, r"[-+−–]?|\(\)") & (is_money | ~is_dash)
-    digits = pc.if_else(is_dash, pa.scalar("0", digits.type), digits)
-    other = found & ~is_money & ~_matches_few(units, "%?")
-    return Amounts(found, digits, ~_matches_few(signs, r"\+?"), units, other)
+    found = as_mask(parts.is_valid()) & matches(signs, r"[-+−–]?|\(\)") & (is_money | ~is_dash)
+    other = found & ~is_money & ~matches(units, "%?")
+    starts, lengths = (np.asarray(pc.binary_length(part))[codes] for part in (lead, digits))
+    digits = pc.if_else(is_dash[codes], pa.scalar("0", pa.large_string()), _parts(texts, starts, lengths))
+    return Amounts(found[codes], digits, ~matches(signs, r"\+?")[codes], units.take(codes), other[codes])
+
+
+def _parts(texts: Any, starts: NDArray[Any], lengths: NDArray[Any]) -> Any:
+    """So many bytes of each text. The content is cut before and after each part, and the rest left out."""
+    _, offsets, content = texts.buffers()
+    starts = starts + np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts)]
+    cuts = np.append(0, np.column_stack([starts, starts + lengths]))
+    pieces = pa.Array.from_buffers(texts.type, len(cuts) - 1, [None, pa.py_buffer(cuts), content])
+    return pieces.take(np.arange(1, len(pieces), 2))
 
 
 def is_currency(unit: str) -> bool:
@@ -67,7 +81,7 @@ def in_python_form(digits: Any, options: ReadOptions) -> Any:
         digits = pc.if_else(grouped, pc.replace_substring_regex(digits, mark, ""), digits)
     if decimal != ".":
         # A point that is left is then no decimal mark, and must not pass for one.
-        digits = pc.replace_substring(pc.replace_substring(digits, ".", "?"), decimal, ".")
+        digits = translated(digits, f".{decimal}", "?.")
     return digits
 
 
@@ -92,9 +106,3 @@ def _mark(mark: str) -> str:
 
 def _joined(*parts: Any) -> Any:
     return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))
-
-
-def _matches_few(texts: Any, pattern: str) -> Mask:
-    """For texts of which few differ."""
-    coded = texts.dictionary_encode()
-    return matches(coded.dictionary, pattern)[np.asarray(coded.indices)]

@@ -63,7 +63,7 @@ class TextColumn:
 
     def __init__(self, name: str, cells: Any, options: ReadOptions) -> None:
         self._name, self._options = name, options
-        coded = cells.dictionary_encode().combine_chunks()
+        coded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
         self._values, self._codes = pc.utf8_trim_whitespace(coded.dictionary), coded.indices
         self._is_blank = np.asarray(pc.binary_length(self._values)) == 0
         if options.missing:
@@ -126,12 +126,15 @@ class TextColumn:
         return Typed(cells, None if cells.dtype == bool else "bool")
 
     def _dates(self, required: bool) -> Typed | None:
-        if not required and not matches(self._sample(), dates.DATE_LIKE).any():
-            return None
         times = np.full(len(self._values), np.datetime64("NaT", "us"))
-        if (in_iso_form := dates.in_iso_form(self._values.filter(self._filled))) is not None:
+        if (
+            self._filled.any()
+            and (in_iso_form := dates.in_iso_form(self._values.filter(self._filled))) is not None
+        ):
             times[self._filled] = in_iso_form
             return Typed(self._spread(times, np.datetime64("NaT", "us")))
+        if not required and not matches(self._sample(), dates.DATE_LIKE).any():
+            return None
         texts = dates.respelled(self._values, stated=required)
         found = self._filled & matches(texts, dates.DATE)
         readings = {}
@@ -163,6 +166,7 @@ class TextColumn:
     def _numbers(self, kind: str | None) -> Typed | None:
         if kind is None and self._filled.any() and not amounts.parse(self._sample()).found.any():
             return None
+        self._ask_for_marks(kind)
         parsed = amounts.parse(self._values)
         found = parsed.found & self._filled
         if kind is None and self._filled.any() and not self._is_numeric(parsed):
@@ -195,6 +199,15 @@ class TextColumn:
         is_inferred = kind is None and not unit and is_whole.any()
         is_widened = is_inferred and np.array_equal(is_whole, found & (numbers == np.rint(numbers)))
         return Typed(self._spread(signs * numbers, np.nan), "int64" if is_widened else None)
+
+    def _ask_for_marks(self, kind: str | None) -> None:
+        """A sample can show the file's decimal mark, before a long column is read with the wrong one."""
+        if len(self._values) > 4 * _SAMPLE:
+            try:
+                TextColumn(self._name, pa.chunked_array([self._sample()]), self._options)._numbers(kind)
+            except CellRefused as refused:
+                if refused.changes(self._options):
+                    raise
 
     def _is_numeric(self, parsed: amounts.Amounts) -> bool:
         numbers, measures = parsed.found & ~parsed.has_other_unit, parsed.has_other_unit

@@ -73,11 +73,12 @@ def respelled(texts: Any, stated: bool) -> Any:
 
 
 def in_iso_form(texts: Any) -> Times | None:
-    """The quick way, where all of the texts are 2024-02-29 or 2024-02-29 13:45."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        # A cast that fails is slow, so a few cells go first.
-        texts.slice(0, 10).cast(pa.timestamp("us"))
-        return np.asarray(texts.cast(pa.timestamp("us")))
+    """The quick way, where all of the texts are like 2024-02-29 13:45, or all like 2024-02-29T13:45Z."""
+    for stamp in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            # A cast that fails is slow, so a few cells go first.
+            texts.slice(0, 10).cast(stamp)
+            return np.asarray(texts.cast(stamp))
     return None
 
 

@@ -85,6 +85,8 @@ class ReadOptions:
             mark = getattr(self, name)
             if mark is not None and (len(mark) != 1 or mark.isalnum() or mark in '"\r\n'):
                 raise DataError(f"--{name} takes one punctuation mark, or 'tab' or 'space', not {mark!r}.")
+        if not self.decimal_mark.isascii():
+            raise DataError(f"--decimal takes an ASCII mark such as ',', not {self.decimal!r}.")
         if self.thousands == self.decimal_mark:
             raise DataError("--decimal and --thousands must differ.")
         if self.date_order not in (None, *DATE_ORDERS):

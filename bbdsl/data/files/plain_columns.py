@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bbdsl.data.files import amounts, dates
 from bbdsl.data.files.cells import ABSENT, Typed, as_pandas_text, may_group_thousands
-from bbdsl.data.files.matching import Mask, as_mask, matches
+from bbdsl.data.files.matching import Mask, as_mask, matches, translated
 from bbdsl.data.files.options import ReadOptions
 
 Columns = dict[str, pa.ChunkedArray]
@@ -26,34 +26,38 @@ _TOO_MUCH = np.maximum(10 * _LEAST, 10)
 _WORD, _TRUE, _FALSE, _NOTHING, _NUMBER_OR_DATE = 1, 2, 4, 8, 16
 
 
-def read_numbers(columns: Columns, options: ReadOptions) -> dict[str, Typed]:
+def read(columns: Columns, only_numbers: set[str], options: ReadOptions) -> dict[str, Typed]:
+    """Those of the columns that are plain. Each is tried as what its first cells suggest."""
     if not columns:
         return {}
     first = _stacked([column.slice(0, _FIRST_ROWS) for column in columns.values()]).fill_null("")
     likely = matches(first, rf" *([-+.,\deE]+|{'|'.join(_EMPTY)}) *") & ~matches(first, r"\d+-\d+-\d+")
-    names = [
-        name for name, cells in zip(columns, likely.reshape(len(columns), -1), strict=True) if cells.all()
-    ]
-    batches = _batches(names, columns)
-    return {name: typed for batch in batches for name, typed in _read_batch(batch, columns, options)}
+    is_numeric = dict(zip(columns, map(all, likely.reshape(len(columns), -1).tolist()), strict=True))
+    typed: dict[str, Typed] = {}
+    for names in _batches([name for name in columns if is_numeric[name]], columns):
+        typed.update(_read_numbers(names, columns, options))
+    for names in _batches(
+        [name for name in columns if not is_numeric[name] and name not in only_numbers], columns
+    ):
+        typed.update(_read_words(names, columns, options))
+    return typed
 
 
-def read_words(columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
-    for names in _batches(list(columns), columns):
-        stacked = _stacked([columns[name] for name in names])
-        stored = stacked.unique()
-        values = _without(pc.utf8_trim_whitespace(stored), ["", *(mark.strip() for mark in options.missing)])
-        kinds, is_tidy = _kinds(values), values.equals(stored)
-        if is_tidy and (kinds == _WORD).all():
-            yield from ((name, Typed(as_pandas_text(columns[name]))) for name in names)
-            continue
-        codes = np.asarray(pc.index_in(stacked, stored)).reshape(len(names), -1)
-        kinds = kinds.take(codes)
-        for at, (name, found) in enumerate(zip(names, np.bitwise_or.reduce(kinds, 1).tolist(), strict=True)):
-            if found & _WORD and not found & _NUMBER_OR_DATE:
-                yield name, Typed(as_pandas_text(columns[name] if is_tidy else values.take(codes[at])))
-            elif not found & ~(_TRUE | _FALSE):
-                yield name, Typed(kinds[at] == _TRUE)
+def _read_words(names: list[str], columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
+    stacked = _stacked([columns[name] for name in names])
+    stored = stacked.unique()
+    values = _without(pc.utf8_trim_whitespace(stored), ["", *(mark.strip() for mark in options.missing)])
+    kinds, is_tidy = _kinds(values), values.equals(stored)
+    if is_tidy and (kinds == _WORD).all():
+        yield from ((name, Typed(as_pandas_text(columns[name]))) for name in names)
+        return
+    codes = np.asarray(pc.index_in(stacked, stored)).reshape(len(names), -1)
+    kinds = kinds.take(codes)
+    for at, (name, found) in enumerate(zip(names, np.bitwise_or.reduce(kinds, 1).tolist(), strict=True)):
+        if found & _WORD and not found & _NUMBER_OR_DATE:
+            yield name, Typed(as_pandas_text(columns[name] if is_tidy else values.take(codes[at])))
+        elif not found & ~(_TRUE | _FALSE):
+            yield name, Typed(kinds[at] == _TRUE)
 
 
 def _kinds(values: Any) -> NDArray[np.uint8]:
@@ -80,13 +84,13 @@ def _stacked(columns: list[pa.ChunkedArray]) -> Any:
     return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
 
 
-def _read_batch(names: list[str], columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
+def _read_numbers(names: list[str], columns: Columns, options: ReadOptions) -> Iterator[tuple[str, Typed]]:
     try:
         texts, numbers = _parsed(_stacked([columns[name] for name in names]), options)
     except pa.ArrowInvalid:
         if len(names) > 1:
-            yield from _read_batch(names[: len(names) // 2], columns, options)
-            yield from _read_batch(names[len(names) // 2 :], columns, options)
+            yield from _read_numbers(names[: len(names) // 2], columns, options)
+            yield from _read_numbers(names[len(names) // 2 :], columns, options)
         return
     numbers = numbers.reshape(len(names), -1)
     whole = numbers == np.rint(numbers)
@@ -128,7 +132,7 @@ def _parsed(texts: Any, options: ReadOptions) -> tuple[Any, Any]:
     if options.missing:
         texts = _without(pc.utf8_trim_whitespace(texts), [mark.strip() for mark in options.missing])
     if options.decimal_mark != ".":
-        texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), options.decimal_mark, ".")
+        texts = translated(texts, f".{options.decimal_mark}", "?.")
     try:
         # A cast that fails is slow, so a few cells go first.
         texts.slice(0, 1000).cast(pa.float64())

@@ -184,10 +184,7 @@ def _typed(
     """`labels` only tell rows apart, so they are text wherever a type is in doubt."""
     texts = dict(zip(source.grid.names, source.columns(options), strict=True))
     plain = {name: texts[name] for name in choice.used if choice.types.get(name) in (None, "number")}
-    columns = plain_columns.read_numbers(plain, options)
-    settled_otherwise = {*columns, *choice.types, *choice.targets}
-    words = {name: texts[name] for name in choice.used if name not in settled_otherwise}
-    columns.update(plain_columns.read_words(words, options))
+    columns = plain_columns.read(plain, {*choice.types, *choice.targets}, options)
     refusal = None
     for name in choice.used:
         if name in columns:
