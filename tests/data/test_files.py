@@ -265,6 +265,11 @@ def test_the_names_of_folders_are_cells(read, tmp_path):
     frame = pd.DataFrame({"x": [1, 2, 3], "year": [2023, 2024, 2024], "town": list("aab"), "y": [4, 5, 6]})
     frame.to_parquet(tmp_path / "parts", partition_cols=["year", "town"])
     assert read(None, "parts")[0].to_dict("list") == frame.drop(columns="y").to_dict("list")
+    frame = pd.DataFrame({"x": [1, 2], "y": 0, "zip": ["01", "1"], "rate": [0.5, 2], "town": ["a/b c", None]})
+    frame.to_parquet(tmp_path / "more", partition_cols=["zip", "rate", "town"])
+    got, _ = read(None, "more")
+    assert (got["zip"].tolist(), got["rate"].tolist()) == (["01", "1"], [0.5, 2])
+    assert (got["town"][0], got["town"].isna().tolist()) == ("a/b c", [False, True])
 
 
 def test_a_wide_table_comes_in_one_block_for_each_type(read):

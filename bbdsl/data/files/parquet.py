@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from bbdsl.data.files import amounts, dates, limits
@@ -33,8 +33,9 @@ class ParquetTable:
             if differing := set(schema.names) ^ set(schemas[0].names):
                 raise DataError(f"Its parts differ in the columns {listed(sorted(differing))}: see {file}.")
         self._texts = {field.name for field in schemas[0] if _is_text(field.type)}
-        keys = next(iter(self._parts.values()))
-        self.names = [*schemas[0].names, *(name for name in keys if name not in schemas[0].names)]
+        keys = dict.fromkeys(name for cells in self._parts.values() for name in cells)
+        self._in_folders = [name for name in keys if name not in schemas[0].names]
+        self.names = [*schemas[0].names, *self._in_folders]
         saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
         self.saved_index = [name for name in self.names if name in saved]
 
@@ -51,7 +52,7 @@ class ParquetTable:
         }
         modelled = {*choice.features, *choice.targets}
         kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self._options.missing else {}
-        kinds |= dict.fromkeys(_dates_and_amounts(texts) & modelled) | choice.types
+        kinds |= dict.fromkeys({*_dates_and_amounts(texts), *self._in_folders} & modelled) | choice.types
         columns = {}
         for name, cells in (stored | texts).items():
             if name in kinds and not as_stored:
@@ -78,13 +79,14 @@ class ParquetTable:
         for file, keys in self._parts.items():
             # Texts stay coded until their size is known: one long text can fill every row at no cost on disk.
             with pq.ParquetFile(file, read_dictionary=list(self._texts), pre_buffer=False) as part:
-                table = part.read([name for name in names if name not in keys], use_threads=False)
+                table = part.read([name for name in names if name not in self._in_folders], use_threads=False)
             decoded += sum(
                 _decoded_bytes(table[name]) for name in self._texts.intersection(table.column_names)
             )
             limits.check_bytes(decoded, decoded)
-            for name in keys.keys() & names:
-                table = table.append_column(name, pa.repeat(keys[name], len(table)))
+            for name in self._in_folders:
+                cells = pa.repeat(pa.scalar(keys.get(name), pa.string()), len(table))
+                table = table.append_column(name, cells)
             tables.append(table.select(names))
         return pa.concat_tables(tables, promote_options="permissive")
 
@@ -111,7 +113,7 @@ def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> set[str]:
     return set(np.repeat(list(first), [len(cells) for cells in first.values()])[found]) if first else set()
 
 
-def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, str | None]]:
     """Each part in order, with the cells that its folders' names (year=2024) stand for."""
     if not path.is_dir():
         return {str(path): {}}
@@ -123,9 +125,14 @@ def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     files = [file for file in files if file.suffix.lower() in suffixes] or [f for f in files if not f.suffix]
     if not files:
         raise DataError("It is a folder with no Parquet files in it. Name the file that holds the table.")
-    names = sorted((file.as_posix() for file in files), key=_by_number)
-    parts = ds.dataset(names, format="parquet", partitioning="hive", partition_base_dir=path.as_posix())
-    return {part.path: ds.get_partition_keys(part.partition_expression) for part in parts.get_fragments()}
+    files.sort(key=lambda file: _by_number(file.as_posix()))
+    return {str(file): _folder_cells(file.relative_to(path).parent) for file in files}
+
+
+def _folder_cells(folder: Path) -> dict[str, str | None]:
+    """As text, since Arrow's own reading would make 01234 a number and leave 0.5 a text."""
+    pairs = (map(unquote, name.split("=", 1)) for name in folder.parts if "=" in name)
+    return {name: None if cell == "__HIVE_DEFAULT_PARTITION__" else cell for name, cell in pairs}
 
 
 def _by_number(name: str) -> str:
