@@ -7,10 +7,12 @@ closures that share a variable, and it takes any importable module for a library
 from __future__ import annotations
 
 import abc
+import ctypes
 import enum
 import functools
 import io
 import logging
+import operator
 import pickle
 import random
 import sys
@@ -18,7 +20,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -47,6 +49,8 @@ _CLASS_UPKEEP -= {"__doc__", "__abstractmethods__"}
 _CACHE, _RLOCK = type(functools.cache(len)), type(threading.RLock())
 LOCKS = (type(threading.Lock()), _RLOCK)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+# It holds a generator, which it does not use when it decorates a function.
+_DECORATOR: Any = type(contextmanager(lambda: iter(()))())
 _METHODS = (FunctionType, classmethod, staticmethod, property, _CACHE)
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
@@ -314,6 +318,14 @@ def reduce_special(value: Any) -> Reduction | None:
         return threading.local, (), vars(value), None, None, rebuilding.fill_members
     if type(value) in (weakref.WeakKeyDictionary, weakref.WeakValueDictionary):
         return type(value), (), None, None, iter(list(value.items()))
+    if type(value) is ctypes.c_void_p and value.value:
+        # pickle would copy the address, and each copy would free what lies there.
+        raise TypeError("it points into the memory of compiled code")
+    if isinstance(value, enum.Enum) and value.name in type(value).__members__:
+        # pickle may look a member up by a copy of its value, which need not equal it.
+        return operator.getitem, (type(value), value.name)
+    if type(value) is _DECORATOR:
+        return _DECORATOR, (value.func, value.args, value.kwds)
     if isinstance(value, Executor):
         return ThreadPoolExecutor, ()
     if type(value) is ContextVar:

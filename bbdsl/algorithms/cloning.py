@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bbdsl.algorithms.identity import fingerprint
@@ -15,16 +16,16 @@ from bbdsl.errors import AlgorithmError
 _PLAIN = (bool, int, float, str, list, tuple, dict, set)
 
 
-def unfitted(estimator: Any) -> Any:
+def unfitted(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """A copy with these parameters."""
     if not hasattr(estimator, "get_params"):
-        return copied(estimator)
-    cloned = _clone(estimator)
-    twins = _parts(cloned)
-    for path, part in _parts(estimator).items():
-        if package_of(type(part).__module__) not in KNOWN and twins.get(path, part) is not part:
-            _keep_settings(part, twins[path])
-    # `clone` keeps a frozen part by reference, and we must not touch the caller's.
-    return copied(cloned)
+        return _with_parameters(copied(estimator), params)
+    if not holds_a_fit(estimator):
+        for original, twin in _own_parts(estimator, _clone(estimator)):
+            _refuse_lost_attributes(original, twin)
+    estimator = _remade(estimator)
+    # A constructor may derive something from its parameters.
+    return _remade(_with_parameters(estimator, params)) if params else estimator
 
 
 def copied(value: Any) -> Any:
@@ -35,9 +36,32 @@ def copied(value: Any) -> Any:
         return Snapshot(value, of_a_model=True, substitute=lambda definition: definition).load().value
 
 
-def _parts(estimator: Any) -> dict[str, Any]:
-    parts = {"": estimator, **estimator.get_params()}
-    return {path: part for path, part in parts.items() if is_estimator(part) and hasattr(part, "get_params")}
+def _remade(estimator: Any) -> Any:
+    cloned = _clone(estimator)
+    for original, twin in _own_parts(estimator, cloned):
+        _keep_unlisted_keywords(original, twin)
+    # `clone` keeps a frozen part by reference, and we must not touch the caller's.
+    return copied(cloned)
+
+
+def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
+    if params and hasattr(estimator, "set_params"):
+        estimator.set_params(**params)
+        return estimator
+    for name, value in params.items():
+        if not hasattr(estimator, name):
+            raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
+        setattr(estimator, name, value)
+    return estimator
+
+
+def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
+    """Each estimator in it whose ways are not known, with its clone."""
+    twins = {"": cloned, **cloned.get_params()}
+    for path, part in {"": estimator, **estimator.get_params()}.items():
+        is_unknown = hasattr(type(part), "get_params") and package_of(type(part).__module__) not in KNOWN
+        if is_unknown and is_estimator(part) and twins.get(path, part) is not part:
+            yield part, twins[path]
 
 
 def _clone(value: Any) -> Any:
@@ -65,29 +89,39 @@ def _clone(value: Any) -> Any:
         return value
 
 
-def _keep_settings(original: Any, clone: Any) -> None:
-    """A clone has only the settings that `get_params` lists. Without the others it is another model."""
+def _has_unlisted_keywords(kind: Any) -> bool:
     from sklearn.base import BaseEstimator
 
-    kind, is_fitted = type(original), holds_a_fit(original)
-    takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in parameters(kind).values())
-    if takes_any_keyword and kind.get_params is BaseEstimator.get_params:
-        if not is_fitted:
-            vars(clone).update(copied(_unlisted(original)))
-        elif _differences(original, clone, list(_unlisted(clone))):
-            raise AlgorithmError(
-                f"This {kind.__name__} is fitted, and get_params does not list the keywords that it was made "
-                "with, so it cannot be made again. Give it unfitted."
-            )
-    elif not is_fitted:
-        state = _unlisted(original)
-        names = [name for name, value in state.items() if name[0] != "_" and isinstance(value, _PLAIN)]
-        if lost := _differences(original, clone, names):
-            raise AlgorithmError(
-                f"Each fit gets a new {kind.__name__}, made from its parameters, which would lack your value "
-                f"of {lost[0]}. If that is a setting, make it a parameter of __init__. If a fit left it "
-                "there, give the estimator unfitted."
-            )
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters(kind).values())
+    return takes_any and kind.get_params is BaseEstimator.get_params
+
+
+def _keep_unlisted_keywords(original: Any, clone: Any) -> None:
+    """A clone lacks what was given as **keywords, and would be another model."""
+    if not _has_unlisted_keywords(type(original)):
+        return
+    if not holds_a_fit(original):
+        vars(clone).update(copied(_unlisted(original)))
+    elif _differences(original, clone, list(_unlisted(clone))):
+        raise AlgorithmError(
+            f"This {type(original).__name__} is fitted, and get_params does not list the keywords that it "
+            "was made with, so it cannot be made again. Give it unfitted."
+        )
+
+
+def _refuse_lost_attributes(original: Any, clone: Any) -> None:
+    """For a default that was changed afterwards. What a constructor leaves empty is for a fit to fill."""
+    if holds_a_fit(original) or _has_unlisted_keywords(type(original)):
+        return
+    defaults = {name: getattr(clone, name, None) for name in _unlisted(original) if name[0] != "_"}
+    names = [name for name, default in defaults.items() if isinstance(default, _PLAIN)]
+    names = [name for name in names if defaults[name] or hasattr(type(original), name)]
+    if lost := _differences(original, clone, names):
+        raise AlgorithmError(
+            f"Each fit gets a new {type(original).__name__}, made from its parameters, which would lack your "
+            f"value of {lost[0]}. If that is a setting, make it a parameter of __init__. If a fit left it "
+            "there, give the estimator unfitted."
+        )
 
 
 def _unlisted(estimator: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms import booster_names, boosters, columns, process
-from bbdsl.algorithms.cloning import copied
+from bbdsl.algorithms.cloning import copied, unfitted
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.algorithms.parts import (
     WHOLE,
@@ -23,7 +23,7 @@ from bbdsl.algorithms.parts import (
     libraries,
 )
 from bbdsl.algorithms.snapshot import Snapshot
-from bbdsl.algorithms.template import Template, with_parameters
+from bbdsl.algorithms.template import Template
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
@@ -127,7 +127,7 @@ def made_estimator(source: Any, params: dict[str, Any]) -> Any:
             factory = _Factory.of(source, params)
             estimator, params = factory.product(0, own_seeds=True), factory.params
         _check_usable(source, estimator, needs_predict=True)
-        return with_parameters(estimator, params)
+        return unfitted(estimator, params)
     except (TypeError, ValueError) as error:
         raise AlgorithmError(f"The algorithm cannot be set up: {error}") from error
 
@@ -167,7 +167,7 @@ def _candidates(search: Any) -> list[Any]:
 
     with warnings.catch_warnings(action="ignore"):  # A small grid has fewer settings than are asked for.
         settings = list(ParameterSampler(space, _CANDIDATES, random_state=0))
-    return [with_parameters(search.estimator, copied(setting)) for setting in settings]
+    return [unfitted(search.estimator, copied(setting)) for setting in settings]
 
 
 def _tags(estimator: Any) -> Any:

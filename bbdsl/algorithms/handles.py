@@ -7,6 +7,7 @@ whatever is written to one, and fails if it is read. So no certificate rests on 
 from __future__ import annotations
 
 import argparse
+import copy
 import functools
 import io
 import sys
@@ -62,6 +63,7 @@ def _resists_copying(value: Any) -> bool:
         return True
     try:
         value.__reduce_ex__(4)
+        copy.copy(value)
     except Exception:
         return True
     return False

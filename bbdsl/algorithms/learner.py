@@ -290,9 +290,11 @@ class Learner:
     def check_pointwise(self, model: Model, points: Rows, predictions: Predictions) -> None:
         """Raises if these predictions, made together, are not those of each point alone."""
 
-        def refit() -> pointwise.Predict:
-            again = self.fit(model.rows, model.seed, model.own_seeds)
-            return lambda some: self.predict(again, some)
+        def repeat(some: Rows) -> Predictions:
+            if np.array_equal(self.predict(model, points), predictions):
+                return self.predict(model, some)
+            # It has a generator of its own, which has moved on.
+            return self.predict(self.fit(model.rows, model.seed, model.own_seeds), some)
 
         def predict(some: Rows) -> Predictions:
             # Another seed for the global generators shows whether the predictor is random.
@@ -301,7 +303,7 @@ class Learner:
         if self.output != "vector":
             # A program must be run again for each prediction.
             probes = _POINTS_ALONE if model.code else 1
-            pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, refit)
+            pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, repeat)
 
     def check_trains(self, model: Model, points: Rows, predictions: Predictions) -> None:
         """Raises if a library's model inside this one comes out the same from only half of the rows."""

@@ -30,12 +30,12 @@ class Batch:
     # Any other rows that it can predict.
     company: Rows
 
-    def check(self, name: str, probes: int, predict: Predict, refit: Callable[[], Predict]) -> None:
-        """`predict` is that model's, and `refit` makes it again."""
+    def check(self, name: str, probes: int, predict: Predict, repeat: Predict) -> None:
+        """`predict` is that model's with new random draws, and `repeat` is with those of its first answer."""
         if len(self.points) < 2:
             return
         try:
-            if self._is_same_apart(probes, predict) or self._is_only_random(predict, refit):
+            if self._is_same_apart(probes, predict) or self._is_only_random(predict, repeat):
                 return
             cause = "A point gets another prediction apart than it got among the others."
         except FitError as error:
@@ -64,15 +64,14 @@ class Batch:
             points += self.company[:_ENOUGH_POINTS]
         return self._agree(predict(points)[: len(self.together[part])], self.together[part])
 
-    def _is_only_random(self, predict: Predict, refit: Callable[[], Predict]) -> bool:
-        """A random predictor gives each place in a batch its own draw, so here a point keeps its place."""
-        points, together = self.points, self.together
-        last_alone = points[np.full(len(points), len(points) - 1)]
-        return (
-            not self._agree(predict(points), together)
-            and self._agree(refit()(points[:1])[0], together[0])
-            and self._agree(refit()(last_alone)[-1], together[-1])
-        )
+    def _is_only_random(self, predict: Predict, repeat: Predict) -> bool:
+        """A random predictor gives each place in a batch its own draw, so the points here keep theirs."""
+        if self._agree(predict(self.points), self.together):
+            return False
+        places = np.arange(len(self.points))
+        is_kept = places % 2 == places[-1] % 2
+        among_others = repeat(self.points[np.where(is_kept, places, places[-1])])
+        return self._agree(among_others[is_kept], self.together[is_kept])
 
     def _agree(self, first: Predictions, second: Predictions) -> bool:
         tolerance = _OF_THE_SPREAD * float(np.max(np.ptp(self.together, axis=0))) + 1e-12

@@ -10,7 +10,6 @@ from bbdsl.algorithms import boosters, columns
 from bbdsl.algorithms.cloning import copied, unfitted
 from bbdsl.algorithms.parts import Parts, libraries
 from bbdsl.algorithms.weights import weight_keyword
-from bbdsl.errors import AlgorithmError
 
 
 class Template:
@@ -19,7 +18,7 @@ class Template:
     def __init__(
         self, estimator: Any, X: Any, weighted: bool = False, params: Mapping[str, Any] | None = None
     ) -> None:
-        self.estimator = with_parameters(estimator, params or {})
+        self.estimator = unfitted(estimator, params or {})
         for part in Parts(self.estimator).estimators:
             boosters.configure(part)
         self._converter = self._prepare_for_columns(X)
@@ -79,22 +78,3 @@ class Template:
         if isinstance(returned, type(estimator)):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
-
-
-def with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """An unfitted copy."""
-    estimator = unfitted(estimator)
-    if not params:
-        return estimator
-    _set_parameters(estimator, params)
-    return unfitted(estimator)
-
-
-def _set_parameters(estimator: Any, params: Mapping[str, Any]) -> None:
-    if hasattr(estimator, "set_params"):
-        estimator.set_params(**params)
-        return
-    for name, value in params.items():
-        if not hasattr(estimator, name):
-            raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
-        setattr(estimator, name, value)

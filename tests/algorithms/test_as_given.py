@@ -1,5 +1,6 @@
 """The algorithm that is tested is the one that the user would get from `fit` and `predict`."""
 
+import contextlib
 import dataclasses
 import datetime
 import threading
@@ -13,7 +14,7 @@ from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from xgboost import XGBRegressor
+from xgboost import DMatrix, XGBRegressor
 
 from bbdsl.errors import AlgorithmError, FitError
 from tests.algorithms.support import learner, predict, regression, span
@@ -163,3 +164,35 @@ def test_columns_that_cannot_be_read_are_named():
     table = pd.DataFrame({"town": ["Oslo"] * 120, "day": pd.Timestamp(0), "size": y})
     with pytest.raises(FitError, match=r"categories: '?town.*Dates: '?day"):
         predict(learner(Ridge(), table, y))
+
+
+class Centring(BaseEstimator):
+    def __init__(self, column=0):
+        self.column, self.name, self.mean = column, f"column {column}", None
+
+    def fit(self, X, y):
+        self.mean, self.rows = float(X[:, self.column].mean()), len(X)
+        return self
+
+    def predict(self, X):
+        return X[:, self.column] - self.mean
+
+
+def test_what_a_fit_or_a_constructor_derives_is_no_setting():
+    subject = learner(Centring().fit(X, y), params={"column": 1})
+    assert np.array_equal(predict(subject), X[100:110, 1] - X[:80, 1].mean())
+
+
+def test_a_table_in_a_boosters_own_memory_is_refused():
+    outside = DMatrix(X, y)
+    with pytest.raises(AlgorithmError, match="memory of compiled code"):
+        learner(lambda X, y, seed: lambda X: X[:, 0] * outside.num_row())
+
+
+@contextlib.contextmanager
+def timed():
+    yield
+
+
+def test_a_context_manager_may_decorate_a_fit():
+    assert np.array_equal(predict(learner(timed()(lambda X, y, seed: lambda X: X[:, 0]))), X[100:110, 0])

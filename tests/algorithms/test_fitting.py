@@ -250,6 +250,7 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
         lambda X, y, seed: lambda X: X.astype("f") @ np.ones(4, "f"),
         lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(len(X)),
         with_own_generator,
+        lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(20, len(X)).mean(0),
         lambda X, y, seed: lambda X: np.squeeze(X)[:, 0],
         lambda X, y, seed: lambda X: X[:, 0] if len(X) >= 10 else None,
     ],

@@ -146,6 +146,7 @@ def in_views_of_one_array():
 
 class Preset(enum.Enum):
     FAST = {"depth": 1}  # noqa: RUF012
+    PLAIN = Ridge()
 
     def level(self, y):
         return CACHE.setdefault("preset", len(y))
