@@ -307,9 +307,9 @@ class Header:
             variable = context.variable(node.name.text, types.EVIDENCE, node.span)
             entry.value = ir.Load(node.span, types.EVIDENCE, variable)
             # Where either has an error, any settings do: no program is made.
-            settings = 1, Fraction(0)
+            settings = 1, Fraction(0), False
             if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
-                settings = trials.value, Fraction(level.exact)
+                settings = trials.value, Fraction(level.exact), type(level.exact) is float
             rule = self._search(node) if KINDS[kind].searches else KINDS[kind]
             entry.evidence = ir.EvidenceDeclaration(variable, rule, *settings)
             context.evidence[variable] = entry.evidence

@@ -285,6 +285,8 @@ class EvidenceDeclaration:
     kind: Any
     trials: int
     level: Fraction
+    # Whether the level came from a function that has no exact value, such as `log`.
+    level_is_rounded: bool = False
 
 
 @frozen

@@ -63,7 +63,9 @@ class Fault(StrEnum):
     OWN_PRODUCT = auto()
     OWN_BOUND = auto()
     OWN_COUNT = auto()
+    OWN_USE_OF_WEALTH = auto()
     WEALTHS_APART = auto()
+    WEALTHS_SHARE = auto()
     SIZE_TOO_LARGE = auto()
     TOO_MANY_STATES = auto()
     TOO_MANY_STEPS = auto()
@@ -86,6 +88,40 @@ class Reason(StrEnum):
     BUILT_IN_A_LOOP = auto()
     BOOTSTRAP = auto()
     TWICE = auto()
+
+
+class Obstacle(StrEnum):
+    """Why a script's exact size is not known to be at most α."""
+
+    BAD_CHANCE = auto()
+    BAD_INDEX = auto()
+    BAD_SLICE = auto()
+    EMPTY_LIST = auto()
+    ERROR_ON_A_PATH = auto()
+    INFINITE_COUNTER = auto()
+    LARGE_COUNTER = auto()
+    LISTED_CHANGES = auto()
+    LOOSE_BOUND = auto()
+    MANY_STATES = auto()
+    MANY_STEPS = auto()
+    MANY_TRIALS = auto()
+    NEAR_TIE = auto()
+    NEGATIVE_COUNT = auto()
+    NOT_0_OR_1 = auto()
+    NOT_A_COUNTER = auto()
+    NOT_ONE_PAIR = auto()
+    ONE_ROUND_FOR_BOTH = auto()
+    READS_A_DRAW = auto()
+    READS_AN_EXTERN = auto()
+    READS_AN_ORDER = auto()
+    READS_DATA = auto()
+    READS_DISTANCES = auto()
+    READS_WEALTH = auto()
+    ROUNDING_DECIDES = auto()
+    SEVERAL_RATES = auto()
+    THRESHOLD_ABOVE_EPSILON = auto()
+    UNCLEAN_TRIALS = auto()
+    UNKNOWN_REFIT = auto()
 
 
 class Place(NamedTuple):

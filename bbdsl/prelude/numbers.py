@@ -158,7 +158,7 @@ def at_least(a: Any, b: Any) -> Any:
 
 @builtin("abs", "Numbers", *_SAME, elementwise=True, work=Work.DIGITS)
 def absolute(x: Any) -> Any:
-    """The size of x, without its sign."""
+    """x without its sign."""
     return abs(x)
 
 

@@ -26,7 +26,7 @@ def unstable(host: Host, a: RoundValue, b: RoundValue) -> float:
 def distances(host: Host, a: RoundValue, b: RoundValue) -> list[float]:
     """How far each point moved under the claim's measure. `unstable` is the share of these above `epsilon`.
 
-    A move that has no size, such as a change of label, is a distance far above any `epsilon`.
+    A move that is only a yes or a no, such as a change of label, is a distance far above any `epsilon`.
     """
     return host.distances(a, b)
 

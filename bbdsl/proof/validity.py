@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from bbdsl.checker import program as ir
-from bbdsl.diagnostics.flaws import Fault, Flaw
+from bbdsl.diagnostics.flaws import Fault, Flaw, Obstacle
 from bbdsl.proof.exact.programme import Behaviour, behaviour
 from bbdsl.proof.exact.states import NotExact, TooManyStates
 from bbdsl.proof.flow import alpha_budget as backing
@@ -55,16 +55,14 @@ def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
     if worst.reached <= alpha * (1 + _MARGIN):
         if _holds_exactly(program, findings):
             return evolve(proved, size=proved.size and min(proved.size, alpha))
-        obstacle = TooManyStates("its size is within rounding error of alpha; leave a little room")
+        obstacle = TooManyStates(Obstacle.NEAR_TIE)
     elif exact.rate_is_instability:
         refutation = Flaw.of(
             Fault.SIZE_TOO_LARGE, program.decision.span, size=float(worst.reached), at=worst.at, alpha=alpha
         )
         return evolve(proved, validity="refuted", flaws=(*_flaws(program, findings), refutation))
     else:
-        obstacle = TooManyStates(
-            f"with several points to a pair, the bound on its size is {float(worst.bound):.4g}"
-        )
+        obstacle = TooManyStates(Obstacle.LOOSE_BOUND, bound=float(worst.bound))
     return evolve(proved, validity="unproved", flaws=_explain(program, findings, obstacle))
 
 
@@ -88,7 +86,7 @@ def _flaws(program: ir.Program, findings: Findings) -> list[Flaw]:
     )
     chances = min(findings.backing, key=backing.level, default=frozenset())
     found += filter(None, map(findings.moments_flaw, chances))
-    if backing.level(chances) > program.claim.alpha:
+    if not backing.is_affordable(backing.level(chances), program):
         spent, alpha = float(backing.level(chances)), float(program.claim.alpha)
         overspent = Flaw.of(Fault.OVERSPENT, program.decision.span, spent=spent, alpha=alpha)
         rejections = [chance for chance in chances if isinstance(chance, backing.Rejection)]
@@ -109,5 +107,7 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
         return (offer,)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)
+    if obstacle.why is Obstacle.READS_WEALTH:
+        return (*found, Flaw(Fault.OWN_USE_OF_WEALTH, span))
     fault = Fault.TOO_MANY_STATES if isinstance(obstacle, TooManyStates) else Fault.UNBACKED
-    return (*found, Flaw.of(fault, span, obstacle=str(obstacle)))
+    return (*found, Flaw.of(fault, span, **obstacle.details, obstacle=obstacle.why))

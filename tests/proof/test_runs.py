@@ -60,3 +60,33 @@ def test_a_difference_of_predictions_is_one_number_however_it_is_written(labels)
     assert a - b == a + -b == -b + a == -(b - a) == -b - -a
     assert abs(a - b) > 1e100 if labels else a - b == 4
     assert (a + b, a - 0.5, a - a) == (2, 0.5, 0)
+
+
+def test_sums_and_multiples_of_predictions_keep_all_their_entries():
+    a, b = as_numbers(np.array([[0.0, 5.0, 1.0], [3.0, 1.0, 1.0]]), False)
+    assert 2.0 * a - b * 2.0 == (a + a) - (b + b) == -2.0 * b + 2.0 * a == 8
+    assert a / 2.0 - b / 2.0 == 2 and (1.0 - a) - (1.0 - b) == -4
+    assert a * 1e308 * 0.0 == b * 0.0 and a * b == 1
+
+
+def test_two_rounds_that_both_failed_have_moved():
+    test = bbdsl.parse("""test both_fail
+    claim { scope = table, change = resample, n = 50, epsilon = 0.1, delta = 0.2, alpha = 0.1 }
+    given { holdout = 5, models = transparent }
+    evidence e = betting(30, alpha)
+    round full { data = table, seed = own_seed }
+    repeat 30 {
+        let change = fresh_change(full)
+        round refit { data = change.data, seed = change.seed }
+        let before = predict(full.model, holdout)
+        let after = predict(refit.model, holdout)
+        observe min(mean(abs(before - after) > epsilon), 1) into e
+    }
+    certify when e.rejects
+    """)
+
+    def fit(rows, y, seed):
+        raise ValueError("always")
+
+    result = test.run(fit, X[:60], X[:60, 1], seed=1, failures="moved", output="values", jobs=1)
+    assert {observation.value for observation in result.record.observations["e"]} == {1}

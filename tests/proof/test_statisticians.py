@@ -38,6 +38,9 @@ def observing(value, evidence="BETTING", probes=1):
         "if d >= epsilon then 1 else d / epsilon",
         "if d < epsilon / 2 then 0 else if d < epsilon then 0.5 else 1",
         "1 - max(0, 1 - d / epsilon)",
+        "min(1, 2 * d / (d + epsilon))",
+        "min(1, d / (epsilon / 2 + d) * 1.5)",
+        "if d / epsilon < 1 then d / epsilon else 1",
         "min(1, mean(distances(full, reduced)) / epsilon)",
         "sum(distances(full, reduced)^2) >= epsilon^2",
         "min(1, mean(distances(full, reduced)^2) / epsilon^2)",
@@ -56,6 +59,10 @@ def test_a_function_that_reaches_1_at_epsilon_is_proved(value, epsilon):
         "signed^3 > epsilon^3",
         "d^2 > epsilon",
         "min(1, d)",
+        "min(1, 1.99 * d / (d + epsilon))",
+        "min(1, 2 * d / (2 * d + epsilon))",
+        "min(1, 2 * d / (distances(full, reduced)[1] + epsilon))",
+        "min(1, 2 * signed / (signed + epsilon))",
         "min(1, signed / epsilon)",
         "1 - exp(-d / epsilon)",
         "min(1, epsilon / (d + 1e-9))",
@@ -170,6 +177,7 @@ def test_a_stake_may_not_follow_its_own_trial(statements):
 
 
 BOTH = "observe MOVED into a stake 0.3; observe MOVED into b stake b.wealth / 9"
+IN_TURN = "observe MOVED into a stake 0.3; if true { TRIAL; observe MOVED into b stake a.wealth / 9 }"
 AVERAGE = "(a.wealth + b.wealth) / 2"
 
 
@@ -190,6 +198,19 @@ def wealths(decision, trial=BOTH, before=""):
         wealths("alpha * mean([a.wealth, b.wealth]) >= 1"),
         wealths("sum([0.3, 0.7] * [a.wealth, b.wealth]) >= 1 / alpha"),
         wealths("peak >= 1 / alpha", f"{BOTH}; peak = max(peak, {AVERAGE})", "var peak = 1.0"),
+        wealths("0.5 + 0.5 * a.wealth >= 1 / alpha"),
+        wealths("mean([1, a.wealth, b.wealth]) >= 1 / alpha"),
+        wealths("1 / a.wealth <= alpha"),
+        wealths("alpha > 2 / (a.wealth + b.wealth)"),
+        wealths("exp(-a.log_wealth) <= alpha"),
+        wealths("a.log_wealth + log(alpha) >= 0"),
+        wealths("p <= alpha", f"{BOTH}; p = min(p, 1 / a.wealth)", "var p = 1.0"),
+        wealths(
+            "top >= -log(alpha)", f"{BOTH}; if a.log_wealth > top {{ top = a.log_wealth }}", "var top = 0.0"
+        ),
+        wealths("a.wealth * b.wealth >= 1 / alpha", IN_TURN),
+        wealths("a.log_wealth + b.log_wealth >= -log(alpha)", IN_TURN),
+        wealths("(1 + a.wealth) * b.wealth >= 2 / alpha", IN_TURN),
         wealths("won", f"{BOTH}; won = won or {AVERAGE} >= 1 / alpha", "var won = false"),
         wealths(
             f"{AVERAGE} >= 1 / alpha",
@@ -200,7 +221,7 @@ def wealths(decision, trial=BOTH, before=""):
 )
 def test_a_fixed_average_of_wealths_spends_its_start_over_its_goal(source, alpha):
     proof = proof_of(source, alpha=alpha)
-    assert (proof.validity, proof.alpha_spent) == ("proved", alpha)
+    assert (proof.validity, proof.alpha_spent) == ("proved", pytest.approx(alpha, rel=1e-13, abs=0))
 
 
 @pytest.mark.parametrize(
@@ -211,6 +232,22 @@ def test_a_fixed_average_of_wealths_spends_its_start_over_its_goal(source, alpha
         wealths("a.wealth * b.wealth >= 1 / alpha"),
         wealths("a.log_wealth + b.log_wealth >= log(1 / alpha)"),
         wealths("a.wealth <= 1 / alpha"),
+        wealths("1 / a.wealth >= alpha"),
+        wealths("1 / a.wealth <= 2 * alpha"),
+        wealths("1 / a.wealth / 2 <= alpha"),
+        wealths("-a.log_wealth >= -log(alpha)"),
+        wealths("a.log_wealth + 1 >= -log(alpha)"),
+        wealths("abs(a.log_wealth) >= -log(alpha)"),
+        wealths("1 / w <= alpha", f"{BOTH}; if coin(0.5) {{ w = a.wealth }}", "var w = -1.0"),
+        wealths("p <= alpha", f"{BOTH}; p = min(p, 1 / a.wealth)", "var p = 0.0"),
+        wealths("a.wealth * a.wealth >= 1 / alpha", IN_TURN),
+        wealths("a.wealth / b.wealth >= 1 / alpha", IN_TURN),
+        wealths("a.wealth * (a.wealth + b.wealth) >= 2 / alpha", IN_TURN),
+        wealths("w * b.wealth >= 1 / alpha", f"{IN_TURN}; w = max(w, a.wealth)", "var w = 1.0"),
+        wealths(
+            "a.wealth * b.wealth >= 1 / alpha",
+            "let z = MOVED; if true { TRIAL; observe MOVED into a stake z }; observe z into b stake 1",
+        ),
         wealths("a.wealth + 9 >= 1 / alpha"),
         wealths("a.wealth * (if a.total < 1 then 2 else 1) >= 1 / alpha"),
         wealths("w >= 1 / alpha", f"{BOTH}; w = a.wealth", "var w = 10.0"),
@@ -225,6 +262,18 @@ def test_a_fixed_average_of_wealths_spends_its_start_over_its_goal(source, alpha
 )
 def test_other_uses_of_wealth_are_not_proved(source):
     assert not proof_of(source).proved
+
+
+def test_levels_that_come_from_a_logarithm_may_miss_alpha_by_rounding_alone():
+    def spending(last):
+        declared = "fn spent(t) = alpha * log(1 + (exp(1) - 1) * t); evidence a = betting(20, spent(0.3))"
+        declared += f"; evidence b = betting(30, spent(0.7) - spent(0.3)); evidence e = betting(40, {last})"
+        trial = f"TRIAL; {EACH}; observe MOVED into e"
+        return expand(f"{declared}; repeat 40 {{ {trial} }}; certify when {EITHER} or e.rejects")
+
+    for alpha in (0.01, 0.03, 0.05, 0.1):
+        assert proof_of(spending("alpha - spent(0.7)"), alpha=alpha).proved
+    assert faults(proof_of(spending("alpha - spent(0.7) + 1e-12"))) == {Fault.OVERSPENT}
 
 
 PILOT = "var pilot = 0.0; repeat 5 { TRIAL; pilot += MOVED }"
@@ -334,6 +383,34 @@ def test_a_list_of_distances_needs_one_threshold_of_at_most_epsilon():
         assert proof_of(listing(30, decision)).validity == "unproved"
 
 
+def drawing(update):
+    body = f"var k = 0; var t = 0; repeat 30 {{ TRIAL; let z = MOVED; let u = uniform(); {update}; t += 1 }}"
+    source = expand(f"fn below(x, y) = x < y; {body}; certify when t == 30 and k <= 2")
+    return source.replace("take(labeled, 1)", "take(labeled, 4)")
+
+
+@pytest.mark.parametrize(
+    "update", ["if u < z { k += 1 }", "k += if u >= z then 0 else 1", "if below(uniform(), z) { k += 1 }"]
+)
+def test_a_share_that_a_uniform_number_rounds_is_counted_exactly(update):
+    assert proof_of(drawing(update)).size == pytest.approx(binom.cdf(2, 30, 0.2))
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "if xi < z { k += 1 }",
+        "if u < z / 2 { k += 1 }",
+        "if u < z and u < z { k += 1 }",
+        "if u < z and u > 0.5 { k += 1 }",
+        "let up = below(u, z); if below(if u < 2 then 1.0 else 0.0, 0.5) { k += 1 }",
+        "let up = below(u, z); if below(uniform(), 0.001) { k += 1 }",
+    ],
+)
+def test_other_comparisons_with_a_uniform_number_are_not_that_coin(update):
+    assert proof_of(drawing(update)).validity == "unproved"
+
+
 def by_hand(start, update, decision):
     body = (
         f"{start}; var t = 0; repeat 40 {{ let bet = 1 / (2 + t); TRIAL; let z = MOVED; {update}; t += 1 }}"
@@ -370,7 +447,7 @@ def rewritten(source, diagnostic):
             "mean(w) >= 10",
             "betting",
         ),
-        ("var k = 0", "if uniform() < z { k += 1 }", "t == 40 and k <= 4", "binomial"),
+        ("var k = 0", "if uniform() < sqrt(z) { k += 1 }", "t == 40 and k <= 4", "binomial"),
         ("var s = 0.0", "s += z / 40", "t == 40 and s + sqrt(log(1 / alpha) / 80) <= delta", "hoeffding"),
         ("var s = 0.0; var q = 0.0", "s += z; q += z * z", "s + sqrt(q) + 5 <= 8", "empirical_bernstein"),
         ("var zs = []", "zs = append(zs, z)", "t == 40 and mean(zs) <= 0.01", "empirical_bernstein"),

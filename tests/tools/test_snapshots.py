@@ -57,7 +57,9 @@ def flawed_scripts():
         ),
         {},
     )
-    yield statisticians.by_hand("var k = 0", "k += if uniform() < z then 1 else 0", "k < 2"), {}
+    yield statisticians.by_hand("var k = 0", "k += if uniform() < sqrt(z) then 1 else 0", "k < 2"), {}
+    yield statisticians.wealths("a.wealth * b.wealth > 20"), {}
+    yield statisticians.wealths("a.wealth^2 > 20"), {}
     search = explanation(Code.SEARCH_PROTOCOL).right.script
     yield search.replace("take(labeled, 200)", "bootstrap(take(labeled, 9), 200)"), {}
     yield search.replace("> epsilon", "<= epsilon"), {}

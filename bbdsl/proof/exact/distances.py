@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.prelude import BUILTINS
 from bbdsl.proof.exact.fits import MIRRORED, MOVED_IF
 from bbdsl.proof.exact.states import DATA, DISTANCES, Bag, Distance, Distances, NotExact, Scale, Sorted
@@ -41,7 +42,7 @@ def of_distances(name: str, arguments: list[Any], thresholds: set[Threshold]) ->
         return _of_all(name, arguments)
     if name == "[]" and type(first) is Sorted and type(last) in (int, np.ndarray):
         if not np.all((last >= 0) & (last < first.length)):
-            raise NotExact("an index is out of range on some path")
+            raise NotExact(Obstacle.BAD_INDEX)
         return Distance(last >= first.length - first.moved, first.scale)
     if name == "*" and holds_distances(last):
         first, last = last, first
@@ -71,7 +72,7 @@ def _of_all(name: str, arguments: list[Any]) -> Any:
     moved = reduce(operator.add, (getattr(item, "moved", 0) * 1 for item in items))
     if name in ("max", "min"):
         if not np.all(length > 0):
-            raise NotExact("a list is empty on some path")
+            raise NotExact(Obstacle.EMPTY_LIST)
         return Distance(moved > 0 if name == "max" else moved == length, *scales)
     return length if name == "len" else (Sorted if name == "sort" else Distances)(length, moved, *scales)
 

@@ -6,7 +6,7 @@ for a coin whose outcome has not been chosen yet.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from attrs import Factory, frozen
 
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
+from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.prelude import Effect, Work, types
 from bbdsl.proof.exact.distances import SQUARED, holds_distances, of_distances
 from bbdsl.proof.exact.fits import of_fits
@@ -37,6 +38,7 @@ from bbdsl.proof.exact.states import (
 )
 from bbdsl.proof.flow.comparisons import Threshold
 from bbdsl.proof.flow.rules.randomness import exact_chance
+from bbdsl.proof.idioms import as_extreme
 
 _CALL_STEPS = 2
 _OF_CLAIM = (Effect.READS_TABLE, Effect.DRAWS_CHANGE, Effect.TAKES_CHANGE)
@@ -73,8 +75,9 @@ class Setting:
     meter: Meter
     # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
     bags: bool = False
-    # The calls of `coin` that round a clean trial's share, where these and not the pairs are the coins.
-    rounding_sites: frozenset[ir.Call] = frozenset()
+    # The calls that round a clean trial's share, where these and not the pairs are the coins. With each
+    # stands its result where it rounds up.
+    rounding_sites: Mapping[ir.Call, bool] = Factory(dict)
     appends: set[ir.Call] = Factory(set)
     # Those that distances have been set against so far.
     thresholds: set[Threshold] = Factory(set)
@@ -117,6 +120,8 @@ class Attempt:
                 return as_real(self.value(node.operand))
             case ir.Round():
                 return self._round(node)
+            case ir.Choice() if extreme := as_extreme(node):
+                return self.value(extreme)
             case ir.Choice() | ir.Logic():
                 return self._conditional(node)
             case ir.ListOf():
@@ -134,7 +139,7 @@ class Attempt:
         assert isinstance(node, ir.ExternCall)
         for argument in node.arguments:
             self.value(argument)
-        return Hidden("a rule depends on an extern")
+        return Hidden(Obstacle.READS_AN_EXTERN)
 
     def _conditional(self, node: ir.Choice | ir.Logic) -> Any:
         if isinstance(node, ir.Choice):
@@ -195,7 +200,7 @@ class Attempt:
         setting, points = self.setting, _length(parts["eval"])
         rows = parts["data"] if type(parts["data"]) is AtMost else Sized(_length(parts["data"]))
         if type(rows) is AtMost and setting.program.resources.train < np.inf:
-            raise NotExact("the budget may end it at a refit of unknown size")
+            raise NotExact(Obstacle.UNKNOWN_REFIT)
         self._spend(fits=1, train=rows.length, eval=points)
         if setting.coin_rounds is None:
             has_coin = bool(setting.pair_sites or setting.distance_sites) and self.truth(
@@ -209,7 +214,7 @@ class Attempt:
         """A change, one of its fields, or a name of the fixed table."""
         claim, holdout = self.setting.program.claim, self.setting.program.resources.unlabeled
         if node.builtin.effect is Effect.TAKES_CHANGE:
-            raise NotExact("`next_change` is not random")
+            raise NotExact(Obstacle.LISTED_CHANGES)
         if node.type == types.CHANGE:
             return Changed()
         if node.type == types.REAL:
@@ -226,11 +231,11 @@ class Attempt:
         if builtin.effect is Effect.DRAWS_SEED:
             return SEED
         if node in self.setting.rounding_sites:
-            return self._outcome(None)
+            return self._outcome(None) == self.setting.rounding_sites[node]
         if builtin.effect is Effect.TOSSES_COIN:
             chance = self.common(arguments[0])
             if not 0 <= chance <= 1:
-                raise NotExact("a coin's chance leaves [0, 1] on some path")
+                raise NotExact(Obstacle.BAD_CHANCE)
             return chance == 1 or (chance > 0 and self._outcome(exact_chance(node.arguments[0], chance)))
         if builtin.effect in _OF_CLAIM or (arguments and type(arguments[0]) is Changed):
             return self._of_claim(node)
@@ -283,7 +288,7 @@ class Attempt:
 
     def _at_least_zero(self, count: Any) -> Any:
         if not self.truth(needed(count) >= 0):
-            raise NotExact("a size or a slice is out of range on some path")
+            raise NotExact(Obstacle.BAD_SLICE)
         return count
 
     def _of_rows(self, name: str, arguments: list[Any]) -> Any:

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.checker import program as ir
+from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.prelude import Builtin, types
 from bbdsl.proof.exact.states import Bag, Blurred, Hidden, NotExact
 from bbdsl.stats.evidence.binomial import binomial_cdf
 
 # Below this, ints neither overflow when multiplied nor round when compared with floats.
 _SAFE = 2**31
-_ORDER = Hidden("a rule reads a long list of results; keep counters instead")
+_ORDER = Hidden(Obstacle.READS_AN_ORDER)
 
 
 def _fold(combine: Callable[[Any, Any], Any], start: Any = None) -> Callable[..., Any]:
@@ -88,7 +89,7 @@ def _enclosed(builtin: Builtin, arguments: Sequence[Any]) -> Any:
     low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
     crosses_zero = builtin.name == "/" and np.any(np.sign(ends[1][0]) != np.sign(ends[1][-1]))
     if crosses_zero or (low.dtype.kind != "f" and (low != high).any()):
-        raise NotExact("rounding error decides one of its comparisons; count with ints instead")
+        raise NotExact(Obstacle.ROUNDING_DECIDES)
     return Blurred(low, high) if low.dtype.kind == "f" else low
 
 
@@ -128,11 +129,11 @@ def compute(builtin: Builtin, arguments: Sequence[Any]) -> Any:
         ]
         result = np.array(results)
         if len(set(map(type, results))) > 1:
-            raise NotExact("a counter becomes infinite")
+            raise NotExact(Obstacle.INFINITE_COUNTER)
     if result.dtype.kind == "f" and np.isnan(result).any():
         raise FloatingPointError
     if result.dtype.kind not in "bf" and (result.dtype.kind != "i" or np.abs(result).max() >= _SAFE):
-        raise NotExact("a counter grows past 2^31")
+        raise NotExact(Obstacle.LARGE_COUNTER)
     return result
 
 

@@ -15,12 +15,24 @@ from numpy.typing import NDArray
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter
+from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed
 from bbdsl.proof.exact.operations import as_real, is_number
-from bbdsl.proof.exact.states import Hidden, NotExact, States, TooManyStates, merged, split
+from bbdsl.proof.exact.states import (
+    Distances,
+    Hidden,
+    NotExact,
+    Outputs,
+    Sorted,
+    States,
+    TooManyStates,
+    merged,
+    split,
+)
 from bbdsl.proof.flow.comparisons import Comparisons, Design
 from bbdsl.proof.flow.moves import largest_still
+from bbdsl.proof.idioms import Reductions, as_assignment, as_reductions
 from bbdsl.stats import bernstein
 from bbdsl.stats.evidence import Binomial
 
@@ -29,10 +41,6 @@ LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 _CROWD = 8
 _BLUR_FROM = 10
 _STATEMENT_STEPS = 6
-_WEALTH = Hidden(
-    "evidence that bets can certify only by `.rejects`, or by `w >= 1 / alpha` where w is its `.wealth` or a "
-    "fixed weighted average of several"
-)
 
 
 @frozen(eq=False)
@@ -50,7 +58,11 @@ class Behaviour:
 
 def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = False) -> Behaviour:
     """Raises NotExact where the script is out of reach. With `rational`, nothing is rounded."""
-    rounding_sites = frozenset(comparisons.rounding_sites - comparisons.other_rounding_sites)
+    rounding_sites = {
+        node: if_up
+        for node, if_up in comparisons.rounding_sites.items()
+        if node not in comparisons.other_rounding_sites
+    }
     try:
         return _of_pairs(program, comparisons, rational)
     except NotExact:
@@ -64,7 +76,7 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
 
 def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> Behaviour:
     if comparisons.flaw is not None:
-        raise NotExact("its trials are not clean")
+        raise NotExact(Obstacle.UNCLEAN_TRIALS)
     _check_one_rate(program, comparisons.designs)
     single = all(points == 1 for points, _ in comparisons.designs)
     sites = frozenset(comparisons.sites - comparisons.other_sites)
@@ -85,16 +97,16 @@ def _followed(setting: Setting, rational: bool) -> tuple[NDArray[Any], NDArray[A
                 raise
             return _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
     except LimitError:
-        raise TooManyStates("it takes too many steps") from None
+        raise TooManyStates(Obstacle.MANY_STEPS) from None
     except (EvaluationError, ArithmeticError):
-        raise NotExact("some path ends in an error, such as a division by zero") from None
+        raise NotExact(Obstacle.ERROR_ON_A_PATH) from None
 
 
 def _check_one_rate(program: ir.Program, designs: set[Design]) -> None:
     if len(designs) > 1 or any(None in design for design in designs):
-        raise NotExact("its pairs differ in their points or thresholds, and so in their rates")
+        raise NotExact(Obstacle.SEVERAL_RATES)
     if any(threshold and threshold[0] > largest_still(program.claim) for _, threshold in designs):
-        raise NotExact("it sets distances against a threshold above epsilon")
+        raise NotExact(Obstacle.THRESHOLD_ABOVE_EPSILON)
 
 
 def _coin_rounds(program: ir.Program, comparisons: Comparisons) -> frozenset[ir.Round] | None:
@@ -103,7 +115,7 @@ def _coin_rounds(program: ir.Program, comparisons: Comparisons) -> frozenset[ir.
     if claim.scope.draws_rows and claim.refit_rows < claim.n:
         return None
     if comparisons.fulls & comparisons.refits:
-        raise NotExact("one `round` makes both full fits and refits")
+        raise NotExact(Obstacle.ONE_ROUND_FOR_BOTH)
     return frozenset(comparisons.refits)
 
 
@@ -136,7 +148,7 @@ class _Programme:
         sets = [States(values, np.array([self._number(1)]), np.zeros(1, dtype=np.int64), 0)]
         for evidence in self.program.evidence:
             options: list[tuple[Any, Any]] = [
-                (_WEALTH if evidence.kind.has_wealth else Hidden(f"`{evidence.kind.word}` is no counter"), 1)
+                (Hidden(Obstacle.READS_WEALTH if evidence.kind.has_wealth else Obstacle.NOT_A_COUNTER), 1)
             ]
             if evidence.kind.binary:
                 allowed, chance = evidence.kind.boundary(
@@ -168,8 +180,7 @@ class _Programme:
         self.visits += size * (200 if self.rational else 1)
         if size > limits.EXACT_STATES or self.visits > limits.EXACT_STATE_VISITS:
             raise TooManyStates(
-                f"it passes the limit of {limits.EXACT_STATES:,} states at once, or "
-                f"{limits.EXACT_STATE_VISITS:,} in all"
+                Obstacle.MANY_STATES, states=limits.EXACT_STATES, visits=limits.EXACT_STATE_VISITS
             )
         return sets
 
@@ -199,7 +210,7 @@ class _Programme:
         if chance is not None:
             return states.after_toss(self._number(chance if outcome else 1 - chance))
         if states.coins >= limits.EXACT_TRIALS:
-            raise TooManyStates(f"it passes the limit of {limits.EXACT_TRIALS:,} trials")
+            raise TooManyStates(Obstacle.MANY_TRIALS, trials=limits.EXACT_TRIALS)
         return states.after_pair(outcome)
 
     def _decide(self, ended: States) -> None:
@@ -232,6 +243,10 @@ class _Programme:
             for states in sides[True]:
                 self._decide(states)
             return sides[False]
+        if isinstance(node, ir.If) and (assignment := as_assignment(node)):
+            return self._statement(assignment, sets)
+        if isinstance(node, ir.For) and (reduced := as_reductions(node)) and not reduced.real_sums:
+            return self._reduction(node, reduced, sets)
         if isinstance(node, ir.If):
             sides = self._sides(sets, node.condition)
             return self._block(node.then, sides[True]) + self._block(node.otherwise, sides[False])
@@ -249,11 +264,22 @@ class _Programme:
             results.append(states)
         return results
 
+    def _reduction(self, node: ir.For, reduced: Reductions, sets: list[States]) -> list[States]:
+        """A list of distances is not kept in order, so it can be reduced but not walked."""
+        unordered: list[States] = []
+        ordered: list[States] = []
+        for states in self._statement(ir.Assign(node.span, reduced.items, node.source), sets):
+            is_unordered = type(states.values[reduced.items]) in (Distances, Sorted, Outputs)
+            (unordered if is_unordered else ordered).append(states)
+        results = self._block(reduced.block, unordered) + self._loop(reduced.as_written, ordered)
+        _forget(results, [reduced.items])
+        return results
+
     def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
         by_length: dict[Any, list[States]] = defaultdict(list)
         for states, count in self._each(sets, lambda attempt: _length(node, attempt)):
             if count < 0:
-                raise NotExact("a loop's count is negative on some path")
+                raise NotExact(Obstacle.NEGATIVE_COUNT)
             by_length[count].append(states)
         results = []
         for count, inside in by_length.items():
@@ -316,9 +342,7 @@ def _observed(evidence: Any, value: Any) -> Any:
     if type(evidence) is Hidden:
         return evidence
     if not is_number(value):
-        return (
-            value if type(value) is Hidden else Hidden("an observation is not exactly one pair at one point")
-        )
+        return value if type(value) is Hidden else Hidden(Obstacle.NOT_ONE_PAIR)
     if not np.all((value == 0) | (value == 1)):
-        raise NotExact("an observation is neither 0 nor 1 on some path")
+        raise NotExact(Obstacle.NOT_0_OR_1)
     return evidence.observe(as_real(value))

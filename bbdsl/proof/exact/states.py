@@ -9,13 +9,18 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.stats.evidence import Binomial
 
 _BLUR_DIGITS = 7
 
 
 class NotExact(Exception):
-    """The script is outside what can be followed exactly. The text completes "because ..."."""
+    """The script is outside what can be followed exactly."""
+
+    def __init__(self, why: Obstacle, **details: object) -> None:
+        super().__init__(why)
+        self.why, self.details = why, details
 
 
 class TooManyStates(NotExact):
@@ -25,14 +30,12 @@ class TooManyStates(NotExact):
 class Hidden(NamedTuple):
     """A value that is not followed. It is harmless until a rule needs it."""
 
-    why: str
+    why: Obstacle
 
 
-DATA = Hidden("a rule depends on the data or on predictions, and not only on counters")
-DISTANCES = Hidden(
-    "a list of distances can be read only by `len`, `max`, `min`, `sort(ds)[k]` or `sum(ds > epsilon)`"
-)
-SEED = Hidden("a rule depends on the value of a random number; `coin(p)` can be followed")
+DATA = Hidden(Obstacle.READS_DATA)
+DISTANCES = Hidden(Obstacle.READS_DISTANCES)
+SEED = Hidden(Obstacle.READS_A_DRAW)
 
 
 class Bag(NamedTuple):

@@ -8,12 +8,17 @@ from fractions import Fraction
 
 from attrs import evolve, field, frozen
 
-from bbdsl.checker.program import EvidenceDeclaration
+from bbdsl.checker.program import EvidenceDeclaration, Program
 from bbdsl.proof.flow.footprint import Footprint
 
 # Dropping an alternative or a premise is always safe: it only forgets one bound.
 _MOST_ALTERNATIVES = 32
 _MOST_PREMISES = 8
+# Levels that were computed with `log`, `exp` or a root add up to α only this nearly.
+_ROUNDING = Fraction(1, 10**14)
+
+# Evidence whose wealths are multiplied.
+Product = frozenset[EvidenceDeclaration]
 
 
 @frozen(eq=False)
@@ -53,7 +58,7 @@ class Rejection:
 class Windfall:
     """This weighted sum of wealths reaches 1 at some moment."""
 
-    weights: frozenset[tuple[EvidenceDeclaration, Fraction]]
+    weights: frozenset[tuple[Product, Fraction]]
 
     @property
     def level(self) -> Fraction:
@@ -95,7 +100,7 @@ def provided(backing: Backing, *premises: Premise | None) -> Backing:
 
 def evidence_in(chance: Chance) -> list[EvidenceDeclaration]:
     if isinstance(chance, Windfall):
-        return [evidence for evidence, _ in chance.weights]
+        return list({evidence for product, _ in chance.weights for evidence in product})
     return [chance.evidence] if isinstance(chance, Rejection) else []
 
 
@@ -109,6 +114,11 @@ def level(chances: Collection[Chance]) -> Fraction:
         sum((chance.level for chance in chances if _premises_of(chance).isdisjoint(false)), Fraction(0))
         for false in itertools.product(*forks)
     )
+
+
+def is_affordable(spent: Fraction, program: Program) -> bool:
+    is_rounded = any(evidence.level_is_rounded for evidence in program.evidence)
+    return spent <= program.claim.alpha * (1 + _ROUNDING if is_rounded else 1)
 
 
 def _premises_of(chance: Chance) -> frozenset[Premise]:

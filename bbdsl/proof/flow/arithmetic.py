@@ -38,7 +38,7 @@ def flag(*operands: Number, **facts: Any) -> Number:
     return derived(Linear.count(0, 1), *operands, **facts)
 
 
-def _corners(a: Number, b: Number, combine: Callable[[float, float], float]) -> Linear:
+def corners(a: Number, b: Number, combine: Callable[[float, float], float]) -> Linear:
     results = [combine(float(x), float(y)) for x in (a.low, a.high) for y in (b.low, b.high)]
     if any(map(math.isnan, results)):
         return Linear.unknown()
@@ -56,7 +56,7 @@ def add(a: Number, b: Number, real: bool) -> Number:
         return derived(a.form + b.form, a, b, share=share)
     if a.low >= 0 and b.low >= 0 and not share:
         return derived(a.form + b.form, a, b, rounded=True)
-    return derived(_corners(a, b, operator.add), a, b, share=share)
+    return derived(corners(a, b, operator.add), a, b, share=share)
 
 
 def subtract(a: Number, b: Number, real: bool) -> Number:
@@ -69,15 +69,7 @@ def subtract(a: Number, b: Number, real: bool) -> Number:
         return derived(a.form - b.form, a, b)
     if a.known is not None and not b.rounded and b.high <= a.low and max(a.high, -b.low) < _EXACT_FLOATS:
         return derived(a.form - b.form, a, b, rounded=True)
-    return derived(_corners(a, evolve(b, form=b.form.scaled(-1), share=None), operator.add), a, b)
-
-
-def bounded_sum(a: Number, b: Number, real: bool) -> Number:
-    return derived(_corners(a, b, operator.add) if real else a.form + b.form, a, b)
-
-
-def bounded_difference(a: Number, b: Number, real: bool) -> Number:
-    return derived(_corners(a, b, operator.sub) if real else a.form - b.form, a, b)
+    return derived(corners(a, evolve(b, form=b.form.scaled(-1), share=None), operator.add), a, b)
 
 
 def scaled(share: Share | None, factor: Linear, taint: Footprint) -> Share | None:
@@ -100,7 +92,7 @@ def multiply(a: Number, b: Number, real: bool) -> Number:
     if real and a.form == b.form and a.low < 0:
         return multiply(absolute(a), absolute(b), real)
     options = [scaled(x.share, y.form, y.taint) for x, y in ((a, b), (b, a)) if y.low >= 0]
-    return derived(_corners(a, b, times) if real else a.form * b.form, a, b, share=best(options))
+    return derived(corners(a, b, times) if real else a.form * b.form, a, b, share=best(options))
 
 
 def divide(a: Number, b: Number, real: bool) -> Number:
@@ -111,7 +103,7 @@ def divide(a: Number, b: Number, real: bool) -> Number:
     if a.known is not None and a.low >= TINY and b.whole:
         return derived(a.form * inverse, a, b, rounded=True)
     positive = evolve(b, form=Linear.unknown(max(b.low, 1) if b.whole else b.low, b.high), rounded=False)
-    form = _corners(a, positive, operator.truediv)
+    form = corners(a, positive, operator.truediv)
     return derived(
         Linear.unknown(0) if a.low >= 0 > form.low else form, a, b, share=scaled(a.share, inverse, b.taint)
     )
@@ -131,7 +123,7 @@ def power(a: Number, b: Number, real: bool) -> Number:
     if real and b.known is not None and 0 < b.known < math.inf:
         base = absolute(a) if b.known % 2 == 0 else a
         if base.low >= 0 and b.known == 2:
-            return derived(_corners(base, base, times), a, b)
+            return derived(corners(base, base, times), a, b)
         if base.low >= 0:
             raised = _increasing(base, lambda x: math.pow(x, b.known), (0, 0), (1, 1))
             return derived(raised.form, a, b)

@@ -34,8 +34,9 @@ class Comparisons:
     distance_sites: set[ir.Call] = Factory(set)
     other_distance_sites: set[ir.Call] = Factory(set)
     distance_points: set[int | None] = Factory(set)
-    # The same for coins whose chance is a clean trial's share, and all that those coins depend on.
-    rounding_sites: set[ir.Call] = Factory(set)
+    # The same for coins whose chance is a clean trial's share, and all that those coins depend on. With each
+    # call stands its result where the coin rounds up.
+    rounding_sites: dict[ir.Call, bool] = Factory(dict)
     other_rounding_sites: set[ir.Call] = Factory(set)
     rounded_past: Footprint = NOTHING
     # The rounds that were compared as full fits, and as refits.
@@ -58,16 +59,20 @@ class Comparisons:
         self.past, self.rounded_past = end.past.folded_into(marker), end.rounded_past.folded_into(marker)
         return (self.past, self.rounded_past) != before
 
-    def record_rounding(self, node: ir.Call, chance: Number, coin: Number, trials: Trials) -> None:
+    def record_rounding(
+        self, node: ir.Call, chance: Number, coin: Number, if_up: bool, trials: Trials
+    ) -> None:
         """A coin whose chance is exactly the share of a trial of its own comes up with the chance δ*."""
         share = coin.share
         if (
             share
             and not share.listed
             and chance.is_whole_share
+            and not node.elementwise
+            and self.rounding_sites.get(node, if_up) == if_up
             and not (trials.peeking(share, node.span) or trials.reuse(share, self.rounded_past, node.span))
         ):
-            self.rounding_sites.add(node)
+            self.rounding_sites[node] = if_up
             self.rounded_past |= coin.taint
         else:
             self.other_rounding_sites.add(node)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from fractions import Fraction
 
 from attrs import Factory, evolve, frozen
@@ -13,7 +13,7 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow.alpha_budget import Backing, Chance, Rejection
+from bbdsl.proof.flow.alpha_budget import Backing, Chance, Rejection, Windfall
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.cost import caps_of, worst_case
 from bbdsl.proof.flow.footprint import WHOLE_POOL, Footprint
@@ -42,6 +42,8 @@ class Findings:
     facts_read: frozenset[TableFact] = frozenset()
     # For two wealths, where the second takes in a trial at a later moment than the first.
     apart: Mapping[tuple[ir.EvidenceDeclaration, ...], Flaw] = Factory(dict)
+    # For two wealths, where the second takes in a trial that the first has a part in.
+    sharing: Mapping[tuple[ir.EvidenceDeclaration, ...], Flaw] = Factory(dict)
     # The expressions that are one trial's result.
     results: frozenset[ir.Expression] = frozenset()
     is_loose: bool = False
@@ -57,12 +59,17 @@ class Findings:
         return self.flaws.keys().isdisjoint(backing.evidence_in(chance)) and not self.moments_flaw(chance)
 
     def moments_flaw(self, chance: Chance) -> Flaw | None:
-        """Why the wealths that this chance adds up are not one martingale."""
-        pairs = itertools.permutations(backing.evidence_in(chance), 2)
-        return min(filter(None, map(self.apart.get, pairs)), key=lambda flaw: flaw.span, default=None)
+        """Why the wealths that this chance adds or multiplies are not one martingale."""
+        if not isinstance(chance, Windfall):
+            return None
+        multiplied = (pair for product, _ in chance.weights for pair in itertools.permutations(product, 2))
+        flaws = [*filter(None, map(self.sharing.get, multiplied))] or [
+            *filter(None, map(self.apart.get, itertools.permutations(backing.evidence_in(chance), 2)))
+        ]
+        return min(flaws, key=lambda flaw: (flaw.span, flaw.details), default=None)
 
     def proves(self, program: ir.Program) -> bool:
-        return self.spent is not None and self.spent <= program.claim.alpha
+        return self.spent is not None and backing.is_affordable(self.spent, program)
 
 
 def examine(program: ir.Program, facts: Collection[TableFact]) -> Findings:
@@ -110,7 +117,8 @@ def _attempt(
         backing=frozenset(
             frozenset(_premised(chance, walker) for chance in each) for each in decision.backing
         ),
-        apart=_apart(walker),
+        apart=_by_pair(Fault.WEALTHS_APART, [(each.node, each.ahead) for each in walker.observations]),
+        sharing=_by_pair(Fault.WEALTHS_SHARE, [(each.node, each.sharing) for each in walker.observations]),
         results=frozenset(node for node, is_result in walker.is_result.items() if is_result),
         flaws={evidence: tuple(found.values()) for evidence, found in flaws.items()},
         unbiased=frozenset(evidence.variable.name for evidence in program.evidence if evidence not in biased),
@@ -143,16 +151,15 @@ def _premised(chance: Chance, walker: Walker) -> Chance:
     return Rejection(evidence, frozenset(each for each in premises if each.taint.shared(drawn) is None))
 
 
-def _apart(walker: Walker) -> dict[tuple[ir.EvidenceDeclaration, ...], Flaw]:
+def _by_pair(
+    fault: Fault, observations: Sequence[tuple[ir.Observe, frozenset[ir.EvidenceDeclaration]]]
+) -> dict[tuple[ir.EvidenceDeclaration, ...], Flaw]:
     return {
-        (first, each.node.evidence): Flaw.of(
-            Fault.WEALTHS_APART,
-            each.node.span,
-            first=first.variable.name,
-            second=each.node.evidence.variable.name,
+        (first, node.evidence): Flaw.of(
+            fault, node.span, first=first.variable.name, second=node.evidence.variable.name
         )
-        for each in walker.observations
-        for first in each.ahead
+        for node, others in observations
+        for first in others
     }
 
 

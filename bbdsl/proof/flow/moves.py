@@ -7,6 +7,7 @@ indicator of a move. That one rule covers every function whose bounds the arithm
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
@@ -20,6 +21,8 @@ from bbdsl.proof.flow.values import IfMoved, Number, Probe, Share
 
 # A measure without an ε gives distances of 0 or far more than this.
 _FAR = 1e50
+# More than the relative error of the few operations in a ratio.
+_RATIO_ROUNDING = 2e-15
 
 
 def largest_still(claim: Claim) -> float:
@@ -45,6 +48,37 @@ def followed(result: Number, operation: Callable[..., Number], operands: Sequenc
         for x in operands
     ]
     return _with_shares(result, evolve(leading, cases=tuple(map(operation, *columns))))
+
+
+def add(a: Number, b: Number, real: bool) -> Number:
+    if not real:
+        return arithmetic.derived(a.form + b.form, a, b)
+    x, constant = (a, b) if a.known is None else (b, a)
+    line = None if constant.known is None or x.rounded else (x.form, 1.0, constant.known)
+    return arithmetic.derived(arithmetic.corners(a, b, operator.add), a, b, line=line)
+
+
+def subtract(a: Number, b: Number, real: bool) -> Number:
+    return arithmetic.derived(arithmetic.corners(a, b, operator.sub) if real else a.form - b.form, a, b)
+
+
+def multiply(a: Number, b: Number, real: bool) -> Number:
+    x, constant = (a, b) if a.known is None else (b, a)
+    line = None if not real or constant.known is None or x.rounded else (x.form, constant.known, 0.0)
+    return evolve(arithmetic.multiply(a, b, real), line=line)
+
+
+def divide(a: Number, b: Number, real: bool) -> Number:
+    """k·x / (x + c) rises with x, which the bounds of its two sides do not show."""
+    result = arithmetic.divide(a, b, real)
+    x, factor, addend = a.line or (a.form, 1.0, 0.0)
+    if b.line is None or a.rounded or addend or b.line[:2] != (x, 1.0):
+        return result
+    least, offset = float(x.low), b.line[2]
+    if not all(arithmetic.TINY < part < _FAR for part in (least, factor, offset)):
+        return result
+    low = factor * least / (least + offset) * (1 - _RATIO_ROUNDING)
+    return evolve(result, form=Linear.unknown(max(low, result.low), result.high))
 
 
 def at_least_each(result: Number, items: IfMoved) -> Number:

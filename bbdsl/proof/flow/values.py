@@ -14,7 +14,7 @@ from bbdsl.checker.program import EvidenceDeclaration, Round
 from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Flaw, Reason
-from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing, Premise
+from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing, Premise, Product
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import HUGE, ZERO, Linear, exactly
 from bbdsl.rows import OWN_SEED
@@ -159,12 +159,15 @@ class IfMoved:
 
 @frozen
 class Wealth:
-    """The number is this weighted sum of wealths at one moment, or else it is at most `otherwise`."""
+    """The number stands for this weighted sum of wealths at one moment, or else for at most `otherwise`."""
 
-    weights: frozenset[tuple[EvidenceDeclaration, Fraction]]
+    weights: frozenset[tuple[Product, Fraction]]
     # The evidence at that moment. Empty where the moment is not known.
     states: tuple[Tally, ...]
     otherwise: Fraction = Fraction(0)
+    # Whether the number is 1 over the sum, as a p-value is, and whether it is the logarithm of that.
+    inverted: bool = False
+    logged: bool = False
 
 
 @frozen
@@ -192,7 +195,8 @@ class Number(Value):
     probe: Probe | None = None
     if_moved: IfMoved | None = None
     wealth: Wealth | None = None
-    log_wealth: Wealth | None = None
+    # After a move: it is x * factor + addend, rounded once, where x has this form.
+    line: tuple[Linear, float, float] | None = None
     # It is min(form, limit) of these.
     capped: tuple[Linear, int] | None = None
     # The share of 1 minus this number.

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
-from bbdsl.proof.flow import arithmetic, wealth
+from bbdsl.proof.flow import arithmetic
 from bbdsl.proof.flow.alpha_budget import Premise
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.events import Event, Spend
@@ -36,6 +36,8 @@ class Observation(NamedTuple):
     premises: frozenset[Premise]
     # The other wealths that took in some of this trial at an earlier moment.
     ahead: frozenset[ir.EvidenceDeclaration]
+    # Those that have taken in some of it by now, at this moment or before.
+    sharing: frozenset[ir.EvidenceDeclaration]
 
 
 class Unrolling(NamedTuple):
@@ -148,12 +150,13 @@ class Walk:
         """From here on, every wealth must treat all that any of them has observed as the past."""
         self.taints_at_moment.clear()
 
-    def sum_of_wealths(self, parts: Sequence[Value]) -> Wealth | None:
-        wealths = [part.wealth if isinstance(part, Number) else None for part in parts]
-        summed = wealth.added(wealths, lambda state: self.values.get(state.declaration.variable) is state)
-        if summed and len(summed.weights) > 1:
+    def is_present(self, state: Tally) -> bool:
+        return self.values.get(state.declaration.variable) is state
+
+    def read_together(self, wealths: Wealth | None) -> Wealth | None:
+        if wealths and sum(bool(product) for product, _ in wealths.weights) > 1:
             self.new_moment()
-        return summed
+        return wealths
 
     def _varies_with_loop(self, amount: Linear) -> bool:
         return any(amount.high == math.inf or amount.coefficient(counter) for counter in self.summarising)

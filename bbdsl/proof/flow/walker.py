@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -29,12 +30,12 @@ from bbdsl.proof.flow.values import (
     Many,
     Number,
     Selection,
-    Tally,
     Trigger,
     Value,
     known_number,
 )
 from bbdsl.proof.flow.walk import Observation, Walk
+from bbdsl.proof.idioms import as_assignment, as_extreme, as_reductions
 from bbdsl.rows import TableFact
 
 _ALWAYS = (Trigger(ZERO),)
@@ -73,20 +74,24 @@ class Walker(Walk):
                 self._observe(node, value, self.value(node.stake).reach if node.stake else NOTHING)
             case ir.Stop():
                 self._stop(self.number(node.condition))
+            case ir.If() if assignment := as_assignment(node):
+                self.statement(assignment)
             case ir.If():
                 self._if(node)
             case ir.Repeat():
                 count = self.number(node.count) if node.count else None
                 loops.repeat(self, node.span, count, node.body.usage, lambda _: self.block(node.body))
             case ir.For():
-                loops.for_each(
-                    self,
-                    node.span,
-                    node.variable,
-                    self.value(node.source),
-                    node.usage,
-                    lambda: self.block(node.body),
-                )
+                self._for(node)
+
+    def _for(self, node: ir.For) -> None:
+        source = self.value(node.source)
+        reduced = as_reductions(node) if isinstance(source, Many) and self._is_holdout(source) else None
+        if reduced and all(self.values[variable].known == 0 for variable in reduced.real_sums):
+            self.values[reduced.items] = source
+            self.block(reduced.block)
+        else:
+            loops.for_each(self, node.span, node.variable, source, node.usage, lambda: self.block(node.body))
 
     def _stop(self, condition: Number) -> None:
         if condition.known is not False:
@@ -106,9 +111,9 @@ class Walker(Walk):
         else:
             flaw = search.flaw(self.trials, node, value, tally, self.guards)
         drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))
-        self.observations.append(
-            Observation(node, flaw, is_tight, drawn, premises, self._ahead(tally, support))
-        )
+        self.taints_at_moment.setdefault(node.evidence, tally.taint)
+        ahead, sharing = self._knowing(support, self.taints_at_moment), self._knowing(support, {})
+        self.observations.append(Observation(node, flaw, is_tight, drawn, premises, ahead, sharing))
         if flaw is not None and not self.summarising:
             self.confirmed.add(node.evidence)
         made = tally.made
@@ -118,14 +123,15 @@ class Walker(Walk):
         self.values[node.evidence.variable] = evolve(tally, made=made, taint=past | support)
         self.events.append(Spend({node.evidence: ONE}))
 
-    def _ahead(self, tally: Tally, support: Footprint) -> frozenset[ir.EvidenceDeclaration]:
-        self.taints_at_moment.setdefault(tally.declaration, tally.taint)
+    def _knowing(
+        self, support: Footprint, earlier: Mapping[ir.EvidenceDeclaration, Footprint]
+    ) -> frozenset[ir.EvidenceDeclaration]:
+        """The wealths that depend on these draws. `earlier` has taints to use for the present ones."""
         return frozenset(
             other
             for other in self.program.evidence
             if other.kind.has_wealth
-            and self.taints_at_moment.get(other, self.tally(other).taint).shared(support | WHOLE_POOL)
-            is not None
+            and earlier.get(other, self.tally(other).taint).shared(support | WHOLE_POOL) is not None
         )
 
     def _if(self, node: ir.If) -> None:
@@ -215,10 +221,7 @@ class Walker(Walk):
             case ir.Round():
                 return self._round(node)
             case ir.Choice():
-                condition = self._condition(node.condition)
-                return self._choose(
-                    node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
-                )
+                return self._choice(node)
             case ir.Logic():
                 return self._logic(node)
             case ir.ListOf():
@@ -245,6 +248,18 @@ class Walker(Walk):
         self.spend_effort(len(value.taint.ranges) // 16 + nested)
         return value
 
+    def _choice(self, node: ir.Choice) -> Value:
+        if extreme := as_extreme(node):
+            sides = [self.number(side) for side in extreme.arguments]
+            # Unlike `max`, a branch hands on a prediction of several entries whole, and bounds just one.
+            is_plain = all(side.wealth or side.low > -math.inf or side.high < math.inf for side in sides)
+            if is_plain and not any(side.seed for side in sides):
+                return self._paid(rules.apply(self, extreme, sides))
+        condition = self._condition(node.condition)
+        return self._choose(
+            node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
+        )
+
     def _choose(self, node: ir.Expression, condition: Number, *sides: Callable[[], Value]) -> Value:
         if condition.known is not None:
             return sides[not condition.known]()
@@ -264,7 +279,7 @@ class Walker(Walk):
 
     def _comprehension(self, node: ir.Comprehension) -> Value:
         source, built = self.value(node.source), ir.Variable("", -1, node.type, node.span)
-        if isinstance(source, Many) and self._goes_over_holdout(node, source):
+        if isinstance(source, Many) and self._is_holdout(source) and node.element.usage.is_quiet:
             return self._over_holdout(node, source)
         self.values[built] = Items(items=())
 
@@ -279,10 +294,11 @@ class Walker(Walk):
         )
         return self._paid(self.values.pop(built))
 
-    def _goes_over_holdout(self, node: ir.Comprehension, source: Many) -> bool:
+    def _is_holdout(self, source: Many) -> bool:
+        """Whether the list has an item for each point of a fixed holdout, and can be walked all at once."""
         # In two nested walks, or with two lists of predictions, two points would be taken for the same.
         is_raw = source.probe is not None and source.probe.second is None
-        is_simple = node.element.usage.is_quiet and not (is_raw or self.is_point_by_point)
+        is_simple = source.length.low >= 1 and not (is_raw or self.is_point_by_point)
         return not self.program.claim.scope.draws_rows and source.is_by_point and is_simple
 
     def _over_holdout(self, node: ir.Comprehension, source: Many) -> Value:

@@ -1,37 +1,86 @@
-"""Weighted sums of wealths. By Ville's inequality, one that starts at w reaches t with chance at most w/t."""
+"""Weighted sums of wealths. By Ville's inequality, one that starts at w reaches t with chance at most w/t.
+
+A term may be the product of several wealths, or of none, which is money that is kept out of play.
+"""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 from attrs import evolve
 
-from bbdsl.checker.program import EvidenceDeclaration
-from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Rejection, Windfall, backed_by
+from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Product, Rejection, Windfall, backed_by
 from bbdsl.proof.flow.values import Number, Tally, Wealth
 
 # Within this range a run's products neither underflow nor overflow before they reach a threshold.
 _SMALLEST, _LARGEST = 1e-30, 1e30
+_MOST_TERMS = 256
+
+IsPresent = Callable[[Tally], bool]
 
 
-def of(tally: Tally) -> Wealth:
-    return Wealth(frozenset([(tally.declaration, Fraction(1))]), (tally,))
+def of(tally: Tally, logged: bool) -> Wealth:
+    return Wealth(frozenset([(frozenset([tally.declaration]), Fraction(1))]), (tally,), logged=logged)
+
+
+def of_function(name: str, wealth: Wealth | None) -> Wealth | None:
+    """What `log`, `exp` or a minus sign makes of a wealth."""
+    if wealth is None:
+        return None
+    if name == ("exp" if wealth.logged else "log"):
+        return evolve(wealth, logged=not wealth.logged)
+    return evolve(wealth, inverted=not wealth.inverted) if name == "negate" and wealth.logged else None
+
+
+def of_operator(name: str, a: Number, b: Number, is_present: IsPresent) -> Wealth | None:
+    wealth, other = (a.wealth, b) if a.wealth else (b.wealth, a)
+    if wealth is None:
+        return None
+    if name == "+" and not wealth.logged:
+        return added([a, b], is_present)
+    if name == ("+" if wealth.logged else "*"):
+        if other.wealth:
+            return _multiplied(wealth, other.wealth, is_present)
+        return scaled(wealth, _stands_for(other, like=wealth))
+    if name != "/" or wealth.logged:
+        return None
+    if a.wealth:
+        divisor = _stands_for(b, like=wealth)
+        return scaled(wealth, divisor and 1 / divisor)
+    # A constant that stands in for the wealth at some moment may be negative, and so may 1 over it.
+    if b.low < 0:
+        return None
+    inverse = evolve(wealth, inverted=not wealth.inverted)
+    return scaled(inverse, _stands_for(a, like=inverse))
 
 
 def scaled(wealth: Wealth | None, factor: Fraction | None) -> Wealth | None:
     if wealth is None or factor is None:
         return None
-    weights = frozenset((evidence, weight * factor) for evidence, weight in wealth.weights)
+    weights = frozenset((product, weight * factor) for product, weight in wealth.weights)
     if not all(_SMALLEST < weight < _LARGEST for _, weight in weights):
         return None
     return evolve(wealth, weights=weights, otherwise=wealth.otherwise * factor)
 
 
-def constant(number: Number) -> Fraction | None:
-    """A positive constant, as the fraction that was meant."""
-    return _meant(number.known) if number.known is not None and _SMALLEST < number.known < _LARGEST else None
+def _amount(number: Number, like: Wealth) -> float:
+    """The wealth that a constant stands for where wealths are written in this way. inf if it is none."""
+    if number.known is None or abs(number.known) > _LARGEST:
+        return 0 if number.known == (math.inf if like.inverted else -math.inf) else math.inf
+    if like.logged:
+        return math.exp(min(-number.known if like.inverted else number.known, 700))
+    if like.inverted:
+        return 1 / number.known if number.known > _SMALLEST else math.inf
+    return float(number.known)
+
+
+def _stands_for(number: Number, like: Wealth) -> Fraction | None:
+    """The same as the fraction that was meant, if it is positive."""
+    amount = _amount(number, like)
+    return _meant(amount) if _SMALLEST < amount < _LARGEST else None
 
 
 def _meant(value: float) -> Fraction:
@@ -44,37 +93,72 @@ def _meant(value: float) -> Fraction:
     return Fraction(f"{value:.15g}")
 
 
-def added(parts: Sequence[Wealth | None], is_present: Callable[[Tally], bool]) -> Wealth | None:
-    """Wealths from different moments do not add: a script could keep each at its peak."""
-    weights: dict[EvidenceDeclaration, Fraction] = {}
-    states: list[Tally] = []
+def added(parts: Sequence[Number], is_present: IsPresent) -> Wealth | None:
+    wealths = [part.wealth for part in parts if part.wealth]
+    if not wealths or any(wealth.logged or wealth.inverted for wealth in wealths):
+        return None
+    terms = [term for wealth in wealths for term in wealth.weights]
     for part in parts:
-        if part is None or not part.states or not all(map(is_present, part.states)):
+        if part.wealth is None:
+            kept = _stands_for(part, like=wealths[0])
+            if kept is None:
+                return None
+            terms.append((frozenset(), kept))
+    return _at_one_moment(terms, wealths, is_present)
+
+
+def _multiplied(a: Wealth, b: Wealth, is_present: IsPresent) -> Wealth | None:
+    if not _written_alike(a, b) or len(a.weights) * len(b.weights) > _MOST_TERMS:
+        return None
+    terms = []
+    for (left, left_weight), (right, right_weight) in itertools.product(a.weights, b.weights):
+        # A wealth times itself bets twice on each trial.
+        if left & right:
             return None
-        states += [state for state in part.states if state not in states]
-        for evidence, weight in part.weights:
-            weights[evidence] = weights.get(evidence, Fraction(0)) + weight
-    return Wealth(frozenset(weights.items()), tuple(states)) if weights else None
+        terms.append((left | right, left_weight * right_weight))
+    return scaled(_at_one_moment(terms, [a, b], is_present), Fraction(1))
+
+
+def _at_one_moment(
+    terms: Iterable[tuple[Product, Fraction]], parts: Sequence[Wealth], is_present: IsPresent
+) -> Wealth | None:
+    """Wealths from different moments do not combine: a script could keep each at its peak."""
+    if not all(part.states and all(map(is_present, part.states)) for part in parts):
+        return None
+    weights: dict[Product, Fraction] = {}
+    for product, weight in terms:
+        weights[product] = weights.get(product, Fraction(0)) + weight
+    states = tuple(dict.fromkeys(state for part in parts for state in part.states))
+    return evolve(parts[0], weights=frozenset(weights.items()), states=states)
+
+
+def _written_alike(a: Wealth, b: Wealth) -> bool:
+    return (a.logged, a.inverted) == (b.logged, b.inverted)
 
 
 def either(a: Number, b: Number) -> Wealth | None:
     """For a number that is one of the two: the same sum at two moments, or a sum and a constant."""
     sums = [number.wealth for number in (a, b) if number.wealth]
-    constants = [number.known for number in (a, b) if not number.wealth]
-    if not sums or sums[0].weights != sums[-1].weights or None in constants or math.inf in constants:
+    if not sums or sums[0].weights != sums[-1].weights or not _written_alike(sums[0], sums[-1]):
+        return None
+    constants = [_amount(number, like=sums[0]) for number in (a, b) if not number.wealth]
+    if math.inf in constants:
         return None
     otherwise = max(*(wealth.otherwise for wealth in sums), *constants, 0)
-    return Wealth(sums[0].weights, (), Fraction(otherwise))
+    return evolve(sums[0], states=(), otherwise=Fraction(otherwise))
 
 
-def reaching(number: Number, threshold: Number) -> Backing:
-    """The backing of `number >= threshold`."""
-    wealth, goal = number.wealth, constant(threshold)
-    if number.log_wealth and threshold.known is not None and 0 < threshold.known < math.log(_LARGEST):
-        wealth, goal = number.log_wealth, _meant(math.exp(threshold.known))
+def reaching(number: Number, operator: str, threshold: Number) -> Backing:
+    """The backing of the comparison, if it asks whether a wealth has reached a goal."""
+    wealth = number.wealth
+    if wealth is None or operator not in (("<", "<=") if wealth.inverted else (">", ">=")):
+        return UNBACKED
+    goal = _stands_for(threshold, like=wealth)
     part = scaled(wealth, goal and 1 / goal)
     if part is None or part.otherwise > 0.999:
         return UNBACKED
-    (evidence, weight), *others = part.weights
     # One wealth at its own goal is the very event that its level is for.
-    return backed_by(Windfall(part.weights) if others or weight != evidence.level else Rejection(evidence))
+    for evidence in itertools.chain.from_iterable(product for product, _ in part.weights):
+        if part.weights == {(frozenset([evidence]), evidence.level)}:
+            return backed_by(Rejection(evidence))
+    return backed_by(Windfall(part.weights))

@@ -57,16 +57,11 @@ def _search_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
     return selections.in_role(search.Case(declaration, tally.made.form), Linear(space.n), tally.taint, remark)
 
 
-@rule(".wealth")
+@rule(".wealth", ".log_wealth")
 def _wealth(walk: Walk, node: ir.Call, tally: Value) -> Value:
-    held = wealth.of(tally) if isinstance(tally, Tally) else None
-    return Number(form=Linear.unknown(0), taint=tally.taint, wealth=held)
-
-
-@rule(".log_wealth")
-def _log_wealth(walk: Walk, node: ir.Call, tally: Value) -> Value:
-    held = wealth.of(tally) if isinstance(tally, Tally) else None
-    return Number(form=Linear.unknown(), taint=tally.taint, log_wealth=held)
+    logged = node.builtin.name == ".log_wealth"
+    held = wealth.of(tally, logged) if isinstance(tally, Tally) else None
+    return Number(form=Linear.unknown() if logged else Linear.unknown(0), taint=tally.taint, wealth=held)
 
 
 @rule(".rejects", ".decided", ".count", ".total")

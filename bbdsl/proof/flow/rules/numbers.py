@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
@@ -15,7 +15,7 @@ from bbdsl.proof.flow.linear import Linear
 from bbdsl.proof.flow.rules import distances
 from bbdsl.proof.flow.rules.randomness import rounded_by_draw
 from bbdsl.proof.flow.rules.registry import reach, rule
-from bbdsl.proof.flow.values import Items, Number, Value, Wealth
+from bbdsl.proof.flow.values import Items, Number, Value
 from bbdsl.proof.flow.walk import Walk
 
 _BINARY = {
@@ -27,7 +27,7 @@ _BINARY = {
     "^": arithmetic.power,
 }
 # After a move only the bounds matter, and these keep them to the last digit.
-_ON_BOUNDS = _BINARY | {"+": arithmetic.bounded_sum, "-": arithmetic.bounded_difference}
+_ON_BOUNDS = _BINARY | {"+": moves.add, "-": moves.subtract, "*": moves.multiply, "/": moves.divide}
 _UNARY: dict[str, Callable[[Number], Number]] = {
     "negate": arithmetic.negate,
     "not": arithmetic.invert,
@@ -53,17 +53,8 @@ def _binary(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
             walk, node, evolve(a.probe, absolute=True) if is_square and a.probe and a.probe.second else None
         )
     if a.wealth or b.wealth:
-        return evolve(result, wealth=_combined_wealth(walk, name, a, b))
+        return evolve(result, wealth=walk.read_together(wealth.of_operator(name, a, b, walk.is_present)))
     return distances.subtracted(walk, node, a, b, result) if name == "-" else result
-
-
-def _combined_wealth(walk: Walk, name: str, a: Number, b: Number) -> Wealth | None:
-    if name == "+":
-        return walk.sum_of_wealths([a, b])
-    factor = wealth.constant(b)
-    if name == "*":
-        return wealth.scaled(a.wealth, factor) or wealth.scaled(b.wealth, wealth.constant(a))
-    return wealth.scaled(a.wealth, factor and 1 / factor) if name == "/" else None
 
 
 @rule(*_UNARY)
@@ -78,9 +69,7 @@ def _unary(walk: Walk, node: ir.Call, a: Value) -> Value | None:
         is_distance = a.probe and a.probe.second
         result = evolve(result, probe=evolve(a.probe, absolute=True)) if is_distance and a.probe else result
         distances.note(walk, node, result.probe)
-    if name == "exp" and a.log_wealth:
-        return evolve(result, wealth=a.log_wealth)
-    return evolve(result, log_wealth=a.wealth) if name == "log" and a.wealth else result
+    return evolve(result, wealth=wealth.of_function(name, a.wealth)) if a.wealth else result
 
 
 @rule("==", "!=", "<", "<=", ">", ">=")
@@ -95,10 +84,9 @@ def _compare(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
         walk.comparisons.other_sites.add(node)
         result = compare(a, b)
     for subject, other, operator in both_ways:
-        if operator in (">", ">=") and (windfall := wealth.reaching(subject, other)):
+        if windfall := wealth.reaching(subject, operator, other):
             result = evolve(result, backing=alpha_budget.both(result.backing, windfall))
-        if subject.seed and operator in ("<", "<=", ">", ">="):
-            result = rounded_by_draw(result, subject.seed, other, true_if_below=operator in ("<", "<="))
+    result = rounded_by_draw(walk, node, result, both_ways)
     return moves.followed(result, compare, (a, b))
 
 
@@ -119,12 +107,12 @@ def _extreme(walk: Walk, node: ir.Call, first: Value, *more: Value) -> Value:
 @rule("sum", "mean")
 def _total(walk: Walk, node: ir.Call, items: sequences.List) -> Value:
     is_mean = node.builtin.name == "mean"
-    parts: Sequence[Value] = items.items if isinstance(items, Items) else ()
+    parts = [item for item in items.items if isinstance(item, Number)] if isinstance(items, Items) else []
     walk.spend_effort(len(parts))
     result = (
         sequences.mean(items, node.span) if is_mean else sequences.total(items, _on_reals(node), node.span)
     )
-    summed = walk.sum_of_wealths(parts)
+    summed = walk.read_together(wealth.added(parts, walk.is_present))
     return (
         evolve(result, wealth=wealth.scaled(summed, Fraction(1, len(parts) if is_mean else 1)))
         if summed

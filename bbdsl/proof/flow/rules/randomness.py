@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from attrs import evolve
@@ -12,7 +13,7 @@ from bbdsl.proof.flow.alpha_budget import UNBACKED, Toss, backed_by
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.linear import ONE
 from bbdsl.proof.flow.rules.registry import rule
-from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Seed, Share, Value
+from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Share, Value
 from bbdsl.proof.flow.walk import Walk
 
 
@@ -25,7 +26,7 @@ def _seed(walk: Walk, node: ir.Call) -> Value:
 def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     if chance.known is None or not 0 <= chance.known <= 1:
         coin = arithmetic.flag(chance, share=_rounded(chance.share), opposite=_rounded(chance.opposite))
-        walk.comparisons.record_rounding(node, chance, coin, walk.trials)
+        walk.comparisons.record_rounding(node, chance, coin, True, walk.trials)
         return coin
     walk.comparisons.other_rounding_sites.add(node)
     # One toss in a summarised loop stands for many, so it cannot be charged as one.
@@ -34,13 +35,25 @@ def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     return arithmetic.flag(chance, backing=UNBACKED if walk.summarising else backed_by(toss))
 
 
-def rounded_by_draw(result: Number, draw: Seed, chance: Number, true_if_below: bool) -> Number:
+def rounded_by_draw(
+    walk: Walk, node: ir.Call, result: Number, both_ways: Sequence[tuple[Number, Number, str]]
+) -> Number:
     """`uniform() < chance` is a coin, if the chance knows nothing of the draw."""
-    if draw.support.shared(chance.taint) is not None or not (chance.share or chance.opposite):
-        return result
-    below, above = (_rounded(share, draw.support, draw.choice) for share in (chance.share, chance.opposite))
-    share, opposite = (below, above) if true_if_below else (above, below)
-    return evolve(result, share=share or result.share, opposite=opposite or result.opposite)
+    for subject, chance, operator in both_ways:
+        draw = subject.seed
+        if draw is None or operator in ("==", "!=") or draw.support.shared(chance.taint) is not None:
+            continue
+        if chance.share or chance.opposite:
+            below, above = (
+                _rounded(each, draw.support, draw.choice) for each in (chance.share, chance.opposite)
+            )
+            true_if_below = operator in ("<", "<=")
+            coin = arithmetic.flag(subject, chance, share=below)
+            walk.comparisons.record_rounding(node, chance, coin, true_if_below, walk.trials)
+            share, opposite = (below, above) if true_if_below else (above, below)
+            return evolve(result, share=share or result.share, opposite=opposite or result.opposite)
+    walk.comparisons.other_rounding_sites.add(node)
+    return result
 
 
 def _rounded(share: Share | None, draw: Footprint = NOTHING, choice: Footprint = NOTHING) -> Share | None:

@@ -49,6 +49,7 @@ def _apply_once(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
         and all(argument.known is not None for argument in arguments)
         and _is_plain(node)
     ):
+        walk.comparisons.other_rounding_sites.add(node)
         if builtin.work is not Work.CONSTANT:
             walk.spend_effort(sum(len(x.known) for x in arguments if type(x.known) is list) // 16)
         try:
@@ -64,6 +65,7 @@ def _apply_once(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
     learnt = walk.learns(builtin.reveals, node.span)
     if result is None:
         walk.comparisons.other_sites.add(node)
+        walk.comparisons.other_rounding_sites.add(node)
         return unknown(type_, reach(arguments) | learnt, node.span)
     return _revealing(result, learnt)
 

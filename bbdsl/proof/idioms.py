@@ -1,0 +1,184 @@
+"""Branches and loops that spell out a built-in. Both analyses follow the built-in far better."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from attrs import evolve
+
+from bbdsl.checker import program as ir
+from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude.types import Type
+
+_REMEMBERED = 4_096
+
+
+def _call(name: str, type_: Type, *arguments: ir.Expression) -> ir.Call:
+    return ir.Call(arguments[-1].span, type_, BUILTINS[name], arguments)
+
+
+def _load(variable: ir.Variable) -> ir.Load:
+    return ir.Load(variable.span, variable.type, variable)
+
+
+def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
+    match a, b:
+        case ir.Load(), ir.Load():
+            return a.variable is b.variable
+        case ir.Constant(), ir.Constant():
+            return a.type == b.type and a.value == b.value
+        case ir.Widen(), ir.Widen():
+            return _is_same(a.operand, b.operand)
+        case ir.Call(), ir.Call():
+            is_alike = a.builtin is b.builtin and a.type == b.type and len(a.arguments) == len(b.arguments)
+            return is_alike and a.builtin.effect.is_pure and all(map(_is_same, a.arguments, b.arguments))
+    return False
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def as_extreme(node: ir.Choice) -> ir.Call | None:
+    """`if a > b then a else b` as `max(a, b)`, and its like."""
+    test = node.condition
+    if not isinstance(test, ir.Call) or test.builtin.name not in ("<", "<=", ">", ">="):
+        return None
+    larger, smaller = test.arguments if test.builtin.name in (">", ">=") else test.arguments[::-1]
+    for name, then, otherwise in (("max", larger, smaller), ("min", smaller, larger)):
+        if _is_same(node.then, then) and _is_same(node.otherwise, otherwise):
+            return _call(name, node.type, then, otherwise)
+    return None
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def as_assignment(node: ir.If) -> ir.Assign | None:
+    """`if a > b { b = a }` as `b = if a > b then a else b`, where that is a `max` or a `min`."""
+    match node.then.statements, node.otherwise.statements:
+        case (ir.Assign() as only,), () if only.variable not in node.then.locals:
+            variable = only.variable
+            choice = ir.Choice(node.span, variable.type, node.condition, only.value, _load(variable))
+            return ir.Assign(node.span, variable, choice) if as_extreme(choice) else None
+    return None
+
+
+class Reductions(NamedTuple):
+    """Once `items` holds a loop's list, and if that is not empty, `block` does what the loop does."""
+
+    items: ir.Variable
+    block: ir.Block
+    # These are rounded as in the loop only if they start from 0.
+    real_sums: tuple[ir.Variable, ...]
+    # The loop itself, over `items`.
+    as_written: ir.For
+
+
+class _Other(Exception):
+    """The loop does more than reduce its list."""
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def as_reductions(loop: ir.For) -> Reductions | None:
+    """A loop over reals that only keeps sums, maxima and flags, as `sum`, `max`, `any` and `all`."""
+    usage = loop.body.usage
+    if loop.variable.type != types.REAL or not usage.is_quiet or usage.stops or usage.observes:
+        return None
+    items = ir.Variable("", -1, loop.source.type, loop.source.span)
+    statements: list[ir.Statement] = []
+    held, real_sums = [], []
+    for variable in sorted(usage.writes, key=lambda each: each.span):
+        reducer = _Reducer(variable, usage.writes)
+        try:
+            element = reducer.item(loop.body.statements, loop.body.locals)
+        except _Other:
+            return None
+        source: ir.Expression = _load(items)
+        if not _is_same(element, _load(loop.variable)):
+            source = ir.Comprehension(loop.span, types.list_of(variable.type), loop.variable, source, element)
+        held.append(evolve(variable, name="", slot=-1))
+        statements.append(ir.Assign(loop.span, held[-1], _call(reducer.name, variable.type, source)))
+        statements.append(ir.Assign(loop.span, variable, reducer.combined(_load(held[-1]))))
+        if reducer.name == "sum" and variable.type == types.REAL:
+            real_sums.append(variable)
+    block = ir.Block(loop.span, tuple(statements), tuple(held))
+    return Reductions(items, block, tuple(real_sums), evolve(loop, source=_load(items)))
+
+
+class _Reducer:
+    """Finds the one reduction by which a loop changes a variable, and what each turn brings to it."""
+
+    def __init__(self, variable: ir.Variable, changing: frozenset[ir.Variable]) -> None:
+        self.variable, self.changing = variable, changing
+        self.name = ""
+
+    def item(self, statements: Sequence[ir.Statement], locals_: Sequence[ir.Variable]) -> ir.Expression:
+        """For statements of which exactly one changes the variable."""
+        bindings: dict[ir.Variable, ir.Expression] = {}
+        found = []
+        for statement in statements:
+            if isinstance(statement, ir.Assign) and statement.variable in set(locals_) - bindings.keys():
+                bindings[statement.variable] = self._independent(statement.value)
+            elif not statement.usage.writes <= self.changing:
+                raise _Other
+            elif self.variable in statement.usage.writes:
+                item = self._item_of(statement)
+                found.append(
+                    ir.Let(item.span, item.type, tuple(bindings.items()), item) if bindings else item
+                )
+        if len(found) != 1:
+            raise _Other
+        return found[0]
+
+    def _item_of(self, statement: ir.Statement) -> ir.Expression:
+        if isinstance(statement, ir.If):
+            statement = as_assignment(statement) or statement
+        if isinstance(statement, ir.Assign):
+            name, item = self._step(statement.value)
+            if self.name not in ("", name):
+                raise _Other
+            self.name = name
+            return self._independent(item)
+        if not isinstance(statement, ir.If):
+            raise _Other
+        sides = [
+            self.item(block.statements, block.locals) if self.variable in block.usage.writes else None
+            for block in (statement.then, statement.otherwise)
+        ]
+        then, otherwise = (side or self._nothing() for side in sides)
+        condition = self._independent(statement.condition)
+        return ir.Choice(statement.span, self.variable.type, condition, then, otherwise)
+
+    def _step(self, value: ir.Expression) -> tuple[str, ir.Expression]:
+        if isinstance(value, ir.Constant) and value.type == types.BOOL:
+            return "any" if value.value else "all", value
+        if isinstance(value, ir.Choice):
+            value = as_extreme(value) or value
+        name, operands = None, list[ir.Expression]()
+        if isinstance(value, ir.Logic):
+            name, operands = {"or": "any", "and": "all"}[value.operator], list(value.operands)
+        elif isinstance(value, ir.Call) and not value.type.is_list:
+            name, operands = {"+": "sum", "max": "max"}.get(value.builtin.name), list(value.arguments)
+        others = [operand for operand in operands if not _is_same(operand, _load(self.variable))]
+        if name is None or (len(operands), len(others)) != (2, 1):
+            raise _Other
+        return name, others[0]
+
+    def _independent(self, node: ir.Expression) -> ir.Expression:
+        if node.usage.reads & self.changing:
+            raise _Other
+        return node
+
+    def _nothing(self) -> ir.Expression:
+        """The item of a turn that leaves the variable as it is."""
+        variable = self.variable
+        if self.name == "max":
+            return _load(variable)
+        value = {"sum": 0.0 if variable.type == types.REAL else 0, "any": False, "all": True}[self.name]
+        return ir.Constant(variable.span, variable.type, value, value)
+
+    def combined(self, reduced: ir.Expression) -> ir.Expression:
+        span, type_, before = self.variable.span, self.variable.type, _load(self.variable)
+        if self.name == "sum":
+            return _call("+", type_, before, reduced)
+        if self.name == "max":
+            return ir.Choice(span, type_, _call(">", types.BOOL, reduced, before), reduced, before)
+        return ir.Logic(span, type_, "or" if self.name == "any" else "and", (reduced, before))
