@@ -12,6 +12,12 @@ from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Span
 from bbdsl.prelude import Builtin, Effect
 from bbdsl.prelude.types import Type
+from bbdsl.stats.evidence import Evidence
+
+# One column's value, or a list with a value for each column.
+Listed = float | str | list[float | str]
+# `inf`, a count of values, or the values.
+StatedSpace = float | list[Listed]
 
 
 @frozen(eq=False)
@@ -282,7 +288,7 @@ class Stop(Statement):
 @frozen(eq=False)
 class EvidenceDeclaration:
     variable: Variable
-    kind: Any
+    kind: type[Evidence]
     trials: int
     level: Fraction
     # Whether the level came from a function that has no exact value, such as `log`.
@@ -291,15 +297,15 @@ class EvidenceDeclaration:
 
 @frozen
 class Resources:
-    """`given` and `budget`. A space is `inf`, a size, or a list of its values.
+    """`given` and `budget`.
 
     For a claim about this table, `labeled` counts its training rows and `unlabeled` its holdout.
     """
 
     labeled: int
     unlabeled: int
-    x_space: Any
-    y_space: Any
+    x_space: StatedSpace
+    y_space: StatedSpace
     models: str
     train: int | float
     eval: int | float

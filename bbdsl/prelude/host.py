@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +22,10 @@ class RoundValue(Protocol):
 
     @property
     def points(self) -> Rows: ...
+
+
+class Model(Protocol):
+    """A fitted model as a script holds it. Only the host can look inside."""
 
 
 class Host(Protocol):
@@ -60,8 +64,8 @@ class Host(Protocol):
 
     def distances(self, first: RoundValue, second: RoundValue) -> list[float]: ...
 
-    def model(self, fitted: RoundValue) -> Any: ...
+    def model(self, fitted: RoundValue) -> Model: ...
 
-    def predict(self, model: Any, points: Rows) -> list[float]: ...
+    def predict(self, model: Model, points: Rows) -> list[float]: ...
 
-    def attribute(self, model: Any, name: str) -> list[float]: ...
+    def attribute(self, model: Model, name: str) -> list[float]: ...

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from bbdsl.prelude.builtin import Effect, builtin
-from bbdsl.prelude.host import Host, RoundValue
+from bbdsl.prelude.host import Host, Model, RoundValue
 from bbdsl.rows import Changed, Rows, TableFact
 from bbdsl.stats.evidence import Evidence, Exhaustive, Martingale, TwoSided
 
@@ -62,7 +60,7 @@ def points(of: RoundValue) -> Rows:
 
 
 @builtin(".model", "Fields", "(of: round) -> model", effect=Effect.INSPECTS)
-def model(host: Host, of: RoundValue) -> Any:
+def model(host: Host, of: RoundValue) -> Model:
     """The fitted model, where models are transparent."""
     return host.model(of)
 
@@ -74,7 +72,7 @@ def model(host: Host, of: RoundValue) -> Any:
     effect=Effect.INSPECTS,
     reveals=(TableFact.PREDICTED_CLASSES,),
 )
-def predict(host: Host, model: Any, at: Rows) -> list[float]:
+def predict(host: Host, model: Model, at: Rows) -> list[float]:
     """The model's predictions, free of the evaluation budget."""
     return host.predict(model, at)
 
@@ -86,7 +84,7 @@ def predict(host: Host, model: Any, at: Rows) -> list[float]:
     effect=Effect.INSPECTS,
     reveals=tuple(TableFact),
 )
-def attribute(host: Host, model: Any, name: str) -> list[float]:
+def attribute(host: Host, model: Model, name: str) -> list[float]:
     """A numeric attribute of the model, such as "coef_", as a flat list."""
     return host.attribute(model, name)
 

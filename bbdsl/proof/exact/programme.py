@@ -150,7 +150,7 @@ class _Programme:
             options: list[tuple[Any, Any]] = [
                 (Hidden(Obstacle.READS_WEALTH if evidence.kind.has_wealth else Obstacle.NOT_A_COUNTER), 1)
             ]
-            if evidence.kind.binary:
+            if issubclass(evidence.kind, Binomial):
                 allowed, chance = evidence.kind.boundary(
                     evidence.trials, evidence.level, self.program.claim.delta
                 )

@@ -144,8 +144,8 @@ def either(a: Number, b: Number) -> Wealth | None:
     constants = [_amount(number, like=sums[0]) for number in (a, b) if not number.wealth]
     if math.inf in constants:
         return None
-    otherwise = max(*(wealth.otherwise for wealth in sums), *constants, 0)
-    return evolve(sums[0], states=(), otherwise=Fraction(otherwise))
+    others = [wealth.otherwise for wealth in sums] + [Fraction(amount) for amount in constants]
+    return evolve(sums[0], states=(), otherwise=max(others))
 
 
 def reaching(number: Number, operator: str, threshold: Number) -> Backing:

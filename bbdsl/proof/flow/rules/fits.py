@@ -23,6 +23,7 @@ from bbdsl.proof.flow.values import (
     depending_on,
 )
 from bbdsl.proof.flow.walk import Walk
+from bbdsl.stats.evidence import Exhaustive
 
 
 @rule(".predictions", "predict")
@@ -49,7 +50,9 @@ def _round_field(walk: Walk, node: ir.Call, fit: Value) -> Value | None:
 def _search_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
     if not isinstance(tally, Tally):
         return None
-    declaration, space = tally.declaration, tally.declaration.kind.space
+    declaration = tally.declaration
+    assert issubclass(declaration.kind, Exhaustive)
+    space = declaration.kind.space
     remark = Remark(node.span, Reason.FROM_A_SEARCH)
     if node.builtin.name == ".points":
         size = Linear(len(space.xs))
