@@ -63,7 +63,6 @@ class FileWatch:
         used += [path for path, content in self._read.items() if content and content == _content(path)]
         self._asked, self._read = set(), {}
         if used and error_type is None:
-            self.files.set_aside({*used, *self.files.passed_on})
             raise cache_error(used[0])
 
     def note(self, file: Any, flags: int | None) -> None:
@@ -110,7 +109,7 @@ def cache_error(path: str) -> FitError:
     return FitError(
         f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
         "seed alone. Turn that cache off and delete its files, or let each fit write in a temporary folder "
-        "of its own."
+        "of its own. A file that owes nothing to the rows, such as a download, may be made before the run."
     )
 
 

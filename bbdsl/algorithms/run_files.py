@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ class RunFiles:
         return is_early or self._reuses_scratch or bool(self.passed_on)
 
     @contextmanager
-    def as_they_were(self) -> Iterator[None]:
+    def as_they_were(self, only_new: bool) -> Iterator[None]:
         """Meanwhile the files that passed between fits are as the run found them.
 
         After an error they stay so, lest the next run start from them. The run's own lie beside them.
@@ -61,6 +61,9 @@ class RunFiles:
         with ExitStack() as undo:
             moved = []
             for path in sorted(self.passed_on & self._originals.keys()):
+                # An open database must not be parted from its log.
+                if (only_new and self._originals[path] is not None) or os.path.exists(f"{path}-wal"):
+                    continue
                 with suppress(OSError):
                     undo.callback(os.replace, _moved_aside(path), path)
                     moved.append(path)
@@ -78,13 +81,6 @@ class RunFiles:
             Path(path).unlink(missing_ok=True)
         else:
             Path(path).write_bytes(original)
-
-    def set_aside(self, paths: Iterable[str]) -> None:
-        """Renames those that the run's fits made, lest the next run take one for the user's own."""
-        for path in paths:
-            if self._originals.get(path, b"") is None:
-                with suppress(OSError):
-                    _moved_aside(path)
 
 
 def _moved_aside(path: str) -> str:

@@ -166,12 +166,17 @@ def reads_in_a_thread(path, level):
         return float(pool.submit(path.read_text).result())
 
 
-@pytest.mark.parametrize("first_level", [rewrites, appends, reads_in_a_thread])
+@pytest.mark.parametrize("first_level", [rewrites, appends])
 def test_a_file_that_hands_on_a_model_gives_no_certificate_at_any_try(tmp_path, first_level):
     for _ in range(2):
         with pytest.raises(bbdsl.RunError, match="must depend on its"):
             bbdsl.certify(lambda X, y, seed: line(first_level(tmp_path / "levels", len(y))), X, y, **QUICK)
     assert len(list(tmp_path.glob("levels.bbdsl-*"))) == 2
+
+
+def test_a_cache_that_a_thread_reads_is_found(tmp_path):
+    with pytest.raises(bbdsl.RunError, match="written earlier in the run"):
+        bbdsl.certify(lambda X, y, seed: line(reads_in_a_thread(tmp_path / "level", len(y))), X, y, **QUICK)
 
 
 def test_a_log_that_is_read_and_rewritten_is_kept_whole(tmp_path):

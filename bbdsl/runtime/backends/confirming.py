@@ -105,7 +105,8 @@ class Confirming(Forwarding):
             again.points = fit.data[:_OWN_POINTS]
             recorded = self.learner.predict(model_of(fit, self.learner), again.points)
         watch = self.learner.watch_folders() if is_still else None
-        with self.learner.files.as_they_were():
+        # A file from before the run may have other users, so it is touched only where there is cause.
+        with self.learner.files.as_they_were(only_new=not is_still):
             with Processes(self.learner, False, 1, timeout) as alone:
                 alone.submit(again)
                 alone.wait(again)
