@@ -86,6 +86,7 @@ class Judgement:
         resources = self.program.resources
         if not any(declared.kind.searches for declared in self.program.evidence):
             return []
+        assert isinstance(resources.x_space, list) and isinstance(resources.y_space, list)
         sizes = f"{len(resources.x_space):,} and {len(resources.y_space):,}"
         return [f"x and y take only the {sizes} values that are listed."]
 

@@ -30,6 +30,8 @@ class Measure(ABC):
     pointwise: ClassVar[bool] = True
     # Whether `abs(a - b)` of two predictions is the distance.
     is_difference: ClassVar[bool] = False
+    # Whether a distance is a share, which reads best as a percentage.
+    in_percent: ClassVar[bool] = False
 
     @abstractmethod
     def distances(self, full: Numbers, refit: Numbers, output: str) -> Numbers:
@@ -99,9 +101,10 @@ class Absolute(Measure):
 
 @frozen
 class Relative(Measure):
-    """Moved if some entry differs by more than `epsilon` times the size of the full fit's entry."""
+    """Moved if some entry differs by more than `epsilon` times the absolute value of the full fit's entry."""
 
     word = "relative"
+    in_percent = True
     symmetric = False
 
     def distances(self, full: Numbers, refit: Numbers, output: str) -> Numbers:

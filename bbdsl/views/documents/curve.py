@@ -62,7 +62,10 @@ def curve(result: RunResult) -> Chart:
         marks.append(Points(label, claimed, [delta], "target", filled=result.certified))
     top = min(1.03, top)
     caption = "Every change was tried, so this is the true share of moves above each ε."
-    axes = Axis("ε", 0, right), Axis("chance of a larger move", -top / 100, top)
+    axes = (
+        Axis("ε", 0, right, percent=result.claim.measure.in_percent),
+        Axis("chance of a larger move", -top / 100, top),
+    )
     return Chart(_TITLE, caption if is_exact else _caption(result), *axes, marks)
 
 

@@ -10,7 +10,7 @@ from bbdsl.checker.program import EvidenceDeclaration
 from bbdsl.phrases import counted
 from bbdsl.results.run import RunResult
 from bbdsl.stats import bounds
-from bbdsl.stats.evidence import Binomial, Census, Martingale
+from bbdsl.stats.evidence import Binomial, Census, Martingale, Staked
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Rule
 
 _TITLE = "Evidence against trials"
@@ -58,9 +58,11 @@ def _chart(result: RunResult, declared: EvidenceDeclaration, title: str) -> Char
 def _wealth(
     result: RunResult, declared: EvidenceDeclaration, values: list[float], stakes: list[float | None]
 ) -> list[Mark]:
+    assert issubclass(declared.kind, Martingale)
     states = [declared.kind.start(declared.trials, declared.level, result.claim.delta)]
     for value, stake in zip(values, stakes, strict=False):
-        states.append(states[-1].observe(value) if stake is None else states[-1].observe(value, stake))
+        last = states[-1]
+        states.append(last.observe(value, stake or 0.0) if isinstance(last, Staked) else last.observe(value))
     goal, steps = -math.log(declared.level), range(len(states))
 
     def path(log_wealth: list[float]) -> np.ndarray:

@@ -12,7 +12,7 @@ from bbdsl.results.moves import Moves
 from bbdsl.views.document import Section, Table, Text
 
 _NOT_CULPRITS = (
-    "These are whichever rows happened to be sampled, not the most influential. `bbdsl.diagnose` searches "
+    "These are whichever rows happened to be sampled, not the most influential. `diagnose` searches "
     "for those."
 )
 _QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
@@ -24,28 +24,33 @@ def three_digits(size: float) -> str:
     return f"{rounded:,.0f}" if 1_000 <= rounded < 1e12 else f"{size:.3g}".replace("inf", "∞")
 
 
-def quantile_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
+def _distance(distance: float, in_percent: bool) -> str:
+    return f"{three_digits(100 * distance)}%" if in_percent else three_digits(distance)
+
+
+def quantile_lines(moves: Moves | None, has_sizes: bool, in_percent: bool = False) -> Iterator[str]:
     if moves is not None and has_sizes and moves.furthest:
-        half, most = (three_digits(moves.quantile(share)) for share in (0.5, 0.9))
+        half, most = (_distance(moves.quantile(share), in_percent) for share in (0.5, 0.9))
         yield f"Half of the moves were at most {half}; 90%, at most {most}."
 
 
-def largest_lines(moves: Moves | None, has_sizes: bool) -> Iterator[str]:
+def largest_lines(moves: Moves | None, has_sizes: bool, in_percent: bool = False) -> Iterator[str]:
     if moves is not None and has_sizes and moves.largest:
         largest = (
-            f"{three_digits(move.distance)} (without row {move.dropped_row})" for move in moves.largest[:3]
+            f"{_distance(move.distance, in_percent)} (without row {move.dropped_row})"
+            for move in moves.largest[:3]
         )
         yield f"The largest moves were {', '.join(largest)}, counting rows from 0. {_NOT_CULPRITS}"
 
 
-def largest_section(moves: Moves | None, has_sizes: bool) -> Section:
+def largest_section(moves: Moves | None, has_sizes: bool, in_percent: bool) -> Section:
     title = "The largest moves among the sampled rows"
     if moves is None:
         return Section(title, [Text("The run recorded no sizes of moves.")])
     if not moves.furthest:
         return Section(title, [Text("No prediction moved.")])
     rows = [
-        (str(move.dropped_row), str(move.round), three_digits(move.distance))
+        (str(move.dropped_row), str(move.round), _distance(move.distance, in_percent))
         for move in moves.largest
         if has_sizes
     ]

@@ -32,7 +32,7 @@ def document(result: RunResult) -> Document:
     table = result.table
     estimates = [
         *_estimate_lines(result),
-        *moves.largest_lines(result.moves, _has_sizes(result)),
+        *moves.largest_lines(result.moves, _has_sizes(result), result.claim.measure.in_percent),
         *(holdout.accuracy_lines(table) if table else ()),
     ]
     summary = [
@@ -88,7 +88,7 @@ def _movement(result: RunResult) -> Iterator[Block]:
 def _appendix(result: RunResult) -> Iterator[Block]:
     yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
-    yield moves.largest_section(result.moves, _has_sizes(result))
+    yield moves.largest_section(result.moves, _has_sizes(result), result.claim.measure.in_percent)
     yield cost_section(result.analysis, result.used)
     if result.claim.scope.draws_rows:
         yield power_section(result.analysis)
@@ -171,7 +171,7 @@ def _estimate_lines(result: RunResult) -> Iterator[str]:
         yield f"About {roughly(result.trials_to_decide)} refits would decide it."
     elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
         yield "That is δ itself, which no number of trials may decide."
-    yield from moves.quantile_lines(result.moves, _has_sizes(result))
+    yield from moves.quantile_lines(result.moves, _has_sizes(result), result.claim.measure.in_percent)
 
 
 def _data(result: RunResult) -> dict[str, object]:

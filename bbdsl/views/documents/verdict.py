@@ -200,6 +200,7 @@ def _decision_caveats(result: RunResult) -> Iterator[str]:
         yield "The script's decision tosses a coin, so a coin flip may have decided this."
     if any(declared.kind.searches for declared in program.evidence):
         xs, ys = program.resources.x_space, program.resources.y_space
+        assert isinstance(xs, list) and isinstance(ys, list)
         yield f"This assumes that x and y take only the {len(xs):,} and {len(ys):,} values that are listed."
 
 
@@ -220,7 +221,7 @@ def _remedies(result: RunResult) -> Iterator[str]:
         yield "Claim a larger ε. Without one, `certify` finds the smallest that holds."
     elif result.epsilon is None and not claim.measure.is_difference and not result.record.failed_count:
         yield "Where the full fit predicts 0, any move is beyond every relative ε. Claim an absolute one."
-    yield "`bbdsl.diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
-    yield "`bbdsl.compare` tests other models or parameters under one α, so that you can pick the best."
+    yield "`diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
+    yield "`compare` tests other models or parameters under one α, so that you can pick the best."
     if isinstance(claim.change, DropRows) and result.facts.output != "vector":
-        yield "`bbdsl.StabilizedClassifier` and `StabilizedRegressor` make a model stable by construction."
+        yield "`StabilizedClassifier`, `StabilizedRegressor` and `stabilize` make a model stable by construction."
