@@ -224,4 +224,4 @@ def _remedies(result: RunResult) -> Iterator[str]:
     yield "`diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`compare` tests other models or parameters under one α, so that you can pick the best."
     if isinstance(claim.change, DropRows) and result.facts.output != "vector":
-        yield "`StabilizedClassifier`, `StabilizedRegressor` and `stabilize` make a model stable by construction."
+        yield "`StabilizedClassifier`, `StabilizedRegressor` or `stabilize` make it stable by construction."
