@@ -57,7 +57,7 @@ class Output(float):
     __radd__ = __add__
 
     def __sub__(self, other: float) -> float:
-        return self + -other
+        return other.__rsub__(self) if isinstance(other, Failed) else self + -other
 
     def __rsub__(self, other: float) -> float:
         return -self + other
@@ -108,6 +108,9 @@ class Failed(float):
 
     def __sub__(self, other: float) -> float:
         return (float(self) - float(other)) or _APART
+
+    def __rsub__(self, other: float) -> float:
+        return -(self - other)
 
     def __eq__(self, other: object) -> bool:
         return False
