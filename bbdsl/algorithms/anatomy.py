@@ -69,6 +69,10 @@ class Namespace:
     def is_module(self) -> bool:
         return getattr(sys.modules.get(self.name), "__dict__", None) is self.members
 
+    @property
+    def can_be_imported(self) -> bool:
+        return self.is_module and self.name != "__main__" and bool(self.members.get("__spec__"))
+
 
 @define(eq=False)
 class ModuleMember:
@@ -220,7 +224,7 @@ class Anatomy:
         value = namespace.members[name]
         if (problem := self._problem_in_copying(value)) is None:
             return value
-        if namespace.is_module and namespace.name != "__main__" and namespace.members.get("__spec__"):
+        if namespace.can_be_imported:
             return ModuleMember(namespace.name, name)
         if (problem := self._problem_in_copying(value, shares_handles=True)) is None:
             return value
@@ -234,13 +238,14 @@ class Anatomy:
         return [module for module in loaded if isinstance(module, ModuleType)]
 
     def _module(self, module: ModuleType) -> Reduction:
-        members = {
-            name: value
-            for name, value in vars(module).items()
-            if (name in ("__all__", "__getattr__", "__version__") or not name.startswith("__"))
-            and self._problem_in_copying(value) is None
-        }
-        return rebuilding.same, (self._namespace(vars(module)),), members, None, None, rebuilding.fill_members
+        namespace, members = self._namespace(vars(module)), {}
+        for name, value in vars(module).items():
+            if name in ("__all__", "__getattr__", "__version__") or not name.startswith("__"):
+                if self._problem_in_copying(value) is None:
+                    members[name] = value
+                elif namespace.can_be_imported:
+                    members[name] = ModuleMember(namespace.name, name)
+        return rebuilding.same, (namespace,), members, None, None, rebuilding.fill_members
 
     def _class(self, cls: type) -> Reduction:
         header = {name: vars(cls)[name] for name in _CLASS_HEADER if name in vars(cls)}
@@ -280,7 +285,9 @@ class _Trial(cloudpickle.Pickler):
         self._anatomy, self._shares_handles = anatomy, shares_handles
 
     def reducer_override(self, value: Any) -> Any:
-        if self._shares_handles and self._anatomy.handles.includes(value):
+        if self._anatomy.handles.includes(value):
+            if not self._shares_handles:
+                raise TypeError(f"it holds a {type(value).__name__}")
             return tuple, ()
         return self._anatomy.reduce(value) or NotImplemented
 

@@ -1,7 +1,8 @@
 """Objects that stand for something outside the process's memory: connections, progress bars, writers.
 
-They cannot be copied, so the fits of the calling process share them. In another process a stand-in takes
-whatever is written to one, and fails if it is read. So no certificate rests on what a handle holds.
+They cannot be copied, so the fits of the calling process share them. In the process that confirms a
+certificate a stand-in takes whatever is written to one, and fails if it is read. So no certificate rests on
+what a handle holds.
 """
 
 from __future__ import annotations

@@ -124,9 +124,9 @@ class Learner:
         return process.session()
 
     @property
-    def prefers_one_process(self) -> bool:
-        """Whether workers would lose what it writes to a handle, or overwrite each other's files."""
-        return self.files.may_clash or (isinstance(self._kind, PythonKind) and bool(self._snapshot.handles))
+    def handles(self) -> list[str]:
+        """The kinds of object that it uses and that only this process has."""
+        return self._snapshot.handle_names() if isinstance(self._kind, PythonKind) else []
 
     def check_shared_arrays(self) -> None:
         """They are read-only, but not to torch, `ufunc.at` and other compiled code."""

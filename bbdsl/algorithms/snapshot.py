@@ -141,6 +141,9 @@ class Snapshot:
             copy.writers = self._code
         return copy
 
+    def handle_names(self) -> list[str]:
+        return [type(self._shared[place]).__name__ for place in self.handles]
+
     def arrays_are_intact(self) -> bool:
         return self._array_checksums() == self._checksums
 

@@ -1,6 +1,7 @@
 """What an algorithm keeps outside itself neither gives a false certificate nor bars a true one."""
 
 import csv
+import importlib
 import json
 import multiprocessing
 import os
@@ -87,6 +88,8 @@ def test_a_fit_may_write_to_what_cannot_be_copied(tmp_path):
         result = bbdsl.certify(fit, X, y, **QUICK)
         assert result.certified
         assert count.value == len(Path(log.name).read_text().split()) == result.used.fits
+        with pytest.raises(bbdsl.RequestError, match="cannot go to another process"):
+            bbdsl.certify(fit, X, y, jobs=2, **QUICK)
 
 
 def test_a_fit_that_reads_what_cannot_be_copied_is_not_certified():
@@ -196,3 +199,16 @@ def test_a_large_array_that_a_fit_changes_gives_no_certificate():
 
     with pytest.raises(bbdsl.RunError, match="large array"):
         bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_a_modules_own_connection_is_made_anew_in_each_process(tmp_path, monkeypatch):
+    (tmp_path / "lookups.py").write_text("import sqlite3\ndatabase = sqlite3.connect(':memory:')\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    lookups = importlib.import_module("lookups")
+
+    def fit(X, y, seed):
+        return line(lookups.database.execute("select 1").fetchone()[0])
+
+    with closing(sys.modules["lookups"].database):
+        assert bbdsl.certify(fit, X, y, **QUICK).certified
+    del sys.modules["lookups"]

@@ -52,7 +52,7 @@ class Automatic(Processes):
         self._seconds_here += fit.seconds if self._fits_here else 0.0
         self._fits_here += 1
         is_slow = fit.seconds > START_SECONDS
-        if self.learner.prefers_one_process:
+        if self.learner.files.may_clash:
             return
         if self.crew or (not self._tried and (is_slow or self._pays())):
             try:

@@ -48,8 +48,18 @@ class Places:
         if self.scheduler is not None and find_spec("distributed") is None:
             raise RequestError("A Dask cluster needs the dask extra: pip install distributed")
 
+    @property
+    def _may_stay_here(self) -> bool:
+        elsewhere = (self.executor, self.scheduler, self.timeout)
+        return self.jobs in (1, "auto") and all(given is None for given in elsewhere)
+
     @contextmanager
     def open(self, learner: Learner, keep_models: bool) -> Iterator[Backend]:
+        if learner.handles and not self._may_stay_here:
+            raise RequestError(
+                f"{learner.name} uses a {learner.handles[0]} that cannot go to another process. Make it "
+                "inside the fit, or use one job and no time-out."
+            )
         with ExitStack() as stack:
             executor: Executor | Client | None = self.executor
             if self.scheduler is not None:
@@ -89,6 +99,6 @@ class Places:
             # Only a fit in another process can be ended.
             return Growing(learner, keep_models, workers, self.timeout)
         # A model may not survive the way back from a worker, which a default must not risk.
-        if workers == 1 or keep_models:
+        if workers == 1 or keep_models or learner.handles:
             return Backend(learner, keep_models)
         return Automatic(learner, keep_models, workers)
