@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import perf_counter
 
 import numpy as np
 from attrs import frozen
@@ -26,6 +27,8 @@ from bbdsl.stabilized.tasks import Task
 _TRIED_ROWS = 200
 # As a share of the range. Linear algebra can differ in its last digits with the place of an array in memory.
 _ROUNDING = 1e-12
+# Workers take a second or two to start, so they pay only for fits that take longer than this together.
+_WORTH_WORKERS_SECONDS = 5
 
 
 class PartError(FitError, ValueError):
@@ -52,7 +55,7 @@ class _Fitted:
 
 
 def fit_ensemble(
-    base: Base, task: Task, table: Table, parts: Sequence[Index], seed: int, n_jobs: int | None
+    base: Base, task: Task, table: Table, parts: Sequence[Index], seed: int, n_jobs: int | str | None
 ) -> Ensemble:
     seeds = [drawn_from(seed, f"model {place}") % process.SEED_LIMIT for place in range(len(parts))]
     witness = next((place for place, rows in enumerate(parts) if _targets_vary(table.y[rows])), 0)
@@ -62,7 +65,10 @@ def fit_ensemble(
     def witness_answers() -> Numbers:
         return _fit(base, task, table.part(parts[witness]), seeds[witness], points).answers
 
+    started = perf_counter()
     before = witness_answers()
+    if n_jobs == "auto":
+        n_jobs = -1 if (perf_counter() - started) * len(parts) > _WORTH_WORKERS_SECONDS else 1
     jobs = (delayed(_fit)(base, task, table.part(rows), seeds[at]) for at, rows in enumerate(parts))
     fitted = Parallel(n_jobs)(jobs)
     after = witness_answers()

@@ -31,7 +31,7 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
     estimator: Any
     random_state: RandomState
-    n_jobs: int | None
+    n_jobs: int | str | None
     certificate_: StabilizedCertificate
 
     @abstractmethod
@@ -133,7 +133,7 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
         max_models: int = 200,
         classes: ArrayLike | None = None,
         random_state: RandomState = 0,
-        n_jobs: int | None = None,
+        n_jobs: int | str | None = None,
     ) -> None:
         self.estimator = estimator
         self.epsilon = epsilon
@@ -200,7 +200,7 @@ class StabilizedRegressor(RegressorMixin, _Stabilized):
         repeats: int | None = None,
         max_models: int = 200,
         random_state: RandomState = 0,
-        n_jobs: int | None = None,
+        n_jobs: int | str | None = None,
     ) -> None:
         self.estimator = estimator
         self.epsilon = epsilon
