@@ -94,7 +94,7 @@ def _stabilized(algorithm: Any, params: dict[str, Any], y: Any, given: dict[str,
 
     estimator = made_estimator(algorithm, params)
     settings = {name: given[name] for name in _SETTINGS}
-    settings["n_jobs"] = -1 if given["jobs"] == "auto" else given["jobs"]
+    settings["n_jobs"] = given["jobs"]
     has_tags = isinstance(estimator, BaseEstimator)
     if given["bounds"] is not None:
         if given["classes"] or (has_tags and is_classifier(estimator)):
