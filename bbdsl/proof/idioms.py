@@ -13,6 +13,8 @@ from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.types import Type
 
 _REMEMBERED = 4_096
+# The body of a loop is read once for each variable that it changes.
+_MOST_REDUCTIONS = 16
 
 
 def _call(name: str, type_: Type, *arguments: ir.Expression) -> ir.Call:
@@ -82,6 +84,8 @@ def as_reductions(loop: ir.For) -> Reductions | None:
     usage = loop.body.usage
     if loop.variable.type != types.REAL or not usage.is_quiet or usage.stops or usage.observes:
         return None
+    if len(usage.writes) > _MOST_REDUCTIONS:
+        return None
     items = ir.Variable("", -1, loop.source.type, loop.source.span)
     statements: list[ir.Statement] = []
     held, real_sums = [], []
@@ -113,9 +117,10 @@ class _Reducer:
     def item(self, statements: Sequence[ir.Statement], locals_: Sequence[ir.Variable]) -> ir.Expression:
         """For statements of which exactly one changes the variable."""
         bindings: dict[ir.Variable, ir.Expression] = {}
-        found = []
+        unbound, found = set(locals_), []
         for statement in statements:
-            if isinstance(statement, ir.Assign) and statement.variable in set(locals_) - bindings.keys():
+            if isinstance(statement, ir.Assign) and statement.variable in unbound:
+                unbound.remove(statement.variable)
                 bindings[statement.variable] = self._independent(statement.value)
             elif not statement.usage.writes <= self.changing:
                 raise _Other

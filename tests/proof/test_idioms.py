@@ -55,6 +55,7 @@ def test_a_loop_that_does_more_is_not(start, turn, observed):
     ("update", "after", "decision", "allowed"),
     [
         ("if d > worst { worst = d }", "", "worst <= epsilon", 0),
+        ("", "worst = -inf; for x in ds { worst = max(x, worst) }", "worst <= epsilon", 0),
         ("worst = if worst >= d then worst else d", "", "worst <= epsilon", 0),
         ("", "for x in ds { if x > worst { worst = x } }", "worst <= epsilon", 0),
         ("", "for x in sort(ds) { if x > epsilon { k += 1 } }", "k <= 2", 2),

@@ -62,6 +62,9 @@ def _rescaled(value: Any, name: str, *constants: float) -> Any:
 
 def _of_all(name: str, arguments: list[Any]) -> Any:
     items = [item for argument in arguments for item in (argument if type(argument) is list else [argument])]
+    if name == "max":
+        # No distance is below 0, so a start below 0 is never the greatest.
+        items = [item for item in items if not (type(item) is float and item < 0)]
     scales = {item.scale for item in items if holds_distances(item)}
     # A running maximum starts at 0, which is the distance of a point that did not move.
     if len(scales) > 1 or not all(

@@ -17,7 +17,7 @@ from attrs import evolve
 
 from bbdsl.prelude import numbers
 from bbdsl.proof.flow.footprint import Footprint
-from bbdsl.proof.flow.linear import ONE, Linear, times
+from bbdsl.proof.flow.linear import ONE, Linear, exactly, times
 from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
 
 # Whole numbers below this add exactly as floats.
@@ -50,13 +50,20 @@ def _adds_exactly(a: Number, b: Number) -> bool:
 
 
 def add(a: Number, b: Number, real: bool) -> Number:
-    left, right = a.least_share, b.least_share
+    left, right = _as_addend(a), _as_addend(b)
     share = left + right if (a.share or b.share) and left and right else None
     if not real or _adds_exactly(a, b):
         return derived(a.form + b.form, a, b, share=share)
     if a.low >= 0 and b.low >= 0 and not share:
         return derived(a.form + b.form, a, b, rounded=True)
     return derived(corners(a, b, operator.add), a, b, share=share)
+
+
+def _as_addend(a: Number) -> Share | None:
+    """A constant c is at least c times any share."""
+    if a.share is None and a.known is not None and TINY < a.known < 1 / TINY:
+        return Share(a.form)
+    return a.least_share
 
 
 def subtract(a: Number, b: Number, real: bool) -> Number:
@@ -145,7 +152,7 @@ def to_whole(a: Number, upward: bool) -> Number:
         return a
     rounding = math.ceil if upward else math.floor
     low, high = (bound if abs(bound) == math.inf else rounding(float(bound)) for bound in (a.low, a.high))
-    share = (_indicator(a) or _loosened(a.share)) if upward else None
+    share = best([_indicator(a), _loosened(a.share)]) if upward else None
     return derived(Linear.unknown(low, high, whole=True), a, share=share)
 
 
@@ -172,8 +179,9 @@ def _increasing(a: Number, function: Callable[[float], float], *anchors: tuple[f
 
 
 def square_root(a: Number) -> Number:
-    # The root of w·Z is at least min(w, 1)·Z, for Z in [0, 1].
-    share = a.share and evolve(a.share, weight=Linear(min(a.share.weight.low, 1)), tight=False)
+    # The root of w·Z is at least the root of w times Z, for Z in [0, 1].
+    root = math.sqrt(max(a.share.weight.low, 0)) if a.share else 0
+    share = a.share and evolve(a.share, weight=Linear(exactly(root)), tight=False)
     return derived(Linear.unknown(math.sqrt(max(a.low, 0)), math.sqrt(max(a.high, 0))), a, share=share)
 
 
@@ -223,7 +231,12 @@ def invert(a: Number) -> Number:
     if a.known is not None:
         return known_number(not a.known, a.taint)
     ordered = a.ordered and (a.ordered[1], a.ordered[0])
-    swapped = {"triggers": a.counter_triggers, "counter_triggers": a.triggers}
+    swapped = {
+        "triggers": a.counter_triggers,
+        "counter_triggers": a.triggers,
+        "backing": a.counter_backing,
+        "counter_backing": a.backing,
+    }
     return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered, **swapped)
 
 

@@ -73,7 +73,8 @@ def _merged_facts(condition: Number, a: Number, b: Number, is_bool: bool) -> Num
         return evolve(result, opposite=source.opposite, backing=source.backing) if is_indicator else result
     premise = condition.premise
     then = backing.provided(backing.both(condition.backing, a.backing), premise, a.premise)
-    otherwise = backing.provided(b.backing, premise and premise.negated(), b.premise)
+    otherwise = backing.both(condition.counter_backing, b.backing)
+    otherwise = backing.provided(otherwise, premise and premise.negated(), b.premise)
     return evolve(
         result,
         opposite=_share(condition, arithmetic.invert(a), arithmetic.invert(b)),

@@ -201,8 +201,9 @@ class Number(Value):
     capped: tuple[Linear, int] | None = None
     # The share of 1 minus this number.
     opposite: Share | None = None
-    # The rest describe bools. `counter_triggers` are the triggers of the negation.
+    # The rest describe bools. `counter_backing` and `counter_triggers` are those of the negation.
     backing: Backing = UNBACKED
+    counter_backing: Backing = UNBACKED
     premise: Premise | None = None
     triggers: tuple[Trigger, ...] = ()
     counter_triggers: tuple[Trigger, ...] = ()

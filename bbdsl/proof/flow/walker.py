@@ -292,7 +292,11 @@ class Walker(Walk):
         loops.for_each(
             self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
         )
-        return self._paid(self.values.pop(built))
+        result = self.values.pop(built)
+        # A sketch of several verdicts or wealths does not say whose they are.
+        reads_evidence = any(each.type.innermost == types.EVIDENCE for each in node.usage.reads)
+        self.is_loose |= reads_evidence and isinstance(result, Many)
+        return self._paid(result)
 
     def _is_holdout(self, source: Many) -> bool:
         """Whether the list has an item for each point of a fixed holdout, and can be walked all at once."""

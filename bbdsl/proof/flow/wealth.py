@@ -17,7 +17,7 @@ from bbdsl.proof.flow.values import Number, Tally, Wealth
 
 # Within this range a run's products neither underflow nor overflow before they reach a threshold.
 _SMALLEST, _LARGEST = 1e-30, 1e30
-_MOST_TERMS = 256
+_MOST_TERMS = 64
 
 IsPresent = Callable[[Tally], bool]
 
@@ -45,13 +45,11 @@ def of_operator(name: str, a: Number, b: Number, is_present: IsPresent) -> Wealt
         if other.wealth:
             return _multiplied(wealth, other.wealth, is_present)
         return scaled(wealth, _stands_for(other, like=wealth))
-    if name != "/" or wealth.logged:
-        return None
-    if a.wealth:
+    if name == ("-" if wealth.logged else "/") and a.wealth:
         divisor = _stands_for(b, like=wealth)
         return scaled(wealth, divisor and 1 / divisor)
     # A constant that stands in for the wealth at some moment may be negative, and so may 1 over it.
-    if b.low < 0:
+    if name != "/" or wealth.logged or b.low < 0:
         return None
     inverse = evolve(wealth, inverted=not wealth.inverted)
     return scaled(inverse, _stands_for(a, like=inverse))

@@ -38,6 +38,7 @@ _UNARY: dict[str, Callable[[Number], Number]] = {
     "log": arithmetic.logarithm,
     "exp": arithmetic.exponential,
 }
+_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _MIRRORED = str.maketrans("<>", "><")
 
 
@@ -86,6 +87,8 @@ def _compare(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
     for subject, other, operator in both_ways:
         if windfall := wealth.reaching(subject, operator, other):
             result = evolve(result, backing=alpha_budget.both(result.backing, windfall))
+        if windfall := wealth.reaching(subject, _NEGATED[operator], other):
+            result = evolve(result, counter_backing=windfall)
     result = rounded_by_draw(walk, node, result, both_ways)
     return moves.followed(result, compare, (a, b))
 
