@@ -35,7 +35,7 @@ class Survey:
 
     def __init__(self, value: Any, words: frozenset[str] = frozenset()) -> None:
         self.libraries: set[str] = set()
-        self.has_own_code = False
+        self.has_own_code = self.has_network = False
         self._anatomy = Anatomy(words=words)
         # By id. The value is kept, so that its id cannot be given to another.
         self._known: dict[int, tuple[bytes, Any]] = {}
@@ -45,10 +45,10 @@ class Survey:
             encoded, self.has_own_code = os.urandom(32), True
         self.digest = hashlib.sha256(encoded).hexdigest()
 
-    def library_models(self) -> list[str]:
-        """The hash of each model or network in the value that is wholly a library's."""
+    def library_models(self) -> list[Any]:
+        """The estimators and networks in the value that are wholly a library's."""
         found = [value for _, value in self._known.values() if _predicts(type(value))]
-        return [survey.digest for survey in map(Survey, found) if not survey.has_own_code]
+        return [model for model in found if not Survey(model).has_own_code]
 
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):
@@ -84,6 +84,7 @@ class Survey:
         elif isinstance(value, io.IOBase | logging.Logger) and self._anatomy.is_shared(value):
             yield "a log"
         elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+            self.has_network |= value.requires_grad
             # Its pickle holds a memory address.
             tensor = value.detach().cpu().to_dense()
             yield from (type(value), str(value.dtype), value.requires_grad)

@@ -22,7 +22,7 @@ from bbdsl.algorithms.estimators import EstimatorKind, is_factory
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.folder_watch import FolderWatch
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
-from bbdsl.algorithms.identity import Survey, fingerprint
+from bbdsl.algorithms.identity import fingerprint
 from bbdsl.algorithms.kinds import (
     EXPECTED,
     OUTPUTS,
@@ -70,6 +70,7 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
+        self.holds_network = False
         self._width: tuple[int, ...] | None = None
         self.files = RunFiles()
         self._libraries = {"numpy"}
@@ -82,7 +83,7 @@ class Learner:
     def _take_snapshot(self, kind: PythonKind, vector: VectorOutput | None) -> None:
         with process.exclusive:
             self._snapshot = snapshot = Snapshot((kind.source, vector))
-        self._digest = snapshot.digest
+        self._digest, self.holds_network = snapshot.digest, snapshot.has_network
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
         held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
         self.frozen_parts = kind.frozen_parts(list(dict.fromkeys(held)))
@@ -304,25 +305,6 @@ class Learner:
             # A program must be run again for each prediction.
             probes = _POINTS_ALONE if model.code else 1
             pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, repeat)
-
-    def check_trains(self, model: Model, points: Rows, predictions: Predictions) -> None:
-        """Raises if a library's model inside this one comes out the same from only half of the rows."""
-        is_constant = len(points) > 1 and not np.ptp(predictions, 0).any()
-        if model.code is None or len(model.rows) < 2 or is_constant:
-            return
-        if not (held := Survey(model.fitted).library_models()):
-            return
-        try:
-            other = self.fit(model.rows[::2], model.seed, model.own_seeds)
-            predicts_the_same = np.array_equal(self.predict(other, points), predictions)
-        except FitError:
-            return
-        if predicts_the_same and Survey(other.fitted).library_models() == held:
-            raise FitError(
-                f"{self.name} does not train on the rows that it is given: it made the very same model from "
-                "half of them, so a certificate would say nothing. It may load a saved model, or fit a table "
-                "from outside. Fit the X and y that it is called with."
-            )
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

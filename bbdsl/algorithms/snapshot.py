@@ -125,7 +125,7 @@ class Snapshot:
         self._pickle, self._shared = packer.file.getvalue(), packer.shared
         self._logs = [] if of_a_model else packer.logs
         self.digest, self.libraries = survey.digest, survey.libraries
-        self.has_own_code = survey.has_own_code
+        self.has_own_code, self.has_network = survey.has_own_code, survey.has_network
         self.imports = packer.anatomy.imports
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions

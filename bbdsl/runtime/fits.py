@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, cast
 
 import numpy as np
 from attrs import define, evolve
 
 from bbdsl import limits
+from bbdsl.algorithms import idle_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
+# What a round may also have to show: that its fit uses its rows or its seed, or answers each point alone.
+Check = Literal["rows", "seed", "pointwise"]
 
 
 class Outcome(NamedTuple):
@@ -51,8 +54,7 @@ class Task(NamedTuple):
     own_seeds: bool
     points: Rows
     keep_model: bool
-    checks_pointwise: bool
-    checks_training: bool
+    checks: tuple[Check, ...]
     # The rows themselves, for a worker that does not hold the table.
     carried: bytes | None = None
 
@@ -62,9 +64,11 @@ class Task(NamedTuple):
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
             predictions = learner.predict(model, self.points)
-            if self.checks_training:
-                learner.check_trains(model, self.points, predictions)
-            if self.checks_pointwise:
+            if "rows" in self.checks:
+                idle_fits.check_uses_rows(learner, model, self.points, predictions)
+            if "seed" in self.checks:
+                idle_fits.check_uses_seed(learner, model)
+            if "pointwise" in self.checks:
                 learner.check_pointwise(model, self.points, predictions)
         except (FitError, EvaluationError) as error:
             return Outcome(error, None, perf_counter() - started)
@@ -86,10 +90,7 @@ class Fit:
     own_seeds: bool = False
     # The model is wanted too. It stays None if a journal answers for the round.
     keep_model: bool = False
-    # The round fails if the answer at a point depends on the other points.
-    checks_pointwise: bool = False
-    # The round fails if the algorithm is seen to make no use of its rows.
-    checks_training: bool = False
+    checks: tuple[Check, ...] = ()
     result: Predictions | RunError | None = None
     model: Model | PackedModel | None = None
     seconds: float = 0.0
@@ -97,8 +98,7 @@ class Fit:
 
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model
-        checks = self.checks_pointwise, self.checks_training
-        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, *checks)
+        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks)
 
     def unfitted(self) -> Fit:
         """The same round, to be run again."""

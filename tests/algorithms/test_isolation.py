@@ -411,7 +411,7 @@ def fit(X, y, seed):
     return lambda X: network(torch.tensor(X).float())
 subject = learner(fit)
 first, again = predict(subject), predict(subject)
-assert subject.fingerprint() == learner(fit).fingerprint()
+assert subject.fingerprint() == learner(fit).fingerprint() and subject.holds_network
 X, y = regression()
 assert np.array_equal(first, again) and np.allclose(first, fit(X[:80], y[:80], 0)(X[100:110]).detach()[:, 0])
 """

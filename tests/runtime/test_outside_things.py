@@ -16,7 +16,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import bbdsl
@@ -212,3 +212,11 @@ def test_a_modules_own_connection_is_made_anew_in_each_process(tmp_path, monkeyp
     with closing(sys.modules["lookups"].database):
         assert bbdsl.certify(fit, X, y, **QUICK).certified
     del sys.modules["lookups"]
+
+
+def test_a_model_that_new_seeds_never_reach_is_not_certified_against_them():
+    with pytest.raises(bbdsl.RunError, match="always sets random_state=0"):
+        bbdsl.certify(lambda X, y, seed: SGDRegressor(random_state=0).fit(X, y), X, y, change="seed", **QUICK)
+    assert bbdsl.certify(
+        lambda X, y, seed: Ridge(random_state=seed).fit(X, y), X, y, change="seed", **QUICK
+    ).certified

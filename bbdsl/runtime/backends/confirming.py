@@ -15,7 +15,7 @@ from attrs import evolve
 from bbdsl.algorithms.leftovers import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.errors import FitError, RunError
-from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
+from bbdsl.runtime.fits import Backend, Check, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
 _WHAT_A_FIT_MAY_USE = (
@@ -67,7 +67,7 @@ class Confirming(Forwarding):
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         self._rank: tuple[float, ...] = ()
-        self._has_moved = False
+        self._has_moved = self._only_reseeds = False
 
     def submit(self, fit: Fit) -> None:
         super().submit(fit)
@@ -83,7 +83,10 @@ class Confirming(Forwarding):
         if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
             return
         pair = self._pairing.add(fit)
-        self._has_moved |= pair is not None and pair[1] > 0
+        if pair is not None and not self._has_moved:
+            full, move = pair
+            self._has_moved = move > 0
+            self._only_reseeds = full.int_seed != fit.int_seed and full.data.same_points(fit.data)
         # Only several points can show that an answer depends on the other points.
         rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
         if rank >= self._rank:
@@ -98,7 +101,10 @@ class Confirming(Forwarding):
         self.learner.check_shared_arrays()
         # That is how a run looks if its model comes from elsewhere.
         is_still = not self._has_moved
-        again = evolve(fit.unfitted(), keep_model=False, checks_pointwise=True, checks_training=is_still)
+        checks: tuple[Check, ...] = ("pointwise",)
+        if is_still:
+            checks += ("rows", "seed") if self._only_reseeds else ("rows",)
+        again = evolve(fit.unfitted(), keep_model=False, checks=checks)
         recorded = fit.result
         if not len(fit.points):
             # The script read the model itself.
