@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
@@ -12,9 +13,25 @@ from bbdsl.checker import program as ir
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.types import Type
 
-_REMEMBERED = 4_096
 # The body of a loop is read once for each variable that it changes.
 _MOST_REDUCTIONS = 16
+
+
+Written = TypeVar("Written", bound=ir.Node)
+Meant = TypeVar("Meant")
+
+
+def _remembered(find: Callable[[Written], Meant]) -> Callable[[Written], Meant]:
+    """The two analyses tell calls apart by their nodes, so each must get the very same ones."""
+    found: WeakKeyDictionary[Written, Meant] = WeakKeyDictionary()
+
+    @wraps(find)
+    def recall(node: Written) -> Meant:
+        if node not in found:
+            found[node] = find(node)
+        return found[node]
+
+    return recall
 
 
 def _call(name: str, type_: Type, *arguments: ir.Expression) -> ir.Call:
@@ -39,7 +56,7 @@ def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
     return False
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@_remembered
 def as_extreme(node: ir.Choice) -> ir.Call | None:
     """`if a > b then a else b` as `max(a, b)`, and its like."""
     test = node.condition
@@ -52,7 +69,7 @@ def as_extreme(node: ir.Choice) -> ir.Call | None:
     return None
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@_remembered
 def as_assignment(node: ir.If) -> ir.Assign | None:
     """`if a > b { b = a }` as `b = if a > b then a else b`, where that is a `max` or a `min`."""
     match node.then.statements, node.otherwise.statements:
@@ -68,6 +85,8 @@ class Reductions(NamedTuple):
 
     items: ir.Variable
     block: ir.Block
+    # The calls in it that reduce a list.
+    calls: tuple[ir.Call, ...]
     # These are rounded as in the loop only if they start from 0.
     real_sums: tuple[ir.Variable, ...]
     # The loop itself, over `items`.
@@ -78,7 +97,7 @@ class _Other(Exception):
     """The loop does more than reduce its list."""
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@_remembered
 def as_reductions(loop: ir.For) -> Reductions | None:
     """A loop over reals that only keeps sums, maxima and flags, as `sum`, `max`, `any` and `all`."""
     usage = loop.body.usage
@@ -88,7 +107,7 @@ def as_reductions(loop: ir.For) -> Reductions | None:
         return None
     items = ir.Variable("", -1, loop.source.type, loop.source.span)
     statements: list[ir.Statement] = []
-    held, real_sums = [], []
+    held, calls, real_sums = [], [], []
     for variable in sorted(usage.writes, key=lambda each: each.span):
         reducer = _Reducer(variable, usage.writes)
         try:
@@ -99,12 +118,13 @@ def as_reductions(loop: ir.For) -> Reductions | None:
         if not _is_same(element, _load(loop.variable)):
             source = ir.Comprehension(loop.span, types.list_of(variable.type), loop.variable, source, element)
         held.append(evolve(variable, name="", slot=-1))
-        statements.append(ir.Assign(loop.span, held[-1], _call(reducer.name, variable.type, source)))
+        calls.append(_call(reducer.name, variable.type, source))
+        statements.append(ir.Assign(loop.span, held[-1], calls[-1]))
         statements.append(ir.Assign(loop.span, variable, reducer.combined(_load(held[-1]))))
         if reducer.name == "sum" and variable.type == types.REAL:
             real_sums.append(variable)
     block = ir.Block(loop.span, tuple(statements), tuple(held))
-    return Reductions(items, block, tuple(real_sums), evolve(loop, source=_load(items)))
+    return Reductions(items, block, tuple(calls), tuple(real_sums), evolve(loop, source=_load(items)))
 
 
 class _Reducer:

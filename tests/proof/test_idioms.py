@@ -76,3 +76,14 @@ def test_a_branch_bounds_only_the_last_entry_of_a_prediction():
 
     trial = f"TRIAL; {clamped('full')}; {clamped('reduced')}; observe f - r <= 1 into e"
     assert not proof_of(expand(f"BETTING; repeat 40 {{ {trial} }}")).proved
+
+
+def test_a_loop_that_sometimes_walks_a_part_of_the_holdout_has_no_exact_size():
+    part = "if coin(0.5) then ds[0:1] else ds[0:2]"
+    turn = "worst = 0.0; for d in each { worst = max(worst, d) }"
+    trial = (
+        f"{REFIT}; var worst = 0.0; for each in [ds, PICKED] {{ {turn} }}; if worst > epsilon {{ k += 1 }}"
+    )
+    body = f"var k = 0; var t = 0; FULL; repeat 30 {{ {trial}; t += 1 }}; certify when t == 30 and k <= 2"
+    assert proof_of(on_table(body.replace("PICKED", "ds"))).proved
+    assert not proof_of(on_table(body.replace("PICKED", part))).proved

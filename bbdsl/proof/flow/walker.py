@@ -85,13 +85,16 @@ class Walker(Walk):
                 self._for(node)
 
     def _for(self, node: ir.For) -> None:
-        source = self.value(node.source)
-        reduced = as_reductions(node) if isinstance(source, Many) and self._is_holdout(source) else None
-        if reduced and all(self.values[variable].known == 0 for variable in reduced.real_sums):
-            self.values[reduced.items] = source
-            self.block(reduced.block)
-        else:
-            loops.for_each(self, node.span, node.variable, source, node.usage, lambda: self.block(node.body))
+        source, reduced = self.value(node.source), as_reductions(node)
+        if reduced:
+            starts_from_0 = all(self.values[variable].known == 0 for variable in reduced.real_sums)
+            if starts_from_0 and isinstance(source, Many) and self._is_holdout(source):
+                self.values[reduced.items] = source
+                self.block(reduced.block)
+                return
+            # The exact analysis may still reduce this list, and must not take the result for a pair's.
+            self.comparisons.other_distance_sites.update(reduced.calls)
+        loops.for_each(self, node.span, node.variable, source, node.usage, lambda: self.block(node.body))
 
     def _stop(self, condition: Number) -> None:
         if condition.known is not False:
