@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -48,20 +49,26 @@ def number_columns(X: Any) -> list[Any]:
 
 
 def _objects_of(X: Any, kinds: tuple[str, ...]) -> list[Any]:
+    return [name for name, cells in _object_columns(X) if _kind_of(cells) in kinds]
+
+
+def _kind_of(cells: Any) -> str:
+    return str(sys.modules["pandas"].api.types.infer_dtype(cells))
+
+
+def _object_columns(X: Any) -> list[tuple[Any, Any]]:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
         return []
-    objects = X.loc[:, (X.dtypes == object).to_numpy()]  # noqa: E721
-    return [name for name, cells in objects.items() if pandas.api.types.infer_dtype(cells) in kinds]
+    return list(X.loc[:, [dtype == np.dtype(object) for dtype in X.dtypes]].items())
 
 
 def telling_rows(X: Any) -> NDArray[np.int64]:
-    """Enough rows to show the type of every column: the first, and the first that fills each."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(X, pandas.DataFrame) or not len(X):
-        return np.zeros(1, np.int64)
-    is_filled = X.loc[:, (X.dtypes == object).to_numpy()].notna().to_numpy(bool)  # noqa: E721
-    return np.union1d([0], is_filled.argmax(0))
+    """Enough rows to show what every column holds: the first, and one for each type of object."""
+    rows = {0}
+    for _, cells in _object_columns(X):
+        rows.update(dict(zip(map(type, cells.to_numpy()), count())).values())
+    return np.array(sorted(rows), np.int64)
 
 
 @define

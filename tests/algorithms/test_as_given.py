@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier
 from sklearn.linear_model import Ridge, SGDClassifier
@@ -196,3 +197,9 @@ def timed():
 
 def test_a_context_manager_may_decorate_a_fit():
     assert np.array_equal(predict(learner(timed()(lambda X, y, seed: lambda X: X[:, 0]))), X[100:110, 0])
+
+
+def test_a_column_of_numbers_and_texts_holds_categories():
+    table = pd.DataFrame({"code": [1, 2] * 20 + [1, "A"] * 40})
+    booster = LGBMRegressor(n_estimators=50, min_child_samples=2, min_data_per_group=2)
+    assert predict(learner(booster, table, table.code == "A"))[:2] == pytest.approx([0, 1], abs=0.1)
