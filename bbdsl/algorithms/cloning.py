@@ -9,23 +9,39 @@ from typing import Any
 from bbdsl.algorithms.identity import fingerprint
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.parts import holds_a_fit, is_estimator, is_frozen, is_known, libraries
+from bbdsl.algorithms.parts import (
+    BOOSTERS,
+    estimators_in,
+    holds_a_fit,
+    is_estimator,
+    is_frozen,
+    is_known,
+    libraries,
+)
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.errors import AlgorithmError
-
-_PLAIN = (bool, int, float, str, list, tuple, dict, set)
 
 
 def unfitted(estimator: Any, params: Mapping[str, Any]) -> Any:
     """A copy with these parameters."""
     if not hasattr(estimator, "get_params"):
         return _with_parameters(copied(estimator), params)
-    if not holds_a_fit(estimator):
-        for original, twin in _own_parts(estimator, _clone(estimator)):
-            _refuse_lost_attributes(original, twin)
-    estimator = _remade(estimator)
+    estimator = _remade(estimator) if is_cloned(estimator) else copied(estimator)
     # A constructor may derive something from its parameters.
     return _remade(_with_parameters(estimator, params)) if params else estimator
+
+
+def is_cloned(estimator: Any) -> bool:
+    """A clone of the user's own class may lack some settings, so it is made only to be rid of a fit."""
+    if not hasattr(estimator, "get_params"):
+        return False
+    parts = estimators_in(estimator)
+    return all(map(_is_plain, parts)) or any(map(holds_a_fit, parts))
+
+
+def _is_plain(part: Any) -> bool:
+    is_patched = {"fit", "predict", "predict_proba", "transform"} & getattr(part, "__dict__", {}).keys()
+    return package_of(type(part).__module__) in KNOWN and not is_patched
 
 
 def copied(value: Any) -> Any:
@@ -39,7 +55,7 @@ def copied(value: Any) -> Any:
 def _remade(estimator: Any) -> Any:
     cloned = _clone(estimator)
     for original, twin in _own_parts(estimator, cloned):
-        _keep_unlisted_keywords(original, twin)
+        _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
     return copied(cloned)
 
@@ -89,51 +105,21 @@ def _clone(value: Any) -> Any:
         return value
 
 
-def _has_unlisted_keywords(kind: Any) -> bool:
-    from sklearn.base import BaseEstimator
-
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters(kind).values())
-    return takes_any and kind.get_params is BaseEstimator.get_params
-
-
-def _keep_unlisted_keywords(original: Any, clone: Any) -> None:
-    """A clone lacks what was given as **keywords, and would be another model."""
-    if not _has_unlisted_keywords(type(original)):
-        return
-    if not holds_a_fit(original):
-        vars(clone).update(copied(_unlisted(original)))
-    elif _differences(original, clone, list(_unlisted(clone))):
-        raise AlgorithmError(
-            f"This {type(original).__name__} is fitted, and get_params does not list the keywords that it "
-            "was made with, so it cannot be made again. Give it unfitted."
-        )
-
-
-def _refuse_lost_attributes(original: Any, clone: Any) -> None:
-    """For a default that was changed afterwards. What a constructor leaves empty is for a fit to fill."""
-    if holds_a_fit(original) or _has_unlisted_keywords(type(original)):
-        return
-    defaults = {name: getattr(clone, name, None) for name in _unlisted(original) if name[0] != "_"}
-    names = [name for name, default in defaults.items() if isinstance(default, _PLAIN)]
-    names = [name for name in names if defaults[name] or hasattr(type(original), name)]
-    if lost := _differences(original, clone, names):
-        raise AlgorithmError(
-            f"Each fit gets a new {type(original).__name__}, made from its parameters, which would lack your "
-            f"value of {lost[0]}. If that is a setting, make it a parameter of __init__. If a fit left it "
-            "there, give the estimator unfitted."
-        )
-
-
-def _unlisted(estimator: Any) -> dict[str, Any]:
-    listed = estimator.get_params(deep=False)
-    state = getattr(estimator, "__dict__", {})
-    return {name: value for name, value in state.items() if name not in listed and not name.endswith("_")}
-
-
-def _differences(original: Any, clone: Any, names: list[str]) -> list[str]:
-    """Leaves out what differs between any two clones, such as the time when each was made."""
+def _refuse_lost_arguments(original: Any, clone: Any) -> None:
+    """A clone is made from what `get_params` lists, which may not be all that the constructor took."""
+    kind, listed = type(original), original.get_params(deep=False)
+    accepted = parameters(kind)
+    names = [name for name in accepted if name not in listed]
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+    if takes_any and not libraries(original) & BOOSTERS:
+        names += [name for name in getattr(clone, "__dict__", ()) if name not in listed and name[-1] != "_"]
 
     def differs(other: Any, name: str) -> bool:
         return fingerprint(getattr(other, name, None)) != fingerprint(getattr(clone, name, None))
 
-    return [name for name in names if differs(original, name) and not differs(_clone(clone), name)]
+    # Something may differ between any two clones, such as the time when each was made.
+    if lost := [name for name in names if differs(original, name) and not differs(_clone(clone), name)]:
+        raise AlgorithmError(
+            f"This {kind.__name__} must be made anew, but get_params does not list its {lost[0]}. Give it "
+            "unfitted, with all its parameters already set."
+        )

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms import booster_names, boosters, columns, process
-from bbdsl.algorithms.cloning import copied, unfitted
+from bbdsl.algorithms.cloning import copied, is_cloned, unfitted
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.algorithms.parts import (
     WHOLE,
@@ -80,7 +80,7 @@ class EstimatorKind(PythonKind):
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
-        is_trained = estimator is source and not hasattr(source, "get_params") and _has_learned(source)
+        is_trained = estimator is source and not is_cloned(source) and _has_learned(source)
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):

@@ -88,6 +88,15 @@ def holds_a_fit(estimator: Any) -> bool:
     )
 
 
+def estimators_in(value: Any) -> list[Any]:
+    pending, seen = [value], {}
+    while pending:
+        if id(part := pending.pop()) not in seen:
+            seen[id(part)] = part
+            pending += [child for _, _, child in _children(part)]
+    return [part for part in seen.values() if is_estimator(part)]
+
+
 @frozen
 class Slot:
     """One place that holds a seed, and the value that it held."""

@@ -56,20 +56,42 @@ class PassesKeywordsOn(Ridge):
         return self
 
 
-class WithDefault(BaseEstimator):
-    scale = 1
+class Built(BaseEstimator):
+    def __init__(self):
+        self.columns = []
+
+    def add(self, column):
+        self.columns.append(column)
+        return self
 
     def fit(self, X, y):
         return self
 
     def predict(self, X):
-        return self.scale * X[:, 0]
+        return X[:, self.columns].sum(1)
+
+
+class ListsNothing(BaseEstimator):
+    def __init__(self, scale=1):
+        self.scale = scale
+
+    def get_params(self, deep=True):
+        return {}
+
+    def fit(self, X, y):
+        self.level_ = self.scale * y.mean()
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.level_
 
 
 @pytest.mark.parametrize(
     "make",
     [
         InThousands,
+        lambda: Built().add(2),
+        lambda: ListsNothing(5),
         lambda: AnyKeywords(alpha=50),
         lambda: PassesKeywordsOn(alpha=50),
         lambda: make_pipeline(StandardScaler(), AnyKeywords(alpha=50)),
@@ -81,14 +103,10 @@ def test_the_predictions_are_those_of_the_users_own_fit(make):
     assert np.array_equal(predict(learner(make())), own.predict(X[100:110]))
 
 
-def test_a_setting_that_a_clone_would_lose_is_refused():
-    changed = WithDefault()
-    changed.scale = 5
-    for algorithm in (changed, make_pipeline(StandardScaler(), changed)):
-        with pytest.raises(AlgorithmError, match="lack your value of scale"):
-            learner(algorithm)
-    with pytest.raises(AlgorithmError, match="Give it unfitted"):
-        learner(AnyKeywords(alpha=50).fit(X, y))
+def test_a_fitted_estimator_that_cannot_be_made_anew_is_refused():
+    for algorithm in (AnyKeywords(alpha=50), make_pipeline(StandardScaler(), ListsNothing(5))):
+        with pytest.raises(AlgorithmError, match="Give it unfitted"):
+            learner(algorithm.fit(X, y))
     assert np.array_equal(predict(learner(AnyKeywords().fit(X, y))), predict(learner(Ridge())))
 
 
@@ -203,3 +221,7 @@ def test_a_column_of_numbers_and_texts_holds_categories():
     table = pd.DataFrame({"code": [1, 2] * 20 + [1, "A"] * 40})
     booster = LGBMRegressor(n_estimators=50, min_child_samples=2, min_data_per_group=2)
     assert predict(learner(booster, table, table.code == "A"))[:2] == pytest.approx([0, 1], abs=0.1)
+
+
+def test_a_fit_that_breaks_the_convention_is_named():
+    assert learner(Centring().fit(X, y)).frozen_parts and not learner(Centring()).frozen_parts
