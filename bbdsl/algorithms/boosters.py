@@ -80,6 +80,13 @@ def allow_categories(reader: Any, names: list[Any], all_names: list[Any]) -> Non
         reader.set_params(cat_features=tuple(free))
 
 
+def is_category(readers: list[Any], name: Any, X: Any) -> bool:
+    """Whether CatBoost is told so, by the column's name or place."""
+    catboosts = [reader for reader in readers if "catboost" in libraries(reader)]
+    told = [reader.get_params().get("cat_features", ()) for reader in catboosts]
+    return any(name in given or list(X.columns).index(name) in given for given in told)
+
+
 def recode_labels(estimator: Any, y: Any) -> None:
     """XGBoost accepts only the labels 0, 1, ... with no gap. Steps before it still get y as it is."""
     needy = [p for p in predictors(estimator) if "xgboost" in libraries(p) and hasattr(p, "predict_proba")]

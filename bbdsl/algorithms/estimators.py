@@ -196,6 +196,7 @@ def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:
     if not is_estimator(estimator):
         raise AlgorithmError(f"{name_of(source)} gives a {name}, which has no `fit`. {EXPECTED}")
     last = [estimator, *boosters.steps(estimator)][-1]
+    last = [last, *_candidates(last)][-1]
     if needs_predict and not any(hasattr(last, a) for a in ("predict", "predict_proba", "final_estimator")):
         raise AlgorithmError(
             f"{name} has `fit` but no `predict`, so it has no predictions to compare. If it transforms the "

@@ -50,7 +50,7 @@ class Template:
         for reader in readers if categories else ():
             boosters.allow_categories(reader, categories, list(X.columns))
         texts = categories if self.reads_texts else texts
-        numbers = columns.number_columns(X)
+        numbers = [name for name in columns.number_columns(X) if not boosters.is_category(readers, name, X)]
         if (texts or dates or numbers) and self.reads_categories:
             return columns.BoosterColumns(texts, dates, numbers, keep_texts=self.reads_texts)
         return None

@@ -8,12 +8,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import DMatrix, XGBRegressor
 
@@ -225,3 +226,15 @@ def test_a_column_of_numbers_and_texts_holds_categories():
 
 def test_a_fit_that_breaks_the_convention_is_named():
     assert learner(Centring().fit(X, y)).frozen_parts and not learner(Centring()).frozen_parts
+
+
+def test_numbers_that_catboost_is_told_are_categories_stay_so():
+    table = pd.DataFrame({"code": [1, 2] * 60}, dtype=object)
+    booster = CatBoostRegressor(iterations=2, cat_features=["code"], verbose=0, allow_writing_files=False)
+    first, second = predict(learner(booster, table, table.code * 1.0))[:2]
+    assert first < second
+
+
+def test_a_search_may_leave_its_last_step_to_the_grid():
+    search = GridSearchCV(Pipeline([("model", "passthrough")]), {"model": [Ridge()]}, scoring="r2")
+    assert np.array_equal(predict(learner(search)), predict(learner(Ridge())))
