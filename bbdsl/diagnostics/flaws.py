@@ -63,6 +63,7 @@ class Fault(StrEnum):
     OWN_PRODUCT = auto()
     OWN_BOUND = auto()
     OWN_COUNT = auto()
+    OWN_USE_OF_EVIDENCE = auto()
     OWN_USE_OF_WEALTH = auto()
     WEALTHS_APART = auto()
     WEALTHS_SHARE = auto()

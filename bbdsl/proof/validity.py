@@ -107,7 +107,12 @@ def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tup
         return (offer,)
     if findings.comparisons.flaw is not None and not found and not program.evidence:
         return (findings.comparisons.flaw,)
+    read = [each for each in program.evidence if each.variable in program.decision.usage.reads]
     if obstacle.why is Obstacle.READS_WEALTH:
         return (*found, Flaw(Fault.OWN_USE_OF_WEALTH, span))
+    if read and not found and obstacle.why in (Obstacle.UNCLEAN_TRIALS, Obstacle.NOT_A_COUNTER):
+        if any(each.kind.has_wealth for each in read):
+            return (Flaw(Fault.OWN_USE_OF_WEALTH, span),)
+        return (Flaw.of(Fault.OWN_USE_OF_EVIDENCE, span, name=read[0].variable.name),)
     fault = Fault.TOO_MANY_STATES if isinstance(obstacle, TooManyStates) else Fault.UNBACKED
     return (*found, Flaw.of(fault, span, **obstacle.details, obstacle=obstacle.why))

@@ -206,6 +206,7 @@ def wealths(decision, trial=BOTH, before=""):
         wealths("0.5 + 0.5 * a.wealth >= 1 / alpha"),
         wealths("mean([1, a.wealth, b.wealth]) >= 1 / alpha"),
         wealths("1 / a.wealth <= alpha"),
+        wealths("w >= 1 / alpha", f"{BOTH}; w = 0; w += a.wealth / 2; w += b.wealth / 2", "var w = 1.0"),
         wealths("not (a.wealth < 1 / alpha)"),
         wealths("if not a.rejects then false else true"),
         wealths("a.log_wealth - log(1 / alpha) >= 0"),

@@ -60,6 +60,9 @@ def flawed_scripts():
     yield statisticians.by_hand("var k = 0", "k += if uniform() < sqrt(z) then 1 else 0", "k < 2"), {}
     yield statisticians.wealths("a.wealth * b.wealth > 20"), {}
     yield statisticians.wealths("a.wealth^2 > 20"), {}
+    listed = "let c = next_change(full); round refit { data = c.data, seed = c.seed, eval = holdout }"
+    census = f"evidence sites = census(10, alpha); FULL; repeat 10 {{ {listed}; observe MOVED into sites }}"
+    yield on_table(f"{census}; certify when sites.count == 10 and sites.total / 10 <= delta"), {}
     search = explanation(Code.SEARCH_PROTOCOL).right.script
     yield search.replace("take(labeled, 200)", "bootstrap(take(labeled, 9), 200)"), {}
     yield search.replace("> epsilon", "<= epsilon"), {}

@@ -97,7 +97,7 @@ def added(parts: Sequence[Number], is_present: IsPresent) -> Wealth | None:
         return None
     terms = [term for wealth in wealths for term in wealth.weights]
     for part in parts:
-        if part.wealth is None:
+        if part.wealth is None and part.known != 0:
             kept = _stands_for(part, like=wealths[0])
             if kept is None:
                 return None
