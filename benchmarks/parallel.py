@@ -102,7 +102,7 @@ def whole(rows: int) -> None:
     X, y = table(rows + 2_000, 50)
     X, y, holdout = X[:rows], y[:rows], X[rows:]
     certify = partial(bbdsl.certify, X=X, y=y, holdout=holdout, epsilon=1)
-    for model in (Ridge(), LGBMRegressor(verbose=-1)):
+    for model in (Ridge(), LGBMRegressor(n_estimators=30, verbose=-1)):
         print(f"{type(model).__name__} on {rows:,} rows by 50 columns")
         with tempfile.TemporaryDirectory() as folder:
             log = str(Path(folder, "seconds"))

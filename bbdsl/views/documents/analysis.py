@@ -114,6 +114,8 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
     else:
         yield "rows", f"{counted(given.labeled, 'training row')}, and a holdout of {given.unlabeled:,}"
     yield from _power_facts(power, is_valid=analysis.validity in ("proved", None))
+    if power.exact is None and analysis.proof and analysis.proof.clean - analysis.unbiased and power.estimate:
+        yield "", "it observes more than the share that moved, so its real power may be lower"
     for advice in analysis.advice:
         yield "advice", advice
 
