@@ -147,8 +147,8 @@ def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
     """The default comes first. None if the estimator does not say what it is."""
     if steps := boosters.steps(estimator):
         return offered_outputs(steps[-1])
-    if (candidates := _candidates(estimator)) and all(hasattr(one, "predict_proba") for one in candidates):
-        return ("probabilities", "labels", "values")
+    if offers := [offered_outputs(candidate) for candidate in _candidates(estimator)]:
+        return min(offers, key=lambda offer: len(offer or ()))
     # A stack with the default last step shows its methods only on its class until it is fitted.
     if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
         return ("probabilities", "labels", "values")
