@@ -59,21 +59,22 @@ class RunFiles:
         After an error they stay so, lest the next run start from them. The run's own lie beside them.
         """
         with ExitStack() as undo:
-            moved = []
+            moved = {}
             for path in sorted(self.passed_on & self._originals.keys()):
                 # An open database must not be parted from its log.
                 if (only_new and self._originals[path] is not None) or os.path.exists(f"{path}-wal"):
                     continue
                 with suppress(OSError):
-                    undo.callback(os.replace, _moved_aside(path), path)
-                    moved.append(path)
+                    moved[path] = _moved_aside(path)
+                    undo.callback(os.replace, moved[path], path)
                     self._reset(path)
             try:
                 yield
-            except Exception:
+            except Exception as error:
                 undo.pop_all()
-                for path in moved:
+                for path, aside in moved.items():
                     self._reset(path)
+                    error.add_note(f"{path} is as it was before the run. What the fits wrote is in {aside}.")
                 raise
 
     def _reset(self, path: str) -> None:
