@@ -93,6 +93,16 @@ def test_what_may_be_smaller_than_a_move_is_not(value):
     assert not proof_of(observing(value, probes=3)).proved
 
 
+def test_two_items_for_one_point_need_not_be_equal():
+    def twice(value):
+        marks = "let marks = floor(0 * distances(full, reduced)) + [0, 5]\nobserve"
+        source = observing(value).replace("observe", marks)
+        return proof_of(source.replace("eval = probe", "eval = concat(probe, probe)"))
+
+    assert twice("min(1, 2 * d / (d + epsilon))").proved
+    assert not twice("marks[0] == marks[1]").proved
+
+
 def test_a_square_that_underflows_is_not_proved():
     assert proof_of(observing("signed^2 > epsilon^2")).proved
     assert not proof_of(observing("signed^2 > epsilon^2"), epsilon=0).proved

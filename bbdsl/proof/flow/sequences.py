@@ -70,6 +70,10 @@ def part(items: List, start: Linear, end: Linear, taint: Footprint) -> Value:
 
 def _narrowed(many: Many, start: Linear, end: Linear) -> tuple[Probe | None, IfMoved | None]:
     probe, if_moved = many.probe, many.if_moved
+    if if_moved and len(if_moved.probe.points.pieces) > 1:
+        # One point may then stand at two positions, whose items have the same bounds but need not be equal.
+        cases = tuple(Number(form=Linear.unknown(case.low, case.high, case.whole)) for case in if_moved.cases)
+        if_moved = evolve(if_moved, cases=cases)
     return (
         probe and evolve(probe, points=selections.sliced(probe.points, start, end)),
         if_moved and if_moved.at(selections.sliced(if_moved.probe.points, start, end)),
