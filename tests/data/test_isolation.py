@@ -90,6 +90,16 @@ def test_polars_categories_are_the_fits_own_and_points_share_their_codes(dtype):
     assert (strict.dtype, strict.to_list()) == (seen.dtype, [None, "c"])
 
 
+@pytest.mark.parametrize("inner", [pl.Categorical, pl.Enum(list("abc"))])
+def test_nested_polars_categories_tell_of_no_other_row(inner):
+    X = pl.DataFrame({"c": pl.Series(list("abc"), dtype=inner)}).select(
+        listed=pl.concat_list("c"), fixed=pl.concat_list("c").list.to_array(1), record=pl.struct("c")
+    )
+    seen, _ = handed(X, range(3), 2)
+    assert seen.dtypes == [pl.List(pl.String), pl.Array(pl.String, 1), pl.Struct({"c": pl.String})]
+    assert seen.rows() == [(["c"], ["c"], {"c": "c"})]
+
+
 def test_an_arrow_dictionary_is_the_fits_own():
     coded = pa.array(list("abc")).dictionary_encode()
     X, _ = handed(pd.DataFrame({"c": pd.array(coded, pd.ArrowDtype(coded.type))}), range(3), 2)

@@ -23,6 +23,8 @@ class PolarsContainer(Container):
         self._dtypes = [data.dtype] if self._series else data.dtypes
         self._categorical = [at for at, dtype in enumerate(self._dtypes) if lists_values(dtype)]
         self.has_categories = bool(self._categorical)
+        plain = {at: _with_texts(dtype) for at, dtype in enumerate(self._dtypes) if dtype.is_nested()}
+        self._nested = {at: dtype for at, dtype in plain.items() if dtype != self._dtypes[at]}
 
     def dtypes(self) -> list[str]:
         return [str(dtype) for dtype in self._dtypes]
@@ -40,7 +42,9 @@ class PolarsContainer(Container):
 
     def isolated(self, piece: Any) -> Any:
         columns = [self.series(piece, position) for position in self._categorical]
-        return self.replaced(piece, [_listing(column, _values(column), column.dtype) for column in columns])
+        listed = [_listing(column, _values(column), column.dtype) for column in columns]
+        nested = [self.series(piece, position).cast(dtype) for position, dtype in self._nested.items()]
+        return self.replaced(piece, listed + nested)
 
     def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
         pairs = [(self.series(training, at), self.series(piece, at)) for at in self._categorical]
@@ -85,6 +89,17 @@ class PolarsContainer(Container):
 
 def lists_values(dtype: Any) -> bool:
     return isinstance(dtype, pl.Categorical | pl.Enum)
+
+
+def _with_texts(dtype: Any) -> Any:
+    """The dtype with text in place of categories, at any depth."""
+    if isinstance(dtype, pl.List):
+        return pl.List(_with_texts(dtype.inner))
+    if isinstance(dtype, pl.Array):
+        return pl.Array(_with_texts(dtype.inner), dtype.size)
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _with_texts(field.dtype) for field in dtype.fields})
+    return pl.String if lists_values(dtype) else dtype
 
 
 def _values(column: pl.Series) -> list[str]:
