@@ -144,6 +144,12 @@ class Dataset:
         """Whether rows carry dates in their index, which the population scope counts as part of each row."""
         return self.x.has_date_index or self.y.has_date_index
 
+    def by_date(self, rows: Rows) -> Index:
+        """The places of these rows, from the oldest to the newest by the dates in their index."""
+        if self.x.has_date_index:
+            return self.x.by_date(self._features(rows))
+        return self.y.by_date(self.targets(rows))
+
     @property
     def training_positions(self) -> Index:
         if self.holdout_positions is None:

@@ -78,7 +78,7 @@ def run_program(
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
                 if certifies is not None and not learner.is_sealed:
-                    confirming = Confirming(journaled or backend)
+                    confirming = Confirming(journaled or backend, program.claim)
                 record = interpret(
                     program,
                     confirming or journaled or backend,
@@ -95,7 +95,7 @@ def run_program(
                     journaled.confirm()
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
             if confirming is not None and certifies is not None and certifies(record):
-                confirming.confirm(epsilon, timeout)
+                confirming.confirm(bool(record.decision), timeout)
             if kept is not None:
                 record = evolve(record, journal=kept.end(record))
         return evolve(record, discarded=backend.discarded()) if backend.runs_ahead else record

@@ -82,6 +82,10 @@ class Container(ABC):
         """A piece from `take`, less whatever in it tells of the table's other rows."""
         return piece
 
+    def by_date(self, piece: Any) -> Index:
+        """The places of its rows, oldest first. Rows with no date keep their order."""
+        return np.arange(len(piece))
+
     def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
         """The piece with the category codes of `training`. Values that it lacks get the next codes."""
         return piece

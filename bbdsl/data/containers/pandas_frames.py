@@ -113,6 +113,12 @@ class PandasContainer(Container):
                 levels.append(pd.RangeIndex(len(index), name=name))
         return pd.MultiIndex.from_arrays(levels) if isinstance(index, pd.MultiIndex) else levels[0]
 
+    def by_date(self, piece: Any) -> Index:
+        with contextlib.suppress(TypeError, IndexError):  # Dates with and without a time zone have no order.
+            dates = piece.index.get_level_values(self._dated_levels.index(True))
+            return np.argsort(pd.factorize(dates, sort=True)[0], kind="stable")
+        return super().by_date(piece)
+
     def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
         arrays = {}
         for position in self._categorical:

@@ -14,7 +14,9 @@ from attrs import evolve
 
 from bbdsl.algorithms.leftovers import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
+from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
+from bbdsl.runtime.backends.newest_rows import NewestRows
 from bbdsl.runtime.fits import Backend, Check, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
@@ -62,8 +64,11 @@ def agree(recorded: object, again: object, epsilon: float) -> bool:
 class Confirming(Forwarding):
     """Watches a run's rounds for the one to confirm."""
 
-    def __init__(self, inner: Backend) -> None:
+    def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
+        self._epsilon = claim.epsilon
+        drops_fresh_rows = claim.scope.draws_rows and claim.refit_rows < claim.n
+        self._newest = NewestRows(claim) if drops_fresh_rows and self.learner.dataset.has_date_index else None
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         self._rank: tuple[float, ...] = ()
@@ -83,6 +88,8 @@ class Confirming(Forwarding):
         if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
             return
         pair = self._pairing.add(fit)
+        if pair is not None and self._newest is not None:
+            self._newest.add(pair[0])
         if pair is not None and not self._has_moved:
             full, move = pair
             self._has_moved = move > 0
@@ -92,7 +99,8 @@ class Confirming(Forwarding):
         if rank >= self._rank:
             self._chosen, self._rank = fit, rank
 
-    def confirm(self, epsilon: float, timeout: float | None) -> None:
+    def confirm(self, has_passed: bool, timeout: float | None) -> None:
+        """A run that has not passed may still claim bounds."""
         from bbdsl.runtime.backends.processes import Processes
 
         fit = self._chosen
@@ -116,7 +124,7 @@ class Confirming(Forwarding):
             with Processes(self.learner, False, 1, timeout) as alone:
                 alone.submit(again)
                 alone.wait(again)
-            if not isinstance(again.result, RunError) and not agree(recorded, again.result, epsilon):
+            if not isinstance(again.result, RunError) and not agree(recorded, again.result, self._epsilon):
                 raise UnconfirmedError(
                     f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
                     f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
@@ -127,3 +135,6 @@ class Confirming(Forwarding):
             raise error
         if watch is not None and (path := watch.file_used()):
             raise RoundError.of(fit.failure(cache_error(path)))
+        if has_passed and self._newest is not None:
+            with Processes(self.learner, False, 1, timeout) as apart:
+                self._newest.check(apart)
