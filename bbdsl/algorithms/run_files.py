@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import time
 import uuid
 from collections.abc import Iterator
@@ -67,20 +68,22 @@ class RunFiles:
                 with suppress(OSError):
                     moved[path] = _moved_aside(path)
                     undo.callback(os.replace, moved[path], path)
-                    self._reset(path)
+                    self._reset(path, moved[path])
             try:
                 yield
             except Exception as error:
                 undo.pop_all()
                 for path, aside in moved.items():
-                    self._reset(path)
+                    self._reset(path, aside)
                     error.add_note(f"{path} is as it was before the run. What the fits wrote is in {aside}.")
                 raise
 
-    def _reset(self, path: str) -> None:
+    def _reset(self, path: str, aside: str) -> None:
         if (original := self._originals[path]) is None:
             Path(path).unlink(missing_ok=True)
         else:
+            # A private file stays private.
+            Path(path).touch(stat.S_IMODE(os.stat(aside).st_mode))
             Path(path).write_bytes(original)
 
 

@@ -177,6 +177,15 @@ def test_a_file_that_hands_on_a_model_gives_no_certificate_at_any_try(tmp_path, 
     assert len(list(tmp_path.glob("levels.bbdsl-*"))) == 2
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no such modes.")
+def test_a_file_that_is_put_back_stays_private(tmp_path):
+    (path := tmp_path / "levels").touch(0o600)
+    path.write_text("[]")
+    with pytest.raises(bbdsl.RunError, match="must depend on its"):
+        bbdsl.certify(lambda X, y, seed: line(rewrites(path, len(y))), X, y, **QUICK)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("[]", 0o600)
+
+
 def test_a_cache_that_a_thread_reads_is_found(tmp_path):
     with pytest.raises(bbdsl.RunError, match="written earlier in the run"):
         bbdsl.certify(lambda X, y, seed: line(reads_in_a_thread(tmp_path / "level", len(y))), X, y, **QUICK)
