@@ -46,12 +46,12 @@ _FUNCTION_NAMES = ("__name__", "__qualname__", "__module__", "__doc__")
 # Python makes these anew for each class, or at the first time that they are asked for.
 _CLASS_UPKEEP = {*vars(abc.ABCMeta("Empty", (), {})), "__slotnames__", "__annotate_func__"}
 _CLASS_UPKEEP -= {"__doc__", "__abstractmethods__"}
-_CACHE, _RLOCK = type(functools.cache(len)), type(threading.RLock())
+CACHE, _RLOCK = type(functools.cache(len)), type(threading.RLock())
 LOCKS = (type(threading.Lock()), _RLOCK)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 # It holds a generator, which it does not use when it decorates a function.
 _DECORATOR: Any = type(contextmanager(lambda: iter(()))())
-_METHODS = (FunctionType, classmethod, staticmethod, property, _CACHE)
+_METHODS = (FunctionType, classmethod, staticmethod, property, CACHE)
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
@@ -110,7 +110,7 @@ class Anatomy:
             return self._is_importable(value) and self._is_library(value.__globals__.get("__name__"))
         if isinstance(value, ModuleType):
             return self._is_library(value.__name__)
-        if isinstance(value, _CACHE):
+        if isinstance(value, CACHE):
             return self._is_importable(value)
         if isinstance(value, _WRITERS):
             return value.closed or value.writable()
@@ -172,6 +172,8 @@ class Anatomy:
             return rebuilding.new_module, (value.name, header)
         if (member := self._as_library_member(value)) is not None:
             return member.__reduce__()
+        if chooses_its_state(value, self._is_library) and self._problem_in_copying(vars(value)) is None:
+            return rebuilding.new_object, (type(value),), vars(value), None, None, rebuilding.fill_members
         return reduce_special(value)
 
     def _as_library_member(self, value: Any) -> ModuleMember | None:
@@ -269,6 +271,8 @@ class Anatomy:
         key = id(value), shares_handles
         if key not in self._copyable:
             problem = None
+            # The value may hold itself.
+            self._copyable[key] = value, None
             try:
                 _Trial(self, shares_handles).dump(value)
             except Exception as error:
@@ -301,6 +305,17 @@ class _Nowhere:
         pass
 
 
+def chooses_its_state(value: Any, is_library: Callable[[str | None], bool] = is_library) -> bool:
+    """Whether it is its attributes alone, of which the user's `__getstate__` could leave some out."""
+    kind = type(value)
+    if kind.__getstate__ is object.__getstate__ or is_library(getattr(kind.__getstate__, "__module__", None)):
+        return False
+    is_plain = all(getattr(kind, way) is getattr(object, way) for way in ("__new__", "__reduce__"))
+    # What a finalizer frees must not be shared between copies.
+    holds_more = hasattr(kind, "__del__") or any(vars(cls).get("__slots__") for cls in kind.__mro__)
+    return is_plain and not holds_more and hasattr(value, "__dict__")
+
+
 def uncopyable(subject: str, problem: Exception) -> AlgorithmError:
     return AlgorithmError(
         f"{subject} cannot be copied ({type(problem).__name__}: {problem}). Each fit gets its own copy of "
@@ -316,7 +331,7 @@ def reduce_special(value: Any) -> Reduction | None:
             return rebuilding.new_cell, (), (value.cell_contents,), None, None, rebuilding.fill_cell
         except ValueError:  # The variable is not bound yet.
             return rebuilding.new_cell, ()
-    if isinstance(value, _CACHE):
+    if isinstance(value, CACHE):
         limits = value.cache_parameters()
         return rebuilding.new_cache, (value.__wrapped__, limits["maxsize"], limits["typed"]), vars(value)
     if isinstance(value, LOCKS):

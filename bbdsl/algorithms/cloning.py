@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import copy
+import gc
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
+from bbdsl.algorithms.anatomy import CACHE, chooses_its_state
 from bbdsl.algorithms.identity import fingerprint
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters
@@ -20,6 +24,9 @@ from bbdsl.algorithms.parts import (
 )
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.errors import AlgorithmError
+
+# Of functions that wrap one another.
+_DEPTH = 4
 
 
 def unfitted(estimator: Any, params: Mapping[str, Any]) -> Any:
@@ -45,11 +52,36 @@ def _is_plain(part: Any) -> bool:
 
 
 def copied(value: Any) -> Any:
-    try:
-        return copy.deepcopy(value)
-    except Exception:
-        # It holds a lock, a module or an open file.
-        return Snapshot(value, of_a_model=True, substitute=lambda definition: definition).load().value
+    """By deepcopy, where that is faithful.
+
+    It fails on a lock, a module or an open file, and loses what a `__getstate__` leaves out. It also keeps
+    each function, so a closure over `self` would go on reading the original.
+    """
+    # By the ids of their originals.
+    copies: dict[int, Any] = {}
+
+    def leads_back(part: Any, depth: int = _DEPTH) -> bool:
+        return any(id(held) in copies or (depth and leads_back(held, depth - 1)) for held in _bound_in(part))
+
+    with suppress(Exception):
+        twin = copy.deepcopy(value, copies)
+        made = list(copies.values())
+        if not any(map(chooses_its_state, made)) and not any(map(leads_back, gc.get_referents(*made))):
+            return twin
+    return (
+        Snapshot(value, of_a_model=True, substitute=lambda code: None if leads_back(code) else code)
+        .load()
+        .value
+    )
+
+
+def _bound_in(value: Any) -> list[Any]:
+    """What a function or a method carries with it."""
+    if isinstance(value, FunctionType):
+        return gc.get_referents(*value.__closure__ or (), value.__defaults__, value.__kwdefaults__)
+    if isinstance(value, MethodType | BuiltinMethodType):
+        return [value.__self__]
+    return [value.__wrapped__] if isinstance(value, CACHE) else []
 
 
 def _remade(estimator: Any) -> Any:

@@ -42,6 +42,10 @@ def fill_members(value: Any, members: dict[str, Any]) -> None:
     vars(value).update(members)
 
 
+def new_object(cls: type) -> Any:
+    return object.__new__(cls)
+
+
 def module_member(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 

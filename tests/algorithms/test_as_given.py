@@ -1,8 +1,10 @@
 """The algorithm that is tested is the one that the user would get from `fit` and `predict`."""
 
+import collections
 import contextlib
 import dataclasses
 import datetime
+import functools
 import threading
 
 import numpy as np
@@ -238,3 +240,64 @@ def test_numbers_that_catboost_is_told_are_categories_stay_so():
 def test_a_search_may_leave_its_last_step_to_the_grid():
     search = GridSearchCV(Pipeline([("model", "passthrough")]), {"model": [Ridge()]}, scoring="r2")
     assert np.array_equal(predict(learner(search)), predict(learner(Ridge())))
+
+
+class Scaled(BaseEstimator):
+    def __init__(self, link):
+        self.link, self.level = link, 0.0
+
+    def fit(self, X, y):
+        self.level = self.level_ = self.link(y.mean())
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.level
+
+
+class SavedWithoutLink(Scaled):
+    def __getstate__(self):
+        return vars(self) | {"link": float}
+
+
+class WithOwnClosure(Scaled):
+    def __init__(self, link):
+        super().__init__(link)
+        self.shift = lambda values: values + self.level
+
+    def predict(self, X):
+        return self.shift(X[:, 0])
+
+
+class WithFallback(Scaled):
+    def __init__(self, link):
+        super().__init__(link)
+        self.levels = collections.defaultdict(lambda: self.level)
+
+    def predict(self, X):
+        return X[:, 0] + self.levels["unseen"]
+
+
+class WithCachedMethod(Scaled):
+    def __init__(self, link):
+        super().__init__(link)
+        self.cached = functools.cache(self.read)
+
+    def read(self):
+        return self.level
+
+    def predict(self, X):
+        return X[:, 0] + self.cached()
+
+
+@pytest.mark.parametrize("kind", [SavedWithoutLink, WithOwnClosure, WithFallback, WithCachedMethod])
+@pytest.mark.parametrize("way", ["object", "factory", "pipeline", "function"])
+def test_a_copy_keeps_what_pickle_or_deepcopy_would_lose(kind, way):
+    model = kind(lambda mean: 100 * mean)
+    algorithm = {
+        "object": model,
+        "factory": lambda: kind(model.link),
+        "pipeline": make_pipeline(model),
+        "function": lambda X, y, seed: model.fit(X, y),
+    }[way]
+    assert predict(learner(algorithm)) == pytest.approx(X[100:110, 0] + 100 * y[:80].mean())
+    assert model.level == 0
