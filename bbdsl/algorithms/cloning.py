@@ -29,11 +29,14 @@ from bbdsl.errors import AlgorithmError
 _DEPTH = 4
 
 
-def unfitted(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """A copy with these parameters."""
+def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) -> Any:
+    """A copy with these parameters. A spare estimator, which is one fit's own already, needs no copying."""
+    if is_cloned(estimator):
+        estimator = _remade(estimator)
+    elif not is_spare:
+        estimator = copied(estimator)
     if not hasattr(estimator, "get_params"):
-        return _with_parameters(copied(estimator), params)
-    estimator = _remade(estimator) if is_cloned(estimator) else copied(estimator)
+        return _with_parameters(estimator, params)
     # A constructor may derive something from its parameters.
     return _remade(_with_parameters(estimator, params)) if params else estimator
 

@@ -58,6 +58,20 @@ class _Factory:
         return self.make(**self.arguments | {name: process.derive(seed, name) for name in self.seeds})
 
 
+@frozen
+class _Given:
+    """The user's own object, which is made ready inside each fit's copy of the code.
+
+    A copy made apart from its code would no longer share with it a sentinel, a dict or an array.
+    """
+
+    estimator: Any
+    params: dict[str, Any]
+
+    def product(self, seed: int, own_seeds: bool) -> Any:
+        return self.estimator
+
+
 class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset, needs_predict: bool) -> None:
         self._sample = dataset.features(Rows(columns.telling_rows(dataset.x.data)[: dataset.labeled]))
@@ -71,7 +85,8 @@ class EstimatorKind(PythonKind):
         _check_usable(source, estimator, needs_predict)
         template = Template(estimator, self._sample, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
-        self.source = factory or template
+        is_remade = is_cloned(estimator) or (own_params and hasattr(estimator, "get_params"))
+        self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
@@ -96,10 +111,10 @@ class EstimatorKind(PythonKind):
     def frozen_parts(self, held: list[str]) -> list[str]:
         return self._frozen_parts or held
 
-    def fit(self, source: Template | _Factory, training: Training) -> Any:
-        if isinstance(source, _Factory):
+    def fit(self, source: Template | _Factory | _Given, training: Training) -> Any:
+        if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
-            source = Template(product, self._sample, self._weighted, source.params)
+            source = Template(product, self._sample, self._weighted, source.params, is_spare=True)
         seed = None if training.own_seeds else training.seed
         if self._kernel_columns is None:
             return source.fit_itself(training.X, training.y, seed, training.weights)

@@ -11,7 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -320,6 +320,8 @@ class _Packer(cloudpickle.Pickler):
             self._generators.append(value)
         elif isinstance(value, functools.partial):
             self._note_logs([value.args, value.keywords])
+        elif kind is BuiltinMethodType and value.__name__ == "append":
+            self._note_logs([value.__self__])
         elif hasattr(kind, "fit") and any(
             hasattr(kind, name) for name in ("predict", "predict_proba", "transform")
         ):

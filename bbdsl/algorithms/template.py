@@ -8,17 +8,22 @@ from typing import Any
 
 from bbdsl.algorithms import boosters, columns
 from bbdsl.algorithms.cloning import copied, unfitted
-from bbdsl.algorithms.parts import Parts, libraries
+from bbdsl.algorithms.parts import BOOSTERS, Parts, libraries
 from bbdsl.algorithms.weights import weight_keyword
 
 
 class Template:
-    """`X` is any sample of the table, for its columns' types. The given estimator is never changed."""
+    """`X` is any sample of the table, for its columns' types. Only a spare estimator is changed."""
 
     def __init__(
-        self, estimator: Any, X: Any, weighted: bool = False, params: Mapping[str, Any] | None = None
+        self,
+        estimator: Any,
+        X: Any,
+        weighted: bool = False,
+        params: Mapping[str, Any] | None = None,
+        is_spare: bool = False,
     ) -> None:
-        self.estimator = unfitted(estimator, params or {})
+        self.estimator = unfitted(estimator, params or {}, is_spare)
         for part in Parts(self.estimator).estimators:
             boosters.configure(part)
         self._converter = self._prepare_for_columns(X)
@@ -45,8 +50,10 @@ class Template:
         return all("catboost" in libraries(reader) for reader in boosters.readers(self.estimator))
 
     def _prepare_for_columns(self, X: Any) -> columns.BoosterColumns | None:
-        (categories, texts), dates = columns.category_columns(X), columns.date_columns(X)
         readers = boosters.readers(self.estimator)
+        if not any(boosters.reads_categories(reader) or libraries(reader) & BOOSTERS for reader in readers):
+            return None
+        (categories, texts), dates = columns.category_columns(X), columns.date_columns(X)
         for reader in readers if categories else ():
             boosters.allow_categories(reader, categories, list(X.columns))
         texts = categories if self.reads_texts else texts

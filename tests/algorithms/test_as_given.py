@@ -301,3 +301,51 @@ def test_a_copy_keeps_what_pickle_or_deepcopy_would_lose(kind, way):
     }[way]
     assert predict(learner(algorithm)) == pytest.approx(X[100:110, 0] + 100 * y[:80].mean())
     assert model.level == 0
+
+
+UNSET = object()
+LEVELS = {}
+
+
+class WithSentinel(Scaled):
+    def __init__(self, link=UNSET):
+        super().__init__(link)
+
+    def fit(self, X, y):
+        self.level = y.mean() if self.link is UNSET else 0
+        return self
+
+
+class WithView(Scaled):
+    def __init__(self):
+        self.weights = np.zeros(3)
+        self.level = self.weights[:1]
+
+    def fit(self, X, y):
+        self.weights[:] = y.mean()
+        return self
+
+
+class WithGlobal:
+    def __init__(self):
+        self.levels = LEVELS
+
+    def fit(self, X, y):
+        self.levels["mean"] = y.mean()
+
+    def predict(self, X):
+        return X[:, 0] + LEVELS.get("mean", 0)
+
+
+@pytest.mark.parametrize("kind", [WithSentinel, WithView, WithGlobal])
+def test_an_object_still_shares_what_it_shared_with_its_code(kind):
+    for algorithm in (kind, kind()):
+        assert predict(learner(algorithm)) == pytest.approx(X[100:110, 0] + y[:80].mean())
+    assert not LEVELS
+
+
+def test_a_log_fills_up_through_its_append_method():
+    log = []
+    record = log.append
+    predict(learner(lambda X, y, seed: record(len(y)) or (lambda X: X[:, 0])))
+    assert log == [80]
