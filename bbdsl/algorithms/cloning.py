@@ -92,7 +92,8 @@ def _remade(estimator: Any) -> Any:
     for original, twin in _own_parts(estimator, cloned):
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
-    return copied(cloned)
+    originals = {id(part) for part in estimators_in(estimator)}
+    return copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
 
 
 def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:

@@ -349,3 +349,18 @@ def test_a_log_fills_up_through_its_append_method():
     record = log.append
     predict(learner(lambda X, y, seed: record(len(y)) or (lambda X: X[:, 0])))
     assert log == [80]
+
+
+class WithSentinelInside(Scaled):
+    def __init__(self, scale=1):
+        self.scale, self.link = scale, UNSET
+
+    def fit(self, X, y):
+        self.level = self.level_ = self.scale * y.mean() if self.link is UNSET else 0
+        return self
+
+
+def test_an_estimator_that_is_made_anew_keeps_its_sentinel():
+    fitted = learner(WithSentinelInside(2).fit(X, y))
+    for subject in (fitted, learner(WithSentinelInside(), params={"scale": 2})):
+        assert predict(subject) == pytest.approx(X[100:110, 0] + 2 * y[:80].mean())
