@@ -15,12 +15,11 @@ from bbdsl.checker.program import EvidenceDeclaration, Program
 from bbdsl.claims.claim import Claim
 from bbdsl.proof.prove import Proof
 from bbdsl.runtime.monitor import Breach
+from bbdsl.runtime.predictions import LARGEST_EPSILON
 from bbdsl.runtime.record import RunRecord
 from bbdsl.stats import bounds
 from bbdsl.stats.evidence import Evidence, two_sided
 
-# No claim may state a larger ε.
-LARGEST_EPSILON = 1e100
 _DATES = (
     "The dates in the index count as part of each row, so the dropped row is a random one, not the newest."
 )
