@@ -100,6 +100,8 @@ class Judgement:
         found = [breach for name, breach in self.record.breaches.items() if name in self.proof.clean]
         if self.proof.by_exact_size and self.record.unclean_comparison is not None:
             found.append(self.record.unclean_comparison)
+        if self.record.second_answer is not None:
+            found.append(Breach(self.record.second_answer, "it gave two answers at one point"))
         return found[0] if found else None
 
     @cached_property
@@ -107,6 +109,12 @@ class Judgement:
         """Why a proved script's yes is no certificate."""
         if not (self.decision and self.is_sound):
             return None
+        if self.record.second_answer is not None:
+            return (
+                f"The model of the round on line {self.record.second_answer} of the script gave two "
+                "different answers at one point, and the proof holds only for one. Ask each model at each "
+                "point once and keep the answer with `let`, or draw the model's randomness in the fit."
+            )
         if self.breach is not None:
             return (
                 f"The monitor found that a trial on line {self.breach.line} of the script was not clean: "

@@ -16,6 +16,7 @@ from bbdsl.errors import EvaluationError, FitError
 from bbdsl.prelude.host import RoundValue
 from bbdsl.prelude.lists import check_length, show
 from bbdsl.rows import OWN_SEED, Changed, Rows
+from bbdsl.runtime.answers import Answers
 from bbdsl.runtime.fits import Backend, Failures, Fit
 from bbdsl.runtime.ledger import End, Ledger
 from bbdsl.runtime.monitor import Monitor
@@ -28,6 +29,8 @@ from bbdsl.runtime.recorder import Recorder
 
 # How a script sees a move that has no size: above any ε, and small enough to square.
 _FAR = 1e150
+# Two batches go through different sums, so one point's answers may differ by this much.
+_OF_EPSILON, _OF_A_VALUE = 1e-3, 1e-5
 
 
 class RunHost:
@@ -63,6 +66,11 @@ class RunHost:
         self.recorder = Recorder(names, backend.learner if details else None)
         self._pairs = PairCheck(claim, ledger.labeled, ledger.unlabeled, self._groups, self._moved)
         self.monitor = Monitor(self._pairs, ledger.labeled + ledger.unlabeled, names)
+        # A table's rounds all answer one batch, so only a model can be asked there in another way.
+        can_ask_again = claim.scope.draws_rows or program.resources.models == "transparent"
+        self._answers = Answers(self._differ) if can_ask_again else None
+        # The line of the first round whose model gave two answers at one point.
+        self.second_answer: int | None = None
         # Set where the interpreter runs ahead: settles everything before the present statement.
         self.catch_up: Callable[[], None] = lambda: None
 
@@ -173,6 +181,7 @@ class RunHost:
 
     def _numbers(self, fit: Fit, side: Side) -> list[float]:
         if self.details:
+            self._note_answers(side)
             self.monitor.read(side)
         if side.predictions is None:
             return failed_numbers(fit, len(side.points))
@@ -197,6 +206,7 @@ class RunHost:
         one, other = _side(first), _side(second)
         apart = self._distances(one, other)
         if self.details:
+            self._note_answers(one, other)
             is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))
             self.recorder.comparison(first, second, apart, is_pair)
         return apart
@@ -211,6 +221,18 @@ class RunHost:
                 'they are class probabilities, use --output probabilities (output="probabilities" in Python).'
             )
         return measure.distances(first.predictions, second.predictions, self.output)
+
+    def _note_answers(self, *sides: Side) -> None:
+        for side in sides:
+            if self._answers is not None and self._answers.is_contradicted_by(side):
+                self.second_answer, self._answers = side.line, None
+
+    def _differ(self, first: Predictions, second: Predictions) -> bool:
+        if self.claim.measure.is_difference and self.output != "labels":
+            tolerance = _OF_EPSILON * self._epsilon
+        else:
+            tolerance = _OF_A_VALUE * float(np.abs(first).max())
+        return bool((np.abs(first - second) > tolerance).any())
 
     def _moved(self, first: Side, second: Side) -> NDArray[np.bool_]:
         return self._distances(first, second) > self._epsilon

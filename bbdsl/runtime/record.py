@@ -139,6 +139,8 @@ class RunRecord:
     # What the monitor found: for each evidence object, and among all comparisons.
     breaches: Mapping[str, Breach]
     unclean_comparison: Breach | None
+    # The line of a round whose model gave two different answers at one point.
+    second_answer: int | None
     # For a claim about this table.
     shipped: Shipped | None
     # That round itself, which `fits.model_of` turns into its model.
