@@ -129,6 +129,13 @@ class Learner:
         """The kinds of object that it uses and that only this process has."""
         return self._snapshot.handle_names() if isinstance(self._kind, PythonKind) else []
 
+    @property
+    def classes(self) -> int:
+        """Those of its probabilities. 0 for a function, which may make classes of its own from the target."""
+        if self.output != "probabilities" or isinstance(self._kind, FunctionKind):
+            return 0
+        return len(self.dataset.target_columns[0].classes)
+
     def check_shared_arrays(self) -> None:
         """They are read-only, but not to torch, `ufunc.at` and other compiled code."""
         if isinstance(self._kind, PythonKind) and not self._snapshot.arrays_are_intact():

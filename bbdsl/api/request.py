@@ -80,7 +80,7 @@ class Request:
     @property
     def classes(self) -> int:
         """The number of classes whose probabilities are compared, or 0."""
-        return len(self.dataset.target_columns[0].classes) if self.learner.output == "probabilities" else 0
+        return self.learner.classes
 
     def notes(self, replaces_seeds: bool) -> dict[str, Any]:
         words = {name: self.options.get(name) for name in ("title", "notes", "source")}
