@@ -113,7 +113,8 @@ class Judgement:
             return (
                 f"The model of the round on line {self.record.second_answer} of the script gave two "
                 "different answers at one point, and the proof holds only for one. Ask each model at each "
-                "point once and keep the answer with `let`, or draw the model's randomness in the fit."
+                "point once and keep the answer with `let`, and fit a table's full round once. Or draw all "
+                "the model's randomness in the fit, from its seed."
             )
         if self.breach is not None:
             return (

@@ -66,11 +66,7 @@ class RunHost:
         self.recorder = Recorder(names, backend.learner if details else None)
         self._pairs = PairCheck(claim, ledger.labeled, ledger.unlabeled, self._groups, self._moved)
         self.monitor = Monitor(self._pairs, ledger.labeled + ledger.unlabeled, names)
-        # A table's rounds all answer one batch, so only a model can be asked there in another way.
-        can_ask_again = claim.scope.draws_rows or program.resources.models == "transparent"
-        self._answers = Answers(self._differ) if can_ask_again else None
-        # The line of the first round whose model gave two answers at one point.
-        self.second_answer: int | None = None
+        self.answers = Answers(self._differ, self._pairs.is_the_tables_model)
         # Set where the interpreter runs ahead: settles everything before the present statement.
         self.catch_up: Callable[[], None] = lambda: None
 
@@ -104,6 +100,9 @@ class RunHost:
             self.failures.add(fit, result)
         elif isinstance(result, BaseException):
             raise located(result, fit.span) if isinstance(result, EvaluationError) else result
+        if fit is self.shipped:
+            # The claim is about this model, even if the script reads only a later fit of it.
+            self._as_first_given(fit, _side(fit))
         if self.details:
             self.recorder.round(fit, _predictions(fit), self.output, fit is self.shipped)
         if self.progress is not None:
@@ -180,8 +179,8 @@ class RunHost:
         return self._numbers(fit, Side(fit.number, fit.span.line, fit.data, fit.seed, points, found))
 
     def _numbers(self, fit: Fit, side: Side) -> list[float]:
+        side = self._as_first_given(fit, side)
         if self.details:
-            self._note_answers(side)
             self.monitor.read(side)
         if side.predictions is None:
             return failed_numbers(fit, len(side.points))
@@ -203,10 +202,9 @@ class RunHost:
             )
         if not first.points.same_points(second.points):
             raise EvaluationError("Two rounds can be compared only at the same points, in the same order.")
-        one, other = _side(first), _side(second)
+        one, other = (self._as_first_given(fit, _side(fit)) for fit in (first, second))
         apart = self._distances(one, other)
         if self.details:
-            self._note_answers(one, other)
             is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))
             self.recorder.comparison(first, second, apart, is_pair)
         return apart
@@ -222,13 +220,13 @@ class RunHost:
             )
         return measure.distances(first.predictions, second.predictions, self.output)
 
-    def _note_answers(self, *sides: Side) -> None:
-        for side in sides:
-            if self._answers is not None and self._answers.is_contradicted_by(side):
-                self.second_answer, self._answers = side.line, None
+    def _as_first_given(self, fit: Fit, side: Side) -> Side:
+        return self.answers.as_first_given(fit, side) if self.details else side
 
     def _differ(self, first: Predictions, second: Predictions) -> bool:
-        if self.claim.measure.is_difference and self.output != "labels":
+        if self.output == "labels":
+            tolerance = 0.0
+        elif self.claim.measure.is_difference:
             tolerance = _OF_EPSILON * self._epsilon
         else:
             tolerance = _OF_A_VALUE * float(np.abs(first).max())

@@ -110,9 +110,14 @@ class PairCheck:
         least = np.count_nonzero(moved) / len(moved) if compared.whole else float(moved.all())
         return Pair(rows, points[usable], (full.seed, refit.seed), False, least, compared.whole)
 
+    def is_the_tables_model(self, side: Side) -> bool:
+        """Whether this is the fit that a claim about a table speaks of."""
+        is_own = side.seed == OWN_SEED and len(side.data) == self._claim.n
+        return is_own and _counts_up(side.data, 0, self._claim.n) and _is_as_given(side.data)
+
     def _of_table(self, full: Side, refit: Side, compared: Compared) -> Pair | str:
         claim, n = self._claim, self._claim.n
-        if full.seed != OWN_SEED or not _counts_up(full.data, 0, n):
+        if not self.is_the_tables_model(full):
             return "its full round was not the whole table, in order, with the user's seeds"
         if not _counts_up(compared.points, n, self._holdout):
             return "it was not evaluated at the whole holdout"

@@ -76,7 +76,7 @@ def interpret(
         baseline=recorder.baseline,
         breaches=host.monitor.breaches,
         unclean_comparison=host.monitor.unclean_comparison,
-        second_answer=host.second_answer,
+        second_answer=host.answers.second_answer,
         shipped=recorder.shipped,
         shipped_fit=host.shipped,
         warnings=recorder.warnings,
