@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import _openmp_helpers
+from threadpoolctl import threadpool_info
 from xgboost import XGBRegressor
 
 import bbdsl
@@ -63,23 +63,23 @@ def test_a_method_that_takes_a_seed_is_an_algorithm():
     assert certify(Own().fit).certified
 
 
+def pool_sizes():
+    return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_fit_sees_one_core_and_the_caller_keeps_all(jobs, monkeypatch):
     def fit(X, y, seed):
-        assert joblib.cpu_count() == LGBMRegressor()._process_n_jobs(None) == 1
-        _openmp_helpers._openmp_effective_n_threads()
+        assert {joblib.cpu_count(), *pool_sizes().values()} == {1}
         return lambda X: X[:, 0]
 
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "64")
-    cores, threads = joblib.cpu_count(), _openmp_helpers._openmp_effective_n_threads()
+    cores, threads = joblib.cpu_count(), pool_sizes()
     assert certify(fit, jobs=jobs).certified
     with process.session():
         assert (process.session.cores(), joblib.cpu_count()) == (cores, 1)
-    assert (os.environ["LOKY_MAX_CPU_COUNT"], _openmp_helpers._openmp_effective_n_threads()) == (
-        "64",
-        threads,
-    )
+    assert (os.environ["LOKY_MAX_CPU_COUNT"], pool_sizes()) == ("64", threads)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -315,3 +315,17 @@ def test_a_holdout_file_is_read_as_the_first_file_was(tmp_path):
         assert list(tables.X) == ["zip", "day"]
         assert (tables.groups.tolist(), tables.sample_weight.tolist()) == (["1", "2", "X"], [1, 2, 3])
         assert tables.by["w"].tolist() == [9]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_long_table_reads_the_same_and_can_be_changed(tmp_path, monkeypatch, suffix):
+    table = X.assign(share=[0.5, 1.5, 2.5], day=pd.date_range("2020-01-13", periods=3), y=Y)
+    path = tmp_path / f"table.{suffix}"
+    getattr(table, f"to_{suffix}")(path, index=False)
+    short = read_tables(path, target="y")
+    monkeypatch.setattr("bbdsl.data.files.reading._LONG", 2)
+    long = read_tables(path, target="y")
+    pd.testing.assert_frame_equal(long.X, short.X)
+    pd.testing.assert_series_equal(long.y, short.y)
+    long.X.iloc[0] = short.X.iloc[1]
+    assert long.X.iloc[0].equals(short.X.iloc[1])

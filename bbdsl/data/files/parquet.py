@@ -22,6 +22,8 @@ from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
 _FIRST_ROWS = 20
+_LARGE_COLUMN = 4 * 2**20
+_BUFFER = 2**20
 
 
 class ParquetTable:
@@ -40,11 +42,8 @@ class ParquetTable:
         self.saved_index = [name for name in self.names if name in saved]
 
     def read(self, choice: Choice, as_stored: bool) -> dict[str, Any]:
-        table = self._table(choice.used)
-        if not len(table):
-            raise DataError("It has no rows.")
+        stored = self._columns(choice.used)
         marks = pd.to_numeric(pd.Series(self._options.missing, dtype=object), errors="coerce").dropna()
-        stored = dict(zip(choice.used, table.columns, strict=True))
         texts = {
             name: cells.cast(pa.large_string())
             for name, cells in stored.items()
@@ -54,31 +53,40 @@ class ParquetTable:
         kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self._options.missing else {}
         kinds |= dict.fromkeys({*_dates_and_amounts(texts), *self._in_folders} & modelled) | choice.types
         columns = {}
-        for name, cells in (stored | texts).items():
+        stored |= texts
+        for name in choice.used:
+            # Each column is let go once it is converted, so the table is never held twice.
+            cells = stored.pop(name)
+            if cells.nbytes > _LARGE_COLUMN:
+                pa.default_memory_pool().release_unused()
             if name in kinds and not as_stored:
                 options = self._options if name in texts else ReadOptions(missing=self._options.missing)
                 columns[name] = _retyped(name, cells, kinds[name], options, name in choice.targets)
             elif pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
                 columns[name] = cells.cast(pa.float64()).to_numpy()
             elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-                numbers = cells.to_numpy()
+                numbers = np.require(cells.to_numpy(), requirements="W")
                 columns[name] = pd.Series(numbers).mask(lambda s: s.isin(marks)) if len(marks) else numbers
             else:
                 columns[name] = cells.to_pandas(date_as_object=False)
         return columns
 
-    def _table(self, names: list[str]) -> pa.Table:
+    def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
         rows = unpacked = 0
         for file in self._parts:
             metadata = pq.read_metadata(file)
             rows += metadata.num_rows
             unpacked += sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+        if not rows:
+            raise DataError("It has no rows.")
         limits.check_shape(rows, len(names))
         limits.check_bytes(unpacked, sum(Path(file).stat().st_size for file in self._parts))
         tables, decoded = [], 0
         for file, keys in self._parts.items():
             # Texts stay coded until their size is known: one long text can fill every row at no cost on disk.
-            with pq.ParquetFile(file, read_dictionary=list(self._texts), pre_buffer=False) as part:
+            with pq.ParquetFile(
+                file, read_dictionary=list(self._texts), pre_buffer=False, buffer_size=_BUFFER
+            ) as part:
                 table = part.read([name for name in names if name not in self._in_folders], use_threads=False)
             decoded += sum(
                 _decoded_bytes(table[name]) for name in self._texts.intersection(table.column_names)
@@ -88,7 +96,7 @@ class ParquetTable:
                 cells = pa.repeat(pa.scalar(keys.get(name), pa.string()), len(table))
                 table = table.append_column(name, cells)
             tables.append(table.select(names))
-        return pa.concat_tables(tables, promote_options="permissive")
+        return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
 
 
 def _retyped(

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -26,6 +27,7 @@ Names = str | Sequence[str] | None
 File = str | os.PathLike[str]
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 _DEFAULTS = ReadOptions()
+_NARROW, _LONG = 30, 1_000_000
 _BUILT_IN = {"std:adult": Path(__file__).parent.parent / "adult.csv.gz"}
 _UNREAD = {".xls", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".npy", ".npz", ".pkl", ".tar", ".tgz"}
 
@@ -54,11 +56,21 @@ class FileTable:
         ]
 
     def _frame(self, names: list[str]) -> pd.DataFrame:
-        # The copy joins the columns of each type into one block, from which rows are quick to take.
-        frame = pd.DataFrame({name: self.columns[name].cells for name in names}, copy=True)
+        columns = {name: self.columns[name].cells for name in names}
+        # A copy joins the columns of each type into one block, from which rows are quick to take. A long,
+        # narrow table gains nothing by that, and would be held twice.
+        is_long = len(names) <= _NARROW and all(len(cells) > _LONG for cells in columns.values())
+        if is_long:
+            columns = {name: _writable(cells) for name, cells in columns.items()}
+        frame = pd.DataFrame(columns, copy=not is_long)
         if widened := {name: narrower for name in names if (narrower := self.columns[name].narrower)}:
             frame.attrs[WIDENED] = json.dumps(widened)
         return frame
+
+
+def _writable(cells: Any) -> Any:
+    """What Arrow hands over may be read-only."""
+    return cells if isinstance(cells, np.ndarray) and cells.flags.writeable else cells.copy()
 
 
 def read_table(
