@@ -106,6 +106,29 @@ def test_an_arrow_dictionary_is_the_fits_own():
     assert pa.array(X["c"].array).dictionary.to_pylist() == ["c"]
 
 
+WORDS = pa.dictionary(pa.int8(), pa.string())
+
+
+@pytest.mark.parametrize(
+    ("stored", "cell"),
+    [
+        (pa.list_(WORDS), lambda word: [word]),
+        (pa.list_(WORDS, 1), lambda word: [word]),
+        (
+            pa.struct({"tags": pa.large_list(WORDS), "size": pa.int8()}),
+            lambda word: {"tags": [word], "size": 1},
+        ),
+        (pa.map_(pa.string(), WORDS), lambda word: [("key", word)]),
+    ],
+)
+def test_a_nested_arrow_dictionary_is_the_fits_own(stored, cell):
+    cells = pa.array([cell("other"), None, cell("mine")], stored)
+    X, _ = handed(pd.DataFrame({"c": pd.array(cells, pd.ArrowDtype(stored))}), range(3), 1, 2)
+    seen = pa.array(X["c"].array)
+    assert seen.type == stored and seen.to_pylist() == [None, cell("mine")]
+    assert "mine" in seen.to_string() and "other" not in seen.to_string()
+
+
 def test_arrays_tell_neither_their_width_nor_their_base():
     texts = np.array(["a", "bb", "a very long one"])
     X, y = handed(np.rec.fromarrays([texts, np.arange(3)]), texts, 0, 1)

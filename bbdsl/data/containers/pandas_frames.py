@@ -212,13 +212,20 @@ def _levels(index: pd.Index) -> list[pd.Index]:
 
 def _lists_values(dtype: Any) -> bool:
     if isinstance(dtype, pd.ArrowDtype):
-        return bool(pa.types.is_dictionary(dtype.pyarrow_dtype))
+        return _holds_a_dictionary(dtype.pyarrow_dtype)
     return isinstance(dtype, pd.CategoricalDtype)
+
+
+def _holds_a_dictionary(stored: pa.DataType) -> bool:
+    inner = (stored.field(place).type for place in range(stored.num_fields))
+    return pa.types.is_dictionary(stored) or any(map(_holds_a_dictionary, inner))
 
 
 def _own_categories(cells: Any) -> Any:
     if isinstance(cells.dtype, pd.ArrowDtype):
         stored = cells.dtype.pyarrow_dtype
+        if not pa.types.is_dictionary(stored):
+            return pd.array(pa.array(pa.array(cells).to_pylist(), stored), cells.dtype)
         return pd.array(pa.array(cells).cast(stored.value_type).dictionary_encode().cast(stored), cells.dtype)
     used = np.unique(cells.codes[cells.codes >= 0])
     if not cells.ordered:
