@@ -11,13 +11,15 @@ from collections.abc import Callable
 import numpy as np
 from attrs import frozen
 
-from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.outputs import ROUNDING, Predictions
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 Predict = Callable[[Rows], Predictions]
 # A batch and a single point go through different sums, often in float32.
 _OF_A_VALUE, _OF_THE_SPREAD = 1e-5, 1e-4
+# Rounding moves a value by a few steps of its number format, or else by little of the spread.
+_STEPS, _MOST_OF_THE_SPREAD = 16, 0.05
 _ENOUGH_POINTS = 50
 
 
@@ -74,5 +76,13 @@ class Batch:
         return self._agree(among_others[is_kept], self.together[is_kept])
 
     def _agree(self, first: Predictions, second: Predictions) -> bool:
-        tolerance = _OF_THE_SPREAD * float(np.max(np.ptp(self.together, axis=0))) + 1e-12
-        return first.shape == second.shape and np.allclose(first, second, _OF_A_VALUE, tolerance)
+        if first.shape != second.shape:
+            return False
+        spread, magnitude = float(np.max(np.ptp(self.together, axis=0))), np.abs(second)
+        # No step is larger than the least gap between two of the predictions.
+        gaps = np.diff(np.sort(self.together, axis=0), axis=0)
+        step = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+        # Predictions that lie close together, far from zero, would otherwise all agree.
+        most = np.maximum(_STEPS * step, _MOST_OF_THE_SPREAD * spread) + ROUNDING * magnitude
+        tolerance = np.minimum(_OF_A_VALUE * magnitude, most) + _OF_THE_SPREAD * spread + 1e-12
+        return bool(np.all(np.abs(first - second) <= tolerance))

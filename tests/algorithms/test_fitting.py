@@ -229,6 +229,7 @@ def with_own_generator(X, y, seed):
     "predictor",
     [
         lambda X: X[:, 0] - X[:, 0].mean(),
+        lambda X: X[:, 0] - X[:, 0].mean() + 1e7,
         lambda X: rankdata(X[:, 0]),
         lambda X: X[:, 0] * (1 / float(np.ptp(X[:, 0]))),
         lambda X: np.maximum.accumulate(X[:, 0]),
@@ -249,6 +250,8 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
     [
         lambda X, y, seed: lambda X: X.astype("f") @ np.ones(4, "f"),
         lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(len(X)),
+        lambda X, y, seed: lambda X: (X[:, 0] + 1e7).astype("f") + 2 * (len(X) == 1),
+        lambda X, y, seed: lambda X: np.full(len(X), 0.3 + 1e-7 * (len(X) == 1)),
         with_own_generator,
         lambda X, y, seed: lambda X: X[:, 0] + np.random.rand(20, len(X)).mean(0),
         lambda X, y, seed: lambda X: np.squeeze(X)[:, 0],
