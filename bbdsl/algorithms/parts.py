@@ -61,8 +61,12 @@ def looks_fitted(value: Any) -> bool:
 def has_learned(value: Any) -> bool:
     """For an object that cannot be cloned: whether it holds what a newly made one does not."""
     state, accepted = getattr(value, "__dict__", {}), parameters(type(value))
+    given = {name: state[name] for name in accepted if name in state}
     try:
-        new = vars(type(value)(**{name: copy.deepcopy(state[name]) for name in accepted if name in state}))
+        if hasattr(value, "get_params"):
+            # A subclass of a booster takes most of its parameters as keywords.
+            given = value.get_params(deep=False) or given
+        new = vars(type(value)(**copy.deepcopy(given)))
     except Exception:
         return False
     return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())

@@ -230,6 +230,14 @@ def test_a_fit_that_breaks_the_convention_is_named():
     assert learner(Centring().fit(X, y)).frozen_parts and not learner(Centring()).frozen_parts
 
 
+@pytest.mark.parametrize("booster", [XGBRegressor, LGBMRegressor])
+def test_the_parameters_of_a_boosters_subclass_are_no_fit(booster):
+    class Own(booster):
+        pass
+
+    assert not learner(Own(n_estimators=3, max_bin=7)).frozen_parts
+
+
 def test_numbers_that_catboost_is_told_are_categories_stay_so():
     table = pd.DataFrame({"code": [1, 2] * 60}, dtype=object)
     booster = CatBoostRegressor(iterations=2, cat_features=["code"], verbose=0, allow_writing_files=False)
