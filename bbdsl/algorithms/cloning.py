@@ -46,10 +46,10 @@ def is_cloned(estimator: Any) -> bool:
     if not hasattr(estimator, "get_params"):
         return False
     parts = estimators_in(estimator)
-    return all(map(_is_plain, parts)) or any(map(holds_a_fit, parts))
+    return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
 
 
-def _is_plain(part: Any) -> bool:
+def is_plain(part: Any) -> bool:
     is_patched = {"fit", "predict", "predict_proba", "transform"} & getattr(part, "__dict__", {}).keys()
     return package_of(type(part).__module__) in KNOWN and not is_patched
 
@@ -88,7 +88,7 @@ def _bound_in(value: Any) -> list[Any]:
 
 
 def _remade(estimator: Any) -> Any:
-    cloned = _clone(estimator)
+    cloned = clone_of(estimator)
     for original, twin in _own_parts(estimator, cloned):
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
@@ -116,12 +116,12 @@ def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
             yield part, twins[path]
 
 
-def _clone(value: Any) -> Any:
+def clone_of(value: Any) -> Any:
     """scikit-learn's `clone`, which also takes CatBoost, and constructors that change their arguments."""
     from sklearn.base import clone
 
     if type(value) in (list, tuple):
-        return type(value)(map(_clone, value))
+        return type(value)(map(clone_of, value))
     if not is_estimator(value) or not hasattr(value, "get_params") or is_frozen(value):
         return value
     if "catboost" in libraries(value):
@@ -134,7 +134,9 @@ def _clone(value: Any) -> Any:
         return clone(value)
     except (TypeError, RuntimeError):
         if is_known(value):
-            return type(value)(**{name: _clone(part) for name, part in value.get_params(deep=False).items()})
+            return type(value)(
+                **{name: clone_of(part) for name, part in value.get_params(deep=False).items()}
+            )
         # A copy is as good, unless it carries a fit along.
         if holds_a_fit(value):
             raise
@@ -154,7 +156,7 @@ def _refuse_lost_arguments(original: Any, clone: Any) -> None:
         return fingerprint(getattr(other, name, None)) != fingerprint(getattr(clone, name, None))
 
     # Something may differ between any two clones, such as the time when each was made.
-    if lost := [name for name in names if differs(original, name) and not differs(_clone(clone), name)]:
+    if lost := [name for name in names if differs(original, name) and not differs(clone_of(clone), name)]:
         raise AlgorithmError(
             f"This {kind.__name__} must be made anew, but get_params does not list its {lost[0]}. Give it "
             "unfitted, with all its parameters already set."

@@ -24,6 +24,7 @@ from bbdsl.algorithms.parts import (
 )
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.algorithms.template import Template
+from bbdsl.algorithms.unlisted import lost_attributes
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
@@ -87,6 +88,7 @@ class EstimatorKind(PythonKind):
         booster_names.refuse_unknown(template.estimators, params)
         is_remade = is_cloned(estimator) or (own_params and hasattr(estimator, "get_params"))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
+        self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
@@ -115,6 +117,8 @@ class EstimatorKind(PythonKind):
         if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
             source = Template(product, self._sample, self._weighted, source.params, is_spare=True)
+        for adjust in training.adjustments:
+            adjust(source.estimator)
         seed = None if training.own_seeds else training.seed
         if self._kernel_columns is None:
             return source.fit_itself(training.X, training.y, seed, training.weights)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,8 @@ class Training:
     rows: Rows
     seed: int
     own_seeds: bool
+    # Changes an estimator just before it is fitted.
+    adjustments: Sequence[Callable[[Any], None]] = ()
 
 
 class Kind(ABC):

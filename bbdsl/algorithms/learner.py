@@ -8,7 +8,7 @@ import pickle
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -38,6 +38,7 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.parts import holds_a_fit, is_estimator
 from bbdsl.algorithms.run_files import RunFiles
 from bbdsl.algorithms.snapshot import Snapshot, with_originals
+from bbdsl.algorithms.unlisted import Unlisted
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.rows import Rows
@@ -155,14 +156,13 @@ class Learner:
             with process.exclusive:
                 self._snapshot.load()
 
-    def fit(self, rows: Rows, seed: int, own_seeds: bool = False) -> Model:
+    def fit(self, rows: Rows, seed: int, own_seeds: bool = False, put_back: Sequence[Unlisted] = ()) -> Model:
         """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
         X, y, kind = self.dataset.features(rows), self.dataset.targets(rows), self._kind
         try:
             if isinstance(kind, PythonKind):
-                model = self._fit_copy(
-                    kind, Training(X, y, self.dataset.weights(rows), rows, seed, own_seeds)
-                )
+                weights, adjustments = self.dataset.weights(rows), [lost.put_back for lost in put_back]
+                model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, adjustments))
             else:
                 model = kind.fit(X, y, rows, seed)
             model.output = self._output_of(model)
@@ -312,6 +312,24 @@ class Learner:
             # A program must be run again for each prediction.
             probes = _POINTS_ALONE if model.code else 1
             pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, repeat)
+
+    def check_settings(self, model: Model, points: Rows, predictions: Predictions) -> None:
+        """Raises if the user's estimator had a setting that these predictions should have followed."""
+        if not isinstance(kind := self._kind, EstimatorKind):
+            return
+        with process.exclusive, model.code or _NOTHING:
+            settings = [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
+        if not settings:
+            return
+        with suppress(FitError):
+            as_set = self.fit(model.rows, model.seed, model.own_seeds, settings)
+            if not outputs.differ_beyond_rounding(self.predict(as_set, points), predictions):
+                return
+        names = ", ".join(f"{lost.path}.{lost.name}".lstrip(".") for lost in settings)
+        raise FitError(
+            f"This {self.name} had to be made anew, and so lost what get_params does not list ({names}), "
+            "which changes its predictions. Give it unfitted, with all its parameters already set."
+        )
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

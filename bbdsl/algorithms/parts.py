@@ -65,7 +65,7 @@ def has_learned(value: Any) -> bool:
     try:
         if hasattr(value, "get_params"):
             # A subclass of a booster takes most of its parameters as keywords.
-            given = value.get_params(deep=False) or given
+            given |= value.get_params(deep=False)
         new = vars(type(value)(**copy.deepcopy(given)))
     except Exception:
         return False

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
 # What a round may also have to show: that its fit uses its rows or its seed, or answers each point alone.
-Check = Literal["rows", "seed", "pointwise"]
+Check = Literal["rows", "seed", "settings", "pointwise"]
 
 
 class Outcome(NamedTuple):
@@ -64,6 +64,8 @@ class Task(NamedTuple):
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
             predictions = learner.predict(model, self.points)
+            if "settings" in self.checks:
+                learner.check_settings(model, self.points, predictions)
             if "rows" in self.checks:
                 idle_fits.check_uses_rows(learner, model, self.points, predictions)
             if "seed" in self.checks:

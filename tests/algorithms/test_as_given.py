@@ -236,6 +236,7 @@ def test_the_parameters_of_a_boosters_subclass_are_no_fit(booster):
         pass
 
     assert not learner(Own(n_estimators=3, max_bin=7)).frozen_parts
+    assert not learner(AnyKeywords(alpha=50)).frozen_parts
 
 
 def test_numbers_that_catboost_is_told_are_categories_stay_so():

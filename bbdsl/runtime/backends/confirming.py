@@ -109,7 +109,7 @@ class Confirming(Forwarding):
         self.learner.check_shared_arrays()
         # That is how a run looks if its model comes from elsewhere.
         is_still = not self._has_moved
-        checks: tuple[Check, ...] = ("pointwise",)
+        checks: tuple[Check, ...] = ("settings", "pointwise")
         if is_still:
             checks += ("rows", "seed") if self._only_reseeds else ("rows",)
         again = evolve(fit.unfitted(), keep_model=False, checks=checks)

@@ -1,0 +1,82 @@
+"""Attributes that an estimator loses when it is made anew, since `get_params` does not list them.
+
+Nothing tells a setting made by hand from what a fit has learned, except a fit: it leaves a setting alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from attrs import frozen
+
+from bbdsl.algorithms.cloning import clone_of, is_plain
+from bbdsl.algorithms.identity import fingerprint
+from bbdsl.algorithms.parts import is_estimator, is_frozen
+from bbdsl.algorithms.snapshot import Snapshot
+from bbdsl.errors import AlgorithmError
+
+
+@frozen
+class Unlisted:
+    # That of the part which has it, as in `set_params`.
+    path: str
+    name: str
+    value: Snapshot
+    # The fingerprint of what the new estimator has in its place. None for an inner estimator, which keeps
+    # its own settings while a fit changes it.
+    in_its_place: str | None
+
+    def may_be_a_setting(self, fitted: Any) -> bool:
+        part = _parts(fitted).get(self.path)
+        return part is not None and self.in_its_place in (None, _print_of(part, self.name))
+
+    def put_back(self, estimator: Any) -> None:
+        vars(_parts(estimator)[self.path])[self.name] = self.value.load().value
+
+
+def lost_attributes(original: Any, remade: Any) -> list[Unlisted]:
+    """`remade` may have other parameters, and so other parts."""
+    lost, new_parts = [], _parts(remade)
+    for path, part in _parts(original).items():
+        if is_plain(part) or type(new := new_parts.get(path)) is not type(part):
+            continue
+        for name, value, is_inner in _changed_attributes(part):
+            in_its_place = None if is_inner else _print_of(new, name)
+            with suppress(AlgorithmError):  # No fit could be given what cannot be copied.
+                lost.append(Unlisted(path, name, Snapshot(value, of_a_model=True), in_its_place))
+    return lost
+
+
+def _changed_attributes(part: Any) -> Iterator[tuple[str, Any, bool]]:
+    """Those that are not as its constructor leaves them, and whether each is an inner estimator."""
+    listed, first, second = part.get_params(deep=False), clone_of(part), clone_of(part)
+    for name, value in getattr(part, "__dict__", {}).items():
+        # Something may differ between any two clones, such as the time when each was made.
+        if (
+            name in listed
+            or name.endswith("_")
+            or (usual := _print_of(first, name)) != _print_of(second, name)
+        ):
+            continue
+        is_inner = all(map(_has_parameters, (value, getattr(first, name, None))))
+        if is_inner:
+            value = clone_of(value)
+        if fingerprint(value) != usual:
+            yield name, value, is_inner
+
+
+def _parts(estimator: Any) -> dict[str, Any]:
+    """By path. What is frozen is not made anew, so it is not looked into."""
+    parts = {"": estimator, **estimator.get_params()} if _has_parameters(estimator) else {}
+    kept = tuple(f"{path}__" for path, part in parts.items() if is_frozen(part))
+    return {path: part for path, part in parts.items() if _has_parameters(part) and not path.startswith(kept)}
+
+
+def _has_parameters(value: Any) -> bool:
+    return is_estimator(value) and hasattr(value, "get_params")
+
+
+def _print_of(part: Any, name: str) -> str:
+    return fingerprint(getattr(part, "__dict__", {}).get(name, ...))

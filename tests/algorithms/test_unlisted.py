@@ -1,0 +1,81 @@
+"""An estimator that is made anew loses what `get_params` does not list."""
+
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import VotingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import bbdsl
+from bbdsl.errors import FitError
+from tests.algorithms.support import POINTS, TRAIN, learner, regression
+
+X, y = regression(400)
+
+
+class Model(RegressorMixin, BaseEstimator):
+    shift = 0
+
+    def __init__(self, alpha=1.0):
+        self.alpha, self.inner, self.gain = alpha, Ridge(alpha), 1
+        self.level, self.sizes = None, []
+
+    def fit(self, X, y):
+        self.level = y.mean() if self.level is None else self.level
+        self.sizes.append(len(y))
+        self.model_ = self.inner.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.gain * self.inner.predict(X) + self.shift + self.level / sum(self.sizes)
+
+
+def with_attributes(**attributes):
+    model = Model()
+    vars(model).update(attributes)
+    return model
+
+
+def check(model, way):
+    subject = {
+        "fitted": lambda: learner(model.fit(X, y)),
+        "params": lambda: learner(model, params={"alpha": 2}),
+        "factory": lambda: learner(lambda: model, params={"alpha": 2}),
+        "pipeline": lambda: learner(make_pipeline(StandardScaler(), model).fit(X, y)),
+    }[way]()
+    with subject.session():
+        fitted = subject.fit(TRAIN, 1)
+        subject.check_settings(fitted, POINTS, subject.predict(fitted, POINTS))
+
+
+WAYS = ["fitted", "params", "factory", "pipeline"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("name", "value"), [("gain", 9), ("shift", 1), ("inner", Ridge(500))])
+def test_a_lost_setting_is_named(name, value, way):
+    with pytest.raises(FitError, match=rf"{name}\), which changes its predictions"):
+        check(with_attributes(**{name: value}), way)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_neither_a_note_nor_what_was_learned_is_a_setting(way):
+    assert check(with_attributes(version="1.2"), way) is None
+
+
+class Unclonable(Model):
+    def __init__(self, alpha):
+        super().__init__(alpha / 2)
+
+
+def test_a_frozen_part_loses_nothing():
+    vote = VotingRegressor([("old", FrozenEstimator(Unclonable(2).fit(X, y))), ("new", Ridge())])
+    assert check(vote, "fitted") is None
+
+
+def test_a_model_is_not_certified_without_its_setting():
+    assert bbdsl.certify(with_attributes(version="1.2").fit(X, y), X, y, epsilon=0.1).certified
+    with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
+        bbdsl.certify(with_attributes(gain=1e6).fit(X, y), X, y, epsilon=0.1)
