@@ -121,6 +121,12 @@ class Judgement:
                 f"The monitor found that a trial on line {self.breach.line} of the script was not clean: "
                 f"{self.breach.reason}. The proof should have found that, so this is a fault in bbdsl."
             )
+        if self.proof.by_exact_size and self.record.failure_spread:
+            return (
+                "A failure counted as a move at all the points that its model was asked at, so the pairs "
+                "need not move equally often, as the exact size assumes. Observe the trials into evidence, "
+                "or mend the algorithm so that it does not fail."
+            )
         if self.frozen_parts and self.record.comparisons and not self.record.refits_differ:
             return (
                 f"The algorithm holds a model that is already fitted ({', '.join(self.frozen_parts)}), and "

@@ -17,6 +17,7 @@ from bbdsl.prelude.host import RoundValue
 from bbdsl.prelude.lists import check_length, show
 from bbdsl.rows import OWN_SEED, Changed, Rows
 from bbdsl.runtime.answers import Answers
+from bbdsl.runtime.asked_again import LatestCalls
 from bbdsl.runtime.fits import Backend, Failures, Fit
 from bbdsl.runtime.ledger import End, Ledger
 from bbdsl.runtime.monitor import Monitor
@@ -67,6 +68,9 @@ class RunHost:
         self._pairs = PairCheck(claim, ledger.labeled, ledger.unlabeled, self._groups, self._moved)
         self.monitor = Monitor(self._pairs, ledger.labeled + ledger.unlabeled, names)
         self.answers = Answers(self._differ, self._pairs.is_the_tables_model)
+        # Whether a failure may have counted as a move at points that had no part in it.
+        self.failure_spread = False
+        self.predict_calls = LatestCalls()
         # Set where the interpreter runs ahead: settles everything before the present statement.
         self.catch_up: Callable[[], None] = lambda: None
 
@@ -102,7 +106,7 @@ class RunHost:
             raise located(result, fit.span) if isinstance(result, EvaluationError) else result
         if fit is self.shipped:
             # The claim is about this model, even if the script reads only a later fit of it.
-            self._as_first_given(fit, _side(fit))
+            self._answered(fit, _side(fit))
         if self.details:
             self.recorder.round(fit, _predictions(fit), self.output, fit is self.shipped)
         if self.progress is not None:
@@ -176,10 +180,12 @@ class RunHost:
             assert found is not None
             return as_numbers(found, self.output == "labels")
         fit = model.fit
+        if found is not None:
+            self.predict_calls.add(fit, points, found)
         return self._numbers(fit, Side(fit.number, fit.span.line, fit.data, fit.seed, points, found))
 
     def _numbers(self, fit: Fit, side: Side) -> list[float]:
-        side = self._as_first_given(fit, side)
+        side = self._answered(fit, side)
         if self.details:
             self.monitor.read(side)
         if side.predictions is None:
@@ -202,7 +208,7 @@ class RunHost:
             )
         if not first.points.same_points(second.points):
             raise EvaluationError("Two rounds can be compared only at the same points, in the same order.")
-        one, other = (self._as_first_given(fit, _side(fit)) for fit in (first, second))
+        one, other = (self._answered(fit, _side(fit)) for fit in (first, second))
         apart = self._distances(one, other)
         if self.details:
             is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))
@@ -220,8 +226,16 @@ class RunHost:
             )
         return measure.distances(first.predictions, second.predictions, self.output)
 
-    def _as_first_given(self, fit: Fit, side: Side) -> Side:
+    def _answered(self, fit: Fit, side: Side) -> Side:
+        """The side as the script may see it."""
+        if side.predictions is None and not self._is_asked_as_claimed(fit, side.points):
+            self.failure_spread = True
         return self.answers.as_first_given(fit, side) if self.details else side
+
+    def _is_asked_as_claimed(self, fit: Fit, points: Rows) -> bool:
+        """Whether the model was asked only at one point or, for a table, only at the holdout."""
+        claimed = 1 if self.claim.scope.draws_rows else self.ledger.unlabeled
+        return len(points) == claimed and (points is fit.points or not len(fit.points))
 
     def _differ(self, first: Predictions, second: Predictions) -> bool:
         if self.output == "labels":

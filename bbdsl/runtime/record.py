@@ -141,10 +141,14 @@ class RunRecord:
     unclean_comparison: Breach | None
     # The line of a round whose model gave two different answers at one point.
     second_answer: int | None
+    # Whether a failure may have counted as a move at points that had no part in it.
+    failure_spread: bool
     # For a claim about this table.
     shipped: Shipped | None
     # That round itself, which `fits.model_of` turns into its model.
     shipped_fit: Any = field(default=None, eq=False, repr=False)
+    # The script's last calls of `predict`, as rounds that can be confirmed.
+    predict_calls: tuple[Any, ...] = field(default=(), eq=False, repr=False)
     # How many rounds gave each of the algorithm's warnings.
     warnings: Mapping[str, int] = field(factory=dict, eq=False)
     # Fits that were started ahead of the stop. `used` and these together are within the budgets.

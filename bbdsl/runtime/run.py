@@ -14,6 +14,7 @@ from attrs import evolve
 
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
+from bbdsl.runtime.asked_again import confirm_calls
 from bbdsl.runtime.backends.confirming import Confirming
 from bbdsl.runtime.backends.places import Places
 from bbdsl.runtime.externs import Externs, check_supplied
@@ -96,6 +97,9 @@ def run_program(
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
             if confirming is not None and certifies is not None and certifies(record):
                 confirming.confirm(bool(record.decision), timeout)
+                # A second answer withholds the certificate already, and names the line.
+                if record.predict_calls and record.second_answer is None:
+                    confirm_calls(record.predict_calls, learner, epsilon, timeout)
             if kept is not None:
                 record = evolve(record, journal=kept.end(record))
         return evolve(record, discarded=backend.discarded()) if backend.runs_ahead else record

@@ -77,6 +77,8 @@ def interpret(
         breaches=host.monitor.breaches,
         unclean_comparison=host.monitor.unclean_comparison,
         second_answer=host.answers.second_answer,
+        failure_spread=host.failure_spread,
+        predict_calls=host.predict_calls.as_rounds(),
         shipped=recorder.shipped,
         shipped_fit=host.shipped,
         warnings=recorder.warnings,
