@@ -36,7 +36,7 @@ def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) 
     elif not is_spare:
         estimator = copied(estimator)
     if not hasattr(estimator, "get_params"):
-        return _with_parameters(estimator, params)
+        return _with_what_they_decide(estimator, params) if params else estimator
     # A constructor may derive something from its parameters.
     return _remade(_with_parameters(estimator, params)) if params else estimator
 
@@ -107,6 +107,31 @@ def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
     return estimator
 
 
+def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
+    kind, state = type(estimator), getattr(estimator, "__dict__", {})
+    given = {name: state[name] for name in parameters(kind) if name in state}
+    changed = {name: params.get(name, value) for name, value in given.items()}
+    try:
+        before, after = kind(**copied(given)), kind(**copied(changed))
+    except Exception:
+        return _with_parameters(estimator, params)
+    is_as_constructed = fingerprint(before) == fingerprint(estimator)
+    estimator = _with_parameters(estimator, params)
+
+    def is_stale(name: str) -> bool:
+        has, had, should_have = (fingerprint(getattr(x, name, None)) for x in (estimator, before, after))
+        return has == had != should_have
+
+    stale = [name for name in getattr(after, "__dict__", ()) if name not in params and is_stale(name)]
+    if stale and not is_as_constructed:
+        raise AlgorithmError(
+            f"The constructor of {kind.__name__} derives its {stale[0]} from these parameters, so they "
+            "cannot be set afterwards. Pass them to the constructor, or give the class itself."
+        )
+    return _with_parameters(kind(**changed), params) if stale else estimator
+
+
 def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
     """Each estimator in it whose ways are not known, with its clone."""
     twins = {"": cloned, **cloned.get_params()}
@@ -132,14 +157,17 @@ def clone_of(value: Any) -> Any:
         return type(value)(given) if "params" in parameters(type(value)) else type(value)(**given)
     try:
         return clone(value)
-    except (TypeError, RuntimeError):
+    except (TypeError, RuntimeError) as error:
         if is_known(value):
             return type(value)(
                 **{name: clone_of(part) for name, part in value.get_params(deep=False).items()}
             )
         # A copy is as good, unless it carries a fit along.
         if holds_a_fit(value):
-            raise
+            raise AlgorithmError(
+                f"This {type(value).__name__} holds a fit, and cannot be made anew from its parameters "
+                f"({error}). Give it unfitted."
+            ) from error
         return value
 
 

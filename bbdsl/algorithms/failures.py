@@ -67,6 +67,10 @@ _FIXES = {
         "The table has missing cells that this algorithm cannot use. Put a SimpleImputer before it in a "
         "pipeline, or leave those columns out (--exclude NAME)."
     ),
+    r"instance is not fitted yet|expected to be a fitted estimator": (
+        "Each fit starts from an unfitted copy. Wrap a part that should stay fitted in "
+        "sklearn.frozen.FrozenEstimator."
+    ),
     r"Unknown label type": "This is a classifier, but the target holds continuous numbers. Use a regressor.",
     r"n_neighbors <= n_samples|0 sample\(s\)|minimum of \d+ is required|should be >= n_clusters"
     r"|n_components=\d+ must be between|greater than the number of samples": (

@@ -13,7 +13,7 @@ from attrs import frozen
 
 from bbdsl.algorithms.cloning import clone_of, is_plain
 from bbdsl.algorithms.identity import fingerprint
-from bbdsl.algorithms.parts import is_estimator, is_frozen
+from bbdsl.algorithms.parts import has_learned, holds_a_fit, is_estimator, is_frozen
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.errors import AlgorithmError
 
@@ -24,8 +24,8 @@ class Unlisted:
     path: str
     name: str
     value: Snapshot
-    # The fingerprint of what the new estimator has in its place. None for an inner estimator, which keeps
-    # its own settings while a fit changes it.
+    # The fingerprint of what the new estimator has in its place. None where the value holds nothing
+    # that a fit has learned.
     in_its_place: str | None
 
     def may_be_a_setting(self, fitted: Any) -> bool:
@@ -43,7 +43,9 @@ def lost_attributes(original: Any, remade: Any) -> list[Unlisted]:
         if is_plain(part) or type(new := new_parts.get(path)) is not type(part):
             continue
         for name, value, is_inner in _changed_attributes(part):
-            in_its_place = None if is_inner else _print_of(new, name)
+            in_its_place = (
+                None if is_inner or not (holds_a_fit(part) or has_learned(part)) else _print_of(new, name)
+            )
             with suppress(AlgorithmError):  # No fit could be given what cannot be copied.
                 lost.append(Unlisted(path, name, Snapshot(value, of_a_model=True), in_its_place))
     return lost

@@ -2,15 +2,15 @@
 
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import VotingRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bbdsl
-from bbdsl.errors import FitError
-from tests.algorithms.support import POINTS, TRAIN, learner, regression
+from bbdsl.errors import AlgorithmError, FitError
+from tests.algorithms.support import POINTS, TRAIN, learner, predict, regression
 
 X, y = regression(400)
 
@@ -68,6 +68,54 @@ def test_neither_a_note_nor_what_was_learned_is_a_setting(way):
 class Unclonable(Model):
     def __init__(self, alpha):
         super().__init__(alpha / 2)
+
+
+class StartsWithASize(Model):
+    def __init__(self, alpha=1.0):
+        super().__init__(alpha)
+        self.sizes = [1]
+
+
+def test_a_setting_that_the_fit_adds_to_is_named_too():
+    model = StartsWithASize()
+    model.sizes[0] = 5
+    with pytest.raises(FitError, match="sizes"):
+        check(model, "params")
+
+
+def test_what_cannot_be_rid_of_its_fit_gets_the_fix():
+    with pytest.raises(AlgorithmError, match="Give it unfitted"):
+        learner(Unclonable(2).fit(X, y))
+
+
+def test_a_part_that_should_stay_fitted_gets_the_fix():
+    def stack(part):
+        return learner(StackingRegressor([("old", part)], cv="prefit"))
+
+    with pytest.raises(FitError, match="FrozenEstimator"):
+        predict(stack(Ridge().fit(X, y)))
+    assert len(predict(stack(FrozenEstimator(Ridge().fit(X, y))))) == len(POINTS)
+
+
+class Derives:
+    def __init__(self, alpha=1, gain=1):
+        self.alpha, self.gain, self.inner = alpha, gain, Ridge(alpha)
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+
+    def predict(self, X):
+        return self.gain * self.inner.predict(X)
+
+
+def test_parameters_reach_what_a_plain_constructor_derives():
+    expected = 2 * predict(learner(Ridge(500)))
+    assert predict(learner(Derives(gain=2), params={"alpha": 500})) == pytest.approx(expected)
+    changed = Derives(500)
+    changed.version = "1.2"
+    assert predict(learner(changed, params={"gain": 2})) == pytest.approx(expected)
+    with pytest.raises(AlgorithmError, match="derives its inner"):
+        learner(changed, params={"alpha": 2})
 
 
 def test_a_frozen_part_loses_nothing():
