@@ -72,7 +72,7 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
     """`facts` are what this run's table would tell a script about rows that it has not taken.
 
     Without `thorough`, a proof by levels is not checked against the exact size. That serves a search
-    among many settings, and must never admit a run.
+    among many settings, and a run, whose second line of defence is the monitor.
     """
     # A claim about this table leaves a script free to read all of it.
     findings = examine(program, facts if program.claim.scope.draws_rows else ())

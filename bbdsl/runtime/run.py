@@ -65,6 +65,7 @@ def run_program(
     Where `certifies(record)` holds, a round of the user's own code is first confirmed in a new process.
     """
     check_supplied(program.externs, externs or {})
+    _check_searchable(program, dataset, learner)
     seed = checked_seed(seed)
     if failures not in ("stop", "moved"):
         raise RequestError(f'failures must be "stop" or "moved", not {failures!r}.')
@@ -124,6 +125,23 @@ def open_backend(
 ) -> AbstractContextManager[Backend]:
     """For rounds that no script asks for."""
     return Places(jobs, executor, scheduler, timeout).open(learner, keep_models=False)
+
+
+def _check_searchable(program: Program, dataset: Dataset, learner: Learner) -> None:
+    """A search makes its rows from the listed x and y, so real rows must tell a fit nothing more."""
+    if not any(evidence.kind.searches for evidence in program.evidence):
+        return
+    made = "`exhaustive` evidence makes its own rows from the listed x and y"
+    if dataset.has_weights:
+        raise RequestError(
+            f"{made}, so it cannot speak of rows that have sample weights. Make the weight a column of X "
+            "and list its values, or use std:betting."
+        )
+    if dataset.has_date_index and not learner.is_sealed:
+        raise RequestError(
+            f"{made}, so it cannot speak of rows that have dates in their index. If the algorithm does not "
+            "read them, remove them with reset_index(drop=True). Otherwise use std:betting."
+        )
 
 
 def _fewest_fits(program: Program) -> int:
