@@ -306,9 +306,13 @@ class _Nowhere:
 
 
 def chooses_its_state(value: Any, is_library: Callable[[str | None], bool] = is_library) -> bool:
-    """Whether it is its attributes alone, of which the user's `__getstate__` could leave some out."""
+    """Whether it is its attributes alone, of which the user's `__getstate__` could leave some out.
+
+    So too where the user's `__getattr__` would be asked for `__setstate__` before it has any attribute.
+    """
     kind = type(value)
-    if kind.__getstate__ is object.__getstate__ or is_library(getattr(kind.__getstate__, "__module__", None)):
+    ways = (getattr(kind, name, None) for name in ("__getstate__", "__getattr__"))
+    if not any(isinstance(way, FunctionType) and not is_library(way.__module__) for way in ways):
         return False
     is_plain = all(getattr(kind, way) is getattr(object, way) for way in ("__new__", "__reduce__"))
     # What a finalizer frees must not be shared between copies.

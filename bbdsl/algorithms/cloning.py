@@ -21,6 +21,7 @@ from bbdsl.algorithms.parts import (
     is_frozen,
     is_known,
     libraries,
+    lists_parameters,
 )
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.errors import AlgorithmError
@@ -35,7 +36,7 @@ def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) 
         estimator = _remade(estimator)
     elif not is_spare:
         estimator = copied(estimator)
-    if not hasattr(estimator, "get_params"):
+    if not lists_parameters(estimator):
         return _with_what_they_decide(estimator, params) if params else estimator
     # A constructor may derive something from its parameters.
     return _remade(_with_parameters(estimator, params)) if params else estimator
@@ -43,7 +44,7 @@ def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) 
 
 def is_cloned(estimator: Any) -> bool:
     """A clone of the user's own class may lack some settings, so it is made only to be rid of a fit."""
-    if not hasattr(estimator, "get_params"):
+    if not lists_parameters(estimator):
         return False
     parts = estimators_in(estimator)
     return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
@@ -136,7 +137,7 @@ def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
     """Each estimator in it whose ways are not known, with its clone."""
     twins = {"": cloned, **cloned.get_params()}
     for path, part in {"": estimator, **estimator.get_params()}.items():
-        is_unknown = hasattr(type(part), "get_params") and package_of(type(part).__module__) not in KNOWN
+        is_unknown = lists_parameters(part) and package_of(type(part).__module__) not in KNOWN
         if is_unknown and is_estimator(part) and twins.get(path, part) is not part:
             yield part, twins[path]
 
@@ -147,7 +148,7 @@ def clone_of(value: Any) -> Any:
 
     if type(value) in (list, tuple):
         return type(value)(map(clone_of, value))
-    if not is_estimator(value) or not hasattr(value, "get_params") or is_frozen(value):
+    if not is_estimator(value) or not lists_parameters(value) or is_frozen(value):
         return value
     if "catboost" in libraries(value):
         given = value.get_params()

@@ -21,6 +21,7 @@ from bbdsl.algorithms.parts import (
     is_known,
     is_seed_name,
     libraries,
+    lists_parameters,
 )
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.algorithms.template import Template
@@ -81,12 +82,12 @@ class EstimatorKind(PythonKind):
         if not is_estimator(source):
             factory = _Factory.of(source, params)
             estimator, own_params = _first_product(factory), factory.params
-            if inspect.isclass(source) and hasattr(source, "get_params"):
+            if inspect.isclass(source) and lists_parameters(estimator):
                 estimator, factory = source(**factory.arguments), None
         _check_usable(source, estimator, needs_predict)
         template = Template(estimator, self._sample, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
-        is_remade = is_cloned(estimator) or (own_params and hasattr(estimator, "get_params"))
+        is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
         self.name = type(estimator).__name__
@@ -179,8 +180,10 @@ def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
 
 def _candidates(search: Any) -> list[Any]:
     """Some models of an unfitted search, whose parameters may give them methods that it does not show."""
+    if not is_known(search):
+        return []
     space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None)
-    if not space or not is_known(search) or hasattr(search, "predict_proba") or holds_a_fit(search):
+    if not space or hasattr(search, "predict_proba") or holds_a_fit(search):
         return []
     from sklearn.model_selection import ParameterSampler
 
@@ -238,7 +241,7 @@ def _learns_nothing(estimator: Any) -> bool:
 
 
 def _parameters(estimator: Any) -> dict[str, str]:
-    if hasattr(estimator, "get_params"):
+    if lists_parameters(estimator):
         given = estimator.get_params()
     else:
         given = {

@@ -42,6 +42,15 @@ def is_estimator(value: Any) -> bool:
     return not inspect.isclass(value) and not inspect.ismodule(value) and hasattr(type(value), "fit")
 
 
+def lists_parameters(value: Any) -> bool:
+    """Whether it has scikit-learn's `get_params`, and not some other method of that name."""
+    try:
+        inspect.signature(type(value).get_params).bind(value, deep=False)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
+
+
 def is_frozen(value: Any) -> bool:
     """Whether `clone` keeps it as it is, as it does a FrozenEstimator."""
     frozen_module = sys.modules.get("sklearn.frozen")
@@ -63,7 +72,7 @@ def has_learned(value: Any) -> bool:
     state, accepted = getattr(value, "__dict__", {}), parameters(type(value))
     given = {name: state[name] for name in accepted if name in state}
     try:
-        if hasattr(value, "get_params"):
+        if lists_parameters(value):
             # A subclass of a booster takes most of its parameters as keywords.
             given |= value.get_params(deep=False)
         new = vars(type(value)(**copy.deepcopy(given)))
@@ -86,10 +95,11 @@ def _is_blank(value: Any) -> bool:
 
 
 def holds_a_fit(estimator: Any) -> bool:
-    steps = [step[1] for step in getattr(estimator, "steps", [])]
-    return (
-        is_frozen(estimator) or looks_fitted(estimator) or any(map(holds_a_fit, filter(is_estimator, steps)))
-    )
+    if is_frozen(estimator) or looks_fitted(estimator):
+        return True
+    # In the user's own class, `steps` may as well be a count.
+    steps = getattr(estimator, "steps", None)
+    return _are_steps(steps) and any(holds_a_fit(step[1]) for step in steps or () if _is_step(step))
 
 
 def estimators_in(value: Any) -> list[Any]:
@@ -123,7 +133,7 @@ class Slot:
 def assign(holder: Any, key: Any, value: Any) -> None:
     if isinstance(holder, dict | list):
         holder[key] = value
-    elif _keeps_own_parameters(holder) and key in holder.get_params(deep=False):
+    elif _keeps_own_parameters(holder) and lists_parameters(holder) and key in holder.get_params(deep=False):
         holder.set_params(**{key: value})
     else:
         object.__setattr__(holder, key, value)
@@ -157,7 +167,7 @@ class Parts:
             wrapped = is_frozen(value)
             if wrapped or looks_fitted(value):
                 self.frozen[path or WHOLE] = value
-                if wrapped or (path and hasattr(value, "get_params")):
+                if wrapped or (path and lists_parameters(value)):
                     # It is not looked into, so it may hold anything.
                     self.has_functions = True
                     return
@@ -203,8 +213,8 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return []
     # These libraries' estimators derive everything else from their parameters when they are fitted.
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
-    state = {} if by_parameters and hasattr(value, "get_params") else dict(getattr(value, "__dict__", {}))
-    if hasattr(value, "get_params"):
+    state = {} if by_parameters and lists_parameters(value) else dict(getattr(value, "__dict__", {}))
+    if lists_parameters(value):
         state.update(value.get_params(deep=False))
     # As in `set_params`, a named step stands directly under its pipeline.
     return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]

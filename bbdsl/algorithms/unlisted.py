@@ -13,7 +13,7 @@ from attrs import frozen
 
 from bbdsl.algorithms.cloning import clone_of, is_plain
 from bbdsl.algorithms.identity import fingerprint
-from bbdsl.algorithms.parts import has_learned, holds_a_fit, is_estimator, is_frozen
+from bbdsl.algorithms.parts import has_learned, holds_a_fit, is_estimator, is_frozen, lists_parameters
 from bbdsl.algorithms.snapshot import Snapshot
 from bbdsl.errors import AlgorithmError
 
@@ -77,7 +77,7 @@ def _parts(estimator: Any) -> dict[str, Any]:
 
 
 def _has_parameters(value: Any) -> bool:
-    return is_estimator(value) and hasattr(value, "get_params")
+    return is_estimator(value) and lists_parameters(value)
 
 
 def _print_of(part: Any, name: str) -> str:

@@ -7,6 +7,7 @@ import datetime
 import functools
 import threading
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -373,3 +374,47 @@ def test_an_estimator_that_is_made_anew_keeps_its_sentinel():
     fitted = learner(WithSentinelInside(2).fit(X, y))
     for subject in (fitted, learner(WithSentinelInside(), params={"scale": 2})):
         assert predict(subject) == pytest.approx(X[100:110, 0] + 2 * y[:80].mean())
+
+
+class Bare:
+    def __init__(self, seed=0, **attributes):
+        vars(self).update(attributes, seed=seed, inner=Ridge())
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+class WithOtherGetter(Bare):
+    def get_params(self):
+        return {"seed": self.seed}
+
+
+class WithOnlyASetter(Bare):
+    def set_params(self, **params):
+        vars(self).update(params)
+
+
+class Delegating(Bare):
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Bare(steps=100),
+        lambda: Bare(steps=[1, 2]),
+        lambda: Bare(param_grid=np.arange(3)),
+        lambda: Bare(table=lightgbm.Dataset(X, y)),
+        WithOtherGetter,
+        WithOnlyASetter,
+        Delegating,
+    ],
+)
+def test_scikit_learns_names_may_mean_something_else(make):
+    for algorithm in (make, make()):
+        assert np.array_equal(predict(learner(algorithm)), predict(learner(Ridge())))
