@@ -87,7 +87,7 @@ class Answers:
 
 
 def _may_repeat_a_point(points: Rows) -> bool:
-    return len(points) > 1 and len(np.unique(points.index)) < len(points)
+    return len(points) > 1 and not np.diff(np.sort(points.index)).all()
 
 
 def _names(points: Rows) -> list[Hashable]:
