@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import keyword
 import random
 import sys
 from typing import Any
@@ -64,6 +65,8 @@ def looks_fitted(value: Any) -> bool:
         return bool(value.__sklearn_is_fitted__())
     state = getattr(value, "__dict__", {})
     learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
+    # A parameter such as `lambda_` ends so only because Python has taken its name.
+    learned -= {name for name in learned if keyword.iskeyword(name[:-1]) and name in parameters(type(value))}
     return not all(_is_blank(state[name]) for name in learned)
 
 
@@ -91,7 +94,9 @@ def is_patched(estimator: Any) -> bool:
 
 
 def _is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, int | float | str | list | dict | tuple) and not value)
+    if isinstance(value, np.ndarray):
+        return not value.size
+    return value is None or (isinstance(value, int | float | str | list | dict | set | tuple) and not value)
 
 
 def holds_a_fit(estimator: Any) -> bool:

@@ -418,3 +418,21 @@ class Delegating(Bare):
 def test_scikit_learns_names_may_mean_something_else(make):
     for algorithm in (make, make()):
         assert np.array_equal(predict(learner(algorithm)), predict(learner(Ridge())))
+
+
+class Penalized(BaseEstimator):
+    def __init__(self, lambda_=0.5, random_state=0):
+        self.lambda_, self.random_state = lambda_, random_state
+        self.coef_, self.seen_ = np.array([]), set()
+
+    def fit(self, X, y):
+        self.coef_ = Ridge(self.lambda_).fit(X, y).coef_
+        return self
+
+    def predict(self, X):
+        return X @ self.coef_
+
+
+def test_neither_a_parameter_nor_an_empty_array_is_a_fit():
+    subject = learner(make_pipeline(Penalized()))
+    assert not subject.frozen_parts and subject.seeds == ["penalized__random_state"]
