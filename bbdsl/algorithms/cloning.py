@@ -9,17 +9,21 @@ from contextlib import suppress
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from bbdsl.algorithms.anatomy import CACHE, chooses_its_state
 from bbdsl.algorithms.identity import fingerprint
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.parts import (
     BOOSTERS,
+    attributes,
     estimators_in,
     holds_a_fit,
     is_estimator,
     is_frozen,
     is_known,
+    is_seed_name,
     libraries,
     lists_parameters,
 )
@@ -110,7 +114,7 @@ def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
 
 def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
     """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
-    kind, state = type(estimator), getattr(estimator, "__dict__", {})
+    kind, state = type(estimator), attributes(estimator)
     given = {name: state[name] for name in parameters(kind) if name in state}
     changed = {name: params.get(name, value) for name, value in given.items()}
     try:
@@ -124,13 +128,29 @@ def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
         has, had, should_have = (fingerprint(getattr(x, name, None)) for x in (estimator, before, after))
         return has == had != should_have
 
-    stale = [name for name in getattr(after, "__dict__", ()) if name not in params and is_stale(name)]
+    stale = [name for name in attributes(after) if name not in params and is_stale(name)]
     if stale and not is_as_constructed:
         raise AlgorithmError(
             f"The constructor of {kind.__name__} derives its {stale[0]} from these parameters, so they "
             "cannot be set afterwards. Pass them to the constructor, or give the class itself."
         )
     return _with_parameters(kind(**changed), params) if stale else estimator
+
+
+def draws_when_made(estimator: Any) -> bool:
+    """Whether its constructor draws an array, such as first weights, which a later seed does not reach."""
+    kind, state = type(estimator), attributes(estimator)
+    given = {name: state[name] for name in parameters(kind) if name in state}
+
+    def arrays(seed: int) -> str:
+        made = kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
+        held = [x for part in attributes(made).values() for x in (part if type(part) is list else [part])]
+        return fingerprint([x for x in held if isinstance(x, np.ndarray)])
+
+    try:
+        return not is_plain(estimator) and arrays(1) != arrays(2)
+    except Exception:
+        return False
 
 
 def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:

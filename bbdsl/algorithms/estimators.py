@@ -90,6 +90,7 @@ class EstimatorKind(PythonKind):
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
+        self.is_made_once = factory is None
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions

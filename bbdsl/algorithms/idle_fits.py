@@ -12,10 +12,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from bbdsl.algorithms import process
+from bbdsl.algorithms.cloning import draws_when_made
 from bbdsl.algorithms.identity import Survey, fingerprint
 from bbdsl.algorithms.kinds import Model
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.algorithms.parts import is_seed_name
+from bbdsl.algorithms.parts import estimators_in, is_seed_name
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
@@ -24,6 +26,8 @@ class Fitter(Protocol):
     name: str
     # Whether the algorithm holds a network that was made before the run.
     holds_network: bool
+    # Whether every fit starts from an estimator that was constructed before the run.
+    is_made_once: bool
 
     def fit(self, rows: Rows, seed: int, own_seeds: bool = False) -> Model: ...
 
@@ -54,6 +58,15 @@ def check_uses_seed(fitter: Fitter, model: Model) -> None:
             "before the run, so a certificate would say nothing. Make the network inside the fit, or give "
             "the estimator's class."
         )
+    if fitter.is_made_once and model.code is not None:
+        with process.exclusive, model.code:
+            drawn = [type(part).__name__ for part in estimators_in(model.fitted) if draws_when_made(part)]
+        if drawn:
+            raise FitError(
+                f"New seeds changed nothing, but the constructor of {drawn[0]} drew its random numbers "
+                "before the run, so a certificate would say nothing. Draw them in `fit`, or give a function "
+                "that takes `seed` and makes the estimator."
+            )
     if (seeds := _seeds(model)) and seeds == _seeds(fitter.fit(model.rows, model.seed ^ 1)):
         raise FitError(
             f"New seeds changed nothing, but they never reach the model, since {fitter.name} always sets "

@@ -72,6 +72,7 @@ class Learner:
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
         self.holds_network = False
+        self.is_made_once = isinstance(kind, EstimatorKind) and kind.is_made_once
         self._width: tuple[int, ...] | None = None
         self.files = RunFiles()
         self._libraries = {"numpy"}

@@ -8,6 +8,7 @@ import inspect
 import keyword
 import random
 import sys
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -58,12 +59,22 @@ def is_frozen(value: Any) -> bool:
     return frozen_module is not None and isinstance(value, frozen_module.FrozenEstimator)
 
 
+def attributes(value: Any) -> dict[str, Any]:
+    """With those that the user's class keeps in slots."""
+    state = dict(getattr(value, "__dict__", {}))
+    for cls in type(value).__mro__:
+        if vars(cls).get("__slots__") and not is_library(cls.__module__):
+            slots = [name for name, member in vars(cls).items() if isinstance(member, MemberDescriptorType)]
+            state |= {name: getattr(value, name) for name in slots if hasattr(value, name)}
+    return state
+
+
 def looks_fitted(value: Any) -> bool:
     if "catboost" in libraries(value):
         return bool(value.is_fitted())
     if libraries(value) & BOOSTERS:
         return bool(value.__sklearn_is_fitted__())
-    state = getattr(value, "__dict__", {})
+    state = attributes(value)
     learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
     # A parameter such as `lambda_` ends so only because Python has taken its name.
     learned -= {name for name in learned if keyword.iskeyword(name[:-1]) and name in parameters(type(value))}
@@ -72,13 +83,13 @@ def looks_fitted(value: Any) -> bool:
 
 def has_learned(value: Any) -> bool:
     """For an object that cannot be cloned: whether it holds what a newly made one does not."""
-    state, accepted = getattr(value, "__dict__", {}), parameters(type(value))
+    state, accepted = attributes(value), parameters(type(value))
     given = {name: state[name] for name in accepted if name in state}
     try:
         if lists_parameters(value):
             # A subclass of a booster takes most of its parameters as keywords.
             given |= value.get_params(deep=False)
-        new = vars(type(value)(**copy.deepcopy(given)))
+        new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
         return False
     return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
@@ -218,7 +229,7 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return []
     # These libraries' estimators derive everything else from their parameters when they are fitted.
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
-    state = {} if by_parameters and lists_parameters(value) else dict(getattr(value, "__dict__", {}))
+    state = {} if by_parameters and lists_parameters(value) else attributes(value)
     if lists_parameters(value):
         state.update(value.get_params(deep=False))
     # As in `set_params`, a named step stands directly under its pipeline.

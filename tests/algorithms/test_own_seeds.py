@@ -1,0 +1,71 @@
+"""New seeds must reach the user's own estimator, or it is not certified against them."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline
+
+import bbdsl
+from tests.algorithms.support import learner, predict, regression
+
+X, y = regression(200)
+
+
+@dataclasses.dataclass(slots=True)
+class InSlots:
+    seed: int = 0
+    weights_: object = None
+
+    def fit(self, X, y):
+        self.weights_ = np.random.default_rng(self.seed).normal(size=4)
+        return self
+
+    def predict(self, X):
+        return X @ self.weights_
+
+
+def test_a_seed_in_a_slot_is_replaced():
+    subject = learner(InSlots())
+    assert subject.seeds == ["seed"]
+    assert not np.array_equal(predict(subject, seed=1), predict(subject, seed=2))
+
+
+def test_a_fit_in_a_slot_is_named():
+    assert learner(InSlots().fit(X, y)).frozen_parts and not learner(InSlots()).frozen_parts
+
+
+class DrawsWhenMade(BaseEstimator):
+    def __init__(self, seed=0):
+        self.seed, self.weights = seed, self.first_weights(seed)
+
+    def first_weights(self, seed):
+        return np.random.default_rng(seed).normal(size=4)
+
+    def fit(self, X, y):
+        self.level_ = y.mean()
+        return self
+
+    def predict(self, X):
+        return X @ self.weights + self.level_
+
+
+class DrawsNothing(DrawsWhenMade):
+    def first_weights(self, seed):
+        return np.ones(4)
+
+
+def certify(algorithm):
+    return bbdsl.certify(algorithm, X, y, epsilon=0.01, delta=0.3, change="seed")
+
+
+@pytest.mark.parametrize("algorithm", [DrawsWhenMade(), make_pipeline(DrawsWhenMade())])
+def test_weights_that_a_constructor_drew_are_not_certified_against_new_seeds(algorithm):
+    with pytest.raises(bbdsl.RunError, match="constructor of DrawsWhenMade"):
+        certify(algorithm)
+
+
+def test_a_function_that_makes_it_is_tested_and_fixed_weights_pass():
+    assert not certify(lambda seed: DrawsWhenMade(seed)).certified
+    assert certify(DrawsNothing()).certified
