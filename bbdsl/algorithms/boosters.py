@@ -28,7 +28,9 @@ def members(estimator: Any) -> list[Any]:
 
 
 def steps(estimator: Any) -> list[Any]:
-    return [step[1] for step in getattr(estimator, "steps", ())] if is_known(estimator) else []
+    # A FrozenEstimator shows the attributes of what it holds, where `steps` may be a count.
+    listed = getattr(estimator, "steps", None) if is_known(estimator) else None
+    return [step[1] for step in listed] if isinstance(listed, list | tuple) else []
 
 
 def readers(estimator: Any) -> list[Any]:
