@@ -30,7 +30,9 @@ def members(estimator: Any) -> list[Any]:
 def steps(estimator: Any) -> list[Any]:
     # A FrozenEstimator shows the attributes of what it holds, where `steps` may be a count.
     listed = getattr(estimator, "steps", None) if is_known(estimator) else None
-    return [step[1] for step in listed] if isinstance(listed, list | tuple) else []
+    if not isinstance(listed, list | tuple):
+        return []
+    return [step[1] for step in listed if isinstance(step, list | tuple)]
 
 
 def readers(estimator: Any) -> list[Any]:

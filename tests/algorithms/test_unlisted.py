@@ -118,8 +118,11 @@ def test_parameters_reach_what_a_plain_constructor_derives():
         learner(changed, params={"alpha": 2})
 
 
-def test_a_frozen_part_may_count_its_steps():
-    vote = VotingRegressor([("old", FrozenEstimator(with_attributes(steps=5).fit(X, y))), ("new", Ridge())])
+@pytest.mark.parametrize("steps", [5, [1, 2]])
+def test_a_frozen_part_may_count_its_steps(steps):
+    vote = VotingRegressor(
+        [("old", FrozenEstimator(with_attributes(steps=steps).fit(X, y))), ("new", Ridge())]
+    )
     assert len(predict(learner(vote))) == len(POINTS)
 
 
