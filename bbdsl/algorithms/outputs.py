@@ -62,6 +62,11 @@ def numbers(array: NDArray[Any]) -> Predictions:
             "prediction cannot be compared, so it never counts as stable. Make the algorithm give a "
             "number at every point."
         )
+    if array.dtype.kind != "f" and np.abs(result).max(initial=0) >= 2**53:
+        raise FitError(
+            "Whole numbers of 2^53 or more cannot be told apart from their neighbours, which would hide a "
+            "move. If they are labels, give the target as text. Otherwise predict floats, or a larger unit."
+        )
     return result
 
 
@@ -74,10 +79,7 @@ def labels(array: NDArray[Any], targets: list[TargetColumn]) -> Predictions:
         return targets[0].numbers(array)
     if holds_text(array):
         return numbers(np.frompyfunc(lambda x: stray_code(x) if isinstance(x, str) else x, 1, 1)(array))
-    result = numbers(array)
-    if array.dtype.kind != "f" and np.abs(result).max() >= 2**53:
-        raise FitError("Labels of 2^53 or more cannot be told apart as numbers. Give the target as text.")
-    return result
+    return numbers(array)
 
 
 def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: int) -> Predictions:

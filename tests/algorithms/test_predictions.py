@@ -19,6 +19,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
+import bbdsl
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
 from tests.algorithms.support import TRAIN, learner, predict, regression, span, towns
@@ -234,3 +235,13 @@ def test_a_function_that_returns_predict_proba_gives_aligned_probabilities():
     )
     assert predict(subject, 0, span(5, 8), span(6, 7)).tolist() == [np.eye(18)[6].tolist()]
     assert subject.output == "probabilities"
+
+
+def test_whole_numbers_that_a_float_would_round_are_refused():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+
+    def fit(X, y, seed):
+        return lambda points: np.full(len(points), 2**60 + len(y))
+
+    with pytest.raises(bbdsl.Error, match=r"2\^53"):
+        bbdsl.certify(fit, X, X[:, 0], epsilon=0.5)
