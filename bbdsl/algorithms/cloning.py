@@ -112,10 +112,15 @@ def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
     return estimator
 
 
+def _constructor_arguments(estimator: Any) -> dict[str, Any]:
+    """Those that it keeps under their own names."""
+    state = attributes(estimator)
+    return {name: state[name] for name in parameters(type(estimator)) if name in state}
+
+
 def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
     """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
-    kind, state = type(estimator), attributes(estimator)
-    given = {name: state[name] for name in parameters(kind) if name in state}
+    kind, given = type(estimator), _constructor_arguments(estimator)
     changed = {name: params.get(name, value) for name, value in given.items()}
     try:
         before, after = kind(**copied(given)), kind(**copied(changed))
@@ -139,8 +144,7 @@ def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
 
 def draws_when_made(estimator: Any) -> bool:
     """Whether its constructor draws an array, such as first weights, which a later seed does not reach."""
-    kind, state = type(estimator), attributes(estimator)
-    given = {name: state[name] for name in parameters(kind) if name in state}
+    kind, given = type(estimator), _constructor_arguments(estimator)
 
     def arrays(seed: int) -> str:
         made = kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
