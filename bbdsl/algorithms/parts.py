@@ -229,11 +229,20 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return []
     # These libraries' estimators derive everything else from their parameters when they are fitted.
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
-    state = {} if by_parameters and lists_parameters(value) else attributes(value)
+    state = {} if by_parameters and lists_parameters(value) else _class_seeds(value) | attributes(value)
     if lists_parameters(value):
         state.update(value.get_params(deep=False))
     # As in `set_params`, a named step stands directly under its pipeline.
     return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]
+
+
+def _class_seeds(value: Any) -> dict[str, Any]:
+    """The seeds written in the body of the user's class, which an attribute of the object can override."""
+    if not hasattr(value, "__dict__"):
+        return {}
+    classes = [cls for cls in reversed(type(value).__mro__) if not is_library(cls.__module__)]
+    named = {name: held for cls in classes for name, held in vars(cls).items() if is_seed_name(name)}
+    return {name: held for name, held in named.items() if _holds_seed(value, name, held)}
 
 
 def _is_step(value: Any) -> bool:

@@ -69,3 +69,28 @@ def test_weights_that_a_constructor_drew_are_not_certified_against_new_seeds(alg
 def test_a_function_that_makes_it_is_tested_and_fixed_weights_pass():
     assert not certify(lambda seed: DrawsWhenMade(seed)).certified
     assert certify(DrawsNothing()).certified
+
+
+class InTheClass:
+    random_state = 0
+
+    def fit(self, X, y):
+        self.weights_ = np.random.default_rng(self.random_state).normal(size=4)
+        return self
+
+    def predict(self, X):
+        return X @ self.weights_
+
+
+class Inherited(InTheClass):
+    pass
+
+
+@pytest.mark.parametrize("algorithm", [InTheClass(), InTheClass, Inherited()])
+def test_a_seed_in_the_class_body_is_replaced(algorithm):
+    assert bbdsl.certify(algorithm, X, y, epsilon=0.01, change="seed").outcome == "unstable"
+    assert InTheClass.random_state == 0
+
+
+def test_a_seed_in_the_class_body_stays_where_rows_are_dropped():
+    assert bbdsl.certify(InTheClass(), X, y, epsilon=0.01).certified
