@@ -6,7 +6,7 @@ import re
 import traceback
 from typing import Any
 
-from bbdsl.algorithms.columns import category_columns, date_columns
+from bbdsl.algorithms.estimators.columns import category_columns, date_columns
 from bbdsl.algorithms.installed import is_library
 from bbdsl.phrases import listed
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from attrs import frozen
 
-from bbdsl.algorithms.estimators import offered_outputs
+from bbdsl.algorithms.estimators.kind import offered_outputs
+from bbdsl.algorithms.estimators.parts import is_estimator, is_seed_name
+from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
-from bbdsl.algorithms.parts import is_estimator, is_seed_name
-from bbdsl.algorithms.weights import WEIGHT
 from bbdsl.errors import AlgorithmError, FitError
 
 _ADD_SEED = "Add a third parameter for the seed, even if it goes unused: fit(X, y, seed)."

@@ -11,8 +11,8 @@ import numpy as np
 from attrs import define, field
 from numpy.typing import NDArray
 
-from bbdsl.algorithms.leftovers import FileWatch
-from bbdsl.algorithms.snapshot import Copy
+from bbdsl.algorithms.copying.snapshot import Copy
+from bbdsl.algorithms.files.file_watch import FileWatch
 from bbdsl.rows import Rows
 
 # Gives a vector of a fitted model, such as its coefficients, to compare in place of predictions.

@@ -16,13 +16,20 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms import boosters, installed, outputs, pointwise, process
+from bbdsl.algorithms import installed, outputs, process
+from bbdsl.algorithms.checks import pointwise
 from bbdsl.algorithms.command import Command, CommandKind
-from bbdsl.algorithms.estimators import EstimatorKind, is_factory
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
+from bbdsl.algorithms.estimators import boosters
+from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
+from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
+from bbdsl.algorithms.estimators.unlisted import Unlisted
 from bbdsl.algorithms.failures import explain
-from bbdsl.algorithms.folder_watch import FolderWatch
+from bbdsl.algorithms.files.file_watch import FileWatch
+from bbdsl.algorithms.files.folder_watch import FolderWatch
+from bbdsl.algorithms.files.run_files import RunFiles
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
-from bbdsl.algorithms.identity import fingerprint
 from bbdsl.algorithms.kinds import (
     EXPECTED,
     OUTPUTS,
@@ -33,12 +40,7 @@ from bbdsl.algorithms.kinds import (
     Training,
     VectorOutput,
 )
-from bbdsl.algorithms.leftovers import FileWatch
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.algorithms.parts import holds_a_fit, is_estimator
-from bbdsl.algorithms.run_files import RunFiles
-from bbdsl.algorithms.snapshot import Snapshot, with_originals
-from bbdsl.algorithms.unlisted import Unlisted
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.rows import Rows

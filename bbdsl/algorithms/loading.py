@@ -10,9 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from bbdsl.algorithms.estimators.parts import is_estimator
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.installed import is_library, package_of
-from bbdsl.algorithms.parts import is_estimator
 from bbdsl.errors import AlgorithmError
 from bbdsl.phrases import did_you_mean, listed
 

@@ -89,7 +89,7 @@ def _stabilized(algorithm: Any, params: dict[str, Any], y: Any, given: dict[str,
     import pandas as pd
     from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-    from bbdsl.algorithms.estimators import made_estimator
+    from bbdsl.algorithms.estimators.kind import made_estimator
     from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegressor
 
     estimator = made_estimator(algorithm, params)

@@ -10,7 +10,7 @@ import numpy as np
 from attrs import define, evolve
 
 from bbdsl import limits
-from bbdsl.algorithms import idle_fits
+from bbdsl.algorithms.checks import idle_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
-from bbdsl.algorithms import boosters, columns, process
-from bbdsl.algorithms.leftovers import FileWatch, RunFiles
-from bbdsl.algorithms.parts import is_estimator, is_frozen
-from bbdsl.algorithms.snapshot import Copy, Snapshot, with_originals
-from bbdsl.algorithms.template import Template
+from bbdsl.algorithms import process
+from bbdsl.algorithms.copying.snapshot import Copy, Snapshot, with_originals
+from bbdsl.algorithms.estimators import boosters, columns
+from bbdsl.algorithms.estimators.parts import is_estimator, is_frozen
+from bbdsl.algorithms.estimators.template import Template
+from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles
 from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
 from bbdsl.stabilized.tables import Part, Table

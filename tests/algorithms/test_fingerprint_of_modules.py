@@ -10,7 +10,7 @@ STYLES = {
     "a submodule": "import package.model\ndef fit():\n    return package.model.level()\n",
     "an import of an import": "def fit():\n    import outer\n    return outer.model.level()\n",
 }
-PRINT = "from bbdsl.algorithms.identity import fingerprint\nprint(fingerprint(fit))\n"
+PRINT = "from bbdsl.algorithms.copying.identity import fingerprint\nprint(fingerprint(fit))\n"
 
 
 @pytest.mark.parametrize("style", STYLES)

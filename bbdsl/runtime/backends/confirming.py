@@ -12,7 +12,7 @@ import math
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms.leftovers import cache_error
+from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError

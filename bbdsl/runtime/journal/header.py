@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, evolve, field, fields_dict, frozen
 
-from bbdsl.algorithms.identity import fingerprint
+from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.runtime.externs import Externs
 from bbdsl.version import __version__
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from bbdsl.algorithms.estimators.parts import libraries
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.parts import libraries
 from bbdsl.errors import AlgorithmError
 from bbdsl.phrases import did_you_mean
 

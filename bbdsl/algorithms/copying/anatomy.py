@@ -29,8 +29,8 @@ import cloudpickle
 import numpy as np
 from attrs import define
 
-from bbdsl.algorithms import rebuilding, references
-from bbdsl.algorithms.handles import Handles
+from bbdsl.algorithms.copying import rebuilding, references
+from bbdsl.algorithms.copying.handles import Handles
 from bbdsl.algorithms.installed import is_library
 from bbdsl.errors import AlgorithmError
 

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.algorithms.anatomy import CACHE, chooses_its_state
-from bbdsl.algorithms.identity import fingerprint
-from bbdsl.algorithms.installed import KNOWN, package_of
-from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.parts import (
+from bbdsl.algorithms.copying.anatomy import CACHE, chooses_its_state
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     attributes,
     estimators_in,
@@ -27,7 +26,8 @@ from bbdsl.algorithms.parts import (
     libraries,
     lists_parameters,
 )
-from bbdsl.algorithms.snapshot import Snapshot
+from bbdsl.algorithms.installed import KNOWN, package_of
+from bbdsl.algorithms.kinds import parameters
 from bbdsl.errors import AlgorithmError
 
 # Of functions that wrap one another.

@@ -15,7 +15,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from bbdsl.algorithms.run_files import RunFiles
+from bbdsl.algorithms.files.run_files import RunFiles
 from bbdsl.errors import FitError
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")

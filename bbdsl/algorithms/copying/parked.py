@@ -12,7 +12,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from bbdsl.algorithms.references import member_names
+from bbdsl.algorithms.copying.references import member_names
 
 # The holder, the attribute's name and its value.
 Parked = tuple[Any, str, Any]

@@ -9,10 +9,11 @@ from typing import Any
 
 from attrs import frozen
 
-from bbdsl.algorithms import booster_names, boosters, columns, process
-from bbdsl.algorithms.cloning import copied, is_cloned, unfitted
-from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
-from bbdsl.algorithms.parts import (
+from bbdsl.algorithms import process
+from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators import booster_names, boosters, columns
+from bbdsl.algorithms.estimators.cloning import copied, is_cloned, unfitted
+from bbdsl.algorithms.estimators.parts import (
     WHOLE,
     has_learned,
     holds_a_fit,
@@ -23,9 +24,9 @@ from bbdsl.algorithms.parts import (
     libraries,
     lists_parameters,
 )
-from bbdsl.algorithms.snapshot import Snapshot
-from bbdsl.algorithms.template import Template
-from bbdsl.algorithms.unlisted import lost_attributes
+from bbdsl.algorithms.estimators.template import Template
+from bbdsl.algorithms.estimators.unlisted import lost_attributes
+from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows

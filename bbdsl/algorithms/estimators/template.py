@@ -6,10 +6,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from bbdsl.algorithms import boosters, columns
-from bbdsl.algorithms.cloning import copied, unfitted
-from bbdsl.algorithms.parts import BOOSTERS, Parts, libraries
-from bbdsl.algorithms.weights import weight_keyword
+from bbdsl.algorithms.estimators import boosters, columns
+from bbdsl.algorithms.estimators.cloning import copied, unfitted
+from bbdsl.algorithms.estimators.parts import BOOSTERS, Parts, libraries
+from bbdsl.algorithms.estimators.weights import weight_keyword
 
 
 class Template:

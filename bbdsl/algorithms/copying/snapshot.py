@@ -18,10 +18,17 @@ import cloudpickle
 import numpy as np
 from attrs import define
 
-from bbdsl.algorithms import logs, parked, rebuilding, references
-from bbdsl.algorithms.anatomy import LARGE_BYTES, LOCKS, Anatomy, Namespace, reduce_special, uncopyable
-from bbdsl.algorithms.handles import StandIn
-from bbdsl.algorithms.identity import Survey, fingerprint
+from bbdsl.algorithms.copying import logs, parked, rebuilding, references
+from bbdsl.algorithms.copying.anatomy import (
+    LARGE_BYTES,
+    LOCKS,
+    Anatomy,
+    Namespace,
+    reduce_special,
+    uncopyable,
+)
+from bbdsl.algorithms.copying.handles import StandIn
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError

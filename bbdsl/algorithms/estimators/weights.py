@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from bbdsl.algorithms import boosters
+from bbdsl.algorithms.estimators import boosters
+from bbdsl.algorithms.estimators.parts import is_known
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.parts import is_known
 from bbdsl.errors import AlgorithmError
 
 WEIGHT = "sample_weight"

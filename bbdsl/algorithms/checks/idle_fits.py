@@ -13,11 +13,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.cloning import draws_when_made
-from bbdsl.algorithms.identity import Survey, fingerprint
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
+from bbdsl.algorithms.estimators.cloning import draws_when_made
+from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Model
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.algorithms.parts import estimators_in, is_seed_name
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 

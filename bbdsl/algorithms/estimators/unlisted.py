@@ -11,10 +11,16 @@ from typing import Any
 
 from attrs import frozen
 
-from bbdsl.algorithms.cloning import clone_of, is_plain
-from bbdsl.algorithms.identity import fingerprint
-from bbdsl.algorithms.parts import has_learned, holds_a_fit, is_estimator, is_frozen, lists_parameters
-from bbdsl.algorithms.snapshot import Snapshot
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators.cloning import clone_of, is_plain
+from bbdsl.algorithms.estimators.parts import (
+    has_learned,
+    holds_a_fit,
+    is_estimator,
+    is_frozen,
+    lists_parameters,
+)
 from bbdsl.errors import AlgorithmError
 
 

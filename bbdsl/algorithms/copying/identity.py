@@ -18,7 +18,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from bbdsl.algorithms.anatomy import Anatomy, Namespace
+from bbdsl.algorithms.copying.anatomy import Anatomy, Namespace
 from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.errors import AlgorithmError
 

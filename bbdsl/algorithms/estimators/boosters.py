@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bbdsl.algorithms.columns import unwrapped
-from bbdsl.algorithms.parts import BOOSTERS, is_estimator, is_known, libraries
+from bbdsl.algorithms.estimators.columns import unwrapped
+from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, libraries
 
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 
@@ -99,7 +99,7 @@ def recode_labels(estimator: Any, y: Any) -> None:
     classes = np.unique(labels)
     if classes.dtype.kind in "biuf" and np.array_equal(classes, np.arange(len(classes))):
         return
-    from bbdsl.algorithms.xgboost_labels import accept_any_labels
+    from bbdsl.algorithms.estimators.xgboost_labels import accept_any_labels
 
     for booster in needy:
         accept_any_labels(booster)

@@ -1,0 +1,1 @@
+"""What a round may have to show before a certificate, beyond its predictions."""

@@ -1,0 +1,1 @@
+"""Objects with `fit` and `predict`: their clones, seeds and weights, and what boosters need."""

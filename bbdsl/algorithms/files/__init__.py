@@ -1,0 +1,1 @@
+"""Finds what one fit leaves on disk for another."""
