@@ -40,6 +40,7 @@ class Usage:
     fits: bool = False
     stops: bool = False
     observes: bool = False
+    holds_predictions: bool = False
     depth: int = 0
 
     @classmethod
@@ -53,6 +54,7 @@ class Usage:
             any(usage.fits for usage in usages),
             any(usage.stops for usage in usages),
             any(usage.observes for usage in usages),
+            any(usage.holds_predictions for usage in usages),
             1 + max((usage.depth for usage in inner), default=0),
         )
 
@@ -132,7 +134,8 @@ class Call(Expression):
     elementwise: bool = False
 
     def _usage(self) -> Usage:
-        return Usage.of(self.arguments, effects=frozenset([self.builtin.effect]) - {Effect.NONE})
+        effects = frozenset([self.builtin.effect]) - {Effect.NONE}
+        return Usage.of(self.arguments, effects=effects, holds_predictions=self.builtin.gives_predictions)
 
 
 @frozen(eq=False)

@@ -115,6 +115,12 @@ class Builtin:
     reveals: tuple[TableFact, ...]
     # Whether the analyzer reads more from the call than from its result, even with constant arguments.
     stays_a_call: bool
+    gives_predictions: bool
+
+    @property
+    def only_moves_items(self) -> bool:
+        """Whether it takes lists of any type, and so cannot look at what they hold."""
+        return any(wanted.innermost == _ANY for each in self.signatures for wanted in each.parameters)
 
     @property
     def doc(self) -> str:
@@ -139,12 +145,24 @@ def builtin(
     work: Work = Work.ITEMS,
     reveals: tuple[TableFact, ...] = (),
     stays_a_call: bool = False,
+    gives_predictions: bool = False,
 ) -> Callable[[Body], Body]:
     def register(body: Body) -> Body:
         needs_host = body.__code__.co_varnames[:1] == ("host",)
         parsed = tuple(map(Signature.parse, signatures))
         BUILTINS[name] = Builtin(
-            name, group, parsed, body, effect, needs_host, elementwise, reserved, work, reveals, stays_a_call
+            name,
+            group,
+            parsed,
+            body,
+            effect,
+            needs_host,
+            elementwise,
+            reserved,
+            work,
+            reveals,
+            stays_a_call,
+            gives_predictions,
         )
         return body
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, SupportsFloat
 
 if TYPE_CHECKING:
     import numpy as np
@@ -58,7 +59,7 @@ class Host(Protocol):
 
     def text_column(self, rows: Rows, name: str | int) -> list[str]: ...
 
-    def predictions(self, fitted: RoundValue) -> list[float]: ...
+    def predictions(self, fitted: RoundValue) -> Sequence[SupportsFloat]: ...
 
     def unstable(self, first: RoundValue, second: RoundValue) -> float: ...
 
@@ -66,6 +67,6 @@ class Host(Protocol):
 
     def model(self, fitted: RoundValue) -> Model: ...
 
-    def predict(self, model: Model, points: Rows) -> list[float]: ...
+    def predict(self, model: Model, points: Rows) -> Sequence[SupportsFloat]: ...
 
     def attribute(self, model: Model, name: str) -> list[float]: ...

@@ -99,18 +99,13 @@ def mean(xs: list[Any]) -> Any:
 @builtin("min", "Numbers", *_EXTREME)
 def least(*xs: Any) -> Any:
     """The least of a list, or of several numbers."""
-    return _plain(min(xs if len(xs) > 1 else _some(xs[0], "min")))
+    return min(xs if len(xs) > 1 else _some(xs[0], "min"))
 
 
 @builtin("max", "Numbers", *_EXTREME)
 def greatest(*xs: Any) -> Any:
     """The greatest of a list, or of several numbers."""
-    return _plain(max(xs if len(xs) > 1 else _some(xs[0], "max")))
-
-
-def _plain(number: Any) -> Any:
-    """A prediction may be a float that subtracts as a vector. Once bounded, it must be only a number."""
-    return float(number) if isinstance(number, float) else number
+    return max(xs if len(xs) > 1 else _some(xs[0], "max"))
 
 
 def _some(xs: list[Any], name: str) -> list[Any]:
@@ -122,7 +117,7 @@ def _some(xs: list[Any], name: str) -> list[Any]:
 @builtin("sort", "Numbers", "(xs: list[int]) -> list[int]", "(xs: list[real]) -> list[real]", reserved=False)
 def ascending(xs: list[Any]) -> list[Any]:
     """The numbers from the least to the greatest."""
-    return sorted(map(_plain, xs))
+    return sorted(xs)
 
 
 @builtin("any", "Numbers", "(xs: list[bool]) -> bool")

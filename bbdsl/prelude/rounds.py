@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import SupportsFloat
+
 from bbdsl.prelude.builtin import Effect, builtin
 from bbdsl.prelude.host import Host, Model, RoundValue
 from bbdsl.rows import Changed, Rows, TableFact
@@ -35,8 +38,9 @@ def distances(host: Host, a: RoundValue, b: RoundValue) -> list[float]:
     "(of: round) -> list[real]",
     effect=Effect.INSPECTS,
     reveals=(TableFact.PREDICTED_CLASSES,),
+    gives_predictions=True,
 )
-def predictions(host: Host, of: RoundValue) -> list[float]:
+def predictions(host: Host, of: RoundValue) -> Sequence[SupportsFloat]:
     """One number for each evaluation point. `abs(a - b)` of two is the `absolute` measure's distance."""
     return host.predictions(of)
 
@@ -71,8 +75,9 @@ def model(host: Host, of: RoundValue) -> Model:
     "(model: model, at: points) -> list[real]",
     effect=Effect.INSPECTS,
     reveals=(TableFact.PREDICTED_CLASSES,),
+    gives_predictions=True,
 )
-def predict(host: Host, model: Model, at: Rows) -> list[float]:
+def predict(host: Host, model: Model, at: Rows) -> Sequence[SupportsFloat]:
     """The model's predictions, free of the evaluation budget."""
     return host.predict(model, at)
 

@@ -22,14 +22,12 @@ from bbdsl.runtime.fits import Backend, Failures, Fit
 from bbdsl.runtime.ledger import End, Ledger
 from bbdsl.runtime.monitor import Monitor
 from bbdsl.runtime.pairs import Compared, PairCheck, Side
-from bbdsl.runtime.predictions import LARGEST_EPSILON, as_numbers, failed_numbers
+from bbdsl.runtime.predictions import APART, LARGEST_EPSILON, Real, as_reals, different_widths, failed_reals
 from bbdsl.runtime.randomness import int_seed, own_int_seed, permutation, stream
 from bbdsl.runtime.reads import Ask, ModelValue, Reads
 from bbdsl.runtime.record import Used
 from bbdsl.runtime.recorder import Recorder
 
-# How a script sees a move that has no size: above any ε, and small enough to square.
-_FAR = 1e150
 # Two batches go through different sums, so one point's answers may differ by this much.
 _OF_EPSILON, _OF_A_VALUE = 1e-3, 1e-5
 
@@ -169,28 +167,28 @@ class RunHost:
     def integers(self, below: int, count: int) -> NDArray[np.int64]:
         return self.random.randint(below, size=count, dtype=np.int64)
 
-    def predictions(self, fitted: Fit) -> list[float]:
+    def predictions(self, fitted: Fit) -> list[Real]:
         self.catch_up()
-        return self._numbers(fitted, _side(fitted))
+        return self._reals(fitted, _side(fitted))
 
-    def predict(self, model: ModelValue, points: Rows) -> list[float]:
+    def predict(self, model: ModelValue, points: Rows) -> list[Real]:
         self.catch_up()
         found = self.reads.predict(model, points)
         if model.fit is None:
             assert found is not None
-            return as_numbers(found, self.output == "labels")
+            return as_reals(found, self.output == "labels")
         fit = model.fit
         if found is not None:
             self.predict_calls.add(fit, points, found)
-        return self._numbers(fit, Side(fit.number, fit.span.line, fit.data, fit.seed, points, found))
+        return self._reals(fit, Side(fit.number, fit.span.line, fit.data, fit.seed, points, found))
 
-    def _numbers(self, fit: Fit, side: Side) -> list[float]:
+    def _reals(self, fit: Fit, side: Side) -> list[Real]:
         side = self._answered(fit, side)
         if self.details:
             self.monitor.read(side)
         if side.predictions is None:
-            return failed_numbers(fit, len(side.points))
-        return as_numbers(side.predictions, self.output == "labels")
+            return failed_reals(fit, len(side.points))
+        return as_reals(side.predictions, self.output == "labels")
 
     def unstable(self, first: Fit, second: Fit) -> float:
         apart = self._compare(first, second, whole=True)
@@ -198,7 +196,7 @@ class RunHost:
 
     def distances(self, first: Fit, second: Fit) -> list[float]:
         check_length(len(first.points))
-        return np.minimum(self._compare(first, second, whole=False), _FAR).tolist()
+        return np.minimum(self._compare(first, second, whole=False), APART).tolist()
 
     def _compare(self, first: Fit, second: Fit, whole: bool) -> Predictions:
         self.catch_up()
@@ -220,10 +218,7 @@ class RunHost:
         if first.predictions is None or second.predictions is None:
             return np.full(measure.count(len(first.points)), np.inf)
         if first.predictions.shape != second.predictions.shape:
-            raise EvaluationError(
-                "These two fits gave different numbers of values a point, so they cannot be compared. If "
-                'they are class probabilities, use --output probabilities (output="probabilities" in Python).'
-            )
+            raise different_widths()
         return measure.distances(first.predictions, second.predictions, self.output)
 
     def _answered(self, fit: Fit, side: Side) -> Side:

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from attrs import evolve
+
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Compiled, Evaluator, Frame, located
 from bbdsl.errors import EvaluationError, FitError
@@ -16,6 +18,7 @@ from bbdsl.runtime.externs import Extern, Externs
 from bbdsl.runtime.fits import NO_POINTS, Fit, RoundError
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.ledger import End
+from bbdsl.runtime.predictions import body_for_predictions, on_plain_values
 
 # An average of shares may miss [0, 1] by this much.
 _ROUNDING = 1e-9
@@ -27,6 +30,9 @@ class Interpreter(Evaluator):
     def __init__(self, program: ir.Program, host: RunHost, externs: Externs) -> None:
         super().__init__(host, host.meter)
         self.program, self._externs = program, externs
+        self._holds_predictions = any(
+            part.usage.holds_predictions for part in (program.body, program.decision)
+        )
 
     def run(self, frame: Frame) -> End:
         try:
@@ -40,10 +46,13 @@ class Interpreter(Evaluator):
             return self._round(node)
         if isinstance(node, ir.ExternCall):
             extern = Extern(self.program.externs[node.name], self._externs, self.host.reads)
-            return _placed(self._apply(node, extern, *node.arguments), node)
-        if isinstance(node, ir.Call) and any(given.type == types.MODEL for given in node.arguments):
-            return _placed(super().expression(node), node)
-        return super().expression(node)
+            return _placed(self._apply(node, on_plain_values(extern), *node.arguments), node)
+        if not isinstance(node, ir.Call):
+            return super().expression(node)
+        given = {argument.type.innermost for argument in node.arguments}
+        if self._holds_predictions and given & {types.REAL, types.VALUE}:
+            node = evolve(node, builtin=evolve(node.builtin, body=body_for_predictions(node.builtin)))
+        return _placed(super().expression(node), node) if types.MODEL in given else super().expression(node)
 
     def _round(self, node: ir.Round) -> Compiled:
         start, started, span = self.host.start, self.after_start(), node.span
@@ -54,7 +63,7 @@ class Interpreter(Evaluator):
 
         def run_round(frame: Frame) -> Fit:
             values = {name: part(frame) for name, part in parts.items()}
-            fit = start(span, values["data"], values["seed"], values.get("eval", NO_POINTS))
+            fit = start(span, values["data"], float(values["seed"]), values.get("eval", NO_POINTS))
             started(fit)
             return fit
 

@@ -1,133 +1,179 @@
-"""Predictions as a script holds them: one number for each point, even where the algorithm gives several."""
+"""Predictions as a script holds them, and the built-ins that compute with all their entries.
+
+A script has one real for each point. That is a float, unless the algorithm gave several entries, gave a
+class or failed: then it is a `Prediction`. The built-ins in `_ON_PREDICTIONS` are written here for those.
+Lists carry them as they are, and every other built-in is given the last entry, as a float.
+"""
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+
+from attrs import frozen
 
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import EvaluationError
+from bbdsl.prelude import Builtin, lists, numbers
 from bbdsl.runtime.fits import Fit
 
 # Larger than any ε, and small enough that a script can square it.
 LARGEST_EPSILON = 1e100
-_APART = 1e150
+APART = 1e150
 _FAILED = 1e120
 
 
-class Output(float):
-    """A prediction of several entries. By itself it is the last one.
-
-    Sums and multiples keep all the entries. A difference is that of the entry in which its two sides differ
-    most, so that `abs(a - b)` is the `absolute` measure's distance, and `2 * a - 2 * b` is `2 * (a - b)`.
-    """
-
-    __slots__ = ("entries", "negated")
-    entries: Sequence[float]
-    # Two of opposite signs add up to a difference, so `a - b`, `a + -b` and `-b + a` are one number.
-    negated: bool
-
-    @classmethod
-    def of(cls, entries: Sequence[float], negated: bool = False) -> Self:
-        output = cls(entries[-1])
-        output.entries, output.negated = entries, negated
-        return output
-
-    def _with(self, entries: list[float], negated: bool) -> float:
-        # An infinite entry could become a NaN unseen.
-        return self.of(entries, negated) if all(map(math.isfinite, entries)) else entries[-1]
-
-    def __neg__(self) -> Self:
-        return self.of([-entry for entry in self.entries], not self.negated)
-
-    def __add__(self, other: float) -> float:
-        if not isinstance(other, Output):
-            return self._with([entry + float(other) for entry in self.entries], self.negated)
-        if len(self.entries) != len(other.entries):
-            raise EvaluationError(
-                "These two fits gave different numbers of values a point, so they cannot be compared. "
-                "If the values are class probabilities, use --output probabilities "
-                '(output="probabilities" in Python).'
-            )
-        sums = list(map(operator.add, self.entries, other.entries))
-        return self._with(sums, self.negated) if self.negated == other.negated else self._summary(sums)
-
-    __radd__ = __add__
-
-    def __sub__(self, other: float) -> float:
-        return other.__rsub__(self) if isinstance(other, Failed) else self + -other
-
-    def __rsub__(self, other: float) -> float:
-        return -self + other
-
-    def __mul__(self, other: float) -> float:
-        # The prover knows that 0 times anything is 0, so that must be a plain number.
-        if isinstance(other, Output) or other == 0:
-            return float(self) * float(other)
-        return self._with([entry * float(other) for entry in self.entries], self.negated != (other < 0))
-
-    __rmul__ = __mul__
-
-    def __truediv__(self, other: float) -> float:
-        if isinstance(other, Output):
-            return float(self) / float(other)
-        return self._with([entry / float(other) for entry in self.entries], self.negated != (other < 0))
-
-    def _summary(self, differences: list[float]) -> float:
-        return max(reversed(differences), key=abs)
-
-    def __eq__(self, other: object) -> bool:
-        return self.entries == other.entries if isinstance(other, Output) else float(self) == other
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = float.__hash__
+class Holds(Enum):
+    VALUES = auto()
+    # Two are equal, or further apart than any ε.
+    CLASSES = auto()
+    # It is far from every other prediction, failed or not.
+    FAILURE = auto()
 
 
-class Classes(Output):
-    """A class, or one for each target. Two are equal, or further apart than any ε."""
+@frozen
+class Prediction:
+    holds: Holds
+    entries: tuple[float, ...]
+    # Two of opposite signs add up to a difference.
+    negated: bool = False
 
-    __slots__ = ()
-
-    def _with(self, entries: list[float], negated: bool) -> float:
-        # A multiple of a class is no class.
-        return entries[-1]
-
-    def _summary(self, differences: list[float]) -> float:
-        first = next(filter(None, differences), 0.0)
-        return _APART if first > 0 else -_APART if first < 0 else 0.0
+    def __float__(self) -> float:
+        return self.entries[-1]
 
 
-class Failed(float):
-    """Stands for a prediction of a round that failed. It is far from every other, failed or not."""
-
-    __slots__ = ()
-
-    def __sub__(self, other: float) -> float:
-        return (float(self) - float(other)) or _APART
-
-    def __rsub__(self, other: float) -> float:
-        return -(self - other)
-
-    def __eq__(self, other: object) -> bool:
-        return False
-
-    def __ne__(self, other: object) -> bool:
-        return True
-
-    __hash__ = float.__hash__
+Real = float | Prediction
 
 
-def as_numbers(predictions: Predictions, labels: bool) -> list[float]:
+def as_reals(predictions: Predictions, labels: bool) -> list[Real]:
     if not len(predictions) or (predictions.ndim == 1 and not labels):
         return predictions.tolist()
-    kind = Classes if labels else Output
-    return [kind.of(entries) for entries in predictions.reshape(len(predictions), -1).tolist()]
+    holds = Holds.CLASSES if labels else Holds.VALUES
+    return [Prediction(holds, tuple(row)) for row in predictions.reshape(len(predictions), -1).tolist()]
 
 
-def failed_numbers(fit: Fit, count: int) -> list[float]:
+def failed_reals(fit: Fit, count: int) -> list[Real]:
     """They depend on the round's own inputs alone, as the prover assumes of any prediction."""
-    return [Failed(_FAILED * (1 + len(fit.data) + fit.seed))] * count
+    return [Prediction(Holds.FAILURE, (_FAILED * (1 + len(fit.data) + fit.seed),))] * count
+
+
+def different_widths() -> EvaluationError:
+    return EvaluationError(
+        "These two fits gave different numbers of values a point, so they cannot be compared. If they are "
+        'class probabilities, use --output probabilities (output="probabilities" in Python).'
+    )
+
+
+def plain(value: object) -> object:
+    """The value with each prediction in it as a float."""
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return float(value) if isinstance(value, Prediction) else value
+
+
+def negate(x: Real) -> Real:
+    if not isinstance(x, Prediction):
+        return -x
+    return Prediction(x.holds, tuple(-entry for entry in x.entries), not x.negated)
+
+
+def add(a: Real, b: Real) -> Real:
+    """A difference is that of the entry in which its sides differ most: the `absolute` measure's."""
+    number = numbers.add(float(a), float(b))
+    if _has_failed(a) or _has_failed(b):
+        return number or APART
+    if not isinstance(a, Prediction):
+        a, b = b, a
+    if not isinstance(a, Prediction):
+        return number
+    if not isinstance(b, Prediction):
+        return _changed(a, (entry + b for entry in a.entries), number)
+    if len(a.entries) != len(b.entries):
+        raise different_widths()
+    sums = list(map(operator.add, a.entries, b.entries))
+    if a.negated == b.negated:
+        return _changed(a, sums, number)
+    if a.holds is Holds.VALUES:
+        return max(reversed(sums), key=abs)
+    return next((math.copysign(APART, entry) for entry in sums if entry), 0.0)
+
+
+def subtract(a: Real, b: Real) -> Real:
+    return add(a, negate(b))
+
+
+def multiply(a: Real, b: Real) -> Real:
+    number = numbers.multiply(float(a), float(b))
+    if not isinstance(a, Prediction):
+        a, b = b, a
+    # The prover knows that 0 times anything is 0, so that must be a plain number.
+    if not isinstance(a, Prediction) or isinstance(b, Prediction) or b == 0:
+        return number
+    return _changed(a, (entry * b for entry in a.entries), number, flips=b < 0)
+
+
+def divide(a: Real, b: Real) -> Real:
+    number = numbers.divide(float(a), float(b))
+    if not isinstance(a, Prediction) or isinstance(b, Prediction):
+        return number
+    return _changed(a, (entry / b for entry in a.entries), number, flips=b < 0)
+
+
+def _changed(old: Prediction, entries: Iterable[float], last: float, flips: bool = False) -> Real:
+    """A sum or a multiple keeps all the entries of values. That of a class is no class, only a number."""
+    new = Prediction(old.holds, tuple(entries), old.negated != flips)
+    # An infinite entry could become a NaN unseen.
+    return new if old.holds is Holds.VALUES and all(map(math.isfinite, new.entries)) else last
+
+
+def equal(a: Real, b: Real) -> bool:
+    if _has_failed(a) or _has_failed(b):
+        return False
+    if isinstance(a, Prediction) and isinstance(b, Prediction):
+        return a.entries == b.entries
+    return float(a) == float(b)
+
+
+def unequal(a: Real, b: Real) -> bool:
+    return not equal(a, b)
+
+
+def total(xs: list[Real]) -> Real:
+    result: Real = 0.0
+    for x in xs:
+        result = add(result, x)
+    return result
+
+
+def mean(xs: list[Real]) -> Real:
+    return divide(total(xs), len(xs)) if xs else lists.mean([])
+
+
+def _has_failed(x: Real) -> bool:
+    return isinstance(x, Prediction) and x.holds is Holds.FAILURE
+
+
+_ON_PREDICTIONS: dict[Callable[..., object], Callable[..., object]] = {
+    numbers.negate: negate,
+    numbers.add: add,
+    numbers.subtract: subtract,
+    numbers.multiply: multiply,
+    numbers.divide: divide,
+    numbers.equal: equal,
+    numbers.unequal: unequal,
+    lists.total: total,
+    lists.mean: mean,
+}
+
+
+def body_for_predictions(builtin: Builtin) -> Callable[..., object]:
+    """What runs in place of a built-in's own body, where its reals may be predictions."""
+    if builtin.only_moves_items:
+        return builtin.body
+    return _ON_PREDICTIONS.get(builtin.body) or on_plain_values(builtin.body)
+
+
+def on_plain_values(function: Callable[..., object]) -> Callable[..., object]:
+    return lambda *arguments: function(*map(plain, arguments))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import bbdsl
-from bbdsl.runtime.predictions import as_numbers
 from tests.proof.scripts import expand
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -52,21 +51,6 @@ def test_a_result_that_is_not_a_number_ends_the_run():
     test = bbdsl.parse(expand(f"BETTING; repeat 40 {{ TRIAL; observe {observed} into e }}"))
     with pytest.raises(bbdsl.Error, match="binomial_cdf"):
         test.run(moving_at(1), X[:5_000], X[:5_000, 1])
-
-
-@pytest.mark.parametrize("labels", [False, True])
-def test_a_difference_of_predictions_is_one_number_however_it_is_written(labels):
-    a, b = as_numbers(np.array([[0.0, 5.0, 1.0], [3.0, 1.0, 1.0]]), labels)
-    assert a - b == a + -b == -b + a == -(b - a) == -b - -a
-    assert abs(a - b) > 1e100 if labels else a - b == 4
-    assert (a + b, a - 0.5, a - a) == (2, 0.5, 0)
-
-
-def test_sums_and_multiples_of_predictions_keep_all_their_entries():
-    a, b = as_numbers(np.array([[0.0, 5.0, 1.0], [3.0, 1.0, 1.0]]), False)
-    assert 2.0 * a - b * 2.0 == (a + a) - (b + b) == -2.0 * b + 2.0 * a == 8
-    assert a / 2.0 - b / 2.0 == 2 and (1.0 - a) - (1.0 - b) == -4
-    assert a * 1e308 * 0.0 == b * 0.0 and a * b == 1
 
 
 def test_two_rounds_that_both_failed_have_moved():
