@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib.util
 import os
 import pickle
@@ -17,7 +18,6 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import installed, outputs, process
-from bbdsl.algorithms.checks import pointwise
 from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
@@ -50,7 +50,6 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 # The global generators get other seeds than the algorithm's own, and others to predict than to fit.
 _FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
 _LONGEST_WARNING = 500
-_POINTS_ALONE = 8
 # These are seeded or set before a fit, so its own import would come too late.
 _LOADED_FIRST = ("torch", "joblib")
 _NOTHING = nullcontext()
@@ -121,6 +120,14 @@ class Learner:
         # The environment may hold secrets, and a worker may be on another machine.
         return vars(self) | {"environment": {}}
 
+    def cut_off(self) -> Learner:
+        """A twin for another process, in which nothing can be read from this one's shared memory."""
+        twin = copy.copy(self)
+        twin.environment = self.environment
+        if isinstance(self._kind, PythonKind):
+            twin._snapshot = self._snapshot.cut_off()
+        return twin
+
     def session(self) -> AbstractContextManager[None]:
         """Around many fits: one thread for each, and the caller's own state put back after."""
         for name in self._loaded_first:
@@ -159,9 +166,16 @@ class Learner:
             with process.exclusive:
                 self._snapshot.load()
 
-    def fit(self, rows: Rows, seed: int, own_seeds: bool = False, put_back: Sequence[Unlisted] = ()) -> Model:
+    def fit(
+        self,
+        rows: Rows,
+        seed: int,
+        own_seeds: bool = False,
+        put_back: Sequence[Unlisted] = (),
+        labeled_as: Rows | None = None,
+    ) -> Model:
         """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
-        X, y, kind = self.dataset.features(rows), self.dataset.targets(rows), self._kind
+        X, y, kind = self.dataset.features(rows), self.dataset.targets(labeled_as or rows), self._kind
         try:
             if isinstance(kind, PythonKind):
                 weights, adjustments = self.dataset.weights(rows), [lost.put_back for lost in put_back]
@@ -298,41 +312,12 @@ class Learner:
             )
         self._width = width
 
-    def check_pointwise(self, model: Model, points: Rows, predictions: Predictions) -> None:
-        """Raises if these predictions, made together, are not those of each point alone."""
-
-        def repeat(some: Rows) -> Predictions:
-            if np.array_equal(self.predict(model, points), predictions):
-                return self.predict(model, some)
-            # It has a generator of its own, which has moved on.
-            return self.predict(self.fit(model.rows, model.seed, model.own_seeds), some)
-
-        def predict(some: Rows) -> Predictions:
-            # Another seed for the global generators shows whether the predictor is random.
-            return self.predict(evolve(model, seed=model.seed ^ 1) if model.code else model, some)
-
-        if self.output != "vector":
-            # A program must be run again for each prediction.
-            probes = _POINTS_ALONE if model.code else 1
-            pointwise.Batch(points, predictions, model.rows).check(self.name, probes, predict, repeat)
-
-    def check_settings(self, model: Model, points: Rows, predictions: Predictions) -> None:
-        """Raises if the user's estimator had a setting that these predictions should have followed."""
+    def lost_settings(self, model: Model) -> list[Unlisted]:
+        """The attributes of the user's estimator that neither its remaking nor this fit gave it."""
         if not isinstance(kind := self._kind, EstimatorKind):
-            return
+            return []
         with process.exclusive, model.code or _NOTHING:
-            settings = [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
-        if not settings:
-            return
-        with suppress(FitError):
-            as_set = self.fit(model.rows, model.seed, model.own_seeds, settings)
-            if not outputs.differ_beyond_rounding(self.predict(as_set, points), predictions):
-                return
-        names = ", ".join(f"{lost.path}.{lost.name}".lstrip(".") for lost in settings)
-        raise FitError(
-            f"This {self.name} had to be made anew, and so lost what get_params does not list ({names}), "
-            "which changes its predictions. Give it unfitted, with all its parameters already set."
-        )
+            return [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

@@ -95,6 +95,12 @@ def run(
         # Bounds and exact chances are claims too.
         return found.proved and _made_every_trial(program, record)
 
+    def found_epsilon(record: RunRecord) -> float | None:
+        assert found.proof is not None
+        return Judgement(
+            program, found.proof, record, script.origin, learner.output, seeks_epsilon=True
+        ).epsilon
+
     reproducible = None
     try:
         record = request.execute(
@@ -103,6 +109,7 @@ def run(
             found.cost.fits if found.cost else math.inf,
             after_round=None if learner.output_is_settled else refuse_once_the_output_is_known,
             certifies=needs_confirming,
+            found_epsilon=found_epsilon if seeks_epsilon else None,
             notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
             **{name: request.options.get(name) for name in ("journal", "journal_folder", "on_journal")},
         )

@@ -119,6 +119,25 @@ class RunResult:
         return scores is not None and self.claim.measure.is_out_of_range(*scores)
 
     @property
+    def unchanged(self) -> bool:
+        """Whether every refit gave the very numbers of its full fit. For labels that is nothing odd."""
+        return (
+            bool(self.record.comparisons) and not self.record.refits_differ and self.facts.output != "labels"
+        )
+
+    @property
+    def within_epsilon(self) -> bool:
+        """Whether no two predictions were more than the given ε apart, even at different points."""
+        record, facts = self.record, self.facts
+        has_one_scale = facts.output == "values" or (
+            facts.output == "probabilities" and len(facts.classes) == 2
+        )
+        if not record.score_range or record.constant is not False or not has_one_scale or self.epsilon_found:
+            return False
+        low, high = record.score_range
+        return self.claim.measure.is_difference and high - low <= self.claim.epsilon
+
+    @property
     def warnings(self) -> Mapping[str, int]:
         """Each of the algorithm's warnings, with the number of rounds that gave it."""
         return self.record.warnings

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
 from attrs import define, evolve
 
 from bbdsl import limits
-from bbdsl.algorithms.checks import idle_fits
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.registry import CHECKS, Check
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
-# What a round may also have to show: that its fit uses its rows or its seed, or answers each point alone.
-Check = Literal["rows", "seed", "settings", "pointwise"]
 
 
 class Outcome(NamedTuple):
@@ -64,14 +63,8 @@ class Task(NamedTuple):
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
             predictions = learner.predict(model, self.points)
-            if "settings" in self.checks:
-                learner.check_settings(model, self.points, predictions)
-            if "rows" in self.checks:
-                idle_fits.check_uses_rows(learner, model, self.points, predictions)
-            if "seed" in self.checks:
-                idle_fits.check_uses_seed(learner, model)
-            if "pointwise" in self.checks:
-                learner.check_pointwise(model, self.points, predictions)
+            for check in self.checks:
+                CHECKS[check](FittedRound(learner, model, self.points, predictions))
         except (FitError, EvaluationError) as error:
             return Outcome(error, None, perf_counter() - started)
         kept = model if self.keep_model else None

@@ -55,6 +55,7 @@ def run_program(
     progress: Callable[[Used], None] | None = None,
     details: bool = True,
     certifies: Callable[[RunRecord], bool] | None = None,
+    found_epsilon: Callable[[RunRecord], float | None] | None = None,
 ) -> RunRecord:
     """Runs a checked program. Any error on the way is a `RunError`, never a decision.
 
@@ -63,6 +64,7 @@ def run_program(
     `on_journal(path)` is called once a journal is in use. `scheduler` is a Dask scheduler's address.
     `timeout` is in seconds a round. Without `details`, the record holds only totals and evidence.
     Where `certifies(record)` holds, a round of the user's own code is first confirmed in a new process.
+    `found_epsilon(record)` is the ε that a run certifies in place of its script's, if it seeks one.
     """
     check_supplied(program.externs, externs or {})
     _check_searchable(program, dataset, learner)
@@ -97,7 +99,8 @@ def run_program(
                     journaled.confirm()
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
             if confirming is not None and certifies is not None and certifies(record):
-                confirming.confirm(bool(record.decision), timeout)
+                passed_at = epsilon if record.decision else None
+                confirming.confirm(found_epsilon(record) if found_epsilon else passed_at, timeout)
                 # A second answer withholds the certificate already, and names the line.
                 if record.predict_calls and record.second_answer is None:
                     confirm_calls(record.predict_calls, learner, epsilon, timeout)

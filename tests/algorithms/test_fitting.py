@@ -26,6 +26,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR, LinearSVC
 from xgboost import XGBClassifier, XGBRegressor
 
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.pointwise import check_pointwise
 from bbdsl.algorithms.command import Command
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.skill import Skill
@@ -213,11 +215,11 @@ def test_a_tuple_of_mean_and_spread_is_refused(count):
         predict(learner(lambda X, y, seed: lambda X: (X[:, 0], X[:, 1])), points=span(0, count))
 
 
-def check_pointwise(algorithm):
+def check_batch(algorithm):
     subject = learner(algorithm)
     with subject.session():
         model = subject.fit(TRAIN, 1)
-        subject.check_pointwise(model, POINTS, subject.predict(model, POINTS))
+        check_pointwise(FittedRound(subject, model, POINTS, subject.predict(model, POINTS)))
 
 
 def with_own_generator(X, y, seed):
@@ -242,7 +244,7 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
     step = FunctionTransformer(lambda X: predictor(X)[:, None])
     for algorithm in (lambda X, y, seed: predictor, make_pipeline(step, Ridge())):
         with pytest.raises(FitError, match="other points in its batch"):
-            check_pointwise(algorithm)
+            check_batch(algorithm)
 
 
 @pytest.mark.parametrize(
@@ -259,7 +261,7 @@ def test_a_predictor_that_looks_at_its_batch_is_refused(predictor):
     ],
 )
 def test_rounding_and_noise_are_no_dependence_on_the_batch(algorithm):
-    assert check_pointwise(algorithm) is None
+    assert check_batch(algorithm) is None
 
 
 BOOSTERS = [

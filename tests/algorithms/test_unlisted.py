@@ -9,6 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bbdsl
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.settings import check_settings
 from bbdsl.errors import AlgorithmError, FitError
 from tests.algorithms.support import POINTS, TRAIN, learner, predict, regression
 
@@ -47,7 +49,7 @@ def check(model, way):
     }[way]()
     with subject.session():
         fitted = subject.fit(TRAIN, 1)
-        subject.check_settings(fitted, POINTS, subject.predict(fitted, POINTS))
+        check_settings(FittedRound(subject, fitted, POINTS, subject.predict(fitted, POINTS)))
 
 
 WAYS = ["fitted", "params", "factory", "pipeline"]
@@ -58,6 +60,18 @@ WAYS = ["fitted", "params", "factory", "pipeline"]
 def test_a_lost_setting_is_named(name, value, way):
     with pytest.raises(FitError, match=rf"{name}\), which changes its predictions"):
         check(with_attributes(**{name: value}), way)
+
+
+class Thresholded(Model):
+    def predict(self, X):
+        return super().predict(X) > getattr(self, "threshold_", 0)
+
+
+def test_a_setting_that_is_named_like_a_learned_attribute_is_named_too():
+    model = Thresholded().fit(X, y)
+    model.threshold_ = 3
+    with pytest.raises(FitError, match="threshold_"):
+        check(model, "fitted")
 
 
 @pytest.mark.parametrize("way", WAYS)

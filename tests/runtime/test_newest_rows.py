@@ -33,3 +33,8 @@ def test_a_forecast_from_the_newest_row_is_refused(index):
 def test_a_model_that_reads_its_dates_is_certified():
     X, y = pd.DataFrame({"x": 1.0}, DAYS), pd.Series(Y, DAYS)
     assert bbdsl.certify(by_weekend, X, y, n=50, epsilon=0.5).certified
+
+
+def test_an_epsilon_that_is_found_must_hold_for_the_newest_row_too():
+    with pytest.raises(bbdsl.RunError, match="dropping the newest"):
+        bbdsl.certify(smoothed, np.ones((len(Y), 1)), pd.Series(Y, DAYS), n=50, seed=1)

@@ -8,10 +8,13 @@ import os
 import sqlite3
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from xmlrpc.client import ServerProxy
+from xmlrpc.server import SimpleXMLRPCServer
 
 import joblib
 import numpy as np
@@ -38,9 +41,59 @@ def test_a_model_that_comes_from_elsewhere_is_not_certified(tmp_path):
         model = Ridge().fit(X, y)
         return lambda X: model.predict(X)
 
-    for algorithm in (on_the_whole_table, lambda X, y, seed: joblib.load(saved)):
+    def by_hand_on_the_whole_table(rows, labels, seed):
+        weights = np.linalg.lstsq(X, y)[0]
+        return lambda X: X @ weights
+
+    for algorithm in (
+        on_the_whole_table,
+        by_hand_on_the_whole_table,
+        lambda X, y, seed: joblib.load(saved),
+        lambda X, y, seed: lambda X: joblib.load(saved).predict(X),
+    ):
         with pytest.raises(bbdsl.RunError, match="does not train on the rows"):
             bbdsl.certify(algorithm, X, y, **QUICK)
+
+
+def test_a_fixed_formula_is_stable_and_the_verdict_says_why():
+    result = bbdsl.certify(lambda X, y, seed: line(1), X, y, **QUICK)
+    assert result.certified
+    assert result.verdict.startswith("Certified, but no refit changed any prediction:")
+
+
+def test_a_manager_may_keep_a_log_but_not_a_model():
+    with multiprocessing.Manager() as manager:
+        levels, log = manager.dict(), manager.list()
+
+        def logged(X, y, seed):
+            log.append(len(y))
+            return line(y.mean())
+
+        result = bbdsl.certify(logged, X, y, jobs=1, **QUICK)
+        assert result.certified and len(log) == result.used.fits
+        with pytest.raises(bbdsl.RunError, match="reads from a DictProxy"):
+            bbdsl.certify(lambda X, y, seed: line(levels.setdefault(seed, y.sum())), X, y, **QUICK)
+
+
+def test_a_cache_on_a_server_is_found():
+    levels = {}
+    with SimpleXMLRPCServer(("127.0.0.1", 0), logRequests=False) as server:
+        server.register_function(levels.setdefault, "first")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_address[1]}"
+
+        def cached_by_count(X, y, seed):
+            return line(ServerProxy(address).first(len(y), float(y[-1]) * 1e-6))
+
+        def cached_by_content(X, y, seed):
+            return line(ServerProxy(address).first(str(y.tolist()), float(y.mean())))
+
+        try:
+            assert bbdsl.certify(cached_by_content, X, y, **QUICK).certified
+            with pytest.raises(bbdsl.RunError, match="connects to a server"):
+                bbdsl.certify(cached_by_count, X, y, **QUICK)
+        finally:
+            server.shutdown()
 
 
 def test_a_model_that_trains_and_never_moves_is_certified():

@@ -44,7 +44,7 @@ def test_definition_1_keeps_its_wording_and_points_to_the_table(run):
 )
 def test_a_tables_verdict_names_its_change_and_measure(options, words, tmp_path):
     result = bbdsl.certify(Ridge(), X, y, **EASY | options)
-    assert result.verdict.startswith("Certified: for this table's model")
+    assert result.verdict.startswith("Certified") and ": for this table's model" in result.verdict
     assert words in result.verdict and "population" not in result.verdict
     assert "not the worst" in repr(result)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"] == result.verdict

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
+from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.outputs import ROUNDING, Predictions
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
@@ -21,10 +22,31 @@ _OF_A_VALUE, _OF_THE_SPREAD = 1e-5, 1e-4
 # Rounding moves a value by a few steps of its number format, or else by little of the spread.
 _STEPS, _MOST_OF_THE_SPREAD = 16, 0.05
 _ENOUGH_POINTS = 50
+_POINTS_ALONE = 8
+
+
+def check_pointwise(fitted: FittedRound) -> None:
+    """Raises if these predictions, made together, are not those of each point alone."""
+    learner, model = fitted.learner, fitted.model
+
+    def repeat(some: Rows) -> Predictions:
+        if np.array_equal(learner.predict(model, fitted.points), fitted.predictions):
+            return learner.predict(model, some)
+        # It has a generator of its own, which has moved on.
+        return learner.predict(learner.fit(model.rows, model.seed, model.own_seeds), some)
+
+    def predict(some: Rows) -> Predictions:
+        # Another seed for the global generators shows whether the predictor is random.
+        return learner.predict(evolve(model, seed=model.seed ^ 1) if model.code else model, some)
+
+    if learner.output != "vector":
+        # A program must be run again for each prediction.
+        probes = _POINTS_ALONE if model.code else 1
+        _Batch(fitted.points, fitted.predictions, model.rows).check(learner.name, probes, predict, repeat)
 
 
 @frozen
-class Batch:
+class _Batch:
     """Some points, and what one model predicted for them together."""
 
     points: Rows

@@ -30,7 +30,7 @@ import numpy as np
 from attrs import define
 
 from bbdsl.algorithms.copying import rebuilding, references
-from bbdsl.algorithms.copying.handles import Handles
+from bbdsl.algorithms.copying.handles import Handles, is_shared_memory
 from bbdsl.algorithms.installed import is_library
 from bbdsl.errors import AlgorithmError
 
@@ -114,7 +114,7 @@ class Anatomy:
             return self._is_importable(value)
         if isinstance(value, _WRITERS):
             return value.closed or value.writable()
-        return isinstance(value, CodeType | logging.Logger)
+        return isinstance(value, CodeType | logging.Logger) or is_shared_memory(value)
 
     def _has_a_rule(self, value: Any) -> bool:
         is_code = isinstance(value, FunctionType | type | ModuleType)

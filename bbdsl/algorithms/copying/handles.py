@@ -24,6 +24,10 @@ from bbdsl.algorithms.installed import KNOWN, package_of
 # These only hold what the user put there.
 _HOLDERS = (dict, list, tuple, set, SimpleNamespace, argparse.Namespace, functools.partial, MethodType)
 _DEPTH = 2
+_SHARED_MEMORY = (
+    ("multiprocessing.managers", "BaseProxy"),
+    ("multiprocessing.shared_memory", "SharedMemory"),
+)
 
 
 class Handles:
@@ -45,6 +49,11 @@ class Handles:
             self._resists[kind] = _resists_copying(value)
         parts = getattr(value, "__dict__", {}).values() if depth and _is_copied_plainly(kind) else ()
         return self._resists[kind] or any(self.includes(part, depth - 1) for part in parts)
+
+
+def is_shared_memory(value: object) -> bool:
+    """Whether all its copies see the same contents, as those of a Manager's dict do."""
+    return any(isinstance(value, getattr(sys.modules.get(home), name, ())) for home, name in _SHARED_MEMORY)
 
 
 def _is_only_read(value: Any) -> bool:
@@ -88,7 +97,7 @@ class StandIn:
     def _answer(self, *_: Any, **__: Any) -> StandIn:
         return StandIn(self._name, is_answer=True)
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise RuntimeError(
             f"The fit reads from a {self._name} that lies outside it. That cannot be copied, so it could "
             "hand one fit's results to the next. Make it inside the fit, or read what you need beforehand."
@@ -100,6 +109,6 @@ class StandIn:
     def __exit__(self, *_: object) -> None:
         pass
 
-    __call__ = __enter__ = __add__ = __sub__ = _answer
-    __iter__ = __len__ = __getitem__ = __contains__ = __float__ = __index__ = __eq__ = _refuse
+    __call__ = __enter__ = __setitem__ = __add__ = __sub__ = _answer
+    __iter__ = __len__ = __getitem__ = __contains__ = __float__ = __index__ = __array__ = __eq__ = _refuse
     __hash__ = object.__hash__

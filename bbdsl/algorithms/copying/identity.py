@@ -17,8 +17,10 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying.anatomy import Anatomy, Namespace
+from bbdsl.algorithms.copying.handles import is_shared_memory
 from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.errors import AlgorithmError
 
@@ -47,8 +49,12 @@ class Survey:
 
     def library_models(self) -> list[Any]:
         """The estimators and networks in the value that are wholly a library's."""
-        found = [value for _, value in self._known.values() if _predicts(type(value))]
+        found = [value for _, value in self._known.values() if is_model_class(type(value))]
         return [model for model in found if not Survey(model).has_own_code]
+
+    @property
+    def arrays(self) -> list[NDArray[np.generic]]:
+        return [value for _, value in self._known.values() if isinstance(value, np.ndarray)]
 
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):
@@ -81,6 +87,8 @@ class Survey:
         elif isinstance(value, Namespace):
             # Where its file lies is no part of the algorithm.
             self.has_own_code = True
+        elif is_shared_memory(value):
+            yield "shared memory"
         elif isinstance(value, io.IOBase | logging.Logger) and self._anatomy.is_shared(value):
             yield "a log"
         elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
@@ -139,7 +147,7 @@ class Survey:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))
 
 
-def _predicts(kind: type) -> bool:
+def is_model_class(kind: object) -> bool:
     return any(hasattr(kind, name) for name in ("predict", "predict_proba", "state_dict"))
 
 

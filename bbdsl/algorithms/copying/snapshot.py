@@ -27,7 +27,7 @@ from bbdsl.algorithms.copying.anatomy import (
     reduce_special,
     uncopyable,
 )
-from bbdsl.algorithms.copying.handles import StandIn
+from bbdsl.algorithms.copying.handles import StandIn, is_shared_memory
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
@@ -147,6 +147,13 @@ class Snapshot:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
         return copy
+
+    def cut_off(self) -> Snapshot:
+        """A twin that sends its shared memory to other processes as it does its handles: as stand-ins."""
+        twin = object.__new__(Snapshot)
+        linked = [place for place, item in enumerate(self._shared) if is_shared_memory(item)]
+        vars(twin).update(vars(self), handles=[*self.handles, *linked])
+        return twin
 
     def handle_names(self) -> list[str]:
         return [type(self._shared[place]).__name__ for place in self.handles]

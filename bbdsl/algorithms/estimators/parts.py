@@ -22,6 +22,8 @@ _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "threa
 _GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
+# Whatever the user gives that has a `fit` method. Which other members it has is found out as it runs.
+Estimator = Any
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 

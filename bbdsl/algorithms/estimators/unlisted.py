@@ -62,11 +62,7 @@ def _changed_attributes(part: Any) -> Iterator[tuple[str, Any, bool]]:
     listed, first, second = part.get_params(deep=False), clone_of(part), clone_of(part)
     for name, value in getattr(part, "__dict__", {}).items():
         # Something may differ between any two clones, such as the time when each was made.
-        if (
-            name in listed
-            or name.endswith("_")
-            or (usual := _print_of(first, name)) != _print_of(second, name)
-        ):
+        if name in listed or (usual := _print_of(first, name)) != _print_of(second, name):
             continue
         is_inner = all(map(_has_parameters, (value, getattr(first, name, None))))
         if is_inner:

@@ -22,7 +22,7 @@ _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
 _PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
-_WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect"}
+_WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"}
 _stat = os.stat
 
 # Fits in one process take turns, so there is at most one.
@@ -48,6 +48,9 @@ class FileWatch:
         self._asked: set[str] = set()
         # Files of earlier fits that this one added to.
         self._appended: set[str] = set()
+        self.has_connected = False
+        # The module and the name of each thing that a pickle has named.
+        self._unpickled: set[tuple[str, str]] = set()
 
     def __enter__(self) -> None:
         global _watch
@@ -64,6 +67,21 @@ class FileWatch:
         self._asked, self._read = set(), {}
         if used and error_type is None:
             raise cache_error(used[0])
+
+    def unpickled(self) -> list[object]:
+        return [getattr(sys.modules.get(module), name, None) for module, name in self._unpickled]
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _PROGRAMS:
+            self.files.has_programs = True
+        elif event == "socket.connect":
+            self.has_connected = True
+        elif event == "pickle.find_class":
+            self._unpickled.add(arguments)
+        elif event == "os.rename":
+            self.note(arguments[1], os.O_WRONLY | os.O_TRUNC)
+        else:
+            self.note(arguments[0], arguments[2] if event == "open" else os.O_RDWR)
 
     def note(self, file: Any, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
@@ -140,9 +158,4 @@ def _watched_stat(path: Any, **options: Any) -> os.stat_result:
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _WATCHED and (watch := _watch) is not None:
-        if event in _PROGRAMS:
-            watch.files.has_programs = True
-        elif event == "os.rename":
-            watch.note(arguments[1], os.O_WRONLY | os.O_TRUNC)
-        else:
-            watch.note(arguments[0], arguments[2] if event == "open" else os.O_RDWR)
+        watch.hear(event, arguments)

@@ -12,12 +12,13 @@ import math
 import numpy as np
 from attrs import evolve
 
+from bbdsl.algorithms.checks.registry import Check
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
 from bbdsl.runtime.backends.newest_rows import NewestRows
-from bbdsl.runtime.fits import Backend, Check, Fit, Forwarding, RoundError, model_of
+from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
 _WHAT_A_FIT_MAY_USE = (
@@ -99,8 +100,8 @@ class Confirming(Forwarding):
         if rank >= self._rank:
             self._chosen, self._rank = fit, rank
 
-    def confirm(self, has_passed: bool, timeout: float | None) -> None:
-        """A run that has not passed may still claim bounds."""
+    def confirm(self, passed_at: float | None, timeout: float | None) -> None:
+        """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
         from bbdsl.runtime.backends.processes import Processes
 
         fit = self._chosen
@@ -109,10 +110,10 @@ class Confirming(Forwarding):
         self.learner.check_shared_arrays()
         # That is how a run looks if its model comes from elsewhere.
         is_still = not self._has_moved
-        checks: tuple[Check, ...] = ("settings", "pointwise")
+        checks: list[Check] = ["settings", "server"]
         if is_still:
-            checks += ("rows", "seed") if self._only_reseeds else ("rows",)
-        again = evolve(fit.unfitted(), keep_model=False, checks=checks)
+            checks += ["rows", "seed"] if self._only_reseeds else ["rows"]
+        again = evolve(fit.unfitted(), keep_model=False, checks=(*checks, "pointwise"))
         recorded = fit.result
         if not len(fit.points):
             # The script read the model itself.
@@ -121,7 +122,7 @@ class Confirming(Forwarding):
         watch = self.learner.watch_folders() if is_still else None
         # A file from before the run may have other users, so it is touched only where there is cause.
         with self.learner.files.as_they_were(only_new=not is_still):
-            with Processes(self.learner, False, 1, timeout) as alone:
+            with Processes(self.learner.cut_off(), False, 1, timeout) as alone:
                 alone.submit(again)
                 alone.wait(again)
             if not isinstance(again.result, RunError) and not agree(recorded, again.result, self._epsilon):
@@ -135,6 +136,6 @@ class Confirming(Forwarding):
             raise error
         if watch is not None and (path := watch.file_used()):
             raise RoundError.of(fit.failure(cache_error(path)))
-        if has_passed and self._newest is not None:
+        if passed_at is not None and self._newest is not None:
             with Processes(self.learner, False, 1, timeout) as apart:
-                self._newest.check(apart)
+                self._newest.check(apart, passed_at)

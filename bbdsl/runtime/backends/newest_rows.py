@@ -35,7 +35,7 @@ class NewestRows:
         if not self._fits or not np.isin(full.data.index, self._fits[-1].data.index).any():
             self._fits.append(full)
 
-    def check(self, backend: Backend) -> None:
+    def check(self, backend: Backend, epsilon: float) -> None:
         claim, learner, refits = self._claim, backend.learner, Refits(backend, seed=0)
         delta, moved = float(claim.delta), 0.0
         for count, full in enumerate(self._fits, 1):
@@ -43,7 +43,7 @@ class NewestRows:
             (after,) = refits.predict([Refit(older, full.points, full.int_seed)])
             assert isinstance(full.result, np.ndarray)
             distances = claim.measure.distances(full.result, after, learner.output)
-            moved += float(np.mean(distances > claim.epsilon))
+            moved += float(np.mean(distances > epsilon))
             if 1 - binomial_cdf(math.floor(moved) - 1, count, delta) < _BY_CHANCE:
                 raise RunError(
                     f"{learner.name} cannot be certified: it passes when the dropped row is a random one, "

@@ -48,6 +48,10 @@ def _emptiness(result: RunResult) -> str:
         return ", but the predictions are constant"
     if result.one_sided:
         return ", but all scores lie on one side of the threshold"
+    if result.unchanged:
+        return ", but no refit changed any prediction"
+    if result.within_epsilon:
+        return ", but ε spans all the predictions"
     return ""
 
 
@@ -132,19 +136,16 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
 
 
 def _too_easy(result: RunResult) -> Iterator[str]:
-    record, facts = result.record, result.facts
-    has_one_scale = facts.output == "values" or (facts.output == "probabilities" and len(facts.classes) == 2)
-    if record.score_range and record.constant is False and has_one_scale and not result.epsilon_found:
-        low, high = record.score_range
-        if result.claim.measure.is_difference and high - low <= result.claim.epsilon:
-            yield (
-                f"All predictions lay between {three_digits(low)} and {three_digits(high)}, so no two were "
-                "more than ε apart, even at different points. Check that ε is on their scale."
-            )
+    if result.within_epsilon and result.record.score_range:
+        low, high = map(three_digits, result.record.score_range)
+        yield (
+            f"All predictions lay between {low} and {high}, so no two were more than ε apart, even at "
+            "different points. Check that ε is on their scale."
+        )
     if isinstance(result.claim.measure, Relative) and result.claim.epsilon >= 1:
         slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
         yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
-    if record.comparisons and not (record.refits_differ or record.constant or facts.output == "labels"):
+    if result.unchanged and not result.constant:
         given = "seed" if result.claim.change.reseeds else "rows"
         yield f"No refit changed anything at all. Check that a fit makes use of the {given} that it gets."
 
