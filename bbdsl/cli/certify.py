@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
-from bbdsl.cli.claim_options import claim_arguments, claim_options
+from bbdsl.cli import output
+from bbdsl.cli.claim_options import claim_options
 from bbdsl.cli.compare import compare_models
-from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
+from bbdsl.cli.execution import call, fit_options, verdict_options
 from bbdsl.cli.inputs import by_option, input_options, table_options
+from bbdsl.cli.options import Given
 from bbdsl.cli.sections import SectionedCommand
 
 
@@ -21,7 +23,7 @@ from bbdsl.cli.sections import SectionedCommand
 @by_option
 @fit_options
 @verdict_options
-def command(show_script: bool, **given: Any) -> int:
+def command(show_script: bool, check_repeat: bool, **given: Unpack[Given]) -> int:
     """Certify the model of this table or, with -n, an algorithm on N fresh rows. There is no script to write.
 
     \b
@@ -33,12 +35,18 @@ def command(show_script: bool, **given: Any) -> int:
     """
     from bbdsl.api.certifying import certify
 
-    if len(given["algorithm"]) > 1:
-        if show_script or given["journal"] or given["by"] or given["check_repeat"]:
+    if len(given["algorithm"] or ()) > 1:
+        if show_script or given["journal"] or given["by"] or check_repeat:
             raise click.UsageError(
                 "Several algorithms are compared, with no --show-script, --journal, --by or --check-repeat."
             )
         return compare_models(given)
-    with arguments(given) as found:
-        result = certify(**claim_arguments(given), **found)
-    return conclude(result, given, show_script)
+    result = call(certify, given, source=given["data"], check_repeat=check_repeat)
+    if not show_script:
+        output.show(given, result)
+    elif given["as_json"]:
+        output.say_json(result.to_dict() | {"source": result.script})
+    else:
+        output.note(repr(result))
+        output.say(result.script.rstrip())
+    return output.conclude(given, result, passed=result.certified)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.options import SCRIPT, json_option, set_option
+from bbdsl.cli.options import SCRIPT, Given, Share, set_option
 
 
 @click.command("check")
 @click.argument("scripts", metavar="SCRIPT...", nargs=-1, required=True, type=SCRIPT)
-@click.option("--at", type=float, help="The true instability for the power figures (default delta/2).")
+@click.option("--at", type=Share(), help="The true instability for the power figures (default delta/2).")
 @click.option(
     "--format",
     "form",
@@ -19,15 +21,9 @@ from bbdsl.cli.options import SCRIPT, json_option, set_option
     help="github prints annotations for GitHub Actions; sarif prints a SARIF 2.1.0 log.",
 )
 @set_option
-@output.report_option
-@json_option
+@output.answer_options
 def command(
-    scripts: tuple[str, ...],
-    at: float | None,
-    values: dict[str, str],
-    form: str,
-    report: output.Report | None,
-    as_json: bool,
+    scripts: tuple[str, ...], at: float | None, values: dict[str, str], form: str, **given: Unpack[Given]
 ) -> int:
     """Check scripts: types, cost, validity and power. Needs no data and runs no user code.
 
@@ -37,23 +33,17 @@ def command(
       bbdsl check std:binomial --set n=200 --set epsilon=0.5 --at 0.02
     """
     from bbdsl.api.test import load
+    from bbdsl.diagnostics import formats
 
-    if as_json and form != "text":
+    if given["as_json"] and form != "text":
         raise click.UsageError("Give only one of --json and --format.")
     tests = [load(script, values) for script in scripts]
     analyses = [test.check(at) for test in tests]
-    if as_json:
-        documents = [analysis.to_dict() for analysis in analyses]
-        output.say_json(documents if len(documents) > 1 else documents[0])
-    elif form != "text":
-        from bbdsl.diagnostics import formats
-
-        findings = [(analysis.origin, found) for analysis in analyses for found in analysis.diagnostics]
-        if form == "sarif":
-            output.say_json(formats.sarif(findings))
-        elif findings:
-            output.say(formats.github(findings))
-    else:
-        output.say("\n\n".join(map(repr, analyses)))
-    output.report(report, *analyses)
-    return output.OK if all(found.proved and not found.errors for found in analyses) else output.FOUND
+    findings = [(analysis.origin, found) for analysis in analyses for found in analysis.diagnostics]
+    if form == "text":
+        output.show(given, *analyses)
+    elif form == "sarif":
+        output.say_json(formats.sarif(findings))
+    elif findings:
+        output.say(formats.github(findings))
+    return output.conclude(given, *analyses, passed=all(each.proved and not each.errors for each in analyses))

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
+from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.claim_options import claim_arguments, claim_options
-from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.claim_options import claim_options
+from bbdsl.cli.execution import call, fit_options
 from bbdsl.cli.inputs import input_options, python_value, table_options
-from bbdsl.cli.options import by_name
+from bbdsl.cli.options import Given, by_name
 from bbdsl.cli.sections import SectionedCommand
 
 
-def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, list[Any]] | None:
+def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> object:
     return {name: _values(text) for name, text in by_name(ctx, param, given).items()} or None
 
 
-def _values(text: str) -> list[Any]:
+def _values(text: str) -> list[object]:
     try:
         # Commas inside brackets belong to one value, as in (10, 10),(50,).
         return list(ast.literal_eval(f"[{text}]"))
@@ -36,7 +36,7 @@ def _values(text: str) -> list[Any]:
 @input_options(several=True)
 @table_options
 @fit_options
-def command(**given: Any) -> int:
+def command(**given: Unpack[Given]) -> int:
     """Certify several models, or a grid of parameters, under one error level and on the same draws.
 
     The exit status is 0 if some model is certified.
@@ -51,13 +51,8 @@ def command(**given: Any) -> int:
     return compare_models(given)
 
 
-def compare_models(given: dict[str, Any]) -> int:
+def compare_models(given: Given) -> int:
     from bbdsl.api.comparing import compare
 
-    with arguments(given, several=True) as found:
-        models = compare(
-            grid=given.get("grid"), scoring=given.get("scoring"), **claim_arguments(given), **found
-        )
-    output.show(models, given["as_json"])
-    output.report(given["report"], models)
-    return output.OK if models else output.FOUND
+    models = call(compare, given, several=True, source=given["data"])
+    return output.answer(given, models, passed=bool(models))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
 from bbdsl.cli.claim_options import measure_options
-from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.execution import call, fit_options
 from bbdsl.cli.inputs import input_options, table_options
+from bbdsl.cli.options import Given
 from bbdsl.cli.sections import SectionedCommand
 
 
@@ -19,7 +20,7 @@ from bbdsl.cli.sections import SectionedCommand
 @input_options()
 @table_options
 @fit_options
-def command(**given: Any) -> int:
+def command(**given: Unpack[Given]) -> int:
     """Say why a model moves: which rows or groups, and what new seeds or a new order do alone.
 
     The exit status is 1 if a row or a group stands out. A diagnosis is no certificate.
@@ -30,9 +31,5 @@ def command(**given: Any) -> int:
     """
     from bbdsl.api.diagnosing import diagnose
 
-    asked = {name: given[name] for name in ("epsilon", "delta", "relative", "threshold", "max_fits")}
-    with arguments(given) as found:
-        diagnosis = diagnose(**asked, **found)
-    output.show(diagnosis, given["as_json"])
-    output.report(given["report"], diagnosis)
-    return output.FOUND if diagnosis.culprits else output.OK
+    diagnosis = call(diagnose, given, source=given["data"])
+    return output.answer(given, diagnosis, passed=not diagnosis.culprits)

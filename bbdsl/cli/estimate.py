@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.execution import arguments, fit_options
+from bbdsl.cli.execution import call, fit_options
 from bbdsl.cli.inputs import input_options, weight_option
-from bbdsl.cli.options import AbsoluteMove, delta_option
+from bbdsl.cli.options import Epsilon, Given, delta_option
 from bbdsl.cli.sections import SectionedCommand
 
 
@@ -27,14 +27,14 @@ def _counts(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     help="The number of training rows, or several: 50,100,200. By default, nearly the whole table.",
 )
 @click.option(
-    "--epsilon", type=AbsoluteMove(click.FloatRange(min=0)), metavar="E", help="The largest stable move."
+    "--epsilon", type=Epsilon(click.FloatRange(min=0)), metavar="E", help="The largest stable move."
 )
 @delta_option
 @click.option("--trials", type=int, default=200, help="Pairs of fits at each n (default 200).")
 @input_options()
 @weight_option
 @fit_options
-def command(n: list[int] | None, epsilon: float | None, delta: float, trials: int, **given: Any) -> None:
+def command(**given: Unpack[Given]) -> int:
     """Estimate the instability at any n by reusing rows. An estimate carries no guarantee.
 
     \b
@@ -44,8 +44,4 @@ def command(n: list[int] | None, epsilon: float | None, delta: float, trials: in
     """
     from bbdsl.api.estimating import estimate
 
-    with arguments(given) as found:
-        del found["source"]
-        answer = estimate(n=n, epsilon=epsilon, delta=delta, trials=trials, **found)
-    output.show(answer, given["as_json"])
-    output.report(given["report"], answer)
+    return output.answer(given, call(estimate, given))

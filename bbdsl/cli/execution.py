@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.inputs import load_inputs
-from bbdsl.cli.options import json_option, seed_option, together
-from bbdsl.cli.progress import progress_bar
+from bbdsl.cli.inputs import load_inputs, passed_on
+from bbdsl.cli.options import Given, seed_option, together
+from bbdsl.cli.progress import counting_fits
+from bbdsl.output_files import anchored
 
-if TYPE_CHECKING:
-    from bbdsl.api.results import Result
+T = TypeVar("T")
 
 
 def _jobs(ctx: click.Context, param: click.Parameter, text: str) -> int | str:
@@ -49,8 +48,7 @@ fit_options = together(
         default="stop",
         help="Whether a failed round ends the run (default) or counts as a move.",
     ),
-    json_option,
-    output.report_option,
+    output.answer_options,
 )
 verdict_options = together(
     click.option("--journal", type=click.Path(dir_okay=False), help="Record rounds here, or resume from it."),
@@ -59,47 +57,26 @@ verdict_options = together(
 )
 
 
-@contextmanager
-def arguments(given: dict[str, Any], several: bool = False) -> Iterator[dict[str, Any]]:
-    """The keyword arguments of `certify` and its kin, while a progress bar shows. `several`: `compare`'s."""
-    report, journal = given.get("report"), given.get("journal")
-    if report and journal and os.path.realpath(report) == os.path.realpath(journal):
+def call(function: Callable[..., T], given: Given, several: bool = False, **own: object) -> T:
+    """Calls `certify` or one of its kin, while a progress bar shows. `compare` takes `several` algorithms."""
+    journal, folder = given.get("journal"), os.getcwd()
+    if journal and anchored(journal) == given["report"]:
         raise click.UsageError("--report and --journal need different files.")
-    folder = os.getcwd()
     inputs = load_inputs(given)
-    if journal and os.getcwd() != folder:
-        # Loading the user's code has changed the working folder.
-        journal = os.path.join(folder, journal)
-    found = inputs.keywords()
-    if several:
-        del found["algorithm"]
-        found["models"] = inputs.algorithms
-    found |= {name: given[name] for name in ("seed", "jobs", "scheduler", "failures")}
-    found["source"] = given["data"]
+    keywords = inputs.keywords() | passed_on(given) | own
+    algorithm = keywords.pop("algorithm")
     if given["program"] is None:
-        found["timeout"] = given["timeout"]
+        keywords["timeout"] = given["timeout"]
     if "journal" in given and not several:
-        found |= {
-            "journal": journal,
-            "segments": inputs.tables.by if "by" in given else None,
-            "journal_folder": None if given["journal"] or given["no_journal"] else _journal_folder(),
+        keywords |= {
+            # Loading the user's code may have changed the working folder.
+            "journal": os.path.join(folder, journal) if journal and os.getcwd() != folder else journal,
+            "segments": inputs.tables.by,
+            "journal_folder": None if journal or given["no_journal"] else _journal_folder(),
             "on_journal": _announce,
-            "check_repeat": given["check_repeat"],
         }
-    with progress_bar() as progress:
-        yield found | {"progress": progress}
-
-
-def conclude(result: Result, given: dict[str, Any], show_script: bool = False) -> int:
-    if not show_script:
-        output.show(result, given["as_json"])
-    elif given["as_json"]:
-        output.say_json(result.to_dict() | {"source": result.script})
-    else:
-        output.note(repr(result))
-        output.say(result.script.rstrip())
-    output.report(given.get("report"), result)
-    return output.OK if result.certified else output.FOUND
+    with counting_fits() as progress:
+        return function(inputs.algorithms if several else algorithm, progress=progress, **keywords)
 
 
 def _announce(path: Path) -> None:

@@ -32,7 +32,7 @@ def command(paths: tuple[str, ...], check: bool) -> int:
     for name in _scripts(paths or (".",)):
         try:
             changes = _format(name, check)
-        except ScriptError as error:
+        except RequestError as error:
             output.note(f"{error}\n\n{name} was left as it is.")
             status = output.REFUSED
             continue
@@ -65,7 +65,8 @@ def _format(name: str, check: bool) -> bool:
     if name == "-" and not check:
         click.echo(text.encode(), nl=False)
     elif text != test.source and not check:
-        _replace(name, text)
+        with whole_file(name, replace=True) as file:
+            file.write(text)
     return text != test.source
 
 
@@ -74,15 +75,3 @@ def _read_stdin() -> str:
         return click.open_file("-", encoding="utf-8").read(limits.SCRIPT_CHARACTERS + 1)
     except UnicodeError as error:
         raise ScriptError("The input is not UTF-8 text.") from error
-
-
-def _replace(name: str, text: str) -> None:
-    try:
-        # Renaming would get round a read-only file, so first ask to write to the file itself.
-        Path(name).open("r+b").close()
-        with whole_file(Path(name).resolve(), replace=True) as file:
-            file.write(text)
-    except OSError as error:
-        raise ScriptError(f"{name} cannot be written: {error.strerror}.") from error
-    except RequestError as error:
-        raise ScriptError(str(error)) from error

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import NoReturn
 
 import click
 
@@ -50,7 +50,9 @@ class _Group(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"bbdsl.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if name not in COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
             from bbdsl.checker.sources import suggest
@@ -62,14 +64,14 @@ class _Group(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             # Click would exit with 1, which here means "not certified".
             ctx.exit(output.FAILED)
 
-    def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any) -> Any:  # type: ignore[override]
+    def main(self, args: Sequence[str] | None = None, prog_name: str = "bbdsl", **extra: object) -> NoReturn:  # type: ignore[override]
         """Given `args`, it is part of another program, and stays in that program's process."""
         is_the_program = args is None
         args = sys.argv[1:] if args is None else args
@@ -90,8 +92,9 @@ def _may_run_user_code(args: Sequence[str]) -> bool:
     return name is not None and name not in RUNS_NO_USER_CODE
 
 
-def _status_of(args: Sequence[str], prog_name: str | None, extra: dict[str, Any]) -> int:
-    command = partial(click.Group.main, main, args, prog_name, **extra | {"standalone_mode": False})
+def _status_of(args: Sequence[str], prog_name: str, extra: dict[str, object]) -> int:
+    run: Callable[..., int | None] = click.Group.main
+    command = partial(run, main, args, prog_name, **extra | {"standalone_mode": False})
     with output.streams():
         return _reporting_errors(command, args)
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 import click
 
 _CLAIM = ("n", "epsilon", "delta", "alpha")
+_TABLES = ("--data", "--holdout", "--unlabeled")
 
 
 def usage_hint(error: click.ClickException, args: Sequence[str]) -> str:
@@ -21,10 +22,6 @@ def usage_hint(error: click.ClickException, args: Sequence[str]) -> str:
         return "ε plays no part in a plan. What counts is how often a move exceeds it, which --at gives."
     if command in ("certify", "estimate"):
         for before, word in pairwise(args):
-            if (word.endswith(".bbt") or word.startswith("std:")) and before not in (
-                "--data",
-                "--holdout",
-                "--unlabeled",
-            ):
+            if (word.endswith(".bbt") or word.startswith("std:")) and before not in _TABLES:
                 return f"`bbdsl {command}` takes no script. To run one, use `bbdsl run {word}`."
     return ""

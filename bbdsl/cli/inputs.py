@@ -13,7 +13,7 @@ import click
 from attrs import fields_dict, frozen
 
 from bbdsl.cli import output
-from bbdsl.cli.options import by_name, together
+from bbdsl.cli.options import Given, by_name, together
 from bbdsl.phrases import counted, did_you_mean
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Inputs:
         }
 
 
-def load_inputs(given: dict[str, Any]) -> Inputs:
+def load_inputs(given: Given) -> Inputs:
     """Runs user code, whose printing goes to stderr from here on."""
     from bbdsl.data.files.tables import read_tables
 
@@ -155,7 +155,11 @@ def load_inputs(given: dict[str, Any]) -> Inputs:
         given["data"],
         target=given["target"],
         options=_read_options(given),
-        **{name: given.get(name) for name in ("unlabeled", "holdout", "groups", "sample_weight", "by")},
+        unlabeled=given.get("unlabeled"),
+        holdout=given.get("holdout"),
+        groups=given.get("groups"),
+        sample_weight=given.get("sample_weight"),
+        by=given.get("by"),
     )
     output.note(describe_table(given["data"], tables.X, tables.y))
     if tables.unlabeled is not None:
@@ -168,19 +172,28 @@ def load_inputs(given: dict[str, Any]) -> Inputs:
     return Inputs(algorithms, tables, compared, params)
 
 
-def table_rows(given: dict[str, Any]) -> int:
+def table_rows(given: Given) -> int:
     from bbdsl.data.files.reading import count_rows
 
     return count_rows(given["data"], _read_options(given))
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
+def _read_options(given: Given) -> ReadOptions:
     from bbdsl.data.files.options import ReadOptions
 
-    return ReadOptions(**{name: given[name] for name in fields_dict(ReadOptions)})
+    make: Callable[..., ReadOptions] = ReadOptions
+    return make(**{name: value for name, value in given.items() if name in fields_dict(ReadOptions)})
 
 
-def _algorithms(given: dict[str, Any]) -> dict[str, Any]:
+def passed_on(given: Given) -> dict[str, object]:
+    """The options that go to a Python function as they are, under their own names."""
+    from bbdsl.data.files.options import ReadOptions
+
+    used_here = {*Given.__annotations__, *fields_dict(ReadOptions)}
+    return {name: value for name, value in given.items() if name not in used_here}
+
+
+def _algorithms(given: Given) -> dict[str, Any]:
     from bbdsl.algorithms.command import Command
     from bbdsl.algorithms.loading import load_algorithm
 
@@ -189,7 +202,7 @@ def _algorithms(given: dict[str, Any]) -> dict[str, Any]:
     if isinstance(given["algorithm"], str):
         return {given["algorithm"]: load_algorithm(given["algorithm"])}
     algorithms = {}
-    for text in given["algorithm"]:
+    for text in given["algorithm"] or ():
         labelled = re.fullmatch(r"([^:/\\(=]+)=(.+)", text)
         label, reference = labelled.groups() if labelled else (text, text)
         if label in algorithms:

@@ -19,7 +19,7 @@ def command() -> None:
       bbdsl lsp
     """
     if find_spec("pygls") is None:
-        raise RequestError("The language server needs the lsp extra: pip install pygls")
+        raise RequestError("The language server needs the lsp extra: pip install 'pygls>=2.1'")
     from bbdsl.lsp.server import server
 
     server.start_io()

@@ -5,12 +5,36 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypedDict, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
+
+
+class Given(TypedDict, total=False):
+    """The shared options that the commands act on. Others have the names of Python's, and are passed on."""
+
+    algorithm: str | tuple[str, ...] | None
+    program: str | None
+    params: dict[str, str]
+    compared: str
+    data: str
+    target: tuple[str, ...]
+    unlabeled: str | None
+    holdout: str | None
+    groups: str | None
+    sample_weight: str | None
+    by: tuple[str, ...]
+    timeout: float | None
+    journal: str | None
+    no_journal: bool
+    as_json: bool
+    report: Path | None
+    title: str | None
+    notes: str | None
 
 
 class _Script(click.ParamType):
@@ -18,7 +42,9 @@ class _Script(click.ParamType):
 
     name = "script"
 
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
         from bbdsl.checker.sources import standard_scripts
 
         found = [
@@ -38,28 +64,37 @@ class Share(click.ParamType):
     def __init__(self, allowed: click.ParamType = click.FLOAT) -> None:
         self._allowed = allowed
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if isinstance(value, str) and re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*%", value.strip()):
-            value = Decimal(value.strip().removesuffix("%").strip()) / 100
+    def convert(self, value: str | float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        percent = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*%", text)
         try:
-            number = float(value)
+            number = float(Decimal(percent[1]) / 100 if percent else text)
         except ValueError:
             self.fail(f"write a number such as 0.05, with a point, not {value!r}.", param, ctx)
+        if problem := self.problem(text, number, ctx):
+            self.fail(problem, param, ctx)
         return self._allowed.convert(number, param, ctx)
 
+    def problem(self, text: str, number: float, ctx: click.Context | None) -> str | None:
+        return None
 
-class AbsoluteMove(Share):
-    """For a command with no relative measure, where 5% could be taken for a share of the prediction."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if "%" in str(value):
-            self.fail(
-                f"here it is in the units of the prediction. For {value} of probability, write {number:g}.",
-                param,
-                ctx,
-            )
-        return number
+class Epsilon(Share):
+    """5% may be 0.05 of a probability or a twentieth of the prediction, so it needs --relative."""
+
+    def problem(self, text: str, number: float, ctx: click.Context | None) -> str | None:
+        # None where the command has no such option.
+        is_relative = ctx.params.get("relative") if ctx else None
+        if "%" not in text and is_relative and number >= 1:
+            return f"with --relative, {text} is {number * 100:g}% of the prediction. Write that, or {text}%."
+        if "%" not in text or is_relative:
+            return None
+        if is_relative is None:
+            return f"here it is in the units of the prediction. For {text} of probability, write {number:g}."
+        return (
+            f"for a move of {text} of the prediction, write --epsilon {text} --relative. For that many "
+            f"points of probability, write --epsilon {number:g}."
+        )
 
 
 def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -73,7 +108,7 @@ def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     return pairs
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     def apply(function: F) -> F:
         for option in reversed(options):
             function = option(function)
@@ -90,7 +125,6 @@ set_option = click.option(
     callback=by_name,
     help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 seed_option = click.option(
     "--seed",
     type=click.IntRange(min=0),
@@ -103,11 +137,4 @@ delta_option = click.option(
     metavar="D",
     default=0.1,
     help="The chance of a larger move that is tolerated (default 0.1).",
-)
-alpha_option = click.option(
-    "--alpha",
-    type=Share(),
-    metavar="L",
-    default=0.05,
-    help="The chance of a false certificate (default 0.05).",
 )

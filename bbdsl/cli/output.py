@@ -6,21 +6,21 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING
 
 import click
 
+from bbdsl.cli.options import Given, together
 from bbdsl.errors import RequestError, RunError
 
 if TYPE_CHECKING:
     from bbdsl.views.shown import Shown
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 OK, FOUND, REFUSED, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+_WIDEST = 110
 _GIVE_VERDICTS = ("demo", "certify", "run", "verify")
 
 # The real stdout, once `reserve_stdout` has pointed everything else at stderr.
@@ -30,21 +30,13 @@ _answered = False
 # Not every console has ε: on Windows, output that goes to a file or a CI log has not.
 _SPELLED_OUT = "bbdsl.spelled_out"
 _SPELLINGS = str.maketrans(
-    {
-        "ε": "epsilon",
-        "δ": "delta",
-        "α": "alpha",
-        "≤": "<=",
-        "≥": ">=",
-        "−": "-",
-        "×": "x",
-        "±": "+/-",
-        "²": "^2",
-    }
+    {"ε": "epsilon", "δ": "delta", "α": "alpha"}
+    | {"≤": "<=", "≥": ">=", "−": "-", "×": "x", "±": "+/-", "²": "^2"}
 )
 
 
-def _spell_out(error: Any) -> tuple[str, int]:
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
     spelled = error.object[error.start : error.end].translate(_SPELLINGS)
     return spelled.encode("ascii", "backslashreplace").decode(), error.end
 
@@ -57,10 +49,9 @@ def streams() -> Iterator[None]:
     """Around one command."""
     global _reserved, _answered
     _reserved, _answered, before = None, False, sys.stdout
-    if isinstance(before, io.TextIOWrapper):
-        before.reconfigure(errors=_SPELLED_OUT)
-    if isinstance(sys.stderr, io.TextIOWrapper):
-        sys.stderr.reconfigure(errors=_SPELLED_OUT)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=_SPELLED_OUT)
     try:
         yield
     finally:
@@ -83,12 +74,14 @@ def reserve_stdout() -> None:
     sys.stdout = sys.stderr
 
 
-def say(text: str) -> None:
-    click.echo(_harmless(text), file=_reserved)
+def say(text: str, err: bool = False) -> None:
+    from bbdsl.views.renderers.text import harmless
+
+    click.echo(harmless(text), file=None if err else _reserved, err=err)
 
 
 def note(text: str) -> None:
-    click.echo(_harmless(text), err=True)
+    say(text, err=True)
 
 
 def say_json(document: object) -> None:
@@ -101,65 +94,62 @@ def say_json(document: object) -> None:
     click.echo(json.dumps(json_value(document), indent=2, allow_nan=False), file=_reserved)
 
 
-def show(answer: Shown, as_json: bool) -> None:
-    if as_json:
-        say_json(answer.to_dict())
-    else:
-        say(repr(answer))
-
-
-class Report(NamedTuple):
-    """What --report, --title and --notes ask for. It can stand for its path."""
-
-    given: str
-    path: Path
-    title: str | None
-    notes: str | None
-
-    def __fspath__(self) -> str:
-        return os.fspath(self.path)
-
-
-def report_option(command: F) -> F:
-    """Adds the three options. The command gets one argument, `report`: a `Report`, or None."""
-    for name, text in {"notes": "Notes to print in the report.", "title": "The report's title."}.items():
-        option = click.option(f"--{name}", is_eager=True, expose_value=False, callback=_remember, help=text)
-        command = option(command)
-    return click.option(
-        "--report", metavar="FILE.html", callback=_requested_report, help="Write a report: one HTML page."
-    )(command)
-
-
-def _remember(context: click.Context, option: click.Parameter, text: str | None) -> None:
-    context.meta[f"bbdsl.{option.name}"] = text
-
-
-def _requested_report(context: click.Context, option: click.Parameter, path: str | None) -> Report | None:
+def _report_path(ctx: click.Context, param: click.Parameter, path: str | None) -> Path | None:
     """Checked at once, so that no fit is made for a report that cannot be written."""
-    if context.resilient_parsing:
-        return None
-    title, notes = context.meta["bbdsl.title"], context.meta["bbdsl.notes"]
-    if path is None:
-        if title is not None or notes is not None:
-            raise click.UsageError("--title and --notes are for the report. Add --report FILE.html.")
+    if path is None or ctx.resilient_parsing:
         return None
     from bbdsl.views.reports import check_path
 
-    return Report(path, check_path(path), title, notes)
+    return check_path(path)
 
 
-def report(requested: Report | None, *subjects: Shown) -> None:
-    """Comes after the answer, which a failure here must not cost."""
-    if requested is None:
-        return
+def _for_the_report(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not ctx.params.get("report"):
+        raise click.UsageError("--title and --notes are for the report. Add --report FILE.html.")
+    return text
+
+
+answer_options = together(
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout."),
+    click.option(
+        "--report", metavar="FILE.html", is_eager=True, callback=_report_path, help="Write one HTML page."
+    ),
+    click.option("--title", callback=_for_the_report, help="The report's title."),
+    click.option("--notes", callback=_for_the_report, help="Notes to print in the report."),
+)
+
+
+def answer(given: Given, *results: Shown, passed: bool = True) -> int:
+    """Shows the results as `answer_options` ask, and gives the exit status."""
+    show(given, *results)
+    return conclude(given, *results, passed=passed)
+
+
+def show(given: Given, *results: Shown) -> None:
+    from bbdsl.views.renderers.text import as_text
+
+    if given["as_json"]:
+        documents = [result.to_dict() for result in results]
+        say_json(documents if len(documents) > 1 else documents[0])
+    else:
+        # In a pipe, a sentence stays on one line for `grep` and `head`.
+        width = None
+        if (stream := _reserved or sys.stdout).isatty():
+            width = min(_WIDEST, os.get_terminal_size(stream.fileno()).columns)
+        say("\n\n".join(as_text(result.document(), width) for result in results))
+
+
+def conclude(given: Given, *results: Shown, passed: bool) -> int:
+    """Writes the report. That comes after the answer, which a failure here must not cost."""
     from bbdsl.views.reports import write_report
 
-    documents = [subject.document() for subject in subjects]
-    try:
-        write_report(requested.path, documents, requested.title, requested.notes)
-    except RequestError as error:
-        raise RunError(str(error)) from error
-    note(f"Wrote the report to {requested.given}.")
+    if path := given["report"]:
+        try:
+            write_report(path, [result.document() for result in results], given["title"], given["notes"])
+        except RequestError as error:
+            raise RunError(str(error)) from error
+        note(f"Wrote the report to {path}.")
+    return OK if passed else FOUND
 
 
 def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
@@ -169,10 +159,3 @@ def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
         with suppress(BrokenPipeError):
             say_json({**verdict, "error": {"type": kind, "message": message, "status": status}})
     return status
-
-
-def _harmless(text: str) -> str:
-    """Names and cells from users' files cannot steer the terminal."""
-    from bbdsl.diagnostics.render import printable
-
-    return "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))

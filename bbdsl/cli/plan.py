@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.inputs import data_option, reading_options, table_rows
-from bbdsl.cli.options import json_option
+from bbdsl.cli.inputs import data_option, passed_on, reading_options, table_rows
+from bbdsl.cli.options import Given, Share
 from bbdsl.phrases import counted
 
 
@@ -22,15 +22,15 @@ def _count(text: str) -> float:
 
 
 @click.command("plan")
-@click.option("-n", "--n", type=_count, metavar="N", help="The training size that the certificate is about.")
+@click.option("-n", "--n", type=_count, metavar="N", help="The training rows that a claim is about.")
 @click.option("--rows", "--labeled", "rows", type=_count, metavar="N", help="The labelled rows at hand.")
 @data_option(required=False)
 @click.option("--budget", "--train", "budget", type=_count, metavar="N", help="Training rows over all fits.")
-@click.option("--delta", type=float, metavar="D", help="The chance of a larger move that is tolerated (0.1).")
-@click.option("--power", type=float, metavar="P", help="The chance to certify that you want (0.8).")
-@click.option("--alpha", type=float, metavar="L", help="The chance of a false certificate (0.05).")
-@click.option("--at", type=float, metavar="D", help="The algorithm's true instability (delta/2).")
-@click.option("--unlabeled", type=_count, metavar="N", help="The unlabelled rows at hand (0).")
+@click.option("--delta", type=Share(), metavar="D", help="The tolerated chance of a move (0.1).")
+@click.option("--power", type=Share(), metavar="P", help="The chance to certify that you want (0.8).")
+@click.option("--alpha", type=Share(), metavar="L", help="The chance of a false certificate (0.05).")
+@click.option("--at", type=Share(), metavar="D", help="The algorithm's true instability (delta/2).")
+@click.option("--unlabeled", "spare", type=_count, default=0, metavar="N", help="Unlabelled rows (0).")
 @click.option("--eval", type=_count, metavar="N", help="Evaluation points over all fits (no limit).")
 @click.option("--models", type=click.Choice(["black_box", "transparent"]), help="Which ceiling (black_box).")
 @click.option(
@@ -40,9 +40,8 @@ def _count(text: str) -> float:
 )
 @click.option("--target", multiple=True, hidden=True)  # So that a `certify` line can be reused.
 @reading_options
-@output.report_option
-@json_option
-def command(report: output.Report | None, as_json: bool, **given: Any) -> None:
+@output.answer_options
+def command(rows: float | None, spare: float, **given: Unpack[Given]) -> int:
     """Solve for the first that is left out of rows, n, power, delta and budget: the limit for any valid
     test, and what the standard tests need. With all five given, find the power. With a table, also
     give the cost of certifying its own model. Defaults are in brackets.
@@ -54,14 +53,13 @@ def command(report: output.Report | None, as_json: bool, **given: Any) -> None:
       bbdsl plan --rows 30000           # the same, from its number of rows
       bbdsl plan --rows 30000 -n 500    # what are my chances?
     """
-    from bbdsl.api.planning import plan
+    from bbdsl.api.planning import Plan, plan
 
     if given["data"] is not None:
-        if given["rows"] is not None:
+        if rows is not None:
             raise click.UsageError("Give --data or --rows, not both.")
-        given["rows"] = rows = table_rows(given)
+        rows = table_rows(given)
         output.note(f"Read {counted(rows, 'row')} from {given['data']}.")
-    asked = inspect.signature(plan).parameters
-    answer = plan(**{name: value for name, value in given.items() if name in asked and value is not None})
-    output.show(answer, as_json)
-    output.report(report, answer)
+    asked = {name: value for name, value in passed_on(given).items() if value is not None}
+    make_plan: Callable[..., Plan] = plan
+    return output.answer(given, make_plan(rows=rows, unlabeled=spare, **asked))

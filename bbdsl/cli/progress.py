@@ -6,24 +6,32 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bbdsl.runtime.record import Used
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[Any, float], None] | None]:
+def progress_bar() -> Iterator[Callable[[float, float | None, str], None]]:
+    """Gives a function that takes what is done, the total if it is known, and words for both."""
     if not sys.stderr.isatty():
-        yield None
+        yield lambda *_: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = (BarColumn(), "{task.completed:,} fits{task.description}", TimeElapsedColumn())
+    columns = (BarColumn(), "{task.description}", TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("", total=None)
+        yield lambda done, total, words: bar.update(task, completed=done, total=total, description=words)
 
-        def update(used: Any, most_fits: float) -> None:
-            total = most_fits if math.isfinite(most_fits) else None
-            limit = f" of at most {int(total):,}" if total else ""
-            bar.update(task, completed=used.fits, total=total, description=limit)
 
+@contextmanager
+def counting_fits() -> Iterator[Callable[[Used, float], None]]:
+    def update(used: Used, most_fits: float) -> None:
+        total = int(most_fits) if math.isfinite(most_fits) else None
+        show(used.fits, total, f"{used.fits:,} fits" + (f" of at most {total:,}" if total else ""))
+
+    with progress_bar() as show:
         yield update

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
-from bbdsl.cli.execution import arguments, conclude, fit_options, verdict_options
+from bbdsl.cli import output
+from bbdsl.cli.execution import call, fit_options, verdict_options
 from bbdsl.cli.inputs import by_option, input_options, table_options
-from bbdsl.cli.options import SCRIPT, set_option
+from bbdsl.cli.options import SCRIPT, Given, set_option
 from bbdsl.cli.sections import SectionedCommand
 
 
@@ -21,7 +22,7 @@ from bbdsl.cli.sections import SectionedCommand
 @by_option
 @fit_options
 @verdict_options
-def command(script: str, values: dict[str, str], allow_unproved: bool, **given: Any) -> int:
+def command(script: str, values: dict[str, str], **given: Unpack[Given]) -> int:
     """Run a script on an algorithm and a table. A script that is not proved is refused before any fit.
 
     \b
@@ -34,6 +35,5 @@ def command(script: str, values: dict[str, str], allow_unproved: bool, **given: 
 
     test = load(script, values)
     refuse_for_any_table(test)
-    with arguments(given) as found:
-        result = test.run(allow_unproved=allow_unproved, **found)
-    return conclude(result, given)
+    result = call(test.run, given, source=given["data"])
+    return output.answer(given, result, passed=result.certified)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.execution import conclude
 from bbdsl.cli.inputs import input_options, load_inputs, table_options
-from bbdsl.cli.options import json_option
+from bbdsl.cli.options import Given
 
 
 @click.command("verify")
-@click.argument("journal", type=click.Path(dir_okay=False))
+@click.argument("path", metavar="JOURNAL", type=click.Path(dir_okay=False))
 @click.option("--csv", type=click.Path(dir_okay=False), help="Instead, write the rounds to this new file.")
 @click.option(
     "--replay",
@@ -22,11 +21,10 @@ from bbdsl.cli.options import json_option
     metavar="ROUND",
     help="Instead, fit this one round again. Give the run's algorithm and table, with the options below.",
 )
-@output.report_option
-@json_option
+@output.answer_options
 @input_options(required=False)
 @table_options
-def command(journal: str, csv: str | None, number: int | None, **given: Any) -> int:
+def command(path: str, csv: str | None, number: int | None, **given: Unpack[Given]) -> int:
     """Derive a verdict again from a journal, with no data and no fits.
 
     \b
@@ -39,19 +37,19 @@ def command(journal: str, csv: str | None, number: int | None, **given: Any) -> 
     from bbdsl.api.verifying import replay, verify
     from bbdsl.runtime.journal.replay import export_rounds
 
-    if given["report"] and (number is not None or csv is not None):
-        raise click.UsageError("--report shows the verdict, so it cannot go with --replay or --csv.")
+    if given["report"] and csv is not None:
+        raise click.UsageError("--report shows the verdict, so it cannot go with --csv.")
     if number is not None:
         if csv is not None or not (given["data"] and given["target"]):
             raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")
-        replayed = replay(journal, number, **load_inputs(given).keywords())
-        output.show(replayed, given["as_json"])
-        return output.FOUND if replayed.matches is False else output.OK
+        replayed = replay(path, number, **load_inputs(given).keywords())
+        return output.answer(given, replayed, passed=replayed.matches is not False)
     if given["data"] or given["algorithm"] or given["program"]:
         raise click.UsageError("The algorithm and the table are read only with --replay ROUND.")
     if csv is None:
-        return conclude(verify(journal), given)
-    rounds = export_rounds(journal, csv)
+        result = verify(path)
+        return output.answer(given, result, passed=result.certified)
+    rounds = export_rounds(path, csv)
     output.note(f"Wrote {rounds:,} rounds to {csv}.")
     if given["as_json"]:
         output.say_json({"csv": csv, "rounds": rounds})

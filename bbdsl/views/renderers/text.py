@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from bbdsl.diagnostics.model import plain_lines
@@ -20,10 +21,11 @@ from bbdsl.views.document import (
 )
 
 
-def as_text(document: Document) -> str:
+def as_text(document: Document, width: int | None = None) -> str:
+    """With a `width`, sentences are broken into lines between words."""
     banner = document.banner
-    lines = [banner.sentence, *banner.remarks] if banner else []
-    lines += _lines(document.summary)
+    opening = [Text(sentence) for sentence in (banner.sentence, *banner.remarks)] if banner else []
+    lines = _lines([*opening, *document.summary], width)
     return harmless("\n".join(lines).strip("\n").replace("\n\n\n", "\n\n"))
 
 
@@ -32,40 +34,43 @@ def harmless(text: str) -> str:
     return "\n".join(printable(line.expandtabs(4)) for line in plain_lines(text))
 
 
-def _lines(blocks: Sequence[Block]) -> Iterator[str]:
+def _lines(blocks: Sequence[Block], width: int | None) -> Iterator[str]:
     after_section = False
     for block in blocks:
         if after_section or isinstance(block, Section):
             yield ""
-        yield from _block(block)
+        yield from _block(block, width)
         after_section = isinstance(block, Section)
 
 
-def _block(block: Block) -> Iterator[str]:
+def _block(block: Block, width: int | None) -> Iterator[str]:
     """A chart has no text form."""
     match block:
         case Text():
-            yield block.text
+            yield _filled(block.text, width)
         case Bullets():
-            yield from (f"  - {item}".replace("\n", "\n    ") for item in block.items)
-        case Facts():
-            yield from _aligned(block.rows, "ll")
-        case KeyFigures():
-            yield from _aligned(block.items, "ll")
+            yield from (_filled(f"  - {item}", width, "    ") for item in block.items)
+        case Facts(rows=rows) | KeyFigures(items=rows):
+            yield from _aligned(rows, "ll")
         case Table():
             yield from _aligned([block.header, *block.rows] if block.header else block.rows, block.align)
             if block.note:
-                yield block.note
+                yield _filled(block.note, width)
         case Code():
             yield f"\n{block.text}\n"
         case Section():
             if block.title:
-                yield f"{_heading(block)}:"
-            yield from _lines(block.blocks)
+                mark = f" ({ESTIMATE_MARK})" if block.estimate else ""
+                yield _filled(f"{block.title}{mark}:", width)
+            yield from _lines(block.blocks, width)
 
 
-def _heading(section: Section) -> str:
-    return f"{section.title} ({ESTIMATE_MARK})" if section.estimate else section.title
+def _filled(text: str, width: int | None, indent: str = "") -> str:
+    if not width:
+        return text.replace("\n", f"\n{indent}")
+    return textwrap.fill(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _aligned(rows: Sequence[Sequence[str]], align: str) -> Iterator[str]:
