@@ -9,7 +9,7 @@ from bbdsl.claims.changes import CHANGES
 from bbdsl.claims.measures import MEASURES
 from bbdsl.diagnostics import Code
 from bbdsl.diagnostics.explanations import base_script, explanation
-from bbdsl.prelude import BUILTINS, Builtin, Effect
+from bbdsl.prelude import BUILTINS, Builtin, Effect, data
 from bbdsl.stats.evidence import KINDS
 
 _NOTICE = "<!-- Written by docs/generate.py. Edit the declarations, not this page. -->"
@@ -28,7 +28,7 @@ def _row(forms: list[str], doc: str) -> str:
 def _builtin_row(builtin: Builtin) -> str:
     if builtin.effect is Effect.READS_TABLE:
         return _row([f"{builtin.name}: {builtin.signatures[0].result}"], builtin.doc)
-    name = builtin.name if builtin.is_function or builtin.group == "Fields" else f"{builtin.name} "
+    name = builtin.name if builtin.is_function or builtin.is_field else f"{builtin.name} "
     forms = [name.replace("negate", "-") + signature.text for signature in builtin.signatures]
     return _row(forms, f"{builtin.doc} Also element by element." if builtin.elementwise else builtin.doc)
 
@@ -42,7 +42,7 @@ def builtins() -> str:
     parts = ["# Built-ins", _NOTICE, _wrapped(introduction)]
     head = ["| Form | Meaning |", "|---|---|"]
     # `pool` is how the typed program holds `labeled` and `unlabeled`; no script can name it.
-    listed = [builtin for builtin in BUILTINS.values() if builtin.name != "pool"]
+    listed = [builtin for builtin in BUILTINS.values() if builtin is not data.pool]
     for group in sorted(dict.fromkeys(builtin.group for builtin in listed), key=_LAST_GROUPS.__contains__):
         rows = [_builtin_row(builtin) for builtin in listed if builtin.group == group]
         parts += [f"## {group}", "\n".join(head + rows)]

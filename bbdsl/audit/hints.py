@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from attrs import fields, frozen
 
 from bbdsl.checker import program as ir
+from bbdsl.prelude import Builtin, data, numbers, rounds
 
-_COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
-_READS_ROWS = {"labels", "column", "text_column"}
-_READS_PREDICTIONS = {".predictions", ".model", "distances"}
+Cell = float | str
+
+_READS_ROWS = {data.labels, data.column, data.text_column}
+_READS_PREDICTIONS = {rounds.predictions, rounds.model, rounds.distances}
 # Beyond this, a number cannot be told from its neighbours once it is spread.
 _LARGEST_THRESHOLD = 1e12
 
@@ -30,34 +31,38 @@ class Hints:
     reads_predictions: bool
     makes_points: bool
     # A point that the script writes out in full, which shows the table's columns.
-    made_point: tuple[Any, ...]
+    made_point: tuple[Cell, ...]
 
     @classmethod
     def of(cls, program: ir.Program) -> Hints:
         tree = _Tree(program)
-        names = {call.builtin.name for call in tree.calls}
-        comparisons = [list(tree.sources(call)) for call in tree.named(*_COMPARISONS)]
+        used = {call.builtin for call in tree.calls}
+        comparisons = [list(tree.sources(call)) for call in tree.calls_of(*numbers.COMPARISONS)]
 
-        def compared_with(*readers: str) -> list[Any]:
+        def compared_with(*readers: Builtin) -> list[Cell]:
             near = (nodes for nodes in comparisons if any(_is_call(node, readers) for node in nodes))
             return _constants(node for nodes in near for node in nodes)
 
-        def second_arguments(name: str) -> tuple[Any, ...]:
+        def second_arguments(builtin: Builtin) -> tuple[Cell, ...]:
             return tuple(
-                _constants(node for call in tree.named(name) for node in tree.sources(call.arguments[1]))
+                _constants(
+                    node for call in tree.calls_of(builtin) for node in tree.sources(call.arguments[1])
+                )
             )
 
         on_rows = compared_with(*_READS_ROWS)
         return cls(
-            number_columns=_columns(second_arguments("column")),
-            text_columns=_columns(second_arguments("text_column")),
+            number_columns=_columns(second_arguments(data.column)),
+            text_columns=_columns(second_arguments(data.text_column)),
             thresholds=_numbers(on_rows),
-            texts=tuple(value for value in compared_with("text_column") if isinstance(value, str)),
-            seed_thresholds=tuple(t for t in _numbers(compared_with("fresh_seed", "uniform")) if 0 < t < 1),
-            attributes=tuple(name for name in second_arguments("attribute") if isinstance(name, str)),
-            reads_rows=bool(names & _READS_ROWS or program.externs),
-            reads_predictions=bool(names & _READS_PREDICTIONS),
-            makes_points=bool(names & {"point", "rows_from"} or program.externs),
+            texts=tuple(value for value in compared_with(data.text_column) if isinstance(value, str)),
+            seed_thresholds=tuple(
+                t for t in _numbers(compared_with(data.fresh_seed, data.uniform)) if 0 < t < 1
+            ),
+            attributes=tuple(name for name in second_arguments(rounds.attribute) if isinstance(name, str)),
+            reads_rows=bool(used & _READS_ROWS or program.externs),
+            reads_predictions=bool(used & _READS_PREDICTIONS),
+            makes_points=bool(used & {data.point, data.rows_from} or program.externs),
             made_point=_made_point(tree),
         )
 
@@ -71,8 +76,8 @@ class _Tree:
             for variable, value in _bindings(node):
                 self._values.setdefault(variable, []).append(value)
 
-    def named(self, *names: str) -> list[ir.Call]:
-        return [call for call in self.calls if call.builtin.name in names]
+    def calls_of(self, *builtins: Builtin) -> list[ir.Call]:
+        return [call for call in self.calls if call.builtin in builtins]
 
     def sources(self, node: ir.Node) -> Iterator[ir.Node]:
         """What a value is computed from, nearest first, as far back as the rows and rounds that it reads."""
@@ -90,7 +95,7 @@ class _Tree:
 
 
 def _children(node: ir.Node) -> list[ir.Node]:
-    def within(value: Any) -> list[ir.Node]:
+    def within(value: object) -> list[ir.Node]:
         if isinstance(value, Mapping | tuple):
             items = value.values() if isinstance(value, Mapping) else value
             return [child for item in items for child in within(item)]
@@ -110,27 +115,27 @@ def _bindings(node: ir.Node) -> Iterable[tuple[ir.Variable, ir.Expression]]:
     return []
 
 
-def _is_call(node: ir.Node, names: Iterable[str]) -> bool:
-    return isinstance(node, ir.Call) and node.builtin.name in names
+def _is_call(node: ir.Node, builtins: Iterable[Builtin]) -> bool:
+    return isinstance(node, ir.Call) and node.builtin in builtins
 
 
-def _constants(nodes: Iterable[ir.Node]) -> list[Any]:
+def _constants(nodes: Iterable[ir.Node]) -> list[Cell]:
     values = [node.value for node in nodes if isinstance(node, ir.Constant)]
     cells = (cell for value in values for cell in (value[:64] if isinstance(value, list) else [value]))
     return list(dict.fromkeys(cell for cell in cells if type(cell) in (int, float, str)))
 
 
-def _numbers(values: Iterable[Any]) -> tuple[float, ...]:
+def _numbers(values: Iterable[Cell]) -> tuple[float, ...]:
     return tuple(float(v) for v in values if not isinstance(v, str) and abs(v) <= _LARGEST_THRESHOLD)
 
 
-def _columns(values: Iterable[Any]) -> tuple[str | int, ...]:
+def _columns(values: Iterable[Cell]) -> tuple[str | int, ...]:
     return tuple(v for v in values if (isinstance(v, str) and v) or (isinstance(v, int) and 0 <= v < 1_000))
 
 
-def _made_point(tree: _Tree) -> tuple[Any, ...]:
-    for call in tree.named("point", "rows_from"):
+def _made_point(tree: _Tree) -> tuple[Cell, ...]:
+    for call in tree.calls_of(data.point, data.rows_from):
         if isinstance(argument := call.arguments[0], ir.Constant):
-            for point in [argument.value] if call.builtin.name == "point" else argument.value:
+            for point in [argument.value] if call.builtin is data.point else argument.value:
                 return tuple(point) if isinstance(point, list) else (point,)
     return ()

@@ -8,7 +8,7 @@ from typing import TypeVar
 from bbdsl.checker import program as ir
 from bbdsl.checker.context import Context, constant
 from bbdsl.diagnostics import Span
-from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude import numbers, types
 
 Branch = TypeVar("Branch")
 Fork = Callable[[ir.Expression, Branch, Branch], Branch]
@@ -35,7 +35,7 @@ def arrange(
         return constant(span, types.INT, value)
 
     def is_below(position: ir.Expression, bound: int) -> ir.Expression:
-        return ir.Call(span, types.BOOL, BUILTINS["<"], (position, number(bound)))
+        return ir.Call(span, types.BOOL, numbers.less, (position, number(bound)))
 
     # Count the conditions that fail before one holds, then find that branch by halving.
     steps: list[tuple[ir.Variable, ir.Expression]] = []

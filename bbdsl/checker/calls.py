@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import attrs
 
@@ -10,16 +11,17 @@ from bbdsl.checker import program as ir
 from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, is_invalid, mismatch_hint
 from bbdsl.diagnostics import Code, Span
 from bbdsl.phrases import counted
-from bbdsl.prelude import BUILTINS, Builtin, Effect, types
+from bbdsl.prelude import BUILTINS, Builtin, Effect, data, lists, numbers, rounds, types
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
 
-_SPOKEN = {"negate": "`-`", "[]": "An index", "[:]": "A slice"}
+_SPOKEN = {numbers.negate: "`-`", lists.index: "An index", lists.part: "A slice"}
 
 
-def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span: Span) -> ir.Expression:
-    builtin = BUILTINS[name]
-    if not builtin.effect.is_pure and not allows_effect(context, f"`{name}`", span, builtin.effect):
+def apply(
+    context: Context, builtin: Builtin, arguments: Sequence[ir.Expression], span: Span
+) -> ir.Expression:
+    if not builtin.effect.is_pure and not allows_effect(context, f"`{builtin.name}`", span, builtin.effect):
         return invalid(span)
     if is_invalid(*arguments):
         return invalid(span)
@@ -28,7 +30,7 @@ def apply(context: Context, name: str, arguments: Sequence[ir.Expression], span:
         (elementwise and argument.type.is_list and argument.type.element) or argument.type
         for argument in arguments
     ]
-    if name == "^" and found[1] == types.INT and _looks_negative(arguments[1]):
+    if builtin is numbers.power and found[1] == types.INT and _looks_negative(arguments[1]):
         found[1] = types.REAL
     for signature in builtin.signatures:
         if matched := signature.match(found):
@@ -52,13 +54,13 @@ def _looks_negative(exponent: ir.Expression) -> bool:
     """Such a power of an int is a real: `2^-1`, `2^-k`."""
     if isinstance(exponent, ir.Constant):
         return any(item < 0 for item in (exponent.value if exponent.type.is_list else [exponent.value]))
-    return isinstance(exponent, ir.Call) and exponent.builtin.name == "negate"
+    return isinstance(exponent, ir.Call) and exponent.builtin is numbers.negate
 
 
 def _explain_mismatch(
     context: Context, builtin: Builtin, arguments: Sequence[ir.Expression], found: list[Type], span: Span
 ) -> ir.Expression:
-    spoken = _SPOKEN.get(builtin.name, f"`{builtin.name}`")
+    spoken = _SPOKEN.get(builtin, f"`{builtin.name}`")
     forms = " or ".join(f"`{builtin.name}{signature.text}`" for signature in builtin.signatures)
     candidates = [
         wanted for signature in builtin.signatures if (wanted := signature.for_count(len(found))) is not None
@@ -107,7 +109,7 @@ def has_pools(context: Context, span: Span) -> bool:
 def whole_pool(context: Context, name: str, span: Span) -> ir.Expression:
     if not has_pools(context, span):
         return invalid(span)
-    return ir.Call(span, POOLS[name], BUILTINS["pool"], (constant(span, types.STRING, name),))
+    return ir.Call(span, POOLS[name], data.pool, (constant(span, types.STRING, name),))
 
 
 def take(context: Context, pool: str | None, counts: list[ir.Expression], node: nodes.Call) -> ir.Expression:
@@ -124,7 +126,7 @@ def take(context: Context, pool: str | None, counts: list[ir.Expression], node: 
         )
     count = context.coerce(counts[0], types.INT, "The number of rows to take")
     check_count(context, count, "The number of rows to take")
-    return ir.Call(node.span, POOLS[pool], BUILTINS["take"], (constant(node.span, types.STRING, pool), count))
+    return ir.Call(node.span, POOLS[pool], data.take, (constant(node.span, types.STRING, pool), count))
 
 
 def check_count(context: Context, count: ir.Expression, what: str) -> None:
@@ -137,38 +139,39 @@ def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.E
     name = node.name.text
     if is_invalid(owner):
         return invalid(node.span)
-    fields = [
-        builtin.name[1:]
-        for builtin in BUILTINS.values()
-        if builtin.group == "Fields"
-        and any(signature.match([owner.type]) for signature in builtin.signatures)
-        and _has(context, owner, builtin)
-    ]
+    fields = {word: builtin for word, builtin in fields_for(owner.type).items() if _has(context, owner, word)}
     if name not in fields:
         hint = context.suggest(
-            name,
-            fields,
-            f"Its fields are {', '.join(fields)}." if fields else "It has no fields.",
+            name, fields, f"Its fields are {', '.join(fields)}." if fields else "It has no fields."
         )
         return context.report(
             Code.BAD_FIELD, node.name.span, f"There is no field `{name}` on {describe(owner.type)}.", hint
         )
-    if name == "model" and not context.transparent:
+    if fields[name] is rounds.model and not context.transparent:
         message = "Models are black boxes here, so a script cannot reach `.model`."
         hint = "Use `.predictions`, or declare `given { models = transparent }`."
         return context.report(Code.BLACK_BOX, node.span, message, hint)
-    checked = apply(context, f".{name}", [owner], node.span)
-    return (
-        attrs.evolve(checked, type=owner.type.element) if name == "eval" and owner.type.element else checked
-    )
+    checked = apply(context, fields[name], [owner], node.span)
+    if fields[name] is rounds.points and owner.type.element:
+        return attrs.evolve(checked, type=owner.type.element)
+    return checked
 
 
-def _has(context: Context, owner: ir.Expression, builtin: Builtin) -> bool:
+@cache
+def fields_for(owner: Type) -> Mapping[str, Builtin]:
+    return {
+        builtin.name.removeprefix("."): builtin
+        for builtin in BUILTINS.values()
+        if builtin.is_field and any(signature.match([owner]) for signature in builtin.signatures)
+    }
+
+
+def _has(context: Context, owner: ir.Expression, field: str) -> bool:
     """Whether the owner has this field, for evidence whose kinds differ in theirs."""
     if owner.type != types.EVIDENCE:
         return True
     named = context.evidence.get(owner.variable) if isinstance(owner, ir.Load) else None
-    return all(hasattr(kind, builtin.name[1:]) for kind in ([named.kind] if named else context.kinds))
+    return all(hasattr(kind, field) for kind in ([named.kind] if named else context.kinds))
 
 
 def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:

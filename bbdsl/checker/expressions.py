@@ -9,7 +9,7 @@ from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, i
 from bbdsl.checker.literals import element_type, literal
 from bbdsl.checker.records import fields_of
 from bbdsl.diagnostics import Code
-from bbdsl.prelude import types
+from bbdsl.prelude import BUILTINS, data, lists, numbers, types
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
 
@@ -38,8 +38,8 @@ class Expressions:
             case nodes.Group():
                 checked = self.check(node.inner)
             case nodes.Unary():
-                name = "negate" if node.operator == "-" else "not"
-                checked = calls.apply(context, name, [self.check(node.operand)], span)
+                operator = numbers.negate if node.operator == "-" else numbers.invert
+                checked = calls.apply(context, operator, [self.check(node.operand)], span)
             case nodes.Chain():
                 checked = self._logic(node) if node.operators[0] in ("and", "or") else self._chain(node)
             case nodes.Conditional():
@@ -52,11 +52,11 @@ class Expressions:
                 checked = calls.field(context, self.check(node.owner), node)
             case nodes.Index():
                 checked = calls.apply(
-                    context, "[]", [self.check(node.sequence), self.check(node.position)], span
+                    context, lists.index, [self.check(node.sequence), self.check(node.position)], span
                 )
             case nodes.Slice():
                 parts = [node.sequence, node.start or nodes.Literal(span, "0"), *filter(None, [node.end])]
-                checked = calls.apply(context, "[:]", [self.check(part) for part in parts], span)
+                checked = calls.apply(context, lists.part, [self.check(part) for part in parts], span)
             case nodes.ListDisplay():
                 checked = self._list(node)
             case nodes.Comprehension():
@@ -87,7 +87,8 @@ class Expressions:
         pieces: list[tuple[ir.Variable, ir.Expression]] = []
         for position, operand in enumerate(node.operands[1:], 1):
             span = node.operands[0].span.to(operand.span)
-            result = calls.apply(context, node.operators[position - 1], [result, self.check(operand)], span)
+            operator = BUILTINS[node.operators[position - 1]]
+            result = calls.apply(context, operator, [result, self.check(operand)], span)
             if position % _CHAIN_PIECE == 0 and not isinstance(result, ir.Constant | ir.Invalid):
                 pieces.append((context.variable("", result.type, span), result))
                 result = ir.Load(span, result.type, pieces[-1][0])
@@ -155,16 +156,17 @@ class Expressions:
         context, name = self.context, node.function.text
         first = node.arguments[0] if node.arguments else None
         pool = first.text if isinstance(first, nodes.Name) and first.text in POOLS else None
-        if name == "take":
+        own = context.names.get(name)
+        builtin = BUILTINS[name] if names.is_builtin_function(name) and not (own and own.function) else None
+        if builtin is data.take:
             counts = [self.check(argument) for argument in node.arguments[pool is not None :]]
             return calls.take(context, pool, counts, node)
-        if name == "len" and pool and len(node.arguments) == 1:
+        if builtin is lists.length and pool and len(node.arguments) == 1:
             return names.section_field(context, "given", pool, node.span)
-        with context.setting(mixed_lists=context.mixed_lists or name in ("point", "rows_from")):
+        with context.setting(mixed_lists=context.mixed_lists or builtin in (data.point, data.rows_from)):
             arguments = [self.check(argument) for argument in node.arguments]
-        own = context.names.get(name)
-        if names.is_builtin_function(name) and not (own and own.function):
-            return calls.apply(context, name, arguments, node.span)
+        if builtin is not None:
+            return calls.apply(context, builtin, arguments, node.span)
         entry = names.lookup(context, node.function)
         if entry is None or entry.what == "broken":
             return invalid(node.span)

@@ -88,7 +88,7 @@ def _of_this_table(context: Context, text: str, span: Span) -> ir.Expression:
         hint = "Declare it above this line, or write `scope = table` in the claim to use the built-in name."
         return context.report(Code.UNKNOWN_NAME, span, f"`{text}` is not defined here.", hint)
     if text != CHANGE_COUNT:
-        return calls.apply(context, text, [], span)
+        return calls.apply(context, BUILTINS[text], [], span)
     return _of_the_change(context, span, lambda change, extent: change.count(extent))
 
 

@@ -9,7 +9,7 @@ from bbdsl.checker.context import DEEPEST, Entry, describe, invalid, is_invalid
 from bbdsl.checker.evaluator import too_many_steps
 from bbdsl.checker.expressions import Expressions
 from bbdsl.diagnostics import Code, Label
-from bbdsl.prelude import types
+from bbdsl.prelude import numbers, types
 from bbdsl.syntax import nodes
 
 
@@ -120,7 +120,7 @@ class Statements:
         variable = entry.value.variable
         if node.operator == "+=":
             value = calls.apply(
-                context, "+", [ir.Load(node.name.span, variable.type, variable), value], node.span
+                context, numbers.add, [ir.Load(node.name.span, variable.type, variable), value], node.span
             )
         if is_invalid(value, entry.value):
             return None

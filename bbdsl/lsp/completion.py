@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from bbdsl.checker.calls import fields_for
 from bbdsl.checker.claims import CHOICES, form
 from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS
 from bbdsl.checker.expressions import ROUND_FIELDS
@@ -77,12 +78,9 @@ def _in_claim(document: Document, place: Place) -> bool:
 def _fields(owner: str, type_: types.Type) -> list[Option]:
     if owner in ("given", "budget"):
         return [Option(name, "Field") for name in SECTIONS[owner]]
+    fields = {} if owner.isdigit() else fields_for(type_)
     return [
-        Option(builtin.name[1:], "Field", str(builtin.signatures[0].result), builtin.doc)
-        for builtin in BUILTINS.values()
-        if builtin.group == "Fields"
-        and not owner.isdigit()
-        and any(each.match([type_]) for each in builtin.signatures)
+        Option(name, "Field", str(field.signatures[0].result), field.doc) for name, field in fields.items()
     ]
 
 

@@ -18,7 +18,7 @@ from attrs import frozen
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Compiled, Evaluator, Frame, Meter
 from bbdsl.errors import EvaluationError
-from bbdsl.prelude import Effect, types
+from bbdsl.prelude import Effect, rounds, types
 from bbdsl.stats.design import all_or_nothing_runs, margin_of
 
 _OF_FITS = {kind.name for kind in (types.ROWS, types.POINTS, types.ROUND, types.CHANGE, types.MODEL)}
@@ -168,7 +168,7 @@ class _DryRun(Evaluator):
         return self._random.random() < chance
 
     def expression(self, node: ir.Expression) -> Compiled:
-        if isinstance(node, ir.Call) and node.builtin.name == "unstable":
+        if isinstance(node, ir.Call) and node.builtin is rounds.unstable:
             return self._current_share
         is_left_out = isinstance(node, ir.Load) and node.variable in self._left_out
         if is_left_out or node.type.innermost.name in _OF_FITS or isinstance(node, ir.ExternCall):

@@ -9,7 +9,7 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.proof.flow.alpha_budget import Toss
 from bbdsl.proof.prove import Proof
-from bbdsl.stats.evidence import Evidence, Exhaustive
+from bbdsl.stats.evidence import Evidence
 
 
 def can_certify(program: ir.Program, proof: Proof) -> bool:
@@ -51,7 +51,6 @@ def _can_reject(
 
 
 def _too_large(program: ir.Program, search: ir.EvidenceDeclaration) -> Diagnostic:
-    assert issubclass(search.kind, Exhaustive)
     space, n = search.kind.space, program.claim.n
     message = f"The space of {space.cells:,} cells is too large to search at n = {n:,}"
     if pairs := search.kind.fewest(10**18, search.level, program.claim.delta):

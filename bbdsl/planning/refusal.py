@@ -15,7 +15,6 @@ from bbdsl.planning.feasibility import can_certify
 from bbdsl.planning.solver import Scale
 from bbdsl.proof.prove import Proof, prove
 from bbdsl.stats.design import USUAL_POWER, USUAL_SLACK, steady_wins
-from bbdsl.stats.evidence import Binomial
 
 Goal = Callable[[Program, Proof], bool]
 Values = Mapping[str, int]
@@ -157,8 +156,8 @@ def _is_likely(program: Program, proof: Proof) -> bool:
     if len(observed) != 1 or not can_certify(program, proof):
         return False
     (evidence,), at = observed, float(claim.delta / 2)
-    if issubclass(evidence.kind, Binomial):
-        return bool(evidence.kind.power(evidence.trials, evidence.level, claim.delta, at) >= USUAL_POWER)
+    if (power := evidence.kind.power(evidence.trials, evidence.level, claim.delta, at)) is not None:
+        return power >= USUAL_POWER
     trials = min(evidence.trials, program.resources.labeled // claim.n) / USUAL_SLACK
     has_the_trials = steady_wins(trials, float(evidence.level), float(claim.delta), at)
     return has_the_trials and certifies_if_steady(program, most, at)

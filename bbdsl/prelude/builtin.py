@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any
 
 from attrs import frozen
 
@@ -14,7 +14,6 @@ from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.rows import TableFact
 
-Body = TypeVar("Body", bound=Callable[..., Any])
 _ANY = Type("T")
 _SIGNATURE_TYPES = {
     **types.NAMED,
@@ -100,7 +99,10 @@ class Signature:
 
 @frozen(eq=False)
 class Builtin:
-    """A body whose first parameter is `host` is passed the run's `Host` there."""
+    """What `@builtin` makes of a function. Other packages refer to this object, and never to its name.
+
+    A body whose first parameter is `host` is passed the run's `Host` there.
+    """
 
     name: str
     group: str
@@ -129,7 +131,11 @@ class Builtin:
     @property
     def is_function(self) -> bool:
         """False for operators, for fields, and for the names of this table."""
-        return self.name.isidentifier() and self.group not in ("Operators", "This table")
+        return not (self.is_field or self.group == "Operators" or self.effect is Effect.READS_TABLE)
+
+    @property
+    def is_field(self) -> bool:
+        return self.name.startswith(".")
 
 
 BUILTINS: dict[str, Builtin] = {}
@@ -146,9 +152,9 @@ def builtin(
     reveals: tuple[TableFact, ...] = (),
     stays_a_call: bool = False,
     gives_predictions: bool = False,
-) -> Callable[[Body], Body]:
-    def register(body: Body) -> Body:
-        needs_host = body.__code__.co_varnames[:1] == ("host",)
+) -> Callable[[Callable[..., object]], Builtin]:
+    def register(body: Callable[..., object]) -> Builtin:
+        needs_host = "host" in inspect.signature(body).parameters
         parsed = tuple(map(Signature.parse, signatures))
         BUILTINS[name] = Builtin(
             name,
@@ -164,7 +170,7 @@ def builtin(
             stays_a_call,
             gives_predictions,
         )
-        return body
+        return BUILTINS[name]
 
     return register
 

@@ -6,8 +6,6 @@ from bbdsl.prelude.builtin import Effect, builtin
 from bbdsl.prelude.host import Host, RoundValue
 from bbdsl.rows import OWN_SEED, Changed, Rows
 
-TABLE_NAMES = ("table", "holdout", "own_seed")
-
 
 @builtin("table", "This table", "() -> rows", effect=Effect.READS_TABLE, reserved=False)
 def table(host: Host) -> Rows:
@@ -25,6 +23,9 @@ def holdout(host: Host) -> Rows:
 def own_seed() -> float:
     """As a round's seed, it keeps the seeds that the user gave the algorithm. Written without brackets."""
     return OWN_SEED
+
+
+TABLE_NAMES = (table.name, holdout.name, own_seed.name)
 
 
 @builtin("fresh_change", "Changes", "(of: round) -> change", effect=Effect.DRAWS_CHANGE, reserved=False)

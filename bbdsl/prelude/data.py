@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sized
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from bbdsl.prelude.builtin import Effect, Work, builtin
 from bbdsl.prelude.host import Host
 from bbdsl.prelude.lists import check_count, check_length, show
 from bbdsl.rows import Rows, TableFact
+
+Joinable = TypeVar("Joinable", Rows, list[object])
 
 
 def _keeps_kind(rest: str = "") -> tuple[str, ...]:
@@ -23,7 +26,7 @@ def _check_rows(count: int) -> None:
         raise LimitError(f"This makes more rows than the limit of {limits.ROWS_LENGTH:,}.")
 
 
-def _check_one_each(rows: Any, values: list[Any], name: str) -> None:
+def _check_one_each(rows: Sized, values: Sized, name: str) -> None:
     if len(rows) != len(values):
         raise EvaluationError(
             f"{name} needs one value for each row, but got {len(values):,} for {len(rows):,}."
@@ -84,7 +87,7 @@ def shuffle(host: Host, rows: Rows) -> Rows:
     "(a: list[T], b: list[T]) -> list[T]",
     work=Work.ROWS,
 )
-def concat(a: Any, b: Any) -> Any:
+def concat(a: Joinable, b: Joinable) -> Joinable:
     """a, then b."""
     (check_length if type(a) is list else _check_rows)(len(a) + len(b))
     return a + b
@@ -106,7 +109,7 @@ def labels(host: Host, rows: Rows) -> list[float]:
 @builtin(
     "relabel", "Derived data", "(rows: points, ys: list[value]) -> rows", reveals=(TableFact.CLASS_CODES,)
 )
-def relabel(rows: Rows, ys: list[Any]) -> Rows:
+def relabel(rows: Rows, ys: list[object]) -> Rows:
     """The same points with the labels ys."""
     _check_one_each(rows, ys, "relabel")
     return rows.relabeled(ys)
@@ -174,7 +177,7 @@ def sort_by(rows: Rows, keys: list[float]) -> Rows:
 
 
 @builtin("point", "Looking at data", "(x: value) -> points")
-def point(x: Any) -> Rows:
+def point(x: object) -> Rows:
     """One new point. With several columns, x is a list with a value for each."""
     return Rows.made([x])
 
@@ -185,7 +188,7 @@ def point(x: Any) -> Rows:
     "(xs: list[value], ys: list[value]) -> rows",
     reveals=(TableFact.CLASS_CODES,),
 )
-def rows_from(xs: list[Any], ys: list[Any]) -> Rows:
+def rows_from(xs: list[object], ys: list[object]) -> Rows:
     """New rows from their xs and their labels."""
     _check_one_each(xs, ys, "rows_from")
     return Rows.made(xs, ys)

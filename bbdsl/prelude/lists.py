@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any
+from collections.abc import Sized
+from typing import TypeVar
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.prelude.builtin import Work, builtin
-from bbdsl.prelude.numbers import checked
+from bbdsl.prelude.numbers import Scalar, checked
+from bbdsl.rows import Rows
+
+Item = TypeVar("Item")
 
 _EXTREME = (
     "(xs: list[int]) -> int",
@@ -25,12 +29,12 @@ def check_length(length: float) -> None:
         raise LimitError(f"This list is longer than the limit of {limits.LIST_LENGTH:,} items.")
 
 
-def check_count(count: Any, what: str) -> None:
+def check_count(count: float, what: str) -> None:
     if type(count) is not int or count < 0:
         raise EvaluationError(f"{what} must be a finite number that is at least 0, not {show(count)}.")
 
 
-def show(number: Any) -> str:
+def show(number: Scalar) -> str:
     """A number for a message, however large it is."""
     if type(number) is int and number.bit_length() > 64:
         return f"about {'-' if number < 0 else ''}10^{round(math.log10(abs(number)))}"
@@ -45,13 +49,13 @@ def show(number: Any) -> str:
     "(xs: points, i: int) -> points",
     work=Work.CONSTANT,
 )
-def index(xs: Any, i: Any) -> Any:
+def index(xs: list[Item] | Rows, i: int) -> Item | Rows:
     """`xs[i]`, counting from 0. Of rows, it is that one row."""
     if not 0 <= i < len(xs):
         raise EvaluationError(
             f"Index {show(i)} is out of range: there are {len(xs):,} items, counted from 0."
         )
-    return xs[i] if type(xs) is list else xs[i : i + 1]
+    return xs[i] if isinstance(xs, list) else xs[i : i + 1]
 
 
 @builtin(
@@ -64,7 +68,7 @@ def index(xs: Any, i: Any) -> Any:
     ),
     work=Work.COPIES,
 )
-def part(xs: Any, a: Any, b: Any = None) -> Any:
+def part(xs: list[Item] | Rows, a: int, b: int | None = None) -> list[Item] | Rows:
     """`xs[a:b]`, from 0 with the end excluded. Either bound may be left out."""
     size = len(xs)
     if b is None:
@@ -75,47 +79,47 @@ def part(xs: Any, a: Any, b: Any = None) -> Any:
 
 
 @builtin("len", "Numbers", "(xs: list[T]) -> int", "(xs: points) -> int", work=Work.CONSTANT)
-def length(xs: Any) -> int:
+def length(xs: Sized) -> int:
     """The number of items or rows. It reads no value."""
     return len(xs)
 
 
 @builtin("sum", "Numbers", "(xs: list[int]) -> int", "(xs: list[real]) -> real", "(xs: list[bool]) -> int")
-def total(xs: list[Any]) -> Any:
+def total(xs: list[Scalar]) -> Scalar:
     """The sum. Of bools, the number that are true."""
     # A plain loop, because `sum` rounds floats differently from one Python to the next.
-    result = 0
+    result: Scalar = 0
     for x in xs:
         result = result + x
     return checked(result)
 
 
 @builtin("mean", "Numbers", "(xs: list[real]) -> real", "(xs: list[bool]) -> real")
-def mean(xs: list[Any]) -> Any:
+def mean(xs: list[Scalar]) -> Scalar:
     """The average. Of bools, the share that are true."""
-    return total(_some(xs, "mean")) / len(xs)
+    return total.body(_some(xs, "mean")) / len(xs)
 
 
 @builtin("min", "Numbers", *_EXTREME)
-def least(*xs: Any) -> Any:
+def least(first: Scalar | list[Scalar], *more: Scalar) -> Scalar:
     """The least of a list, or of several numbers."""
-    return min(xs if len(xs) > 1 else _some(xs[0], "min"))
+    return min(_some(first, "min") if isinstance(first, list) else [first, *more])
 
 
 @builtin("max", "Numbers", *_EXTREME)
-def greatest(*xs: Any) -> Any:
+def greatest(first: Scalar | list[Scalar], *more: Scalar) -> Scalar:
     """The greatest of a list, or of several numbers."""
-    return max(xs if len(xs) > 1 else _some(xs[0], "max"))
+    return max(_some(first, "max") if isinstance(first, list) else [first, *more])
 
 
-def _some(xs: list[Any], name: str) -> list[Any]:
+def _some(xs: list[Scalar], name: str) -> list[Scalar]:
     if not xs:
         raise EvaluationError(f"An empty list has no {name}.")
     return xs
 
 
 @builtin("sort", "Numbers", "(xs: list[int]) -> list[int]", "(xs: list[real]) -> list[real]", reserved=False)
-def ascending(xs: list[Any]) -> list[Any]:
+def ascending(xs: list[Scalar]) -> list[Scalar]:
     """The numbers from the least to the greatest."""
     return sorted(xs)
 
@@ -140,7 +144,7 @@ def all_true(xs: list[bool]) -> bool:
     "(start: int, end: int, step: int) -> list[int]",
     stays_a_call=True,
 )
-def counting(*bounds: Any) -> list[int]:
+def counting(*bounds: int) -> list[int]:
     """The ints from `start` (0 if left out) up to `end`, which is excluded."""
     start, end, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     if step == 0 or any(type(bound) is not int for bound in bounds):
@@ -150,14 +154,14 @@ def counting(*bounds: Any) -> list[int]:
 
 
 @builtin("append", "Numbers", "(xs: list[T], x: T) -> list[T]", work=Work.COPIES)
-def append(xs: list[Any], x: Any) -> list[Any]:
+def append(xs: list[Item], x: Item) -> list[Item]:
     """A new list: xs, then x."""
     check_length(len(xs) + 1)
     return [*xs, x]
 
 
 @builtin("grid", "Looking at data", "(column: list[value], ...) -> list[value]", reserved=False)
-def grid(*columns: list[Any]) -> list[Any]:
+def grid(*columns: list[Item]) -> list[list[Item]]:
     """Every combination of one value from each list: a space of several columns."""
     check_length(math.prod(map(len, columns)) * len(columns))
     if any(type(value) is list for column in columns for value in column):

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import cast
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.prelude.builtin import Work, builtin
 from bbdsl.stats.evidence import binomial
+
+Scalar = float | Fraction
 
 _ARITHMETIC = ("(a: int, b: int) -> int", "(a: real, b: real) -> real")
 _ORDER = ("(a: int, b: int) -> bool", "(a: real, b: real) -> bool")
@@ -24,12 +26,11 @@ _WHOLE = ("(x: int) -> int", "(x: real) -> int")
 _EXACT_BITS = 8_192
 
 
-def checked(number: Any) -> Any:
-    kind = type(number)
-    if kind is int:
+def checked(number: Scalar) -> Scalar:
+    if type(number) is int:
         if number.bit_length() > limits.INTEGER_BITS:
             raise _too_large()
-    elif kind is Fraction:
+    elif type(number) is Fraction:
         if _bits(number) > _EXACT_BITS:
             return float(number)
     elif number != number:
@@ -46,25 +47,25 @@ def _too_large() -> LimitError:
 
 
 @builtin("+", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
-def add(a: Any, b: Any) -> Any:
+def add(a: Scalar, b: Scalar) -> Scalar:
     """The sum."""
     return checked(a + b)
 
 
 @builtin("-", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
-def subtract(a: Any, b: Any) -> Any:
+def subtract(a: Scalar, b: Scalar) -> Scalar:
     """The difference."""
     return checked(a - b)
 
 
 @builtin("*", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
-def multiply(a: Any, b: Any) -> Any:
+def multiply(a: Scalar, b: Scalar) -> Scalar:
     """The product."""
     return checked(a * b)
 
 
 @builtin("/", "Operators", "(a: real, b: real) -> real", elementwise=True, work=Work.DIGITS)
-def divide(a: Any, b: Any) -> Any:
+def divide(a: Scalar, b: Scalar) -> Scalar:
     """Real division. `floor(a / b)` gives an int."""
     if b == 0:
         raise EvaluationError("Division by zero.")
@@ -72,7 +73,7 @@ def divide(a: Any, b: Any) -> Any:
 
 
 @builtin("%", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
-def remainder(a: Any, b: Any) -> Any:
+def remainder(a: Scalar, b: Scalar) -> Scalar:
     """The remainder, with the sign of b."""
     if b == 0:
         raise EvaluationError("Division by zero.")
@@ -80,7 +81,7 @@ def remainder(a: Any, b: Any) -> Any:
 
 
 @builtin("^", "Operators", *_ARITHMETIC, elementwise=True, work=Work.DIGITS)
-def power(a: Any, b: Any) -> Any:
+def power(a: Scalar, b: Scalar) -> Scalar:
     """a to the power b. An int to a negative power that is not a constant needs a real base."""
     if type(a) is int and type(b) is int:
         if b < 0:
@@ -96,20 +97,20 @@ def power(a: Any, b: Any) -> Any:
         type(a) is Fraction
         and type(b) is Fraction
         and b.denominator == 1
-        and _bits(a) * abs(b) <= _EXACT_BITS
+        and _bits(a) * abs(b.numerator) <= _EXACT_BITS
     ):
         return a**b.numerator
     if a < 0 and b % 1:
         raise EvaluationError("A negative number to a fractional power is not a real.")
     # A product is rounded correctly, so the prover knows a square to the last digit.
-    result = float(a) * float(a) if b == 2 and abs(a) < 1e154 else math.pow(a, b)
+    result = float(a) * float(a) if b == 2 and -1e154 < a < 1e154 else math.pow(a, b)
     # An int beside an infinity: the two are ints, and so is the result.
     is_whole = int in (type(a), type(b)) and math.inf in (abs(a), abs(b)) and math.isfinite(result)
     return int(result) if is_whole else result
 
 
 @builtin("negate", "Operators", *_SAME, elementwise=True, work=Work.DIGITS)
-def negate(x: Any) -> Any:
+def negate(x: Scalar) -> Scalar:
     """`-x`."""
     return -x
 
@@ -121,61 +122,74 @@ def invert(x: bool) -> bool:
 
 
 @builtin("==", "Operators", *_EQUALITY, elementwise=True)
-def equal(a: Any, b: Any) -> Any:
+def equal(a: object, b: object) -> bool:
     """Whether the two are equal."""
     return a == b
 
 
 @builtin("!=", "Operators", *_EQUALITY, elementwise=True)
-def unequal(a: Any, b: Any) -> Any:
+def unequal(a: object, b: object) -> bool:
     """Whether the two differ."""
     return a != b
 
 
 @builtin("<", "Operators", *_ORDER, elementwise=True)
-def less(a: Any, b: Any) -> Any:
+def less(a: Scalar, b: Scalar) -> bool:
     """Whether a is below b."""
     return a < b
 
 
 @builtin("<=", "Operators", *_ORDER, elementwise=True)
-def at_most(a: Any, b: Any) -> Any:
+def at_most(a: Scalar, b: Scalar) -> bool:
     """Whether a is at most b."""
     return a <= b
 
 
 @builtin(">", "Operators", *_ORDER, elementwise=True)
-def greater(a: Any, b: Any) -> Any:
+def greater(a: Scalar, b: Scalar) -> bool:
     """Whether a is above b."""
     return a > b
 
 
 @builtin(">=", "Operators", *_ORDER, elementwise=True)
-def at_least(a: Any, b: Any) -> Any:
+def at_least(a: Scalar, b: Scalar) -> bool:
     """Whether a is at least b."""
     return a >= b
 
 
+# For each comparison: the one that says the same with its sides swapped, and the one that says the opposite.
+MIRRORED = {
+    less: greater,
+    greater: less,
+    at_most: at_least,
+    at_least: at_most,
+    equal: equal,
+    unequal: unequal,
+}
+NEGATED = {less: at_least, at_least: less, greater: at_most, at_most: greater, equal: unequal, unequal: equal}
+COMPARISONS = tuple(NEGATED)
+
+
 @builtin("abs", "Numbers", *_SAME, elementwise=True, work=Work.DIGITS)
-def absolute(x: Any) -> Any:
+def absolute(x: Scalar) -> Scalar:
     """x without its sign."""
-    return abs(x)
+    return cast(Scalar, abs(x))
 
 
 @builtin("floor", "Numbers", *_WHOLE, elementwise=True, work=Work.DIGITS)
-def floor(x: Any) -> Any:
+def floor(x: Scalar) -> Scalar:
     """The largest int that is at most x. `floor(inf)` is `inf`."""
     return x if abs(x) == math.inf else math.floor(x)
 
 
 @builtin("ceil", "Numbers", *_WHOLE, elementwise=True, work=Work.DIGITS)
-def ceil(x: Any) -> Any:
+def ceil(x: Scalar) -> Scalar:
     """The smallest int that is at least x. `ceil(inf)` is `inf`."""
     return x if abs(x) == math.inf else math.ceil(x)
 
 
 @builtin("sqrt", "Numbers", "(x: real) -> real", elementwise=True)
-def sqrt(x: Any) -> float:
+def sqrt(x: Scalar) -> float:
     """The square root."""
     if x < 0:
         raise EvaluationError("A negative number has no square root.")
@@ -183,7 +197,7 @@ def sqrt(x: Any) -> float:
 
 
 @builtin("log", "Numbers", "(x: int) -> real", "(x: real) -> real", elementwise=True)
-def log(x: Any) -> float:
+def log(x: Scalar) -> float:
     """The natural logarithm. `log(0)` is `-inf`."""
     if x < 0:
         raise EvaluationError("A negative number has no logarithm.")
@@ -191,24 +205,24 @@ def log(x: Any) -> float:
 
 
 @builtin("exp", "Numbers", "(x: real) -> real", elementwise=True)
-def exp(x: Any) -> float:
+def exp(x: Scalar) -> float:
     """e to the power x."""
     return math.exp(x) if x < 709 else math.inf
 
 
 @builtin("binomial_cdf", "Numbers", "(k: real, trials: real, p: real) -> real", work=Work.HEAVY)
-def binomial_cdf(k: Any, trials: Any, p: Any) -> float:
+def binomial_cdf(k: Scalar, trials: Scalar, p: Scalar) -> float:
     """The chance of at most k successes in `trials` independent tries that each succeed with chance p."""
     if not 0 <= trials < math.inf or trials % 1 or not 0 <= p <= 1:
         raise EvaluationError("binomial_cdf needs a whole number of trials, at least 0, and a p from 0 to 1.")
-    chance = float(binomial.binomial_cdf(float(floor(k)), float(trials), float(p)))
+    chance = float(binomial.binomial_cdf(float(floor.body(k)), float(trials), float(p)))
     if not 0 <= chance <= 1:
         raise EvaluationError("binomial_cdf cannot be computed for so many trials.")
     return chance
 
 
 @builtin("choose", "Numbers", "(items: int, k: int) -> int", reserved=False, work=Work.DIGITS)
-def choose(items: Any, k: Any) -> int:
+def choose(items: Scalar, k: Scalar) -> int:
     """The number of ways to choose k of the items."""
     if type(items) is not int or type(k) is not int or min(items, k) < 0:
         raise EvaluationError("choose needs two finite ints that are at least 0.")

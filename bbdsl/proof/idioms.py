@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from attrs import evolve
 
 from bbdsl.checker import program as ir
-from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude import Builtin, lists, numbers, types
 from bbdsl.prelude.types import Type
 
 # The body of a loop is read once for each variable that it changes.
@@ -34,8 +34,8 @@ def _remembered(find: Callable[[Written], Meant]) -> Callable[[Written], Meant]:
     return recall
 
 
-def _call(name: str, type_: Type, *arguments: ir.Expression) -> ir.Call:
-    return ir.Call(arguments[-1].span, type_, BUILTINS[name], arguments)
+def _call(builtin: Builtin, type_: Type, *arguments: ir.Expression) -> ir.Call:
+    return ir.Call(arguments[-1].span, type_, builtin, arguments)
 
 
 def _load(variable: ir.Variable) -> ir.Load:
@@ -60,12 +60,19 @@ def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
 def as_extreme(node: ir.Choice) -> ir.Call | None:
     """`if a > b then a else b` as `max(a, b)`, and its like."""
     test = node.condition
-    if not isinstance(test, ir.Call) or test.builtin.name not in ("<", "<=", ">", ">="):
+    if not isinstance(test, ir.Call) or test.builtin not in (
+        numbers.less,
+        numbers.at_most,
+        numbers.greater,
+        numbers.at_least,
+    ):
         return None
-    larger, smaller = test.arguments if test.builtin.name in (">", ">=") else test.arguments[::-1]
-    for name, then, otherwise in (("max", larger, smaller), ("min", smaller, larger)):
+    larger, smaller = (
+        test.arguments if test.builtin in (numbers.greater, numbers.at_least) else test.arguments[::-1]
+    )
+    for extreme, then, otherwise in ((lists.greatest, larger, smaller), (lists.least, smaller, larger)):
         if _is_same(node.then, then) and _is_same(node.otherwise, otherwise):
-            return _call(name, node.type, then, otherwise)
+            return _call(extreme, node.type, then, otherwise)
     return None
 
 
@@ -117,11 +124,12 @@ def as_reductions(loop: ir.For) -> Reductions | None:
         source: ir.Expression = _load(items)
         if not _is_same(element, _load(loop.variable)):
             source = ir.Comprehension(loop.span, types.list_of(variable.type), loop.variable, source, element)
+        assert reducer.reduction is not None
         held.append(evolve(variable, name="", slot=-1))
-        calls.append(_call(reducer.name, variable.type, source))
+        calls.append(_call(reducer.reduction, variable.type, source))
         statements.append(ir.Assign(loop.span, held[-1], calls[-1]))
         statements.append(ir.Assign(loop.span, variable, reducer.combined(_load(held[-1]))))
-        if reducer.name == "sum" and variable.type == types.REAL:
+        if reducer.reduction is lists.total and variable.type == types.REAL:
             real_sums.append(variable)
     block = ir.Block(loop.span, tuple(statements), tuple(held))
     return Reductions(items, block, tuple(calls), tuple(real_sums), evolve(loop, source=_load(items)))
@@ -132,7 +140,7 @@ class _Reducer:
 
     def __init__(self, variable: ir.Variable, changing: frozenset[ir.Variable]) -> None:
         self.variable, self.changing = variable, changing
-        self.name = ""
+        self.reduction: Builtin | None = None
 
     def item(self, statements: Sequence[ir.Statement], locals_: Sequence[ir.Variable]) -> ir.Expression:
         """For statements of which exactly one changes the variable."""
@@ -157,10 +165,10 @@ class _Reducer:
         if isinstance(statement, ir.If):
             statement = as_assignment(statement) or statement
         if isinstance(statement, ir.Assign):
-            name, item = self._step(statement.value)
-            if self.name not in ("", name):
+            reduction, item = self._step(statement.value)
+            if self.reduction not in (None, reduction):
                 raise _Other
-            self.name = name
+            self.reduction = reduction
             return self._independent(item)
         if not isinstance(statement, ir.If):
             raise _Other
@@ -172,20 +180,26 @@ class _Reducer:
         condition = self._independent(statement.condition)
         return ir.Choice(statement.span, self.variable.type, condition, then, otherwise)
 
-    def _step(self, value: ir.Expression) -> tuple[str, ir.Expression]:
+    def _step(self, value: ir.Expression) -> tuple[Builtin, ir.Expression]:
         if isinstance(value, ir.Constant) and value.type == types.BOOL:
-            return "any" if value.value else "all", value
+            return lists.any_true if value.value else lists.all_true, value
         if isinstance(value, ir.Choice):
             value = as_extreme(value) or value
-        name, operands = None, list[ir.Expression]()
+        reduction, operands = None, list[ir.Expression]()
         if isinstance(value, ir.Logic):
-            name, operands = {"or": "any", "and": "all"}[value.operator], list(value.operands)
+            reduction, operands = (
+                {"or": lists.any_true, "and": lists.all_true}[value.operator],
+                list(value.operands),
+            )
         elif isinstance(value, ir.Call) and not value.type.is_list:
-            name, operands = {"+": "sum", "max": "max"}.get(value.builtin.name), list(value.arguments)
+            reduction, operands = (
+                {numbers.add: lists.total, lists.greatest: lists.greatest}.get(value.builtin),
+                list(value.arguments),
+            )
         others = [operand for operand in operands if not _is_same(operand, _load(self.variable))]
-        if name is None or (len(operands), len(others)) != (2, 1):
+        if reduction is None or (len(operands), len(others)) != (2, 1):
             raise _Other
-        return name, others[0]
+        return reduction, others[0]
 
     def _independent(self, node: ir.Expression) -> ir.Expression:
         if node.usage.reads & self.changing:
@@ -195,15 +209,19 @@ class _Reducer:
     def _nothing(self) -> ir.Expression:
         """The item of a turn that leaves the variable as it is."""
         variable = self.variable
-        if self.name == "max":
+        if self.reduction is lists.greatest:
             return _load(variable)
-        value = {"sum": 0.0 if variable.type == types.REAL else 0, "any": False, "all": True}[self.name]
+        value: float = self.reduction is lists.all_true
+        if self.reduction is lists.total:
+            value = 0.0 if variable.type == types.REAL else 0
         return ir.Constant(variable.span, variable.type, value, value)
 
     def combined(self, reduced: ir.Expression) -> ir.Expression:
         span, type_, before = self.variable.span, self.variable.type, _load(self.variable)
-        if self.name == "sum":
-            return _call("+", type_, before, reduced)
-        if self.name == "max":
-            return ir.Choice(span, type_, _call(">", types.BOOL, reduced, before), reduced, before)
-        return ir.Logic(span, type_, "or" if self.name == "any" else "and", (reduced, before))
+        if self.reduction is lists.total:
+            return _call(numbers.add, type_, before, reduced)
+        if self.reduction is lists.greatest:
+            return ir.Choice(
+                span, type_, _call(numbers.greater, types.BOOL, reduced, before), reduced, before
+            )
+        return ir.Logic(span, type_, "or" if self.reduction is lists.any_true else "and", (reduced, before))

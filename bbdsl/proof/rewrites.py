@@ -14,7 +14,7 @@ from attrs import evolve
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
-from bbdsl.prelude import BUILTINS, types
+from bbdsl.prelude import Builtin, numbers, rounds, types
 from bbdsl.proof.flow.findings import Findings, examine
 from bbdsl.stats.evidence import Betting, Binomial, EmpiricalBernstein, Evidence, Hoeffding, Staked
 
@@ -86,8 +86,8 @@ def _compounds(statement: ir.Assign | ir.If) -> bool:
     if not isinstance(statement, ir.Assign) or statement.variable not in statement.value.usage.reads:
         return False
     value = statement.value
-    is_product = _operands(value, "*") is not None or isinstance(value, ir.Comprehension)
-    return is_product or any(_operands(part, "log") for part in _parts(value))
+    is_product = _operands(value, numbers.multiply) is not None or isinstance(value, ir.Comprehension)
+    return is_product or any(_operands(part, numbers.log) for part in _parts(value))
 
 
 def _parts(node: ir.Expression) -> Iterator[ir.Expression]:
@@ -111,18 +111,18 @@ def _parts(node: ir.Expression) -> Iterator[ir.Expression]:
         yield from (each for each in _parts(part) if each.usage.reads <= node.usage.reads)
 
 
-def _operands(node: ir.Expression, name: str) -> tuple[ir.Expression, ...] | None:
-    return node.arguments if isinstance(node, ir.Call) and node.builtin.name == name else None
+def _operands(node: ir.Expression, builtin: Builtin) -> tuple[ir.Expression, ...] | None:
+    return node.arguments if isinstance(node, ir.Call) and node.builtin is builtin else None
 
 
 def _stake(use: _Use, delta: float) -> ir.Expression | None:
     """The s of `1 + s * (delta - z)` or of `1 - s * (z - delta)`."""
     for part in _parts(_value_of(use.statement)):
-        for sign, order in (("+", 1), ("-", -1)):
+        for sign, order in ((numbers.add, 1), (numbers.subtract, -1)):
             one, bet = _operands(part, sign) or (part, part)
-            factors = _operands(bet, "*") if _is_constant(one, 1) else None
+            factors = _operands(bet, numbers.multiply) if _is_constant(one, 1) else None
             for stake, gap in (factors, factors[::-1]) if factors else ():
-                bound, result = (_operands(gap, "-") or (gap, gap))[::order]
+                bound, result = (_operands(gap, numbers.subtract) or (gap, gap))[::order]
                 if stake.type == types.REAL and _is_constant(bound, delta) and use.result in _parts(result):
                     return stake
     return None
@@ -147,7 +147,7 @@ def _is_proved(program: ir.Program, use: _Use, kind: type[Evidence], stake: ir.E
         program,
         evidence=(*program.evidence, evidence),
         body=_inserted(program.body, use.statement, observe),
-        decision=ir.Call(span, types.BOOL, BUILTINS[".rejects"], (ir.Load(span, types.EVIDENCE, variable),)),
+        decision=ir.Call(span, types.BOOL, rounds.rejects, (ir.Load(span, types.EVIDENCE, variable),)),
     )
     return examine(rewritten, ()).proves(rewritten)
 

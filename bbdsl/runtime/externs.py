@@ -109,7 +109,7 @@ class Extern:
             if type_ == (types.BOOL if isinstance(value, bool) else types.STRING):
                 return value
         elif type_ == types.INT and isinstance(value, int):
-            return hex(checked(value))
+            return hex(int(checked(value)))
         elif type_ == types.REAL and isinstance(value, numbers.Real) and value == value:
             return float(value)
         raise TypeError(f"it gave {value!r:.80}.")

@@ -81,7 +81,7 @@ def negate(x: Real) -> Real:
 
 def add(a: Real, b: Real) -> Real:
     """A difference is that of the entry in which its sides differ most: the `absolute` measure's."""
-    number = numbers.add(float(a), float(b))
+    number = numbers.add.body(float(a), float(b))
     if _has_failed(a) or _has_failed(b):
         return number or APART
     if not isinstance(a, Prediction):
@@ -105,7 +105,7 @@ def subtract(a: Real, b: Real) -> Real:
 
 
 def multiply(a: Real, b: Real) -> Real:
-    number = numbers.multiply(float(a), float(b))
+    number = numbers.multiply.body(float(a), float(b))
     if not isinstance(a, Prediction):
         a, b = b, a
     # The prover knows that 0 times anything is 0, so that must be a plain number.
@@ -115,7 +115,7 @@ def multiply(a: Real, b: Real) -> Real:
 
 
 def divide(a: Real, b: Real) -> Real:
-    number = numbers.divide(float(a), float(b))
+    number = numbers.divide.body(float(a), float(b))
     if not isinstance(a, Prediction) or isinstance(b, Prediction):
         return number
     return _changed(a, (entry / b for entry in a.entries), number, flips=b < 0)
@@ -148,14 +148,14 @@ def total(xs: list[Real]) -> Real:
 
 
 def mean(xs: list[Real]) -> Real:
-    return divide(total(xs), len(xs)) if xs else lists.mean([])
+    return divide(total(xs), len(xs)) if xs else lists.mean.body([])
 
 
 def _has_failed(x: Real) -> bool:
     return isinstance(x, Prediction) and x.holds is Holds.FAILURE
 
 
-_ON_PREDICTIONS: dict[Callable[..., object], Callable[..., object]] = {
+_ON_PREDICTIONS: dict[Builtin, Callable[..., object]] = {
     numbers.negate: negate,
     numbers.add: add,
     numbers.subtract: subtract,
@@ -172,7 +172,7 @@ def body_for_predictions(builtin: Builtin) -> Callable[..., object]:
     """What runs in place of a built-in's own body, where its reals may be predictions."""
     if builtin.only_moves_items:
         return builtin.body
-    return _ON_PREDICTIONS.get(builtin.body) or on_plain_values(builtin.body)
+    return _ON_PREDICTIONS.get(builtin) or on_plain_values(builtin.body)
 
 
 def on_plain_values(function: Callable[..., object]) -> Callable[..., object]:

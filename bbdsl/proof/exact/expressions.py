@@ -7,7 +7,7 @@ for a coin whose outcome has not been chosen yet.
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
 from attrs import Factory, frozen
@@ -15,7 +15,7 @@ from attrs import Factory, frozen
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter, map_elementwise
 from bbdsl.diagnostics.flaws import Obstacle
-from bbdsl.prelude import Effect, Work, types
+from bbdsl.prelude import Builtin, Effect, Work, data, lists, numbers, types
 from bbdsl.proof.exact.distances import SQUARED, holds_distances, of_distances
 from bbdsl.proof.exact.fits import of_fits
 from bbdsl.proof.exact.operations import as_real, compute, is_number, of_bag
@@ -32,9 +32,9 @@ from bbdsl.proof.exact.states import (
     Hidden,
     Moves,
     NotExact,
+    Numeric,
     Outputs,
     Sized,
-    Sorted,
 )
 from bbdsl.proof.flow.comparisons import Threshold
 from bbdsl.proof.flow.rules.randomness import exact_chance
@@ -42,18 +42,18 @@ from bbdsl.proof.idioms import as_extreme
 
 _CALL_STEPS = 2
 _OF_CLAIM = (Effect.READS_TABLE, Effect.DRAWS_CHANGE, Effect.TAKES_CHANGE)
-_ON_LISTS = ("[]", "[:]", "len", "append", "concat", "range")
+_ON_LISTS = (lists.index, lists.part, lists.length, lists.append, data.concat, lists.counting)
 
 
 class Disagree(Exception):
-    def __init__(self, condition: Any) -> None:
+    def __init__(self, condition: np.ndarray) -> None:
         self.condition = condition
 
 
 class Chance(Exception):
     """`chance` is a coin's, or None for whether a pair moved."""
 
-    def __init__(self, chance: Any) -> None:
+    def __init__(self, chance: Fraction | None) -> None:
         self.chance = chance
 
 
@@ -83,32 +83,37 @@ class Setting:
     thresholds: set[Threshold] = Factory(set)
 
 
-def needed(value: Any) -> Any:
+def needed(value: object) -> Numeric:
     if not is_number(value):
-        hidden = DISTANCES if type(value) in (Distances, Sorted) else DATA
-        raise NotExact((value if type(value) is Hidden else hidden).why)
+        raise unknowable(value)
     return value
 
 
+def unknowable(value: object) -> NotExact:
+    """For a value that a rule needs, and that is not followed."""
+    hidden = DISTANCES if isinstance(value, Distances) else DATA
+    return NotExact((value if type(value) is Hidden else hidden).why)
+
+
 class Attempt:
-    def __init__(self, setting: Setting, values: dict[Hashable, Any], outcomes: tuple[bool, ...]) -> None:
+    def __init__(self, setting: Setting, values: dict[Hashable, object], outcomes: tuple[bool, ...]) -> None:
         self.setting, self.values, self.outcomes = setting, values, iter(outcomes)
 
-    def truth(self, condition: Any) -> bool:
-        if type(needed(condition)) is not np.ndarray:
-            return bool(condition)
+    def truth(self, condition: object) -> bool:
+        if type(condition) is not np.ndarray:
+            return bool(needed(condition))
         if np.count_nonzero(condition) not in (0, len(condition)):
             raise Disagree(condition)
         return bool(condition[0])
 
-    def common(self, number: Any) -> Any:
+    def common(self, value: object) -> float:
         """The number, once the states agree on it."""
-        if type(needed(number)) is np.ndarray:
+        if isinstance(number := needed(value), np.ndarray):
             self.truth(number == number[0])
             return number[0].item()
         return number
 
-    def value(self, node: ir.Expression) -> Any:
+    def value(self, node: ir.Expression) -> object:
         match node:
             case ir.Load():
                 return self.values[node.variable]
@@ -141,7 +146,7 @@ class Attempt:
             self.value(argument)
         return Hidden(Obstacle.READS_AN_EXTERN)
 
-    def _conditional(self, node: ir.Choice | ir.Logic) -> Any:
+    def _conditional(self, node: ir.Choice | ir.Logic) -> object:
         if isinstance(node, ir.Choice):
             condition = self.value(node.condition)
             if type(condition) is Hidden and node.usage.is_quiet:
@@ -152,12 +157,14 @@ class Attempt:
                 return node.operator == "or"
         return self.value(node.operands[-1])
 
-    def _comprehension(self, node: ir.Comprehension) -> Any:
+    def _comprehension(self, node: ir.Comprehension) -> object:
         source, results = self.value(node.source), []
-        if type(source) in (Distances, Sorted) and node.usage.is_quiet:
+        if isinstance(source, Distances) and node.usage.is_quiet:
             return self._marks(node, source)
         if type(source) is not list:
-            return DATA if node.usage.is_quiet else needed(source)
+            if node.usage.is_quiet:
+                return DATA
+            raise unknowable(source)
         for item in source:
             self.setting.meter.spend(10)
             self.values[node.variable] = item
@@ -165,7 +172,7 @@ class Attempt:
         self.values.pop(node.variable, None)
         return results
 
-    def _marks(self, node: ir.Comprehension, source: Distances | Sorted) -> Any:
+    def _marks(self, node: ir.Comprehension, source: Distances) -> object:
         """A 0 or a 1 for each distance, by whether it is a move."""
         marks = []
         for moved in (True, False):
@@ -174,25 +181,24 @@ class Attempt:
         del self.values[node.variable]
         if not all(type(mark) in (bool, int, float) and mark in (0, 1) for mark in marks):
             return DATA
-        return Bag(
-            source.length, int(marks[0]) * source.moved + int(marks[1]) * (source.length - source.moved)
-        )
+        if_moved, if_still = (int(mark == 1) for mark in marks)
+        return Bag(source.length, if_moved * source.moved + if_still * (source.length - source.moved))
 
-    def _outcome(self, chance: Any) -> bool:
+    def _outcome(self, chance: Fraction | None) -> bool:
         outcome = next(self.outcomes, None)
         if outcome is None:
             raise Chance(chance)
         return outcome
 
-    def _spend(self, **amounts: Any) -> None:
-        totals = {name: self.values[name] + needed(amount) for name, amount in amounts.items()}
+    def _spend(self, **amounts: Numeric) -> None:
+        totals = {name: needed(self.values[name]) + amount for name, amount in amounts.items()}
         for name, total in totals.items():
             if self.truth(total > getattr(self.setting.program.resources, name, np.inf)):
                 raise Ended
         self.values.update(totals)
 
     def _round(self, node: ir.Round) -> Fitted:
-        parts = {"eval": Sized(0)}
+        parts: dict[str, object] = {"eval": Sized(0)}
         for name, part in node.parts.items():
             parts[name] = self.value(part)
             if name == "stop" and self.truth(parts[name]):
@@ -210,7 +216,7 @@ class Attempt:
             has_coin = node in setting.coin_rounds
         return Fitted(has_coin and self._outcome(None), rows, Sized(points))
 
-    def _of_claim(self, node: ir.Call) -> Any:
+    def _of_claim(self, node: ir.Call) -> object:
         """A change, one of its fields, or a name of the fixed table."""
         claim, holdout = self.setting.program.claim, self.setting.program.resources.unlabeled
         if node.builtin.effect is Effect.TAKES_CHANGE:
@@ -224,8 +230,8 @@ class Attempt:
         varies = claim.change.fewest_rows(claim.extent) != claim.refit_rows
         return AtMost(claim.refit_rows) if varies else Sized(claim.refit_rows)
 
-    def _call(self, node: ir.Call, arguments: list[Any]) -> Any:
-        builtin, name = node.builtin, node.builtin.name
+    def _call(self, node: ir.Call, arguments: list[object]) -> object:
+        builtin = node.builtin
         walked = 0 if builtin.work is Work.CONSTANT else sum(len(x) for x in arguments if type(x) is list)
         self.setting.meter.spend(_CALL_STEPS + walked // 8)
         if builtin.effect is Effect.DRAWS_SEED:
@@ -240,13 +246,14 @@ class Attempt:
         if builtin.effect in _OF_CLAIM or (arguments and type(arguments[0]) is Changed):
             return self._of_claim(node)
         if builtin.effect is Effect.DRAWS_ROWS:
-            self._spend(**{arguments[0]: self._at_least_zero(arguments[1])})
-            return Sized(arguments[1])
+            count = self._at_least_zero(arguments[1])
+            self._spend(**{str(arguments[0]): count})
+            return Sized(count)
         # What is appended is only kept, and may be anything.
-        kinds = [type(argument) for argument in (arguments[:1] if name == "append" else arguments)]
+        kinds = [type(argument) for argument in (arguments[:1] if builtin is lists.append else arguments)]
         if AtMost in kinds:
             return DATA
-        if name in ("^", "*") and node in self.setting.distance_sites:
+        if builtin in (numbers.power, numbers.multiply) and node in self.setting.distance_sites:
             return _squared(arguments[0], node.type.is_list)
         if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
             result = of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
@@ -254,24 +261,26 @@ class Attempt:
                 return [Distance(result.moved)] if node.type.is_list else Distance(result.moved)
             return result
         is_flat = all(argument.type.depth <= 1 for argument in node.arguments) and node.type.depth <= 1
-        picks_from_list = name in ("[]", "[:]") and kinds[0] is list
+        picks_from_list = builtin in (lists.index, lists.part) and kinds[0] is list
         if is_flat and not picks_from_list and any(map(holds_distances, arguments)):
-            return of_distances(name, arguments, self.setting.thresholds)
+            return of_distances(builtin, arguments, self.setting.thresholds)
         if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
             arguments[0]
         ) is Sized:
-            return self._of_rows(name, arguments)
+            return self._of_rows(builtin, *arguments)
         hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
-        if type(arguments[0]) is Bag or (name == "append" and self.setting.bags and arguments[0] == []):
+        if type(arguments[0]) is Bag or (
+            builtin is lists.append and self.setting.bags and arguments[0] == []
+        ):
             return of_bag(node, arguments)
-        if name == "append" and type(arguments[0]) is list:
+        if builtin is lists.append and type(arguments[0]) is list:
             self.setting.appends.add(node)
             return builtin.body(*arguments)
         if hidden is not None or Bag in kinds or builtin.effect is not Effect.NONE:
             return hidden or DATA
-        if builtin.group == "Fields":
+        if builtin.is_field:
             return builtin.body(*arguments)
-        if name in _ON_LISTS:
+        if builtin in _ON_LISTS:
             result = builtin.body(
                 *(self.common(argument) if is_number(argument) else argument for argument in arguments)
             )
@@ -281,42 +290,51 @@ class Attempt:
             return map_elementwise(lambda *items: self._computed(node, list(items)), *arguments)
         return self._computed(node, arguments)
 
-    def _computed(self, node: ir.Call, arguments: list[Any]) -> Any:
+    def _computed(self, node: ir.Call, arguments: list[object]) -> object:
         result = compute(node.builtin, arguments)
         self.setting.meter.spend(_CALL_STEPS + (result.bit_length() // 64 if type(result) is int else 0))
-        return DATA if result is NotImplemented else result
+        return DATA if result is None else result
 
-    def _at_least_zero(self, count: Any) -> Any:
-        if not self.truth(needed(count) >= 0):
+    def _at_least_zero(self, value: object) -> Numeric:
+        if not self.truth((count := needed(value)) >= 0):
             raise NotExact(Obstacle.BAD_SLICE)
         return count
 
-    def _of_rows(self, name: str, arguments: list[Any]) -> Any:
-        if name == "pool":
-            return Sized(getattr(self.setting.program.resources, arguments[0]))
-        if type(arguments[0]) is not Sized:
-            return Sized(1) if name == "point" else DATA
-        size, rest = arguments[0].length, arguments[1:]
-        if name in ("[]", "[:]", "drop", "sample"):
-            start = needed(rest[0]) if name in ("[]", "[:]") else 0
-            ends = {"[]": [start + 1], "[:]": [*rest[1:], size], "drop": [size - 1], "sample": rest}
-            end = needed(ends[name][0])
-            self._at_least_zero(start)
-            self._at_least_zero(size - end)
-            return Sized(self._at_least_zero(end - start))
-        if name == "concat":
-            return Sized(size + _length(rest[0]))
-        if name == "bootstrap":
-            return Sized(self._at_least_zero(rest[0]))
-        return size if name == "len" else Sized(size) if name in ("shuffle", "sort_by", "relabel") else DATA
+    def _of_rows(self, builtin: Builtin, first: object, *rest: object) -> object:
+        if builtin is data.pool:
+            return Sized(getattr(self.setting.program.resources, str(first)))
+        if type(first) is not Sized:
+            return Sized(1) if builtin is data.point else DATA
+        size = first.length
+        match builtin:
+            case lists.index:
+                return self._cut(size, needed(rest[0]), needed(rest[0]) + 1)
+            case lists.part:
+                return self._cut(size, needed(rest[0]), needed(rest[1]) if len(rest) > 1 else size)
+            case data.drop:
+                return self._cut(size, 0, size - 1)
+            case data.sample:
+                return self._cut(size, 0, needed(rest[0]))
+            case data.concat:
+                return Sized(size + _length(rest[0]))
+            case data.bootstrap:
+                return Sized(self._at_least_zero(rest[0]))
+            case lists.length:
+                return size
+        return first if builtin in (data.shuffle, data.sort_by, data.relabel) else DATA
+
+    def _cut(self, size: Numeric, start: Numeric, end: Numeric) -> Sized:
+        self._at_least_zero(start)
+        self._at_least_zero(size - end)
+        return Sized(self._at_least_zero(end - start))
 
 
-def _squared(value: Any, is_list: bool) -> Any:
+def _squared(value: object, is_list: bool) -> object:
     """The square of a pair's difference, or of its distance."""
     if type(value) is Outputs:
         return [Distance(value.moved, SQUARED)] if is_list else Distance(value.moved, SQUARED)
-    return of_distances("^", [value, 2.0], set()) if holds_distances(value) else DATA
+    return of_distances(numbers.power, [value, 2.0], set()) if holds_distances(value) else DATA
 
 
-def _length(rows: Any) -> Any:
+def _length(rows: object) -> Numeric:
     return rows.length if type(rows) is Sized else needed(rows)

@@ -5,57 +5,77 @@ Whatever is not followed here becomes hidden, so a comparison never sees half of
 
 from __future__ import annotations
 
-from typing import Any
-
 from bbdsl.checker import program as ir
+from bbdsl.prelude import lists, numbers, rounds
 from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import DATA, SEED, Fitted, Moves, Outputs
 
 # What a true comparison says of the pair, with the distance or the moves on its left.
-MOVED_IF = {">": True, ">=": True, "!=": True, "<": False, "<=": False, "==": False}
-MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+MOVED_IF = {
+    numbers.greater: True,
+    numbers.at_least: True,
+    numbers.unequal: True,
+    numbers.less: False,
+    numbers.at_most: False,
+    numbers.equal: False,
+}
 
 
-def of_fits(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: bool) -> Any:
+def of_fits(node: ir.Call, arguments: list[object], is_pair_site: bool, single: bool) -> object:
     """`is_pair_site`: the flow analysis found a clean pair at this call. `single`: each has one point."""
-    name, first, kinds = node.builtin.name, arguments[0], [type(argument) for argument in arguments]
-    if name == "unstable":
-        if not is_pair_site or kinds != [Fitted, Fitted]:
-            return DATA
-        moved = first.moved | arguments[1].moved
-        return as_real(moved) if single else Moves(moved)
-    if name == "distances":
-        return Outputs(first.moved | arguments[1].moved) if kinds == [Fitted, Fitted] else DATA
-    if name in MOVED_IF:
+    if node.builtin in MOVED_IF:
         return _compared(node, arguments, is_pair_site, single)
-    if kinds[0] is Fitted:
-        fields = {".data": first.data, ".eval": first.points, ".model": first, ".seed": SEED}
-        return Outputs(first.moved) if name in (".predictions", "predict") else fields.get(name, DATA)
-    if kinds == [Moves]:
-        return first.moved if name == "any" else first if name in ("sum", "mean") else DATA
-    if name == "-" and kinds == [Outputs, Outputs]:
-        return Outputs(first.moved | arguments[1].moved)
-    is_passed_on = (name in ("abs", "max", "min") and len(kinds) == 1) or name in ("[]", "[:]")
-    return first if kinds[0] is Outputs and is_passed_on else DATA
+    match node.builtin, *arguments:
+        case rounds.unstable, Fitted() as a, Fitted() as b if is_pair_site:
+            return as_real(a.moved | b.moved) if single else Moves(a.moved | b.moved)
+        case (rounds.distances, Fitted() as a, Fitted() as b) | (
+            numbers.subtract,
+            Outputs() as a,
+            Outputs() as b,
+        ):
+            return Outputs(a.moved | b.moved)
+        case rounds.predictions | rounds.predict, Fitted() as fit, *_:
+            return Outputs(fit.moved)
+        case field, Fitted() as fit:
+            fields: dict[object, object] = {
+                rounds.data: fit.data,
+                rounds.points: fit.points,
+                rounds.model: fit,
+                rounds.seed: SEED,
+            }
+            return fields.get(field, DATA)
+        case lists.any_true, Moves() as moves:
+            return moves.moved
+        case lists.total | lists.mean, Moves():
+            return arguments[0]
+        case (numbers.absolute | lists.greatest | lists.least, Outputs()) | (
+            lists.index | lists.part,
+            Outputs(),
+            *_,
+        ):
+            return arguments[0]
+    return DATA
 
 
-def _compared(node: ir.Call, arguments: list[Any], is_pair_site: bool, single: bool) -> Any:
-    (subject, other), name = arguments, node.builtin.name
+def _compared(node: ir.Call, arguments: list[object], is_pair_site: bool, single: bool) -> object:
+    (subject, other), relation = arguments, node.builtin
     if is_number(subject):
-        subject, other, name = other, subject, MIRRORED.get(name, name)
+        subject, other, relation = other, subject, numbers.MIRRORED[relation]
     if type(subject) is Moves:
-        is_zero_test = name not in (">=", "<") and type(other) in (int, float) and other == 0
-        return subject.moved == MOVED_IF[name] if is_zero_test and not node.elementwise else DATA
+        is_zero_test = (
+            relation not in (numbers.at_least, numbers.less) and type(other) in (int, float) and other == 0
+        )
+        return subject.moved == MOVED_IF[relation] if is_zero_test and not node.elementwise else DATA
     if not is_pair_site or type(subject) is not Outputs:
         return DATA
-    if type(other) is Outputs and name in ("==", "!="):
+    if type(other) is Outputs and relation in (numbers.equal, numbers.unequal):
         moved = subject.moved | other.moved
-    elif is_number(other) and name != "==":
+    elif is_number(other) and relation is not numbers.equal:
         moved = subject.moved
     else:
         return DATA
     if not node.elementwise:
-        return moved == MOVED_IF[name]
+        return moved == MOVED_IF[relation]
     if single:
-        return [moved == MOVED_IF[name]]
-    return Moves(moved) if MOVED_IF[name] else DATA
+        return [moved == MOVED_IF[relation]]
+    return Moves(moved) if MOVED_IF[relation] else DATA

@@ -6,25 +6,23 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Never, TypeVar, cast
 
 import numpy as np
 from attrs import evolve, frozen
-from numpy.typing import NDArray
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter
 from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed
+from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed, unknowable
 from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import (
     Distances,
     Hidden,
     NotExact,
     Outputs,
-    Sorted,
     States,
     TooManyStates,
     merged,
@@ -34,7 +32,9 @@ from bbdsl.proof.flow.comparisons import Comparisons, Design
 from bbdsl.proof.flow.moves import largest_still
 from bbdsl.proof.idioms import Reductions, as_assignment, as_reductions
 from bbdsl.stats import bernstein
-from bbdsl.stats.evidence import Binomial
+from bbdsl.stats.evidence import Evidence
+
+Result = TypeVar("Result")
 
 LEDGER = ("fits", "train", "eval", "labeled", "unlabeled")
 # Sets are merged at the end of each iteration, and sooner once there are this many.
@@ -50,8 +50,8 @@ class Behaviour:
     With `rate_is_instability` that rate is δ*. Otherwise it is only known to be at least δ*.
     """
 
-    certifies: NDArray[Any]
-    fits: NDArray[Any]
+    certifies: np.ndarray
+    fits: np.ndarray
     most: dict[str, int]
     rate_is_instability: bool
 
@@ -69,7 +69,7 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
         if not rounding_sites:
             raise
     # A pair and the coin that rounds its share are not independent, so no pair is followed here.
-    nothing: frozenset[Any] = frozenset()
+    nothing: frozenset[Never] = frozenset()
     setting = Setting(program, nothing, nothing, nothing, True, Meter(), rounding_sites=rounding_sites)
     return Behaviour(*_followed(setting, rational), rate_is_instability=True)
 
@@ -88,7 +88,7 @@ def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> 
     return Behaviour(certifies, fits, most, designs <= {(1, (program.claim.epsilon, True))})
 
 
-def _followed(setting: Setting, rational: bool) -> tuple[NDArray[Any], NDArray[Any], dict[str, int]]:
+def _followed(setting: Setting, rational: bool) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     try:
         try:
             return _Programme(setting, rational).run()
@@ -123,13 +123,13 @@ class _Programme:
     def __init__(self, setting: Setting, rational: bool) -> None:
         self.setting, self.program, self.rational = setting, setting.program, rational
         # By the number of coins: the ended states' moves, certifying weight, and weight times fits.
-        self.ends: dict[int, list[tuple[Any, Any, Any]]] = defaultdict(list)
+        self.ends: dict[int, list[tuple[np.ndarray, np.ndarray, np.ndarray]]] = defaultdict(list)
         self.most = dict.fromkeys(LEDGER, 0)
         self.visits = 0
         # Set once the states grow many: a running sum of reals differs by rounding from path to path.
         self.blur = False
 
-    def run(self) -> tuple[NDArray[Any], NDArray[Any], dict[str, int]]:
+    def run(self) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
         for states in self._block(self.program.body, self._start()):
             self._decide(states)
         totals = np.array([[self._number(0)]] * 2)
@@ -140,37 +140,27 @@ class _Programme:
                     np.add.at(row, moved, weight)
         return totals[0], totals[1], self.most
 
-    def _number(self, value: Any) -> Any:
+    def _number(self, value: int | Fraction) -> float | Fraction:
         return Fraction(value) if self.rational else float(value)
 
     def _start(self) -> list[States]:
-        values: dict[Hashable, Any] = dict.fromkeys(LEDGER, 0)
+        values: dict[Hashable, object] = dict.fromkeys(LEDGER, 0)
         sets = [States(values, np.array([self._number(1)]), np.zeros(1, dtype=np.int64), 0)]
         for evidence in self.program.evidence:
-            options: list[tuple[Any, Any]] = [
-                (Hidden(Obstacle.READS_WEALTH if evidence.kind.has_wealth else Obstacle.NOT_A_COUNTER), 1)
-            ]
-            if issubclass(evidence.kind, Binomial):
-                allowed, chance = evidence.kind.boundary(
-                    evidence.trials, evidence.level, self.program.claim.delta
+            kind = evidence.kind
+            hidden = Hidden(Obstacle.READS_WEALTH if kind.has_wealth else Obstacle.NOT_A_COUNTER)
+            counted = kind.counted_starts(evidence.trials, evidence.level, self.program.claim.delta)
+            starts: list[tuple[object, Fraction]] = [*counted] if counted else [(hidden, Fraction(1))]
+            started = [
+                evolve(
+                    states.after_toss(self._number(chance)),
+                    values={**states.values, evidence.variable: state},
                 )
-                options = [
-                    (Binomial(evidence.trials, allowed), 1 - chance),
-                    (Binomial(evidence.trials, allowed + 1), chance),
-                ]
-            sets = self._merged(
-                [
-                    States(
-                        {**states.values, evidence.variable: state},
-                        states.weight * self._number(chance),
-                        states.moved,
-                        0,
-                    )
-                    for states in sets
-                    for state, chance in options
-                    if chance
-                ]
-            )
+                for states in sets
+                for state, chance in starts
+                if chance
+            ]
+            sets = self._merged(started)
         return sets
 
     def _merged(self, sets: list[States]) -> list[States]:
@@ -184,7 +174,9 @@ class _Programme:
             )
         return sets
 
-    def _each(self, sets: Iterable[States], action: Callable[[Attempt], Any]) -> Iterator[tuple[States, Any]]:
+    def _each(
+        self, sets: Iterable[States], action: Callable[[Attempt], Result]
+    ) -> Iterator[tuple[States, Result]]:
         """Runs the action on every part of the sets that takes one path through it."""
         pending: list[tuple[States, tuple[bool, ...]]] = [(states, ()) for states in sets]
         while pending:
@@ -218,11 +210,11 @@ class _Programme:
             [ended], lambda attempt: needed(attempt.value(self.program.decision))
         ):
             self.ends[states.coins].append(
-                (states.moved, states.weight * certifies, states.weight * states.values["fits"])
+                (states.moved, states.weight * certifies, states.weight * needed(states.values["fits"]))
             )
         for name in LEDGER:
-            used = ended.values[name]
-            self.most[name] = max(self.most[name], int(used.max() if type(used) is np.ndarray else used))
+            used = needed(ended.values[name])
+            self.most[name] = max(self.most[name], int(used.max() if isinstance(used, np.ndarray) else used))
 
     def _sides(self, sets: list[States], condition: ir.Expression) -> dict[bool, list[States]]:
         sides: dict[bool, list[States]] = {True: [], False: []}
@@ -269,14 +261,14 @@ class _Programme:
         unordered: list[States] = []
         ordered: list[States] = []
         for states in self._statement(ir.Assign(node.span, reduced.items, node.source), sets):
-            is_unordered = type(states.values[reduced.items]) in (Distances, Sorted, Outputs)
+            is_unordered = isinstance(states.values[reduced.items], Distances | Outputs)
             (unordered if is_unordered else ordered).append(states)
         results = self._block(reduced.block, unordered) + self._loop(reduced.as_written, ordered)
         _forget(results, [reduced.items])
         return results
 
     def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
-        by_length: dict[Any, list[States]] = defaultdict(list)
+        by_length: dict[float, list[States]] = defaultdict(list)
         for states, count in self._each(sets, lambda attempt: _length(node, attempt)):
             if count < 0:
                 raise NotExact(Obstacle.NEGATIVE_COUNT)
@@ -288,7 +280,9 @@ class _Programme:
                 self.setting.meter.spend(_STATEMENT_STEPS)
                 if isinstance(node, ir.For):
                     for states in inside:
-                        states.values = {**states.values, node.variable: states.values[node][position]}
+                        items = states.values[node]
+                        assert isinstance(items, list | _Plain)
+                        states.values = {**states.values, node.variable: items[position]}
                 inside = self._merged(self._block(node.body, inside))
                 position += 1
             results += inside
@@ -297,7 +291,7 @@ class _Programme:
         return results
 
 
-def _assigned(node: ir.Assign | ir.Observe, attempt: Attempt) -> Any:
+def _assigned(node: ir.Assign | ir.Observe, attempt: Attempt) -> object:
     value = attempt.value(node.value)
     if isinstance(node, ir.Observe) and node.stake is not None:
         # It may take rows or run a round, and so end the run.
@@ -305,12 +299,12 @@ def _assigned(node: ir.Assign | ir.Observe, attempt: Attempt) -> Any:
     return value
 
 
-def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> Any:
+def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> float:
     if isinstance(loop, ir.Repeat):
         return attempt.common(attempt.value(loop.count)) if loop.count else np.inf
     items = attempt.value(loop.source)
     if type(items) is not list:
-        needed(items)
+        raise unknowable(items)
     # The list is kept in the state, since states may differ in it.
     is_plain = all(type(item) in (bool, int, float, str) for item in items)
     attempt.values[loop] = _Plain(items) if is_plain else items
@@ -325,10 +319,10 @@ def _forget(sets: list[States], names: Iterable[Hashable]) -> None:
 class _Plain:
     """A list of plain values, wrapped so that it is not walked each time states are split or merged."""
 
-    def __init__(self, items: list[Any]) -> None:
+    def __init__(self, items: list[object]) -> None:
         self.items, self._hash = items, hash(tuple(items))
 
-    def __getitem__(self, position: int) -> Any:
+    def __getitem__(self, position: int) -> object:
         return self.items[position]
 
     def __hash__(self) -> int:
@@ -338,11 +332,11 @@ class _Plain:
         return self is other or (isinstance(other, _Plain) and self.items == other.items)
 
 
-def _observed(evidence: Any, value: Any) -> Any:
-    if type(evidence) is Hidden:
+def _observed(evidence: object, value: object) -> object:
+    if not isinstance(evidence, Evidence):
         return evidence
     if not is_number(value):
         return value if type(value) is Hidden else Hidden(Obstacle.NOT_ONE_PAIR)
     if not np.all((value == 0) | (value == 1)):
         raise NotExact(Obstacle.NOT_0_OR_1)
-    return evidence.observe(as_real(value))
+    return evidence.observe(cast(float, as_real(value)))

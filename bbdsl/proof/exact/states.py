@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.diagnostics.flaws import Obstacle
-from bbdsl.stats.evidence import Binomial
+from bbdsl.prelude import Builtin
+from bbdsl.stats.evidence import Evidence
+
+# One for the whole set of states, or an array with an entry for each.
+Numeric = float | np.ndarray
+Truth = bool | np.ndarray
 
 _BLUR_DIGITS = 7
 
@@ -41,14 +47,14 @@ SEED = Hidden(Obstacle.READS_A_DRAW)
 class Bag(NamedTuple):
     """A list of 0s and 1s, without its order."""
 
-    length: Any
-    ones: Any
+    length: Numeric
+    ones: Numeric
 
 
 class Sized(NamedTuple):
     """Rows, of which only the number matters."""
 
-    length: Any
+    length: Numeric
 
 
 class Changed(NamedTuple):
@@ -64,7 +70,7 @@ class AtMost(NamedTuple):
 class Fitted(NamedTuple):
     """A round. `moved` is its pair's coin in one of the two rounds, and false in the other."""
 
-    moved: Any
+    moved: Truth
     data: Sized | AtMost
     points: Sized
 
@@ -72,58 +78,54 @@ class Fitted(NamedTuple):
 class Outputs(NamedTuple):
     """Predictions of a pair's fits, or their distances, on the way to a threshold."""
 
-    moved: Any
+    moved: Truth
 
 
 class Moves(NamedTuple):
     """A measure of several points' moves, of which it is only known whether it is 0."""
 
-    moved: Any
+    moved: Truth
 
 
 @attrs.frozen
 class Scale:
     """A nondecreasing function that keeps 0: built-ins in turn, each with its constant arguments."""
 
-    steps: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    steps: tuple[tuple[Builtin, tuple[float, ...]], ...] = ()
 
 
 class Distance(NamedTuple):
     """The largest distance of one clean pair, or an order statistic of several, on some scale."""
 
-    moved: Any
+    moved: Truth
     scale: Scale = Scale()
 
 
 class Distances(NamedTuple):
     """A list of those without its order: how many there are, and how many are moves."""
 
-    length: Any
-    moved: Any
+    length: Numeric
+    moved: Numeric
     scale: Scale
 
 
-class Sorted(NamedTuple):
+class Sorted(Distances):
     """The same from the least to the greatest, so that the moves come last."""
-
-    length: Any
-    moved: Any
-    scale: Scale
 
 
 class Blurred(NamedTuple):
     """A real that lies between these, where states that differ only by rounding were joined."""
 
-    low: Any
-    high: Any
+    low: np.ndarray
+    high: np.ndarray
 
 
 @attrs.define
 class States:
     """The chance of state i is weight[i] · P(Bin(coins, δ*) = moved[i]), so that no weight exceeds 1."""
 
-    values: dict[Hashable, Any]
-    weight: NDArray[Any]
+    values: dict[Hashable, object]
+    weight: np.ndarray
     moved: NDArray[np.int64]
     coins: int
 
@@ -139,38 +141,38 @@ class States:
         ways = self.moved + 1 if moved else self.coins + 1 - self.moved
         return States(self.values, self.weight * ways / (self.coins + 1), self.moved + moved, self.coins + 1)
 
-    def after_toss(self, chance: Any) -> States:
+    def after_toss(self, chance: float | Fraction) -> States:
         return States(self.values, self.weight * chance, self.moved, self.coins)
 
 
-def _parts(value: Any) -> Sequence[Any] | None:
-    if isinstance(value, Binomial):
-        return value.trials, value.allowed, value.count, value.total
-    return value if isinstance(value, list | tuple) else None
+def _parts(value: object) -> Sequence[object] | None:
+    if isinstance(value, (list, tuple)):
+        return value
+    return value.counters if isinstance(value, Evidence) else None
 
 
-def _rebuilt(like: Any, parts: list[Any]) -> Any:
+def _rebuilt(like: object, parts: list[object]) -> object:
     return parts if type(like) is list else type(like)(*parts)
 
 
-def _mapped(value: Any, change: Callable[[NDArray[Any]], Any]) -> Any:
+def _mapped(value: object, change: Callable[[np.ndarray], np.ndarray]) -> object:
     if type(value) is np.ndarray:
         return change(value)
     parts = _parts(value)
     return value if parts is None else _rebuilt(value, [_mapped(part, change) for part in parts])
 
 
-def _shape(value: Any) -> Any:
+def _shape(value: object) -> object:
     """Sets whose values have the same shapes can be laid in one set of arrays."""
     if type(value) is Blurred:
         return "f"
-    parts = _parts(value)
-    if parts is not None:
-        return type(value), tuple(map(_shape, parts))
     if type(value) is np.ndarray:
         return value.dtype.kind
-    kind = {bool: "b", int: "i", float: "f"}.get(type(value))
-    return kind if kind and (kind != "i" or abs(value) < 2**40) else (value,)
+    if (parts := _parts(value)) is not None:
+        return type(value), tuple(map(_shape, parts))
+    if type(value) is int and abs(value) < 2**40:
+        return "i"
+    return "b" if type(value) is bool else "f" if type(value) is float else (value,)
 
 
 def merged(sets: Sequence[States], blur: bool) -> list[States]:
@@ -206,13 +208,13 @@ class _Merge:
         values = {name: self._joined(value) for name, value in self.values.items()}
         return States(values, weight, self.moved[self.kept], self.sets[0].coins)
 
-    def _column(self, values: list[Any]) -> NDArray[Any]:
+    def _column(self, values: Sequence[object]) -> np.ndarray:
         pairs = zip(values, self.sets, strict=True)
         return np.concatenate(
             [x if type(x) is np.ndarray else np.full(len(states), x) for x, states in pairs]
         )
 
-    def _stacked(self, values: list[Any]) -> Any:
+    def _stacked(self, values: list[object]) -> object:
         first = values[0]
         if (
             self.blur
@@ -226,7 +228,7 @@ class _Merge:
             self.keys.append(np.ldexp(np.round(fraction, _BLUR_DIGITS), exponent))
             return Blurred(low, high)
         if _parts(first) is not None:
-            rows = zip(*map(_parts, values), strict=True)
+            rows = zip(*(_parts(value) or () for value in values), strict=True)
             return _rebuilt(first, [self._stacked(list(row)) for row in rows])
         if all(type(value) is not np.ndarray and value == first for value in values):
             return first
@@ -236,10 +238,10 @@ class _Merge:
         self.keys.append(column)
         return column
 
-    def _reduced(self, combine: np.ufunc, column: NDArray[Any]) -> NDArray[Any]:
+    def _reduced(self, combine: np.ufunc, column: np.ndarray) -> np.ndarray:
         return combine.reduceat(column[self.order], self.starts)
 
-    def _joined(self, value: Any) -> Any:
+    def _joined(self, value: object) -> object:
         if type(value) is Blurred:
             low, high = self._reduced(np.minimum, value.low), self._reduced(np.maximum, value.high)
             return low if (low == high).all() else Blurred(low, high)
@@ -248,7 +250,7 @@ class _Merge:
         return value[self.kept] if type(value) is np.ndarray else value
 
 
-def split(states: States, condition: Any) -> Iterator[tuple[States, bool]]:
+def split(states: States, condition: Numeric) -> Iterator[tuple[States, bool]]:
     """The states in which the condition is true, and those in which it is false."""
     if type(condition) is not np.ndarray:
         yield states, bool(condition)

@@ -15,10 +15,13 @@ from typing import Any
 
 from attrs import evolve
 
-from bbdsl.prelude import numbers
+from bbdsl.prelude import Builtin, numbers
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear, exactly, times
 from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
+
+# A comparison as its left side, its right side and its operator.
+Reading = tuple[Number, Number, Builtin]
 
 # Whole numbers below this add exactly as floats.
 _EXACT_FLOATS = 2**52
@@ -157,11 +160,11 @@ def to_whole(a: Number, upward: bool) -> Number:
 
 
 def logarithm(a: Number) -> Number:
-    return _increasing(a, lambda x: numbers.log(max(x, 0.0)), (1, 0))
+    return _increasing(a, lambda x: numbers.log.body(max(x, 0.0)), (1, 0))
 
 
 def exponential(a: Number) -> Number:
-    return _increasing(a, numbers.exp, (-math.inf, 0), (0, 1))
+    return _increasing(a, numbers.exp.body, (-math.inf, 0), (0, 1))
 
 
 def _increasing(a: Number, function: Callable[[float], float], *anchors: tuple[float, float]) -> Number:
@@ -240,18 +243,18 @@ def invert(a: Number) -> Number:
     return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered, **swapped)
 
 
-def compare(name: str, a: Number, b: Number, real: bool) -> Number:
-    if name in ("<", "<="):
-        return compare(name.replace("<", ">"), b, a, real)
-    if name == "!=":
-        return invert(compare("==", a, b, real))
+def compare(relation: Builtin, a: Number, b: Number, real: bool) -> Number:
+    if relation in (numbers.less, numbers.at_most):
+        return compare(numbers.MIRRORED[relation], b, a, real)
+    if relation is numbers.unequal:
+        return invert(compare(numbers.equal, a, b, real))
     exact = not (a.rounded or b.rounded) and (not real or _adds_exactly(a, b))
-    settled = _settled(name, a, b, exact)
+    settled = _settled(relation, a, b, exact)
     if settled is not None:
         return known_number(settled, a.taint | b.taint)
     facts: dict[str, Any] = {}
     for x, y, x_first in ((a, b, True), (b, a, False)):
-        positive = _tests_positive(name, x, y.known, x_first)
+        positive = _tests_positive(relation, x, y.known, x_first)
         if positive is not None and (x.share or x.opposite or x.backing):
             is_bool = x.whole and x.high <= 1
             facts = {"share": _indicator(x), "opposite": x.opposite if is_bool else None}
@@ -260,12 +263,15 @@ def compare(name: str, a: Number, b: Number, real: bool) -> Number:
                 if positive
                 else {"share": facts["opposite"], "opposite": facts["share"]}
             )
-    if name != "==" and not (a.rounded or b.rounded):
+    if relation is not numbers.equal and not (a.rounded or b.rounded):
         facts["ordered"] = (a.form, b.form)
-    if name == "==":
+    if relation is numbers.equal:
         meets = (Trigger(a.form - b.form, only_at_zero=True),) if exact and a.whole and b.whole else ()
         return flag(a, b, triggers=meets, **facts)
-    triggers, counter_triggers = _exceeding(a, b, name == ">", exact), _exceeding(b, a, name != ">", exact)
+    triggers, counter_triggers = (
+        _exceeding(a, b, relation is numbers.greater, exact),
+        _exceeding(b, a, relation is not numbers.greater, exact),
+    )
     return flag(a, b, triggers=triggers, counter_triggers=counter_triggers, **facts)
 
 
@@ -285,7 +291,7 @@ def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigg
     return (Trigger(low - high),)
 
 
-def _settled(name: str, a: Number, b: Number, exact: bool) -> bool | None:
+def _settled(relation: Builtin, a: Number, b: Number, exact: bool) -> bool | None:
     """The comparison's result, where it is the same in every run."""
     # An int may be `inf`, for which x + 1 is x, so forms are subtracted only between finite bounds.
     if exact and max(-a.low, a.high, -b.low, b.high) < math.inf:
@@ -301,21 +307,21 @@ def _settled(name: str, a: Number, b: Number, exact: bool) -> bool | None:
         )
         not_below, not_above = above or (small and a_low >= b_high), below or (small and a_high <= b_low)
     true, false = {
-        ">": (above, not_above),
-        ">=": (not_below, below),
-        "==": (not_below and not_above, above or below),
-    }[name]
+        numbers.greater: (above, not_above),
+        numbers.at_least: (not_below, below),
+        numbers.equal: (not_below and not_above, above or below),
+    }[relation]
     return True if true else False if false else None
 
 
-def _tests_positive(name: str, x: Number, limit: Any, x_first: bool) -> bool | None:
+def _tests_positive(relation: Builtin, x: Number, limit: Any, x_first: bool) -> bool | None:
     """True if comparing x with `limit` asks whether x > 0, False if it asks the opposite."""
     if limit is None or x.low < 0:
         return None
-    if name == "==":
+    if relation is numbers.equal:
         return False if limit == 0 else True if limit == 1 and x.whole and x.high <= 1 else None
     # `x > c` and `c >= x` cut just above c; `x >= c` and `c > x` cut just below it.
-    if (name == ">") == x_first:
+    if (relation is numbers.greater) == x_first:
         cuts_at_zero = limit == 0 or (x.whole and 0 <= limit < 1)
     else:
         cuts_at_zero = x.whole and 0 < limit <= 1

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from bbdsl.checker import program as ir
-from bbdsl.prelude import Effect
+from bbdsl.prelude import Effect, numbers
 from bbdsl.proof.flow.alpha_budget import Premise
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.values import Number, Value
@@ -18,12 +18,12 @@ Lookup = Callable[[ir.Variable], Value | None]
 
 # No run holds a NaN, so each comparison is `<` or `==`: perhaps with its sides swapped, perhaps negated.
 _COMPARISONS = {
-    "<": ("<", False, True),
-    ">": ("<", True, True),
-    ">=": ("<", False, False),
-    "<=": ("<", True, False),
-    "==": ("==", False, True),
-    "!=": ("==", False, False),
+    numbers.less: (numbers.less, False, True),
+    numbers.greater: (numbers.less, True, True),
+    numbers.at_least: (numbers.less, False, False),
+    numbers.at_most: (numbers.less, True, False),
+    numbers.equal: (numbers.equal, False, True),
+    numbers.unequal: (numbers.equal, False, False),
 }
 
 
@@ -32,15 +32,15 @@ class _Varies(Exception):
 
 
 def premise_of(node: ir.Expression, fixed: Lookup) -> Premise | None:
-    if isinstance(node, ir.Call) and node.builtin.name == "not":
+    if isinstance(node, ir.Call) and node.builtin is numbers.invert:
         inner = premise_of(node.arguments[0], fixed)
         return inner and inner.negated()
     if isinstance(node, ir.Load) and isinstance(named := fixed(node.variable), Number) and named.premise:
         return named.premise
     read: list[Value] = []
     try:
-        if isinstance(node, ir.Call) and node.builtin.name in _COMPARISONS:
-            operator, swapped, holds = _COMPARISONS[node.builtin.name]
+        if isinstance(node, ir.Call) and node.builtin in _COMPARISONS:
+            operator, swapped, holds = _COMPARISONS[node.builtin]
             left, right = (_outline(side, fixed, read) for side in node.arguments)
             condition: Hashable = (operator, right, left) if swapped else (operator, left, right)
         else:

@@ -10,6 +10,7 @@ from attrs import evolve
 
 from bbdsl.diagnostics import Span
 from bbdsl.prelude import types
+from bbdsl.prelude.numbers import greater
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
@@ -236,7 +237,7 @@ def extreme(items: List, largest: bool, span: Span) -> Number:
 
 def any_true(items: List, span: Span) -> Number:
     if isinstance(items, Many):
-        return arithmetic.compare(">", total(items, False, span), known_number(0), False)
+        return arithmetic.compare(greater, total(items, False, span), known_number(0), False)
     result = arithmetic.FALSE
     for item in reversed(_numbers(items)):
         result = _chosen(item, arithmetic.TRUE, result)

@@ -12,6 +12,7 @@ from fractions import Fraction
 
 from attrs import evolve
 
+from bbdsl.prelude import Builtin, numbers
 from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Product, Rejection, Windfall, backed_by
 from bbdsl.proof.flow.values import Number, Tally, Wealth
 
@@ -26,30 +27,32 @@ def of(tally: Tally, logged: bool) -> Wealth:
     return Wealth(frozenset([(frozenset([tally.declaration]), Fraction(1))]), (tally,), logged=logged)
 
 
-def of_function(name: str, wealth: Wealth | None) -> Wealth | None:
+def of_function(builtin: Builtin, wealth: Wealth | None) -> Wealth | None:
     """What `log`, `exp` or a minus sign makes of a wealth."""
     if wealth is None:
         return None
-    if name == ("exp" if wealth.logged else "log"):
+    if builtin is (numbers.exp if wealth.logged else numbers.log):
         return evolve(wealth, logged=not wealth.logged)
-    return evolve(wealth, inverted=not wealth.inverted) if name == "negate" and wealth.logged else None
+    return (
+        evolve(wealth, inverted=not wealth.inverted) if builtin is numbers.negate and wealth.logged else None
+    )
 
 
-def of_operator(name: str, a: Number, b: Number, is_present: IsPresent) -> Wealth | None:
+def of_operator(builtin: Builtin, a: Number, b: Number, is_present: IsPresent) -> Wealth | None:
     wealth, other = (a.wealth, b) if a.wealth else (b.wealth, a)
     if wealth is None:
         return None
-    if name == "+" and not wealth.logged:
+    if builtin is numbers.add and not wealth.logged:
         return added([a, b], is_present)
-    if name == ("+" if wealth.logged else "*"):
+    if builtin is (numbers.add if wealth.logged else numbers.multiply):
         if other.wealth:
             return _multiplied(wealth, other.wealth, is_present)
         return scaled(wealth, _stands_for(other, like=wealth))
-    if name == ("-" if wealth.logged else "/") and a.wealth:
+    if builtin is (numbers.subtract if wealth.logged else numbers.divide) and a.wealth:
         divisor = _stands_for(b, like=wealth)
         return scaled(wealth, divisor and 1 / divisor)
     # A constant that stands in for the wealth at some moment may be negative, and so may 1 over it.
-    if name != "/" or wealth.logged or b.low < 0:
+    if builtin is not numbers.divide or wealth.logged or b.low < 0:
         return None
     inverse = evolve(wealth, inverted=not wealth.inverted)
     return scaled(inverse, _stands_for(a, like=inverse))
@@ -146,10 +149,12 @@ def either(a: Number, b: Number) -> Wealth | None:
     return evolve(sums[0], states=(), otherwise=max(others))
 
 
-def reaching(number: Number, operator: str, threshold: Number) -> Backing:
+def reaching(number: Number, operator: Builtin, threshold: Number) -> Backing:
     """The backing of the comparison, if it asks whether a wealth has reached a goal."""
     wealth = number.wealth
-    if wealth is None or operator not in (("<", "<=") if wealth.inverted else (">", ">=")):
+    if wealth is None or operator not in (
+        (numbers.less, numbers.at_most) if wealth.inverted else (numbers.greater, numbers.at_least)
+    ):
         return UNBACKED
     goal = _stands_for(threshold, like=wealth)
     part = scaled(wealth, goal and 1 / goal)

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
+
+from bbdsl.stats.finite_space.space import Space
+
+
+class Standing(NamedTuple):
+    """For a kind that `has_wealth`, log wealths and the one that rejects. Else the total and its limit."""
+
+    value: float
+    limit: float
+    against: float = 0.0
 
 
 class Evidence(ABC):
@@ -21,10 +31,11 @@ class Evidence(ABC):
     # How it decides, as the rest of a sentence that starts with its name.
     rule: ClassVar[str]
 
-    # It takes only 0 and 1, and rejects when few enough are 1. Its state is a `Binomial`.
+    # It takes only 0 and 1, and rejects when few enough are 1.
     binary: ClassVar[bool] = False
-    # It observes the cases of a small finite space. Its state is an `Exhaustive`.
+    # It observes the cases of a small finite `space`, which no other kind has.
     searches: ClassVar[bool] = False
+    space: ClassVar[Space]
     # It observes each listed change once. Its answers are exact, so it spends none of its level.
     lists_changes: ClassVar[bool] = False
     # Each observation comes with a stake: `observe(value, stake)`.
@@ -47,9 +58,33 @@ class Evidence(ABC):
         """The kind that rejects only where this one would, whatever its coin showed."""
         return cls
 
+    @classmethod
+    def counted_starts(cls, trials: int, level: Fraction, delta: Fraction) -> list[tuple[Self, Fraction]]:
+        """For a kind whose state is all in its `counters`: each state it can start in, and its chance."""
+        return []
+
+    @classmethod
+    def power(cls, trials: int, level: Fraction, delta: Fraction, at: float) -> float | None:
+        """The chance to reject when all the trials are run and δ* is `at`, where a formula gives it."""
+        return None
+
+    @property
+    def counters(self) -> tuple[object, ...]:
+        """The arguments from which its class makes this state again, where it has `counted_starts`."""
+        return ()
+
     @abstractmethod
     def observe(self, value: float) -> Self:
         """The state after one more observation. Those past `trials` change nothing."""
+
+    def observe_staked(self, value: float, stake: float) -> Self:
+        """The same with the script's stake, which counts only for a kind that `takes_stake`."""
+        return self.observe(value)
+
+    @property
+    def standing(self) -> Standing | None:
+        """How far it has come, where one number shows that."""
+        return None
 
     @property
     @abstractmethod

@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 
 from attrs import frozen
 
-from bbdsl.stats.evidence.base import TwoSided, check_share
+from bbdsl.stats.evidence.base import Standing, TwoSided, check_share
 from bbdsl.stats.evidence.martingale import ALL_IN, LARGEST_EXPONENT, ROUNDING, Martingale, grown
 
 # Stakes, as shares of the one that the worst observation would turn into ruin.
@@ -38,6 +38,10 @@ class Betting(Martingale, TwoSided):
     @property
     def refutes(self) -> bool:
         return self.log_wealth_against >= self.goal
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.log_wealth, self.goal, self.log_wealth_against)
 
     def observe(self, value: float) -> Self:
         if self.count >= self.trials:

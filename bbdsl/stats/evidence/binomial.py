@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from attrs import field, frozen
 
-from bbdsl.stats.evidence.base import Evidence
+from bbdsl.stats.evidence.base import Evidence, Standing
 
 # Up to here whole numbers are quicker than importing scipy, and they leave no doubt at a tie.
 _EXACT_BITS = 40_000
@@ -88,6 +88,15 @@ class Binomial(Evidence):
         return cls(trials, allowed)
 
     @classmethod
+    def counted_starts(cls, trials: int, level: Fraction, delta: Fraction) -> list[tuple[Self, Fraction]]:
+        allowed, chance = cls.boundary(trials, level, delta)
+        return [(cls(trials, allowed), 1 - chance), (cls(trials, allowed + 1), chance)]
+
+    @property
+    def counters(self) -> tuple[object, ...]:
+        return self.trials, self.allowed, self.count, self.total
+
+    @classmethod
     def without_coin(cls) -> type[Evidence]:
         return Binomial
 
@@ -117,6 +126,10 @@ class Binomial(Evidence):
     @property
     def decided(self) -> Any:
         return self.rejects | (self.total > self.allowed)
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.total, self.allowed)
 
     @property
     def rests_on_coin(self) -> bool:

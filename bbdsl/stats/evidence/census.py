@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 from attrs import evolve, frozen
 
-from bbdsl.stats.evidence.base import TwoSided, check_share
+from bbdsl.stats.evidence.base import Standing, TwoSided, check_share
 
 _LARGEST_DENOMINATOR = 10**6
 _ROUNDING = Fraction(1, 2**40)
@@ -60,6 +60,10 @@ class Census(TwoSided):
     def instability_range(self) -> tuple[Fraction, Fraction]:
         """The least and the most that δ* can be, whatever the changes not yet seen would show."""
         return self.least / self.trials, (self.most + self.trials - self.count) / self.trials
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.total, float(self.allowed))
 
     @property
     def rejects(self) -> bool:

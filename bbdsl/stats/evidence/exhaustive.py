@@ -6,37 +6,19 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from attrs import evolve, field, frozen
 
-from bbdsl import limits
 from bbdsl.errors import EvaluationError
 from bbdsl.stats.evidence.base import Evidence
+from bbdsl.stats.finite_space.space import Space
 
 if TYPE_CHECKING:
     from bbdsl.stats.finite_space.search_plan import SearchPlan
 
-
-@frozen
-class Space:
-    n: int
-    xs: Sequence[Any]
-    ys: Sequence[Any]
-
-    @property
-    def cells(self) -> int:
-        return len(self.xs) * len(self.ys)
-
-    @property
-    def cases(self) -> float:
-        """The number of training sets, up to order."""
-        fewer = min(self.n, self.cells - 1)
-        return math.comb(self.n + self.cells - 1, fewer) if fewer < 64 else math.inf
-
-    @property
-    def is_searchable(self) -> bool:
-        return self.cases * self.cells <= limits.SEARCH_COUNTS
+# The pairs that moved, newest first, as (pair, where it moved, the rest).
+_Moves = tuple[int, Sequence[bool], "_Moves"] | None
 
 
 @frozen(slots=False)
@@ -73,7 +55,6 @@ class Exhaustive(Evidence):
     word: ClassVar[str] = "exhaustive"
     rule: ClassVar[str] = "fits every possible training set, and rejects “not stable” if few enough moved."
     searches: ClassVar[bool] = True
-    space: ClassVar[Space]
 
     survey: _Survey
     trials: int
@@ -82,8 +63,7 @@ class Exhaustive(Evidence):
     rejects: bool = False
     _pairs: int = 0
     _central: float = 0.0
-    # The pairs that moved, newest first, as (pair, where it moved, the rest).
-    _moves: tuple[Any, ...] = field(default=(), eq=False, repr=False)
+    _moves: _Moves = field(default=None, eq=False, repr=False)
 
     @classmethod
     def over(cls, space: Space) -> type[Exhaustive]:
@@ -137,11 +117,11 @@ class Exhaustive(Evidence):
         return plan is None or self._pairs == len(plan.order) or self._central > plan.limit
 
     @property
-    def points(self) -> Sequence[Any]:
+    def points(self) -> Sequence[object]:
         return self.survey.space.xs
 
     @property
-    def case(self) -> tuple[list[Any], list[Any]]:
+    def case(self) -> tuple[list[object], list[object]]:
         """The xs and ys of the training set whose pair is due, sorted by cell."""
         space, plan = self.survey.space, self.survey.plan
         if plan is None:

@@ -13,7 +13,7 @@ from typing import ClassVar, Self
 
 from attrs import frozen
 
-from bbdsl.stats.evidence.base import Evidence
+from bbdsl.stats.evidence.base import Evidence, Standing
 
 # The largest stake, as a share of the one that Z = 1 would turn into ruin.
 ALL_IN = 1 - 1e-9
@@ -60,6 +60,10 @@ class Martingale(Evidence):
     @property
     def wealth(self) -> float:
         return math.exp(min(self.log_wealth, LARGEST_EXPONENT))
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.log_wealth, self.goal)
 
     @property
     def decided(self) -> bool:

@@ -47,3 +47,5 @@ class Staked(Unfrozen):
         # NaN fails the comparison too, and so stakes nothing.
         kept = min(stake, ALL_IN / (1 - self.delta_below)) if stake > 0 else 0.0
         return self._after(value, math.log1p(kept * (self.delta_below - value)))
+
+    observe_staked = observe

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Reason
-from bbdsl.prelude import Effect
+from bbdsl.prelude import Effect, changes
 from bbdsl.proof.flow import selections
 from bbdsl.proof.flow.events import CHANGES, Spend
 from bbdsl.proof.flow.footprint import NOTHING, Drawn
@@ -25,23 +25,23 @@ from bbdsl.proof.flow.walk import Walk
 from bbdsl.rows import OWN_SEED
 
 
-@rule("table")
+@rule(changes.table)
 def _table(walk: Walk, node: ir.Call) -> Value:
     return selections.in_role(TABLE, Linear(walk.program.claim.n), NOTHING, Remark(node.span, Reason.FIXED))
 
 
-@rule("holdout")
+@rule(changes.holdout)
 def _holdout(walk: Walk, node: ir.Call) -> Value:
     size = Linear(walk.program.resources.unlabeled)
     return selections.in_role(HOLDOUT, size, NOTHING, Remark(node.span, Reason.FIXED))
 
 
-@rule("own_seed")
+@rule(changes.own_seed)
 def _own_seed(walk: Walk, node: ir.Call) -> Value:
     return known_number(OWN_SEED)
 
 
-@rule("fresh_change", "next_change")
+@rule(changes.fresh_change, changes.next_change)
 def _change(walk: Walk, node: ir.Call, of: Value) -> Value:
     claim, listed = walk.program.claim, node.builtin.effect is Effect.TAKES_CHANGE
     if listed:

@@ -8,6 +8,8 @@ from attrs import evolve
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Fault, Flaw
+from bbdsl.prelude import Builtin, rounds
+from bbdsl.prelude.numbers import at_most, equal, greater, less, unequal
 from bbdsl.proof.flow import arithmetic, moves, pairs, sequences
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear
@@ -16,7 +18,7 @@ from bbdsl.proof.flow.values import Fit, Many, Number, Probe, Share, Sketch, Val
 from bbdsl.proof.flow.walk import Walk
 
 
-@rule("unstable")
+@rule(rounds.unstable)
 def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     if not (isinstance(a, Fit) and isinstance(b, Fit)):
         walk.comparisons.other_sites.add(node)
@@ -24,8 +26,8 @@ def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
         return Number(form=Linear.unknown(0, 1), taint=reach([a, b]))
     claim, probe = walk.program.claim, Probe(a, depending_on(a.points, b.points.taint), b)
     # Asked twice of the same two rounds, it is the same number.
-    rounds = frozenset([a.identity, b.identity]) if claim.measure.symmetric else (a.identity, b.identity)
-    form = walk.measures.setdefault(rounds, Linear.unknown(0, 1, whole=probe.points.length.high <= 1))
+    pair = frozenset([a.identity, b.identity]) if claim.measure.symmetric else (a.identity, b.identity)
+    form = walk.measures.setdefault(pair, Linear.unknown(0, 1, whole=probe.points.length.high <= 1))
     result = _share_moved(walk, node, probe, form)
     if flaw := _different_points(node, a, b):
         result = evolve(result, share=None, flaw=result.flaw or flaw)
@@ -33,7 +35,7 @@ def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     return result
 
 
-@rule("distances")
+@rule(rounds.distances)
 def _distances(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     claim, taint = walk.program.claim, reach([a, b])
     flaw = _different_points(node, a, b) if isinstance(a, Fit) and isinstance(b, Fit) else None
@@ -100,34 +102,41 @@ def _taint_of_difference(difference: Probe, a: Number, b: Number) -> Footprint:
     return own | (a.taint | b.taint).without_whole_pool()
 
 
-def compared(walk: Walk, node: ir.Call, both_ways: Sequence[tuple[Number, Number, str]]) -> Number | None:
+def compared(walk: Walk, node: ir.Call, both_ways: Sequence[arithmetic.Reading]) -> Number | None:
     """The comparison, if it sets a distance against a threshold, or asks whether two predictions differ."""
     for distance, limit, operator in both_ways:
         probe = distance.probe
-        if probe and probe.absolute and operator != "==" and (operator != "!=" or limit.known == 0):
+        if (
+            probe
+            and probe.absolute
+            and operator is not equal
+            and (operator is not unequal or limit.known == 0)
+        ):
             return _moved(walk, node, probe, limit, operator, distance.taint)
     a, b, operator = both_ways[0]
-    difference = _difference(walk, node, a, b) if operator in ("==", "!=") else None
+    difference = _difference(walk, node, a, b) if operator in (equal, unequal) else None
     if not isinstance(difference, Probe):
         return None
     taint = _taint_of_difference(difference, a, b)
-    return _moved(walk, node, difference, known_number(0), "!=" if operator == "!=" else "<=", taint)
+    return _moved(walk, node, difference, known_number(0), unequal if operator is unequal else at_most, taint)
 
 
-def _moved(walk: Walk, node: ir.Call, probe: Probe, limit: Number, operator: str, taint: Footprint) -> Number:
+def _moved(
+    walk: Walk, node: ir.Call, probe: Probe, limit: Number, operator: Builtin, taint: Footprint
+) -> Number:
     """A distance set against a threshold. One that is at most ε is never smaller than `unstable`."""
-    claim, strict = walk.program.claim, operator in (">", "<=", "!=")
+    claim, strict = walk.program.claim, operator in (greater, at_most, unequal)
     moved = _share_moved(walk, node, probe, Linear.count(0, 1))
     is_exact = strict and limit.known == claim.epsilon and not (probe.loosened or probe.pooled)
     share = moved.share and evolve(moved.share, tight=is_exact)
     moved = evolve(moved, taint=moved.taint | limit.taint | taint, share=share)
     if limit.high > moves.largest_still(claim):
         moved = evolve(moved, share=None, flaw=Flaw(Fault.HIGH_THRESHOLD, node.span))
-    elif node.elementwise and operator not in ("<", "<="):
+    elif node.elementwise and operator not in (less, at_most):
         moved = evolve(moved, probe=evolve(probe, absolute=False, thresholded=True))
     if probe.loosened:
         walk.comparisons.other_sites.add(node)
     else:
         threshold = None if limit.known is None else (limit.known, strict)
         walk.comparisons.record(node, probe, threshold, moved, walk.trials)
-    return arithmetic.invert(moved) if operator in ("<", "<=") else moved
+    return arithmetic.invert(moved) if operator in (less, at_most) else moved

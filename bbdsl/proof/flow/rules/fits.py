@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Reason
+from bbdsl.prelude import rounds
 from bbdsl.proof.flow import search, selections, wealth
 from bbdsl.proof.flow.alpha_budget import Rejection, backed_by
 from bbdsl.proof.flow.linear import Linear
@@ -23,10 +24,9 @@ from bbdsl.proof.flow.values import (
     depending_on,
 )
 from bbdsl.proof.flow.walk import Walk
-from bbdsl.stats.evidence import Exhaustive
 
 
-@rule(".predictions", "predict")
+@rule(rounds.predictions, rounds.predict)
 def _predictions(walk: Walk, node: ir.Call, fit: Value, points: Selection | None = None) -> Value | None:
     if not isinstance(fit, Fit):
         return None
@@ -36,51 +36,50 @@ def _predictions(walk: Walk, node: ir.Call, fit: Value, points: Selection | None
     )
 
 
-@rule(".data", ".seed", ".eval", ".model")
+@rule(rounds.data, rounds.seed, rounds.points, rounds.model)
 def _round_field(walk: Walk, node: ir.Call, fit: Value) -> Value | None:
     if isinstance(fit, Change):
-        return depending_on({".data": fit.data, ".seed": fit.seed}[node.builtin.name], fit.taint)
+        return depending_on({rounds.data: fit.data, rounds.seed: fit.seed}[node.builtin], fit.taint)
     if not isinstance(fit, Fit):
         return None
-    fields = {".data": fit.data, ".seed": fit.seed, ".eval": fit.points, ".model": fit}
-    return depending_on(fields[node.builtin.name], fit.taint)
+    fields = {rounds.data: fit.data, rounds.seed: fit.seed, rounds.points: fit.points, rounds.model: fit}
+    return depending_on(fields[node.builtin], fit.taint)
 
 
-@rule(".case", ".points")
+@rule(rounds.case, rounds.whole_space)
 def _search_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
     if not isinstance(tally, Tally):
         return None
     declaration = tally.declaration
-    assert issubclass(declaration.kind, Exhaustive)
     space = declaration.kind.space
     remark = Remark(node.span, Reason.FROM_A_SEARCH)
-    if node.builtin.name == ".points":
+    if node.builtin is rounds.whole_space:
         size = Linear(len(space.xs))
         return selections.in_role(search.WholeSpace(declaration), size, tally.made.taint, remark)
     return selections.in_role(search.Case(declaration, tally.made.form), Linear(space.n), tally.taint, remark)
 
 
-@rule(".wealth", ".log_wealth")
+@rule(rounds.wealth, rounds.log_wealth)
 def _wealth(walk: Walk, node: ir.Call, tally: Value) -> Value:
-    logged = node.builtin.name == ".log_wealth"
+    logged = node.builtin is rounds.log_wealth
     held = wealth.of(tally, logged) if isinstance(tally, Tally) else None
     return Number(form=Linear.unknown() if logged else Linear.unknown(0), taint=tally.taint, wealth=held)
 
 
-@rule(".rejects", ".decided", ".count", ".total")
+@rule(rounds.rejects, rounds.decided, rounds.count, rounds.total)
 def _evidence_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
     if not isinstance(tally, Tally):
         return None
-    made, trials, name = tally.made, tally.declaration.trials, node.builtin.name
-    if name == ".count":
+    made, trials = tally.made, tally.declaration.trials
+    if node.builtin is rounds.count:
         if made.high <= trials:
             return made
         return Number(
             form=Linear.count(min(made.low, trials), trials), taint=made.taint, capped=(made.form, trials)
         )
-    if name == ".total":
+    if node.builtin is rounds.total:
         return Number(form=Linear.unknown(0, min(made.high, trials)), taint=tally.taint)
-    if name == ".rejects":
+    if node.builtin is rounds.rejects:
         return Number(
             form=Linear.count(0, 1), taint=tally.taint, backing=backed_by(Rejection(tally.declaration))
         )

@@ -8,8 +8,10 @@ from fractions import Fraction
 from attrs import evolve
 
 from bbdsl.checker import program as ir
+from bbdsl.prelude import data, numbers
 from bbdsl.proof.flow import arithmetic
 from bbdsl.proof.flow.alpha_budget import UNBACKED, Toss, backed_by
+from bbdsl.proof.flow.arithmetic import Reading
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.linear import ONE
 from bbdsl.proof.flow.rules.registry import rule
@@ -17,12 +19,12 @@ from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Share, Value
 from bbdsl.proof.flow.walk import Walk
 
 
-@rule("fresh_seed", "uniform")
+@rule(data.fresh_seed, data.uniform)
 def _seed(walk: Walk, node: ir.Call) -> Value:
     return walk.fresh_seed(walk.addresses.one(Drawn.SEED, node.span))
 
 
-@rule("coin")
+@rule(data.coin)
 def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     if chance.known is None or not 0 <= chance.known <= 1:
         coin = arithmetic.flag(chance, share=_rounded(chance.share), opposite=_rounded(chance.opposite))
@@ -35,19 +37,21 @@ def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     return arithmetic.flag(chance, backing=UNBACKED if walk.summarising else backed_by(toss))
 
 
-def rounded_by_draw(
-    walk: Walk, node: ir.Call, result: Number, both_ways: Sequence[tuple[Number, Number, str]]
-) -> Number:
+def rounded_by_draw(walk: Walk, node: ir.Call, result: Number, both_ways: Sequence[Reading]) -> Number:
     """`uniform() < chance` is a coin, if the chance knows nothing of the draw."""
     for subject, chance, operator in both_ways:
         draw = subject.seed
-        if draw is None or operator in ("==", "!=") or draw.support.shared(chance.taint) is not None:
+        if (
+            draw is None
+            or operator in (numbers.equal, numbers.unequal)
+            or draw.support.shared(chance.taint) is not None
+        ):
             continue
         if chance.share or chance.opposite:
             below, above = (
                 _rounded(each, draw.support, draw.choice) for each in (chance.share, chance.opposite)
             )
-            true_if_below = operator in ("<", "<=")
+            true_if_below = operator in (numbers.less, numbers.at_most)
             coin = arithmetic.flag(subject, chance, share=below)
             walk.comparisons.record_rounding(node, chance, coin, true_if_below, walk.trials)
             share, opposite = (below, above) if true_if_below else (above, below)

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from bbdsl.checker import program as ir
 from bbdsl.errors import EvaluationError
-from bbdsl.prelude import Effect, Work, types
+from bbdsl.prelude import Builtin, Effect, Work, types
 from bbdsl.proof.flow import sequences
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.generalisation import of_constant, unknown
@@ -21,12 +21,12 @@ from bbdsl.proof.flow.values import (
 from bbdsl.proof.flow.walk import Walk
 
 Rule = Callable[..., Value | None]
-RULES: dict[str, Rule] = {}
+RULES: dict[Builtin, Rule] = {}
 
 
-def rule(*names: str) -> Callable[[Rule], Rule]:
+def rule(*builtins: Builtin) -> Callable[[Rule], Rule]:
     def register(body: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names, body))
+        RULES.update(dict.fromkeys(builtins, body))
         return body
 
     return register
@@ -61,7 +61,7 @@ def _apply_once(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
             return unknown(type_, reach(arguments), node.span)
     if builtin.effect is Effect.INSPECTS and type_ != types.MODEL:
         walk.trials.reads.append((reach(arguments), node.span))
-    result = RULES[builtin.name](walk, node, *arguments) if builtin.name in RULES else None
+    result = RULES[builtin](walk, node, *arguments) if builtin in RULES else None
     learnt = walk.learns(builtin.reveals, node.span)
     if result is None:
         walk.comparisons.other_sites.add(node)
