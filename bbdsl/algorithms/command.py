@@ -76,6 +76,8 @@ class CommandKind(OutsideKind):
         paths = [Path(self._folder, name) for name in (program, *command.argv[1:])]
         named = [path if os.path.isdir(path) else path.parent for path in paths]
         self.folders = tuple(dict.fromkeys(map(str, [self._folder, *named])))
+        absent = tuple(place for place in _PLACES if not any(place in word for word in command.argv))
+        self.not_given = () if absent == _PLACES else absent
         self.identity = command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]
 
     def parameters(self) -> dict[str, str]:

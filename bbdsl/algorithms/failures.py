@@ -36,6 +36,11 @@ _FIXES = {
     r"All features are either constant or ignored|All train targets are equal": (
         "In these training rows every feature, or the target, has only one value. Use a larger n."
     ),
+    r"least populated class|cannot be greater than the number of members"
+    r"|only 1 sample in class|less than \d+ examples for at least one class": (
+        "These training rows, or a fold of them, hold too few rows of some class. Use a larger n or "
+        "fewer folds."
+    ),
     r"Singular matrix|Perfect separation|not positive definite|ill.defined|not full rank": (
         "These training rows do not determine the model: a column is constant or repeats others, or it "
         "separates the classes. Use a larger n, fewer columns or a penalty."
@@ -52,12 +57,7 @@ _FIXES = {
     r"at least 2 classes|greater than one; got 1 class|only one class|contains? 1 class"
     r"|only one unique value|more than 1 class": (
         "These training rows hold only one class, which this algorithm cannot fit. Stability is about "
-        "every sample of this size, so use a larger n, or an algorithm that predicts that class then."
-    ),
-    r"least populated class|cannot be greater than the number of members"
-    r"|only 1 sample in class|less than \d+ examples for at least one class": (
-        "These training rows, or a fold of them, hold too few rows of some class. Use a larger n or "
-        "fewer folds."
+        "every sample of n rows, so use a larger n, or an algorithm that predicts that class then."
     ),
     r"Invalid classes inferred": (
         "XGBoost needs the labels 0, 1, ... with no gap, and a sample may lack a class. Give the estimator "

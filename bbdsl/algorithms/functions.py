@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from typing import Any
 
 from attrs import frozen
@@ -31,24 +32,24 @@ class FunctionKind(PythonKind):
     """`fit(X, y, seed)`, which returns `predict(X)` or an object that has `predict`."""
 
     def __init__(
-        self, function: Callable[..., Any], params: dict[str, Any], weighted: bool, needs_predict: bool
+        self, function: Callable[..., object], params: dict[str, object], weighted: bool, needs_predict: bool
     ) -> None:
         self.source, self.name, self._needs_predict = (function, params), name_of(function), needs_predict
         accepted = parameters(function)
-        seed = accepted.get("seed")
-        self._by_name = seed is not None and seed.kind is seed.KEYWORD_ONLY
         if weighted and WEIGHT not in accepted:
             raise AlgorithmError(
                 f"Sample weights were given, but {self.name} takes none. Give it a parameter for them: "
                 f"fit(X, y, seed, {WEIGHT})."
             )
-        arguments, keywords = ((0, 0), {"seed": 0}) if self._by_name else ((0, 0, 0), {})
-        if weighted:
-            keywords[WEIGHT] = 0
+        self._seed_name = seed_name = _seed_keyword(function)
+        own_seed = None if seed_name is None else params.get(seed_name, accepted[seed_name].default)
+        self._has_own_seed = own_seed is not None and own_seed is not Parameter.empty
+        arguments = (0, 0) if seed_name else (0, 0, 0)
+        keywords = {name: 0 for name in (seed_name, WEIGHT if weighted else None) if name}
         try:
-            bound = inspect.signature(function).bind(*arguments, **keywords, **params)
+            bound = inspect.signature(function).bind(*arguments, **params | keywords)
         except TypeError as error:
-            lacks_seed = len(accepted.keys() - params.keys()) == 2 and seed is None
+            lacks_seed = len(accepted.keys() - params.keys()) == 2 and seed_name is None
             fix = _ADD_SEED if lacks_seed else EXPECTED
             raise AlgorithmError(f"{self.name} cannot be called: {error}. {fix}") from None
         unbound = [p for p in accepted.values() if p.name not in bound.arguments and p.name != WEIGHT]
@@ -62,10 +63,12 @@ class FunctionKind(PythonKind):
         function, params = source
         if training.weights is not None:
             params[WEIGHT] = training.weights
-        if self._by_name:
-            fitted = function(training.X, training.y, seed=training.seed, **params)
-        else:
+        if self._seed_name is None:
             fitted = function(training.X, training.y, training.seed, **params)
+        else:
+            if not (training.own_seeds and self._has_own_seed):
+                params[self._seed_name] = training.seed
+            fitted = function(training.X, training.y, **params)
         predicts = callable(fitted) or hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")
         if self._needs_predict and not predicts:
             raise FitError(f"{self.name} returned a {type(fitted).__name__}, not a function predict(X).")
@@ -100,23 +103,40 @@ def _is_method(value: Any, name: str) -> bool:
     return inspect.ismethod(value) and value.__name__ == name
 
 
-def refuse_misplaced_seed(function: Callable[..., Any]) -> None:
-    """An estimator's `fit` would take the seed for its sample weights, and so be another algorithm."""
-    accepted = list(parameters(function).values())
-    if any(p.name == "seed" and p.kind is p.KEYWORD_ONLY for p in accepted):
+def _third_parameter(function: Callable[..., object]) -> Parameter | None:
+    third = list(parameters(function).values())[2:3]
+    return next((p for p in third if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)), None)
+
+
+def _seed_keyword(function: Callable[..., object]) -> str | None:
+    """The keyword that takes the seed. None where the seed is given third, by position."""
+    later = list(parameters(function).values())[2:]
+    keywords = [p.name for p in later if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    if "seed" in keywords:
+        return "seed"
+    third = _third_parameter(function)
+    if third is not None and third.default is third.empty and not is_seed_name(third.name):
+        return None
+    return next(filter(is_seed_name, keywords), None)
+
+
+def refuse_misplaced_seed(function: Callable[..., object]) -> None:
+    """A setting or the sample weights must not get the seed, which would make it another algorithm."""
+    if _seed_keyword(function) is not None:
         return
-    third = next((p for p in accepted[2:3] if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)), None)
-    takes_seed = third is not None and (is_seed_name(third.name) or third.default is third.empty)
+    name, third = name_of(function), _third_parameter(function)
+    is_needed = third is not None and third.default is third.empty
     owner = getattr(getattr(function, "func", function), "__self__", None)
-    predicts = any(hasattr(owner, name) for name in ("predict", "predict_proba", "get_params"))
-    fits = "fit" in name_of(function).split("_")
-    if is_estimator(owner) and predicts and fits and not takes_seed:
+    predicts = any(hasattr(owner, method) for method in ("predict", "predict_proba", "get_params"))
+    if is_estimator(owner) and predicts and "fit" in name.split("_") and not is_needed:
         raise AlgorithmError(
-            f"This is the method {type(owner).__name__}.{name_of(function)}, which takes no seed. "
-            f"Give the estimator itself, without `.{name_of(function)}`."
+            f"This is the method {type(owner).__name__}.{name}, which takes no seed. "
+            f"Give the estimator itself, without `.{name}`."
         )
-    if third is not None and third.name.startswith("sample_weight"):
+    if third is None or third.name == "_" or is_seed_name(third.name):
+        return
+    if not is_needed or third.name.startswith(WEIGHT):
         raise AlgorithmError(
-            f"{name_of(function)} would get the seed as its {third.name}. "
-            "Make the seed its third parameter: fit(X, y, seed)."
+            f"{name} would get the seed as its {third.name}. Give it a parameter called seed, even if that "
+            "goes unused: fit(X, y, seed)."
         )

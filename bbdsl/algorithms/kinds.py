@@ -17,6 +17,8 @@ from bbdsl.rows import Rows
 
 # Gives a vector of a fitted model, such as its coefficients, to compare in place of predictions.
 VectorOutput = Callable[[Any], Any]
+# Changes an estimator just before it is fitted.
+Adjustment = Callable[[Any], None]
 
 
 @define(eq=False)
@@ -47,8 +49,7 @@ class Training:
     rows: Rows
     seed: int
     own_seeds: bool
-    # Changes an estimator just before it is fitted.
-    adjustments: Sequence[Callable[[Any], None]] = ()
+    adjustments: Sequence[Adjustment] = ()
 
 
 class Kind(ABC):
@@ -58,6 +59,8 @@ class Kind(ABC):
     unseen_as_missing = False
     # Where a program may keep files.
     folders: tuple[str, ...] = ()
+    # The places, such as "{seed}", that a program's arguments lack.
+    not_given: tuple[str, ...] = ()
 
     @abstractmethod
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any: ...

@@ -33,6 +33,7 @@ from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
 from bbdsl.algorithms.kinds import (
     EXPECTED,
     OUTPUTS,
+    Adjustment,
     Kind,
     Model,
     OutsideKind,
@@ -74,6 +75,7 @@ class Learner:
         self.is_sealed = False
         self.holds_network = False
         self.is_made_once = isinstance(kind, EstimatorKind) and kind.is_made_once
+        self.not_given = kind.not_given
         self._width: tuple[int, ...] | None = None
         self.files = RunFiles()
         self._libraries = {"numpy"}
@@ -142,10 +144,11 @@ class Learner:
 
     @property
     def classes(self) -> int:
-        """Those of its probabilities. 0 for a function, which may make classes of its own from the target."""
-        if self.output != "probabilities" or isinstance(self._kind, FunctionKind):
+        """Those of its probabilities. 0 for a function, which may make classes of its own from one target."""
+        targets = self.dataset.target_columns
+        if self.output != "probabilities" or (isinstance(self._kind, FunctionKind) and len(targets) == 1):
             return 0
-        return len(self.dataset.target_columns[0].classes)
+        return sum(len(target.classes) for target in targets)
 
     def check_shared_arrays(self) -> None:
         """They are read-only, but not to torch, `ufunc.at` and other compiled code."""
@@ -171,14 +174,14 @@ class Learner:
         rows: Rows,
         seed: int,
         own_seeds: bool = False,
-        put_back: Sequence[Unlisted] = (),
+        adjustments: Sequence[Adjustment] = (),
         labeled_as: Rows | None = None,
     ) -> Model:
         """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
         X, y, kind = self.dataset.features(rows), self.dataset.targets(labeled_as or rows), self._kind
         try:
             if isinstance(kind, PythonKind):
-                weights, adjustments = self.dataset.weights(rows), [lost.put_back for lost in put_back]
+                weights = self.dataset.weights(rows)
                 model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, adjustments))
             else:
                 model = kind.fit(X, y, rows, seed)
@@ -318,6 +321,16 @@ class Learner:
             return []
         with process.exclusive, model.code or _NOTHING:
             return [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
+
+    def starting_model(self, rows: Rows) -> Model | None:
+        """A copy of the user's own estimator as each fit finds it. None where a fit gets a new one."""
+        if not isinstance(kind := self._kind, EstimatorKind):
+            return None
+        with process.exclusive:
+            code = self._snapshot.load()
+        source, vector = code.value
+        estimator = kind.as_it_starts(source)
+        return None if estimator is None else Model(estimator, 0, rows, code=code, vector=vector)
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

@@ -32,6 +32,10 @@ def load_algorithm(reference: str) -> Any:
             f"{saved} is a saved model, which bbdsl does not open. Write a file model.py that loads it, as "
             f"in `import joblib; model = joblib.load({saved!r})`, and give --algorithm model.py:model."
         )
+    if reference.endswith(".py") and os.path.isfile(reference):
+        raise AlgorithmError(
+            f"Name the algorithm in that file, as in {reference}:NAME. {_offer(_loaded(reference))}"
+        )
     if not source or not all(part.isidentifier() for part in name.split(".")):
         module, _, last = reference.rpartition(".")
         guess = f"{reference}:NAME" if last == "py" else f"{module}:{last}" if module else "model.py:fit"
@@ -39,20 +43,25 @@ def load_algorithm(reference: str) -> Any:
             f"{reference!r} does not name an algorithm. Write package.module:Name or file.py:name, "
             f"such as {guess}."
         )
-    before = set(sys.modules)
-    try:
-        value: Any = _run_file(Path(source)) if source.endswith(".py") else _import(source)
-    except AlgorithmError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise AlgorithmError(f"{source} cannot be loaded: {explain(error)}") from error
-    _send_by_value(set(sys.modules) - before)
+    value: object = _loaded(source)
     for part in name.split("."):
         if not hasattr(value, part):
             hint = did_you_mean(part, [known for known in dir(value) if known[0] != "_"]) or _offer(value)
             raise AlgorithmError(f"{source} defines no {part!r}. {hint}")
         value = getattr(value, part)
     return value
+
+
+def _loaded(source: str) -> ModuleType:
+    before = set(sys.modules)
+    try:
+        module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
+    except AlgorithmError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise AlgorithmError(f"{source} cannot be loaded: {explain(error)}") from error
+    _send_by_value(set(sys.modules) - before)
+    return module
 
 
 def _is_saved(path: str, reference: str) -> bool:

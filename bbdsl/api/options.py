@@ -34,14 +34,14 @@ class FitOptions(LearnerOptions, total=False):
     timeout: float | None
     # Called after each round, with what has been used and the most fits that the run can make.
     progress: Callable[[Used, float], None] | None
+    # For the report: where the table came from, such as a file's name.
+    source: str | None
 
 
 class TableOptions(FitOptions, total=False):
     # X or (X, y). By default a tenth of the rows, at most 2,000, is set aside.
     holdout: Table
     groups: Table
-    # For the report: where the table came from, such as a file's name.
-    source: str | None
 
 
 class RunOptions(TableOptions, total=False):

@@ -124,7 +124,7 @@ class Relative(Measure):
 
     def output_problem(self, output: str, classes: int) -> str | None:
         if output == "labels":
-            return "Class labels have no size, so a relative move has no meaning. Compare them as they are."
+            return "Class labels are no numbers, so a relative move has no meaning. Compare them as they are."
         return None
 
 

@@ -53,10 +53,10 @@ class Base:
     def __init__(self, estimator: Any, table: Table) -> None:
         _check_usable(estimator)
         with process.exclusive:
-            template = Template(estimator, table.x.data, weighted=table.weights is not None)
+            template = Template(estimator, weighted=table.weights is not None)
             self._snapshot = Snapshot(template)
         self._files = RunFiles()
-        self._unseen_as_missing = template.reads_categories
+        self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
 
     def fit(self, part: Part, seed: int, labels: NDArray[Any] | None) -> Member:
@@ -68,7 +68,7 @@ class Base:
             code.reseed(seed)
             with code, FileWatch(self._files) if has_own_code else nullcontext():
                 process.seed_globals(process.derive(seed, "fitting"))
-                fitted = code.value.fit_itself(part.X, part.y, seed, part.weights)
+                fitted = code.value.fit(part.X, part.y, seed, part.weights)
         return Member(
             fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
         )

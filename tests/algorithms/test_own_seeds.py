@@ -60,8 +60,8 @@ def certify(algorithm):
     return bbdsl.certify(algorithm, X, y, epsilon=0.01, delta=0.3, change="seed")
 
 
-@pytest.mark.parametrize("algorithm", [DrawsWhenMade(), make_pipeline(DrawsWhenMade())])
-def test_weights_that_a_constructor_drew_are_not_certified_against_new_seeds(algorithm):
+def test_weights_that_a_parts_constructor_drew_are_not_certified_against_new_seeds():
+    algorithm = make_pipeline(DrawsWhenMade())
     with pytest.raises(bbdsl.RunError, match="constructor of DrawsWhenMade"):
         certify(algorithm)
 

@@ -18,44 +18,72 @@ from bbdsl.algorithms.estimators.cloning import draws_when_made
 from bbdsl.algorithms.estimators.parts import Estimator, estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Model
 from bbdsl.errors import FitError
+from bbdsl.rows import Rows
+
+# Fewer may stay as they are when they are shuffled.
+_FEWEST_ROWS = 5
+
+
+def check_uses_labels(fitted: FittedRound) -> None:
+    """Some honest step, such as a scaler, may move a little, so this is for every run."""
+    model = fitted.model
+    has_loaded_a_model = model.watch is not None and any(map(is_model_class, model.watch.unpickled()))
+    if (has_loaded_a_model or _holds_the_target(fitted)) and _same_model_from(fitted, model.rows):
+        raise _untrained(fitted, "it predicted the very same with the labels shuffled")
 
 
 def check_uses_rows(fitted: FittedRound) -> None:
     """For a run in which no refit changed any prediction."""
-    model = fitted.model
-    has_loaded_a_model = model.watch is not None and any(map(is_model_class, model.watch.unpickled()))
-    has_a_source = has_loaded_a_model or _library_models(model) or _holds_the_target(fitted)
-    if has_a_source and _ignores_its_rows(fitted):
-        raise FitError(
-            f"{fitted.learner.name} does not train on the rows that it is given: it made the very same model "
-            "from other rows and labels, so a certificate would say nothing. It may load a saved model, or "
-            "fit a table from outside. Fit the X and y that it is called with."
-        )
+    if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
+        raise _untrained(fitted, "its arguments have no {train}")
+    held = _library_models(fitted.model)
+    if held and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
+        # Other rows may well give the same clusters, but not the same centres.
+        are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
+        if not are_whole or fingerprint(_library_models(other)) == fingerprint(held):
+            raise _untrained(fitted, "it made the very same model from other rows and labels")
 
 
 def check_uses_no_server(fitted: FittedRound) -> None:
     """A new process does not get away from a cache on a server."""
     watch = fitted.model.watch
-    if watch is not None and watch.has_connected and _ignores_its_rows(fitted):
+    has_connected = watch is not None and watch.has_connected
+    if has_connected and _same_model_from(fitted, _every_other_twice(fitted.model.rows)):
         raise FitError(
-            f"{fitted.learner.name} connects to a server, and made the very same model from other rows and "
-            "labels. The server may hand one fit's model to the next. Turn that cache off."
+            f"{fitted.learner.name} connects to a server, and predicted the very same from other rows "
+            "and labels. The server may hand one fit's model to the next. Turn that cache off."
         )
 
 
-def _ignores_its_rows(fitted: FittedRound) -> bool:
-    learner, model, predictions = fitted.learner, fitted.model, fitted.predictions
-    is_constant = len(predictions) > 1 and not np.ptp(predictions, 0).any()
-    if len(model.rows) < 2 or is_constant:
-        return False
-    # As many rows as before, and the same seed, since a cache may go by either.
-    places = np.arange(len(model.rows)) // 2 * 2
-    labels = model.rows[np.random.default_rng(0).permutation(len(model.rows))]
+def _untrained(fitted: FittedRound, sign: str) -> FitError:
+    return FitError(
+        f"{fitted.learner.name} does not train on the rows that it is given: {sign}, so a certificate would "
+        "say nothing. It may load a saved model, or fit a table from outside. Fit the X and y that it is "
+        "called with. A part that is pretrained on purpose may be loaded outside the fit."
+    )
+
+
+def _every_other_twice(rows: Rows) -> Rows:
+    """As many as before, since a cache may go by their count."""
+    return rows[np.arange(len(rows)) // 2 * 2]
+
+
+def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
+    """The fit of these rows with shuffled labels, if it predicts exactly as the round did."""
+    learner, model = fitted.learner, fitted.model
+    if len(rows) < _FEWEST_ROWS or _is_constant(fitted):
+        return None
+    shuffled = model.rows[np.random.default_rng(0).permutation(len(rows))]
     with suppress(FitError):
-        other = learner.fit(model.rows[places], model.seed, model.own_seeds, labeled_as=labels)
-        if np.array_equal(learner.predict(other, fitted.points), predictions):
-            return fingerprint(_library_models(other)) == fingerprint(_library_models(model))
-    return False
+        other = learner.fit(rows, model.seed, model.own_seeds, labeled_as=shuffled)
+        if np.array_equal(learner.predict(other, fitted.points), fitted.predictions):
+            return other
+    return None
+
+
+def _is_constant(fitted: FittedRound) -> bool:
+    """The verdict says that by itself. A model's own vector is the same at every point."""
+    return fitted.model.vector is None and not np.ptp(fitted.predictions, 0).any()
 
 
 def _holds_the_target(fitted: FittedRound) -> bool:
@@ -63,9 +91,26 @@ def _holds_the_target(fitted: FittedRound) -> bool:
     dataset, model = fitted.learner.dataset, fitted.model
     if model.code is None or dataset.has_text_target:
         return False
-    labels = dataset.label_matrix(model.rows)[:, 0]
-    held = [array for array in Survey(model.code.value).arrays if array.dtype.kind in "biuf"]
-    return any(np.isin(labels, array).all() for array in held if array.size >= len(labels))
+    labels = np.unique(dataset.label_matrix(model.rows)[:, 0])
+    held = [a for a in Survey(model.code.value).arrays if a.dtype.kind in "iuf" and a.size >= len(model.rows)]
+    if len(labels) > 1 and not np.array_equal(labels, labels.round()):
+        return any(np.isin(labels, array).all() for array in held)
+    # Any array of row numbers has a few whole numbers among its own.
+    return len(labels) > 1 and any(np.array_equal(labels, np.unique(array)) for array in held)
+
+
+def check_draws_in_fit(fitted: FittedRound) -> None:
+    """For a claim about new seeds, which may reach the batches of a network and not its first weights."""
+    model = fitted.model
+    if fitted.learner.is_made_once and model.code is not None:
+        with process.exclusive, model.code:
+            drawn = [type(part).__name__ for part in estimators_in(model.fitted) if draws_when_made(part)]
+        if drawn:
+            raise FitError(
+                f"The constructor of {drawn[0]} drew its random numbers before the run, where new seeds do "
+                "not reach them. Draw them in `fit`, or give a function that takes `seed` and makes the "
+                "estimator."
+            )
 
 
 def check_uses_seed(fitted: FittedRound) -> None:
@@ -77,15 +122,11 @@ def check_uses_seed(fitted: FittedRound) -> None:
             "before the run, so a certificate would say nothing. Make the network inside the fit, or give "
             "the estimator's class."
         )
-    if learner.is_made_once and model.code is not None:
-        with process.exclusive, model.code:
-            drawn = [type(part).__name__ for part in estimators_in(model.fitted) if draws_when_made(part)]
-        if drawn:
-            raise FitError(
-                f"New seeds changed nothing, but the constructor of {drawn[0]} drew its random numbers "
-                "before the run, so a certificate would say nothing. Draw them in `fit`, or give a function "
-                "that takes `seed` and makes the estimator."
-            )
+    if "{seed}" in learner.not_given:
+        raise FitError(
+            f"New seeds changed nothing, but the arguments of {learner.name} have no {{seed}}, so a "
+            "certificate would say nothing. Add it, and seed the program with it."
+        )
     if (seeds := _seeds(model)) and seeds == _seeds(learner.fit(model.rows, model.seed ^ 1)):
         raise FitError(
             f"New seeds changed nothing, but they never reach the model, since {learner.name} always sets "

@@ -5,16 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from bbdsl.algorithms.checks import idle_fits
+from bbdsl.algorithms.checks import idle_fits, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.pointwise import check_pointwise
-from bbdsl.algorithms.checks.settings import check_settings
 
-Check = Literal["settings", "server", "rows", "seed", "pointwise"]
+Check = Literal["settings", "untrained", "labels", "server", "rows", "constructor", "seed", "pointwise"]
 CHECKS: dict[Check, Callable[[FittedRound], None]] = {
-    "settings": check_settings,
+    "settings": settings.check_settings,
+    "untrained": settings.check_starts_untrained,
+    "labels": idle_fits.check_uses_labels,
     "server": idle_fits.check_uses_no_server,
     "rows": idle_fits.check_uses_rows,
+    "constructor": idle_fits.check_draws_in_fit,
     "seed": idle_fits.check_uses_seed,
     "pointwise": check_pointwise,
 }
+
+
+def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
+    """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
+    checks: list[Check] = ["settings", "untrained", "labels", "server"]
+    if not has_moved:
+        checks.append("rows")
+    if reseeds:
+        checks += ["constructor"] if has_moved else ["constructor", "seed"]
+    return *checks, "pointwise"

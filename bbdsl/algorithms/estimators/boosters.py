@@ -6,11 +6,12 @@ user's own classes and functions receive is never changed.
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 
-from bbdsl.algorithms.estimators.columns import unwrapped
+from bbdsl.algorithms.estimators import columns
 from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, libraries
 
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
@@ -47,11 +48,21 @@ def predictors(estimator: Any) -> list[Any]:
     return [predictor for part in inner for predictor in predictors(part)] or [estimator]
 
 
-def reads_categories(reader: Any) -> bool:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+def _is_booster(reader: Any) -> bool:
+    # scikit-learn's own is slow to import, and no estimator can be one before that.
+    ensembles = sys.modules.get("sklearn.ensemble")
+    names = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
+    is_histogram = any(isinstance(reader, getattr(ensembles, name, ())) for name in names)
+    return is_histogram or bool(libraries(reader) & BOOSTERS)
 
-    is_histogram = isinstance(reader, HistGradientBoostingClassifier | HistGradientBoostingRegressor)
-    return is_known(reader) and (is_histogram or bool(libraries(reader) & BOOSTERS))
+
+def reads_categories(estimator: Any) -> bool:
+    """Whether X goes to boosters alone, and through no code of the user's."""
+    return all(is_known(reader) and _is_booster(reader) for reader in readers(estimator))
+
+
+def reads_texts(estimator: Any) -> bool:
+    return all("catboost" in libraries(reader) for reader in readers(estimator))
 
 
 def configure(estimator: Any) -> None:
@@ -72,21 +83,44 @@ def configure(estimator: Any) -> None:
     estimator.set_params(**{name: value for name, value in defaults.items() if name not in given})
 
 
-def allow_categories(reader: Any, names: list[Any], all_names: list[Any]) -> None:
-    """Tells a booster that reads the table about its columns of categories."""
-    if "xgboost" in libraries(reader):
-        reader.set_params(enable_categorical=True)
-    elif "catboost" in libraries(reader) and "cat_features" not in (given := reader.get_params()):
-        taken = [*given.get("text_features", ()), *given.get("embedding_features", ())]
-        places = [all_names.index(name) for name in names]
-        free = [at for at in places if at not in taken and all_names[at] not in taken]
-        # scikit-learn can clone it with a tuple, but not with a list.
-        reader.set_params(cat_features=tuple(free))
+def allow_categories(estimator: Any, X: Any) -> None:
+    """Tells the boosters that read the table about its columns of categories."""
+    needy = [reader for reader in readers(estimator) if libraries(reader) & {"catboost", "xgboost"}]
+    names = _category_columns(estimator, X)[0] if needy else []
+    for reader in needy if names else ():
+        if "xgboost" in libraries(reader):
+            reader.set_params(enable_categorical=True)
+        elif "cat_features" not in (given := reader.get_params()):
+            taken = [*given.get("text_features", ()), *given.get("embedding_features", ())]
+            places = {name: at for at, name in enumerate(X.columns)}
+            free = [places[name] for name in names if places[name] not in taken and name not in taken]
+            # scikit-learn can clone it with a tuple, but not with a list.
+            reader.set_params(cat_features=tuple(free))
 
 
-def is_category(readers: list[Any], name: Any, X: Any) -> bool:
+def converter(estimator: Any, X: Any) -> columns.BoosterColumns | None:
+    """For one fit, from its own rows alone. None where the estimator can take X as it is."""
+    if not reads_categories(estimator):
+        return None
+    keeps_texts = reads_texts(estimator)
+    categories, texts = _category_columns(estimator, X)
+    texts, dates = categories if keeps_texts else texts, columns.date_columns(X)
+    numbers = [name for name in columns.number_columns(X) if not _is_told_category(estimator, name, X)]
+    return columns.BoosterColumns(texts, dates, numbers, keeps_texts) if texts or dates or numbers else None
+
+
+def _category_columns(estimator: Any, X: Any) -> tuple[list[Any], list[Any]]:
+    """As `columns.category_columns`, less the texts that these boosters read as numbers by themselves."""
+    categories, texts = columns.category_columns(X)
+    if any(libraries(reader) & {"lightgbm", "xgboost"} for reader in readers(estimator)):
+        return categories, texts
+    numeric = {n for n in texts if columns.spells_numbers(X[n]) and not _is_told_category(estimator, n, X)}
+    return [n for n in categories if n not in numeric], [n for n in texts if n not in numeric]
+
+
+def _is_told_category(estimator: Any, name: Any, X: Any) -> bool:
     """Whether CatBoost is told so, by the column's name or place."""
-    catboosts = [reader for reader in readers if "catboost" in libraries(reader)]
+    catboosts = [reader for reader in readers(estimator) if "catboost" in libraries(reader)]
     told = [reader.get_params().get("cat_features", ()) for reader in catboosts]
     return any(name in given or list(X.columns).index(name) in given for given in told)
 
@@ -107,7 +141,7 @@ def recode_labels(estimator: Any, y: Any) -> None:
 
 def without_unseen_class(fitted: Any, probabilities: Any, points: int | None = None) -> Any:
     """A booster gives columns for classes that it never saw: after one class, or with a fixed num_class."""
-    fitted = unwrapped(fitted)
+    fitted = columns.unwrapped(fitted)
     while is_known(fitted, "predict_proba"):
         if libraries(fitted) & BOOSTERS:
             seen = len(fitted.classes_)

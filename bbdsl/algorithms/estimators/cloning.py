@@ -9,13 +9,13 @@ from contextlib import suppress
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
-import numpy as np
-
 from bbdsl.algorithms.copying.anatomy import CACHE, chooses_its_state
-from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
+    GENERATORS,
+    assign,
     attributes,
     estimators_in,
     holds_a_fit,
@@ -108,11 +108,11 @@ def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
     for name, value in params.items():
         if not hasattr(estimator, name):
             raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
-        setattr(estimator, name, value)
+        assign(estimator, name, value)
     return estimator
 
 
-def _constructor_arguments(estimator: Any) -> dict[str, Any]:
+def constructor_arguments(estimator: Any) -> dict[str, Any]:
     """Those that it keeps under their own names."""
     state = attributes(estimator)
     return {name: state[name] for name in parameters(type(estimator)) if name in state}
@@ -120,7 +120,7 @@ def _constructor_arguments(estimator: Any) -> dict[str, Any]:
 
 def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
     """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
-    kind, given = type(estimator), _constructor_arguments(estimator)
+    kind, given = type(estimator), constructor_arguments(estimator)
     changed = {name: params.get(name, value) for name, value in given.items()}
     try:
         before, after = kind(**copied(given)), kind(**copied(changed))
@@ -144,17 +144,29 @@ def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
 
 def draws_when_made(estimator: Any) -> bool:
     """Whether its constructor draws an array, such as first weights, which a later seed does not reach."""
-    kind, given = type(estimator), _constructor_arguments(estimator)
+    kind, given = type(estimator), constructor_arguments(estimator)
 
     def arrays(seed: int) -> str:
         made = kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
-        held = [x for part in attributes(made).values() for x in (part if type(part) is list else [part])]
-        return fingerprint([x for x in held if isinstance(x, np.ndarray)])
+        # A generator's state is an array too, but each fit seeds that anew.
+        held = [part for part in attributes(made).values() if not isinstance(part, GENERATORS)]
+        return fingerprint([array for array in Survey(held).arrays if array.dtype.kind in "fc"])
 
     try:
         return not is_plain(estimator) and arrays(1) != arrays(2)
     except Exception:
         return False
+
+
+def is_drawn_from_its_seed(estimator: Any) -> bool:
+    """Whether its constructor draws an array, and makes this very estimator again from its arguments."""
+    return draws_when_made(estimator) and fingerprint(constructed_anew(estimator)) == fingerprint(estimator)
+
+
+def constructed_anew(estimator: Any) -> Any:
+    if lists_parameters(estimator) and is_plain(estimator):
+        return clone_of(estimator)
+    return type(estimator)(**copied(constructor_arguments(estimator)))
 
 
 def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 # CatBoost takes no missing cell among categories.
 _MISSING = "(missing)"
+_FEW_CELLS = 20
 
 
 def category_columns(X: Any) -> tuple[list[Any], list[Any]]:
@@ -63,12 +63,16 @@ def _object_columns(X: Any) -> list[tuple[Any, Any]]:
     return list(X.loc[:, [dtype == np.dtype(object) for dtype in X.dtypes]].items())
 
 
-def telling_rows(X: Any) -> NDArray[np.int64]:
-    """Enough rows to show what every column holds: the first, and one for each type of object."""
-    rows = {0}
-    for _, cells in _object_columns(X):
-        rows.update(dict(zip(map(type, cells.to_numpy()), count())).values())
-    return np.array(sorted(rows), np.int64)
+def spells_numbers(column: Any) -> bool:
+    """Whether a column is of texts such as "37", which some boosters read as numbers."""
+    if "categor" in str(column.dtype).lower() or str(column.dtype).startswith("Enum"):
+        return False
+    try:
+        for cells in (column.head(_FEW_CELLS), column):
+            cells.to_numpy().astype(np.float64)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 @define
@@ -95,7 +99,7 @@ class BoosterColumns:
         for name in self.dates:
             frame[name] = _days(frame[name])
         for name in self.numbers:
-            frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
+            frame[name] = _numbers(frame[name])
         for name in self.texts:
             frame[name] = _texts(frame[name]) if self.keep_texts else self._categories(name, frame[name])
         return frame
@@ -108,6 +112,12 @@ class BoosterColumns:
             self._dtypes[name] = pd.Categorical(column if column.notna().any() else [""]).dtype
         dtype = self._dtypes[name]
         return pd.Categorical.from_codes(dtype.categories.get_indexer(column), dtype=dtype)
+
+
+def _numbers(column: Any) -> Any:
+    import pandas as pd
+
+    return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
 
 def _texts(column: Any) -> Any:

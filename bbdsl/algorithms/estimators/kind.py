@@ -12,9 +12,17 @@ from attrs import frozen
 from bbdsl.algorithms import process
 from bbdsl.algorithms.copying.snapshot import Snapshot
 from bbdsl.algorithms.estimators import booster_names, boosters, columns
-from bbdsl.algorithms.estimators.cloning import copied, is_cloned, unfitted
+from bbdsl.algorithms.estimators.cloning import (
+    constructor_arguments,
+    copied,
+    is_cloned,
+    is_drawn_from_its_seed,
+    is_plain,
+    unfitted,
+)
 from bbdsl.algorithms.estimators.parts import (
     WHOLE,
+    Estimator,
     has_learned,
     holds_a_fit,
     is_estimator,
@@ -29,7 +37,6 @@ from bbdsl.algorithms.estimators.unlisted import lost_attributes
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
-from bbdsl.rows import Rows
 
 _CANDIDATES = 50
 
@@ -77,16 +84,19 @@ class _Given:
 
 class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset, needs_predict: bool) -> None:
-        self._sample = dataset.features(Rows(columns.telling_rows(dataset.x.data)[: dataset.labeled]))
         self._weighted = dataset.has_weights
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
             factory = _Factory.of(source, params)
             estimator, own_params = _first_product(factory), factory.params
-            if inspect.isclass(source) and lists_parameters(estimator):
+            if inspect.isclass(source) and lists_parameters(estimator) and is_plain(estimator):
                 estimator, factory = source(**factory.arguments), None
+        elif _in_a_copy(is_drawn_from_its_seed, source):
+            # Only the constructor can give it another seed.
+            factory = _Factory.of(type(source), copied(constructor_arguments(source)) | params)
+            estimator, own_params = _first_product(factory), factory.params
         _check_usable(source, estimator, needs_predict)
-        template = Template(estimator, self._sample, self._weighted, own_params)
+        template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
@@ -95,16 +105,18 @@ class EstimatorKind(PythonKind):
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
-        self.unseen_as_missing = template.reads_categories and not template.reads_texts
+        self.unseen_as_missing = boosters.reads_categories(template.estimator) and not boosters.reads_texts(
+            template.estimator
+        )
         self._outputs = offered_outputs(template.estimator)
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
-        is_trained = estimator is source and not is_cloned(source) and _has_learned(source)
+        is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):
-            convert = template.converter()
+            convert = boosters.converter(source, dataset.x.data)
             self.shipped = source if convert is None else columns.WithColumns(source, convert)
 
     def outputs(self) -> tuple[str, ...] | None:
@@ -116,20 +128,24 @@ class EstimatorKind(PythonKind):
     def frozen_parts(self, held: list[str]) -> list[str]:
         return self._frozen_parts or held
 
+    def as_it_starts(self, source: Template | _Factory | _Given) -> Estimator | None:
+        """The user's own object, if every fit starts from a copy of it."""
+        return source.estimator if isinstance(source, _Given) else None
+
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Any:
         if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
-            source = Template(product, self._sample, self._weighted, source.params, is_spare=True)
+            source = Template(product, self._weighted, source.params, is_spare=True)
         for adjust in training.adjustments:
             adjust(source.estimator)
         seed = None if training.own_seeds else training.seed
         if self._kernel_columns is None:
-            return source.fit_itself(training.X, training.y, seed, training.weights)
+            return source.fit(training.X, training.y, seed, training.weights)
         index = training.rows.index
         if ((index < 0) | (index >= len(self._kernel_columns))).any():
             raise FitError("A precomputed kernel has no column for a row that is unlabelled or newly made.")
         convert = columns.KernelColumns(self._kernel_columns[index])
-        fitted = source.fit_itself(convert(training.X), training.y, seed, training.weights)
+        fitted = source.fit(convert(training.X), training.y, seed, training.weights)
         return columns.WithColumns(fitted, convert)
 
     def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
@@ -209,10 +225,13 @@ def _first_product(factory: _Factory) -> Any:
         return code.value.product(0, own_seeds=True)
 
 
-def _has_learned(estimator: Any) -> bool:
+def _in_a_copy(question: Callable[[Estimator], bool], estimator: Estimator) -> bool:
+    """For questions that run the user's constructor. They are false of a library's estimator."""
+    if is_plain(estimator):
+        return False
     code = Snapshot(estimator, of_a_model=True).load()
     with process.exclusive, process.session(), code:
-        return has_learned(code.value)
+        return question(code.value)
 
 
 def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:

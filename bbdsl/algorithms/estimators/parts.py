@@ -19,7 +19,7 @@ from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
-_GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
+GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
 # Whatever the user gives that has a `fit` method. Which other members it has is found out as it runs.
@@ -141,7 +141,7 @@ class Slot:
         new: Any = derive(seed, self.path)
         if isinstance(self.old, np.random.Generator):
             new = np.random.default_rng(new)
-        elif isinstance(self.old, _GENERATORS):
+        elif isinstance(self.old, GENERATORS):
             new = type(self.old)(new)
         elif isinstance(self.old, list | tuple | range | np.ndarray):
             new = [derive(new, str(place)) for place in range(len(self.old))]
@@ -153,7 +153,7 @@ def assign(holder: Any, key: Any, value: Any) -> None:
         holder[key] = value
     elif _keeps_own_parameters(holder) and lists_parameters(holder) and key in holder.get_params(deep=False):
         holder.set_params(**{key: value})
-    else:
+    elif getattr(getattr(type(holder), key, None), "fset", True) is not None:  # Else a read-only property.
         object.__setattr__(holder, key, value)
 
 
@@ -207,7 +207,7 @@ class Parts:
 def _holds_seed(holder: Any, key: Any, value: Any) -> bool:
     if isinstance(holder, tuple):
         return False
-    if isinstance(value, _GENERATORS):
+    if isinstance(value, GENERATORS):
         return not isinstance(value, random.SystemRandom)
     if not is_seed_name(key) or (getattr(holder, "shuffle", True) is False and not is_estimator(holder)):
         return False

@@ -12,7 +12,7 @@ import math
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms.checks.registry import Check
+from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
@@ -73,7 +73,7 @@ class Confirming(Forwarding):
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         self._rank: tuple[float, ...] = ()
-        self._has_moved = self._only_reseeds = False
+        self._has_moved, self._reseeds = False, claim.change.reseeds
 
     def submit(self, fit: Fit) -> None:
         super().submit(fit)
@@ -91,10 +91,7 @@ class Confirming(Forwarding):
         pair = self._pairing.add(fit)
         if pair is not None and self._newest is not None:
             self._newest.add(pair[0])
-        if pair is not None and not self._has_moved:
-            full, move = pair
-            self._has_moved = move > 0
-            self._only_reseeds = full.int_seed != fit.int_seed and full.data.same_points(fit.data)
+        self._has_moved = self._has_moved or (pair is not None and pair[1] > 0)
         # Only several points can show that an answer depends on the other points.
         rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
         if rank >= self._rank:
@@ -108,12 +105,8 @@ class Confirming(Forwarding):
         if fit is None:
             return
         self.learner.check_shared_arrays()
-        # That is how a run looks if its model comes from elsewhere.
         is_still = not self._has_moved
-        checks: list[Check] = ["settings", "server"]
-        if is_still:
-            checks += ["rows", "seed"] if self._only_reseeds else ["rows"]
-        again = evolve(fit.unfitted(), keep_model=False, checks=(*checks, "pointwise"))
+        again = evolve(fit.unfitted(), keep_model=False, checks=checks_for(self._reseeds, self._has_moved))
         recorded = fit.result
         if not len(fit.points):
             # The script read the model itself.

@@ -75,12 +75,13 @@ def _setting(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
     if claim.scope.draws_rows:
         return ""
+    model = "this table's model" if claim.change.reseeds else "this table's model with its seeds held fixed"
     if facts.output == "vector":
-        return "for this table's model, "
+        return f"for {model}, "
     points = counted(facts.points, "holdout point")
     where = f"at a random one of {points}" if claim.measure.pointwise else f"among {points}"
     source = "" if facts.set_aside is None else " set aside from the table"
-    return f"for this table's model, {where}{source}, "
+    return f"for {model}, {where}{source}, "
 
 
 def banner(result: RunResult) -> Banner:

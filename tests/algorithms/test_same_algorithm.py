@@ -1,0 +1,149 @@
+"""The algorithm that is tested is the one that the user would run."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import StandardScaler
+
+import bbdsl
+from bbdsl.errors import AlgorithmError
+from tests.algorithms.support import POINTS, TRAIN, learner, predict, regression
+
+X, y = regression(300)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+def level(value):
+    return lambda X: np.full(len(X), float(value))
+
+
+def test_a_setting_never_gets_the_seed():
+    with pytest.raises(AlgorithmError, match="would get the seed as its alpha"):
+        learner(lambda X, y, alpha=1.0: Ridge(alpha).fit(X, y))
+    assert predict(learner(lambda X, y, alpha=3, seed=0: level(10 * alpha + seed)), seed=7)[0] == 37
+    assert (
+        predict(learner(lambda X, y, alpha=3, random_state=0: level(alpha + random_state)), seed=7)[0] == 10
+    )
+
+
+def seeded(X, y, seed=None):
+    return level(seed)
+
+
+@pytest.mark.parametrize(
+    ("function", "params", "own"),
+    [
+        (lambda X, y, seed=6: level(seed), {}, 6),
+        (functools.partial(seeded, seed=6), {}, 6),
+        (seeded, {"seed": 6}, 6),
+        (seeded, {}, 99),
+    ],
+)
+def test_a_function_keeps_its_own_seed_unless_the_claim_needs_fresh_ones(function, params, own):
+    subject = learner(function, params=params)
+    with subject.session():
+        assert subject.predict(subject.fit(TRAIN, 99, own_seeds=True), POINTS)[0] == own
+        assert subject.predict(subject.fit(TRAIN, 99), POINTS)[0] == 99
+
+
+def test_two_targets_have_no_one_score():
+    with pytest.raises(bbdsl.RequestError, match="needs one score"):
+        bbdsl.certify(OneVsRestClassifier(LogisticRegression()), X, X[:, :2] > 0, threshold=0.5)
+
+
+class RandomFeatures:
+    def __init__(self, seed=0):
+        self.seed, self.first = seed, np.random.default_rng(seed).normal(size=(4, 3))
+
+    def fit(self, X, y):
+        jitter = np.random.default_rng(self.seed).normal() / 1e6
+        self.last_ = np.linalg.lstsq(X @ self.first, y)[0] + jitter
+
+    def predict(self, X):
+        return X @ self.first @ self.last_
+
+
+class DrawnGlobally(RandomFeatures):
+    def __init__(self, seed=0):
+        self.seed, self.first = seed, np.random.normal(size=(4, 3))
+
+
+@pytest.mark.parametrize("algorithm", [RandomFeatures, RandomFeatures(3)])
+def test_new_seeds_reach_what_a_constructor_draws(algorithm):
+    assert bbdsl.certify(algorithm, X, y, epsilon=0.01, change="seed", jobs=1).outcome == "unstable"
+
+
+def test_first_weights_that_no_seed_can_reach_are_refused():
+    with pytest.raises(bbdsl.RunError, match="constructor of DrawnGlobally"):
+        bbdsl.certify(DrawnGlobally(), X, y, change="seed", **QUICK)
+
+
+class Descent:
+    def __init__(self, restarts=False):
+        self.restarts, self.weights = restarts, np.zeros(4)
+
+    def fit(self, X, y):
+        weights = np.zeros(4) if self.restarts else self.weights
+        for _ in range(5):
+            weights = weights - 0.2 * X.T @ (X @ weights - y) / len(y)
+        self.weights = weights
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_a_trained_model_is_refused_only_if_its_fits_go_on_from_there():
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(Descent().fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(Descent(restarts=True).fit(X, y), X, y, **QUICK).certified
+
+
+def test_an_honest_step_does_not_hide_a_fit_of_the_global_table():
+    def fit(rows, labels, seed):
+        scaler = StandardScaler().fit(rows)
+        model = Ridge().fit(scaler.transform(X), y)
+        return lambda points: model.predict(scaler.transform(points))
+
+    with pytest.raises(bbdsl.RunError, match="labels shuffled"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_texts_that_a_booster_reads_as_numbers_stay_numbers():
+    frame = pd.DataFrame({"amount": (X[:, 0] * 20).astype(int).astype(str)})
+    model = HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=3)
+    found = predict(learner(model, frame, y))
+    assert found == pytest.approx(model.fit(frame[:80], y[:80]).predict(frame[100:110]))
+
+
+def test_another_rows_cell_does_not_decide_how_a_booster_reads_a_column():
+    clean = pd.DataFrame({"amount": X[:, 0].astype(object)})
+    stray = clean.copy()
+    stray.loc[200, "amount"] = "unknown"
+    model = HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=3)
+    assert predict(learner(model, stray, y)).tolist() == predict(learner(model, clean, y)).tolist()
+
+
+@dataclass(frozen=True)
+class Settled:
+    gain: float = 1.0
+
+    @property
+    def n_jobs(self):
+        return 4
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return self.gain * X[:, 0]
+
+
+def test_a_frozen_class_takes_parameters():
+    assert predict(learner(Settled(), params={"gain": 2})) == pytest.approx(2 * predict(learner(Settled())))
