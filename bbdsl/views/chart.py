@@ -27,44 +27,35 @@ class Axis:
 
 
 @frozen(eq=False)
-class Line:
+class _Series:
     label: str
     x: ArrayLike
     y: ArrayLike
     role: Role = "main"
+
+
+@frozen(eq=False)
+class Line(_Series):
     style: Literal["solid", "dashed", "steps", "dots"] = "solid"
 
 
 @frozen(eq=False)
-class Band:
-    label: str
-    x: ArrayLike
-    low: ArrayLike
-    high: ArrayLike
-    role: Role = "main"
+class Points(_Series):
+    filled: bool = True
+    # Written beside the points.
+    names: Sequence[str] = ()
 
 
 @frozen(eq=False)
 class Ranges:
-    """An upright stroke at each x."""
+    """An upright stroke at each x or, for a `band`, the area that the strokes would sweep."""
 
     label: str
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
     role: Role = "main"
-
-
-@frozen(eq=False)
-class Points:
-    """`names` are written beside the points."""
-
-    label: str
-    x: ArrayLike
-    y: ArrayLike
-    role: Role = "main"
-    filled: bool = True
-    names: Sequence[str] = ()
+    band: bool = False
 
 
 @frozen(eq=False)
@@ -87,7 +78,7 @@ class Rule:
     upright: bool = False
 
 
-Mark = Line | Band | Ranges | Points | Bars | Rule
+Mark = Line | Ranges | Points | Bars | Rule
 
 
 @frozen

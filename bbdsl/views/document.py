@@ -107,15 +107,12 @@ class Document:
     title: str
     banner: Banner | None
     summary: Sequence[Block] = field(converter=present)
-    data: Mapping[str, object] | Callable[[], Mapping[str, object]]
+    data: Callable[[], Mapping[str, object]]
     body: Callable[[], Iterable[Block]] | None = None
     appendix: Callable[[], Iterable[Block]] = tuple
     # What the user gave for the top of the report.
     own_title: str | None = None
     notes: str | None = None
-
-    def json_data(self) -> Mapping[str, object]:
-        return self.data() if callable(self.data) else self.data
 
     def report_blocks(self) -> Sequence[Block]:
         return self.summary if self.body is None else present(self.body())
@@ -124,17 +121,21 @@ class Document:
         return list(_charts_among([*self.report_blocks(), *self.appendix()]))
 
 
+def cut(text: str, longest: int) -> Verbatim:
+    return Verbatim(text if len(text) <= longest else f"{text[: longest - 1]}…")
+
+
 def bulleted(title: str, items: Iterable[str], estimate: bool = False) -> Section:
     return Section(title, [Bullets(list(items))], estimate)
 
 
 def _is_empty(block: Block) -> bool:
     match block:
-        case Text(text=content) | Code(text=content):
-            return not content
-        case Bullets(items=items) | KeyFigures(items=items):
+        case Text(text) | Code(text):
+            return not text
+        case Bullets(items) | KeyFigures(items):
             return not items
-        case Facts(rows=rows) | Table(rows=rows):
+        case Facts(rows) | Table(rows=rows):
             return not rows
         case Section(blocks=blocks):
             return not blocks

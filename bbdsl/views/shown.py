@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import attrs
 
@@ -31,9 +31,9 @@ class Shown:
     def document(self) -> Document:
         raise NotImplementedError
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """What `--json` prints."""
-        return json_value(self.document().json_data())
+        return {str(key): json_value(value) for key, value in self.document().data().items()}
 
     def plot(self) -> Figure:
         """The charts of its report, in a figure that pyplot does not know of."""

@@ -37,14 +37,14 @@ def everywhere(text):
     blocks = [Text(text), Facts([(text, text)]), Table([text], [[text]], "l", text), bulleted(text, [text])]
     summary = [*blocks, Code(text), Code(text, script=True)]
     return Example(
-        Document(text, Banner("plain", text, text, [text]), summary, {}, lambda: [*summary, *charts])
+        Document(text, Banner("plain", text, text, [text]), summary, dict, lambda: [*summary, *charts])
     )
 
 
 def test_text_lines_up_tables_and_leaves_out_what_is_empty():
     table = Table(["name", "fits"], [["a", "5"], ["longer", "1,200"]], "lr", "A note.")
     blocks = [Text(""), bulleted("Nothing", []), Section("Counts", [table], estimate=True), Text("After.")]
-    shown = Example(Document("Title", Banner("open", "Headline", "A sentence."), blocks, {}))
+    shown = Example(Document("Title", Banner("open", "Headline", "A sentence."), blocks, dict))
     assert repr(shown).splitlines() == [
         "A sentence.",
         "",
@@ -64,7 +64,7 @@ def test_json_is_strict():
         2: (Fraction(1, 4), np.int64(3), np.True_),
         "b": np.eye(1),
     }
-    found = Example(Document("Title", None, [], data)).to_dict()
+    found = Example(Document("Title", None, [], lambda: data)).to_dict()
     assert (
         json.dumps(found, allow_nan=False) == '{"a": [0.5, null, null], "2": [0.25, 3, true], "b": [[1.0]]}'
     )

@@ -17,61 +17,54 @@ from bbdsl.planning.power import Power
 from bbdsl.version import __version__
 from bbdsl.views.document import Banner, Block, Code, Document, Facts, Section, Table, Text, Verbatim
 from bbdsl.views.documents import claims
-from bbdsl.views.documents.power import power_section
+from bbdsl.views.documents.power import power_facts, power_section
 
 if TYPE_CHECKING:
     from bbdsl.runtime.record import Used
 
-_NO_CERTIFICATE = "This is a check of the script, not a certificate. No algorithm was run."
-
 
 def document(analysis: Analysis) -> Document:
-    summary: list[Block] = [Facts(list(_facts(analysis))), _diagnostics(analysis)]
-
-    def body() -> Iterator[Block]:
-        yield Text(_NO_CERTIFICATE, aside=True)
-        claim = analysis.program and analysis.program.claim
-        if claim:
-            yield claims.key_figures(claim, claim.epsilon)
-        yield Section("What the analysis found", summary)
-        if claim:
-            yield claims.meaning("What a certificate would claim", claim, claim.scope.assumptions)
-        yield cost_section(analysis)
-        yield power_section(analysis)
-
-    def appendix() -> Iterator[Block]:
-        digest = hashlib.sha256(analysis.source.encode(errors="replace")).hexdigest()
-        versions = f"bbdsl {__version__}, python {platform.python_version()}"
-        yield Section(
-            "Versions and hashes", [Facts([("versions", versions), ("script hash", f"`{digest}`")])]
-        )
-        values = analysis.program.values if analysis.program else {}
-        yield Section("The script", script_blocks(analysis.source, values))
-
+    summary: list[Block] = [Facts([*_facts(analysis), *power_facts(analysis)]), _diagnostics(analysis)]
     return Document(
         f"Script check: {analysis.origin}",
         _banner(analysis),
         summary,
         lambda: _data(analysis),
-        body,
-        appendix,
+        lambda: _body(analysis),
+        lambda: [_versions(analysis), Section("The script", _script(analysis))],
     )
+
+
+def _body(analysis: Analysis) -> Iterator[Block]:
+    yield Text("This is a check of the script, not a certificate. No algorithm was run.", aside=True)
+    claim = analysis.program and analysis.program.claim
+    if claim:
+        yield claims.key_figures(claim, claim.epsilon)
+    yield Section("What the analysis found", [Facts(list(_facts(analysis))), _diagnostics(analysis)])
+    if claim:
+        yield claims.meaning("What a certificate would claim", claim, claim.scope.assumptions)
+    yield cost_section(analysis)
+    yield power_section(analysis)
+
+
+def _versions(analysis: Analysis) -> Section:
+    digest = hashlib.sha256(analysis.source.encode(errors="replace")).hexdigest()
+    versions = f"bbdsl {__version__}, python {platform.python_version()}"
+    return Section("Versions and hashes", [Facts([("versions", versions), ("script hash", f"`{digest}`")])])
 
 
 def validity(analysis: Analysis) -> str:
     """The script's name, and whether it can be trusted."""
-    return f"{printable(analysis.origin)}: {_validity(analysis)}"
-
-
-def _validity(analysis: Analysis) -> str:
+    name = printable(analysis.origin)
     if analysis.validity is None or analysis.program is None:
-        return f"{counted(len(analysis.errors), 'error')}."
+        return f"{name}: {counted(len(analysis.errors), 'error')}."
     alpha = float(analysis.program.claim.alpha)
-    return {
+    finding = {
         "proved": f"proved. A false certificate has chance at most {alpha:g}.",
         "refuted": f"refuted. A false certificate can have chance {analysis.size or 0:.4g}, above {alpha:g}.",
         "unproved": "unproved. It may give false certificates; `bbdsl audit` searches for one.",
     }[analysis.validity]
+    return f"{name}: {finding}"
 
 
 def _banner(analysis: Analysis) -> Banner:
@@ -95,8 +88,8 @@ def _diagnostics(analysis: Analysis) -> Code:
 
 
 def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
-    program, cost, power = analysis.program, analysis.cost, analysis.power
-    if program is None or cost is None or power is None:
+    program, cost = analysis.program, analysis.cost
+    if program is None or cost is None:
         return
     yield from _claim_facts(program.claim)
     if analysis.alpha_spent is not None:
@@ -113,86 +106,50 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
         yield "rows", f"at most {taken}"
     else:
         yield "rows", f"{counted(given.labeled, 'training row')}, and a holdout of {given.unlabeled:,}"
-    yield from _power_facts(power, is_valid=analysis.validity in ("proved", None))
-    if power.exact is None and analysis.proof and analysis.proof.clean - analysis.unbiased and power.estimate:
-        yield "", "it observes more than the share that moved, so its real power may be lower"
-    for advice in analysis.advice:
-        yield "advice", advice
 
 
 def _claim_facts(claim: Claim) -> Iterator[tuple[str, str]]:
     epsilon = f", ε = {number(claim.epsilon)}" if claim.measure.has_epsilon else ""
     yield "claim", f"n = {claim.n:,}{epsilon}, δ = {number(claim.delta)}, α = {number(claim.alpha)}"
     if not claim.is_definition_1:
-        event = claims.event(claim, "the predictions", "values")
+        event = claims.event(*claim.move_phrase("the predictions", "values"))
         yield "", f"of {claim.scope.phrase}: the chance that {claim.change_phrase} {event.rstrip(',')}"
 
 
-def _power_facts(power: Power, is_valid: bool) -> Iterator[tuple[str, str]]:
-    yield "power", f"the chance to certify when δ* = {power.at:g}"
-    yield from _ceiling_facts(power)
-    if power.declared and power.declared.ceiling < 1 and power.refits is None:
-        proviso = "" if is_valid else " (if it were valid)"
-        yield "  this test", f"≤ {power.declared.ceiling:.4g} with what it can use{proviso}"
-    if power.exact is not None:
-        yield "  exact", f"{power.exact:.4g}, from {power.expected_fits:,.1f} fits on average"
-    elif found := power.estimate:
-        cases = f"{found.steady:.2f} if every trial shows δ*, {found.all_or_nothing:.2f} if each is 0 or 1"
-        yield "  estimate", f"{found.worst:.2f} to {found.best:.2f} (± {found.margin:.2f}): {cases}"
-    elif is_valid:
-        yield "  exact", "not known for this script; `Test.simulate` measures it for your algorithm"
-
-
-def _ceiling_facts(power: Power) -> Iterator[tuple[str, str]]:
-    limit = power.theorem
-    if limit is None:
-        yield "  any test", "no ceiling is known for this claim"
-    elif power.at > limit.at:
-        yield "  any test", f"≤ {limit.ceiling:.4g} if it is valid, since δ* is above δ"
-    elif limit.theorem is None:
-        yield "  any test", f"≤ {limit.ceiling:.4g} with as many refits as this script can make"
-        if power.fewest_refits:
-            still, usual = power.fewest_refits
-            yield "", f"none can do with under {still:,} refits, or under {usual:,} for power 0.8 at this δ*"
-    elif limit.ceiling < 1:
-        terms = ", ".join(f"{name} {term:.4g}" for name, term in limit.terms.items())
-        yield "  any test", f"≤ {limit.ceiling:.4g} (Theorem {limit.theorem}: α × the least of {terms})"
-        yield "", f"`{limit.binding}` binds: relax it with {limit.relaxed_by}"
-    else:
-        yield "  any test", f"≤ 1: with these rows and budgets, Theorem {limit.theorem} sets no limit"
+def cost_names(analysis: Analysis) -> dict[str, str]:
+    """Titles for the fields of a cost. A table's rows and its holdout are not spent."""
+    names = {"fits": "Fits", "train": "Training rows, over all fits", "eval": "Evaluation points"}
+    if analysis.program and not analysis.program.claim.scope.draws_rows:
+        return names
+    return {"labeled": "Labelled rows", "unlabeled": "Unlabelled rows"} | names
 
 
 def cost_section(analysis: Analysis, used: Used | None = None) -> Section:
     program, cost = analysis.program, analysis.cost
     if program is None or cost is None:
         return Section("", [])
-    names = {"fits": "Fits", "train": "Training rows, over all fits", "eval": "Evaluation points"}
-    if program.claim.scope.draws_rows:
-        names = {"labeled": "Labelled rows", "unlabeled": "Unlabelled rows"} | names
     columns = {"Used": used, "At most": cost, "Available": program.resources}
     shown = {heading: amounts for heading, amounts in columns.items() if amounts is not None}
     rows = [
         [title, *(_amount(getattr(amounts, name, math.inf)) for amounts in shown.values())]
-        for name, title in names.items()
+        for name, title in cost_names(analysis).items()
     ]
     note = "“At most” is what the script can use in its longest run."
     return Section("Cost", [Table(["", *shown], rows, "l" + "r" * len(shown), note)])
 
 
-def script_section(analysis: Analysis, values: Mapping[str, object]) -> Section:
-    """The script of a run."""
-    blocks: list[Block] = [
-        Text(validity(analysis)),
-        _diagnostics(analysis),
-        *script_blocks(analysis.source, values),
-    ]
-    return Section("The script", blocks)
+def script_section(analysis: Analysis, values: Mapping[str, object] | None = None) -> Section:
+    """The script of a run, whose `values` may differ from those that were analysed."""
+    return Section(
+        "The script", [Text(validity(analysis)), _diagnostics(analysis), *_script(analysis, values)]
+    )
 
 
-def script_blocks(source: str, values: Mapping[str, object]) -> list[Block]:
+def _script(analysis: Analysis, values: Mapping[str, object] | None = None) -> list[Block]:
+    values = values or (analysis.program.values if analysis.program else {})
     header = "; ".join(f"{name} = {_brief(value)}" for name, value in values.items())
     lead = "The script is shown as it was hashed. These values replace any in its text"
-    return [Text(Verbatim(header and f"{lead}: {header}."), aside=True), Code(source, script=True)]
+    return [Text(Verbatim(header and f"{lead}: {header}."), aside=True), Code(analysis.source, script=True)]
 
 
 def _amount(value: float) -> str:
@@ -216,7 +173,7 @@ def _data(analysis: Analysis) -> dict[str, object]:
         "size": analysis.size,
         "size_at": analysis.size_at,
         "claim": analysis.program and analysis.program.claim.to_dict(),
-        "cost": analysis.cost and analysis.cost._asdict(),
+        "cost": analysis.cost,
         "power": analysis.power and _power_data(analysis.power),
         "advice": analysis.advice,
         "diagnostics": [found.to_dict() for found in analysis.diagnostics],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from attrs import asdict
+from collections.abc import Iterator
 
 from bbdsl.audit.result import Audit, Score
 from bbdsl.audit.tournament import ERROR
@@ -17,7 +17,7 @@ def document(audit: Audit) -> Document:
         f"Audit of {audit.analysis.origin}",
         _no_witness(audit) if audit.witness is None else _refutation(audit, audit.witness),
         summary,
-        _data(audit),
+        lambda: _data(audit),
         body=lambda: [_chart(audit), *summary],
         appendix=lambda: [Section("The script", [Code(audit.analysis.source, script=True)])],
     )
@@ -31,9 +31,9 @@ def _data(audit: Audit) -> dict[str, object]:
         "claim": audit.claim.to_dict(),
         "false_refutation_chance": ERROR,
         "witness": audit.witness and audit.witness.name,
-        "witness_file": audit.witness_file and str(audit.witness_file),
-        "adversaries": [asdict(score) for score in audit.adversaries],
-        "untried": list(audit.untried),
+        "witness_file": audit.witness_file,
+        "adversaries": audit.adversaries,
+        "untried": audit.untried,
         "rounds": audit.rounds,
         "seed": audit.seed,
     }
@@ -89,16 +89,14 @@ def _scores(audit: Audit) -> Table:
     return Table(("adversary", "δ*", "runs", "rate", "interval"), rows, "lrrrl", note)
 
 
-def _caveats(audit: Audit) -> list[str]:
-    lines = []
+def _caveats(audit: Audit) -> Iterator[str]:
     if failing := [score for score in audit.adversaries if score.failed]:
-        lines.append(
+        yield (
             f"{sum(score.failed for score in failing):,} runs ended in an error, and count as not certified. "
             f"Against {failing[0].name}: {failing[0].failure}"
         )
     if audit.untried:
-        lines.append(f"The work ran out before {', '.join(audit.untried)}. Raise the effort to try them.")
-    return lines
+        yield f"The work ran out before {', '.join(audit.untried)}. Raise the effort to try them."
 
 
 def _chart(audit: Audit) -> Chart:

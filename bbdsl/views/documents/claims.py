@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from bbdsl.claims.claim import Claim
+from bbdsl.claims.measures import Measure
 from bbdsl.phrases import number
 from bbdsl.views.document import KeyFigures, Section, bulleted
 
@@ -12,6 +13,7 @@ TO_THE_TABLE = (
     "To certify the model that is fitted to all your rows, leave out n: `bbdsl.certify(model, X, y)`, or "
     "`bbdsl certify` with no `-n`. That claim is about one table, and assumes nothing of the data."
 )
+STABILIZE = "`StabilizedClassifier`, `StabilizedRegressor` or `bbdsl stabilize`"
 
 
 def compared(output: str, algorithm: str) -> str:
@@ -20,15 +22,14 @@ def compared(output: str, algorithm: str) -> str:
     return f"the predicted {output} of {algorithm}"
 
 
-def event(claim: Claim, what: str, output: str, knows_epsilon: bool = True) -> str:
-    """What the change does when it counts as a move: "moves the predictions by more than ε = 0.5"."""
-    verb, rest = claim.move_phrase(what, output, knows_epsilon)
+def event(verb: str, rest: str) -> str:
+    """A measure's phrase after its subject: "moves the predictions by more than ε = 0.5"."""
     return f"{verb}es {rest}" if verb.endswith(("s", "sh", "ch")) else f"{verb}s {rest}"
 
 
-def has_sizes(claim: Claim, output: str) -> bool:
-    """Whether a move has a size, which ε limits."""
-    return claim.measure.has_epsilon and output != "labels"
+def uses_epsilon(measure: Measure, output: str) -> bool:
+    """Whether a move has a length, which ε limits."""
+    return measure.has_epsilon and output != "labels"
 
 
 def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
@@ -36,7 +37,7 @@ def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output
     figures = [(f"n = {claim.n:,}", rows)]
     if output != "labels":
         figures.append(claim.measure.key_figure(epsilon))
-    chance = "allowed chance of more" if has_sizes(claim, output) else "allowed chance of a move"
+    chance = "allowed chance of more" if uses_epsilon(claim.measure, output) else "allowed chance of a move"
     figures.append((f"δ = {number(claim.delta)}", chance))
     figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))
     return KeyFigures(figures)
@@ -62,21 +63,16 @@ def meaning(
 
 def _experiment(claim: Claim, output: str) -> str:
     if claim.scope.draws_rows:
-        where = "" if output == "vector" else " at a fresh point"
-        return (
-            f"Take a model fitted to n = {claim.n:,} fresh rows from the population, with a random seed. "
-            f"δ* is the chance that {claim.change_phrase} leads to a move{where}."
-        )
+        model = f"a model fitted to n = {claim.n:,} fresh rows from the population, with a random seed"
+        where = " at a fresh point"
+    else:
+        model = "the model fitted to these training rows, in their order and with its own seeds"
+        where = " at a random holdout point"
     if output == "vector":
         where = ""
-    elif claim.measure.pointwise:
-        where = " at a random holdout point"
-    else:
+    elif not claim.measure.pointwise:
         where = " of a random one of the holdout points that the measure looks at"
-    return (
-        "Take the model fitted to these training rows, in their order and with its own seeds. δ* is the "
-        f"chance that {claim.change_phrase} leads to a move{where}."
-    )
+    return f"Take {model}. δ* is the chance that {claim.change_phrase} leads to a move{where}."
 
 
 def _guarantee(exact: bool) -> str:

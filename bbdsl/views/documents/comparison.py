@@ -4,67 +4,55 @@ from __future__ import annotations
 
 import math
 
-from attrs import asdict
-
 from bbdsl.phrases import counted, number
 from bbdsl.results.comparison import Comparison
 from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
 from bbdsl.views.document import Banner, Block, Document, Facts, Section, Table, Text, Verbatim, bulleted
-from bbdsl.views.documents import run
-from bbdsl.views.documents.fits import all_parameters
+from bbdsl.views.documents import claims, fits, run
 
 
 def document(found: Comparison) -> Document:
     first = next(iter(found.values()))
-    certified = [name for name, result in found.items() if result.certified]
-    headline = "Compared under one error level"
-    count = f"{len(certified):,} of {counted(len(found), 'model')} certified"
-    cost = Text(f"Used {counted(found.used.fits, 'fit')}. Seed {first.seed}.", aside=True)
+    certified = sum(result.certified for result in found.values())
+    sentence = f"{certified:,} of {counted(len(found), 'model')} certified. {_claim(found, first)}"
+    cost = Text(f"{fits.usage(found.used)}. Seed {first.seed}.", aside=True)
     summary: list[Block] = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
-
-    def verdicts() -> list[Section]:
-        return [
-            Section(
-                Verbatim(name),
-                [*run.document(result).summary, run.identity(result), all_parameters(result.facts)],
-            )
-            for name, result in found.items()
-        ]
-
+    verdicts = Facts([(Verbatim(name), run.verdict(result)) for name, result in found.items()])
     return Document(
         f"The stability of {counted(len(found), 'model')}",
-        Banner("certified" if certified else "open", headline, f"{count}. {_claim(found, first)}"),
+        Banner("certified" if certified else "open", "Compared under one error level", sentence),
         summary,
-        {
-            "alpha": found.alpha,
-            "certified": bool(certified),
-            "frontier": found.frontier,
-            "table": found.table.reset_index().to_dict("records"),
-            "scoring": _score_name(found),
-            "used": asdict(found.used),
-            "models": {name: run.document(result).json_data() for name, result in found.items()},
-        },
-        body=lambda: [*summary, _chart(found), _verdicts(found)],
-        appendix=verdicts,
+        lambda: _data(found),
+        lambda: [*summary, _chart(found), Section("The verdicts", [verdicts])],
+        lambda: [Section(Verbatim(name), _details(result)) for name, result in found.items()],
     )
 
 
-def _verdicts(found: Comparison) -> Section:
-    return Section(
-        "The verdicts", [Facts([(Verbatim(name), run.verdict(each)) for name, each in found.items()])]
-    )
+def _details(result: RunResult) -> list[Block]:
+    return [*run.document(result).summary, run.identity(result), fits.all_parameters(result.facts)]
+
+
+def _data(found: Comparison) -> dict[str, object]:
+    return {
+        "alpha": found.alpha,
+        "certified": bool(found),
+        "frontier": found.frontier,
+        "table": found.table.reset_index().to_dict("records"),
+        "scoring": _score_name(found),
+        "used": found.used,
+        "models": {name: run.document(result).data() for name, result in found.items()},
+    }
 
 
 def _claim(found: Comparison, first: RunResult) -> str:
     claim, output = first.claim, first.facts.output
     epsilon = claim.measure.limit("its ε" if first.epsilon_found else claim.epsilon)
     compared = "its own vector" if output == "vector" else f"its predicted {output}"
-    verb, rest = claim.measure.phrase(compared, output, epsilon)
-    ending = "es" if verb.endswith("sh") else "s"
+    event = claims.event(*claim.measure.phrase(compared, output, epsilon))
     return (
         f"A certificate is about {claim.scope.phrase}, and says of a model that {claim.change_phrase} "
-        f"{verb}{ending} {rest} with chance at most δ = {number(claim.delta)}. All hold together at "
+        f"{event} with chance at most δ = {number(claim.delta)}. All hold together at "
         f"error level α = {number(found.alpha)}, so the one that you pick keeps its guarantee."
     )
 
@@ -90,9 +78,7 @@ def _table(found: Comparison) -> Table:
         for row in found.table.itertuples()
     ]
     header = ["Model", "Outcome", "Certified ε", _score_name(found), "δ*", "Fits"]
-    return Table(
-        header, lines, "llrrrr", "The score and δ* are estimates from the holdout, with no guarantee."
-    )
+    return Table(header, lines, "llrrrr", "The score and δ* are estimates, with no guarantee.")
 
 
 def _remarks(found: Comparison) -> list[str]:
@@ -100,7 +86,7 @@ def _remarks(found: Comparison) -> list[str]:
     if not frontier:
         lines.append(
             "No useful model is certified. Leave out ε to find each one's smallest, ask `diagnose` why they "
-            "move, or wrap one in `StabilizedClassifier` or `StabilizedRegressor`."
+            f"move, or use {claims.STABILIZE}."
         )
     elif not found[frontier[0]].epsilon_found:
         # All were tested against one claim, which says nothing of the more stable among those that meet it.
@@ -108,7 +94,7 @@ def _remarks(found: Comparison) -> list[str]:
             lines.append(Verbatim(f"No certified model scores better than {frontier[0]}."))
     elif len(frontier) > 1:
         lines.append(
-            Verbatim(f"{frontier[0]} has the smallest ε, and {frontier[-1]} scores best of the certified.")
+            Verbatim(f"Of the certified, {frontier[0]} has the smallest ε and {frontier[-1]} the best score.")
         )
     else:
         lines.append(Verbatim(f"No certified model has a smaller ε than {frontier[0]}, or a better score."))

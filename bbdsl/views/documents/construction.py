@@ -9,22 +9,30 @@ from bbdsl.certificates.certificate import Theorem
 from bbdsl.phrases import counted, number
 from bbdsl.version import __version__
 from bbdsl.views.chart import Axis, Chart, Line, Points
-from bbdsl.views.document import Banner, Block, Document, Facts, KeyFigures, Section, Text, Verbatim, bulleted
+from bbdsl.views.document import (
+    Banner,
+    Block,
+    Document,
+    Facts,
+    KeyFigures,
+    Section,
+    Text,
+    Tone,
+    Verbatim,
+    bulleted,
+)
 
 
 def document(certificate: ConstructionCertificate) -> Document:
     assumptions = bulleted("What you owe", certificate.assumptions)
     facts = _facts(certificate)
+    settings = Facts([("Estimator", Verbatim(certificate.fitting.settings)), ("bbdsl", __version__)])
     return Document(
         f"Stability of {certificate.fitting.base}, by construction",
         _banner(certificate),
         summary=[facts, assumptions],
-        data=_data(certificate),
-        body=lambda: [
-            *_guarantee(certificate),
-            Section("The model", [facts, _settings(certificate)]),
-            assumptions,
-        ],
+        data=lambda: _data(certificate),
+        body=lambda: [*_guarantee(certificate), Section("The model", [facts, settings]), assumptions],
         appendix=lambda: [_theorem(certificate)],
     )
 
@@ -50,11 +58,14 @@ def _prediction(certificate: ConstructionCertificate) -> str:
 
 
 def _banner(certificate: ConstructionCertificate) -> Banner:
-    if not certificate.certified:
-        return Banner("open", "Not certified", verdict(certificate), _remarks(certificate))
-    if certificate.constant:
-        return Banner("open", "Certified, but constant", verdict(certificate), _remarks(certificate))
-    return Banner("certified", "Certified by construction", verdict(certificate), _remarks(certificate))
+    tone: Tone = "certified" if certificate.certified and not certificate.constant else "open"
+    headline = "Certified, but constant" if certificate.constant else "Certified by construction"
+    return Banner(
+        tone,
+        headline if certificate.certified else "Not certified",
+        verdict(certificate),
+        _remarks(certificate),
+    )
 
 
 def _remarks(certificate: ConstructionCertificate) -> list[str]:
@@ -62,8 +73,8 @@ def _remarks(certificate: ConstructionCertificate) -> list[str]:
     remarks = []
     if certificate.certified:
         remarks.append(
-            f"This holds for every table of {counted(certificate.claim.n, 'row')}, so it gives Definition 1 "
-            "for every population. It rests on a theorem, and spends no α."
+            f"This holds for every table of {counted(certificate.claim.n, 'row')}, and so for "
+            "every population. It rests on a theorem, and spends no α."
         )
     if fitting.constant_parts:
         empty = f", and {fitting.empty_parts:,} of those had no rows" if fitting.empty_parts else ""
@@ -82,12 +93,10 @@ def _remarks(certificate: ConstructionCertificate) -> list[str]:
 def _facts(certificate: ConstructionCertificate) -> Facts:
     construction, fitting = certificate.construction, certificate.fitting
     layout = construction.layout
+    part = counted(round(construction.rows / layout.parts), "row")
+    repeats = f"{counted(layout.repeats, 'repeat')} of {layout.parts:,} parts, each of about {part}"
     rows = [
-        (
-            "Models",
-            f"{layout.models:,}: {counted(layout.repeats, 'repeat')} of {layout.parts:,} parts, each of "
-            f"about {counted(round(construction.rows / layout.parts), 'row')}",
-        ),
+        ("Models", f"{layout.models:,}: {repeats}"),
         ("Range", f"{number(fitting.bounds[0])} to {number(fitting.bounds[1])}"),
         ("Seed", str(fitting.seed)),
     ]
@@ -105,10 +114,6 @@ def _always(certificate: ConstructionCertificate) -> str:
         conditions.append("every class keeps a row")
     while_ = f", while {' and '.join(conditions)}" if conditions else ""
     return f"dropping k rows moves a prediction by at most k × {number(construction.largest_move)}{while_}"
-
-
-def _settings(certificate: ConstructionCertificate) -> Facts:
-    return Facts([("Estimator", Verbatim(certificate.fitting.settings)), ("bbdsl", __version__)])
 
 
 def _guarantee(certificate: ConstructionCertificate) -> list[Block]:

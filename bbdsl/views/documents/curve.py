@@ -6,27 +6,23 @@ import math
 
 import numpy as np
 
+from bbdsl.checker.program import EvidenceDeclaration
 from bbdsl.checker.sources import read_script, standard_scripts
 from bbdsl.phrases import number
 from bbdsl.results.run import RunResult
 from bbdsl.stats import bounds
 from bbdsl.stats.evidence import two_sided
-from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
-from bbdsl.views.documents.moves import far_move, shares_above
+from bbdsl.views.chart import Axis, Chart, Line, Mark, Points
+from bbdsl.views.documents.moves import CURVE, curve_chart, far_move, shares_above
 
-_TITLE = "The ε–δ curve"
 # The bound tests every pair of ε and δ, so it reads no more trials than this.
 _BOUND_TRIALS = 2_000
 
 
 def has_bound(result: RunResult) -> bool:
     """Whether each trial's recorded distances are surely its own clean ones, and so speak of every ε."""
-    if (
-        not result.analysis.proved
-        or result.judgement.breach
-        or result.evidence is None
-        or not result.distances
-    ):
+    is_clean = result.analysis.proved and not result.judgement.breach
+    if not is_clean or result.evidence is None or not result.distances:
         return False
     if result.any_epsilon or result.test.source in map(read_script, standard_scripts()):
         return True
@@ -36,9 +32,9 @@ def has_bound(result: RunResult) -> bool:
 
 def curve(result: RunResult) -> Chart:
     if result.facts.output == "labels":
-        return Chart(_TITLE, "Class labels differ or do not, so ε plays no part and there is no curve.")
+        return Chart(CURVE, "Class labels differ or do not, so ε plays no part and there is no curve.")
     if result.moves is None:
-        return Chart(_TITLE, "The run recorded no sizes of moves. They come from calls of `unstable`.")
+        return Chart(CURVE, "The run recorded no distances. They come from calls of `unstable`.")
     trials = result.distances or [result.moves.sample]
     delta, epsilon = float(result.claim.delta), result.epsilon
     far = far_move(result.moves.sample, delta)
@@ -48,42 +44,34 @@ def curve(result: RunResult) -> Chart:
     right = min(1e300, 1.15 * max([far, *claimed]) or 1.0)
     grid = np.linspace(0, right, 120)
     shares = shares_above(trials, grid)
-    is_exact = has_bound(result) and result.exact_instability is not None and len(trials) == _planned(result)
-
-    marks: list[Mark] = [Line("exact" if is_exact else "estimate", grid, shares)]
-    top = max(4 * delta, 2 * (result.instability or 0), 1.3 * shares[-1], 0.02)
-    if has_bound(result) and not is_exact:
-        epsilons, highs = _upper_bound(result, [right / 1.02, *claimed])
+    marks: list[Mark] = [Line("estimate", grid, shares)]
+    top = max(2 * (result.instability or 0), 1.3 * shares[-1])
+    caption = "The estimate is the share of predictions that moved by more than ε. It has no guarantee."
+    if result.evidence is None or not has_bound(result):
+        caption += " This script's trials give no bound on it."
+    elif result.exact_instability is not None and len(trials) == result.evidence.trials:
+        marks = [Line("exact", grid, shares)]
+        caption = "Every change was tried, so this is the true share of moves above each ε."
+    else:
+        epsilons, highs = _upper_bound(result, result.evidence, [right / 1.02, *claimed])
         marks.append(Line("upper bound, pointwise", epsilons, highs, "limit", "dots"))
         top = max(top, 1.5 * highs[-1])
-    marks.append(Rule(f"δ = {delta:g}", delta))
+        caption += f" {_about_the_bound(result, result.evidence.trials)}"
     if claimed:
         label = "certified claim" if result.certified else "claim, not certified"
         marks.append(Points(label, claimed, [delta], "target", filled=result.certified))
-    top = min(1.03, top)
-    caption = "Every change was tried, so this is the true share of moves above each ε."
-    axes = (
-        Axis("ε", 0, right, percent=result.claim.measure.in_percent),
-        Axis("chance of a larger move", -top / 100, top),
+    return curve_chart(
+        caption, marks, delta, Axis("ε", 0, right, percent=result.claim.measure.in_percent), top
     )
-    return Chart(_TITLE, caption if is_exact else _caption(result), *axes, marks)
 
 
-def _planned(result: RunResult) -> int:
-    assert result.evidence is not None
-    return result.evidence.trials
-
-
-def _upper_bound(result: RunResult, more: list[float]) -> tuple[list[float], list[float]]:
+def _upper_bound(
+    result: RunResult, evidence: EvidenceDeclaration, more: list[float]
+) -> tuple[list[float], list[float]]:
     """Values of ε, these among them, and the upper bound on δ* at each."""
-    assert result.evidence is not None
-    kind, level, trials = (
-        two_sided(result.evidence.kind),
-        result.claim.alpha,
-        result.distances[:_BOUND_TRIALS],
-    )
+    kind, level, trials = two_sided(evidence.kind), result.claim.alpha, result.distances[:_BOUND_TRIALS]
     # A census counts each change that it has not seen as a move, so it must know of them all.
-    planned = _planned(result) if kind.lists_changes else min(_planned(result), _BOUND_TRIALS)
+    planned = evidence.trials if kind.lists_changes else min(evidence.trials, _BOUND_TRIALS)
     found = {point.epsilon: point.high for point in bounds.curve(trials, planned, level, kind=kind)}
     for epsilon in more:
         high = bounds.smallest_delta(trials, planned, epsilon, level, kind)
@@ -91,15 +79,12 @@ def _upper_bound(result: RunResult, more: list[float]) -> tuple[list[float], lis
     return sorted(found), [found[epsilon] for epsilon in sorted(found)]
 
 
-def _caption(result: RunResult) -> str:
-    caption = "The estimate is the share of predictions that moved by more than ε. It has no guarantee."
-    if not has_bound(result):
-        return f"{caption} This script's trials give no bound on it."
-    caption += (
-        f" The bound is pointwise: each dot is at level α = {number(result.claim.alpha)} for its own ε "
+def _about_the_bound(result: RunResult, planned: int) -> str:
+    caption = (
+        f"The bound is pointwise: each dot is at level α = {number(result.claim.alpha)} for its own ε "
         "alone, not for the whole curve at once. The verdict does not rest on it."
     )
-    made, planned = len(result.distances), _planned(result)
+    made = len(result.distances)
     if made > _BOUND_TRIALS:
         return f"{caption} It reads the first {_BOUND_TRIALS:,} trials."
     if made < planned:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
-import numpy as np
-from attrs import asdict
+from attrs import asdict, filters
 
 from bbdsl.phrases import counted
 from bbdsl.results.diagnosis import Cause, Diagnosis, Influence
 from bbdsl.views.chart import Axis, Bars, Chart
-from bbdsl.views.document import Banner, Block, Bullets, Document, Section, Table, Text, Verbatim, bulleted
-from bbdsl.views.documents import fits
+from bbdsl.views.document import Banner, Bullets, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.documents import claims, fits
 from bbdsl.views.documents.moves import three_digits
 
 _NO_GUARANTEE = (
@@ -28,7 +28,7 @@ def document(found: Diagnosis) -> Document:
     facts = found.facts
     causes, rows, to_do = _causes(found), _rows(found), bulleted("What to do", advice(found))
     cost = [
-        Text(f"Made {counted(found.used.fits, 'fit')}. Seed {facts.seed}. {_NO_GUARANTEE}", aside=True),
+        Text(f"{fits.usage(found.used)}. Seed {facts.seed}. {_NO_GUARANTEE}", aside=True),
         Text(f"{counted(found.failed, 'refit')} failed, and told nothing." if found.failed else ""),
     ]
     table = [("Training rows", fits.shape(facts.rows, facts)), ("Holdout", counted(facts.points, "point"))]
@@ -36,16 +36,9 @@ def document(found: Diagnosis) -> Document:
         f"Why {facts.algorithm} moves",
         Banner("plain", headline, sentence),
         [*cost, rows, causes, to_do],
-        _data(found),
-        lambda: [
-            *cost,
-            to_do,
-            rows,
-            causes,
-            *_row_chart(found),
-            _cause_chart(found),
-            fits.identity(facts, table),
-        ],
+        lambda: _data(found),
+        lambda: [*cost, to_do, rows, causes, *_charts(found), fits.identity(facts, table)],
+        lambda: [fits.all_parameters(facts)],
     )
 
 
@@ -61,23 +54,19 @@ def _finding(found: Diagnosis) -> tuple[str, str]:
     unit, culprits, model = _unit(found), found.culprits, found.facts.algorithm
     if not culprits:
         sentence = (
-            f"No {unit} was found that moves {model} beyond what the largest of many ordinary {unit}s do."
+            f"No {unit} stands out: none that was tried moves {model} further than ordinary {unit}s can."
         )
         if found.rows:
-            largest = found.rows[0]
-            sentence += f" The most influential, {_name(largest)}, moves {_share(found, largest.moved)}."
+            by = f" by more than {three_digits(found.epsilon)}" if _has_epsilon(found) else ""
+            name, moved = _name(found.rows[0]), found.rows[0].moved
+            sentence += f" The most influential, {name}, moves {moved:.0%} of the holdout{by}."
         return f"No {unit} stands out", sentence
     first = culprits[0]
     headline = f"One {unit} stands out" if len(culprits) == 1 else f"{counted(len(culprits), unit)} stand out"
+    far = f" {_times(first)} times as far as a typical {unit} does"
     if first.times_typical == math.inf:
-        return (
-            headline,
-            f"{headline}: dropping {_name(first)} alone moves {model}, and a typical {unit} does not.",
-        )
-    return headline, (
-        f"{headline}: dropping {_name(first)} alone moves {model} {_times(first)} times as far as a typical "
-        f"{unit} does."
-    )
+        far = f", and a typical {unit} does not"
+    return headline, f"{headline}: dropping {_name(first)} alone moves {model}{far}."
 
 
 def _times(influence: Influence) -> str:
@@ -86,12 +75,7 @@ def _times(influence: Influence) -> str:
 
 
 def _has_epsilon(found: Diagnosis) -> bool:
-    return found.measure.has_epsilon and found.facts.output != "labels"
-
-
-def _share(found: Diagnosis, moved: float) -> str:
-    size = f" by more than {three_digits(found.epsilon)}" if _has_epsilon(found) else ""
-    return f"{moved:.0%} of the holdout{size}"
+    return claims.uses_epsilon(found.measure, found.facts.output)
 
 
 def _moved_title(found: Diagnosis) -> str:
@@ -146,19 +130,15 @@ def _causes(found: Diagnosis) -> Section:
     return Section("What moves the predictions", [table], estimate=True)
 
 
-def _row_chart(found: Diagnosis) -> list[Block]:
-    if not found.rows:
-        return []
-    bars = Bars("", [_name(each) for each in found.rows], [each.move for each in found.rows])
-    caption = f"How far the holdout's predictions moved in a refit without that {_unit(found)} alone."
-    return [Chart(f"The most influential {_unit(found)}s", caption, Axis("move", low=0), marks=[bars])]
-
-
-def _cause_chart(found: Diagnosis) -> Chart:
+def _charts(found: Diagnosis) -> Iterator[Chart]:
+    unit, axis, how_far = _unit(found), Axis("move", low=0), "How far the holdout's predictions moved"
+    if found.rows:
+        bars = Bars("", [_name(each) for each in found.rows], [each.move for each in found.rows])
+        caption = f"{how_far} in a refit without that {unit} alone."
+        yield Chart(f"The most influential {unit}s", caption, axis, marks=[bars])
     names = [_cause_names(found)[name] for name in found.causes]
     bars = Bars("", names, [cause.move for cause in found.causes.values()])
-    caption = "How far the holdout's predictions moved under each kind of change."
-    return Chart("The move by its cause", caption, Axis("move", low=0), marks=[bars], estimate=True)
+    yield Chart("The move by its cause", f"{how_far} under each change.", axis, marks=[bars], estimate=True)
 
 
 def advice(found: Diagnosis) -> list[str]:
@@ -168,16 +148,13 @@ def advice(found: Diagnosis) -> list[str]:
     return [*_about_culprits(found), *_about_retraining(found, drop), _about_the_rest(found, drop)]
 
 
-def _about_culprits(found: Diagnosis) -> list[str]:
-    if not found.culprits:
-        return []
-    return [
-        Verbatim(
+def _about_culprits(found: Diagnosis) -> Iterator[str]:
+    if found.culprits:
+        yield Verbatim(
             f"Check {', '.join(map(_name, found.culprits))} for a mistake. Mend or remove what is wrong; "
             "if all is right, use a robust loss or transform the extreme column. A certificate speaks of a "
             f"random {_unit(found)}, and can hold although one of them moves everything."
         )
-    ]
 
 
 def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
@@ -187,12 +164,9 @@ def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
 
     def how_far(name: str) -> str:
         ratio = beside_a_drop(name)
-        dropping = f"dropping a {_unit(found)}"
-        return (
-            f"although {dropping} does not"
-            if ratio == math.inf
-            else f"{ratio:.2g} times as far as {dropping} does"
-        )
+        if ratio == math.inf:
+            return f"although dropping a {_unit(found)} does not"
+        return f"{ratio:.2g} times as far as dropping a {_unit(found)} does"
 
     if beside_a_drop("repeat") > _NEGLIGIBLE:
         return [
@@ -217,7 +191,7 @@ def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
     dropping = f"Dropping a random {_unit(found)}"
     cure = (
         "regularize it (shallower trees, larger leaves, a stronger penalty) and choose with `compare`, or "
-        "wrap it in `StabilizedClassifier` or `StabilizedRegressor`"
+        f"use {claims.STABILIZE}"
     )
     if _has_epsilon(found) and not found.epsilon_given:
         return (
@@ -232,9 +206,6 @@ def _about_the_rest(found: Diagnosis, drop: Cause) -> str:
 
 
 def _data(found: Diagnosis) -> dict[str, object]:
-    def figures(cause: Cause) -> dict[str, object]:
-        return asdict(cause, filter=lambda _, value: not isinstance(value, np.ndarray))
-
     return {
         **fits.provenance_data(found.facts),
         "training_rows": found.facts.rows,
@@ -242,11 +213,13 @@ def _data(found: Diagnosis) -> dict[str, object]:
         "rows": [
             asdict(each) | {"group": None if each.group is None else str(each.group)} for each in found.rows
         ],
-        "causes": {name: figures(cause) for name, cause in found.causes.items()},
+        "causes": {
+            name: asdict(cause, filter=filters.exclude("distances")) for name, cause in found.causes.items()
+        },
         "epsilon": found.epsilon,
         "delta": found.delta,
         "measure": str(found.measure),
         "advice": advice(found),
         "failed_rounds": found.failed,
-        "used": asdict(found.used),
+        "used": found.used,
     }

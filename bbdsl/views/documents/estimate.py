@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from attrs import asdict
+from attrs import evolve
 
 from bbdsl.claims.measures import Absolute
 from bbdsl.phrases import counted, number
@@ -23,7 +23,7 @@ _NO_GUARANTEE = (
 
 def document(estimate: Estimate) -> Document:
     facts = estimate.facts
-    usage = Text(f"{fits.usage(estimate.used)}. Seed {facts.seed}.")
+    usage = Text(f"{fits.usage(estimate.used, in_rows=True)}. Seed {facts.seed}.")
     findings = [bulleted(f"At n = {size.n:,}", _findings(estimate, size)) for size in estimate.sizes.values()]
     advice = [bulleted("Keep in mind", caveats(estimate)), bulleted("Next", [claims.TO_THE_TABLE])]
 
@@ -38,8 +38,7 @@ def document(estimate: Estimate) -> Document:
         [usage, *findings, *advice],
         lambda: _data(estimate),
         body,
-        own_title=facts.title,
-        notes=facts.notes,
+        lambda: [fits.all_parameters(facts)],
     )
 
 
@@ -62,10 +61,6 @@ def _warnings(estimate: Estimate) -> Counter[str]:
     return sum((Counter(size.record.warnings) for size in estimate.sizes.values()), Counter[str]())
 
 
-def _has_sizes(estimate: Estimate) -> bool:
-    return estimate.facts.output != "labels"
-
-
 def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
     facts = estimate.facts
     if estimate.epsilon is not None:
@@ -75,22 +70,23 @@ def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
             yield f"In no trial did dropping a row {verb} {rest}."
         else:
             yield (
-                f"Dropping a row {verb}s {rest} with chance about {size.instability:.2g} "
+                f"Dropping a row {claims.event(verb, rest)} with chance about {size.instability:.2g} "
                 f"(± {size.standard_error:.1g} from reshuffling alone)."
             )
-    if _has_sizes(estimate):
+    if facts.output != "labels":
         exceeded = moves.three_digits(size.epsilon_at_delta)
         yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {exceeded}."
-    yield from moves.quantile_lines(size.moves, _has_sizes(estimate))
-    if size.n == max(estimate.sizes):
-        yield from moves.largest_lines(size.moves, _has_sizes(estimate))
+        yield from moves.quantile_lines(size.moves)
+        if size.n == max(estimate.sizes):
+            yield from moves.largest_lines(size.moves)
     yield f"Each pair of fits was compared at {counted(size.points, 'point')}."
 
 
 def _charts(estimate: Estimate) -> Iterator[Chart]:
-    if _has_sizes(estimate):
+    has_curve = estimate.facts.output != "labels"
+    if has_curve:
         yield _curve(estimate)
-    if len(estimate.sizes) > 1 or not _has_sizes(estimate):
+    if len(estimate.sizes) > 1 or not has_curve:
         yield _against_n(estimate)
 
 
@@ -106,13 +102,11 @@ def _curve(estimate: Estimate) -> Chart:
     if smallest is not largest:
         shares = moves.shares_above([smallest.moves.distances], grid)
         marks.append(Line(f"n = {smallest.n:,}", grid, shares, "aside", "dashed"))
-    marks.append(Rule(f"δ = {delta:g}", delta))
     if estimate.epsilon is not None and estimate.epsilon <= right:
         marks.append(Rule(f"ε = {number(estimate.epsilon)}", estimate.epsilon, "limit", upright=True))
-    top = min(1.03, max(4 * delta, 2 * (largest.instability or 0), 0.02))
     caption = "The share of predictions that moved by more than ε when a row was dropped."
-    axes = Axis("ε", 0, right), Axis("chance of a larger move", -top / 100, top)
-    return Chart("The ε–δ curve", caption, *axes, marks, estimate=True)
+    chart = moves.curve_chart(caption, marks, delta, Axis("ε", 0, right), 2 * (largest.instability or 0))
+    return evolve(chart, estimate=True)
 
 
 def _against_n(estimate: Estimate) -> Chart:
@@ -154,7 +148,7 @@ def _data(estimate: Estimate) -> dict[str, object]:
         "epsilon": estimate.epsilon,
         "delta": estimate.delta,
         "estimates": sizes,
-        "used": asdict(estimate.used),
+        "used": estimate.used,
         "caveats": caveats(estimate),
         "next_steps": [claims.TO_THE_TABLE],
         "warnings": _warnings(estimate),

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import asdict
 
 from bbdsl.phrases import counted
 from bbdsl.results.provenance import Provenance
 from bbdsl.runtime.record import RunRecord, Used
-from bbdsl.views.document import Facts, Section, Text, Verbatim
+from bbdsl.views.document import Facts, Section, Text, Verbatim, cut
 
 # With fewer points than this, a model that is worse than a constant may only be unlucky.
 _BASELINE_POINTS = 30
@@ -17,7 +20,9 @@ _MOST_COLUMNS = 100
 _LONGEST_WARNING = 300
 
 
-def usage(used: Used) -> str:
+def usage(used: Used, in_rows: bool = False) -> str:
+    if not in_rows:
+        return f"Made {counted(used.fits, 'fit')}"
     unlabeled = f" and {used.unlabeled:,} unlabelled" if used.unlabeled else ""
     return (
         f"Used {counted(used.labeled, 'labelled row')}{unlabeled} in {counted(used.fits, 'fit')} "
@@ -50,25 +55,29 @@ def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None)
 
 
 def warning_lines(warnings: Mapping[str, int]) -> Iterator[str]:
-    for warning, rounds in Counter(warnings).most_common(_MOST_WARNINGS):
-        text = " ".join(warning.split())
-        cut = text if len(text) <= _LONGEST_WARNING else f"{text[:_LONGEST_WARNING]}…"
-        yield Verbatim(f"In {counted(rounds, 'fit')}, the algorithm warned: {cut}")
-    if len(warnings) > _MOST_WARNINGS:
-        yield f"It gave {counted(len(warnings) - _MOST_WARNINGS, 'other warning')}, which the JSON lists."
+    """Warnings that differ only in their numbers are one, shown by its first form."""
+    first, counts = dict[str, str](), Counter[str]()
+    for warning, rounds in warnings.items():
+        counts[first.setdefault(re.sub(r"-?\d[\d.e+-]*", "0", warning), warning)] += rounds
+    for warning, rounds in counts.most_common(_MOST_WARNINGS):
+        text = cut(" ".join(warning.split()), _LONGEST_WARNING)
+        if rounds == warnings[warning]:
+            yield Verbatim(f"In {counted(rounds, 'fit')}, the algorithm warned: {text}")
+        else:
+            yield Verbatim(f"The algorithm warned {rounds:,} times, with varying numbers: {text}")
+    if len(counts) > _MOST_WARNINGS:
+        yield f"It gave {counted(len(counts) - _MOST_WARNINGS, 'other warning')}, which the JSON lists."
 
 
-def identity(facts: Provenance, rows: Sequence[tuple[str, str]], brief: bool = False) -> Section:
+def identity(facts: Provenance, rows: Sequence[tuple[str, str]]) -> Section:
     """Enough to tell later whether a model and a table are these. `rows` says how the table was used."""
+    compared = "a vector of the fitted model" if facts.output == "vector" else f"predicted {facts.output}"
     entries = [
         ("Algorithm", Verbatim(facts.description or facts.algorithm)),
-        ("Parameters", "" if brief and facts.description else _parameters(facts)),
+        ("Parameters", "" if facts.description else _parameters(facts)),
         ("Data", Verbatim(facts.source or "")),
         ("Target", Verbatim(", ".join(facts.targets))),
-        (
-            "Compared",
-            "a vector of the fitted model" if facts.output == "vector" else f"predicted {facts.output}",
-        ),
+        ("Compared", compared),
         *rows,
         ("Weights", "each row has a sample weight" if facts.weighted else ""),
         ("Columns", Verbatim(_columns(facts.schema))),
@@ -80,7 +89,7 @@ def identity(facts: Provenance, rows: Sequence[tuple[str, str]], brief: bool = F
 
 
 def all_parameters(facts: Provenance) -> Section:
-    """For an appendix, where a `brief` identity shows only those that differ from their defaults."""
+    """For an appendix. The `identity` of an estimator shows only those that differ from their defaults."""
     return Section("All parameters", [Text(_parameters(facts))] if facts.description else [])
 
 
@@ -100,15 +109,5 @@ def _columns(schema: Mapping[str, str]) -> str:
 
 
 def provenance_data(facts: Provenance) -> dict[str, object]:
-    names: tuple[str, ...] = (
-        "algorithm",
-        "parameters",
-        "output",
-        "seeds_set",
-        "frozen_parts",
-        "schema",
-        "rows",
-        "weighted",
-    )
-    names += ("description", "source", "targets", "groups_name")
-    return {name: getattr(facts, name) for name in (*names, "seed", "versions", "hashes", "title", "notes")}
+    for_the_views = {"points", "classes", "text_target", "date_index", "set_aside"}
+    return asdict(facts, recurse=False, filter=lambda field, _: field.name not in for_the_views)

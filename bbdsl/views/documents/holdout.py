@@ -13,7 +13,7 @@ from bbdsl.phrases import counted
 from bbdsl.results.run import RunResult
 from bbdsl.results.table import TableFindings
 from bbdsl.stats.bounds import shares
-from bbdsl.views.document import KeyFigures, Section, Table, Text, Verbatim
+from bbdsl.views.document import Block, KeyFigures, Section, Table, Text, Verbatim, cut
 from bbdsl.views.documents.holdout_charts import score_name, vector_ranges
 
 if TYPE_CHECKING:
@@ -84,17 +84,18 @@ def groups_section(result: RunResult) -> Section:
 
 
 def accuracy_section(table: TableFindings) -> Section:
-    if not table.accuracy:
-        return Section("", [])
     note = f"Of the full fit, at {counted(table.facts.points, 'point')}. The claim says nothing of these."
-    figures = KeyFigures([(_figure(score, abs(score)), name) for name, score in table.accuracy.items()])
-    return Section("Accuracy on the holdout", [figures, Text(note, aside=True)], estimate=True)
+    blocks: list[Block] = [KeyFigures(_scores(table)), Text(note, aside=True)]
+    return Section("Accuracy on the holdout", blocks if table.accuracy else [], estimate=True)
 
 
 def accuracy_lines(table: TableFindings) -> Iterator[str]:
-    if table.accuracy:
-        scores = ", ".join(f"{name} {_figure(score, abs(score))}" for name, score in table.accuracy.items())
+    if scores := ", ".join(f"{name} {score}" for score, name in _scores(table)):
         yield f"On the holdout, the full fit has {scores}."
+
+
+def _scores(table: TableFindings) -> list[tuple[str, str]]:
+    return [(_figure(score, abs(score)), name) for name, score in table.accuracy.items()]
 
 
 def holdout_data(result: RunResult, table: TableFindings) -> dict[str, object]:
@@ -102,7 +103,7 @@ def holdout_data(result: RunResult, table: TableFindings) -> dict[str, object]:
     return {
         "points": table.facts.points,
         "set_aside": table.set_aside,
-        "reproduces": table.reproduces and table.reproduces._asdict(),
+        "reproduces": table.reproduces,
         "accuracy": table.accuracy,
         "points_moving_most": [
             {"point": point, **row.to_dict()} for point, row in _top_points(table).astype(object).iterrows()
@@ -164,8 +165,8 @@ def _column(frame: pd.DataFrame, name: str) -> list[str]:
         return list(map(_cell, values))
     # A point's three values get the digits that it takes to tell them apart.
     is_range = name in ("prediction", "low", "high") and "low" in frame
-    sizes = (frame["high"] - frame["low"] if is_range else abs(values)).to_numpy(float)
-    scale = float(sizes[np.isfinite(sizes)].max(initial=0))
+    spans = (frame["high"] - frame["low"] if is_range else abs(values)).to_numpy(float)
+    scale = float(spans[np.isfinite(spans)].max(initial=0))
     return [_figure(value, scale) for value in values]
 
 
@@ -179,5 +180,4 @@ def _figure(value: float, scale: float) -> str:
 
 
 def _cell(value: object) -> Verbatim:
-    text = str(value)
-    return Verbatim(text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…")
+    return cut(str(value), _LONGEST_CELL)

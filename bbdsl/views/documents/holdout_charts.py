@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.claims.measures import Relative, Threshold
+from bbdsl.claims.measures import Threshold
 from bbdsl.phrases import counted, number
 from bbdsl.results.table import TableFindings
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Ranges, Rule
@@ -44,9 +44,8 @@ def ranges_chart(table: TableFindings) -> Chart:
     else:
         thing, name = "holdout point", score_name(table)
         full, low, high = table.scores
-    is_relative = isinstance(measure, Relative)
     with np.errstate(all="ignore"):
-        unit = abs(full) if is_relative else 1.0
+        unit = abs(full) if measure.in_percent else 1.0
         below, above = (low - full) / unit, (high - full) / unit
     drawn = np.isfinite(below) & np.isfinite(above)
     if not drawn.any():
@@ -77,7 +76,7 @@ def ranges_chart(table: TableFindings) -> Chart:
         )
     if not reach:
         return Chart(title, f"No {thing} changed at all in the {refits}.")
-    change = Axis("change under a refit", -reach, reach, percent=is_relative)
+    change = Axis("change under a refit", -reach, reach, percent=measure.in_percent)
     return Chart(title, caption, Axis(f"the full fit's {name}"), change, marks, estimate=True)
 
 
@@ -99,8 +98,8 @@ def flips_chart(table: TableFindings) -> Chart:
     # Dots that would cover each other are drawn once.
     cells = _cells(score, _DOT_COLUMNS) * (_DOT_ROWS + 1) + _cells(moved, _DOT_ROWS)
     dots = np.unique(cells, return_index=True)[1]
-    _, column, sizes = np.unique(_cells(score, _AVERAGES), return_inverse=True, return_counts=True)
-    mean_score, mean_moved = (np.bincount(column, values) / sizes for values in (score, moved))
+    _, column, counts = np.unique(_cells(score, _AVERAGES), return_inverse=True, return_counts=True)
+    mean_score, mean_moved = (np.bincount(column, values) / counts for values in (score, moved))
     marks: list[Mark] = [
         Points("holdout points", score[dots], moved[dots], "aside"),
         Line("mean of nearby points", mean_score, mean_moved),

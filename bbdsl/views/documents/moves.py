@@ -1,4 +1,4 @@
-"""The sizes of the moves that a run happened to see."""
+"""How far the predictions moved, in the pairs that a run happened to see."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.results.moves import Moves
-from bbdsl.views.document import Section, Table, Text
+from bbdsl.views.chart import Axis, Chart, Mark, Rule
+from bbdsl.views.document import Section, Table
 
+CURVE = "The ε–δ curve"
 _NOT_CULPRITS = (
     "These are whichever rows happened to be sampled, not the most influential. `diagnose` searches "
     "for those."
@@ -18,46 +20,42 @@ _NOT_CULPRITS = (
 _QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 
 
-def three_digits(size: float) -> str:
+def three_digits(value: float) -> str:
     """Prices and counts read better with no exponent."""
-    rounded = float(f"{size:.3g}")
-    return f"{rounded:,.0f}" if 1_000 <= rounded < 1e12 else f"{size:.3g}".replace("inf", "∞")
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if 1_000 <= rounded < 1e12 else f"{value:.3g}".replace("inf", "∞")
 
 
 def _distance(distance: float, in_percent: bool) -> str:
     return f"{three_digits(100 * distance)}%" if in_percent else three_digits(distance)
 
 
-def quantile_lines(moves: Moves | None, has_sizes: bool, in_percent: bool = False) -> Iterator[str]:
-    if moves is not None and has_sizes and moves.furthest:
+def quantile_lines(moves: Moves, in_percent: bool = False) -> Iterator[str]:
+    if moves.furthest:
         half, most = (_distance(moves.quantile(share), in_percent) for share in (0.5, 0.9))
         yield f"Half of the moves were at most {half}; 90%, at most {most}."
 
 
-def largest_lines(moves: Moves | None, has_sizes: bool, in_percent: bool = False) -> Iterator[str]:
-    if moves is not None and has_sizes and moves.largest:
-        largest = (
-            f"{_distance(move.distance, in_percent)} (without row {move.dropped_row})"
-            for move in moves.largest[:3]
-        )
-        yield f"The largest moves were {', '.join(largest)}, counting rows from 0. {_NOT_CULPRITS}"
-
-
-def largest_section(moves: Moves | None, has_sizes: bool, in_percent: bool) -> Section:
-    title = "The largest moves among the sampled rows"
-    if moves is None:
-        return Section(title, [Text("The run recorded no sizes of moves.")])
-    if not moves.furthest:
-        return Section(title, [Text("No prediction moved.")])
-    rows = [
-        (str(move.dropped_row), str(move.round), _distance(move.distance, in_percent))
-        for move in moves.largest
-        if has_sizes
+def largest_lines(moves: Moves, in_percent: bool = False, tried_all: bool = False) -> Iterator[str]:
+    largest = [
+        f"{_distance(each.distance, in_percent)} (without row {each.dropped_row})" for each in moves.largest
     ]
-    note = f"{_NOT_CULPRITS} Rows are positions in the table, counted from 0."
-    if any(move.distance == math.inf for move in moves.largest):
-        note += " A move is ∞ where a round failed or the move has no finite size."
-    return Section(title, [Table(["Dropped row", "Round", "Largest move"], rows, "rrr", note)])
+    if largest:
+        sentence = f"The largest moves were {', '.join(largest[:3])}, counting rows from 0."
+        yield sentence if tried_all else f"{sentence} {_NOT_CULPRITS}"
+
+
+def largest_section(moves: Moves, in_percent: bool, tried_all: bool) -> Section:
+    rows = [
+        (str(each.dropped_row), str(each.round), _distance(each.distance, in_percent))
+        for each in moves.largest
+    ]
+    note = "Rows are positions in the table, counted from 0."
+    if not tried_all:
+        note += f" {_NOT_CULPRITS}"
+    if moves.furthest == math.inf:
+        note += " A move is ∞ where a round failed, or where it has no finite length."
+    return Section("The largest moves", [Table(["Dropped row", "Round", "Largest move"], rows, "rrr", note)])
 
 
 def moves_data(moves: Moves | None) -> dict[str, object] | None:
@@ -66,8 +64,15 @@ def moves_data(moves: Moves | None) -> dict[str, object] | None:
     return {
         "count": moves.count,
         **{name: moves.quantile(share) for name, share in _QUANTILES.items()},
-        "largest": [move._asdict() for move in moves.largest],
+        "largest": moves.largest,
     }
+
+
+def curve_chart(caption: str, marks: Sequence[Mark], delta: float, epsilons: Axis, top: float) -> Chart:
+    """`top` is the largest chance that must be in view."""
+    top = min(1.03, max(4 * delta, top, 0.02))
+    chances = Axis("chance of a larger move", -top / 100, top)
+    return Chart(CURVE, caption, epsilons, chances, [*marks, Rule(f"δ = {delta:g}", delta)])
 
 
 def far_move(distances: NDArray[np.float64], delta: float) -> float:

@@ -11,6 +11,7 @@ from bbdsl.planning.plan import Plan
 from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, KIM_BARBER
 from bbdsl.planning.table_plan import TablePlan
 from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, bulleted
+from bbdsl.views.documents.claims import STABILIZE
 from bbdsl.views.documents.plan_chart import power_chart
 
 _SOUGHT = {
@@ -50,7 +51,7 @@ def document(plan: Plan) -> Document:
     if plan.table is not None:
         summary.append(_table_section(plan.table, plan.scenario.power))
     banner = Banner("open", "Out of reach", _obstacle(plan)) if plan.falls_short else None
-    return Document("Plan", banner, summary, _data(plan), body=lambda: [*summary, power_chart(plan)])
+    return Document("Plan", banner, summary, lambda: _data(plan), lambda: [*summary, power_chart(plan)])
 
 
 def _data(plan: Plan) -> dict[str, object]:
@@ -63,13 +64,13 @@ def _data(plan: Plan) -> dict[str, object]:
         "given": given,
         "target_power": scenario.power,
         "ceiling": {"value": plan[CEILING].value, "binding": ceiling and ceiling.binding},
-        "tests": {name: asdict(answer) for name, answer in plan.answers.items() if name != CEILING},
+        "tests": {name: answer for name, answer in plan.answers.items() if name != CEILING},
         "falls_short": plan.falls_short,
         "alternatives": {
             name: {"value": value, "script": script} for name, (value, script) in plan.alternatives.items()
         },
         "advice": _advice(plan),
-        "table": plan.table and asdict(plan.table),
+        "table": plan.table,
     }
 
 
@@ -190,6 +191,6 @@ def _advice(plan: Plan) -> list[str]:
         advice.append(f"{change}: a chance of {scenario.power:g} with {test}.")
     return [
         *advice,
-        "`StabilizedClassifier` and `StabilizedRegressor` are stable by construction, at every n.",
+        f"{STABILIZE} can make a model stable by construction, at every n.",
         "`bbdsl estimate` measures the instability at any n that the table allows, with no guarantee.",
     ]

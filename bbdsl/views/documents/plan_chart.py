@@ -8,7 +8,7 @@ import numpy as np
 
 from bbdsl.planning.plan import Plan
 from bbdsl.planning.scenario import BETTING, BINOMIAL, KIM_BARBER, MOST, Scenario
-from bbdsl.views.chart import Axis, Band, Chart, Line, Mark, Rule
+from bbdsl.views.chart import Axis, Chart, Line, Mark, Ranges, Rule
 
 _LABELS = {"rows": "labelled rows", "budget": "training budget, in rows", "n": "n", "delta": "δ"}
 _POINTS, _SIMULATED_POINTS = 100, 12
@@ -34,14 +34,15 @@ def power_chart(plan: Plan) -> Chart:
     return Chart(f"Power when δ* = {truth}", "", along, Axis("chance to certify", 0, 1.04), marks)
 
 
-def _betting_band(values: list[float], cases: list[Scenario]) -> Band:
+def _betting_band(values: list[float], cases: list[Scenario]) -> Ranges:
     """Between the power on steady blocks, which is 0 or 1, and that on erratic ones at a few values."""
     few = np.unique(np.linspace(0, len(values) - 1, _SIMULATED_POINTS).astype(int)).tolist()
     ranges = [cases[place].betting_range() for place in few]
     simulated = [worst if best == 1 else best for worst, best in ranges]
     erratic = np.interp(values, [values[place] for place in few], simulated)
     steady = [case.steady_betting_wins() for case in cases]
-    return Band(f"{BETTING}, worst to best", values, np.minimum(erratic, steady), np.maximum(erratic, steady))
+    low, high = np.minimum(erratic, steady), np.maximum(erratic, steady)
+    return Ranges(f"{BETTING}, worst to best", values, low, high, band=True)
 
 
 def _values(plan: Plan, name: str) -> list[float]:

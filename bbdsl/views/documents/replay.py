@@ -33,9 +33,8 @@ def document(replay: Replay) -> Document:
         "matches": replay.matches,
         "same_algorithm": replay.same_algorithm,
     }
-    return Document(
-        f"Replay of round {found.number}", _banner(replay), summary, data, lambda: [*summary, _chart(replay)]
-    )
+    title = f"Replay of round {found.number}"
+    return Document(title, _banner(replay), summary, lambda: data, lambda: [*summary, _chart(replay)])
 
 
 def _banner(replay: Replay) -> Banner:

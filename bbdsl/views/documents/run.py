@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from attrs import asdict
-
 from bbdsl.phrases import counted, number, roughly
+from bbdsl.results.moves import Moves
 from bbdsl.results.run import RunResult
 from bbdsl.views.document import ESTIMATE_MARK, Block, Document, Section, Text, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, holdout, holdout_charts, moves
@@ -21,7 +20,6 @@ from bbdsl.views.documents.verdict import verdict as verdict
 _ESTIMATES = ESTIMATE_MARK.capitalize()
 _ENDED_BY = {
     "end": "the script ran to its end",
-    "stop_rule": "its stop rule ended the run",
     "train_budget": "the training budget ended the run",
     "eval_budget": "the evaluation budget ended the run",
     "data": "the rows ran out",
@@ -29,12 +27,11 @@ _ENDED_BY = {
 
 
 def document(result: RunResult) -> Document:
-    table = result.table
-    estimates = [
-        *_estimate_lines(result),
-        *moves.largest_lines(result.moves, _has_sizes(result), result.claim.measure.in_percent),
-        *(holdout.accuracy_lines(table) if table else ()),
-    ]
+    table, estimates = result.table, list(_estimate_lines(result))
+    if found := _moves(result):
+        estimates += moves.largest_lines(found, result.claim.measure.in_percent, _tried_all(result))
+    if table:
+        estimates += holdout.accuracy_lines(table)
     summary = [
         *map(Text, [*_ending(result), *_journal(result)]),
         _bounds(result),
@@ -54,8 +51,12 @@ def document(result: RunResult) -> Document:
     )
 
 
-def _has_sizes(result: RunResult) -> bool:
-    return claims.has_sizes(result.claim, result.facts.output)
+def _moves(result: RunResult) -> Moves | None:
+    return result.moves if claims.uses_epsilon(result.claim.measure, result.facts.output) else None
+
+
+def _tried_all(result: RunResult) -> bool:
+    return result.exact_instability is not None
 
 
 def _body(result: RunResult) -> Iterator[Block]:
@@ -88,20 +89,19 @@ def _movement(result: RunResult) -> Iterator[Block]:
 def _appendix(result: RunResult) -> Iterator[Block]:
     yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
-    yield moves.largest_section(result.moves, _has_sizes(result), result.claim.measure.in_percent)
+    if found := _moves(result):
+        yield moves.largest_section(found, result.claim.measure.in_percent, _tried_all(result))
     yield cost_section(result.analysis, result.used)
     if result.claim.scope.draws_rows:
         yield power_section(result.analysis)
-    values = {
-        name: value
-        for name, value in result.values.items()
-        if name != "epsilon" or result.epsilon is not None
-    }
+    values = dict(result.values)
+    if result.epsilon is None:
+        values.pop("epsilon", None)
     yield script_section(result.analysis, values)
 
 
 def identity(result: RunResult) -> Section:
-    return fits.identity(result.facts, list(_rows(result)), brief=True)
+    return fits.identity(result.facts, list(_rows(result)))
 
 
 def _rows(result: RunResult) -> Iterator[tuple[str, str]]:
@@ -123,13 +123,14 @@ def _advice(result: RunResult) -> list[Block]:
 
 
 def _ending(result: RunResult) -> Iterator[str]:
-    if result.claim.scope.draws_rows:
-        usage = fits.usage(result.used)
-    else:
-        usage = f"Made {counted(result.used.fits, 'fit')}"
+    usage = fits.usage(result.used, in_rows=result.claim.scope.draws_rows)
     # Whoever called `certify` has seen no script, and so no stop rule.
-    is_known = result.ended_by == "stop_rule" and result.outcome != "undecided"
-    ending = "it stopped once the answer was known" if is_known else _ENDED_BY[result.ended_by]
+    stop = (
+        "it stopped early, with no answer"
+        if result.outcome == "undecided"
+        else "it stopped once the answer was known"
+    )
+    ending = _ENDED_BY.get(result.ended_by, stop)
     yield f"{usage}; {ending}. Seed {result.seed}."
     if discarded := result.record.discarded.fits:
         yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop."
@@ -144,14 +145,15 @@ def _journal(result: RunResult) -> Iterator[str]:
 
 def _bounds(result: RunResult) -> Section:
     found, lines = result.bounds, []
-    at = "At this ε, the" if _has_sizes(result) else "The"
+    uses_epsilon = claims.uses_epsilon(result.claim.measure, result.facts.output)
+    at = "At this ε, the" if uses_epsilon else "The"
     # An exact verdict gives the chance itself.
     if found and not is_exact(result):
         if found.delta_high is not None:
             lines.append(f"{at} chance of a move is at most {number(found.delta_high)}.")
         if found.delta_low:
             lines.append(f"{at} chance of a move is above {number(found.delta_low)}.")
-    if found and found.epsilon is not None and _has_sizes(result):
+    if found and found.epsilon is not None and uses_epsilon:
         lines.append(f"At this δ, the smallest ε that can be certified is {number(found.epsilon)}.")
     return bulleted("Exact bounds" if is_exact(result) else "Bounds, each at error level α by itself", lines)
 
@@ -171,7 +173,8 @@ def _estimate_lines(result: RunResult) -> Iterator[str]:
         yield f"About {roughly(result.trials_to_decide)} refits would decide it."
     elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
         yield "That is δ itself, which no number of trials may decide."
-    yield from moves.quantile_lines(result.moves, _has_sizes(result), result.claim.measure.in_percent)
+    if found := _moves(result):
+        yield from moves.quantile_lines(found, result.claim.measure.in_percent)
 
 
 def _data(result: RunResult) -> dict[str, object]:
@@ -187,13 +190,13 @@ def _data(result: RunResult) -> dict[str, object]:
         "exact": is_exact(result),
         "withheld": result.withheld,
         "epsilon_found": result.epsilon_found,
-        "used": asdict(result.used),
+        "used": result.used,
         "ended_by": result.ended_by,
         "evidence": {
             name: {"count": int(state.count), "total": float(state.total), "rejects": bool(state.rejects)}
             for name, state in result.judgement.states.items()
         },
-        "bounds": result.bounds and asdict(result.bounds),
+        "bounds": result.bounds,
         "estimates": {
             "instability": result.instability,
             "rows_to_decide": result.rows_to_decide,
@@ -210,7 +213,7 @@ def _data(result: RunResult) -> dict[str, object]:
         "script": result.test.origin,
         "validity": result.analysis.validity,
         **fits.provenance_data(result.facts),
-        "discarded": asdict(record.discarded),
+        "discarded": record.discarded,
         "resumed": record.resumed,
         "journal": record.journal,
     }

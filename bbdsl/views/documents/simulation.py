@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-from attrs import asdict
+from attrs import asdict, filters
 
 from bbdsl.results.simulation import Simulation
 from bbdsl.views.chart import Axis, Bars, Chart
 from bbdsl.views.document import Banner, Document, Section, Table
-from bbdsl.views.documents.analysis import script_section
-
-_COSTS = {
-    "fits": "fits",
-    "train": "training rows",
-    "eval": "evaluation points",
-    "labeled": "labelled rows",
-    "unlabeled": "unlabelled rows",
-}
-_OF_A_TABLE = {"labeled": "rows of the table", "unlabeled": "holdout points"}
+from bbdsl.views.documents.analysis import cost_names, script_section
 
 
 def document(simulation: Simulation) -> Document:
     analysis, cost = simulation.analysis, _cost(simulation)
-    values = analysis.program.values if analysis.program else {}
     return Document(
         f"Simulation: {analysis.origin}",
         _banner(simulation),
         [cost],
-        _data(simulation),
+        lambda: _data(simulation),
         lambda: [Section("What the runs did", [_decisions(simulation), cost], estimate=True)],
-        lambda: [script_section(analysis, values)],
+        lambda: [script_section(analysis)],
     )
 
 
@@ -46,14 +36,13 @@ def _banner(simulation: Simulation) -> Banner:
 
 
 def _cost(simulation: Simulation) -> Table:
-    program = simulation.analysis.program
-    names = _COSTS if program is None or program.claim.scope.draws_rows else _COSTS | _OF_A_TABLE
+    names = cost_names(simulation.analysis)
     rows = [
         (names[name], f"{used.mean:,.1f}", f"{used.low:,.1f} to {used.high:,.1f}", f"{used.most:,}")
         for name, used in simulation.cost.items()
-        if used.most
+        if used.most and name in names
     ]
-    return Table(["used by a run", "mean", "95% interval", "most"], rows, "lrrr")
+    return Table(["Used by a run", "Mean", "95% interval", "Most"], rows, "lrrr")
 
 
 def _decisions(simulation: Simulation) -> Chart:
@@ -67,7 +56,5 @@ def _decisions(simulation: Simulation) -> Chart:
 
 
 def _data(simulation: Simulation) -> dict[str, object]:
-    own = asdict(simulation, recurse=False, filter=lambda attribute, _: attribute.name != "analysis")
-    cost = {name: amount._asdict() for name, amount in simulation.cost.items()}
-    analysis = simulation.analysis
-    return {"script": analysis.origin, "validity": analysis.validity, **own, "cost": cost}
+    own = asdict(simulation, recurse=False, filter=filters.exclude("analysis"))
+    return {"script": simulation.analysis.origin, "validity": simulation.analysis.validity, **own}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bbdsl.claims.changes import DropRows
-from bbdsl.claims.measures import Relative
 from bbdsl.phrases import counted, number
 from bbdsl.prelude import Effect
 from bbdsl.results.run import RunResult
@@ -17,19 +16,10 @@ from bbdsl.views.documents.moves import three_digits
 
 def verdict(result: RunResult) -> str:
     """One line, which can stand alone."""
-    statement = _statement(result)
-    if result.certified:
-        sentences = [f"Certified{_emptiness(result)}: {statement}"]
-    elif result.outcome == "unstable":
-        sentences = [f"Not certified, and shown to be unstable: {statement}"]
-    elif result.withheld:
-        sentences = [f"Not certified: the script decided yes, but that does not show that {statement}"]
+    _, _, opening = _standing(result)
+    sentences = [f"{opening} {_statement(result)}"]
+    if result.withheld:
         sentences.append(result.withheld)
-    elif result.decision:
-        unproved = "the script decided yes, but it is not proved"
-        sentences = [f"Not certified: {unproved}, so it cannot show that {statement}"]
-    else:
-        sentences = [f"Not certified, and undecided: the run did not show that {statement}"]
     if is_exact(result):
         sentences.append(
             f"This is exact: each of the {len(result.observations):,} possible changes was tried, the chance "
@@ -64,7 +54,7 @@ def _statement(result: RunResult) -> str:
     what = claims.compared(facts.output, facts.algorithm)
     if not claim.measure.has_epsilon and facts.output == "probabilities" and len(facts.classes) == 2:
         what += f" for the class {facts.classes[1]!r}"
-    event = claims.event(claim, what, facts.output, result.epsilon is not None)
+    event = claims.event(*claim.move_phrase(what, facts.output, result.epsilon is not None))
     bound = "above" if result.outcome == "unstable" else "at most"
     level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
     chance = f"with chance {bound} δ = {number(claim.delta)}"
@@ -85,22 +75,32 @@ def _setting(result: RunResult) -> str:
 
 
 def banner(result: RunResult) -> Banner:
-    tone, headline = _standing(result)
+    tone, headline, _ = _standing(result)
+    if result.constant and not result.certified:
+        headline += ", and the predictions are constant"
     return Banner(tone, headline, verdict(result), remarks(result))
 
 
-def _standing(result: RunResult) -> tuple[Tone, str]:
+def _standing(result: RunResult) -> tuple[Tone, str, str]:
+    """The banner's tone and headline, and the words that lead up to the claim."""
     if result.certified:
-        emptiness = _emptiness(result)
-        return "open" if emptiness else "certified", f"Certified for {result.claim.scope.phrase}{emptiness}"
-    constant = ", and the predictions are constant" if result.constant else ""
-    if not result.analysis.proved:
-        return "bad", f"Not certified: the script is not proved{constant}"
-    if result.withheld:
-        return "bad", f"Not certified: the certificate is withheld{constant}"
+        but = _emptiness(result)
+        return (
+            "open" if but else "certified",
+            f"Certified for {result.claim.scope.phrase}{but}",
+            f"Certified{but}:",
+        )
     if result.outcome == "unstable":
-        return "bad", f"Not certified: shown to be unstable{constant}"
-    return "open", f"Not certified: undecided{constant}"
+        return "bad", "Not certified: shown to be unstable", "Not certified, and shown to be unstable:"
+    if result.withheld:
+        opening = "Not certified: the script decided yes, but that does not show this claim:"
+        return "bad", "Not certified: the certificate is withheld", opening
+    opening = "Not certified, and undecided: the run did not show this claim:"
+    if result.analysis.proved:
+        return "open", "Not certified: undecided", opening
+    if result.decision:
+        opening = "Not certified: the script decided yes, but it is not proved, so it cannot show this claim:"
+    return "bad", "Not certified: the script is not proved", opening
 
 
 def remarks(result: RunResult) -> list[str]:
@@ -143,7 +143,7 @@ def _too_easy(result: RunResult) -> Iterator[str]:
             f"All predictions lay between {low} and {high}, so no two were more than ε apart, even at "
             "different points. Check that ε is on their scale."
         )
-    if isinstance(result.claim.measure, Relative) and result.claim.epsilon >= 1:
+    if result.claim.measure.in_percent and result.claim.epsilon >= 1:
         slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
         yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
     if result.unchanged and not result.constant:
@@ -152,14 +152,14 @@ def _too_easy(result: RunResult) -> Iterator[str]:
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:
-    has_size = result.facts.output != "labels" and difference < float("inf")
-    size = f" by up to {three_digits(difference)}" if has_size else ""
+    is_measured = result.facts.output != "labels" and difference < float("inf")
+    by = f" by up to {three_digits(difference)}" if is_measured else ""
     if result.facts.set_aside is None:
         cause = "Were its rows, their order or its seeds different?"
     else:
         cause = "Give a holdout of your own, so that no rows are set aside, and fix the model's seeds."
     return (
-        f"The full fit does not reproduce your fitted model: on the holdout they differ{size}. The verdict "
+        f"The full fit does not reproduce your fitted model: on the holdout they differ{by}. The verdict "
         f"is about the full fit, `result.model`. {cause}"
     )
 
@@ -201,9 +201,7 @@ def _decision_caveats(result: RunResult) -> Iterator[str]:
     elif Effect.TOSSES_COIN in program.decision.usage.effects:
         yield "The script's decision tosses a coin, so a coin flip may have decided this."
     if any(declared.kind.searches for declared in program.evidence):
-        xs, ys = program.resources.x_space, program.resources.y_space
-        assert isinstance(xs, list) and isinstance(ys, list)
-        yield f"This assumes that x and y take only the {len(xs):,} and {len(ys):,} values that are listed."
+        yield "This assumes that x and y take only the values that the script lists."
 
 
 def next_steps(result: RunResult) -> list[str]:
@@ -217,7 +215,7 @@ def _remedies(result: RunResult) -> Iterator[str]:
     claim = result.claim
     if result.record.failed_count:
         yield "Mend the failed rounds first: each counts as a move, however stable the other fits are."
-    if not claims.has_sizes(claim, result.facts.output):
+    if not claims.uses_epsilon(claim.measure, result.facts.output):
         yield "Claim less: a larger δ allows more moves."
     elif not result.epsilon_found:
         yield "Claim a larger ε. Without one, `certify` finds the smallest that holds."
@@ -226,4 +224,4 @@ def _remedies(result: RunResult) -> Iterator[str]:
     yield "`diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`compare` tests other models or parameters under one α, so that you can pick the best."
     if isinstance(claim.change, DropRows) and result.facts.output != "vector":
-        yield "`StabilizedClassifier`, `StabilizedRegressor` or `stabilize` make it stable by construction."
+        yield f"{claims.STABILIZE} can make it stable by construction."

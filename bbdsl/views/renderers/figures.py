@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from bbdsl.diagnostics.render import printable
-from bbdsl.views.chart import Axis, Band, Bars, Chart, Line, Mark, Points, Ranges, Rule
+from bbdsl.views.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Rule
+from bbdsl.views.document import cut
 
 # They differ in lightness, and the lines in their dashes, so that a grey print can be read.
 _COLOURS = {"main": "#1f6fb2", "limit": "#1c2530", "target": "#c8640a", "aside": "#7d8793"}
@@ -94,7 +95,7 @@ def _draw_mark(mark: Mark, axes: Axes) -> None:
                 color=colour,
                 label=label,
             )
-        case Band():
+        case Ranges(band=True):
             axes.fill_between(mark.x, mark.low, mark.high, color=colour, alpha=0.3, linewidth=1, label=label)
         case Ranges():
             # One path with gaps is far smaller in SVG than a path for each stroke.
@@ -106,11 +107,17 @@ def _draw_mark(mark: Mark, axes: Axes) -> None:
             size = 6 if np.size(mark.x) <= 30 else 3
             axes.plot(mark.x, mark.y, "o", color=colour, mfc=face, ms=size, label=label, clip_on=False)
             for name, x, y in zip(mark.names, np.ravel(mark.x), np.ravel(mark.y), strict=False):
-                axes.annotate(_name(name), (x, y), (5, 4), textcoords="offset points", fontsize="small")
+                axes.annotate(
+                    _plain(cut(name, _LONGEST_NAME)),
+                    (x, y),
+                    (5, 4),
+                    textcoords="offset points",
+                    fontsize="small",
+                )
         case Bars():
             places = range(len(mark.names))
             axes.barh(places, mark.lengths, height=0.6, color=colour, label=label)
-            axes.set_yticks(places, [_name(name) for name in mark.names])
+            axes.set_yticks(places, [_plain(cut(name, _LONGEST_NAME)) for name in mark.names])
             axes.yaxis.set_inverted(True)
         case Rule():
             draw = axes.axvline if mark.upright else axes.axhline
@@ -126,14 +133,7 @@ def _label(axis: Axis, drawn: matplotlib.axis.Axis) -> None:
         drawn.set_minor_locator(NullLocator())
     else:
         drawn.set_major_locator(MaxNLocator(5, integer=axis.whole, steps=[1, 2, 2.5, 5, 10]))
-    if axis.percent:
-        drawn.set_major_formatter(PercentFormatter(1))
-    else:
-        drawn.set_major_formatter("{x:,.7g}")
-
-
-def _name(text: str) -> str:
-    return _plain(text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 1]}…")
+    drawn.set_major_formatter(PercentFormatter(1) if axis.percent else "{x:,.7g}")
 
 
 def _plain(text: str) -> str:

@@ -6,15 +6,19 @@ import math
 import os
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
 
+import attrs
 import numpy as np
 
 
-def json_value(value: object) -> Any:
-    """JSON has no infinity and no NaN, so they become None."""
+def json_value(value: object) -> object:
+    """JSON has no infinity and no NaN, so they become None. A record's fields become keys."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    elif attrs.has(kind := type(value)):
+        value = {field.name: getattr(value, field.name) for field in attrs.fields(kind)}
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, Mapping):
         return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
