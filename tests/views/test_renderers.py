@@ -8,6 +8,7 @@ from attrs import frozen
 from bbdsl.errors import RequestError
 from bbdsl.views.chart import Axis, Bars, Chart, Line, Points
 from bbdsl.views.document import Banner, Code, Document, Facts, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.renderers.text import as_text
 from bbdsl.views.shown import Shown
 from tests.views.support import MARKUP, Page
 
@@ -55,6 +56,16 @@ def test_text_lines_up_tables_and_leaves_out_what_is_empty():
         "A note.",
         "",
         "After.",
+    ]
+
+
+def test_a_terminal_gets_sentences_broken_between_words_and_tables_whole():
+    blocks = [bulleted("Next", ["one two three four"]), Table([], [["a cell", "another cell"]], "ll")]
+    document = Document("Title", Banner("open", "Headline", "A rather long sentence."), blocks, dict)
+    assert as_text(document, width=14).splitlines() == [
+        *("A rather long", "sentence.", ""),
+        *("Next:", "  - one two", "    three four", ""),
+        "  a cell  another cell",
     ]
 
 

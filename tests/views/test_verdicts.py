@@ -107,6 +107,23 @@ def test_a_warning_is_shown_once_with_its_count():
     assert f"In {result.used.fits} fits" in line
 
 
+def counting(X, y, seed):
+    warnings.warn(f"stopped at a loss of {y.mean()}", stacklevel=1)
+    return least_squares(X, y, seed)
+
+
+@pytest.mark.filterwarnings("default")
+def test_warnings_that_differ_only_in_a_number_are_one():
+    result = bbdsl.certify(counting, X, y, epsilon=9, **EASY)
+    (line,) = [line for line in repr(result).splitlines() if "stopped at a loss" in line]
+    assert f"warned {result.used.fits} times" in line
+
+
+def test_the_rows_of_a_census_are_not_called_a_sample():
+    result = bbdsl.certify(Ridge(), X[:20], y[:20], epsilon=9, **EASY)
+    assert "The largest moves" in repr(result) and "sampled" not in repr(result)
+
+
 @pytest.mark.parametrize("name", ["unstable", "undecided"])
 def test_a_result_that_is_not_certified_names_the_next_step(name, run):
     text = repr(run(name))

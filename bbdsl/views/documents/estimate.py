@@ -76,7 +76,7 @@ def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
     if facts.output != "labels":
         exceeded = moves.three_digits(size.epsilon_at_delta)
         yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {exceeded}."
-        yield from moves.quantile_lines(size.moves)
+        yield moves.quantiles(size.moves)
         if size.n == max(estimate.sizes):
             yield from moves.largest_lines(size.moves)
     yield f"Each pair of fits was compared at {counted(size.points, 'point')}."

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from bbdsl.checker.program import EvidenceDeclaration
 from bbdsl.phrases import counted
 from bbdsl.results.run import RunResult
 from bbdsl.stats import bounds
-from bbdsl.stats.evidence import Binomial, Census, Martingale, Staked
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Rule
 
 _TITLE = "Evidence against trials"
@@ -44,35 +41,25 @@ def _chart(result: RunResult, declared: EvidenceDeclaration, title: str) -> Char
         caption += f" The first {len(values):,} are drawn."
     if not result.analysis.proved:
         caption += " The script is not proved, so this shows nothing about stability."
-    if isinstance(state, Martingale):
-        marks = _wealth(result, declared, values, [trial.stake for trial in recorded])
-        return Chart(title, caption, _TRIALS, Axis("wealth", log=True), marks)
-    if isinstance(state, Binomial | Census):
-        label = "unstable trials" if declared.kind.binary else "total of the shares that moved"
-        limit = Rule(f"most allowed: {float(state.allowed):,.6g}", float(state.allowed))
+    kind = declared.kind
+    if state.standing is None:
+        return Chart(title, caption)
+    if not kind.has_wealth:
+        label = "unstable trials" if kind.binary else "total of the shares that moved"
+        limit = Rule(f"most allowed: {state.standing.limit:,.6g}", state.standing.limit)
         marks = [*_running_total(label, values, result), limit]
-        return Chart(title, caption, _TRIALS, Axis(label, whole=declared.kind.binary), marks)
-    return Chart(title, caption)
-
-
-def _wealth(
-    result: RunResult, declared: EvidenceDeclaration, values: list[float], stakes: list[float | None]
-) -> list[Mark]:
-    assert issubclass(declared.kind, Martingale)
-    states = [declared.kind.start(declared.trials, declared.level, result.claim.delta)]
-    for value, stake in zip(values, stakes, strict=False):
-        last = states[-1]
-        states.append(last.observe(value, stake or 0.0) if isinstance(last, Staked) else last.observe(value))
-    goal, steps = -math.log(declared.level), range(len(states))
-
-    def path(log_wealth: list[float]) -> np.ndarray:
-        return np.exp(np.clip(log_wealth, -3 * goal, min(2 * goal, 700)))
-
-    marks: list[Mark] = [Line("wealth for stability", steps, path([state.log_wealth for state in states]))]
-    against = path([getattr(state, "log_wealth_against", 0.0) for state in states])
+        return Chart(title, caption, _TRIALS, Axis(label, whole=kind.binary), marks)
+    states = [kind.start(declared.trials, declared.level, result.claim.delta)]
+    for value, trial in zip(values, recorded, strict=False):
+        states.append(states[-1].observe_staked(value, trial.stake or 0.0))
+    goal, steps = state.standing.limit, range(len(states))
+    wealth, level, against = np.exp(
+        np.clip([each.standing for each in states], -3 * goal, min(2 * goal, 700))
+    ).T
+    marks = [Line("wealth for stability", steps, wealth), Rule(f"1/level = {level[0]:.4g}", level[0])]
     if against.max() > 2:
         marks.append(Line("wealth against it", steps, against, "aside", "dashed"))
-    return [*marks, Rule(f"1/level = {float(1 / declared.level):.4g}", float(1 / declared.level))]
+    return Chart(title, caption, _TRIALS, Axis("wealth", log=True), marks)
 
 
 def _running_total(label: str, values: list[float], result: RunResult) -> list[Mark]:

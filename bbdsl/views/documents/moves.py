@@ -30,10 +30,11 @@ def _distance(distance: float, in_percent: bool) -> str:
     return f"{three_digits(100 * distance)}%" if in_percent else three_digits(distance)
 
 
-def quantile_lines(moves: Moves, in_percent: bool = False) -> Iterator[str]:
-    if moves.furthest:
-        half, most = (_distance(moves.quantile(share), in_percent) for share in (0.5, 0.9))
-        yield f"Half of the moves were at most {half}; 90%, at most {most}."
+def quantiles(moves: Moves, in_percent: bool = False) -> str:
+    if not moves.furthest:
+        return "No prediction moved at all."
+    half, most = (_distance(moves.quantile(share), in_percent) for share in (0.5, 0.9))
+    return f"Half of the moves were at most {half}, and 90% were at most {most}."
 
 
 def largest_lines(moves: Moves, in_percent: bool = False, tried_all: bool = False) -> Iterator[str]:

@@ -174,7 +174,7 @@ def _estimate_lines(result: RunResult) -> Iterator[str]:
     elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
         yield "That is δ itself, which no number of trials may decide."
     if found := _moves(result):
-        yield from moves.quantile_lines(found, result.claim.measure.in_percent)
+        yield moves.quantiles(found, result.claim.measure.in_percent)
 
 
 def _data(result: RunResult) -> dict[str, object]:
