@@ -30,7 +30,7 @@ from threadpoolctl import threadpool_limits
 
 import bbdsl
 from bbdsl.api.editing import formatted
-from bbdsl.lsp.document import Document
+from bbdsl.lsp.document import OpenScript
 
 BBDSL = str(Path(sys.executable).with_name("bbdsl"))
 HEADER = "test timed\nclaim { n = 30, epsilon = 0.3, delta = 0.15, alpha = 0.02 }\ngiven { labeled = 10^6 }\n"
@@ -116,7 +116,7 @@ def features(scale: int) -> Iterator[Feature]:
     yield "check", lambda: bbdsl.parse(long).check(), "check long.bbt", None
     yield "exact size", lambda: bbdsl.parse(counting).check(), "check counting.bbt", None
     yield "fmt", lambda: formatted(bbdsl.parse(long)), "fmt --check long.bbt", None
-    yield "editor diagnostics", lambda: Document(long, "long.bbt", {}).analysis, None, None
+    yield "editor diagnostics", lambda: OpenScript(long, "long.bbt", {}).analysis, None, None
     # Plans are cached, so each call asks for another n.
     sizes, delta = itertools.count(300), 0.08 / scale
     yield "plan", lambda: bbdsl.plan(n=next(sizes), delta=delta), f"plan -n 300 --delta {delta}", None

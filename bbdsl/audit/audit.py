@@ -7,7 +7,7 @@ from collections.abc import Callable
 from bbdsl import limits
 from bbdsl.audit.arena import Arena, Contest
 from bbdsl.audit.catalogue import adversaries_for
-from bbdsl.audit.result import Audit, Score
+from bbdsl.audit.result import AdversaryScore, Audit
 from bbdsl.audit.tournament import Tournament
 from bbdsl.audit.witness import witness_source
 from bbdsl.errors import RequestError
@@ -51,9 +51,9 @@ def audit_script(
     )
 
 
-def _score(contest: Contest, low: float, high: float) -> Score:
+def _score(contest: Contest, low: float, high: float) -> AdversaryScore:
     adversary = contest.adversary
-    return Score(
+    return AdversaryScore(
         adversary.name,
         adversary.description,
         adversary.instability,

@@ -14,7 +14,7 @@ from bbdsl.planning.analysis import Analysis
 
 
 @frozen
-class Score:
+class AdversaryScore:
     """One adversary's runs. `low` and `high` bound its chance of a false certificate."""
 
     name: str
@@ -37,11 +37,11 @@ class Audit:
     analysis: Analysis = field(eq=False)
     claim: Claim
     seed: int
-    adversaries: tuple[Score, ...]
+    adversaries: tuple[AdversaryScore, ...]
     # Adversaries for which the work did not last.
     untried: tuple[str, ...]
     rounds: int
-    witness: Score | None
+    witness: AdversaryScore | None
     # The text of the witness's Python file, and where it was written, if it was.
     witness_source: str | None
     witness_file: Path | None = None

@@ -53,7 +53,7 @@ DEEPEST = 3 * limits.NESTING
 
 
 @define(eq=False)
-class Entry:
+class Meaning:
     """What a name means. `value` is a constant, a load, or invalid."""
 
     span: Span
@@ -62,7 +62,7 @@ class Entry:
     function: nodes.Function | ir.ExternDeclaration | None = None
     evidence: ir.EvidenceDeclaration | None = None
     # The names that a function's body sees, and its expansions by argument types.
-    visible: dict[str, Entry] = Factory(dict)
+    visible: dict[str, Meaning] = Factory(dict)
     expansions: dict[tuple[Type, ...], tuple[list[ir.Variable], ir.Expression]] = Factory(dict)
 
 
@@ -79,7 +79,7 @@ class Reference:
 
 class Context:
     def __init__(self, variable_types: dict[Span, Type]) -> None:
-        self.names: ChainMap[str, Entry] = ChainMap()
+        self.names: ChainMap[str, Meaning] = ChainMap()
         self.diagnostics: dict[tuple[Span, str], Diagnostic] = {}
         self.references: dict[Span, Reference] = {}
         # The widest type seen for each `var`, by its declaration. It outlives one pass.
@@ -90,7 +90,7 @@ class Context:
         # How many conditions guard the expression at hand; under one, an error may never be reached.
         self.guards = 0
         self.depth = 0
-        self.hidden_from_decision: set[Entry] = set()
+        self.hidden_from_decision: set[Meaning] = set()
         self.evidence: dict[ir.Variable, ir.EvidenceDeclaration] = {}
         # The kinds of evidence in the whole script, any of which may reach a parameter or a variable.
         self.kinds: set[Any] = set()
@@ -126,7 +126,7 @@ class Context:
         self.slots += 1
         return ir.Variable(name, self.slots - 1, type_, span)
 
-    def declare(self, name: nodes.Name, entry: Entry) -> None:
+    def declare(self, name: nodes.Name, entry: Meaning) -> None:
         text = name.text
         is_builtin = text in BUILTINS and BUILTINS[text].is_function and BUILTINS[text].reserved
         fixed = is_builtin or text in POOLS or text == "inf"
@@ -139,7 +139,7 @@ class Context:
                 "Choose another name.",
             )
             if is_builtin:
-                self.names[text] = Entry(name.span, entry.what, invalid(name.span))
+                self.names[text] = Meaning(name.span, entry.what, invalid(name.span))
             return
         if text in self.names.maps[0] and self.names[text].what != "broken":
             earlier = Label(self.names[text].span, "first declared here")
@@ -150,10 +150,10 @@ class Context:
 
     def bind(self, name: nodes.Name, what: str, type_: Type) -> ir.Variable:
         variable = self.variable(name.text, type_, name.span)
-        self.declare(name, Entry(name.span, what, ir.Load(name.span, type_, variable)))
+        self.declare(name, Meaning(name.span, what, ir.Load(name.span, type_, variable)))
         return variable
 
-    def refer(self, name: nodes.Name, entry: Entry) -> None:
+    def refer(self, name: nodes.Name, entry: Meaning) -> None:
         self.references[name.span] = Reference(name.span, name.text, entry.what, entry.value.type, entry.span)
 
     @contextmanager

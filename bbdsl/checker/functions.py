@@ -9,7 +9,7 @@ import attrs
 
 from bbdsl.checker import calls
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import Context, Entry, invalid, is_invalid
+from bbdsl.checker.context import Context, Meaning, invalid, is_invalid
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.errors import LimitError
 from bbdsl.prelude.types import Type
@@ -23,7 +23,7 @@ _STEPS_PER_NODE = 100
 
 
 def expansion(
-    context: Context, entry: Entry, found: tuple[Type, ...], check: Check
+    context: Context, entry: Meaning, found: tuple[Type, ...], check: Check
 ) -> tuple[list[ir.Variable], ir.Expression]:
     """The function's parameters and body, checked once for each set of argument types."""
     function = entry.function
@@ -50,7 +50,7 @@ def expansion(
 
 
 def call(
-    context: Context, entry: Entry, arguments: list[ir.Expression], span: Span, check: Check
+    context: Context, entry: Meaning, arguments: list[ir.Expression], span: Span, check: Check
 ) -> ir.Expression:
     assert isinstance(entry.function, nodes.Function)
     for position, parameter in enumerate(entry.function.parameters):

@@ -11,7 +11,7 @@ import attrs
 
 from bbdsl.checker import calls, claims, functions
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import CLAIM_FIELDS, SECTIONS, Entry, constant, invalid, is_invalid
+from bbdsl.checker.context import CLAIM_FIELDS, SECTIONS, Meaning, constant, invalid, is_invalid
 from bbdsl.checker.expressions import Expressions
 from bbdsl.checker.literals import from_python
 from bbdsl.checker.records import fields_of
@@ -104,7 +104,7 @@ class Header:
 
     def assume_broken(self, section: str, span: Span) -> None:
         for field in SECTIONS[section]:
-            self.context.names[qualified(section, field)] = Entry(span, "broken", invalid(span))
+            self.context.names[qualified(section, field)] = Meaning(span, "broken", invalid(span))
         self.context.transparent |= section == "given"
 
     def _section(self, node: nodes.Section) -> None:
@@ -138,7 +138,7 @@ class Header:
             self._define(name, section, self._value(name, entry.value))
 
     def _define(self, name: nodes.Name, what: str, value: ir.Expression) -> None:
-        self.context.declare(name, Entry(name.span, what, value))
+        self.context.declare(name, Meaning(name.span, what, value))
         if name.text == "given.models":
             self.context.transparent = not isinstance(value, ir.Constant) or value.value == "transparent"
         if isinstance(value, ir.Constant):
@@ -293,7 +293,7 @@ class Header:
 
     def _evidence(self, node: nodes.Evidence) -> None:
         context, kind = self.context, node.kind.text
-        entry = Entry(node.name.span, "evidence", invalid(node.span))
+        entry = Meaning(node.name.span, "evidence", invalid(node.span))
         arguments = [self._constant(argument) for argument in node.arguments]
         if kind not in KINDS:
             hint = context.suggest(kind, KINDS, f"The kinds are {', '.join(KINDS)}.")
@@ -342,7 +342,7 @@ class Header:
         context = self.context
         mentioned = [part.text for part in node.body.walk() if isinstance(part, nodes.Name)]
         visible = {name: context.names[name] for name in (*mentioned, *_RULES) if name in context.names}
-        entry = Entry(node.name.span, "fn", invalid(node.span), function=node, visible=visible)
+        entry = Meaning(node.name.span, "fn", invalid(node.span), function=node, visible=visible)
         for parameter in node.parameters:
             if parameter.type is not None:
                 calls.named_type(context, parameter.type)
@@ -354,7 +354,7 @@ class Header:
         context, parameters = self.context, tuple(map(self._parameter_type, node.parameters))
         declared = ir.ExternDeclaration(node.name.text, parameters, calls.named_type(context, node.result))
         self.externs[declared.name] = declared
-        context.declare(node.name, Entry(node.name.span, "extern", invalid(node.span), function=declared))
+        context.declare(node.name, Meaning(node.name.span, "extern", invalid(node.span), function=declared))
 
     def _parameter_type(self, node: nodes.Parameter) -> Type:
         if node.type is not None:

@@ -10,7 +10,7 @@ import attrs
 
 from bbdsl.checker import calls
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS, Context, Entry, constant, invalid
+from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS, Context, Meaning, constant, invalid
 from bbdsl.claims.changes import Change, Extent
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.prelude import BUILTINS, types
@@ -26,7 +26,7 @@ def is_builtin_function(text: str) -> bool:
     return text in BUILTINS and BUILTINS[text].is_function
 
 
-def lookup(context: Context, name: nodes.Name) -> Entry | None:
+def lookup(context: Context, name: nodes.Name) -> Meaning | None:
     """What the script declared under this name. None, with an error, if nothing that can be used here."""
     text, entry = name.text, context.names.get(name.text)
     if entry is None:

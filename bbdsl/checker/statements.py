@@ -5,7 +5,7 @@ from __future__ import annotations
 from bbdsl import limits
 from bbdsl.checker import branches, calls, names
 from bbdsl.checker import program as ir
-from bbdsl.checker.context import DEEPEST, Entry, describe, invalid, is_invalid
+from bbdsl.checker.context import DEEPEST, Meaning, describe, invalid, is_invalid
 from bbdsl.checker.evaluator import too_many_steps
 from bbdsl.checker.expressions import Expressions
 from bbdsl.diagnostics import Code, Label
@@ -90,7 +90,7 @@ class Statements:
     def _binding(self, node: nodes.Binding, bound: list[ir.Variable]) -> ir.Statement | None:
         context, value = self.context, self.expressions.check(node.value)
         if not node.mutable and isinstance(value, ir.Constant | ir.Invalid):
-            context.declare(node.name, Entry(node.name.span, "let", value))
+            context.declare(node.name, Meaning(node.name.span, "let", value))
             return None
         type_ = value.type
         if node.mutable:
@@ -194,7 +194,7 @@ class Statements:
 
     def _broken(self, node: nodes.Broken) -> None:
         if node.name is not None:
-            self.context.names[node.name.text] = Entry(node.span, "broken", invalid(node.span))
+            self.context.names[node.name.text] = Meaning(node.span, "broken", invalid(node.span))
         for part in node.blocks:
             if isinstance(part, nodes.If):
                 self._if(part, [])

@@ -85,7 +85,7 @@ class Reason(StrEnum):
     MADE = auto()
     FROM_A_SEARCH = auto()
     FIXED = auto()
-    CARRIED = auto()
+    CHANGED_IN_A_LOOP = auto()
     BUILT_IN_A_LOOP = auto()
     BOOTSTRAP = auto()
     TWICE = auto()
@@ -125,7 +125,7 @@ class Obstacle(StrEnum):
     UNKNOWN_REFIT = auto()
 
 
-class Place(NamedTuple):
+class RelatedSpan(NamedTuple):
     role: str
     span: Span
     note: object = None
@@ -135,15 +135,15 @@ class Place(NamedTuple):
 class Flaw:
     fault: Fault
     span: Span
-    places: tuple[Place, ...] = ()
+    places: tuple[RelatedSpan, ...] = ()
     details: tuple[tuple[str, object], ...] = ()
 
     @classmethod
     def of(cls, fault: Fault, span: Span, **parts: object) -> Flaw:
         """Each part is another place in the script, or a detail such as a count."""
-        places = tuple(Place(role, part) for role, part in parts.items() if isinstance(part, Span))
+        places = tuple(RelatedSpan(role, part) for role, part in parts.items() if isinstance(part, Span))
         details = tuple((name, part) for name, part in parts.items() if not isinstance(part, Span))
         return cls(fault, span, places, details)
 
     def also_at(self, role: str, span: Span, note: object = None) -> Flaw:
-        return evolve(self, places=(*self.places, Place(role, span, note)))
+        return evolve(self, places=(*self.places, RelatedSpan(role, span, note)))

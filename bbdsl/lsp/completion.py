@@ -12,7 +12,7 @@ from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS
 from bbdsl.checker.expressions import ROUND_FIELDS
 from bbdsl.checker.names import CHANGE_COUNT, REFIT_ROWS
 from bbdsl.claims.scope import Scope
-from bbdsl.lsp.document import Document, Place, holds
+from bbdsl.lsp.document import OpenScript, Place, holds
 from bbdsl.lsp.hover import describe, summary
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.changes import TABLE_NAMES
@@ -32,7 +32,7 @@ class Option(NamedTuple):
     documentation: str = ""
 
 
-def complete(document: Document, place: Place) -> list[Option]:
+def complete(document: OpenScript, place: Place) -> list[Option]:
     before = document.lines[place[0] - 1][: place[1] - 1][-_CONTEXT:]
     if _IN_COMMENT_OR_STRING.match(before):
         return []
@@ -68,7 +68,7 @@ def complete(document: Document, place: Place) -> list[Option]:
     return list({option.label: option for option in reversed(options)}.values())[::-1]
 
 
-def _in_claim(document: Document, place: Place) -> bool:
+def _in_claim(document: OpenScript, place: Place) -> bool:
     """Also where the claim is so far from finished that it does not parse."""
     top = next(document.path_to(place), None)
     is_inside = isinstance(top, nodes.Section | nodes.Broken) and top.keyword == "claim"
@@ -84,7 +84,7 @@ def _fields(owner: str, type_: types.Type) -> list[Option]:
     ]
 
 
-def _record_fields(document: Document, place: Place) -> Iterator[str]:
+def _record_fields(document: OpenScript, place: Place) -> Iterator[str]:
     for node in document.path_to(place):
         if isinstance(node, nodes.Section):
             yield from SECTIONS[node.keyword]
@@ -92,12 +92,12 @@ def _record_fields(document: Document, place: Place) -> Iterator[str]:
             yield from ROUND_FIELDS
 
 
-def _type_of(document: Document, name: nodes.Name) -> types.Type:
+def _type_of(document: OpenScript, name: nodes.Name) -> types.Type:
     reference = document.references.get(name.span)
     return reference.type if reference else types.UNKNOWN
 
 
-def _visible(document: Document, place: Place) -> Iterator[nodes.Name]:
+def _visible(document: OpenScript, place: Place) -> Iterator[nodes.Name]:
     """The names declared before the place, in the scopes that hold it."""
     path = list(document.path_to(place))
     blocks = [node.statements for node in path if isinstance(node, nodes.Block)]

@@ -23,7 +23,7 @@ def holds(span: Span, place: Place) -> bool:
     return span[:2] <= place <= span[2:]
 
 
-class Document:
+class OpenScript:
     def __init__(self, source: str, origin: str, samples: Mapping[str, Any]) -> None:
         self.source = source
         self.lines = plain_lines(self.source)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bbdsl.checker.context import POOLS, Reference
 from bbdsl.diagnostics import Span
-from bbdsl.lsp.document import Document, Place
+from bbdsl.lsp.document import OpenScript, Place
 from bbdsl.prelude import BUILTINS, Builtin, types
 from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.prelude.lists import show
@@ -17,7 +17,7 @@ from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 
 
-def hover(document: Document, place: Place) -> tuple[str, Span] | None:
+def hover(document: OpenScript, place: Place) -> tuple[str, Span] | None:
     path = list(document.path_to(place))
     if not path:
         return None
@@ -45,7 +45,7 @@ def _code(text: str) -> str:
     return f"{fence}bbt\n{text}\n{fence}"
 
 
-def _declared(document: Document, reference: Reference) -> str:
+def _declared(document: OpenScript, reference: Reference) -> str:
     if reference.what in ("fn", "extern", "evidence"):
         return _code(document.lines[reference.declared_at.line - 1].strip()[:200])
     text = f"{reference.what} {reference.name}" if "." not in reference.name else reference.name
@@ -82,7 +82,7 @@ def _built_in(path: list[nodes.Node]) -> str | None:
     return describe(builtin) if builtin and is_named else None
 
 
-def _outlook(document: Document) -> str:
+def _outlook(document: OpenScript) -> str:
     checked = document.test.checked
     if checked.mistakes:
         return "The cost and the power appear here once the script has no errors."

@@ -16,7 +16,7 @@ from bbdsl.api.editing import formatted
 from bbdsl.diagnostics import Code, Diagnostic, Span
 from bbdsl.errors import ScriptError
 from bbdsl.lsp.completion import complete
-from bbdsl.lsp.document import Document, Place
+from bbdsl.lsp.document import OpenScript, Place
 from bbdsl.lsp.hover import hover
 from bbdsl.version import __version__
 
@@ -31,33 +31,33 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         # Whole texts, since pygls applies partial edits with Python's idea of a line, not the editor's.
         super().__init__("bbdsl", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
-        self.documents: dict[str, Document] = {}
+        self.documents: dict[str, OpenScript] = {}
         self.samples: dict[str, Any] = {}
         self._worker = ThreadPoolExecutor(1)
 
     async def compute(self, job: Callable[[], Answer]) -> Answer:
         return await asyncio.wrap_future(self._worker.submit(job))
 
-    def document(self, uri: str) -> Document:
+    def document(self, uri: str) -> OpenScript:
         source = self.workspace.get_text_document(uri).source[: limits.SCRIPT_CHARACTERS + 1]
         if uri not in self.documents or self.documents[uri].source != source:
-            self.documents[uri] = Document(source, uri, self.samples)
+            self.documents[uri] = OpenScript(source, uri, self.samples)
         return self.documents[uri]
 
-    def place(self, document: Document, position: lsp.Position) -> Place:
+    def place(self, document: OpenScript, position: lsp.Position) -> Place:
         line = min(position.line, len(document.lines) - 1)
         text, codec = document.lines[line], self.workspace.position_codec
         within = lsp.Position(0, min(position.character, codec.client_num_units(text)))
         return line + 1, codec.position_from_client_units([text], within).character + 1
 
-    def range(self, document: Document, span: Span) -> lsp.Range:
+    def range(self, document: OpenScript, span: Span) -> lsp.Range:
         def position(line: int, column: int) -> lsp.Position:
             before = document.lines[min(line, len(document.lines)) - 1][: column - 1]
             return lsp.Position(line - 1, self.workspace.position_codec.client_num_units(before))
 
         return lsp.Range(position(*span[:2]), position(*span[2:]))
 
-    def diagnostic(self, uri: str, document: Document, found: Diagnostic) -> lsp.Diagnostic:
+    def diagnostic(self, uri: str, document: OpenScript, found: Diagnostic) -> lsp.Diagnostic:
         related = [
             lsp.DiagnosticRelatedInformation(lsp.Location(uri, self.range(document, label.span)), label.text)
             for label in found.related

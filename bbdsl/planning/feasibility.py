@@ -71,4 +71,4 @@ def _may_come_up(program: ir.Program, proof: Proof, with_coins: bool) -> bool:
         kind = chance.kind if with_coins else chance.kind.without_coin()
         return _can_reject(program, proof, chance, kind)
 
-    return all(any(map(possible, chances)) for chances in proof.backing)
+    return all(any(map(possible, chances)) for chances in proof.needs)

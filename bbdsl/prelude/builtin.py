@@ -108,6 +108,7 @@ class Builtin:
     group: str
     signatures: tuple[Signature, ...]
     body: Callable[..., Any]
+    doc: str
     effect: Effect
     needs_host: bool
     elementwise: bool
@@ -123,10 +124,6 @@ class Builtin:
     def only_moves_items(self) -> bool:
         """Whether it takes lists of any type, and so cannot look at what they hold."""
         return any(wanted.innermost == _ANY for each in self.signatures for wanted in each.parameters)
-
-    @property
-    def doc(self) -> str:
-        return inspect.getdoc(self.body) or ""
 
     @property
     def is_function(self) -> bool:
@@ -152,24 +149,15 @@ def builtin(
     reveals: tuple[TableFact, ...] = (),
     stays_a_call: bool = False,
     gives_predictions: bool = False,
+    doc: str = "",
 ) -> Callable[[Callable[..., object]], Builtin]:
+    """`doc` is for a body that is a library's function. Any other has its own docstring."""
+
     def register(body: Callable[..., object]) -> Builtin:
-        needs_host = "host" in inspect.signature(body).parameters
-        parsed = tuple(map(Signature.parse, signatures))
-        BUILTINS[name] = Builtin(
-            name,
-            group,
-            parsed,
-            body,
-            effect,
-            needs_host,
-            elementwise,
-            reserved,
-            work,
-            reveals,
-            stays_a_call,
-            gives_predictions,
-        )
+        needs_host = inspect.isfunction(body) and "host" in inspect.signature(body).parameters
+        parsed, text = tuple(map(Signature.parse, signatures)), doc or inspect.getdoc(body) or ""
+        traits = effect, needs_host, elementwise, reserved, work, reveals, stays_a_call, gives_predictions
+        BUILTINS[name] = Builtin(name, group, parsed, body, text, *traits)
         return BUILTINS[name]
 
     return register

@@ -124,16 +124,8 @@ def ascending(xs: list[Scalar]) -> list[Scalar]:
     return sorted(xs)
 
 
-@builtin("any", "Numbers", "(xs: list[bool]) -> bool")
-def any_true(xs: list[bool]) -> bool:
-    """Whether at least one is true."""
-    return any(xs)
-
-
-@builtin("all", "Numbers", "(xs: list[bool]) -> bool")
-def all_true(xs: list[bool]) -> bool:
-    """Whether none is false."""
-    return all(xs)
+any_true = builtin("any", "Numbers", "(xs: list[bool]) -> bool", doc="Whether at least one is true.")(any)
+all_true = builtin("all", "Numbers", "(xs: list[bool]) -> bool", doc="Whether none is false.")(all)
 
 
 @builtin(

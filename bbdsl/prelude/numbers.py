@@ -7,12 +7,14 @@ An int may be `inf`, as an unlimited budget is.
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from fractions import Fraction
 from typing import cast
 
 from bbdsl import limits
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.prelude.builtin import Work, builtin
+from bbdsl.prelude.builtin import Builtin, Work, builtin
 from bbdsl.stats.evidence import binomial
 
 Scalar = float | Fraction
@@ -115,59 +117,24 @@ def negate(x: Scalar) -> Scalar:
     return -x
 
 
-@builtin("not", "Operators", "(x: bool) -> bool", elementwise=True)
-def invert(x: bool) -> bool:
-    """The opposite."""
-    return not x
+def _truth(name: str, body: Callable[..., bool], signatures: tuple[str, ...], doc: str) -> Builtin:
+    return builtin(name, "Operators", *signatures, elementwise=True, doc=doc)(body)
 
 
-@builtin("==", "Operators", *_EQUALITY, elementwise=True)
-def equal(a: object, b: object) -> bool:
-    """Whether the two are equal."""
-    return a == b
-
-
-@builtin("!=", "Operators", *_EQUALITY, elementwise=True)
-def unequal(a: object, b: object) -> bool:
-    """Whether the two differ."""
-    return a != b
-
-
-@builtin("<", "Operators", *_ORDER, elementwise=True)
-def less(a: Scalar, b: Scalar) -> bool:
-    """Whether a is below b."""
-    return a < b
-
-
-@builtin("<=", "Operators", *_ORDER, elementwise=True)
-def at_most(a: Scalar, b: Scalar) -> bool:
-    """Whether a is at most b."""
-    return a <= b
-
-
-@builtin(">", "Operators", *_ORDER, elementwise=True)
-def greater(a: Scalar, b: Scalar) -> bool:
-    """Whether a is above b."""
-    return a > b
-
-
-@builtin(">=", "Operators", *_ORDER, elementwise=True)
-def at_least(a: Scalar, b: Scalar) -> bool:
-    """Whether a is at least b."""
-    return a >= b
-
+invert = _truth("not", operator.not_, ("(x: bool) -> bool",), "The opposite.")
+equal = _truth("==", operator.eq, _EQUALITY, "Whether the two are equal.")
+unequal = _truth("!=", operator.ne, _EQUALITY, "Whether the two differ.")
+less = _truth("<", operator.lt, _ORDER, "Whether a is below b.")
+at_most = _truth("<=", operator.le, _ORDER, "Whether a is at most b.")
+greater = _truth(">", operator.gt, _ORDER, "Whether a is above b.")
+at_least = _truth(">=", operator.ge, _ORDER, "Whether a is at least b.")
 
 # For each comparison: the one that says the same with its sides swapped, and the one that says the opposite.
-MIRRORED = {
-    less: greater,
-    greater: less,
-    at_most: at_least,
-    at_least: at_most,
-    equal: equal,
-    unequal: unequal,
-}
+MIRRORED = {less: greater, greater: less, at_most: at_least, at_least: at_most}
+MIRRORED |= {equal: equal, unequal: unequal}
 NEGATED = {less: at_least, at_least: less, greater: at_most, at_most: greater, equal: unequal, unequal: equal}
 COMPARISONS = tuple(NEGATED)
+ABOVE, BELOW = (greater, at_least), (less, at_most)
 
 
 @builtin("abs", "Numbers", *_SAME, elementwise=True, work=Work.DIGITS)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import SupportsFloat
 
-from bbdsl.prelude.builtin import Effect, builtin
-from bbdsl.prelude.host import Host, Model, RoundValue
+from bbdsl.prelude.builtin import Builtin, Effect, builtin
+from bbdsl.prelude.host import Host, ModelHandle, RoundValue
 from bbdsl.rows import Changed, Rows, TableFact
-from bbdsl.stats.evidence import Evidence, Exhaustive, Martingale, TwoSided
+from bbdsl.stats.evidence import Exhaustive
 
 
 @builtin("unstable", "Comparison", "(a: round, b: round) -> real", effect=Effect.INSPECTS)
@@ -64,7 +65,7 @@ def points(of: RoundValue) -> Rows:
 
 
 @builtin(".model", "Fields", "(of: round) -> model", effect=Effect.INSPECTS)
-def model(host: Host, of: RoundValue) -> Model:
+def model(host: Host, of: RoundValue) -> ModelHandle:
     """The fitted model, where models are transparent."""
     return host.model(of)
 
@@ -77,7 +78,7 @@ def model(host: Host, of: RoundValue) -> Model:
     reveals=(TableFact.PREDICTED_CLASSES,),
     gives_predictions=True,
 )
-def predict(host: Host, model: Model, at: Rows) -> Sequence[SupportsFloat]:
+def predict(host: Host, model: ModelHandle, at: Rows) -> Sequence[SupportsFloat]:
     """The model's predictions, free of the evaluation budget."""
     return host.predict(model, at)
 
@@ -89,51 +90,30 @@ def predict(host: Host, model: Model, at: Rows) -> Sequence[SupportsFloat]:
     effect=Effect.INSPECTS,
     reveals=tuple(TableFact),
 )
-def attribute(host: Host, model: Model, name: str) -> list[float]:
+def attribute(host: Host, model: ModelHandle, name: str) -> list[float]:
     """A numeric attribute of the model, such as "coef_", as a flat list."""
     return host.attribute(model, name)
 
 
-@builtin(".rejects", "Fields", "(of: evidence) -> bool")
-def rejects(of: Evidence) -> bool:
-    """Whether the evidence has ruled out δ* > δ. It never reverts."""
-    return of.rejects
+def _of_evidence(name: str, result: str, doc: str) -> Builtin:
+    return builtin(f".{name}", "Fields", f"(of: evidence) -> {result}", doc=doc)(attrgetter(name))
 
 
-@builtin(".decided", "Fields", "(of: evidence) -> bool")
-def decided(of: Evidence) -> bool:
-    """Whether no further observation can change `.rejects`."""
-    return of.decided
-
-
-@builtin(".count", "Fields", "(of: evidence) -> int")
-def count(of: Evidence) -> int:
-    """The number of observations that it has taken in, at most its `trials`."""
-    return of.count
-
-
-@builtin(".total", "Fields", "(of: evidence) -> real")
-def total(of: Evidence) -> float:
-    """The sum of those observations."""
-    return of.total
-
-
-@builtin(".refutes", "Fields", "(of: evidence) -> bool")
-def refutes(of: TwoSided) -> bool:
-    """For `betting`, `eager_betting` and `census`: whether a mean of δ or less has been ruled out."""
-    return of.refutes
-
-
-@builtin(".wealth", "Fields", "(of: evidence) -> real")
-def wealth(of: Martingale) -> float:
-    """For the kinds that bet: the present wealth. It starts at 1, and the evidence rejects at 1 / level."""
-    return of.wealth
-
-
-@builtin(".log_wealth", "Fields", "(of: evidence) -> real")
-def log_wealth(of: Martingale) -> float:
-    """The logarithm of `.wealth`."""
-    return of.log_wealth
+rejects = _of_evidence("rejects", "bool", "Whether the evidence has ruled out δ* > δ. It never reverts.")
+decided = _of_evidence("decided", "bool", "Whether no further observation can change `.rejects`.")
+count = _of_evidence("count", "int", "The number of observations that it has taken in, at most its `trials`.")
+total = _of_evidence("total", "real", "The sum of those observations.")
+refutes = _of_evidence(
+    "refutes",
+    "bool",
+    "For `betting`, `eager_betting` and `census`: whether a mean of δ or less has been ruled out.",
+)
+wealth = _of_evidence(
+    "wealth",
+    "real",
+    "For the kinds that bet: the present wealth. It starts at 1, and the evidence rejects at 1 / level.",
+)
+log_wealth = _of_evidence("log_wealth", "real", "The logarithm of `.wealth`.")
 
 
 @builtin(".case", "Fields", "(of: evidence) -> rows")

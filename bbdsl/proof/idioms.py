@@ -15,6 +15,7 @@ from bbdsl.prelude.types import Type
 
 # The body of a loop is read once for each variable that it changes.
 _MOST_REDUCTIONS = 16
+_REDUCTION_OF = {numbers.add: lists.total, lists.greatest: lists.greatest}
 
 
 Written = TypeVar("Written", bound=ir.Node)
@@ -60,16 +61,9 @@ def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
 def as_extreme(node: ir.Choice) -> ir.Call | None:
     """`if a > b then a else b` as `max(a, b)`, and its like."""
     test = node.condition
-    if not isinstance(test, ir.Call) or test.builtin not in (
-        numbers.less,
-        numbers.at_most,
-        numbers.greater,
-        numbers.at_least,
-    ):
+    if not isinstance(test, ir.Call) or test.builtin not in (*numbers.ABOVE, *numbers.BELOW):
         return None
-    larger, smaller = (
-        test.arguments if test.builtin in (numbers.greater, numbers.at_least) else test.arguments[::-1]
-    )
+    larger, smaller = test.arguments if test.builtin in numbers.ABOVE else test.arguments[::-1]
     for extreme, then, otherwise in ((lists.greatest, larger, smaller), (lists.least, smaller, larger)):
         if _is_same(node.then, then) and _is_same(node.otherwise, otherwise):
             return _call(extreme, node.type, then, otherwise)
@@ -185,17 +179,11 @@ class _Reducer:
             return lists.any_true if value.value else lists.all_true, value
         if isinstance(value, ir.Choice):
             value = as_extreme(value) or value
-        reduction, operands = None, list[ir.Expression]()
+        reduction, operands = None, tuple[ir.Expression, ...]()
         if isinstance(value, ir.Logic):
-            reduction, operands = (
-                {"or": lists.any_true, "and": lists.all_true}[value.operator],
-                list(value.operands),
-            )
+            reduction, operands = lists.any_true if value.operator == "or" else lists.all_true, value.operands
         elif isinstance(value, ir.Call) and not value.type.is_list:
-            reduction, operands = (
-                {numbers.add: lists.total, lists.greatest: lists.greatest}.get(value.builtin),
-                list(value.arguments),
-            )
+            reduction, operands = _REDUCTION_OF.get(value.builtin), value.arguments
         others = [operand for operand in operands if not _is_same(operand, _load(self.variable))]
         if reduction is None or (len(operands), len(others)) != (2, 1):
             raise _Other

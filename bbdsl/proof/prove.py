@@ -13,8 +13,8 @@ from bbdsl.diagnostics import Diagnostic
 from bbdsl.diagnostics.flaw_wording import worded
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.exact.programme import Behaviour
-from bbdsl.proof.flow.alpha_budget import Backing, Rejection, Toss, Windfall
-from bbdsl.proof.flow.findings import Findings, examine
+from bbdsl.proof.flow.alpha_budget import AlphaCost, Rejection, Toss, Windfall
+from bbdsl.proof.flow.findings import FlowFindings, examine
 from bbdsl.proof.validity import Validity, judge
 from bbdsl.rows import TableFact
 
@@ -53,7 +53,7 @@ class Proof:
     # The most "seeds" and "full_fits" of a run, and the most observations of each evidence declaration.
     most: Mapping[Hashable, float]
     # Sets of evidence and coins. A certificate needs one of each set to come up.
-    backing: frozenset[frozenset[Toss | ir.EvidenceDeclaration]]
+    needs: frozenset[frozenset[Toss | ir.EvidenceDeclaration]]
     # The work of the flow analysis, counted in its own steps.
     steps: int
     # A script that was proved without data stays proved only on a table that has none of these facts.
@@ -76,8 +76,8 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
     """
     # A claim about this table leaves a script free to read all of it.
     findings = examine(program, facts if program.claim.scope.draws_rows else ())
-    judgement = judge(program, findings, thorough)
-    exact = judgement.behaviour
+    ruling = judge(program, findings, thorough)
+    exact = ruling.behaviour
     cost = Cost(*(findings.most[name] for name in Cost._fields))
     if exact is not None:
         # A pool that is read as a value counts whole, which the exact programme does not follow.
@@ -85,37 +85,37 @@ def prove(program: ir.Program, facts: frozenset[TableFact] = frozenset(), thorou
         cost = cost._replace(**followed)
     loops = findings.endless if exact is None else ()
     endless = [Flaw(Fault.ENDLESS_LOOP, span._replace(end_line=span.line + 1)) for span in loops]
-    by_exact_size = judgement.validity == "proved" and not findings.proves(program)
+    by_exact_size = ruling.validity == "proved" and not findings.proves(program)
     clean = [] if findings.gave_up else [each for each in program.evidence if each not in findings.flaws]
     return Proof(
-        validity=judgement.validity,
-        flaws=(*endless, *judgement.flaws, *findings.failures),
+        validity=ruling.validity,
+        flaws=(*endless, *ruling.flaws, *findings.failures),
         alpha_spent=None if findings.spent is None else float(findings.spent),
-        size=judgement.size,
-        size_at=judgement.size_at,
+        size=ruling.size,
+        size_at=ruling.size_at,
         cost=cost,
         clean=frozenset(evidence.variable.name for evidence in clean),
         unbiased=findings.unbiased,
         by_exact_size=by_exact_size,
         behaviour=exact,
         most=findings.most,
-        backing=_needed(findings.backing),
+        needs=_needed(findings.alpha_cost),
         steps=findings.steps,
-        unless=_fatal_facts(program, findings, facts) if judgement.validity == "proved" else frozenset(),
+        unless=_fatal_facts(program, findings, facts) if ruling.validity == "proved" else frozenset(),
     )
 
 
-def _needed(backing: Backing) -> frozenset[frozenset[Toss | ir.EvidenceDeclaration]]:
+def _needed(alpha_cost: AlphaCost) -> frozenset[frozenset[Toss | ir.EvidenceDeclaration]]:
     """A sum of wealths can reach its goal while no evidence rejects, so a set that has one says nothing."""
     return frozenset(
         frozenset(chance.evidence if isinstance(chance, Rejection) else chance for chance in plain)
-        for chances in backing
+        for chances in alpha_cost
         if len(plain := [chance for chance in chances if not isinstance(chance, Windfall)]) == len(chances)
     )
 
 
 def _fatal_facts(
-    program: ir.Program, findings: Findings, facts: frozenset[TableFact]
+    program: ir.Program, findings: FlowFindings, facts: frozenset[TableFact]
 ) -> frozenset[TableFact]:
     if not program.claim.scope.draws_rows or isinstance(program.resources.y_space, list):
         return frozenset()

@@ -15,7 +15,7 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.prelude import Builtin, numbers, rounds, types
-from bbdsl.proof.flow.findings import Findings, examine
+from bbdsl.proof.flow.findings import FlowFindings, examine
 from bbdsl.stats.evidence import Betting, Binomial, EmpiricalBernstein, Evidence, Hoeffding, Staked
 
 _Loop = ir.Repeat | ir.For
@@ -31,7 +31,7 @@ class _Use(NamedTuple):
     loop: _Loop
 
 
-def rewrite(program: ir.Program, findings: Findings, counters_too: bool) -> Flaw | None:
+def rewrite(program: ir.Program, findings: FlowFindings, counters_too: bool) -> Flaw | None:
     """`counters_too` also offers one for a rule that only counts."""
     read = sorted(
         program.decision.usage.reads, key=lambda each: (each.type.innermost != types.REAL, each.span)

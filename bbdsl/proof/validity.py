@@ -10,8 +10,8 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Fault, Flaw, Obstacle
 from bbdsl.proof.exact.programme import Behaviour, behaviour
 from bbdsl.proof.exact.states import NotExact, TooManyStates
-from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow.findings import Findings
+from bbdsl.proof.flow import alpha_budget
+from bbdsl.proof.flow.findings import FlowFindings
 from bbdsl.proof.rewrites import rewrite
 from bbdsl.stats import bernstein
 
@@ -25,7 +25,7 @@ _MOST_TRIALS_FOR_POWER_ALONE = 4_000
 
 
 @frozen
-class Judgement:
+class Ruling:
     validity: Validity
     flaws: tuple[Flaw, ...] = ()
     behaviour: Behaviour | None = None
@@ -33,18 +33,16 @@ class Judgement:
     size_at: float | None = None
 
 
-def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
+def judge(program: ir.Program, findings: FlowFindings, thorough: bool) -> Ruling:
     by_budget = findings.proves(program)
     if by_budget and (not thorough or findings.most["full_fits"] > _MOST_TRIALS_FOR_POWER_ALONE):
-        return Judgement("proved")
+        return Ruling("proved")
     try:
         exact = behaviour(program, findings.comparisons)
     except NotExact as why_not:
-        return (
-            Judgement("proved") if by_budget else Judgement("unproved", _explain(program, findings, why_not))
-        )
+        return Ruling("proved") if by_budget else Ruling("unproved", _explain(program, findings, why_not))
     alpha, worst = float(program.claim.alpha), bernstein.supremum(exact.certifies, float(program.claim.delta))
-    proved = Judgement("proved", behaviour=exact)
+    proved = Ruling("proved", behaviour=exact)
     if exact.rate_is_instability:
         proved = evolve(proved, size=float(worst.reached), size_at=worst.at)
     # The two analyses are independent, so a proof by the budget stands only if the size agrees with it.
@@ -66,7 +64,7 @@ def judge(program: ir.Program, findings: Findings, thorough: bool) -> Judgement:
     return evolve(proved, validity="unproved", flaws=_explain(program, findings, obstacle))
 
 
-def _holds_exactly(program: ir.Program, findings: Findings) -> bool:
+def _holds_exactly(program: ir.Program, findings: FlowFindings) -> bool:
     """Settles a near tie between the size and α in rational arithmetic."""
     try:
         certifies = behaviour(program, findings.comparisons, rational=True).certifies
@@ -79,28 +77,28 @@ def _holds_exactly(program: ir.Program, findings: Findings) -> bool:
     )
 
 
-def _flaws(program: ir.Program, findings: Findings) -> list[Flaw]:
+def _flaws(program: ir.Program, findings: FlowFindings) -> list[Flaw]:
     """Why the validity budget does not prove the test, where the decision does rest on evidence or coins."""
     found = list(
         {(flaw.fault, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
     )
-    chances = min(findings.backing, key=backing.level, default=frozenset())
+    chances = min(findings.alpha_cost, key=alpha_budget.level, default=frozenset())
     found += filter(None, map(findings.moments_flaw, chances))
-    if not backing.is_affordable(backing.level(chances), program):
-        spent, alpha = float(backing.level(chances)), float(program.claim.alpha)
+    if not alpha_budget.is_affordable(alpha_budget.level(chances), program):
+        spent, alpha = float(alpha_budget.level(chances)), float(program.claim.alpha)
         overspent = Flaw.of(Fault.OVERSPENT, program.decision.span, spent=spent, alpha=alpha)
-        rejections = [chance for chance in chances if isinstance(chance, backing.Rejection)]
+        rejections = [chance for chance in chances if isinstance(chance, alpha_budget.Rejection)]
         for rejection in sorted(rejections, key=lambda each: each.evidence.variable.span):
             overspent = overspent.also_at("spender", rejection.evidence.variable.span, float(rejection.level))
         found.append(overspent)
     return found
 
 
-def _explain(program: ir.Program, findings: Findings, obstacle: NotExact) -> tuple[Flaw, ...]:
+def _explain(program: ir.Program, findings: FlowFindings, obstacle: NotExact) -> tuple[Flaw, ...]:
     if findings.gave_up is not None:
         return (findings.gave_up,)
     found, span = _flaws(program, findings), program.decision.span
-    if findings.backing and found:
+    if findings.alpha_cost and found:
         return tuple(found)
     counters_too = findings.comparisons.flaw is None and not isinstance(obstacle, TooManyStates)
     if not found and (offer := rewrite(program, findings, counters_too)):

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import heapq
 import math
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 _MOST_SPLITS = 120
 
@@ -18,12 +18,12 @@ _MOST_SPLITS = 120
 class Supremum(NamedTuple):
     """The polynomial is `reached` at `at`, and nowhere above `bound`."""
 
-    reached: Any
+    reached: float | Fraction
     at: float
-    bound: Any
+    bound: float | Fraction
 
 
-def raised(coefficients: NDArray[Any]) -> NDArray[Any]:
+def raised(coefficients: np.ndarray) -> np.ndarray:
     """The same polynomials, one to a row, written with one more degree."""
     size = coefficients.shape[-1]
     result = np.zeros((*coefficients.shape[:-1], size + 1), dtype=coefficients.dtype)
@@ -32,7 +32,7 @@ def raised(coefficients: NDArray[Any]) -> NDArray[Any]:
     return result / size
 
 
-def value_at(coefficients: NDArray[Any], p: float) -> float:
+def value_at(coefficients: np.ndarray, p: float) -> float:
     degree = len(coefficients) - 1
     if p in (0, 1):
         return float(coefficients[-int(p)])
@@ -48,7 +48,7 @@ def value_at(coefficients: NDArray[Any], p: float) -> float:
     return float(chances @ coefficients.astype(float) / chances.sum())
 
 
-def _split(coefficients: NDArray[Any], at: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+def _split(coefficients: np.ndarray, at: float | Fraction) -> tuple[np.ndarray, np.ndarray]:
     """De Casteljau's algorithm: the coefficients on each side of `at`. It only ever averages."""
     left, right = np.empty_like(coefficients), np.empty_like(coefficients)
     for position in range(len(coefficients)):
@@ -58,7 +58,7 @@ def _split(coefficients: NDArray[Any], at: Any) -> tuple[NDArray[Any], NDArray[A
 
 
 def supremum(
-    coefficients: NDArray[Any], start: Any, tolerance: float = 1e-11, splits: int = _MOST_SPLITS
+    coefficients: np.ndarray, start: float | Fraction, tolerance: float = 1e-11, splits: int = _MOST_SPLITS
 ) -> Supremum:
     """The supremum over [start, 1], by branch and bound: no value exceeds the largest coefficient."""
     half = (start * 0 + 1) / 2

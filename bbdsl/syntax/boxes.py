@@ -25,13 +25,13 @@ class Indented:
 
 
 @frozen
-class Remark:
+class CommentText:
     """A comment. It takes no room, and must be followed by a gap, at which the line always breaks."""
 
     text: str
 
 
-Text = str | list["Text"] | Gap | Box | Indented | Remark
+Text = str | list["Text"] | Gap | Box | Indented | CommentText
 SPACE, JOINT, BREAK = Gap(" "), Gap(""), Gap(None)
 
 
@@ -45,7 +45,7 @@ def fit(text: Text, width: int) -> str:
             case str():
                 out.append(part)
                 column += len(part)
-            case Remark():
+            case CommentText():
                 out.append(part.text)
             case list():
                 pending += [(item, indent, flat) for item in reversed(part)]

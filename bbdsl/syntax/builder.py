@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from lark import Token, Transformer
@@ -32,55 +33,57 @@ def _branches(parts: Parts) -> tuple[tuple[Any, ...], tuple[Any, ...], Any]:
     return found[:-1:2], found[1::2], found[-1] if len(found) % 2 else None
 
 
-def _name(token: Token) -> nodes.Name:
-    return nodes.Name(span_of(token), str(token))
+def _rule(node: Callable[..., nodes.Node]) -> Callable[[Builder, Parts], nodes.Node]:
+    """For a node whose fields are the rule's parts in their order, without its keywords and brackets."""
+    return lambda builder, parts: node(_span(parts), *_nodes(parts))
 
 
 class Builder(Transformer):
+    title = _rule(nodes.Title)
+    param = _rule(nodes.Param)
+    expect = _rule(nodes.Expect)
+    parameter = _rule(nodes.Parameter)
+    type = _rule(nodes.TypeName)
+    field = _rule(nodes.Field)
+    for_each = _rule(nodes.For)
+    observe = _rule(nodes.Observe)
+    stop = _rule(nodes.Stop)
+    certify = _rule(nodes.Certify)
+    attribute = _rule(nodes.Attribute)
+    index = _rule(nodes.Index)
+    group = _rule(nodes.Group)
+    comprehension = _rule(nodes.Comprehension)
+    round = _rule(nodes.Round)
+
+    def NAME(self, token: Token) -> nodes.Name:
+        return nodes.Name(span_of(token), str(token))
+
     def script(self, parts: Parts) -> tuple[nodes.Statement, ...]:
         return _nodes(parts)
-
-    def title(self, parts: Parts) -> nodes.Node:
-        return nodes.Title(_span(parts), _name(parts[1]))
 
     def section(self, parts: Parts) -> nodes.Node:
         return nodes.Section(_span(parts), str(parts[0]), parts[1])
 
-    def param(self, parts: Parts) -> nodes.Node:
-        return nodes.Param(_span(parts), _name(parts[1]), _first_node(parts))
-
     def evidence(self, parts: Parts) -> nodes.Node:
-        return nodes.Evidence(_span(parts), _name(parts[1]), _name(parts[3]), parts[4].items)
-
-    def expect(self, parts: Parts) -> nodes.Node:
-        return nodes.Expect(_span(parts), *_nodes(parts))
+        return nodes.Evidence(_span(parts), parts[1], parts[3], parts[4].items)
 
     def function(self, parts: Parts) -> nodes.Node:
-        return nodes.Function(_span(parts), _name(parts[1]), _nodes(parts[:-1]), parts[-1])
+        return nodes.Function(_span(parts), parts[1], _nodes(parts[2:-1]), parts[-1])
 
     def extern(self, parts: Parts) -> nodes.Node:
-        return nodes.Extern(_span(parts), _name(parts[1]), _nodes(parts[:-1]), parts[-1])
-
-    def parameter(self, parts: Parts) -> nodes.Node:
-        return nodes.Parameter(_span(parts), _name(parts[0]), _first_node(parts))
-
-    def type(self, parts: Parts) -> nodes.Node:
-        return nodes.TypeName(_span(parts), _name(parts[0]), _first_node(parts))
+        return nodes.Extern(_span(parts), parts[1], _nodes(parts[2:-1]), parts[-1])
 
     def record(self, parts: Parts) -> nodes.Node:
         return nodes.Record(_span(parts), _nodes(parts))
 
-    def field(self, parts: Parts) -> nodes.Node:
-        return nodes.Field(_span(parts), _name(parts[0]), _first_node(parts))
-
     def binding(self, parts: Parts) -> nodes.Node:
-        return nodes.Binding(_span(parts), parts[0] == "var", _name(parts[1]), parts[3])
+        return nodes.Binding(_span(parts), parts[0] == "var", parts[1], parts[3])
 
     def assignment(self, parts: Parts) -> nodes.Node:
-        return nodes.Assignment(_span(parts), _name(parts[0]), str(parts[1]), parts[2])
+        return nodes.Assignment(_span(parts), parts[0], str(parts[1]), parts[2])
 
     def named_round(self, parts: Parts) -> nodes.Node:
-        return nodes.RoundStatement(_span(parts), _name(parts[1]), nodes.Round(_span(parts), parts[2]))
+        return nodes.RoundStatement(_span(parts), parts[1], nodes.Round(_span(parts), parts[2]))
 
     def bare_round(self, parts: Parts) -> nodes.Node:
         return nodes.RoundStatement(_span(parts), None, parts[0])
@@ -88,20 +91,8 @@ class Builder(Transformer):
     def repeat(self, parts: Parts) -> nodes.Node:
         return nodes.Repeat(_span(parts), _first_node(parts[:-1]), parts[-1])
 
-    def for_each(self, parts: Parts) -> nodes.Node:
-        return nodes.For(_span(parts), _name(parts[1]), parts[3], parts[4])
-
     def if_else(self, parts: Parts) -> nodes.Node:
         return nodes.If(_span(parts), *_branches(parts))
-
-    def observe(self, parts: Parts) -> nodes.Node:
-        return nodes.Observe(_span(parts), parts[1], _name(parts[3]), _first_node(parts[4:]))
-
-    def stop(self, parts: Parts) -> nodes.Node:
-        return nodes.Stop(_span(parts), parts[2])
-
-    def certify(self, parts: Parts) -> nodes.Node:
-        return nodes.Certify(_span(parts), parts[2])
 
     def block(self, parts: Parts) -> nodes.Node:
         return nodes.Block(_span(parts), _nodes(parts))
@@ -122,12 +113,6 @@ class Builder(Transformer):
     def unary(self, parts: Parts) -> nodes.Node:
         return nodes.Unary(_span(parts), str(parts[0]), parts[1])
 
-    def attribute(self, parts: Parts) -> nodes.Node:
-        return nodes.Attribute(_span(parts), parts[0], _name(parts[2]))
-
-    def index(self, parts: Parts) -> nodes.Node:
-        return nodes.Index(_span(parts), *_nodes(parts))
-
     def slice(self, parts: Parts) -> nodes.Node:
         colon = 2 if isinstance(parts[2], Token) else 3
         return nodes.Slice(_span(parts), parts[0], _first_node(parts[1:colon]), _first_node(parts[colon:]))
@@ -136,21 +121,12 @@ class Builder(Transformer):
         return nodes.Literal(_span(parts), str(parts[0]))
 
     def name(self, parts: Parts) -> nodes.Node:
-        return _name(parts[0])
+        return self.NAME(parts[0]) if isinstance(parts[0], Token) else parts[0]
 
     def call(self, parts: Parts) -> nodes.Node:
-        return nodes.Call(_span(parts), _name(parts[0]), parts[1].items)
-
-    def group(self, parts: Parts) -> nodes.Node:
-        return nodes.Group(_span(parts), parts[1])
+        return nodes.Call(_span(parts), parts[0], parts[1].items)
 
     def list_display(self, parts: Parts) -> nodes.Node:
         return nodes.ListDisplay(_span(parts), _nodes(parts))
 
     arguments = list_display
-
-    def comprehension(self, parts: Parts) -> nodes.Node:
-        return nodes.Comprehension(_span(parts), parts[1], _name(parts[3]), parts[5])
-
-    def round(self, parts: Parts) -> nodes.Node:
-        return nodes.Round(_span(parts), parts[1])

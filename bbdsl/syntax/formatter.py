@@ -11,7 +11,7 @@ import attrs
 from bbdsl import limits
 from bbdsl.errors import ScriptError
 from bbdsl.syntax import nodes
-from bbdsl.syntax.boxes import BREAK, JOINT, SPACE, Box, Gap, Indented, Remark, Text, fit
+from bbdsl.syntax.boxes import BREAK, JOINT, SPACE, Box, CommentText, Gap, Indented, Text, fit
 from bbdsl.syntax.parser import parse_script
 
 WIDTH = 110
@@ -66,9 +66,9 @@ class _Printer:
     def _remarks(self, line: int, place: Place) -> list[Text]:
         """The comments before `place`. The first stays beside the code that ends on `line`, if it was."""
         return [
-            Remark(f"  {comment.text}")
+            CommentText(f"  {comment.text}")
             if position == 0 and comment.span.line <= line
-            else [BREAK, Remark(comment.text)]
+            else [BREAK, CommentText(comment.text)]
             for position, comment in enumerate(self._passed(place))
         ]
 
@@ -87,7 +87,7 @@ class _Printer:
                 beside = position == 0 and comment.span.line <= line
                 if not beside:
                     begin_line(comment)
-                out.append(Remark(f"  {comment.text}" if beside else comment.text))
+                out.append(CommentText(f"  {comment.text}" if beside else comment.text))
             if statement is not None:
                 begin_line(statement)
                 out.append(self._node(statement))

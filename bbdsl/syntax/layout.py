@@ -14,13 +14,8 @@ from bbdsl.syntax.nodes import Comment
 
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _RECORD_OWNERS = {"CLAIM", "GIVEN", "BUDGET", "ROUND"}
-_ONLY_STATEMENTS = {"LET", "VAR", "REPEAT", "OBSERVE", "CERTIFY"} | {
-    "PARAM",
-    "EVIDENCE",
-    "EXPECT",
-    "FN",
-    "EXTERN",
-}
+_DECLARATIONS = {"PARAM", "EVIDENCE", "EXPECT", "FN", "EXTERN"}
+_ONLY_STATEMENTS = {"LET", "VAR", "REPEAT", "OBSERVE", "CERTIFY", *_DECLARATIONS}
 _CONTINUATIONS = {"ELSE", "THEN", "LBRACE"}
 
 
@@ -35,7 +30,7 @@ def span_of(token: Token) -> Span:
 
 
 @define
-class Layout:
+class TokenLayout:
     tokens: list[Token] = Factory(list)
     comments: list[Comment] = Factory(list)
     # By id: the line breaks and block braces that lie between statements.
@@ -49,7 +44,7 @@ class Layout:
     _in_expect: bool = False
 
     @classmethod
-    def of(cls, lexed: Iterable[Token]) -> Layout:
+    def of(cls, lexed: Iterable[Token]) -> TokenLayout:
         layout = cls()
         line_break: Token | None = None
         for token, following in pairwise(chain(layout._without_comments(lexed), [None])):

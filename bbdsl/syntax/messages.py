@@ -30,7 +30,7 @@ _FORMS = {
     "stop": "stop when CONDITION",
     "certify": "certify when CONDITION",
 }
-_HABITS = {
+_HINTS_BY_TEXT = {
     "&": "Write `and`.",
     "|": "Write `or`.",
     "!": "Write `not`, or `!=` to compare.",
@@ -87,9 +87,9 @@ def _describe(expected: dict[str, str]) -> str:
 def _hint(token: Token, statement: Sequence[Token], expected: dict[str, str]) -> str:
     first = str(statement[0] if statement else token)
     previous = str(statement[-1]) if statement else ""
-    for habit in (previous + token, str(token), first):
-        if habit in _HABITS:
-            return _HABITS[habit]
+    for text in (previous + token, str(token), first):
+        if text in _HINTS_BY_TEXT:
+            return _HINTS_BY_TEXT[text]
     if token == "=" and "PLUS" in expected:
         return "To compare, write `==`. Arguments are given by position, without names."
     if token in _COMPARISONS and _COMPARISONS.intersection(statement):

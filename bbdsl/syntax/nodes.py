@@ -116,7 +116,7 @@ class Comprehension(Expression):
 @frozen
 class Field(Node):
     name: Name
-    value: Expression | None
+    value: Expression | None = None
 
 
 @frozen
@@ -132,13 +132,13 @@ class Round(Expression):
 @frozen
 class TypeName(Node):
     name: Name
-    element: TypeName | None
+    element: TypeName | None = None
 
 
 @frozen
 class Parameter(Node):
     name: Name
-    type: TypeName | None
+    type: TypeName | None = None
 
 
 @frozen
@@ -167,7 +167,7 @@ class Section(Declaration):
 @frozen
 class Param(Declaration):
     name: Name
-    value: Expression | None
+    value: Expression | None = None
 
 
 @frozen

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import cache_from_source
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.model import START, plain_lines
 from bbdsl.syntax import messages, nodes
 from bbdsl.syntax.builder import Builder
-from bbdsl.syntax.layout import Layout, TooDeep
+from bbdsl.syntax.layout import TokenLayout, TooDeep
 
 _BINDERS = {"LET", "VAR", "ROUND", "PARAM", "EVIDENCE", "FN", "EXTERN", "FOR", "NAME"}
 
@@ -48,6 +49,8 @@ def _lark() -> Lark:
         transformer=Builder(),
         keep_all_tokens=True,
         maybe_placeholders=False,
+        # Beside the bytecode, and not in lark's usual place, a folder that other users can write to.
+        cache=f"{cache_from_source(__file__)}.lark",
     )
 
 
@@ -66,7 +69,7 @@ def parse_script(source: str) -> nodes.Script:
     try:
         lines = tuple(plain_lines(source))
         lexing = _lark().parse_interactive("\n".join(lines))
-        script = _parse(Layout.of(lexing.lexer_thread.lex(lexing.parser_state)))
+        script = _parse(TokenLayout.of(lexing.lexer_thread.lex(lexing.parser_state)))
         _check_depth(script)
     except TooDeep as deep:
         message = f"This is nested deeper than the limit of {limits.NESTING} levels."
@@ -87,7 +90,7 @@ def _unreadable(*diagnostics: Diagnostic) -> nodes.Script:
     return nodes.Script((), (), diagnostics, readable=False)
 
 
-def _parse(layout: Layout) -> nodes.Script:
+def _parse(layout: TokenLayout) -> nodes.Script:
     tokens = layout.tokens
     diagnostics = []
     for bracket in reversed(layout.open_brackets):
@@ -105,7 +108,7 @@ def _parse(layout: Layout) -> nodes.Script:
 
 
 def _parse_mending(
-    layout: Layout, tokens: list[Token], diagnostics: list[Diagnostic]
+    layout: TokenLayout, tokens: list[Token], diagnostics: list[Diagnostic]
 ) -> tuple[nodes.Statement, ...] | None:
     """Replaces each statement that has an error by a stand-in, and tries again. None if it gives up."""
     while len(diagnostics) < limits.SYNTAX_ERRORS:
@@ -124,7 +127,7 @@ def _parse_mending(
     return None
 
 
-def _statement_around(layout: Layout, tokens: list[Token], position: int) -> tuple[int, int]:
+def _statement_around(layout: TokenLayout, tokens: list[Token], position: int) -> tuple[int, int]:
     start = end = position
     while start > 0 and id(tokens[start - 1]) not in layout.boundaries:
         start -= 1
@@ -133,7 +136,7 @@ def _statement_around(layout: Layout, tokens: list[Token], position: int) -> tup
     return start, end
 
 
-def _explain(layout: Layout, tokens: list[Token], start: int, position: int, end: int) -> Diagnostic:
+def _explain(layout: TokenLayout, tokens: list[Token], start: int, position: int, end: int) -> Diagnostic:
     for token in tokens[position : end + 1]:
         if id(token) in layout.unclosed and tokens[position].type != "STRAY":
             return messages.never_closed(layout.unclosed[id(token)], token)
@@ -147,7 +150,7 @@ def _explain(layout: Layout, tokens: list[Token], start: int, position: int, end
     return messages.unexpected(tokens[position], tokens[start:position], expected)
 
 
-def _stand_in(layout: Layout, tokens: list[Token], start: int, end: int) -> list[Token]:
+def _stand_in(layout: TokenLayout, tokens: list[Token], start: int, end: int) -> list[Token]:
     first, *rest = tokens[start : max(end, start + 1)]
     words = [str(first) if first.isidentifier() else "?"]
     if first.type in _BINDERS and rest and rest[0].type == "NAME":

@@ -5,7 +5,7 @@ import numpy as np
 import bbdsl
 from bbdsl.diagnostics.formats import github, sarif
 from bbdsl.lsp.completion import complete
-from bbdsl.lsp.document import Document
+from bbdsl.lsp.document import OpenScript
 from bbdsl.lsp.hover import hover
 from bbdsl.syntax.formatter import format_script
 from bbdsl.syntax.parser import keywords, parse_script
@@ -23,7 +23,7 @@ def _fit(X, y, seed):
 
 def exercise(source):
     """Returns how far the text got."""
-    document = Document(source, "fuzz.bbt", {})
+    document = OpenScript(source, "fuzz.bbt", {})
     test, analysis = document.test, document.analysis
     findings = [("fuzz.bbt", found) for found in analysis.diagnostics]
     repr(analysis), analysis.to_dict(), github(findings), sarif(findings)

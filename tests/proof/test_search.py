@@ -8,7 +8,7 @@ from scipy.stats import binom, multinomial
 
 import bbdsl
 from bbdsl.stats.evidence import Exhaustive, Space
-from bbdsl.stats.finite_space.multinomial import Box, compositions, largest_chances, stays_below
+from bbdsl.stats.finite_space.multinomial import ChanceBox, compositions, largest_chances, stays_below
 from tests.proof.scripts import codes
 
 SEARCH = bbdsl.load("std:exhaustive", n=20, epsilon=0.5, delta=0.05)
@@ -17,7 +17,7 @@ SEARCH = bbdsl.load("std:exhaustive", n=20, epsilon=0.5, delta=0.05)
 def test_the_bound_on_chances_holds_throughout_the_box_and_is_nearly_reached():
     generator, box, counts = (
         np.random.default_rng(0),
-        Box.around(np.array([30, 8, 0]), 0.05),
+        ChanceBox.around(np.array([30, 8, 0]), 0.05),
         compositions(6, 3),
     )
     inside = [
@@ -30,7 +30,7 @@ def test_the_bound_on_chances_holds_throughout_the_box_and_is_nearly_reached():
 
 
 def test_the_supremum_is_found_from_both_sides():
-    counts, box = np.array([[3, 7], [4, 6]]), Box(np.zeros(2), np.ones(2))
+    counts, box = np.array([[3, 7], [4, 6]]), ChanceBox(np.zeros(2), np.ones(2))
     grid = np.linspace(0, 1, 2_001)
     peak = (binom.pmf(3, 10, grid) + binom.pmf(4, 10, grid)).max()
     assert stays_below(counts, np.ones(2), box, peak * 1.02)

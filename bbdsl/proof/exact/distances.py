@@ -18,10 +18,10 @@ import numpy as np
 from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.prelude import Builtin, data, lists, numbers
 from bbdsl.proof.exact.fits import MOVED_IF
-from bbdsl.proof.exact.states import DATA, DISTANCES, Bag, Distance, Distances, NotExact, Scale, Sorted
+from bbdsl.proof.exact.states import DATA, DISTANCES, Bag, Distance, Distances, NotExact, Rescaling, Sorted
 from bbdsl.proof.flow.comparisons import Threshold
 
-SQUARED = Scale(((numbers.power, (2.0,)),))
+SQUARED = Rescaling(((numbers.power, (2.0,)),))
 _ON_LISTS = (lists.append, data.concat, lists.ascending, lists.length, lists.greatest, lists.least)
 
 
@@ -65,7 +65,7 @@ def of_distances(builtin: Builtin, arguments: list[object], thresholds: set[Thre
 def _rescaled(value: Measured, builtin: Builtin, *constants: float) -> object:
     if isinstance(value, list):
         return [_rescaled(item, builtin, *constants) for item in value]
-    return value._replace(scale=Scale((*value.scale.steps, (builtin, constants))))
+    return value._replace(scale=Rescaling((*value.scale.steps, (builtin, constants))))
 
 
 def _of_all(builtin: Builtin, arguments: list[object]) -> object:
@@ -111,7 +111,7 @@ def _compared(subject: Measured, builtin: Builtin, limit: object, thresholds: se
 
 
 @lru_cache(maxsize=64)
-def _unscaled(scale: Scale, limit: float, strict: bool) -> Threshold:
+def _unscaled(scale: Rescaling, limit: float, strict: bool) -> Threshold:
     """The largest distance that does not pass the limit. Floats are ordered as their bits are."""
 
     def distance(bits: int) -> float:

@@ -1,7 +1,7 @@
 """Evaluates one expression on a set of states that all take the same path through it.
 
-Where they do not, it raises, and the caller tries again on each part: `Disagree` for a condition, `Chance`
-for a coin whose outcome has not been chosen yet.
+Where they do not, it raises, and the caller tries again on each part: `Disagree` for a condition,
+`NeedsOutcome` for a coin whose outcome has not been chosen yet.
 """
 
 from __future__ import annotations
@@ -23,17 +23,17 @@ from bbdsl.proof.exact.states import (
     DATA,
     DISTANCES,
     SEED,
+    AnyMoved,
     AtMost,
     Bag,
-    Changed,
     Distance,
     Distances,
     Fitted,
     Hidden,
-    Moves,
+    MadeChange,
     NotExact,
     Numeric,
-    Outputs,
+    PairOutputs,
     Sized,
 )
 from bbdsl.proof.flow.comparisons import Threshold
@@ -50,7 +50,7 @@ class Disagree(Exception):
         self.condition = condition
 
 
-class Chance(Exception):
+class NeedsOutcome(Exception):
     """`chance` is a coin's, or None for whether a pair moved."""
 
     def __init__(self, chance: Fraction | None) -> None:
@@ -62,7 +62,7 @@ class Ended(Exception):
 
 
 @frozen
-class Setting:
+class ExactSetup:
     """`pair_sites` are the calls that compare a clean pair. With `single`, each does so at one point."""
 
     program: ir.Program
@@ -95,9 +95,9 @@ def unknowable(value: object) -> NotExact:
     return NotExact((value if type(value) is Hidden else hidden).why)
 
 
-class Attempt:
-    def __init__(self, setting: Setting, values: dict[Hashable, object], outcomes: tuple[bool, ...]) -> None:
-        self.setting, self.values, self.outcomes = setting, values, iter(outcomes)
+class Evaluation:
+    def __init__(self, setup: ExactSetup, values: dict[Hashable, object], outcomes: tuple[bool, ...]) -> None:
+        self.setup, self.values, self.outcomes = setup, values, iter(outcomes)
 
     def truth(self, condition: object) -> bool:
         if type(condition) is not np.ndarray:
@@ -134,7 +134,7 @@ class Attempt:
             case ir.Comprehension():
                 return self._comprehension(node)
             case ir.Let():
-                self.setting.meter.spend(10)
+                self.setup.meter.spend(10)
                 for variable, bound in node.bindings:
                     self.values[variable] = self.value(bound)
                 result = self.value(node.body)
@@ -166,7 +166,7 @@ class Attempt:
                 return DATA
             raise unknowable(source)
         for item in source:
-            self.setting.meter.spend(10)
+            self.setup.meter.spend(10)
             self.values[node.variable] = item
             results.append(self.value(node.element))
         self.values.pop(node.variable, None)
@@ -187,13 +187,13 @@ class Attempt:
     def _outcome(self, chance: Fraction | None) -> bool:
         outcome = next(self.outcomes, None)
         if outcome is None:
-            raise Chance(chance)
+            raise NeedsOutcome(chance)
         return outcome
 
     def _spend(self, **amounts: Numeric) -> None:
         totals = {name: needed(self.values[name]) + amount for name, amount in amounts.items()}
         for name, total in totals.items():
-            if self.truth(total > getattr(self.setting.program.resources, name, np.inf)):
+            if self.truth(total > getattr(self.setup.program.resources, name, np.inf)):
                 raise Ended
         self.values.update(totals)
 
@@ -203,26 +203,26 @@ class Attempt:
             parts[name] = self.value(part)
             if name == "stop" and self.truth(parts[name]):
                 raise Ended
-        setting, points = self.setting, _length(parts["eval"])
+        setup, points = self.setup, _length(parts["eval"])
         rows = parts["data"] if type(parts["data"]) is AtMost else Sized(_length(parts["data"]))
-        if type(rows) is AtMost and setting.program.resources.train < np.inf:
+        if type(rows) is AtMost and setup.program.resources.train < np.inf:
             raise NotExact(Obstacle.UNKNOWN_REFIT)
         self._spend(fits=1, train=rows.length, eval=points)
-        if setting.coin_rounds is None:
-            has_coin = bool(setting.pair_sites or setting.distance_sites) and self.truth(
-                rows.length == setting.program.claim.n
+        if setup.coin_rounds is None:
+            has_coin = bool(setup.pair_sites or setup.distance_sites) and self.truth(
+                rows.length == setup.program.claim.n
             )
         else:
-            has_coin = node in setting.coin_rounds
+            has_coin = node in setup.coin_rounds
         return Fitted(has_coin and self._outcome(None), rows, Sized(points))
 
     def _of_claim(self, node: ir.Call) -> object:
         """A change, one of its fields, or a name of the fixed table."""
-        claim, holdout = self.setting.program.claim, self.setting.program.resources.unlabeled
+        claim, holdout = self.setup.program.claim, self.setup.program.resources.unlabeled
         if node.builtin.effect is Effect.TAKES_CHANGE:
             raise NotExact(Obstacle.LISTED_CHANGES)
         if node.type == types.CHANGE:
-            return Changed()
+            return MadeChange()
         if node.type == types.REAL:
             return SEED
         if not node.arguments:
@@ -233,17 +233,17 @@ class Attempt:
     def _call(self, node: ir.Call, arguments: list[object]) -> object:
         builtin = node.builtin
         walked = 0 if builtin.work is Work.CONSTANT else sum(len(x) for x in arguments if type(x) is list)
-        self.setting.meter.spend(_CALL_STEPS + walked // 8)
+        self.setup.meter.spend(_CALL_STEPS + walked // 8)
         if builtin.effect is Effect.DRAWS_SEED:
             return SEED
-        if node in self.setting.rounding_sites:
-            return self._outcome(None) == self.setting.rounding_sites[node]
+        if node in self.setup.rounding_sites:
+            return self._outcome(None) == self.setup.rounding_sites[node]
         if builtin.effect is Effect.TOSSES_COIN:
             chance = self.common(arguments[0])
             if not 0 <= chance <= 1:
                 raise NotExact(Obstacle.BAD_CHANCE)
             return chance == 1 or (chance > 0 and self._outcome(exact_chance(node.arguments[0], chance)))
-        if builtin.effect in _OF_CLAIM or (arguments and type(arguments[0]) is Changed):
+        if builtin.effect in _OF_CLAIM or (arguments and type(arguments[0]) is MadeChange):
             return self._of_claim(node)
         if builtin.effect is Effect.DRAWS_ROWS:
             count = self._at_least_zero(arguments[1])
@@ -253,28 +253,24 @@ class Attempt:
         kinds = [type(argument) for argument in (arguments[:1] if builtin is lists.append else arguments)]
         if AtMost in kinds:
             return DATA
-        if builtin in (numbers.power, numbers.multiply) and node in self.setting.distance_sites:
+        if builtin in (numbers.power, numbers.multiply) and node in self.setup.distance_sites:
             return _squared(arguments[0], node.type.is_list)
-        if not {Fitted, Outputs, Moves}.isdisjoint(kinds):
-            result = of_fits(node, arguments, node in self.setting.pair_sites, self.setting.single)
-            if type(result) is Outputs and node in self.setting.distance_sites:
+        if not {Fitted, PairOutputs, AnyMoved}.isdisjoint(kinds):
+            result = of_fits(node, arguments, node in self.setup.pair_sites, self.setup.single)
+            if type(result) is PairOutputs and node in self.setup.distance_sites:
                 return [Distance(result.moved)] if node.type.is_list else Distance(result.moved)
             return result
         is_flat = all(argument.type.depth <= 1 for argument in node.arguments) and node.type.depth <= 1
         picks_from_list = builtin in (lists.index, lists.part) and kinds[0] is list
         if is_flat and not picks_from_list and any(map(holds_distances, arguments)):
-            return of_distances(builtin, arguments, self.setting.thresholds)
-        if (node.type in (types.ROWS, types.POINTS) and type(arguments[0]) is not list) or type(
-            arguments[0]
-        ) is Sized:
+            return of_distances(builtin, arguments, self.setup.thresholds)
+        if (node.type in (types.ROWS, types.POINTS) and kinds[0] is not list) or kinds[0] is Sized:
             return self._of_rows(builtin, *arguments)
         hidden = next((argument for argument in arguments if type(argument) is Hidden), None)
-        if type(arguments[0]) is Bag or (
-            builtin is lists.append and self.setting.bags and arguments[0] == []
-        ):
+        if type(arguments[0]) is Bag or (builtin is lists.append and self.setup.bags and arguments[0] == []):
             return of_bag(node, arguments)
         if builtin is lists.append and type(arguments[0]) is list:
-            self.setting.appends.add(node)
+            self.setup.appends.add(node)
             return builtin.body(*arguments)
         if hidden is not None or Bag in kinds or builtin.effect is not Effect.NONE:
             return hidden or DATA
@@ -284,7 +280,7 @@ class Attempt:
             result = builtin.body(
                 *(self.common(argument) if is_number(argument) else argument for argument in arguments)
             )
-            self.setting.meter.spend(len(result) if type(result) is list else 0)
+            self.setup.meter.spend(len(result) if type(result) is list else 0)
             return result
         if node.elementwise:
             return map_elementwise(lambda *items: self._computed(node, list(items)), *arguments)
@@ -292,7 +288,7 @@ class Attempt:
 
     def _computed(self, node: ir.Call, arguments: list[object]) -> object:
         result = compute(node.builtin, arguments)
-        self.setting.meter.spend(_CALL_STEPS + (result.bit_length() // 64 if type(result) is int else 0))
+        self.setup.meter.spend(_CALL_STEPS + (result.bit_length() // 64 if type(result) is int else 0))
         return DATA if result is None else result
 
     def _at_least_zero(self, value: object) -> Numeric:
@@ -302,7 +298,7 @@ class Attempt:
 
     def _of_rows(self, builtin: Builtin, first: object, *rest: object) -> object:
         if builtin is data.pool:
-            return Sized(getattr(self.setting.program.resources, str(first)))
+            return Sized(getattr(self.setup.program.resources, str(first)))
         if type(first) is not Sized:
             return Sized(1) if builtin is data.point else DATA
         size = first.length
@@ -331,7 +327,7 @@ class Attempt:
 
 def _squared(value: object, is_list: bool) -> object:
     """The square of a pair's difference, or of its distance."""
-    if type(value) is Outputs:
+    if type(value) is PairOutputs:
         return [Distance(value.moved, SQUARED)] if is_list else Distance(value.moved, SQUARED)
     return of_distances(numbers.power, [value, 2.0], set()) if holds_distances(value) else DATA
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from bbdsl.checker import program as ir
 from bbdsl.prelude import lists, numbers, rounds
 from bbdsl.proof.exact.operations import as_real, is_number
-from bbdsl.proof.exact.states import DATA, SEED, Fitted, Moves, Outputs
+from bbdsl.proof.exact.states import DATA, SEED, AnyMoved, Fitted, PairOutputs
 
 # What a true comparison says of the pair, with the distance or the moves on its left.
 MOVED_IF = {
@@ -27,15 +27,15 @@ def of_fits(node: ir.Call, arguments: list[object], is_pair_site: bool, single: 
         return _compared(node, arguments, is_pair_site, single)
     match node.builtin, *arguments:
         case rounds.unstable, Fitted() as a, Fitted() as b if is_pair_site:
-            return as_real(a.moved | b.moved) if single else Moves(a.moved | b.moved)
+            return as_real(a.moved | b.moved) if single else AnyMoved(a.moved | b.moved)
         case (rounds.distances, Fitted() as a, Fitted() as b) | (
             numbers.subtract,
-            Outputs() as a,
-            Outputs() as b,
+            PairOutputs() as a,
+            PairOutputs() as b,
         ):
-            return Outputs(a.moved | b.moved)
+            return PairOutputs(a.moved | b.moved)
         case rounds.predictions | rounds.predict, Fitted() as fit, *_:
-            return Outputs(fit.moved)
+            return PairOutputs(fit.moved)
         case field, Fitted() as fit:
             fields: dict[object, object] = {
                 rounds.data: fit.data,
@@ -44,13 +44,13 @@ def of_fits(node: ir.Call, arguments: list[object], is_pair_site: bool, single: 
                 rounds.seed: SEED,
             }
             return fields.get(field, DATA)
-        case lists.any_true, Moves() as moves:
+        case lists.any_true, AnyMoved() as moves:
             return moves.moved
-        case lists.total | lists.mean, Moves():
+        case lists.total | lists.mean, AnyMoved():
             return arguments[0]
-        case (numbers.absolute | lists.greatest | lists.least, Outputs()) | (
+        case (numbers.absolute | lists.greatest | lists.least, PairOutputs()) | (
             lists.index | lists.part,
-            Outputs(),
+            PairOutputs(),
             *_,
         ):
             return arguments[0]
@@ -61,14 +61,14 @@ def _compared(node: ir.Call, arguments: list[object], is_pair_site: bool, single
     (subject, other), relation = arguments, node.builtin
     if is_number(subject):
         subject, other, relation = other, subject, numbers.MIRRORED[relation]
-    if type(subject) is Moves:
+    if type(subject) is AnyMoved:
         is_zero_test = (
             relation not in (numbers.at_least, numbers.less) and type(other) in (int, float) and other == 0
         )
         return subject.moved == MOVED_IF[relation] if is_zero_test and not node.elementwise else DATA
-    if not is_pair_site or type(subject) is not Outputs:
+    if not is_pair_site or type(subject) is not PairOutputs:
         return DATA
-    if type(other) is Outputs and relation in (numbers.equal, numbers.unequal):
+    if type(other) is PairOutputs and relation in (numbers.equal, numbers.unequal):
         moved = subject.moved | other.moved
     elif is_number(other) and relation is not numbers.equal:
         moved = subject.moved
@@ -78,4 +78,4 @@ def _compared(node: ir.Call, arguments: list[object], is_pair_site: bool, single
         return moved == MOVED_IF[relation]
     if single:
         return [moved == MOVED_IF[relation]]
-    return Moves(moved) if MOVED_IF[relation] else DATA
+    return AnyMoved(moved) if MOVED_IF[relation] else DATA

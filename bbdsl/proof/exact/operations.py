@@ -67,24 +67,10 @@ _REDUCTIONS = (lists.least, lists.greatest, lists.any_true, lists.all_true, list
 
 # Rounding is monotone, so each of these is at its extremes where its arguments are at theirs.
 _MONOTONE = {
-    numbers.add,
-    numbers.subtract,
-    numbers.multiply,
-    numbers.divide,
-    numbers.negate,
-    lists.least,
-    lists.greatest,
+    *(numbers.add, numbers.subtract, numbers.multiply, numbers.divide, numbers.negate),
+    *(numbers.sqrt, numbers.log, numbers.exp, numbers.floor, numbers.ceil),
+    *(*numbers.ABOVE, *numbers.BELOW, lists.least, lists.greatest),
 }
-_MONOTONE |= {
-    numbers.less,
-    numbers.greater,
-    numbers.at_most,
-    numbers.at_least,
-    numbers.sqrt,
-    numbers.log,
-    numbers.exp,
-}
-_MONOTONE |= {numbers.floor, numbers.ceil}
 
 
 def _enclosed(builtin: Builtin, arguments: Sequence[object]) -> object:

@@ -16,13 +16,21 @@ from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Meter
 from bbdsl.diagnostics.flaws import Obstacle
 from bbdsl.errors import EvaluationError, LimitError
-from bbdsl.proof.exact.expressions import Attempt, Chance, Disagree, Ended, Setting, needed, unknowable
+from bbdsl.proof.exact.expressions import (
+    Disagree,
+    Ended,
+    Evaluation,
+    ExactSetup,
+    NeedsOutcome,
+    needed,
+    unknowable,
+)
 from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import (
     Distances,
     Hidden,
     NotExact,
-    Outputs,
+    PairOutputs,
     States,
     TooManyStates,
     merged,
@@ -70,8 +78,8 @@ def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = Fa
             raise
     # A pair and the coin that rounds its share are not independent, so no pair is followed here.
     nothing: frozenset[Never] = frozenset()
-    setting = Setting(program, nothing, nothing, nothing, True, Meter(), rounding_sites=rounding_sites)
-    return Behaviour(*_followed(setting, rational), rate_is_instability=True)
+    setup = ExactSetup(program, nothing, nothing, nothing, True, Meter(), rounding_sites=rounding_sites)
+    return Behaviour(*_followed(setup, rational), rate_is_instability=True)
 
 
 def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> Behaviour:
@@ -81,21 +89,21 @@ def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> 
     single = all(points == 1 for points, _ in comparisons.designs)
     sites = frozenset(comparisons.sites - comparisons.other_sites)
     distance_sites = frozenset(comparisons.distance_sites - comparisons.other_distance_sites)
-    setting = Setting(program, sites, distance_sites, _coin_rounds(program, comparisons), single, Meter())
-    certifies, fits, most = _followed(setting, rational)
-    designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setting.thresholds))
+    setup = ExactSetup(program, sites, distance_sites, _coin_rounds(program, comparisons), single, Meter())
+    certifies, fits, most = _followed(setup, rational)
+    designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setup.thresholds))
     _check_one_rate(program, designs)
     return Behaviour(certifies, fits, most, designs <= {(1, (program.claim.epsilon, True))})
 
 
-def _followed(setting: Setting, rational: bool) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
+def _followed(setup: ExactSetup, rational: bool) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     try:
         try:
-            return _Programme(setting, rational).run()
+            return _Programme(setup, rational).run()
         except TooManyStates:
-            if not setting.appends:
+            if not setup.appends:
                 raise
-            return _Programme(evolve(setting, bags=True, meter=Meter()), rational).run()
+            return _Programme(evolve(setup, bags=True, meter=Meter()), rational).run()
     except LimitError:
         raise TooManyStates(Obstacle.MANY_STEPS) from None
     except (EvaluationError, ArithmeticError):
@@ -120,8 +128,8 @@ def _coin_rounds(program: ir.Program, comparisons: Comparisons) -> frozenset[ir.
 
 
 class _Programme:
-    def __init__(self, setting: Setting, rational: bool) -> None:
-        self.setting, self.program, self.rational = setting, setting.program, rational
+    def __init__(self, setup: ExactSetup, rational: bool) -> None:
+        self.setup, self.program, self.rational = setup, setup.program, rational
         # By the number of coins: the ended states' moves, certifying weight, and weight times fits.
         self.ends: dict[int, list[tuple[np.ndarray, np.ndarray, np.ndarray]]] = defaultdict(list)
         self.most = dict.fromkeys(LEDGER, 0)
@@ -175,20 +183,20 @@ class _Programme:
         return sets
 
     def _each(
-        self, sets: Iterable[States], action: Callable[[Attempt], Result]
+        self, sets: Iterable[States], action: Callable[[Evaluation], Result]
     ) -> Iterator[tuple[States, Result]]:
         """Runs the action on every part of the sets that takes one path through it."""
         pending: list[tuple[States, tuple[bool, ...]]] = [(states, ()) for states in sets]
         while pending:
             states, outcomes = pending.pop()
-            self.setting.meter.spend(_STATEMENT_STEPS)
-            attempt = Attempt(self.setting, dict(states.values), outcomes)
-            after = States(attempt.values, states.weight, states.moved, states.coins)
+            self.setup.meter.spend(_STATEMENT_STEPS)
+            evaluation = Evaluation(self.setup, dict(states.values), outcomes)
+            after = States(evaluation.values, states.weight, states.moved, states.coins)
             try:
-                result = action(attempt)
+                result = action(evaluation)
             except Disagree as disagreement:
                 pending += [(part, outcomes) for part, _ in split(states, disagreement.condition)]
-            except Chance as toss:
+            except NeedsOutcome as toss:
                 pending += [
                     (self._after(states, toss.chance, outcome), (*outcomes, outcome))
                     for outcome in (False, True)
@@ -207,7 +215,7 @@ class _Programme:
 
     def _decide(self, ended: States) -> None:
         for states, certifies in self._each(
-            [ended], lambda attempt: needed(attempt.value(self.program.decision))
+            [ended], lambda evaluation: needed(evaluation.value(self.program.decision))
         ):
             self.ends[states.coins].append(
                 (states.moved, states.weight * certifies, states.weight * needed(states.values["fits"]))
@@ -218,7 +226,7 @@ class _Programme:
 
     def _sides(self, sets: list[States], condition: ir.Expression) -> dict[bool, list[States]]:
         sides: dict[bool, list[States]] = {True: [], False: []}
-        for states, holds in self._each(sets, lambda attempt: needed(attempt.value(condition))):
+        for states, holds in self._each(sets, lambda evaluation: needed(evaluation.value(condition))):
             for part, truth in split(states, holds):
                 sides[truth].append(part)
         return sides
@@ -246,7 +254,7 @@ class _Programme:
             return self._loop(node, sets)
         assert isinstance(node, ir.Assign | ir.Observe)
         results = []
-        for states, value in self._each(sets, lambda attempt: _assigned(node, attempt)):
+        for states, value in self._each(sets, lambda evaluation: _assigned(node, evaluation)):
             if isinstance(node, ir.Assign):
                 states.values[node.variable] = value
             else:
@@ -261,7 +269,7 @@ class _Programme:
         unordered: list[States] = []
         ordered: list[States] = []
         for states in self._statement(ir.Assign(node.span, reduced.items, node.source), sets):
-            is_unordered = isinstance(states.values[reduced.items], Distances | Outputs)
+            is_unordered = isinstance(states.values[reduced.items], Distances | PairOutputs)
             (unordered if is_unordered else ordered).append(states)
         results = self._block(reduced.block, unordered) + self._loop(reduced.as_written, ordered)
         _forget(results, [reduced.items])
@@ -269,7 +277,7 @@ class _Programme:
 
     def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
         by_length: dict[float, list[States]] = defaultdict(list)
-        for states, count in self._each(sets, lambda attempt: _length(node, attempt)):
+        for states, count in self._each(sets, lambda evaluation: _length(node, evaluation)):
             if count < 0:
                 raise NotExact(Obstacle.NEGATIVE_COUNT)
             by_length[count].append(states)
@@ -277,7 +285,7 @@ class _Programme:
         for count, inside in by_length.items():
             position = 0
             while inside and position < count:
-                self.setting.meter.spend(_STATEMENT_STEPS)
+                self.setup.meter.spend(_STATEMENT_STEPS)
                 if isinstance(node, ir.For):
                     for states in inside:
                         items = states.values[node]
@@ -291,23 +299,23 @@ class _Programme:
         return results
 
 
-def _assigned(node: ir.Assign | ir.Observe, attempt: Attempt) -> object:
-    value = attempt.value(node.value)
+def _assigned(node: ir.Assign | ir.Observe, evaluation: Evaluation) -> object:
+    value = evaluation.value(node.value)
     if isinstance(node, ir.Observe) and node.stake is not None:
         # It may take rows or run a round, and so end the run.
-        attempt.value(node.stake)
+        evaluation.value(node.stake)
     return value
 
 
-def _length(loop: ir.Repeat | ir.For, attempt: Attempt) -> float:
+def _length(loop: ir.Repeat | ir.For, evaluation: Evaluation) -> float:
     if isinstance(loop, ir.Repeat):
-        return attempt.common(attempt.value(loop.count)) if loop.count else np.inf
-    items = attempt.value(loop.source)
+        return evaluation.common(evaluation.value(loop.count)) if loop.count else np.inf
+    items = evaluation.value(loop.source)
     if type(items) is not list:
         raise unknowable(items)
     # The list is kept in the state, since states may differ in it.
     is_plain = all(type(item) in (bool, int, float, str) for item in items)
-    attempt.values[loop] = _Plain(items) if is_plain else items
+    evaluation.values[loop] = _Plain(items) if is_plain else items
     return len(items)
 
 

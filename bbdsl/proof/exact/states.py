@@ -57,7 +57,7 @@ class Sized(NamedTuple):
     length: Numeric
 
 
-class Changed(NamedTuple):
+class MadeChange(NamedTuple):
     """The claim's change, made to a round."""
 
 
@@ -75,20 +75,20 @@ class Fitted(NamedTuple):
     points: Sized
 
 
-class Outputs(NamedTuple):
+class PairOutputs(NamedTuple):
     """Predictions of a pair's fits, or their distances, on the way to a threshold."""
 
     moved: Truth
 
 
-class Moves(NamedTuple):
+class AnyMoved(NamedTuple):
     """A measure of several points' moves, of which it is only known whether it is 0."""
 
     moved: Truth
 
 
 @attrs.frozen
-class Scale:
+class Rescaling:
     """A nondecreasing function that keeps 0: built-ins in turn, each with its constant arguments."""
 
     steps: tuple[tuple[Builtin, tuple[float, ...]], ...] = ()
@@ -98,7 +98,7 @@ class Distance(NamedTuple):
     """The largest distance of one clean pair, or an order statistic of several, on some scale."""
 
     moved: Truth
-    scale: Scale = Scale()
+    scale: Rescaling = Rescaling()
 
 
 class Distances(NamedTuple):
@@ -106,7 +106,7 @@ class Distances(NamedTuple):
 
     length: Numeric
     moved: Numeric
-    scale: Scale
+    scale: Rescaling
 
 
 class Sorted(Distances):

@@ -67,26 +67,26 @@ class Windfall:
 
 Chance = Toss | Rejection | Windfall
 # Alternatives, each of which holds alone: if the bool is true, one of that alternative's chances came up.
-Backing = frozenset[frozenset[Chance]]
+AlphaCost = frozenset[frozenset[Chance]]
 
-UNBACKED: Backing = frozenset()
-NEVER: Backing = frozenset([frozenset()])
+UNBOUNDED: AlphaCost = frozenset()
+NEVER: AlphaCost = frozenset([frozenset()])
 
 
-def backed_by(chance: Chance) -> Backing:
+def cost_of(chance: Chance) -> AlphaCost:
     return frozenset([frozenset([chance])])
 
 
-def both(left: Backing, right: Backing) -> Backing:
+def both(left: AlphaCost, right: AlphaCost) -> AlphaCost:
     return _trimmed(left | right)
 
 
-def either(left: Backing, right: Backing) -> Backing:
+def either(left: AlphaCost, right: AlphaCost) -> AlphaCost:
     return _trimmed(frozenset(_united(a, b) for a in left for b in right))
 
 
-def provided(backing: Backing, *premises: Premise | None) -> Backing:
-    """The backing of a bool that is true only where these premises hold too."""
+def provided(alpha_cost: AlphaCost, *premises: Premise | None) -> AlphaCost:
+    """The α cost of a bool that is true only where these premises hold too."""
     present = [premise for premise in premises if premise]
 
     def narrowed(chance: Chance) -> Chance:
@@ -95,7 +95,7 @@ def provided(backing: Backing, *premises: Premise | None) -> Backing:
         usable = {each for each in present if each.only_for is None or chance.evidence in each.only_for}
         return evolve(chance, premises=chance.premises | usable)
 
-    return frozenset(frozenset(map(narrowed, chances)) for chances in backing) if present else backing
+    return frozenset(frozenset(map(narrowed, chances)) for chances in alpha_cost) if present else alpha_cost
 
 
 def evidence_in(chance: Chance) -> list[EvidenceDeclaration]:
@@ -137,8 +137,8 @@ def _united(left: frozenset[Chance], right: frozenset[Chance]) -> frozenset[Chan
     return frozenset(others.union(itertools.starmap(Rejection, rejections.items())))
 
 
-def _trimmed(backing: Backing) -> Backing:
-    if len(backing) < 2:
-        return backing
-    kept = [one for one in backing if not any(other < one for other in backing)]
+def _trimmed(alpha_cost: AlphaCost) -> AlphaCost:
+    if len(alpha_cost) < 2:
+        return alpha_cost
+    kept = [one for one in alpha_cost if not any(other < one for other in alpha_cost)]
     return frozenset(sorted(kept, key=level)[:_MOST_ALTERNATIVES])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -16,6 +16,8 @@ from typing import Any
 from attrs import evolve
 
 from bbdsl.prelude import Builtin, numbers
+from bbdsl.prelude.numbers import Scalar
+from bbdsl.proof.flow.alpha_budget import UNBOUNDED
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear, exactly, times
 from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
@@ -30,18 +32,18 @@ TINY = Fraction(1, 10**12)
 _VANISHING = Fraction(1, 10**100)
 
 
-def derived(form: Linear, *operands: Number, **facts: Any) -> Number:
+def derived(form: Linear, *operands: Number, **properties: Any) -> Number:
     flaw = next((operand.flaw for operand in operands if operand.flaw), None)
     return Number(
-        form=form, taint=Footprint.union(*(operand.taint for operand in operands)), flaw=flaw, **facts
+        form=form, taint=Footprint.union(*(operand.taint for operand in operands)), flaw=flaw, **properties
     )
 
 
-def flag(*operands: Number, **facts: Any) -> Number:
-    return derived(Linear.count(0, 1), *operands, **facts)
+def flag(*operands: Number, **properties: Any) -> Number:
+    return derived(Linear.count(0, 1), *operands, **properties)
 
 
-def corners(a: Number, b: Number, combine: Callable[[float, float], float]) -> Linear:
+def corners(a: Number, b: Number, combine: Callable[[float, float], Scalar]) -> Linear:
     results = [combine(float(x), float(y)) for x in (a.low, a.high) for y in (b.low, b.high)]
     if any(map(math.isnan, results)):
         return Linear.unknown()
@@ -95,7 +97,7 @@ def _may_underflow(weight: Linear) -> bool:
         return False
     parts = (weight.offset, *(by for _, by in weight.terms))
     is_count = all(symbol.whole for symbol, _ in weight.terms)
-    return not is_count or any(0 < abs(part) < TINY for part in parts)
+    return not is_count or any(part and -TINY < part < TINY for part in parts)
 
 
 def multiply(a: Number, b: Number, real: bool) -> Number:
@@ -130,12 +132,12 @@ def power(a: Number, b: Number, real: bool) -> Number:
         return derived(
             Linear.count(int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))), a, b
         )
-    if real and b.known is not None and 0 < b.known < math.inf:
-        base = absolute(a) if b.known % 2 == 0 else a
-        if base.low >= 0 and b.known == 2:
+    if real and 0 < (exponent := b.known or 0) < math.inf:
+        base = absolute(a) if exponent % 2 == 0 else a
+        if base.low >= 0 and exponent == 2:
             return derived(corners(base, base, times), a, b)
         if base.low >= 0:
-            raised = _increasing(base, lambda x: math.pow(x, b.known), (0, 0), (1, 1))
+            raised = _increasing(base, lambda x: math.pow(x, exponent), (0, 0), (1, 1))
             return derived(raised.form, a, b)
     return derived(Linear.unknown(0 if a.low >= 0 else -math.inf, math.inf, not real), a, b)
 
@@ -170,7 +172,7 @@ def exponential(a: Number) -> Number:
 def _increasing(a: Number, function: Callable[[float], float], *anchors: tuple[float, float]) -> Number:
     """A library's function, which may be off in its last digit but never passes an anchor the wrong way."""
 
-    def bound(x: Any, outward: float) -> float:
+    def bound(x: Scalar, outward: float) -> float:
         try:
             return reduce(math.nextafter, [outward] * 3, function(float(x)))
         except OverflowError:
@@ -208,10 +210,10 @@ def least(a: Number, b: Number) -> Number:
         for x, y in ((a, b), (b, a))
         if x.share and y.low > 0
     ]
-    return derived(form, a, b, share=best([*options]))
+    return derived(form, a, b, share=best(options))
 
 
-def best(options: list[Share | None]) -> Share | None:
+def best(options: Sequence[Share | None]) -> Share | None:
     """Of several shares that all hold, the one most likely to make a clean trial."""
     present = [option for option in options if option]
     return max(present, key=lambda share: (share.is_settled, share.weight.low, share.tight), default=None)
@@ -237,14 +239,14 @@ def invert(a: Number) -> Number:
     swapped = {
         "triggers": a.counter_triggers,
         "counter_triggers": a.triggers,
-        "backing": a.counter_backing,
-        "counter_backing": a.backing,
+        "alpha_cost": a.counter_alpha_cost,
+        "counter_alpha_cost": a.alpha_cost,
     }
     return derived(ONE - a.form, a, share=a.opposite, opposite=a.share, ordered=ordered, **swapped)
 
 
 def compare(relation: Builtin, a: Number, b: Number, real: bool) -> Number:
-    if relation in (numbers.less, numbers.at_most):
+    if relation in numbers.BELOW:
         return compare(numbers.MIRRORED[relation], b, a, real)
     if relation is numbers.unequal:
         return invert(compare(numbers.equal, a, b, real))
@@ -252,27 +254,22 @@ def compare(relation: Builtin, a: Number, b: Number, real: bool) -> Number:
     settled = _settled(relation, a, b, exact)
     if settled is not None:
         return known_number(settled, a.taint | b.taint)
-    facts: dict[str, Any] = {}
+    result = flag(a, b)
     for x, y, x_first in ((a, b, True), (b, a, False)):
         positive = _tests_positive(relation, x, y.known, x_first)
-        if positive is not None and (x.share or x.opposite or x.backing):
-            is_bool = x.whole and x.high <= 1
-            facts = {"share": _indicator(x), "opposite": x.opposite if is_bool else None}
-            facts = (
-                facts | {"backing": x.backing}
-                if positive
-                else {"share": facts["opposite"], "opposite": facts["share"]}
-            )
-    if relation is not numbers.equal and not (a.rounded or b.rounded):
-        facts["ordered"] = (a.form, b.form)
+        if positive is not None and (x.share or x.opposite or x.alpha_cost):
+            if_positive, if_zero = _indicator(x), x.opposite if x.whole and x.high <= 1 else None
+            if positive:
+                result = evolve(result, share=if_positive, opposite=if_zero, alpha_cost=x.alpha_cost)
+            else:
+                result = evolve(result, share=if_zero, opposite=if_positive, alpha_cost=UNBOUNDED)
     if relation is numbers.equal:
         meets = (Trigger(a.form - b.form, only_at_zero=True),) if exact and a.whole and b.whole else ()
-        return flag(a, b, triggers=meets, **facts)
-    triggers, counter_triggers = (
-        _exceeding(a, b, relation is numbers.greater, exact),
-        _exceeding(b, a, relation is not numbers.greater, exact),
-    )
-    return flag(a, b, triggers=triggers, counter_triggers=counter_triggers, **facts)
+        return evolve(result, triggers=meets)
+    ordered = None if a.rounded or b.rounded else (a.form, b.form)
+    strictly = relation is numbers.greater
+    triggers, counter_triggers = _exceeding(a, b, strictly, exact), _exceeding(b, a, not strictly, exact)
+    return evolve(result, ordered=ordered, triggers=triggers, counter_triggers=counter_triggers)
 
 
 def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigger, ...]:
@@ -280,9 +277,9 @@ def _exceeding(a: Number, b: Number, strictly: bool, exact: bool) -> tuple[Trigg
     # A symbol on both sides must not cancel: it may be `inf`.
     if exact and a.whole and b.whole and not any(b.form.coefficient(symbol) for symbol, _ in a.form.terms):
         low, high = a.form, b.form + Linear(int(strictly))
-    elif a.whole and abs(b.high) < _EXACT_FLOATS:
+    elif a.whole and -_EXACT_FLOATS < b.high < _EXACT_FLOATS:
         low, high = a.form, Linear(math.floor(b.high) + 1 if strictly else math.ceil(b.high))
-    elif b.whole and abs(a.low) < _EXACT_FLOATS:
+    elif b.whole and -_EXACT_FLOATS < a.low < _EXACT_FLOATS:
         low, high = Linear(math.ceil(a.low) - 1 if strictly else math.floor(a.low)), b.form
     else:
         return ()
@@ -314,7 +311,7 @@ def _settled(relation: Builtin, a: Number, b: Number, exact: bool) -> bool | Non
     return True if true else False if false else None
 
 
-def _tests_positive(relation: Builtin, x: Number, limit: Any, x_first: bool) -> bool | None:
+def _tests_positive(relation: Builtin, x: Number, limit: float | None, x_first: bool) -> bool | None:
     """True if comparing x with `limit` asks whether x > 0, False if it asks the opposite."""
     if limit is None or x.low < 0:
         return None

@@ -10,7 +10,7 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import pairs, selections
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.trials import Trials
+from bbdsl.proof.flow.trials import TrialJudge
 from bbdsl.proof.flow.values import Number, Probe, Share
 
 # A limit on a distance, and whether a move must be strictly above it.
@@ -60,7 +60,7 @@ class Comparisons:
         return (self.past, self.rounded_past) != before
 
     def record_rounding(
-        self, node: ir.Call, chance: Number, coin: Number, if_up: bool, trials: Trials
+        self, node: ir.Call, chance: Number, coin: Number, if_up: bool, trials: TrialJudge
     ) -> None:
         """A coin whose chance is exactly the share of a trial of its own comes up with the chance δ*."""
         share = coin.share
@@ -78,18 +78,18 @@ class Comparisons:
             self.other_rounding_sites.add(node)
 
     def record(
-        self, node: ir.Call, probe: Probe, threshold: Threshold | None, moved: Number, trials: Trials
+        self, node: ir.Call, probe: Probe, threshold: Threshold | None, moved: Number, trials: TrialJudge
     ) -> None:
         self.sites.add(node)
         self.designs.add((_points(probe), threshold))
         self._add_coin(node, probe, moved, trials)
 
-    def record_distance(self, node: ir.Call, probe: Probe, moved: Number, trials: Trials) -> None:
+    def record_distance(self, node: ir.Call, probe: Probe, moved: Number, trials: TrialJudge) -> None:
         self.distance_sites.add(node)
         self.distance_points.add(_points(probe))
         self._add_coin(node, probe, moved, trials)
 
-    def _add_coin(self, node: ir.Call, probe: Probe, moved: Number, trials: Trials) -> None:
+    def _add_coin(self, node: ir.Call, probe: Probe, moved: Number, trials: TrialJudge) -> None:
         assert probe.second is not None
         full, refit = pairs.full_first(probe.first, probe.second, trials.claim)
         self.fulls.add(full.node)
@@ -103,7 +103,7 @@ class Comparisons:
             self.flaw = self.flaw or self._conflict(node, moved.share, trials)
         self.past |= moved.taint
 
-    def _conflict(self, node: ir.Call, share: Share, trials: Trials) -> Flaw | None:
+    def _conflict(self, node: ir.Call, share: Share, trials: TrialJudge) -> Flaw | None:
         if share.listed:
             return Flaw.of(Fault.LISTED_CHANGE, node.span, kind="counting")
         return trials.peeking(share, node.span) or trials.reuse(share, self.past, node.span)

@@ -6,18 +6,18 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 from attrs import define
 
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Span
+from bbdsl.prelude.numbers import Scalar
 from bbdsl.proof.flow.events import CHANGES, Branch, Event, Halt, Loop, Spend
 from bbdsl.proof.flow.linear import ONE, Linear, Symbol, times
 from bbdsl.proof.flow.values import Draw, Trigger
 
-Amounts = dict[Hashable, Any]
-Bindings = tuple[tuple[Symbol, int], ...]
+Totals = dict[Hashable, float]
+Bindings = tuple[tuple[Symbol, float], ...]
 
 
 @define
@@ -31,7 +31,7 @@ class Range:
     def nothing(cls) -> Range:
         return cls(Counter(), Counter())
 
-    def plus(self, other: Range, fewest: Any = 1, most: Any = 1) -> Range:
+    def plus(self, other: Range, fewest: Scalar = 1, most: Scalar = 1) -> Range:
         low, high = self.low.copy(), self.high.copy()
         low.update({name: times(amount, fewest) for name, amount in other.low.items()})
         high.update({name: times(amount, most) for name, amount in other.high.items()})
@@ -41,23 +41,23 @@ class Range:
         return Range(self.low & other.low, self.high | other.high)
 
 
-def caps_of(program: Program) -> Amounts:
+def caps_of(program: Program) -> Totals:
     limited = {name: getattr(program.resources, name) for name in ("train", "eval", "labeled", "unlabeled")}
-    caps: Amounts = {name: cap if cap < 10**60 else math.inf for name, cap in limited.items()}
+    caps: Totals = {name: cap if cap < 10**60 else math.inf for name, cap in limited.items()}
     caps[CHANGES] = program.claim.change.count(program.claim.extent)
     return dict.fromkeys(["fits", "full_fits", "seeds", *program.evidence], math.inf) | caps
 
 
 def worst_case(
     events: Sequence[Event], program: Program, spend_effort: Callable[[int], None]
-) -> tuple[Amounts, list[Span]]:
+) -> tuple[Totals, list[Span]]:
     """The most of each amount, and the `repeat { }` loops that nothing is sure to end."""
     walk = _Walk(caps_of(program), spend_effort)
     walk.through(events, Range.nothing(), ())
     return {name: min(_whole(walk.most[name]), cap) for name, cap in walk.caps.items()}, walk.endless
 
 
-def _whole(amount: Any) -> Any:
+def _whole(amount: Scalar) -> float:
     return math.inf if amount > 10**60 else math.ceil(amount)
 
 
@@ -76,7 +76,7 @@ def _amounts(event: Spend | Draw, bindings: Bindings) -> Range:
     )
 
 
-def _counts(loop: Loop, bindings: Bindings) -> tuple[Any, Any]:
+def _counts(loop: Loop, bindings: Bindings) -> tuple[Scalar, float]:
     if loop.count is None:
         return math.inf, math.inf
     count = _bound(loop.count, bindings)
@@ -109,13 +109,13 @@ def _sure_triggers(events: Sequence[Event], bindings: Bindings) -> Iterator[Trig
             yield from _sure_triggers(event.body, (*bindings, (event.iteration, math.floor(fewest) - 1)))
 
 
-def _first_firing(trigger: Trigger, counter: Symbol) -> Any:
+def _first_firing(trigger: Trigger, counter: Symbol) -> float:
     """The iteration by which the trigger has fired for sure."""
     step, start = trigger.form.coefficient(counter), trigger.form.where(counter, 0)
     if trigger.only_at_zero:
         if not start.is_constant or (start.offset and not step):
             return math.inf
-        iteration = Fraction(-start.offset, step or 1)
+        iteration = Fraction(-start.offset) / Fraction(step or 1)
         return int(iteration) if iteration >= 0 and iteration.denominator == 1 else math.inf
     if start.low >= 0:
         return 0
@@ -123,7 +123,7 @@ def _first_firing(trigger: Trigger, counter: Symbol) -> Any:
 
 
 class _Walk:
-    def __init__(self, caps: Amounts, spend_effort: Callable[[int], None]) -> None:
+    def __init__(self, caps: Totals, spend_effort: Callable[[int], None]) -> None:
         self.caps, self.spend_effort = caps, spend_effort
         self.most: Counter[Hashable] = Counter()
         self.endless: list[Span] = []

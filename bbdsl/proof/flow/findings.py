@@ -12,8 +12,8 @@ from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
-from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow.alpha_budget import Backing, Chance, Rejection, Windfall
+from bbdsl.proof.flow import alpha_budget
+from bbdsl.proof.flow.alpha_budget import AlphaCost, Chance, Rejection, Windfall
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.cost import caps_of, worst_case
 from bbdsl.proof.flow.footprint import WHOLE_POOL, Footprint
@@ -26,10 +26,10 @@ _LONGEST_UNROLLED = 20_000
 
 
 @frozen
-class Findings:
+class FlowFindings:
     """Every attempt's findings are sound, so any one that proves the test is a proof."""
 
-    backing: Backing
+    alpha_cost: AlphaCost
     flaws: Mapping[ir.EvidenceDeclaration, tuple[Flaw, ...]]
     unbiased: frozenset[str]
     comparisons: Comparisons
@@ -52,11 +52,13 @@ class Findings:
     @property
     def spent(self) -> Fraction | None:
         """What the decision spends of the validity budget, if clean evidence and coins bound it at all."""
-        clean = [chances for chances in self.backing if all(map(self._is_clean, chances))]
-        return min(map(backing.level, clean), default=None)
+        clean = [chances for chances in self.alpha_cost if all(map(self._is_clean, chances))]
+        return min(map(alpha_budget.level, clean), default=None)
 
     def _is_clean(self, chance: Chance) -> bool:
-        return self.flaws.keys().isdisjoint(backing.evidence_in(chance)) and not self.moments_flaw(chance)
+        return self.flaws.keys().isdisjoint(alpha_budget.evidence_in(chance)) and not self.moments_flaw(
+            chance
+        )
 
     def moments_flaw(self, chance: Chance) -> Flaw | None:
         """Why the wealths that this chance adds or multiplies are not one martingale."""
@@ -64,15 +66,15 @@ class Findings:
             return None
         multiplied = (pair for product, _ in chance.weights for pair in itertools.permutations(product, 2))
         flaws = [*filter(None, map(self.sharing.get, multiplied))] or [
-            *filter(None, map(self.apart.get, itertools.permutations(backing.evidence_in(chance), 2)))
+            *filter(None, map(self.apart.get, itertools.permutations(alpha_budget.evidence_in(chance), 2)))
         ]
         return min(flaws, key=lambda flaw: (flaw.span, flaw.details), default=None)
 
     def proves(self, program: ir.Program) -> bool:
-        return self.spent is not None and backing.is_affordable(self.spent, program)
+        return self.spent is not None and alpha_budget.is_affordable(self.spent, program)
 
 
-def examine(program: ir.Program, facts: Collection[TableFact]) -> Findings:
+def examine(program: ir.Program, facts: Collection[TableFact]) -> FlowFindings:
     found = _attempt(program, Unrolling(_SHORT_LOOP, _SHORT_LOOP), facts)
     steps = found.steps
     for unrolling in (
@@ -95,7 +97,7 @@ def examine(program: ir.Program, facts: Collection[TableFact]) -> Findings:
 
 def _attempt(
     program: ir.Program, unrolling: Unrolling, facts: Collection[TableFact], doubts: Collection[object] = ()
-) -> Findings:
+) -> FlowFindings:
     walker = Walker(program, unrolling, facts, doubts)
     try:
         decision = walker.decision()
@@ -103,7 +105,9 @@ def _attempt(
     except (TooComplex, RecursionError):
         gave_up = Flaw.of(Fault.TOO_MANY_STEPS, program.body.span, steps=limits.FLOW_STEPS)
         comparisons, most = Comparisons(flaw=gave_up), caps_of(program)
-        return Findings(backing.UNBACKED, {}, frozenset(), comparisons, most, walker.steps, gave_up=gave_up)
+        return FlowFindings(
+            alpha_budget.UNBOUNDED, {}, frozenset(), comparisons, most, walker.steps, gave_up=gave_up
+        )
     most["seeds"] = min(most["seeds"] + len(walker.constant_seeds), most["full_fits"])
     read_whole = frozenset(walker.pools_read if program.claim.scope.draws_rows else ("labeled", "unlabeled"))
     most.update({pool: getattr(program.resources, pool) for pool in read_whole})
@@ -113,9 +117,9 @@ def _attempt(
         if flaw := peeked or flaw:
             flaws.setdefault(node.evidence, {}).setdefault((flaw.fault, flaw.span), flaw)
     biased = {each.node.evidence for each in walker.observations if not each.is_tight}.union(flaws)
-    return Findings(
-        backing=frozenset(
-            frozenset(_premised(chance, walker) for chance in each) for each in decision.backing
+    return FlowFindings(
+        alpha_cost=frozenset(
+            frozenset(_premised(chance, walker) for chance in each) for each in decision.alpha_cost
         ),
         apart=_by_pair(Fault.WEALTHS_APART, [(each.node, each.ahead) for each in walker.observations]),
         sharing=_by_pair(Fault.WEALTHS_SHARE, [(each.node, each.sharing) for each in walker.observations]),

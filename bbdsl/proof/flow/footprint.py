@@ -72,7 +72,7 @@ class Drawn(Enum):
 
 
 @frozen
-class Source:
+class DrawSite:
     """Where a range of addresses was drawn."""
 
     start: int
@@ -82,11 +82,11 @@ class Source:
 
 @define
 class Addresses:
-    sources: list[Source] = Factory(list)
+    sources: list[DrawSite] = Factory(list)
     _next: int = 1
 
     def allocate(self, size: int, what: Drawn, span: Span) -> int:
-        self.sources.append(Source(self._next, what, span))
+        self.sources.append(DrawSite(self._next, what, span))
         self._next += size
         return self._next - size
 
@@ -94,5 +94,5 @@ class Addresses:
         address = self.allocate(1, what, span)
         return Footprint.of(address, address + 1)
 
-    def source_of(self, address: int) -> Source:
+    def source_of(self, address: int) -> DrawSite:
         return self.sources[bisect_right(self.sources, address, key=lambda source: source.start) - 1]

@@ -8,24 +8,24 @@ holds by induction.
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Generic
 
 from attrs import define, evolve
 
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
+from bbdsl.prelude.numbers import Scalar
 from bbdsl.prelude.types import Type
-from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow import selections, wealth
+from bbdsl.proof.flow import alpha_budget, selections, wealth
 from bbdsl.proof.flow.footprint import Footprint
-from bbdsl.proof.flow.generalisation import as_many, sketch_of, united, unknown
+from bbdsl.proof.flow.generalisation import as_many, summary_of, united, unknown
 from bbdsl.proof.flow.linear import ZERO, Linear
-from bbdsl.proof.flow.values import Items, Many, Number, Selection, Share, Sketch, Tally, Value
+from bbdsl.proof.flow.values import Items, ItemSummary, Many, Number, Selection, Share, Tally, V, Value
 
 
 @define
-class Summary:
+class LoopSummary:
     """One summarised loop. `marker` is the address that stands for all that earlier iterations drew."""
 
     span: Span
@@ -34,7 +34,7 @@ class Summary:
     iteration: Linear
 
 
-def _widened(old: tuple[Any, Any], new: tuple[Any, Any], tries: int) -> tuple[Any, Any]:
+def _widened(old: tuple[Scalar, Scalar], new: tuple[Scalar, Scalar], tries: int) -> tuple[Scalar, Scalar]:
     """Bounds that cover both. After two tries they jump outward, so that the guessing ends."""
     low, high = min(old[0], new[0]), max(old[1], new[1])
     if tries > 2:
@@ -46,7 +46,7 @@ def _widened(old: tuple[Any, Any], new: tuple[Any, Any], tries: int) -> tuple[An
 class Track:
     """One quantity: it grows by the same step in each iteration, or else stays within bounds."""
 
-    def __init__(self, start: Linear, summary: Summary) -> None:
+    def __init__(self, start: Linear, summary: LoopSummary) -> None:
         self.start, self.summary = start, summary
         self.step: Linear | None = ZERO
         self.bounds, self.whole = (start.low, start.high), start.whole
@@ -82,35 +82,37 @@ class Track:
         return last if count.low >= 1 else last.hull(self.start)
 
 
-class Carried:
+class Invariant(Generic[V]):
     """Knows only the taint. The subclasses know more."""
 
-    def __init__(self, entry: Any, type_: Type, summary: Summary) -> None:
+    def __init__(self, entry: V, type_: Type, summary: LoopSummary) -> None:
         self.entry, self.type, self.summary = entry, type_, summary
         self.taint = self._taint_of(entry)
 
     def head(self) -> Value:
         return unknown(self.type, self.taint, self.summary.span)
 
-    def absorb(self, end: Any) -> bool:
+    def absorb(self, end: V) -> bool:
         before = self.taint
         self.taint |= self._taint_of(end).folded_into(self.summary.marker)
         return self.taint != before
 
-    def after(self, count: Linear, last: Any) -> Value:
+    def after(self, count: Linear, last: V) -> Value:
         return last if count.low >= 1 else unknown(self.type, self.taint | last.reach, self.summary.span)
 
     def _taint_of(self, value: Value) -> Footprint:
         return value.reach
 
 
-class _CarriedRows(Carried):
-    def __init__(self, entry: Selection, type_: Type, summary: Summary) -> None:
+class _RowsInvariant(Invariant[Selection]):
+    def __init__(self, entry: Selection, type_: Type, summary: LoopSummary) -> None:
         super().__init__(entry, type_, summary)
         self.length = Track(entry.length, summary)
 
     def head(self) -> Value:
-        return selections.foreign(self.length.at_head(), self.taint, self.summary.span, Reason.CARRIED)
+        return selections.foreign(
+            self.length.at_head(), self.taint, self.summary.span, Reason.CHANGED_IN_A_LOOP
+        )
 
     def absorb(self, end: Selection) -> bool:
         return super().absorb(end) | self.length.absorb(end.length)
@@ -128,8 +130,8 @@ def _generalised(share: Share | None, marker: int) -> Share | None:
     )
 
 
-class _CarriedList(Carried):
-    def __init__(self, entry: Items | Many, type_: Type, summary: Summary) -> None:
+class _ListInvariant(Invariant[Items | Many]):
+    def __init__(self, entry: Items | Many, type_: Type, summary: LoopSummary) -> None:
         super().__init__(entry, type_, summary)
         self.length, self.each, self.tries = Track(entry.length, summary), as_many(entry).each, 0
 
@@ -152,7 +154,7 @@ class _CarriedList(Carried):
     def after(self, count: Linear, last: Items | Many) -> Value:
         if count.low >= 1 and isinstance(last, Items):
             return last
-        each: Sketch | None = as_many(last).each
+        each: ItemSummary | None = as_many(last).each
         each = each if count.low >= 1 else united(each, as_many(self.entry).each)
         return Many(length=self.length.after(count, last.length), each=each, taint=self.taint | last.taint)
 
@@ -160,72 +162,74 @@ class _CarriedList(Carried):
         return value.taint
 
 
-class _CarriedNumber(Carried):
-    def __init__(self, entry: Number, type_: Type, summary: Summary) -> None:
+class _NumberInvariant(Invariant[Number]):
+    def __init__(self, entry: Number, type_: Type, summary: LoopSummary) -> None:
         super().__init__(entry, type_, summary)
         self.form = Track(entry.form, summary)
-        # These only ever weaken: `facts` is a number whose form is ignored.
-        self.facts = evolve(entry, share=entry.least_share)
-        self.weight = Track(self.facts.share.weight if self.facts.share else ZERO, summary)
-        self.backings = 0
+        # These only ever weaken: `held` is a number whose form is ignored.
+        self.held = evolve(entry, share=entry.least_share)
+        self.weight = Track(self.held.share.weight if self.held.share else ZERO, summary)
+        self._passes = 0
 
     def head(self) -> Number:
-        return self._number(self.facts, self.form.at_head(), self.weight.at_head(), self.taint)
+        return self._number(self.held, self.form.at_head(), self.weight.at_head(), self.taint)
 
-    def _number(self, facts: Number, form: Linear, weight: Linear, taint: Footprint) -> Number:
+    def _number(self, held: Number, form: Linear, weight: Linear, taint: Footprint) -> Number:
         if self.type == types.BOOL and not (form.low >= 0 and form.high <= 1):
             form = Linear.count(0, 1)
-        share = evolve(facts.share, weight=weight) if facts.share and facts.share.support.ranges else None
+        share = evolve(held.share, weight=weight) if held.share and held.share.support.ranges else None
         return Number(
             form=form,
             taint=taint,
             share=share,
-            known=facts.known,
-            rounded=facts.rounded,
-            backing=facts.backing,
-            flaw=facts.flaw,
-            wealth=facts.wealth,
+            known=held.known,
+            rounded=held.rounded,
+            alpha_cost=held.alpha_cost,
+            flaw=held.flaw,
+            wealth=held.wealth,
         )
 
     def absorb(self, end: Number) -> bool:
-        old, new = self.facts, _generalised(end.least_share, self.summary.marker)
+        old, new = self.held, _generalised(end.least_share, self.summary.marker)
         share = evolve(old.share + new, weight=ZERO) if old.share and new else None
-        self.backings += 1
-        self.facts = evolve(
+        self._passes += 1
+        self.held = evolve(
             old,
             share=share,
             known=old.known if old.known == end.known else None,
             rounded=old.rounded or end.rounded,
-            backing=backing.either(old.backing, end.backing) if self.backings < 20 else backing.UNBACKED,
+            alpha_cost=alpha_budget.either(old.alpha_cost, end.alpha_cost)
+            if self._passes < 20
+            else alpha_budget.UNBOUNDED,
             flaw=old.flaw or end.flaw,
             wealth=wealth.either(old, end),
         )
         # A head without support has no share, so its end's weight counts from 0, as the track's head does.
         weight_changed = new is not None and share is not None and self.weight.absorb(new.weight)
         form = end.form
-        if self.facts.rounded and self.form.step is None:
-            form = Linear.unknown(sketch_of(end).low, sketch_of(end).high)
-        return super().absorb(end) | self.form.absorb(form) | weight_changed | (_key(self.facts) != _key(old))
+        if self.held.rounded and self.form.step is None:
+            form = Linear.unknown(summary_of(end).low, summary_of(end).high)
+        return super().absorb(end) | self.form.absorb(form) | weight_changed | (_key(self.held) != _key(old))
 
     def after(self, count: Linear, last: Number) -> Number:
         form, share = self.form.after(count, last.form), last.least_share
         weight = self.weight.after(count, share.weight if share else ZERO)
         if count.low >= 1 and form == last.form and (not last.share or weight == last.share.weight):
             return last
-        facts = self.facts
-        share = facts.share + share if facts.share and share else None
-        return self._number(evolve(facts, share=share), form, weight, self.taint | last.taint)
+        held = self.held
+        share = held.share + share if held.share and share else None
+        return self._number(evolve(held, share=share), form, weight, self.taint | last.taint)
 
 
-def _key(number: Number) -> tuple[Any, ...]:
+def _key(number: Number) -> tuple[object, ...]:
     share = number.share and evolve(number.share, weight=ZERO)
-    return share, number.known, number.rounded, number.backing, number.wealth
+    return share, number.known, number.rounded, number.alpha_cost, number.wealth
 
 
-class _CarriedTally(Carried):
-    def __init__(self, entry: Tally, type_: Type, summary: Summary) -> None:
+class _TallyInvariant(Invariant[Tally]):
+    def __init__(self, entry: Tally, type_: Type, summary: LoopSummary) -> None:
         super().__init__(entry, type_, summary)
-        self.made = _CarriedNumber(entry.made, types.INT, summary)
+        self.made = _NumberInvariant(entry.made, types.INT, summary)
 
     def head(self) -> Value:
         return evolve(self.entry, made=self.made.head(), taint=self.taint)
@@ -237,13 +241,15 @@ class _CarriedTally(Carried):
         return evolve(last, made=self.made.after(count, last.made), taint=self.taint | last.taint)
 
 
-def carry(entry: Value, type_: Type, summary: Summary, is_declared_evidence: bool) -> Carried:
+def invariant_of(
+    entry: Value, type_: Type, summary: LoopSummary, is_declared_evidence: bool
+) -> Invariant[Any]:
     if isinstance(entry, Tally) and is_declared_evidence:
-        return _CarriedTally(entry, type_, summary)
+        return _TallyInvariant(entry, type_, summary)
     if isinstance(entry, Number) and type_ in (types.INT, types.REAL, types.BOOL):
-        return _CarriedNumber(entry, type_, summary)
+        return _NumberInvariant(entry, type_, summary)
     if isinstance(entry, Selection):
-        return _CarriedRows(entry, type_, summary)
+        return _RowsInvariant(entry, type_, summary)
     if isinstance(entry, Items | Many) and type_.is_list:
-        return _CarriedList(entry, type_, summary)
-    return Carried(entry, type_, summary)
+        return _ListInvariant(entry, type_, summary)
+    return Invariant(entry, type_, summary)

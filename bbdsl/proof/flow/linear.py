@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from fractions import Fraction
-from typing import Any
 
 from attrs import field, frozen
+
+from bbdsl.prelude.numbers import Scalar
 
 # Bounds are exact (int or Fraction) or infinite. Past this size they count as infinite.
 HUGE = 10**60
@@ -19,21 +20,26 @@ def next_serial() -> int:
     return next(_serials)
 
 
-def exactly(number: Any) -> Any:
+def exactly(number: Scalar) -> Scalar:
     if type(number) is float and math.isfinite(number):
         return int(number) if number.is_integer() else Fraction(number)
     return int(number) if type(number) is bool else number
 
 
-def times(left: Any, right: Any) -> Any:
+def is_modest(number: Scalar) -> bool:
+    """Whether it is small and coarse enough to stand in a form."""
+    return -HUGE <= number <= HUGE and number.as_integer_ratio()[1] <= HUGE
+
+
+def times(left: Scalar, right: Scalar) -> Scalar:
     """A product of bounds, in which zero times infinity is zero."""
     return left * right if left and right else 0
 
 
 @frozen(eq=False)
 class Symbol:
-    low: Any
-    high: Any
+    low: Scalar
+    high: Scalar
     whole: bool
     reciprocal_of: Linear | None = None
     serial: int = field(factory=next_serial)
@@ -43,26 +49,26 @@ class Symbol:
 class Linear:
     """`offset` plus each symbol times its coefficient. Equal forms are equal numbers."""
 
-    offset: Any = 0
-    terms: tuple[tuple[Symbol, Any], ...] = ()
+    offset: Scalar = 0
+    terms: tuple[tuple[Symbol, Scalar], ...] = ()
 
     @classmethod
-    def unknown(cls, low: Any = -math.inf, high: Any = math.inf, whole: bool = False) -> Linear:
+    def unknown(cls, low: Scalar = -math.inf, high: Scalar = math.inf, whole: bool = False) -> Linear:
         low = -math.inf if low < -HUGE else min(exactly(low), HUGE)
         high = math.inf if high > HUGE else max(exactly(high), -HUGE)
         return cls(0, ((Symbol(low, high, whole), 1),))
 
     @classmethod
-    def count(cls, low: Any = 0, high: Any = math.inf) -> Linear:
+    def count(cls, low: Scalar = 0, high: Scalar = math.inf) -> Linear:
         low = max(low, 0)
         return cls(low) if low == high and low <= HUGE else cls.unknown(low, max(low, high), whole=True)
 
     @property
-    def low(self) -> Any:
+    def low(self) -> Scalar:
         return self.offset + sum(by * (symbol.low if by > 0 else symbol.high) for symbol, by in self.terms)
 
     @property
-    def high(self) -> Any:
+    def high(self) -> Scalar:
         return self.offset + sum(by * (symbol.high if by > 0 else symbol.low) for symbol, by in self.terms)
 
     @property
@@ -76,10 +82,10 @@ class Linear:
     def older_than(self, serial: int) -> bool:
         return all(symbol.serial < serial for symbol, _ in self.terms)
 
-    def coefficient(self, symbol: Symbol) -> Any:
+    def coefficient(self, symbol: Symbol) -> Scalar:
         return dict(self.terms).get(symbol, 0)
 
-    def where(self, symbol: Symbol, value: Any) -> Linear:
+    def where(self, symbol: Symbol, value: Scalar) -> Linear:
         rest = tuple(term for term in self.terms if term[0] is not symbol)
         return Linear(self.offset + self.coefficient(symbol) * value, rest)
 
@@ -95,7 +101,7 @@ class Linear:
     def __sub__(self, other: Linear) -> Linear:
         return self + other.scaled(-1)
 
-    def scaled(self, factor: Any) -> Linear:
+    def scaled(self, factor: Scalar) -> Linear:
         if not factor:
             return ZERO
         return Linear(
@@ -133,7 +139,7 @@ class Linear:
     def _tamed(self) -> Linear:
         """Forgets the structure of a form that has grown too long or too fine to be of use."""
         parts = (self.offset, *(by for _, by in self.terms))
-        if any(abs(part) > HUGE or part.denominator > HUGE for part in parts):
+        if not all(map(is_modest, parts)):
             return Linear.unknown()
         return Linear.unknown(self.low, self.high, self.whole) if len(self.terms) > 12 else self
 

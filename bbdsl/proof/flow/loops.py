@@ -10,7 +10,7 @@ from bbdsl.prelude import types
 from bbdsl.proof.flow import sequences
 from bbdsl.proof.flow.events import Loop
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
-from bbdsl.proof.flow.invariants import Summary, carry
+from bbdsl.proof.flow.invariants import LoopSummary, invariant_of
 from bbdsl.proof.flow.linear import Linear
 from bbdsl.proof.flow.values import (
     Items,
@@ -73,9 +73,11 @@ def _summarise(
     taint = count.taint if count else NOTHING
     iteration = Linear.unknown(0, max(times.high - 1, 0), whole=True)
     counter = iteration.terms[0][0]
-    summary = Summary(span, walk.addresses.allocate(1, Drawn.LOOP, span), counter.serial, iteration)
+    summary = LoopSummary(span, walk.addresses.allocate(1, Drawn.LOOP, span), counter.serial, iteration)
     declared = {evidence.variable for evidence in walk.program.evidence}
-    carried = {name: carry(walk.values[name], name.type, summary, name in declared) for name in usage.writes}
+    invariants = {
+        name: invariant_of(walk.values[name], name.type, summary, name in declared) for name in usage.writes
+    }
     outer, comparisons = walk.events, walk.comparisons
     observations, failures = len(walk.observations), len(walk.failures)
     walk.guards.append((taint, span._replace(end_line=span.line + 1)))
@@ -85,21 +87,21 @@ def _summarise(
     walk.markers.append(Footprint.of(summary.marker, summary.marker + 1))
     changed = True
     while changed:
-        walk.spend_effort(20 + 10 * len(carried) + len(comparisons.seen) // 64)
+        walk.spend_effort(20 + 10 * len(invariants) + len(comparisons.seen) // 64)
         # Only the last pass counts: the earlier ones ran on guesses that did not hold.
         del walk.observations[observations:], walk.failures[failures:]
         walk.events, walk.comparisons = [], comparisons.copy()
-        walk.values.update({name: variable.head() for name, variable in carried.items()})
+        walk.values.update({name: variable.head() for name, variable in invariants.items()})
         walk.new_moment()
         body(Number(form=iteration, taint=taint))
         walk.new_moment()
         changed = comparisons.absorb(walk.comparisons, summary.marker)
-        for name, variable in carried.items():
+        for name, variable in invariants.items():
             changed |= variable.absorb(walk.values[name])
     walk.summarising.pop()
     walk.markers.pop()
     walk.guards.pop()
     outer.append(Loop(span, count.form if count else None, counter, walk.events))
     walk.events = outer
-    for name, variable in carried.items():
+    for name, variable in invariants.items():
         walk.values[name] = depending_on(variable.after(times, walk.values[name]), taint)

@@ -7,8 +7,7 @@ from attrs import evolve
 from bbdsl.diagnostics import Span
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
-from bbdsl.proof.flow import alpha_budget as backing
-from bbdsl.proof.flow import arithmetic, moves, selections, wealth
+from bbdsl.proof.flow import alpha_budget, arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.generalisation import as_many, united, unknown
 from bbdsl.proof.flow.linear import ONE, Linear
 from bbdsl.proof.flow.values import Items, Many, Number, Seed, Selection, Share, Tally, Value, depending_on
@@ -70,15 +69,17 @@ def _merged_facts(condition: Number, a: Number, b: Number, is_bool: bool) -> Num
         # 1 for true and 0 for false is the bool again.
         is_indicator = {a.known, b.known} == {0, 1}
         source = condition if a.known else arithmetic.invert(condition)
-        return evolve(result, opposite=source.opposite, backing=source.backing) if is_indicator else result
+        return (
+            evolve(result, opposite=source.opposite, alpha_cost=source.alpha_cost) if is_indicator else result
+        )
     premise = condition.premise
-    then = backing.provided(backing.both(condition.backing, a.backing), premise, a.premise)
-    otherwise = backing.both(condition.counter_backing, b.backing)
-    otherwise = backing.provided(otherwise, premise and premise.negated(), b.premise)
+    then = alpha_budget.provided(alpha_budget.both(condition.alpha_cost, a.alpha_cost), premise, a.premise)
+    otherwise = alpha_budget.both(condition.counter_alpha_cost, b.alpha_cost)
+    otherwise = alpha_budget.provided(otherwise, premise and premise.negated(), b.premise)
     return evolve(
         result,
         opposite=_share(condition, arithmetic.invert(a), arithmetic.invert(b)),
-        backing=backing.either(then, otherwise),
+        alpha_cost=alpha_budget.either(then, otherwise),
         triggers=condition.triggers + b.triggers if a.known else (),
         counter_triggers=condition.counter_triggers + a.counter_triggers if b.known is False else (),
     )

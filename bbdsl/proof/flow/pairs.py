@@ -8,17 +8,17 @@ from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import selections
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, ZERO, Linear
-from bbdsl.proof.flow.values import HOLDOUT, TABLE, ChangeDrawn, Fit, Selection, Share
+from bbdsl.proof.flow.values import HOLDOUT, TABLE, ChangeDrawn, FitValue, Selection, Share
 from bbdsl.rows import OWN_SEED
 
 
-def full_first(a: Fit, b: Fit, claim: Claim) -> tuple[Fit, Fit]:
+def full_first(a: FitValue, b: FitValue, claim: Claim) -> tuple[FitValue, FitValue]:
     if claim.scope.draws_rows:
         return (b, a) if (b.data.length - a.data.length).low > 0 else (a, b)
     return (b, a) if selections.role_of(b.data) == TABLE != selections.role_of(a.data) else (a, b)
 
 
-def pair_share(a: Fit, b: Fit, points: Selection, claim: Claim, span: Span) -> Share | Flaw:
+def pair_share(a: FitValue, b: FitValue, points: Selection, claim: Claim, span: Span) -> Share | Flaw:
     """The share of these points that moved from `a` to `b`, or why its mean need not be δ*."""
     full, refit = full_first(a, b, claim)
     if flaw := order_flaw(a, full, claim, span):
@@ -31,13 +31,13 @@ def pair_share(a: Fit, b: Fit, points: Selection, claim: Claim, span: Span) -> S
     return Share(ONE, Footprint.union(full.data.members, points.members, seeds), design, True, random=True)
 
 
-def order_flaw(first: Fit, full: Fit, claim: Claim, span: Span) -> Flaw | None:
+def order_flaw(first: FitValue, full: FitValue, claim: Claim, span: Span) -> Flaw | None:
     if first is full or claim.measure.symmetric:
         return None
     return Flaw.of(Fault.REFIT_FIRST, span, measure=str(claim.measure))
 
 
-def _table_share(full: Fit, refit: Fit, points: Selection, span: Span) -> Share | Flaw:
+def _table_share(full: FitValue, refit: FitValue, points: Selection, span: Span) -> Share | Flaw:
     change = selections.role_of(refit.data)
     if selections.role_of(full.data) != TABLE:
         return Flaw(Fault.NOT_THE_TABLE, full.spans["data"])
@@ -55,7 +55,7 @@ def _table_share(full: Fit, refit: Fit, points: Selection, span: Span) -> Share 
     return Share(ONE, change.address, design, True, random=not change.listed, listed=change.listed)
 
 
-def seeds_and_design(full: Fit, refit: Fit, points: Selection) -> tuple[Footprint, Footprint]:
+def seeds_and_design(full: FitValue, refit: FitValue, points: Selection) -> tuple[Footprint, Footprint]:
     """The pair's seeds, and all that the choice of its rows, points and seeds depends on."""
     seeds = [fit.seed.seed for fit in (full, refit) if fit.seed.seed]
     design = Footprint.union(
@@ -69,20 +69,20 @@ def seeds_and_design(full: Fit, refit: Fit, points: Selection) -> tuple[Footprin
     return Footprint.union(*(seed.support for seed in seeds)), design
 
 
-def _training_flaw(full: Fit, n: int) -> Flaw | None:
+def _training_flaw(full: FitValue, n: int) -> Flaw | None:
     data, used = full.data, full.spans["data"]
     if data.length != Linear(n):
         fault = Fault.WRONG_SIZE if data.length.is_constant else Fault.VARYING_SIZE
         source = data.pieces[0].base.span if data.pieces else used
         return Flaw.of(fault, used, rows=int(data.length.offset), n=n, source=source)
-    if remark := selections.not_from_pool(data.pieces):
-        return Flaw.of(Fault.FOREIGN_ROWS, remark.span, reason=remark.reason, full=used)
-    if remark := selections.repeated(data.pieces):
-        return Flaw.of(Fault.REPEATED_ROWS, remark.span, reason=remark.reason, full=used)
+    if problem := selections.not_from_pool(data.pieces):
+        return Flaw.of(Fault.FOREIGN_ROWS, problem.span, reason=problem.reason, full=used)
+    if problem := selections.repeated(data.pieces):
+        return Flaw.of(Fault.REPEATED_ROWS, problem.span, reason=problem.reason, full=used)
     return None
 
 
-def change_flaw(full: Fit, refit: Fit, claim: Claim) -> Flaw | None:
+def change_flaw(full: FitValue, refit: FitValue, claim: Claim) -> Flaw | None:
     """For the population, a change keeps the first rows in their order, and may draw a new seed."""
     if selections.sliced(full.data, ZERO, Linear(claim.refit_rows)).pieces != refit.data.pieces:
         dropped = claim.n - claim.refit_rows
@@ -100,12 +100,12 @@ def change_flaw(full: Fit, refit: Fit, claim: Claim) -> Flaw | None:
     return None
 
 
-def _points_flaw(full: Fit, points: Selection) -> Flaw | None:
+def _points_flaw(full: FitValue, points: Selection) -> Flaw | None:
     used = full.spans.get("eval", full.spans["data"])
     if points.length.high < 1:
         return Flaw(Fault.NO_POINTS, used)
-    if remark := selections.not_from_pool(points.pieces):
-        return Flaw.of(Fault.FOREIGN_POINTS, remark.span, reason=remark.reason, used=used)
+    if problem := selections.not_from_pool(points.pieces):
+        return Flaw.of(Fault.FOREIGN_POINTS, problem.span, reason=problem.reason, used=used)
     if not selections.separate(full.data, points):
         return Flaw.of(Fault.TRAINING_POINTS, used, full=full.spans["data"])
     return None

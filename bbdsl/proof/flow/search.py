@@ -11,7 +11,7 @@ from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import pairs, selections
 from bbdsl.proof.flow.linear import ONE, Linear
-from bbdsl.proof.flow.trials import Guard, Trials
+from bbdsl.proof.flow.trials import GuardTaint, TrialJudge
 from bbdsl.proof.flow.values import Many, Selection, Share, Tally, Value
 
 
@@ -32,7 +32,7 @@ class WholeSpace:
 
 
 def flaw(
-    trials: Trials, node: ir.Observe, value: Value, tally: Tally, guards: Sequence[Guard]
+    trials: TrialJudge, node: ir.Observe, value: Value, tally: Tally, guards: Sequence[GuardTaint]
 ) -> Flaw | None:
     share = _survey(node, value) if isinstance(value, Selection) else _pair(node, value, tally, trials.claim)
     if isinstance(share, Flaw):
@@ -41,8 +41,8 @@ def flaw(
 
 
 def _survey(node: ir.Observe, rows: Selection) -> Share | Flaw:
-    if remark := selections.not_from_pool(rows.pieces) or selections.repeated(rows.pieces):
-        return Flaw.of(Fault.SURVEYED_ROWS, node.value.span, reason=remark.reason)
+    if problem := selections.not_from_pool(rows.pieces) or selections.repeated(rows.pieces):
+        return Flaw.of(Fault.SURVEYED_ROWS, node.value.span, reason=problem.reason)
     return Share(ONE, rows.members, rows.taint)
 
 

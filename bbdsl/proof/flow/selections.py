@@ -9,28 +9,30 @@ from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Reason
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import ZERO, Linear, next_serial
-from bbdsl.proof.flow.values import Base, Piece, Remark, Selection
+from bbdsl.proof.flow.values import Piece, RowProblem, RowSequence, Selection
 
 # How many comparisons one proof of separateness may make before it is given up.
 _EFFORT = 2_000
 _DEEPEST = 40
 
 
-def whole_of(base: Base, length: Linear, taint: Footprint) -> Selection:
+def whole_of(base: RowSequence, length: Linear, taint: Footprint) -> Selection:
     return _selection([Piece(base, ZERO, length)], length, taint)
 
 
 def foreign(length: Linear, reach: Footprint, span: Span, reason: Reason) -> Selection:
     """Rows that are not known to be draws from P. They depend on `reach` in some unknown way."""
-    return whole_of(Base(next_serial(), NOTHING, span, foreign=Remark(span, reason)), length, reach)
+    return whole_of(
+        RowSequence(next_serial(), NOTHING, span, foreign=RowProblem(span, reason)), length, reach
+    )
 
 
 def in_role(
-    role: Hashable, size: Linear, taint: Footprint, remark: Remark, members: Footprint = NOTHING
+    role: Hashable, size: Linear, taint: Footprint, problem: RowProblem, members: Footprint = NOTHING
 ) -> Selection:
     """Rows that count only as a whole. Those with `members` are a new draw; others are the same each time."""
     key = next_serial() if members.ranges else role
-    return whole_of(Base(key, members, remark.span, foreign=remark, role=(role, size)), size, taint)
+    return whole_of(RowSequence(key, members, problem.span, foreign=problem, role=(role, size)), size, taint)
 
 
 def role_of(rows: Selection) -> Hashable:
@@ -43,7 +45,11 @@ def role_of(rows: Selection) -> Hashable:
 
 
 def drawn_from(
-    options: Sequence[Selection], length: Linear, taint: Footprint, span: Span, repeats: Remark | None = None
+    options: Sequence[Selection],
+    length: Linear,
+    taint: Footprint,
+    span: Span,
+    repeats: RowProblem | None = None,
 ) -> Selection:
     """Rows picked from one of the options, in an order that is not known."""
     repeats = repeats or next(filter(None, (repeated(option.pieces) for option in options)), None)
@@ -74,11 +80,11 @@ def sliced(rows: Selection, start: Linear, end: Linear, taint: Footprint = NOTHI
     return _selection(pieces, length, taint)
 
 
-def not_from_pool(pieces: Iterable[Piece]) -> Remark | None:
+def not_from_pool(pieces: Iterable[Piece]) -> RowProblem | None:
     return next((piece.base.foreign for piece in pieces if piece.base.foreign), None)
 
 
-def repeated(pieces: Sequence[Piece]) -> Remark | None:
+def repeated(pieces: Sequence[Piece]) -> RowProblem | None:
     """Where a row may come to stand twice among the pieces."""
     for piece in pieces:
         if piece.base.repeats:
@@ -89,7 +95,7 @@ def repeated(pieces: Sequence[Piece]) -> Remark | None:
     effort = [_EFFORT]
     for left, right in itertools.combinations(pieces, 2):
         if not _apart(left, right, effort):
-            return Remark(right.base.span, Reason.TWICE)
+            return RowProblem(right.base.span, Reason.TWICE)
     return None
 
 
@@ -114,13 +120,13 @@ def _apart(left: Piece, right: Piece, effort: list[int]) -> bool:
     )
 
 
-def _base(key: object, parents: tuple[Piece, ...], span: Span, repeats: Remark | None) -> Base:
+def _base(key: Hashable, parents: tuple[Piece, ...], span: Span, repeats: RowProblem | None) -> RowSequence:
     members = Footprint.union(*(piece.members for piece in parents))
     depth = 1 + max((piece.base.depth for piece in parents), default=0)
-    remark = not_from_pool(parents)
+    problem = not_from_pool(parents)
     if depth > _DEEPEST:
         key, parents = next_serial(), ()
-    return Base(key, members, span, None, parents, depth, repeats, remark)
+    return RowSequence(key, members, span, None, parents, depth, repeats, problem)
 
 
 def _clamped(position: Linear, size: Linear) -> Linear | None:

@@ -14,23 +14,23 @@ from bbdsl.prelude.numbers import greater
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.generalisation import as_many, item_of, sketch_of, typical_item, united
+from bbdsl.proof.flow.generalisation import as_many, item_of, summary_of, typical_item, united
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.merging import merged, merged_numbers
 from bbdsl.proof.flow.values import (
     IfMoved,
     Items,
+    ItemSummary,
     Many,
     Number,
     Probe,
-    Sketch,
     Value,
     depending_on,
     known_number,
 )
 
 List = Items | Many
-# Picking from at most this many items keeps what each of them is; from more, only a sketch.
+# Picking from at most this many items keeps what each of them is; from more, only a summary.
 _FEW = 16
 
 
@@ -113,7 +113,7 @@ def counting(*bounds: Number) -> Value:
     )
     taint = Footprint.union(*(bound.taint for bound in bounds))
     if not step.known or not step.form.is_constant:
-        return Many(length=Linear.count(), each=Sketch(taint), taint=taint)
+        return Many(length=Linear.count(), each=ItemSummary(taint), taint=taint)
     distance = (end.form - start.form).scaled(1 if step.known > 0 else -1)
     length = distance
     if abs(step.known) != 1 or distance.low < 0:
@@ -122,7 +122,7 @@ def counting(*bounds: Number) -> Value:
             *(max(0, far if abs(far) == math.inf else -(-far // abs(step.known))) for far in ends)
         )
     low, high = (start.low, end.high - 1) if step.known > 0 else (end.low + 1, start.high)
-    each = Sketch(taint, low, max(low, high), whole=True)
+    each = ItemSummary(taint, low, max(low, high), whole=True)
     return Many(length=length, each=each, taint=taint, progression=(start.form, step.known))
 
 
@@ -161,7 +161,7 @@ def point_by_point(many: Many, type_: Type, span: Span) -> Value:
 
 
 def list_of_each(item: Value, length: Linear, taint: Footprint, over_holdout: bool) -> Many:
-    each = sketch_of(item)
+    each = summary_of(item)
     many = Many(length=length, each=each, taint=taint)
     if isinstance(item, Number):
         many = evolve(many, probe=item.probe, if_moved=item.if_moved)
@@ -248,7 +248,7 @@ def all_true(items: List, span: Span) -> Number:
     if isinstance(items, Many):
         item = typical_item(items, types.BOOL, span)
         assert isinstance(item, Number)
-        opposites = Many(length=items.length, each=sketch_of(arithmetic.invert(item)), taint=items.taint)
+        opposites = Many(length=items.length, each=summary_of(arithmetic.invert(item)), taint=items.taint)
         return arithmetic.invert(any_true(opposites, span))
     result = arithmetic.TRUE
     for item in reversed(_numbers(items)):

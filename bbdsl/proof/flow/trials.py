@@ -13,12 +13,12 @@ from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow.footprint import WHOLE_POOL, Addresses, Drawn, Footprint
 from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Share, Tally
 
-Guard = tuple[Footprint, Span]
+GuardTaint = tuple[Footprint, Span]
 _REUSED = {Drawn.SEED: Fault.REUSED_SEED, Drawn.CHANGE: Fault.REUSED_CHANGE}
 
 
 @define
-class Trials:
+class TrialJudge:
     """Judges observations. `reads` has the place at which each set of rows and seeds was looked at."""
 
     claim: Claim
@@ -26,7 +26,7 @@ class Trials:
     reads: list[tuple[Footprint, Span]] = Factory(list)
 
     def flaw(
-        self, node: ir.Observe, value: Number, stake: Footprint, tally: Tally, guards: Sequence[Guard]
+        self, node: ir.Observe, value: Number, stake: Footprint, tally: Tally, guards: Sequence[GuardTaint]
     ) -> Flaw | None:
         """`stake` is what the script's stake depends on."""
         share, evidence = value.share, node.evidence
@@ -61,7 +61,7 @@ class Trials:
         return None
 
     def entanglement(
-        self, node: ir.Observe, share: Share, tally: Tally, guards: Sequence[Guard]
+        self, node: ir.Observe, share: Share, tally: Tally, guards: Sequence[GuardTaint]
     ) -> Flaw | None:
         """Where the trial's draws bear on whether it is observed, or on the evidence so far."""
         return self._selective(share, guards, node.span) or self.reuse(share, tally.taint, node.span)
@@ -80,7 +80,7 @@ class Trials:
         source = self.addresses.source_of(address)
         return Flaw.of(_REUSED.get(source.what, Fault.REUSED_ROWS), source.span, trial=trial)
 
-    def _selective(self, share: Share, guards: Sequence[Guard], trial: Span) -> Flaw | None:
+    def _selective(self, share: Share, guards: Sequence[GuardTaint], trial: Span) -> Flaw | None:
         for taint, span in guards:
             address = share.support.shared(taint)
             if address is not None:

@@ -14,9 +14,10 @@ from bbdsl.checker.program import EvidenceDeclaration, Round
 from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Flaw, Reason
-from bbdsl.proof.flow.alpha_budget import NEVER, UNBACKED, Backing, Premise, Product
+from bbdsl.prelude.numbers import Scalar
+from bbdsl.proof.flow.alpha_budget import NEVER, UNBOUNDED, AlphaCost, Premise, Product
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.linear import HUGE, ZERO, Linear, exactly
+from bbdsl.proof.flow.linear import ZERO, Linear, exactly, is_modest
 from bbdsl.rows import OWN_SEED
 
 # More than the relative error of any sum of non-negative floats that a run can compute.
@@ -37,7 +38,7 @@ class Value:
 
     taint: Footprint = NOTHING
     # The value in the run, where it is the same in every run.
-    known: Any = None
+    known: object = None
 
     @property
     def reach(self) -> Footprint:
@@ -119,9 +120,9 @@ class ChangeDrawn:
 class Probe:
     """Predictions at `points`; with `second`, their differences from that fit's, or the sizes of those."""
 
-    first: Fit
+    first: FitValue
     points: Selection
-    second: Fit | None = None
+    second: FitValue | None = None
     absolute: bool = False
     # Whether each size has been set against a threshold of at most ε.
     thresholded: bool = False
@@ -186,6 +187,7 @@ class Trigger:
 class Number(Value):
     """An int, a real or a bool. With `rounded`, the run's float is only relatively close to `form`."""
 
+    known: float | None = None
     form: Linear
     rounded: bool = False
     share: Share | None = None
@@ -201,9 +203,9 @@ class Number(Value):
     capped: tuple[Linear, int] | None = None
     # The share of 1 minus this number.
     opposite: Share | None = None
-    # The rest describe bools. `counter_backing` and `counter_triggers` are those of the negation.
-    backing: Backing = UNBACKED
-    counter_backing: Backing = UNBACKED
+    # The rest describe bools. `counter_alpha_cost` and `counter_triggers` are those of the negation.
+    alpha_cost: AlphaCost = UNBOUNDED
+    counter_alpha_cost: AlphaCost = UNBOUNDED
     premise: Premise | None = None
     triggers: tuple[Trigger, ...] = ()
     counter_triggers: tuple[Trigger, ...] = ()
@@ -211,15 +213,15 @@ class Number(Value):
     ordered: tuple[Linear, Linear] | None = None
 
     @property
-    def low(self) -> Any:
+    def low(self) -> Scalar:
         low = self.form.low
-        low = low - abs(low) * _ROUNDING if self.rounded else low
+        low = low - max(low, -low) * _ROUNDING if self.rounded else low
         return max(low, 0) if self.share else low
 
     @property
-    def high(self) -> Any:
+    def high(self) -> Scalar:
         high = self.form.high
-        return high + abs(high) * _ROUNDING if self.rounded else high
+        return high + max(high, -high) * _ROUNDING if self.rounded else high
 
     @property
     def whole(self) -> bool:
@@ -249,32 +251,32 @@ class Tally(Value):
     made: Number
 
 
-class Remark(NamedTuple):
+class RowProblem(NamedTuple):
     span: Span
     reason: Reason
 
 
 @frozen
-class Base:
+class RowSequence:
     """A sequence of rows: fresh from a pool (`address`), arranged from `parents`, or neither (`foreign`).
 
     `key` tells two bases apart: a serial number, or the pieces that were laid end to end.
     """
 
-    key: Any
+    key: Hashable
     members: Footprint
     span: Span
     address: int | None = None
     parents: tuple[Piece, ...] = ()
     depth: int = 0
     # Set where the rows may repeat, or may not be draws from P: the place, and what happened there.
-    repeats: Remark | None = None
-    foreign: Remark | None = None
+    repeats: RowProblem | None = None
+    foreign: RowProblem | None = None
     # For rows that count only as a whole, such as the table or a search's case: what they are, and how many.
     role: tuple[Hashable, Linear] | None = None
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Base) and self.key == other.key)
+        return self is other or (isinstance(other, RowSequence) and self.key == other.key)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -282,7 +284,7 @@ class Base:
 
 @frozen
 class Piece:
-    base: Base
+    base: RowSequence
     start: Linear
     end: Linear
 
@@ -312,7 +314,7 @@ class Selection(Value):
 
 
 @frozen(eq=False, kw_only=True)
-class Fit(Value):
+class FitValue(Value):
     """A round, or its model. `spans` has the place of each field; `identity` is the same in every copy."""
 
     node: Round
@@ -328,7 +330,7 @@ class Fit(Value):
 
 
 @frozen(eq=False, kw_only=True)
-class Change(Value):
+class ChangedRound(Value):
     data: Selection
     seed: Number
 
@@ -360,12 +362,12 @@ class Items(Value):
 
 
 @frozen
-class Sketch:
+class ItemSummary:
     """What holds for each of several values. The weight of its share is a constant."""
 
     reach: Footprint = NOTHING
-    low: Any = -math.inf
-    high: Any = math.inf
+    low: Scalar = -math.inf
+    high: Scalar = math.inf
     whole: bool = False
     share: Share | None = None
     opposite: Share | None = None
@@ -374,17 +376,17 @@ class Sketch:
 
 @frozen(eq=False, kw_only=True)
 class Many(Value):
-    """A list known by its length and a sketch of its items, which is None if it is empty."""
+    """A list known by its length and a summary of its items, which is None if it is empty."""
 
     length: Linear
-    each: Sketch | None
+    each: ItemSummary | None
     probe: Probe | None = None
     if_moved: IfMoved | None = None
-    # For a list with an item for each point of a fixed holdout: a sketch whose shares count each item's own
+    # For a list with an item for each point of a fixed holdout: a summary whose shares count each item's own
     # point. No one point has the mean δ*, so only a reduction of the whole list may use it.
-    spread: Sketch | None = None
+    spread: ItemSummary | None = None
     # For a range: its first item and its step.
-    progression: tuple[Linear, int] | None = None
+    progression: tuple[Linear, float] | None = None
 
     @property
     def is_by_point(self) -> bool:
@@ -399,11 +401,10 @@ class Many(Value):
 V = TypeVar("V", bound=Value)
 
 
-def known_number(value: Any, taint: Footprint = NOTHING) -> Number:
+def known_number(value: float, taint: Footprint = NOTHING) -> Number:
     exact = exactly(value)
-    fits = abs(exact) <= HUGE and exact.denominator <= HUGE
-    form = Linear(exact) if fits else Linear.unknown(exact, exact)
-    return Number(known=value, form=form, taint=taint, backing=NEVER if value is False else UNBACKED)
+    form = Linear(exact) if is_modest(exact) else Linear.unknown(exact, exact)
+    return Number(known=value, form=form, taint=taint, alpha_cost=NEVER if value is False else UNBOUNDED)
 
 
 def depending_on(value: V, taint: Footprint) -> V:

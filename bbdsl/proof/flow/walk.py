@@ -17,7 +17,7 @@ from bbdsl.proof.flow.events import Event, Spend
 from bbdsl.proof.flow.footprint import NOTHING, WHOLE_POOL, Addresses, Drawn, Footprint
 from bbdsl.proof.flow.linear import Linear, Symbol
 from bbdsl.proof.flow.merging import merged
-from bbdsl.proof.flow.trials import Guard, Trials
+from bbdsl.proof.flow.trials import GuardTaint, TrialJudge
 from bbdsl.proof.flow.values import Draw, Number, Seed, Tally, Value, Wealth, known_number
 from bbdsl.rows import TableFact
 
@@ -26,7 +26,7 @@ class TooComplex(Exception):
     pass
 
 
-class Observation(NamedTuple):
+class ObservedTrial(NamedTuple):
     node: ir.Observe
     flaw: Flaw | None
     # Whether its mean is exactly δ*.
@@ -63,17 +63,17 @@ class Walk:
         self._doubts = doubts
         self.confirmed: set[object] = set()
         self.addresses = Addresses()
-        self.trials, self.comparisons = Trials(program.claim, self.addresses), Comparisons()
+        self.trials, self.comparisons = TrialJudge(program.claim, self.addresses), Comparisons()
         # The address of the coin that some kinds of evidence flip at their start.
         self.starts = {each: self.addresses.one(Drawn.SEED, each.variable.span) for each in program.evidence}
         self.values: dict[ir.Variable, Value] = {
             declared.variable: Tally(declaration=declared, made=known_number(0), taint=start)
             for declared, start in self.starts.items()
         }
-        self.guards: list[Guard] = []
+        self.guards: list[GuardTaint] = []
         self.premises: list[Premise | None] = []
         self.events: list[Event] = []
-        self.observations: list[Observation] = []
+        self.observations: list[ObservedTrial] = []
         self.failures: list[Flaw] = []
         self.pools_taken: dict[str, Span] = {}
         self.pools_read: dict[str, tuple[Span, bool]] = {}

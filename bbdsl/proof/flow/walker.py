@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -25,7 +25,7 @@ from bbdsl.proof.flow.merging import merged
 from bbdsl.proof.flow.premises import premise_of
 from bbdsl.proof.flow.values import (
     FULL_WEIGHT,
-    Fit,
+    FitValue,
     Items,
     Many,
     Number,
@@ -34,9 +34,11 @@ from bbdsl.proof.flow.values import (
     Value,
     known_number,
 )
-from bbdsl.proof.flow.walk import Observation, Walk
+from bbdsl.proof.flow.walk import ObservedTrial, Walk
 from bbdsl.proof.idioms import as_assignment, as_extreme, as_reductions
 from bbdsl.rows import TableFact
+
+Result = TypeVar("Result")
 
 _ALWAYS = (Trigger(ZERO),)
 
@@ -116,7 +118,7 @@ class Walker(Walk):
         drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))
         self.taints_at_moment.setdefault(node.evidence, tally.taint)
         ahead, sharing = self._knowing(support, self.taints_at_moment), self._knowing(support, {})
-        self.observations.append(Observation(node, flaw, is_tight, drawn, premises, ahead, sharing))
+        self.observations.append(ObservedTrial(node, flaw, is_tight, drawn, premises, ahead, sharing))
         if flaw is not None and not self.summarising:
             self.confirmed.add(node.evidence)
         made = tally.made
@@ -165,7 +167,7 @@ class Walker(Walk):
             )
         return None
 
-    def _both(self, condition: Number, span: Span, *sides: Callable[[], Any]) -> list[Any]:
+    def _both(self, condition: Number, span: Span, *sides: Callable[[], Result]) -> list[Result]:
         outer, results, outlines = self.events, [], []
         self.guards.append((condition.taint, span))
         for side, premise in zip(
@@ -267,7 +269,7 @@ class Walker(Walk):
         if condition.known is not None:
             return sides[not condition.known]()
         then, otherwise = self._both(condition, node.span, *sides)
-        self.spend_effort(sum(map(len, condition.backing)) // 4)
+        self.spend_effort(sum(map(len, condition.alpha_cost)) // 4)
         return merged(condition, then, otherwise, node.type, node.span)
 
     def _logic(self, node: ir.Logic) -> Value:
@@ -288,7 +290,8 @@ class Walker(Walk):
 
         def add_one() -> None:
             item = Items(items=(self.value(node.element),))
-            so_far: Any = self.values[built]
+            so_far = self.values[built]
+            assert isinstance(so_far, Items | Many)
             self.spend_effort(int(so_far.length.low) // 256 if isinstance(so_far, Items) else 0)
             self.values[built] = sequences.joined(so_far, item, node.span)
 
@@ -296,7 +299,7 @@ class Walker(Walk):
             self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
         )
         result = self.values.pop(built)
-        # A sketch of several verdicts or wealths does not say whose they are.
+        # A summary of several verdicts or wealths does not say whose they are.
         reads_evidence = any(each.type.innermost == types.EVIDENCE for each in node.usage.reads)
         self.is_loose |= reads_evidence and isinstance(result, Many)
         return self._paid(result)
@@ -320,14 +323,15 @@ class Walker(Walk):
         return sequences.list_of_each(item, source.length, source.taint, over_holdout=True)
 
     def _round(self, node: ir.Round) -> Value:
-        parts: dict[str, Any] = {}
+        parts: dict[str, Value] = {}
         for name, part in node.parts.items():
-            parts[name] = self.value(part)
             if name == "stop":
-                self._stop(parts[name])
-        data: Selection = parts["data"]
-        seed: Number = parts["seed"]
-        points: Selection = parts.get("eval") or selections.foreign(ZERO, NOTHING, node.span, Reason.NO_ROWS)
+                self._stop(self.number(part))
+            else:
+                parts[name] = self.value(part)
+        data, seed = parts["data"], parts["seed"]
+        points = parts.get("eval") or selections.foreign(ZERO, NOTHING, node.span, Reason.NO_ROWS)
+        assert isinstance(data, Selection) and isinstance(seed, Number) and isinstance(points, Selection)
         amounts: dict[Hashable, Linear] = {"fits": ONE, "train": data.length, "eval": points.length}
         if data.length.low <= self.program.claim.n <= data.length.high:
             amounts["full_fits"] = ONE
@@ -343,7 +347,7 @@ class Walker(Walk):
         spans = {name: part.span for name, part in node.parts.items()}
         if isinstance(written := node.parts["seed"], ir.Constant) and written.origin:
             spans["seed origin"] = written.origin
-        return Fit(node=node, identity=next_serial(), data=data, seed=seed, points=points, spans=spans)
+        return FitValue(node=node, identity=next_serial(), data=data, seed=seed, points=points, spans=spans)
 
 
 def _widened(value: Value) -> Value:

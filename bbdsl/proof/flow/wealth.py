@@ -13,7 +13,7 @@ from fractions import Fraction
 from attrs import evolve
 
 from bbdsl.prelude import Builtin, numbers
-from bbdsl.proof.flow.alpha_budget import UNBACKED, Backing, Product, Rejection, Windfall, backed_by
+from bbdsl.proof.flow.alpha_budget import UNBOUNDED, AlphaCost, Product, Rejection, Windfall, cost_of
 from bbdsl.proof.flow.values import Number, Tally, Wealth
 
 # Within this range a run's products neither underflow nor overflow before they reach a threshold.
@@ -27,15 +27,12 @@ def of(tally: Tally, logged: bool) -> Wealth:
     return Wealth(frozenset([(frozenset([tally.declaration]), Fraction(1))]), (tally,), logged=logged)
 
 
-def of_function(builtin: Builtin, wealth: Wealth | None) -> Wealth | None:
+def of_function(builtin: Builtin, wealth: Wealth) -> Wealth | None:
     """What `log`, `exp` or a minus sign makes of a wealth."""
-    if wealth is None:
-        return None
-    if builtin is (numbers.exp if wealth.logged else numbers.log):
-        return evolve(wealth, logged=not wealth.logged)
-    return (
-        evolve(wealth, inverted=not wealth.inverted) if builtin is numbers.negate and wealth.logged else None
-    )
+    if builtin is numbers.negate and wealth.logged:
+        return evolve(wealth, inverted=not wealth.inverted)
+    switches = numbers.exp if wealth.logged else numbers.log
+    return evolve(wealth, logged=not wealth.logged) if builtin is switches else None
 
 
 def of_operator(builtin: Builtin, a: Number, b: Number, is_present: IsPresent) -> Wealth | None:
@@ -149,19 +146,17 @@ def either(a: Number, b: Number) -> Wealth | None:
     return evolve(sums[0], states=(), otherwise=max(others))
 
 
-def reaching(number: Number, operator: Builtin, threshold: Number) -> Backing:
-    """The backing of the comparison, if it asks whether a wealth has reached a goal."""
+def reaching(number: Number, operator: Builtin, threshold: Number) -> AlphaCost:
+    """The α cost of the comparison, if it asks whether a wealth has reached a goal."""
     wealth = number.wealth
-    if wealth is None or operator not in (
-        (numbers.less, numbers.at_most) if wealth.inverted else (numbers.greater, numbers.at_least)
-    ):
-        return UNBACKED
+    if wealth is None or operator not in (numbers.BELOW if wealth.inverted else numbers.ABOVE):
+        return UNBOUNDED
     goal = _stands_for(threshold, like=wealth)
     part = scaled(wealth, goal and 1 / goal)
     if part is None or part.otherwise > 0.999:
-        return UNBACKED
+        return UNBOUNDED
     # One wealth at its own goal is the very event that its level is for.
     for evidence in itertools.chain.from_iterable(product for product, _ in part.weights):
         if part.weights == {(frozenset([evidence]), evidence.level)}:
-            return backed_by(Rejection(evidence))
-    return backed_by(Windfall(part.weights))
+            return cost_of(Rejection(evidence))
+    return cost_of(Windfall(part.weights))

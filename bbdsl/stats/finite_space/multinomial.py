@@ -20,14 +20,14 @@ _EFFORT = 600_000
 _MOST_BOXES = 2_000
 
 
-class Box(NamedTuple):
+class ChanceBox(NamedTuple):
     """The distributions whose chance of each cell lies between these."""
 
     low: Reals
     high: Reals
 
     @classmethod
-    def around(cls, counts: Counts, level: float) -> Box:
+    def around(cls, counts: Counts, level: float) -> ChanceBox:
         """Holds the true distribution except with chance `level`: exact intervals, shared out equally."""
         rows, tail = counts.sum(), level / (2 * len(counts))
         low = np.where(counts > 0, betaincinv(np.maximum(counts, 1), rows - counts + 1, tail), 0.0)
@@ -40,19 +40,19 @@ class Box(NamedTuple):
         width = self.high - self.low
         return self.low + width * (1 - self.low.sum()) / width.sum()
 
-    def halves(self) -> list[Box]:
+    def halves(self) -> list[ChanceBox]:
         widest = int(np.argmax(self.high - self.low))
         low, high = self.low.copy(), self.high.copy()
         low[widest] = high[widest] = (self.low[widest] + self.high[widest]) / 2
-        parts = [Box(self.low, high), Box(low, self.high)]
+        parts = [ChanceBox(self.low, high), ChanceBox(low, self.high)]
         return [
             part._tightened() for part in parts if part.low.sum() - _SLACK <= 1 <= part.high.sum() + _SLACK
         ]
 
-    def _tightened(self) -> Box:
+    def _tightened(self) -> ChanceBox:
         low = np.maximum(self.low, 1 - (self.high.sum() - self.high) - _SLACK)
         high = np.minimum(self.high, 1 - (self.low.sum() - self.low) + _SLACK)
-        return Box(np.minimum(low, high), np.maximum(low, high))
+        return ChanceBox(np.minimum(low, high), np.maximum(low, high))
 
 
 def compositions(total: int, cells: int) -> Counts:
@@ -66,7 +66,7 @@ def chances(counts: Counts, distribution: Reals) -> Reals:
     return np.exp(_log_ways(counts) + xlogy(counts, distribution).sum(axis=1))
 
 
-def largest_chances(counts: Counts, box: Box) -> Reals:
+def largest_chances(counts: Counts, box: ChanceBox) -> Reals:
     """For each row of counts, a bound on its chance anywhere in the box.
 
     For any price λ, λ + Σ max(c·log p − λ·p) over each cell's interval bounds the log-likelihood on the
@@ -83,7 +83,7 @@ def largest_chances(counts: Counts, box: Box) -> Reals:
     return np.exp(np.minimum(bound + _SLACK + price * 1e-15, 0))
 
 
-def stays_below(counts: Counts, coefficients: Reals, box: Box, limit: float) -> bool:
+def stays_below(counts: Counts, coefficients: Reals, box: ChanceBox, limit: float) -> bool:
     """True only if Σ coefficient × chance is at most `limit` throughout the box. Branch and bound."""
     serials = itertools.count()
     pending = [(-np.inf, next(serials), box)]

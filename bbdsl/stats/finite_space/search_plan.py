@@ -17,7 +17,7 @@ from attrs import frozen
 from scipy.optimize import brentq
 
 from bbdsl.stats.finite_space import multinomial
-from bbdsl.stats.finite_space.multinomial import Box, Counts, Reals
+from bbdsl.stats.finite_space.multinomial import ChanceBox, Counts, Reals
 
 # With b this many times below δ / log(2 / level), the limit is about δ / 2. Finer terms only cost fits.
 _FINEST = 7
@@ -30,7 +30,7 @@ class SearchPlan:
     cases: Counts
     pairs: Counts
     order: Counts
-    box: Box
+    box: ChanceBox
     y_count: int
     limit: float
     # At the box's centre: each pair's weight, and the chance of each x.
@@ -42,7 +42,7 @@ class SearchPlan:
         cls, n: int, y_count: int, seen: Sequence[int], most_pairs: int, level: float, delta: float
     ) -> SearchPlan | None:
         """`seen` counts the surveyed rows in each cell. None if so few pairs could never reject."""
-        box = Box.around(np.array(seen), level / 2)
+        box = ChanceBox.around(np.array(seen), level / 2)
         cases = multinomial.compositions(n, len(seen))
         largest, log_level = multinomial.largest_chances(cases, box), math.log(2 / level)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bbdsl.audit.result import Audit, Score
+from bbdsl.audit.result import Audit, AdversaryScore
 from bbdsl.audit.tournament import ERROR
 from bbdsl.phrases import number
 from bbdsl.views.chart import Axis, Bars, Chart, Rule
@@ -54,7 +54,7 @@ def _no_witness(audit: Audit) -> Banner:
     return Banner("open", "No witness found", sentence, [f"This is not a proof. {checked}"])
 
 
-def _refutation(audit: Audit, witness: Score) -> Banner:
+def _refutation(audit: Audit, witness: AdversaryScore) -> Banner:
     sentence = (
         f"{audit.analysis.origin}: refuted. It certified an unstable algorithm in {witness.certified:,} of "
         f"{witness.runs:,} runs. The chance is at least {witness.low:.3g}, and must be at most "

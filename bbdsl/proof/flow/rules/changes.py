@@ -13,10 +13,10 @@ from bbdsl.proof.flow.rules.registry import rule
 from bbdsl.proof.flow.values import (
     HOLDOUT,
     TABLE,
-    Change,
     ChangeDrawn,
-    Fit,
-    Remark,
+    ChangedRound,
+    FitValue,
+    RowProblem,
     Value,
     depending_on,
     known_number,
@@ -27,13 +27,15 @@ from bbdsl.rows import OWN_SEED
 
 @rule(changes.table)
 def _table(walk: Walk, node: ir.Call) -> Value:
-    return selections.in_role(TABLE, Linear(walk.program.claim.n), NOTHING, Remark(node.span, Reason.FIXED))
+    return selections.in_role(
+        TABLE, Linear(walk.program.claim.n), NOTHING, RowProblem(node.span, Reason.FIXED)
+    )
 
 
 @rule(changes.holdout)
 def _holdout(walk: Walk, node: ir.Call) -> Value:
     size = Linear(walk.program.resources.unlabeled)
-    return selections.in_role(HOLDOUT, size, NOTHING, Remark(node.span, Reason.FIXED))
+    return selections.in_role(HOLDOUT, size, NOTHING, RowProblem(node.span, Reason.FIXED))
 
 
 @rule(changes.own_seed)
@@ -47,16 +49,16 @@ def _change(walk: Walk, node: ir.Call, of: Value) -> Value:
     if listed:
         walk.may_end(Spend({CHANGES: ONE}))
     address = walk.addresses.one(Drawn.CHANGE, node.span)
-    if not isinstance(of, Fit):
+    if not isinstance(of, FitValue):
         return Value(taint=of.reach | address)
     seed = walk.fresh_seed(address) if claim.change.reseeds else depending_on(of.seed, of.taint)
     size = Linear.count(claim.change.fewest_rows(claim.extent), claim.refit_rows)
     if claim.scope.draws_rows and not listed and of.data.length == Linear(claim.n):
-        return Change(data=selections.sliced(of.data, ZERO, size, of.taint), seed=seed)
+        return ChangedRound(data=selections.sliced(of.data, ZERO, size, of.taint), seed=seed)
     if selections.role_of(of.data) != TABLE:
         rows = selections.foreign(size, of.reach | address, node.span, Reason.UNKNOWN_ROWS)
-        return Change(data=rows, seed=seed)
+        return ChangedRound(data=rows, seed=seed)
     drawn = ChangeDrawn(address, seed.seed if claim.change.reseeds else None, listed)
     # Even the number of these rows may tell which change it is.
-    rows = selections.in_role(drawn, size, address, Remark(node.span, Reason.FIXED), address)
-    return Change(data=rows, seed=seed)
+    rows = selections.in_role(drawn, size, address, RowProblem(node.span, Reason.FIXED), address)
+    return ChangedRound(data=rows, seed=seed)

@@ -14,13 +14,23 @@ from bbdsl.proof.flow import arithmetic, moves, pairs, sequences
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear
 from bbdsl.proof.flow.rules.registry import reach, rule
-from bbdsl.proof.flow.values import Fit, Many, Number, Probe, Share, Sketch, Value, depending_on, known_number
+from bbdsl.proof.flow.values import (
+    FitValue,
+    ItemSummary,
+    Many,
+    Number,
+    Probe,
+    Share,
+    Value,
+    depending_on,
+    known_number,
+)
 from bbdsl.proof.flow.walk import Walk
 
 
 @rule(rounds.unstable)
 def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
-    if not (isinstance(a, Fit) and isinstance(b, Fit)):
+    if not (isinstance(a, FitValue) and isinstance(b, FitValue)):
         walk.comparisons.other_sites.add(node)
         walk.comparisons.lost_track = True
         return Number(form=Linear.unknown(0, 1), taint=reach([a, b]))
@@ -38,11 +48,11 @@ def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
 @rule(rounds.distances)
 def _distances(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     claim, taint = walk.program.claim, reach([a, b])
-    flaw = _different_points(node, a, b) if isinstance(a, Fit) and isinstance(b, Fit) else None
-    if flaw or not (isinstance(a, Fit) and isinstance(b, Fit)):
+    flaw = _different_points(node, a, b) if isinstance(a, FitValue) and isinstance(b, FitValue) else None
+    if flaw or not (isinstance(a, FitValue) and isinstance(b, FitValue)):
         walk.comparisons.lost_track = True
         note(walk, node, None)
-        return Many(length=Linear.count(), each=Sketch(taint, low=0, flaw=flaw), taint=taint)
+        return Many(length=Linear.count(), each=ItemSummary(taint, low=0, flaw=flaw), taint=taint)
     probe = Probe(a, depending_on(a.points, b.points.taint | a.taint | b.taint), b, absolute=True)
     note(walk, node, probe)
     # A measure that is not pointwise looks at some of the points, as many in every run.
@@ -51,7 +61,7 @@ def _distances(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     return sequences.list_of_each(distance, length, probe.points.taint, not claim.scope.draws_rows)
 
 
-def _different_points(node: ir.Call, a: Fit, b: Fit) -> Flaw | None:
+def _different_points(node: ir.Call, a: FitValue, b: FitValue) -> Flaw | None:
     if a.points.pieces == b.points.pieces:
         return None
     first, second = (fit.spans.get("eval", node.span) for fit in (a, b))

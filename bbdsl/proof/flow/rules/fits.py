@@ -6,18 +6,18 @@ from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import rounds
 from bbdsl.proof.flow import search, selections, wealth
-from bbdsl.proof.flow.alpha_budget import Rejection, backed_by
+from bbdsl.proof.flow.alpha_budget import Rejection, cost_of
 from bbdsl.proof.flow.linear import Linear
 from bbdsl.proof.flow.rules.registry import reach, rule
 from bbdsl.proof.flow.values import (
-    Change,
-    Fit,
+    ChangedRound,
+    FitValue,
+    ItemSummary,
     Many,
     Number,
     Probe,
-    Remark,
+    RowProblem,
     Selection,
-    Sketch,
     Tally,
     Trigger,
     Value,
@@ -28,19 +28,22 @@ from bbdsl.proof.flow.walk import Walk
 
 @rule(rounds.predictions, rounds.predict)
 def _predictions(walk: Walk, node: ir.Call, fit: Value, points: Selection | None = None) -> Value | None:
-    if not isinstance(fit, Fit):
+    if not isinstance(fit, FitValue):
         return None
     points = depending_on(points or fit.points, fit.taint)
     return Many(
-        length=points.length, each=Sketch(reach([fit, points])), taint=points.taint, probe=Probe(fit, points)
+        length=points.length,
+        each=ItemSummary(reach([fit, points])),
+        taint=points.taint,
+        probe=Probe(fit, points),
     )
 
 
 @rule(rounds.data, rounds.seed, rounds.points, rounds.model)
 def _round_field(walk: Walk, node: ir.Call, fit: Value) -> Value | None:
-    if isinstance(fit, Change):
+    if isinstance(fit, ChangedRound):
         return depending_on({rounds.data: fit.data, rounds.seed: fit.seed}[node.builtin], fit.taint)
-    if not isinstance(fit, Fit):
+    if not isinstance(fit, FitValue):
         return None
     fields = {rounds.data: fit.data, rounds.seed: fit.seed, rounds.points: fit.points, rounds.model: fit}
     return depending_on(fields[node.builtin], fit.taint)
@@ -52,11 +55,13 @@ def _search_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
         return None
     declaration = tally.declaration
     space = declaration.kind.space
-    remark = Remark(node.span, Reason.FROM_A_SEARCH)
+    problem = RowProblem(node.span, Reason.FROM_A_SEARCH)
     if node.builtin is rounds.whole_space:
         size = Linear(len(space.xs))
-        return selections.in_role(search.WholeSpace(declaration), size, tally.made.taint, remark)
-    return selections.in_role(search.Case(declaration, tally.made.form), Linear(space.n), tally.taint, remark)
+        return selections.in_role(search.WholeSpace(declaration), size, tally.made.taint, problem)
+    return selections.in_role(
+        search.Case(declaration, tally.made.form), Linear(space.n), tally.taint, problem
+    )
 
 
 @rule(rounds.wealth, rounds.log_wealth)
@@ -81,6 +86,6 @@ def _evidence_field(walk: Walk, node: ir.Call, tally: Value) -> Value | None:
         return Number(form=Linear.unknown(0, min(made.high, trials)), taint=tally.taint)
     if node.builtin is rounds.rejects:
         return Number(
-            form=Linear.count(0, 1), taint=tally.taint, backing=backed_by(Rejection(tally.declaration))
+            form=Linear.count(0, 1), taint=tally.taint, alpha_cost=cost_of(Rejection(tally.declaration))
         )
     return Number(form=Linear.count(0, 1), taint=tally.taint, triggers=(Trigger(made.form - Linear(trials)),))

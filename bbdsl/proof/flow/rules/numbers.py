@@ -88,9 +88,9 @@ def _compare(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
         result = compare(a, b)
     for subject, other, operator in both_ways:
         if windfall := wealth.reaching(subject, operator, other):
-            result = evolve(result, backing=alpha_budget.both(result.backing, windfall))
+            result = evolve(result, alpha_cost=alpha_budget.both(result.alpha_cost, windfall))
         if windfall := wealth.reaching(subject, numbers.NEGATED[operator], other):
-            result = evolve(result, counter_backing=windfall)
+            result = evolve(result, counter_alpha_cost=windfall)
     result = rounded_by_draw(walk, node, result, both_ways)
     return moves.followed(result, compare, (a, b))
 

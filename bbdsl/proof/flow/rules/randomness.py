@@ -10,7 +10,7 @@ from attrs import evolve
 from bbdsl.checker import program as ir
 from bbdsl.prelude import data, numbers
 from bbdsl.proof.flow import arithmetic
-from bbdsl.proof.flow.alpha_budget import UNBACKED, Toss, backed_by
+from bbdsl.proof.flow.alpha_budget import UNBOUNDED, Toss, cost_of
 from bbdsl.proof.flow.arithmetic import Reading
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.linear import ONE
@@ -34,7 +34,7 @@ def _coin(walk: Walk, node: ir.Call, chance: Number) -> Value:
     # One toss in a summarised loop stands for many, so it cannot be charged as one.
     walk.is_loose |= bool(walk.summarising)
     toss = Toss(exact_chance(node.arguments[0], chance.known))
-    return arithmetic.flag(chance, backing=UNBACKED if walk.summarising else backed_by(toss))
+    return arithmetic.flag(chance, alpha_cost=UNBOUNDED if walk.summarising else cost_of(toss))
 
 
 def rounded_by_draw(walk: Walk, node: ir.Call, result: Number, both_ways: Sequence[Reading]) -> Number:
@@ -51,7 +51,7 @@ def rounded_by_draw(walk: Walk, node: ir.Call, result: Number, both_ways: Sequen
             below, above = (
                 _rounded(each, draw.support, draw.choice) for each in (chance.share, chance.opposite)
             )
-            true_if_below = operator in (numbers.less, numbers.at_most)
+            true_if_below = operator in numbers.BELOW
             coin = arithmetic.flag(subject, chance, share=below)
             walk.comparisons.record_rounding(node, chance, coin, true_if_below, walk.trials)
             share, opposite = (below, above) if true_if_below else (above, below)

@@ -15,13 +15,13 @@ from bbdsl.proof.flow.linear import ONE, ZERO, Linear, next_serial
 from bbdsl.proof.flow.rules.registry import reach, rule
 from bbdsl.proof.flow.sequences import List
 from bbdsl.proof.flow.values import (
-    Base,
     Items,
+    ItemSummary,
     Many,
     Number,
-    Remark,
+    RowProblem,
+    RowSequence,
     Selection,
-    Sketch,
     Value,
 )
 from bbdsl.proof.flow.walk import Walk
@@ -104,18 +104,18 @@ def _check_range(walk: Walk, node: ir.Call, length: Linear, start: Linear, end: 
 
 @rule(data.take)
 def _take(walk: Walk, node: ir.Call, pool: Value, count: Number) -> Value:
-    walk.may_end(Spend({pool.known: count.form}))
-    walk.pools_taken.setdefault(pool.known, node.span)
+    walk.may_end(Spend({str(pool.known): count.form}))
+    walk.pools_taken.setdefault(str(pool.known), node.span)
     size = int(min(max(count.high, 0), _LARGEST_TAKE))
     address = walk.addresses.allocate(size, Drawn.ROWS, node.span)
-    base = Base(next_serial(), Footprint.of(address, address + size), node.span, address)
+    base = RowSequence(next_serial(), Footprint.of(address, address + size), node.span, address)
     return selections.whole_of(base, count.form, count.taint)
 
 
 @rule(data.pool)
 def _pool(walk: Walk, node: ir.Call, pool: Value) -> Value:
-    walk.pools_read.setdefault(pool.known, (node.span, walk.deciding))
-    size = Linear(getattr(walk.program.resources, pool.known))
+    walk.pools_read.setdefault(str(pool.known), (node.span, walk.deciding))
+    size = Linear(getattr(walk.program.resources, str(pool.known)))
     return selections.foreign(size, NOTHING, node.span, Reason.WHOLE_POOL)
 
 
@@ -129,8 +129,8 @@ def _shuffle(walk: Walk, node: ir.Call, rows: Selection) -> Value:
     if not isinstance(role, search.Case) or role.shuffled:
         return selections.drawn_from([rows], rows.length, NOTHING, node.span)
     # The order of a search's case is a draw of its own, which no other pair may share.
-    order, remark = walk.addresses.one(Drawn.ROWS, node.span), Remark(node.span, Reason.FROM_A_SEARCH)
-    return selections.in_role(evolve(role, shuffled=True), rows.length, rows.taint, remark, order)
+    order, problem = walk.addresses.one(Drawn.ROWS, node.span), RowProblem(node.span, Reason.FROM_A_SEARCH)
+    return selections.in_role(evolve(role, shuffled=True), rows.length, rows.taint, problem, order)
 
 
 @rule(data.sample, data.bootstrap)
@@ -138,7 +138,7 @@ def _sample(walk: Walk, node: ir.Call, rows: Selection, count: Number) -> Value:
     if node.builtin is data.sample:
         _check_range(walk, node, rows.length, ZERO, count.form)
     may_repeat = node.builtin is data.bootstrap and count.high > 1
-    repeats = Remark(node.span, Reason.BOOTSTRAP) if may_repeat else None
+    repeats = RowProblem(node.span, Reason.BOOTSTRAP) if may_repeat else None
     return selections.drawn_from([rows], count.form, count.taint, node.span, repeats)
 
 
@@ -160,4 +160,4 @@ def _make_point(walk: Walk, node: ir.Call, x: Value) -> Value:
 
 @rule(data.labels, data.column, data.text_column)
 def _read_column(walk: Walk, node: ir.Call, rows: Selection, *rest: Value) -> Value:
-    return Many(length=rows.length, each=Sketch(reach([rows, *rest])), taint=rows.taint)
+    return Many(length=rows.length, each=ItemSummary(reach([rows, *rest])), taint=rows.taint)
