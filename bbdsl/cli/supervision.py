@@ -13,13 +13,14 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 
 import psutil
 
 from bbdsl.cli import output
 from bbdsl.errors import RunError
-from bbdsl.runtime.backends.ending import end_with_descendants, how_it_ended
+from bbdsl.runtime.backends.ending import end_all, how_it_ended, new_mark, watch
 
 # After Ctrl-C, a fit that is stuck in C code gets this long.
 _INTERRUPT_SECONDS = 3.0
@@ -29,10 +30,16 @@ _CAN_FORK = hasattr(os, "fork")
 def supervised(command: Callable[[], int]) -> int:
     """The status that the command returned. Call this before anything has started a thread."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = _start(command, sender)
-    context = multiprocessing.get_context("fork") if _CAN_FORK else multiprocessing.get_context("spawn")
-    guard = context.Process(target=_guard, args=(child.pid,))
-    guard.start()
+    mark = new_mark()
+    child = _start(partial(_run, command, sender, mark))
+    watcher = watch(child.pid, os.getpid(), mark)
+
+    def terminate(number: int, _: object) -> None:
+        end_all(child, mark)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    signal.signal(signal.SIGTERM, terminate)
     try:
         ending = _wait(child)
     except KeyboardInterrupt:
@@ -40,9 +47,9 @@ def supervised(command: Callable[[], int]) -> int:
             raise
         ending = output.INTERRUPTED
     finally:
-        end_with_descendants(child)
-        guard.kill()
-        guard.join()
+        end_all(child, mark)
+        watcher.kill()
+        watcher.wait()
     if receiver.poll():
         return int(receiver.recv())
     raise RunError(
@@ -51,19 +58,20 @@ def supervised(command: Callable[[], int]) -> int:
     )
 
 
-def _start(command: Callable[[], int], sender: Connection) -> psutil.Process:
+def _start(run: Callable[[], None]) -> psutil.Process:
     if not _CAN_FORK:
-        spawned = multiprocessing.get_context("spawn").Process(target=_run, args=(command, sender))
+        spawned = multiprocessing.get_context("spawn").Process(target=run)
         spawned.start()
         return psutil.Process(spawned.pid)
     # Unlike a child of `multiprocessing`, this one keeps its stdin and runs its exit handlers.
     if pid := os.fork():
         return psutil.Process(pid)
-    _run(command, sender)
+    run()
     sys.exit()
 
 
-def _run(command: Callable[[], int], sender: Connection) -> None:
+def _run(command: Callable[[], int], sender: Connection, mark: str) -> None:
+    os.environ[mark] = "1"
     pid, interrupted_at = os.getpid(), -_INTERRUPT_SECONDS
 
     def interrupt_once(*_: object) -> None:
@@ -81,12 +89,6 @@ def _run(command: Callable[[], int], sender: Connection) -> None:
 
 
 def _wait(child: psutil.Process) -> int:
-    def terminate(number: int, _: object) -> None:
-        end_with_descendants(child)
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    signal.signal(signal.SIGTERM, terminate)
     try:
         return int(child.wait() or 0)
     except KeyboardInterrupt:
@@ -95,15 +97,3 @@ def _wait(child: psutil.Process) -> int:
                 child.send_signal(signal.SIGINT)
             child.wait(_INTERRUPT_SECONDS)
         raise
-
-
-def _guard(pid: int) -> None:
-    """Ends the child if the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    with suppress(psutil.Error):
-        child = psutil.Process(pid)
-        parent.join()
-        end_with_descendants(child)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
@@ -169,6 +170,8 @@ class Backend:
     runs_ahead = False
     # The fewest fits with which the run could certify, where that is known.
     fewest_fits = 0
+    # The run's budget, for a back end that may have to run a round twice.
+    most_train = most_eval = math.inf
 
     def __init__(self, learner: Learner, keep_models: bool) -> None:
         self.learner, self.keep_models = learner, keep_models

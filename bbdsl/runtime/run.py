@@ -79,6 +79,7 @@ def run_program(
         with kept or nullcontext():
             with places.open(learner, program.resources.models == "transparent") as backend:
                 backend.fewest_fits = _fewest_fits(program) if dataset.is_table else 0
+                backend.most_train, backend.most_eval = program.resources.train, program.resources.eval
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
                 if certifies is not None and not learner.is_sealed:

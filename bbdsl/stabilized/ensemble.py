@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from time import perf_counter
 
 import numpy as np
@@ -17,6 +19,7 @@ from bbdsl.algorithms.failures import explain
 from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.errors import FitError
 from bbdsl.phrases import counted
+from bbdsl.runtime.backends.ending import watch
 from bbdsl.stabilized.averaging import Numbers, Scale
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stabilized.members import Base, Member
@@ -29,6 +32,7 @@ _TRIED_ROWS = 200
 _ROUNDING = 1e-12
 # Workers take a second or two to start, so they pay only for fits that take longer than this together.
 _WORTH_WORKERS_SECONDS = 5
+_watch_once = cache(watch)
 
 
 class PartError(FitError, ValueError):
@@ -69,8 +73,10 @@ def fit_ensemble(
     before = witness_answers()
     if n_jobs == "auto":
         n_jobs = -1 if (perf_counter() - started) * len(parts) > _WORTH_WORKERS_SECONDS else 1
-    jobs = (delayed(_fit)(base, task, table.part(rows), seeds[at]) for at, rows in enumerate(parts))
-    fitted = Parallel(n_jobs)(jobs)
+    fit_part = delayed(partial(_fit_in_any_process, os.getpid(), base, task))
+    # Otherwise joblib writes large parts to files, which a kill would leave behind.
+    parallel = Parallel(n_jobs, max_nbytes=None)
+    fitted = parallel(fit_part(table.part(rows), seeds[at]) for at, rows in enumerate(parts))
     after = witness_answers()
 
     for (category, text), count in Counter(each for fit in fitted for each in fit.warnings).items():
@@ -89,6 +95,13 @@ def average(members: Sequence[Member], task: Task, scale: Scale, points: Contain
         for member in members[1:]:
             total += task.ticks(_answers(task, member, points), scale)
     return scale.predictions(total)
+
+
+def _fit_in_any_process(caller: int, base: Base, task: Task, part: Part, seed: int) -> _Fitted:
+    if os.getppid() == caller:
+        # joblib's workers would outlive a caller that is killed.
+        _watch_once(os.getpid(), caller)
+    return _fit(base, task, part, seed)
 
 
 def _fit(base: Base, task: Task, part: Part, seed: int, points: Container | None = None) -> _Fitted:

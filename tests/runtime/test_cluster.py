@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bbdsl.errors import RequestError, RunError
+from bbdsl.errors import RequestError
 from tests.runtime.support import SEQUENTIAL, Spy, run
 
 distributed = pytest.importorskip("distributed")
@@ -17,16 +17,38 @@ def test_a_cluster_with_no_workers_gets_a_message(monkeypatch):
                 run(SEQUENTIAL, **place)
 
 
-def test_dask_does_not_run_a_round_again_after_its_worker_died(tmp_path):
+@pytest.fixture(scope="module")
+def restarting(tmp_path_factory):
+    """The client of a cluster that replaces its one worker when that dies."""
+    folder = tmp_path_factory.mktemp("dask")
+    with (
+        distributed.LocalCluster(n_workers=1, local_directory=folder, **LOCAL) as cluster,
+        cluster.get_client() as client,
+    ):
+        yield client
+
+
+def test_a_run_outlives_a_dask_worker_and_reports_what_was_run_again(tmp_path, restarting):
+    marker, expected = str(tmp_path / "died"), run(SEQUENTIAL)
+    unlucky = expected.rounds[10].seed
+
+    def die_once(rows, seed):
+        if seed == unlucky and not os.path.exists(marker):
+            os.mkdir(marker)
+            os._exit(1)
+
+    spy = Spy(tmp_path, trouble=die_once)
+    record = run(SEQUENTIAL, spy, executor=restarting)
+    assert record == expected
+    assert record.used.fits < len(spy.calls()) <= record.used.fits + record.discarded.fits
+
+
+@pytest.mark.parametrize(("budget", "fits", "message"), [(5, 1, "budget has no room"), (99, 2, "died twice")])
+def test_a_fit_that_kills_its_dask_worker_is_a_failed_round(tmp_path, restarting, budget, fits, message):
     spy = Spy(tmp_path, trouble=lambda rows, seed: os._exit(1))
     body = "round { data = labeled[0:3], seed = 0, eval = labeled[4] }\ncertify when true"
-    with (
-        distributed.LocalCluster(n_workers=1, local_directory=tmp_path, **LOCAL) as cluster,
-        cluster.get_client() as client,
-        pytest.raises(RunError, match="worker died"),
-    ):
-        run(body, spy, executor=client, failures="moved")
-    assert len(spy.calls()) == 1
+    (failed,) = run(body, spy, {"budget.train": budget}, executor=restarting, failures="moved").failed
+    assert message in failed.message and len(spy.calls()) == fits
 
 
 def test_a_client_and_its_executor_both_serve(dask_address):

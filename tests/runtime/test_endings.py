@@ -23,6 +23,11 @@ def fit(X, y, seed):
     mutex = ctypes.create_string_buffer(64)
     libc.pthread_mutex_lock(mutex), libc.pthread_mutex_lock(mutex)
 """
+ORPHANING = """import os, time
+def fit(X, y, seed):
+    os.system("sleep 60 >/dev/null 2>&1 & echo $! >> pids")
+    time.sleep(60)
+"""
 CERTIFY = "certify --algorithm model.py:fit --data t.csv --target y --epsilon 0.5 --no-journal --json"
 
 
@@ -87,6 +92,42 @@ def test_workers_stuck_in_c_end_with_a_killed_python(tmp_path):
     process = subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path)
     pids = stuck_processes(process, tmp_path)
     os.kill(process.pid, signal.SIGKILL)
+    assert all(map(has_ended, pids))
+    process.wait()
+
+
+def test_a_program_whose_parent_is_gone_ends_after_a_signal_to_the_whole_group(tmp_path):
+    script = (
+        f"{ORPHANING}import bbdsl, numpy\nX = numpy.eye(50)\nbbdsl.certify(fit, X, X[0], epsilon=1, jobs=2)"
+    )
+    process = subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, start_new_session=True)
+    pids = stuck_processes(process, tmp_path)
+    os.killpg(process.pid, signal.SIGKILL)
+    assert all(map(has_ended, pids))
+    process.wait()
+
+
+def test_a_program_ends_with_the_command_whose_fit_crashed(start, tmp_path):
+    process = start(ORPHANING.replace("time.sleep(60)", "os._exit(1)"), "--jobs 1")
+    process.communicate(timeout=60)
+    assert has_ended(int((tmp_path / "pids").read_text()))
+
+
+def test_a_killed_stabilized_fit_leaves_no_worker_and_no_rows(tmp_path):
+    script = f"""{STUCK_IN_C}import bbdsl, numpy
+caller = os.getpid()
+class Stuck:
+    def fit(self, X, y):
+        return self if os.getpid() == caller else fit(X, y, 0)
+    def predict(self, X):
+        return X[:, 0]
+X = numpy.random.default_rng(0).normal(size=(1_000, 400))
+bbdsl.StabilizedRegressor(Stuck(), bounds=(0, 1), parts=2, n_jobs=2).fit(X, X[:, 0])"""
+    environment = os.environ | {"JOBLIB_TEMP_FOLDER": str(tmp_path)}
+    process = subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    pids = stuck_processes(process, tmp_path)
+    assert not list(tmp_path.rglob("*.pkl"))
+    process.kill()
     assert all(map(has_ended, pids))
     process.wait()
 

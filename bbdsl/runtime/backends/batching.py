@@ -37,6 +37,8 @@ class Batching(Backend, ABC):
         self._latest_settled = 0
         # The rounds that a worker has been given and the run has not come to.
         self._started: set[Fit] = set()
+        # Those that were run a second time, since their first result was lost.
+        self.lost: set[Fit] = set()
 
     @abstractmethod
     def exchange(self, block: bool) -> None:
@@ -93,5 +95,5 @@ class Batching(Backend, ABC):
         self._latest_settled = fit.number
 
     def discarded(self) -> Used:
-        fits = self._started
+        fits = [*self._started, *self.lost]
         return Used(len(fits), sum(len(fit.data) for fit in fits), sum(len(fit.points) for fit in fits))

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from distributed import Client, Event, get_client
+from distributed import Client, Event, KilledWorker, get_client
 from distributed.cfexecutor import ClientExecutor
 
 from bbdsl.algorithms.failures import explain
-from bbdsl.errors import RequestError, RunError
+from bbdsl.errors import FitError, RequestError, RunError
 from bbdsl.runtime.backends.executors import Executors, Reply, forget_job, receive_job, run_batch
-from bbdsl.runtime.fits import Task
+from bbdsl.runtime.fits import Fit, Outcome, Task
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
@@ -23,13 +23,20 @@ if TYPE_CHECKING:
 DASK_EXECUTORS = (Client, ClientExecutor)
 CONNECT_SECONDS = 10.0
 _NO_WORKERS = "The Dask cluster has no workers. Start some."
+_NO_BUDGET = (
+    "A Dask worker died, and the budget has no room to make up for the rounds that were lost with it."
+)
+
+
+class _WorkerDiedError(Exception):
+    """A batch had been begun by a worker that is gone."""
 
 
 def run_once(mark: str, token: str, packed: bytes | None, tasks: list[Task]) -> Reply:
     """Dask runs a task again when its worker dies, which would give the algorithm more than its budget."""
     begun = Event(mark)
     if begun.is_set():
-        raise RunError("Its worker died, or left the cluster.")
+        raise _WorkerDiedError
     begun.set()
     return run_batch(token, packed, tasks)
 
@@ -45,7 +52,10 @@ def connected(address: str) -> Iterator[Client]:
 
 
 class Cluster(Executors):
-    """A client's bare executor does not lead back to the client, so less can be done with one."""
+    """The rounds that are lost with a worker are run once more, each by itself, as far as the budget allows.
+
+    A client's bare executor does not lead back to the client, so less can be done with one.
+    """
 
     call = staticmethod(run_once)
 
@@ -63,12 +73,39 @@ class Cluster(Executors):
         super().__init__(learner, keep_models, executor, workers or found, timeout)
         self._marks: list[str] = []
         self._empty_since: float | None = None
+        self._train = self._eval = 0
 
     def open(self) -> None:
         super().open()
         if self._dask is not None:
             # Unlike scattered data, this is never spilled to a worker's disk.
             self._dask.run(receive_job, self.token, self.packed(), on_error="ignore")
+
+    def submit(self, fit: Fit) -> None:
+        if self._pay_for(fit):
+            super().submit(fit)
+
+    def fail(self, batch: list[Fit], cause: BaseException) -> None:
+        if not isinstance(cause, _WorkerDiedError | KilledWorker):
+            super().fail(batch, cause)
+            return
+        for fit in batch:
+            if fit in self.lost:
+                self.finish(
+                    fit, Outcome(FitError(f"A Dask worker died twice as it ran {self.learner.name}."))
+                )
+            elif self._pay_for(fit):
+                self.lost.add(fit)
+                self.send([fit], None)
+
+    def _pay_for(self, fit: Fit) -> bool:
+        """The ledger has paid for each round once. One that does not fit in beside the lost ones fails."""
+        train, points = self._train + len(fit.data), self._eval + len(fit.points)
+        if train > self.most_train or points > self.most_eval:
+            self.finish(fit, Outcome(FitError(_NO_BUDGET)))
+            return False
+        self._train, self._eval = train, points
+        return True
 
     def arguments(self, serial: int) -> tuple[object, ...]:
         self._marks.append(f"bbdsl-{self.token}-{serial}")

@@ -110,7 +110,7 @@ class Executors(Batching):
 
     def exchange(self, block: bool) -> None:
         while self.waiting and len(self._running) < self.workers:
-            self._send(self.next_batch(self.workers - len(self._running)), None)
+            self.send(self.next_batch(self.workers - len(self._running)), None)
         if not self._running:
             return
         patience = min(max(0.0, self._time_left()), _LONGEST_WAIT_SECONDS) if block else 0
@@ -128,12 +128,12 @@ class Executors(Batching):
             return float("inf")
         return max(next(iter(self._running.values())).time, self._last_news) + self.timeout - monotonic()
 
-    def _send(self, batch: list[Fit], packed: bytes | None) -> int:
+    def send(self, batch: list[Fit], packed: bytes | None) -> int:
         serial, tasks = next(self._serials), [self.job.task(fit) for fit in batch]
         try:
             future = self._executor.submit(self.call, *self.arguments(serial), self.token, packed, tasks)
         except Exception as error:
-            self._fail(batch, error)
+            self.fail(batch, error)
         else:
             self._running[future] = _Sent(batch, serial, monotonic())
         return serial
@@ -144,20 +144,20 @@ class Executors(Batching):
         try:
             worker, outcomes = future.result()
         except (Exception, CancelledError) as error:
-            self._fail(batch, error)
+            self.fail(batch, error)
             return
         if outcomes is None:
             if serial < self._delivered.get(worker, -1):
-                self._send(batch, None)
+                self.send(batch, None)
             else:
-                self._delivered[worker] = self._send(batch, self.packed())
+                self._delivered[worker] = self.send(batch, self.packed())
             return
         finish = self.finish if worker == _this_process() else self.finish_sent
         for fit, outcome in zip(batch, outcomes, strict=True):
             is_late = self.timeout is not None and outcome.seconds > self.timeout
             finish(fit, Outcome(self.timed_out(), None, outcome.seconds) if is_late else outcome)
 
-    def _fail(self, batch: list[Fit], cause: BaseException) -> None:
+    def fail(self, batch: list[Fit], cause: BaseException) -> None:
         """An executor does not tell which round broke it, so this never counts as a move."""
         for fit in batch:
             problem = RunError(f"The executor lost a round, or one that ran beside it: {explain(cause)}")

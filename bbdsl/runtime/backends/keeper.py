@@ -16,16 +16,18 @@ import sys
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import psutil
 
 from bbdsl.errors import RunError
-from bbdsl.runtime.backends.ending import end_descendants, end_with_descendants
+from bbdsl.runtime.backends.ending import WATCH_SECONDS, end_all, is_orphan
+
+if TYPE_CHECKING:
+    from multiprocessing.context import ForkContext
 
 # A keeper waits this long for another run, since starting one can take longer than a whole run.
 IDLE_SECONDS = 30
-_WATCH_SECONDS = 0.1
 # What a fitter says when it can take the job, and when it has loaded it.
 WAITING, READY = "waiting", "ready"
 
@@ -45,8 +47,11 @@ class Surroundings(NamedTuple):
         importlib.invalidate_caches()
 
 
-def keep(connection: Connection, last_words: Connection, caller_pid: int) -> None:
+def keep(connection: Connection, last_words: Connection, caller_pid: int, mark: str) -> None:
     """Serves one run after another. If a fitter dies, its exit status goes to `last_words`."""
+    if os.name == "posix":
+        # A signal to the caller's whole group must leave this process to clear up.
+        os.setsid()
     _settle_in(connection)
     libraries: list[str] | None = ["bbdsl.algorithms.learner", "bbdsl.runtime.backends.shared_job", "numpy"]
     with suppress(EOFError, OSError, psutil.Error):
@@ -58,19 +63,21 @@ def keep(connection: Connection, last_words: Connection, caller_pid: int) -> Non
             fitter = _context().Process(target=_fit, args=(connection, sender))
             fitter.start()
             # Unlike the fitter's sentinel, `is_alive` is not misled by children that outlive it.
-            while not wait([receiver, fitter.sentinel], _WATCH_SECONDS) and fitter.is_alive():
-                if not caller.is_running() or (os.getppid() != caller_pid and os.name == "posix"):
-                    end_with_descendants(psutil.Process(fitter.pid))
+            while not wait([receiver, fitter.sentinel], WATCH_SECONDS) and fitter.is_alive():
+                if is_orphan(psutil.Process(), caller):
+                    end_all(psutil.Process(fitter.pid))
             libraries = receiver.recv() if receiver.poll() else None
             fitter.join()
             if libraries is None:
                 last_words.send(fitter.exitcode)
+    end_all(None, mark)
     os._exit(0)
 
 
 def _preload(libraries: list[str]) -> None:
     if sys.platform != "linux":
         return
+    from bbdsl.algorithms import process
     from bbdsl.algorithms.installed import is_library
 
     for name in libraries:
@@ -78,9 +85,12 @@ def _preload(libraries: list[str]) -> None:
             importlib.import_module(name)
             # The answer is cached, and takes reading the installers' records.
             is_library(name)
+    # So is the list of thread pools, which takes longer to make than a fork.
+    with process.session():
+        pass
 
 
-def _context() -> Any:
+def _context() -> ForkContext:
     # Arrow's allocator keeps one thread, and is safe to fork. Other threads may hold locks.
     if sys.platform == "linux" and threading.active_count() == 1 and psutil.Process().num_threads() <= 2:
         return multiprocessing.get_context("fork")
@@ -111,7 +121,7 @@ def _fit(connection: Connection, keeper: Connection) -> None:
     with suppress(EOFError, OSError):
         _serve(connection)
         keeper.send([name for name in list(sys.modules) if name not in preloaded and is_library(name)])
-    end_descendants(psutil.Process())
+    end_all(psutil.Process())
     os._exit(0)
 
 

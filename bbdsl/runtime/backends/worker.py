@@ -14,7 +14,7 @@ from time import monotonic
 import psutil
 from loky.backend import get_context
 
-from bbdsl.runtime.backends.ending import end_with_descendants, how_it_ended
+from bbdsl.runtime.backends.ending import end_all, how_it_ended, new_mark
 from bbdsl.runtime.backends.keeper import IDLE_SECONDS, Surroundings, keep
 from bbdsl.runtime.fits import Fit
 
@@ -34,8 +34,10 @@ class Worker:
         context = get_context("loky")
         self.connection, theirs = context.Pipe()
         self._last_words, their_words = context.Pipe(duplex=False)
+        self._mark = new_mark()
+        self._variables = {**_ONE_THREAD, self._mark: "1"}
         self._keeper = context.Process(
-            target=keep, args=(theirs, their_words, os.getpid()), daemon=True, env=_ONE_THREAD
+            target=keep, args=(theirs, their_words, os.getpid(), self._mark), daemon=True, env=self._variables
         )
         caller = multiprocessing.current_process()
         # A pool's worker is not allowed children, lest they outlive it. A keeper does not.
@@ -47,6 +49,7 @@ class Worker:
         theirs.close()
         their_words.close()
         self.pid: int = self._keeper.pid
+        self._process = psutil.Process(self.pid)
         self.ready = False
         self.batch: deque[Fit] = deque()
         # When its present round began, or when it was released.
@@ -55,7 +58,6 @@ class Worker:
     @classmethod
     def hire(cls, environment: Mapping[str, str]) -> Worker:
         """A worker whose fits will run in a process that has run none before."""
-        surroundings = Surroundings(os.getcwd(), list(sys.path), {**environment, **_ONE_THREAD})
         with _lock:
             while _idle:
                 worker = _idle.pop()
@@ -64,7 +66,9 @@ class Worker:
                 worker.end()
             else:
                 worker = cls()
-        worker.connection.send(surroundings)
+        worker.connection.send(
+            Surroundings(os.getcwd(), list(sys.path), {**environment, **worker._variables})
+        )
         return worker
 
     def release(self, deadline: float) -> bool:
@@ -83,9 +87,7 @@ class Worker:
 
     def end(self) -> str:
         """Ends it with all that it started, and says how it died."""
-        if self._keeper.is_alive():
-            with suppress(psutil.Error):
-                end_with_descendants(psutil.Process(self.pid))
+        end_all(self._process, self._mark)
         self._keeper.join()
         status = self._keeper.exitcode
         with suppress(EOFError, OSError), self.connection, self._last_words:
