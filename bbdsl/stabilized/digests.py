@@ -155,18 +155,33 @@ def _object_words(cells: Iterable[object]) -> Words:
 def _word(cell: object) -> int:
     if type(cell) is str:
         return _word_of_bytes(b"text" + cell.encode(errors="surrogatepass"))
-    pickled = io.BytesIO()
-    pickler = pickle.Pickler(pickled, protocol=4)
+    try:
+        pickled = _pickled(cell)
+        # A pickle may hold a memory address, as that of a torch tensor does.
+        one, other = pickle.loads(pickled), pickle.loads(pickled)
+        if _pickled(one) != _pickled(other):
+            raise ValueError("two copies of it differ")
+    except (pickle.PickleError, AttributeError, TypeError, ValueError) as error:
+        raise StabilizeError(
+            f"A cell holds a {type(cell).__name__}, and its row cannot be dealt into a part by its content: "
+            f"{error}. Give numbers, text, or lists, dicts or numpy arrays of them."
+        ) from error
+    return _word_of_bytes(pickled)
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, value: object) -> None:
+        if isinstance(value, set | frozenset):
+            raise TypeError("the order of a set differs between processes, so make it a sorted list")
+
+
+def _pickled(cell: object) -> bytes:
+    file = io.BytesIO()
+    pickler = _Pickler(file, protocol=4)
     # With no memo, the bytes do not depend on which equal objects are one object.
     pickler.fast = True
-    try:
-        pickler.dump(cell)
-    except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
-        raise StabilizeError(
-            f"A cell holds a {type(cell).__name__} that cannot be pickled, so its row cannot be dealt into a "
-            "part by its content. Give numbers, text or plain containers of them."
-        ) from error
-    return _word_of_bytes(pickled.getvalue())
+    pickler.dump(cell)
+    return file.getvalue()
 
 
 def _word_of_bytes(content: bytes) -> int:

@@ -1,4 +1,5 @@
 import csv
+import errno
 import os
 import random
 import resource
@@ -176,6 +177,26 @@ def test_a_journal_stays_where_it_was_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     record = run(SEQUENTIAL, journal="file:j?x", progress=lambda used: os.chdir(tmp_path / "elsewhere"))
     assert replay_journal(tmp_path / "file:j?x") == record and not os.listdir(tmp_path / "elsewhere")
+
+
+def test_a_file_system_without_locks_is_not_taken_for_another_run(path, monkeypatch):
+    record, connect = run(SEQUENTIAL, journal=path), sqlite3.connect
+
+    def busy(file, *arguments, **options):
+        if file != path:
+            return connect(file, *arguments, **options)
+        error = sqlite3.OperationalError("database is locked")
+        error.sqlite_errorcode = sqlite3.SQLITE_BUSY
+        raise error
+
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(sqlite3, "connect", busy)
+    monkeypatch.setattr(os, "lockf", no_locks)
+    assert replay_journal(path) == record
+    with pytest.raises(JournalError, match="has no locks"):
+        run(SEQUENTIAL, journal=path)
 
 
 def test_a_killed_runs_journal_is_read_where_sqlite_cannot_open_it(path, tmp_path, monkeypatch):

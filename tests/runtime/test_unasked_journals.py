@@ -63,13 +63,14 @@ def test_one_that_is_in_use_is_left_to_its_run(tmp_path):
     assert replay_journal(record.journal) == record
 
 
-def test_one_that_cannot_be_written_is_given_up(tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize("last_row", ["header", 7])
+def test_one_that_cannot_be_written_is_given_up(tmp_path, monkeypatch, caplog, last_row):
     (tmp_path / "file").touch()
     assert run(SEQUENTIAL, journal_folder=tmp_path / "file" / "folder") == run(SEQUENTIAL)
     insert = Store._insert
 
     def fills_up(store, table, row):
-        if row[0] == 7:
+        if row[0] == last_row:
             raise sqlite3.OperationalError("database or disk is full")
         insert(store, table, row)
 

@@ -230,6 +230,17 @@ def test_a_column_that_turns_from_floats_to_integers_is_dealt_alike():
     assert (digests[:3] == row_digests([floats[:3].astype(int)], 3, 0)).all()
 
 
+class HoldsItsAddress:
+    def __getstate__(self):
+        return {"address": id(self)}
+
+
+@pytest.mark.parametrize("cell", [{"a", "b"}, [{"tags": frozenset("ab")}], HoldsItsAddress()])
+def test_a_cell_whose_pickle_differs_between_processes_is_refused(cell):
+    with pytest.raises(ValueError, match="cannot be dealt into a part"):
+        row_digests([pd.Series([cell])], 1, 0)
+
+
 class Remembers(Chaos):
     earlier: ClassVar[list] = []
 

@@ -7,6 +7,7 @@ question of the script.
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -82,6 +83,10 @@ class Store:
             self._connect(path, header)
         except _UnopenedError as error:
             if header is not None:
+                if path.parent.is_dir() and not os.access(path.parent, os.W_OK):
+                    raise JournalError(
+                        f"The journal {path} cannot be kept: its folder is read-only."
+                    ) from error
                 raise
             # A read-only or network file system may lack locks, or refuse to fold in a killed run's log.
             try:
@@ -228,6 +233,10 @@ class Store:
             yield
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY and _lacks_locks(self._file):
+                raise _UnopenedError(
+                    f"The journal {self.path} lies on a file system that has no locks. Keep it on a local disk."
+                ) from None
             if code == sqlite3.SQLITE_BUSY:
                 raise JournalInUseError(f"The journal {self.path} is in use by another run.") from None
             if code == sqlite3.SQLITE_NOTADB:
@@ -235,3 +244,18 @@ class Store:
             if code == sqlite3.SQLITE_CORRUPT:
                 raise self.altered(str(error)) from None
             raise _UnopenedError(f"The journal {self.path} cannot be opened: {error}.") from error
+
+
+def _lacks_locks(file: Path) -> bool:
+    """SQLite takes that for a lock which someone holds."""
+    if not hasattr(os, "lockf"):
+        return False
+    # Where there are locks this stays open, since closing it would drop those that this process holds.
+    descriptor = os.open(file, os.O_RDONLY)
+    try:
+        os.lockf(descriptor, os.F_TEST, 0)
+    except OSError as error:
+        if error.errno == errno.ENOLCK:
+            os.close(descriptor)
+            return True
+    return False

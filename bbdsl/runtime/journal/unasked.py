@@ -54,17 +54,19 @@ class UnaskedJournal(Journal):
         name = hashlib.sha256(json.dumps(run, sort_keys=True, default=str).encode()).hexdigest()[:16]
         super().__init__(anchored(folder) / f"{name}.journal", header, announce)
         self._due = time.monotonic() + LONG_RUN_SECONDS
-        self.is_resumed = self._is_anothers = False
+        self.is_resumed = False
+        # Whether the file is this run's, to write to and to remove.
+        self._is_own = False
         # None once the file has been begun, or given up.
         self._unwritten: list[Entry] | None = []
 
     def open(self) -> None:
         try:
             if self.path.exists():
+                self._is_own = True
                 super().open()
                 self._unwritten, self.is_resumed = None, True
         except (JournalInUseError, OSError) as error:
-            self._is_anothers = True
             self._give_up(error)
         except JournalError:
             self.discard()
@@ -85,20 +87,23 @@ class UnaskedJournal(Journal):
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # It must be new: another run may have begun it meanwhile.
         self.path.touch(exist_ok=False)
+        self._is_own = True
         super().open()
         for entry in entries:
             super().add(entry)
 
     def _give_up(self, error: Exception) -> None:
-        if self.store is not None:
-            self.discard()
+        if isinstance(error, JournalInUseError):
+            self._is_own = False
+        self.discard()
         self._unwritten = None
         _log.warning("The run goes on without a journal: %s", error.__cause__ or error)
 
     def discard(self) -> None:
         self.close()
-        if self._is_anothers:
+        if not self._is_own:
             return
+        self._is_own = False
         for suffix in ("-wal", "-journal", ""):
             with suppress(OSError):
                 Path(f"{self.path}{suffix}").unlink()
