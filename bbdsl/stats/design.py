@@ -12,7 +12,7 @@ import numpy as np
 
 from bbdsl.stats.evidence import Betting
 
-# Where docs/cost-of-a-certificate.md measured it, this much more than the best case gave this power.
+# Where docs/standard-tests.md measured it, this much more than the best case gave this power.
 USUAL_SLACK, USUAL_POWER = 1.15, 0.8
 _RUNS = 200
 _MOST_TRIALS = 1000

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import bbdsl
+from bbdsl.cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -103,3 +104,16 @@ def test_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_manual_names_every_option_and_every_function():
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    commands = [main.get_command(None, name) for name in main.list_commands(None)]
+    options = [param.opts for command in commands for param in command.params if param.opts[0][0] == "-"]
+    functions = [[name] for name in dir(bbdsl) if name in bbdsl.__all__]
+    missing = {
+        names[0]
+        for names in options + functions
+        if not any(re.search(rf"(?<![\w-]){name}(?![\w-])", manual) for name in names)
+    }
+    assert missing == set()
