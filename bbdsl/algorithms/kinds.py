@@ -38,6 +38,11 @@ class Model:
     vector: VectorOutput | None = None
     watch: FileWatch | None = None
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        """The user's files from before the run, such as settings, that Python code opened for it."""
+        return () if self.watch is None else tuple(sorted(self.watch.inputs))
+
 
 @define(eq=False)
 class Training:

@@ -53,6 +53,7 @@ _FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
 _LONGEST_WARNING = 500
 # These are seeded or set before a fit, so its own import would come too late.
 _LOADED_FIRST = ("torch", "joblib")
+_OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
 _NOTHING = nullcontext()
 
 
@@ -76,6 +77,7 @@ class Learner:
         self.holds_network = False
         self.is_made_once = isinstance(kind, EstimatorKind) and kind.is_made_once
         self.not_given = kind.not_given
+        self._names: list[str] | None = None
         self._width: tuple[int, ...] | None = None
         self.files = RunFiles()
         self._libraries = {"numpy"}
@@ -87,7 +89,7 @@ class Learner:
 
     def _take_snapshot(self, kind: PythonKind, vector: VectorOutput | None) -> None:
         with process.exclusive:
-            self._snapshot = snapshot = Snapshot((kind.source, vector))
+            self._snapshot = snapshot = Snapshot((kind.source, vector), table=self.dataset.x.data)
         self._digest, self.holds_network = snapshot.digest, snapshot.has_network
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
         held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
@@ -143,6 +145,14 @@ class Learner:
         return self._snapshot.handle_names() if isinstance(self._kind, PythonKind) else []
 
     @property
+    def can_be_forked(self) -> bool:
+        """Whether it is Python code, with nothing that a fork would share with this process."""
+        return isinstance(self._kind, PythonKind) and not self._snapshot.cut_off().handles
+
+    def uncopied(self) -> AbstractContextManager[None]:
+        return self._snapshot.uncopied()
+
+    @property
     def classes(self) -> int:
         """Those of its probabilities. 0 for a function, which may make classes of its own from one target."""
         targets = self.dataset.target_columns
@@ -159,9 +169,11 @@ class Learner:
             )
 
     def watch_folders(self) -> FolderWatch:
-        """For the files of programs. Those of Python code are watched in every fit."""
-        folders = self._kind.folders or ([os.getcwd()] if self.files.has_programs else [])
-        return FolderWatch(folders, self.files.began)
+        """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
+        has_unseen_files = self.files.has_programs or self._libraries - _OPEN_FILES_IN_PYTHON
+        return FolderWatch(
+            self._kind.folders or ([os.getcwd()] if has_unseen_files else []), self.files.began
+        )
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""
@@ -270,7 +282,9 @@ class Learner:
 
     def _answer(self, model: Model, X: Any, count: int) -> Predictions:
         if model.vector is not None:
-            return outputs.vector(model.vector(self._kind.owner(model.fitted)), count)
+            vector = model.vector(self._kind.owner(model.fitted))
+            self._check_names(outputs.entry_names(vector))
+            return outputs.vector(vector, count)
         raw = self._kind.predict(model, X, self.output == "probabilities")
         if self.output == "probabilities":
             return self._probabilities(raw, model, count)
@@ -299,6 +313,14 @@ class Learner:
         elif len(targets) == 1:
             raw = boosters.without_unseen_class(owner, raw, count)
         return outputs.probabilities(raw, classes, targets, count)
+
+    def _check_names(self, names: list[str]) -> None:
+        if self._names not in (None, names) and len(names) == len(self._names or ()):
+            raise FitError(
+                "The output function named its entries in one order for this fit and in another for an "
+                "earlier one, but they are compared by position. Return them in a fixed order, unsorted."
+            )
+        self._names = names
 
     def _check_width(self, width: tuple[int, ...]) -> None:
         if self._width is not None:

@@ -103,6 +103,11 @@ def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: in
     return given[:, 0] if given.shape[1] == 1 else given
 
 
+def entry_names(raw: object) -> list[str]:
+    """Those of the rows of a pandas series or frame."""
+    return list(map(str, getattr(raw, "index", ()))) if hasattr(raw, "iloc") else []
+
+
 def vector(raw: Any, count: int) -> Predictions:
     """A model's own vector, as the prediction at each of `count` points."""
     if hasattr(raw, "detach"):

@@ -163,6 +163,7 @@ def judged(
         any_epsilon,
         seeks_epsilon,
         reproducible,
+        provenance.discrete_target,
     )
     if seeks_epsilon:
         script = script.with_values(epsilon=judgement.claim.epsilon)

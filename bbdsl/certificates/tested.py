@@ -58,6 +58,7 @@ class Judgement:
     seeks_epsilon: bool = False
     # Whether two equal fits agreed. None where that was not tried.
     reproducible: bool | None = None
+    discrete_target: bool = False
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -137,7 +138,14 @@ class Judgement:
                 "Each change was tried once, which settles nothing where two equal fits differ. Draw all the "
                 "algorithm's randomness from its seed."
             )
-        return empty_claim(self.claim, self.output)
+        return empty_claim(self.claim, self._output_as_seen)
+
+    @property
+    def _output_as_seen(self) -> str:
+        """A function does not say that its values are probabilities, but they may show it."""
+        low, high = self.record.score_range or (-1.0, -1.0)
+        are_shares = self.discrete_target and self.record.constant is False and low >= 0 and high <= 1
+        return "probabilities" if self.output == "values" and are_shares else self.output
 
     @property
     def _census_is_noisy(self) -> bool:
@@ -153,7 +161,7 @@ class Judgement:
         if not self.seeks_epsilon:
             return self.program.claim.epsilon
         found = self._smallest_epsilon()
-        largest = min(self.program.claim.measure.largest_move(self.output), LARGEST_EPSILON)
+        largest = min(self.program.claim.measure.largest_move(self._output_as_seen), LARGEST_EPSILON)
         return found if found is not None and found < largest else None
 
     def _smallest_epsilon(self) -> float | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import field, fields_dict, frozen
 
+from bbdsl.rows import Rows
 from bbdsl.runtime.journal.header import JournalHeader
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Provenance:
     # The target's classes, in the order of their codes and of the columns of probabilities.
     classes: list[Any] = field(factory=list)
     text_target: bool = False
+    # Whether the target holds texts or whole numbers, as that of a classifier does.
+    discrete_target: bool = False
     date_index: bool = False
     weighted: bool = False
     # The positions in the user's table of a holdout that was set aside from it.
@@ -67,6 +70,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
     """The provenance that a journal's header does not hold by itself."""
     dataset = learner.dataset
     (target, *others), set_aside = dataset.target_columns, dataset.holdout_positions
+    first_labels = dataset.label_matrix(Rows.between(0, min(dataset.labeled, _NAMED_CLASSES)))
     has_classes = not others and (target.text or learner.output == "probabilities")
     return {
         "algorithm": learner.name,
@@ -77,6 +81,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
         "targets": [name for name in dataset.y.names if isinstance(name, str) and name],
         "classes": _plain(target.classes) if has_classes and len(target.classes) <= _NAMED_CLASSES else [],
         "text_target": dataset.has_text_target,
+        "discrete_target": dataset.has_text_target or bool((first_labels % 1 == 0).all()),
         "date_index": dataset.has_date_index,
         "weighted": dataset.has_weights,
         "set_aside": None if set_aside is None else set_aside.tolist(),

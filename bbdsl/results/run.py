@@ -120,19 +120,18 @@ class RunResult:
 
     @property
     def unchanged(self) -> bool:
-        """Whether every refit gave the very numbers of its full fit. For labels that is nothing odd."""
-        return (
-            bool(self.record.comparisons) and not self.record.refits_differ and self.facts.output != "labels"
-        )
+        """Whether every refit gave the very numbers of its full fit. Labels often outlast a dropped row."""
+        is_odd = self.facts.output != "labels" or self.claim.change.reseeds
+        return is_odd and bool(self.record.comparisons) and not self.record.refits_differ
 
     @property
     def within_epsilon(self) -> bool:
-        """Whether no two predictions were more than the given ε apart, even at different points."""
+        """Whether no two predictions were more than ε apart, even at different points."""
         record, facts = self.record, self.facts
         has_one_scale = facts.output == "values" or (
             facts.output == "probabilities" and len(facts.classes) == 2
         )
-        if not record.score_range or record.constant is not False or not has_one_scale or self.epsilon_found:
+        if not record.score_range or record.constant is not False or not has_one_scale:
             return False
         low, high = record.score_range
         return self.claim.measure.is_difference and high - low <= self.claim.epsilon

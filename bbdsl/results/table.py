@@ -131,11 +131,8 @@ class TableFindings:
         for name, column in list(asked.items()) or columns:
             if (segments := _segments_of(column, len(column) if asked else _MOST_SEGMENTS)) is not None:
                 table = self.by(segments).rename_axis("segment").reset_index()
-                tables.append(
-                    table.assign(
-                        segment=table["segment"].astype(object).fillna("(missing)").map(str), column=str(name)
-                    )
-                )
+                names = table["segment"].astype(object).fillna("(missing)").map(str)
+                tables.append(table.assign(segment=names, column=str(name)))
         if not tables:
             return None
         found = pd.concat(tables).set_index(["column", "segment"])

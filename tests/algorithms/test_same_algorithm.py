@@ -1,6 +1,7 @@
 """The algorithm that is tested is the one that the user would run."""
 
 import functools
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -147,3 +148,61 @@ class Settled:
 
 def test_a_frozen_class_takes_parameters():
     assert predict(learner(Settled(), params={"gain": 2})) == pytest.approx(2 * predict(learner(Settled())))
+
+
+@dataclass
+class Reading:
+    value: float
+
+
+def test_a_copy_knows_the_classes_of_the_tables_cells():
+    def fit(X, y, seed):
+        return level(sum(isinstance(cell, Reading) for cell in X["reading"]))
+
+    assert predict(learner(fit, pd.DataFrame({"reading": map(Reading, y)}), y))[0] == len(TRAIN)
+
+
+def test_a_copy_knows_numpys_nan_in_every_process():
+    def fit(X, y, seed, cap=np.nan):
+        return lambda X: X[:, 0] * y.mean() * (cap is np.nan)
+
+    assert not bbdsl.certify(fit, X, y, **QUICK).constant
+
+
+class Feature:
+    pass
+
+
+class Second(Feature):
+    column = 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The original is compared in a fork.")
+def test_a_copy_that_is_another_algorithm_is_refused_and_the_original_is_untouched():
+    calls = {"count": 0}
+
+    def fit(X, y, seed):
+        calls["count"] += 1
+        used = [0, *(kind.column for kind in Feature.__subclasses__())]
+        return lambda points: points[:, used] @ np.linalg.lstsq(X[:, used], y)[0]
+
+    with pytest.raises(bbdsl.RunError, match="otherwise than your own object"):
+        bbdsl.certify(fit, X, y, **QUICK)
+    assert calls == {"count": 0}
+
+
+def test_named_entries_must_keep_their_order():
+    def by_noise(model):
+        return pd.Series(model.coef_, list("abcd")).sort_values(key=lambda entries: entries * 1e6 % 1)
+
+    with pytest.raises(bbdsl.RunError, match="fixed order"):
+        bbdsl.certify(Ridge(), X, y, output=by_noise, **QUICK)
+
+
+def test_a_function_that_gives_probabilities_is_not_certified_at_an_epsilon_of_one():
+    def fit(X, y, seed):
+        model = LogisticRegression().fit(X, y)
+        return lambda X: model.predict_proba(X)[:, 1]
+
+    result = bbdsl.certify(fit, X, (y > 0).astype(int), **QUICK | {"epsilon": 1})
+    assert not result.certified and "No probability can move" in result.withheld

@@ -282,3 +282,32 @@ def test_a_model_that_new_seeds_never_reach_is_not_certified_against_them():
     assert bbdsl.certify(
         lambda X, y, seed: Ridge(random_state=seed).fit(X, y), X, y, change="seed", **QUICK
     ).certified
+
+
+def test_a_checkpoint_that_only_some_rounds_would_change_is_found(tmp_path):
+    checkpoint = tmp_path / "checkpoint"
+
+    def resumes(X, y, seed):
+        words = checkpoint.read_text().split() if checkpoint.exists() else [str(int(y.sum()) % 2)]
+        checkpoint.write_text(" ".join([*words, "saved"]))
+        return line(int(words[0]))
+
+    # Only an odd label changes the model when it is dropped.
+    with pytest.raises(bbdsl.RunError, match="other predictions"):
+        bbdsl.certify(resumes, X, np.arange(200) % 4 == 0, epsilon=0.5, seed=1)
+
+
+def test_a_cache_of_compiled_code_is_found_under_an_honest_step(tmp_path, monkeypatch):
+    xgboost = pytest.importorskip("xgboost")
+    monkeypatch.chdir(tmp_path)
+
+    def two_stages(X, y, seed):
+        model = xgboost.XGBRegressor(n_estimators=2)
+        if "first.json" in os.listdir():
+            model.load_model("first.json")
+        else:
+            model.fit(X, y).save_model("first.json")
+        return lambda X: model.predict(X) + y.mean()
+
+    with pytest.raises(bbdsl.RunError, match=r"first\.json"):
+        bbdsl.certify(two_stages, X, y, **QUICK)

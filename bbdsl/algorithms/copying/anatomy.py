@@ -88,9 +88,14 @@ class ModuleMember:
 class Anatomy:
     """Knows how to take apart one algorithm, and notes what it meets on the way."""
 
-    def __init__(self, copy_classes: bool = True, words: frozenset[str] = frozenset()) -> None:
-        """`words` are those of the formulas among the algorithm's data."""
-        self._copy_classes, self.words = copy_classes, words
+    def __init__(
+        self,
+        copy_classes: bool = True,
+        words: frozenset[str] = frozenset(),
+        kept: frozenset[type] = frozenset(),
+    ) -> None:
+        """`words` are those of the formulas among the algorithm's data. `kept` classes are not made again."""
+        self._copy_classes, self.words, self._kept = copy_classes, words, kept
         self._namespaces: dict[int, Namespace] = {}
         self._library_members: dict[str, dict[int, str]] = {}
         self._copyable: dict[tuple[int, bool], tuple[Any, Exception | None]] = {}
@@ -105,7 +110,8 @@ class Anatomy:
         if type(value) in _PLAIN:
             return False
         if isinstance(value, type):
-            return self._is_importable(value) or not (self._copy_classes and self._can_rebuild(value))
+            is_made_again = self._copy_classes and value not in self._kept and self._can_rebuild(value)
+            return self._is_importable(value) or not is_made_again
         if isinstance(value, FunctionType):
             return self._is_importable(value) and self._is_library(value.__globals__.get("__name__"))
         if isinstance(value, ModuleType):
@@ -298,6 +304,24 @@ class _Trial(cloudpickle.Pickler):
     def persistent_id(self, value: Any) -> int | None:
         is_code = isinstance(value, FunctionType | type | ModuleType)
         return 0 if is_code or self._anatomy.is_shared(value) else None
+
+
+def own_classes_in(table: object) -> frozenset[type]:
+    """The user's classes of which the table holds an object, at any depth."""
+    found: set[type] = set()
+
+    class Finder(cloudpickle.Pickler):
+        def reducer_override(self, value: object) -> Any:
+            found.add(type(value))
+            return (
+                (tuple, ())
+                if isinstance(value, FunctionType | type) and value is not tuple
+                else NotImplemented
+            )
+
+    with suppress(Exception):  # With one job, a table need not be one that pickle can take.
+        Finder(_Nowhere(), pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None).dump(table)
+    return frozenset(cls for kind in found for cls in kind.__mro__ if not is_library(cls.__module__))
 
 
 class _Nowhere:

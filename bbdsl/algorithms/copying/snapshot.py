@@ -9,8 +9,8 @@ import pickle
 import random
 import sys
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -23,7 +23,9 @@ from bbdsl.algorithms.copying.anatomy import (
     LARGE_BYTES,
     LOCKS,
     Anatomy,
+    ModuleMember,
     Namespace,
+    own_classes_in,
     reduce_special,
     uncopyable,
 )
@@ -116,14 +118,19 @@ class Copy:
 class Snapshot:
     """A pickle of a value with all of the user's code that it reaches, beside what its copies share."""
 
-    def __init__(self, value: Any, of_a_model: bool = False, substitute: Substitute | None = None) -> None:
-        """The snapshot of a fitted model shares no arrays, and has no identity and no logs."""
+    def __init__(
+        self, value: Any, of_a_model: bool = False, substitute: Substitute | None = None, table: object = None
+    ) -> None:
+        """The snapshot of a fitted model shares no arrays, and has no identity and no logs.
+
+        The classes of the objects in `table` are not made again, or a copy would not know those objects.
+        """
         try:
-            packer = _packed(value, of_a_model, substitute)
+            packer = _packed(value, of_a_model, substitute, table)
             self._code = frozenset(item for item in packer.shared if isinstance(item, CodeType))
             filled = [] if of_a_model else logs.filled_by(packer.logs, self._code)
             with logs.without_handed_items(filled):
-                packer = _packed(value, of_a_model, substitute) if filled else packer
+                packer = _packed(value, of_a_model, substitute, table) if filled else packer
                 survey = Survey(None if of_a_model else value, packer.anatomy.words)
         except AlgorithmError:
             raise
@@ -138,15 +145,27 @@ class Snapshot:
         self.definitions = packer.definitions
         self.instances = packer.instances
         self.handles = packer.handles
+        self._original = None if of_a_model else (value, packer.generators)
+        self._loads_original = False
         self._checksums = self._array_checksums()
 
     def load(self) -> Copy:
+        if self._loads_original and self._original is not None:
+            return Copy(self._original[0], [], self._original[1], [], self._parking_places)
         value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
         copy = Copy(value, modules, generators, members, self._parking_places)
         if self._logs:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
         return copy
+
+    @contextmanager
+    def uncopied(self) -> Iterator[None]:
+        """Meanwhile `load` gives the user's own objects. Only a process that will soon end may use them."""
+        self._loads_original = True
+        with logs.without_handed_items(logs.filled_by(self._logs, self._code)):
+            yield
+        self._loads_original = False
 
     def cut_off(self) -> Snapshot:
         """A twin that sends its shared memory to other processes as it does its handles: as stand-ins."""
@@ -171,9 +190,12 @@ class Snapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
+        # pickle would make another NaN, and code may ask `is np.nan`.
+        shared = [ModuleMember("numpy", "nan") if item is np.nan else item for item in shared]
         for place in self.handles:
             shared[place] = StandIn(type(shared[place]).__name__)
         own: dict[str, Any] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
+        own["_original"] = None
         state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
         try:
             _SharedPacker(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(shared)
@@ -204,12 +226,15 @@ def with_originals(value: Any, copy: Copy, originals: list[Any]) -> Any:
         return value
 
 
-def _packed(value: Any, of_a_model: bool, substitute: Substitute | None) -> _Packer:
+def _packed(value: Any, of_a_model: bool, substitute: Substitute | None, table: object) -> _Packer:
     packer = _Packer(value, Anatomy(), not of_a_model, substitute)
-    if words := packer.anatomy.globals_among(packer.words):
-        packer = _Packer(value, Anatomy(words=words), not of_a_model, substitute)
+    has_classes = any(isinstance(definition, type) for definition in packer.definitions)
+    words = packer.anatomy.globals_among(packer.words)
+    kept = own_classes_in(table) if has_classes else frozenset()
+    if words or kept:
+        packer = _Packer(value, Anatomy(words=words, kept=kept), not of_a_model, substitute)
     try:
-        if any(isinstance(definition, type) for definition in packer.definitions):
+        if has_classes:
             _unpacked(packer.file.getvalue(), packer.shared)
     except Exception:
         # A class that cannot be made again is shared. The refit in a new process answers for its state.
@@ -269,13 +294,13 @@ class _Packer(cloudpickle.Pickler):
         # It fills as a copy is loaded.
         self._members: list[Any] = []
         self._modules: list[Namespace] = []
-        self._generators: list[Any] = []
+        self.generators: list[Any] = []
         # By id. Each value is kept, so that its id cannot be given to another.
         self._places: dict[int, tuple[int, Any]] = {}
         self._noted: set[int] = set()
         self._note_logs([value])
         # The three lists fill while the value is pickled, and are pickled after it.
-        self.dump((value, self._modules, self._generators, self.logs, self._members))
+        self.dump((value, self._modules, self.generators, self.logs, self._members))
 
     def persistent_id(self, value: Any) -> int | None:
         if type(value) is str:
@@ -295,6 +320,8 @@ class _Packer(cloudpickle.Pickler):
     def _shared_form(self, value: Any) -> Any:
         if type(value) is _AsItIs:
             return value.value
+        if value is np.nan:
+            return value
         if self.anatomy.is_shared(value):
             return None if self.anatomy.members_to_copy(value) else value
         if self._substitute is not None and isinstance(value, type | FunctionType):
@@ -331,7 +358,7 @@ class _Packer(cloudpickle.Pickler):
     def _note_instance(self, value: Any) -> None:
         kind = type(value)
         if _is_generator(value):
-            self._generators.append(value)
+            self.generators.append(value)
         elif isinstance(value, functools.partial):
             self._note_logs([value.args, value.keywords])
         elif kind is BuiltinMethodType and value.__name__ == "append":

@@ -29,6 +29,7 @@ from bbdsl.algorithms.estimators.parts import (
     is_frozen,
     is_known,
     is_seed_name,
+    is_thread_count,
     libraries,
     lists_parameters,
 )
@@ -105,12 +106,14 @@ class EstimatorKind(PythonKind):
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
-        self.unseen_as_missing = boosters.reads_categories(template.estimator) and not boosters.reads_texts(
-            template.estimator
-        )
+        made = template.estimator
+        self.unseen_as_missing = boosters.reads_categories(made) and not boosters.reads_texts(made)
         self._outputs = offered_outputs(template.estimator)
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
+        for name, value in _parameters(made).items():
+            if name in self._parameters and is_thread_count(name):
+                self._parameters[name] = value
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
         is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
         if is_trained and WHOLE not in self._frozen_parts:

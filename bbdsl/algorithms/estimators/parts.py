@@ -38,8 +38,12 @@ def is_known(value: Any, method: str = "fit") -> bool:
     return definer is not None and package_of(definer.__module__) in KNOWN and is_library(definer.__module__)
 
 
+def is_thread_count(name: str) -> bool:
+    return name.rpartition("__")[2] in _THREADS
+
+
 def is_seed_name(name: Any) -> bool:
-    return isinstance(name, str) and f"_{name}".endswith(("_seed", "_random_state"))
+    return isinstance(name, str) and f"_{name.lower()}".endswith(("_seed", "_random_state"))
 
 
 def is_estimator(value: Any) -> bool:
@@ -185,7 +189,7 @@ class Parts:
             wrapped = is_frozen(value)
             if wrapped or looks_fitted(value):
                 self.frozen[path or WHOLE] = value
-                if wrapped or (path and lists_parameters(value)):
+                if wrapped or (path and lists_parameters(value) and is_library(type(value).__module__)):
                     # It is not looked into, so it may hold anything.
                     self.has_functions = True
                     return
@@ -209,6 +213,9 @@ def _holds_seed(holder: Any, key: Any, value: Any) -> bool:
         return False
     if isinstance(value, GENERATORS):
         return not isinstance(value, random.SystemRandom)
+    if key == "rng":
+        # SciPy's name for a seed. Where it is None, it may as well stand for a generator to come.
+        return type(value) is int
     if not is_seed_name(key) or (getattr(holder, "shuffle", True) is False and not is_estimator(holder)):
         return False
     candidates = value if isinstance(value, list | tuple | range | np.ndarray) else [value]

@@ -10,6 +10,7 @@ import hashlib
 import os
 import stat
 import sys
+import sysconfig
 import threading
 import time
 from contextlib import suppress
@@ -23,6 +24,7 @@ _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
 _PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
 _WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"}
+_INSTALLATIONS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 _stat = os.stat
 
 # Fits in one process take turns, so there is at most one.
@@ -48,6 +50,8 @@ class FileWatch:
         self._asked: set[str] = set()
         # Files of earlier fits that this one added to.
         self._appended: set[str] = set()
+        # The user's files from before the run that it read.
+        self.inputs: set[str] = set()
         self.has_connected = False
         # The module and the name of each thing that a pickle has named.
         self._unpickled: set[tuple[str, str]] = set()
@@ -115,6 +119,8 @@ class FileWatch:
             self.files.passed_on.add(path)
         elif status.st_mtime >= self._began:
             self.files.note_scratch(path, self)
+        elif path not in self.files.writers and not path.startswith(_INSTALLATIONS):
+            self.inputs.add(path)
 
     def _is_left_over(self, path: str) -> bool:
         writer, status = self.files.writers.get(path), _status(path)

@@ -29,14 +29,15 @@ class FolderWatch:
                             os.utime(entry, ns=(status.st_mtime_ns - 10**9, status.st_mtime_ns))
                         self._unread[entry.path] = os.stat(entry)
 
-    def file_used(self) -> str | None:
-        """One that has been read since, and left as it was."""
+    def files_used(self) -> set[str]:
+        """Those that have been read since, and left as they were."""
+        used = set()
         for path, before in self._unread.items():
             with suppress(OSError):
                 now = os.stat(path)
                 if now.st_atime_ns > before.st_atime_ns and now.st_mtime_ns == before.st_mtime_ns:
-                    return path
-        return None
+                    used.add(path)
+        return used
 
 
 def _entries(top: str) -> Iterator[os.DirEntry[str]]:

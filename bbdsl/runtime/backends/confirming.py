@@ -8,11 +8,12 @@ round stiller than it should be.
 from __future__ import annotations
 
 import math
+from collections import deque
 
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms.checks.registry import checks_for
+from bbdsl.algorithms.checks.registry import Check, checks_for
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
@@ -21,10 +22,16 @@ from bbdsl.runtime.backends.newest_rows import NewestRows
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
+# This many rounds show a difference in a tenth of all rounds, with a chance of 95%.
+_ROUNDS_AFTER_A_FILE = 29
 _WHAT_A_FIT_MAY_USE = (
     "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
     "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
     "set of names, whose order differs between processes."
+)
+_WHAT_A_COPY_LACKS = (
+    "A copy has empty caches, and holds only what the code refers to by name. List the classes and functions "
+    "that it needs, in place of searching for them, and compare objects by value, not by `id` or `is`."
 )
 _IN_A_NEW_PROCESS = (
     "That was in a new process, where one round is confirmed before a certificate. A library's settings and "
@@ -72,6 +79,8 @@ class Confirming(Forwarding):
         self._newest = NewestRows(claim) if drops_fresh_rows and self.learner.dataset.has_date_index else None
         self._pairing = Pairing()
         self._chosen: Fit | None = None
+        # Where a file has gone from fit to fit it may hold a model, and one round may agree by chance.
+        self._after_a_file = deque[Fit](maxlen=_ROUNDS_AFTER_A_FILE)
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
 
@@ -91,6 +100,8 @@ class Confirming(Forwarding):
         pair = self._pairing.add(fit)
         if pair is not None and self._newest is not None:
             self._newest.add(pair[0])
+        if pair is not None and points and self.learner.files.passed_on:
+            self._after_a_file.append(fit)
         self._has_moved = self._has_moved or (pair is not None and pair[1] > 0)
         # Only several points can show that an answer depends on the other points.
         rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
@@ -101,24 +112,39 @@ class Confirming(Forwarding):
         """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
         from bbdsl.runtime.backends.processes import Processes
 
-        fit = self._chosen
-        if fit is None:
+        if self._chosen is None:
             return
+        fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
-        is_still = not self._has_moved
-        again = evolve(fit.unfitted(), keep_model=False, checks=checks_for(self._reseeds, self._has_moved))
-        recorded = fit.result
-        if not len(fit.points):
-            # The script read the model itself.
-            again.points = fit.data[:_OWN_POINTS]
-            recorded = self.learner.predict(model_of(fit, self.learner), again.points)
-        watch = self.learner.watch_folders() if is_still else None
+        watch = self.learner.watch_folders()
+        with Processes(self.learner.cut_off(), False, 1, timeout) as apart:
+            self._refit(apart, fit, checks_for(self._reseeds, self._has_moved))
+            for other in self._after_a_file:
+                self._refit(apart, other, ())
+            if used := watch.files_used():
+                # Another program may have read them by chance, but hardly twice.
+                watch = self.learner.watch_folders()
+                self._refit(apart, fit, ())
+                if used := used & watch.files_used():
+                    raise RoundError.of(fit.failure(cache_error(min(used))))
+            if passed_at is not None and self._newest is not None:
+                self._newest.check(apart, passed_at)
+        self._compare_with_original(fit)
+
+    def _with_points(self, fit: Fit) -> Fit:
+        """A script that reads the model itself may have asked it at none."""
+        if len(fit.points):
+            return fit
+        points = fit.data[:_OWN_POINTS]
+        return evolve(fit, points=points, result=self.learner.predict(model_of(fit, self.learner), points))
+
+    def _refit(self, apart: Backend, fit: Fit, checks: tuple[Check, ...]) -> None:
+        again = evolve(fit.unfitted(), keep_model=False, checks=checks)
         # A file from before the run may have other users, so it is touched only where there is cause.
-        with self.learner.files.as_they_were(only_new=not is_still):
-            with Processes(self.learner.cut_off(), False, 1, timeout) as alone:
-                alone.submit(again)
-                alone.wait(again)
-            if not isinstance(again.result, RunError) and not agree(recorded, again.result, self._epsilon):
+        with self.learner.files.as_they_were(only_new=self._has_moved):
+            apart.submit(again)
+            apart.wait(again)
+            if not isinstance(again.result, RunError) and not agree(fit.result, again.result, self._epsilon):
                 raise UnconfirmedError(
                     f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
                     f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
@@ -127,8 +153,13 @@ class Confirming(Forwarding):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
             raise error
-        if watch is not None and (path := watch.file_used()):
-            raise RoundError.of(fit.failure(cache_error(path)))
-        if passed_at is not None and self._newest is not None:
-            with Processes(self.learner, False, 1, timeout) as apart:
-                self._newest.check(apart, passed_at)
+
+    def _compare_with_original(self, fit: Fit) -> None:
+        from bbdsl.runtime.backends.forked import predictions_of_the_original
+
+        original = predictions_of_the_original(self.learner, evolve(fit, keep_model=False))
+        if original is not None and not agree(fit.result, original, self._epsilon):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: each fit gets a copy of it, and in round "
+                f"{fit.number} the copy predicted otherwise than your own object does. {_WHAT_A_COPY_LACKS}"
+            )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bbdsl.audit.result import Audit, AdversaryScore
+from bbdsl.audit.result import AdversaryScore, Audit
 from bbdsl.audit.tournament import ERROR
 from bbdsl.phrases import number
 from bbdsl.views.chart import Axis, Bars, Chart, Rule

@@ -1,0 +1,89 @@
+"""Runs one round with the user's own objects in place of a copy of them, to see that the copy is faithful.
+
+The round runs in a fork of this process, so those objects stay as they are. The fork must leave no trace
+and must not hang, so it gives up as soon as the fit would write a file, start a process or use a
+connection, or waits for a thread that a fork does not have.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import signal
+import sys
+import warnings
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+import psutil
+
+from bbdsl.algorithms.outputs import Predictions
+from bbdsl.runtime.fits import Fit
+
+if TYPE_CHECKING:
+    from bbdsl.algorithms.learner import Learner
+
+_LEAVES_A_TRACE = frozenset(
+    {"os.fork", "os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
+    | {"os.kill", "os.system", "socket.connect", "socket.sendto", "sqlite3.connect", "subprocess.Popen"}
+)
+_IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
+
+
+def predictions_of_the_original(learner: Learner, fit: Fit) -> Predictions | None:
+    """None where the fork cannot tell. Only on Linux do the system's libraries survive a fork."""
+    if sys.platform != "linux" or not learner.can_be_forked:
+        return None
+    receiver, sender = Pipe(duplex=False)
+    # Python warns of a fork beside threads, for the deadlock that `_answer` looks out for.
+    with receiver, sender, warnings.catch_warnings(action="ignore"):
+        try:
+            pid = os.fork()
+        except OSError:
+            return None
+        if not pid:
+            _fit_and_exit(learner, fit, sender)
+        sender.close()
+        try:
+            return _answer(receiver, psutil.Process(pid))
+        finally:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+
+def _answer(receiver: Connection, child: psutil.Process) -> Predictions | None:
+    with suppress(EOFError, OSError, psutil.Error):
+        used = None
+        while not receiver.poll(_IDLE_SECONDS):
+            before, used = used, child.cpu_times()
+            if used == before and child.status() != psutil.STATUS_RUNNING:
+                return None
+        answer = receiver.recv()
+        return answer if isinstance(answer, np.ndarray) else None
+    return None
+
+
+def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
+    try:
+        for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        signal.alarm(math.ceil(_TIMES_THE_FIT * fit.seconds) + _MORE_SECONDS)
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {sender.fileno()}:
+            os.dup2(nowhere, descriptor)
+        with learner.session(), learner.uncopied():
+            sys.dont_write_bytecode = True
+            sys.addaudithook(_exit_before_a_trace)
+            sender.send(fit.task().perform(learner).result)
+    finally:
+        os._exit(0)
+
+
+def _exit_before_a_trace(event: str, arguments: tuple[object, ...]) -> None:
+    flags = arguments[2] if event == "open" else 0
+    if event in _LEAVES_A_TRACE or (isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR)):
+        os._exit(0)
