@@ -43,6 +43,8 @@ class Provenance:
     groups_name: str | None = None
     # The target's classes, in the order of their codes and of the columns of probabilities.
     classes: list[Any] = field(factory=list)
+    # Whether the model may have classes of its own, as where a function fits `y == "default"`.
+    own_classes: bool = False
     text_target: bool = False
     # Whether the target holds texts or whole numbers, as that of a classifier does.
     discrete_target: bool = False
@@ -52,6 +54,12 @@ class Provenance:
     set_aside: list[int] | None = field(default=None, repr=False)
     title: str | None = None
     notes: str | None = None
+
+    @property
+    def scored_class(self) -> str:
+        """The class whose probability is the score, where there are two."""
+        is_known = len(self.classes) == 2 and not self.own_classes
+        return f"the class {self.classes[1]!r}" if is_known else "the model's second class"
 
     @classmethod
     def from_header(cls, header: JournalHeader) -> Provenance:
@@ -80,6 +88,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
         "schema": dataset.schema(),
         "targets": [name for name in dataset.y.names if isinstance(name, str) and name],
         "classes": _plain(target.classes) if has_classes and len(target.classes) <= _NAMED_CLASSES else [],
+        "own_classes": learner.output == "probabilities" and not learner.classes,
         "text_target": dataset.has_text_target,
         "discrete_target": dataset.has_text_target or bool((first_labels % 1 == 0).all()),
         "date_index": dataset.has_date_index,

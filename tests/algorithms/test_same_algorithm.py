@@ -206,3 +206,12 @@ def test_a_function_that_gives_probabilities_is_not_certified_at_an_epsilon_of_o
 
     result = bbdsl.certify(fit, X, (y > 0).astype(int), **QUICK | {"epsilon": 1})
     assert not result.certified and "No probability can move" in result.withheld
+
+
+def test_the_verdict_names_a_class_only_where_it_is_the_tables():
+    labels, claim = np.where(y > 0, "default", "paid"), {"threshold": 0.5, "delta": 0.5, "jobs": 1}
+    recoded = bbdsl.certify(
+        lambda X, y, seed: LogisticRegression().fit(X, y == "default"), X, labels, **claim
+    )
+    assert "for the model's second class" in recoded.verdict
+    assert "for the class 'paid'" in bbdsl.certify(LogisticRegression(), X, labels, **claim).verdict

@@ -20,14 +20,14 @@ _AVERAGES = 50
 
 def score_name(table: TableFindings) -> str:
     """What `table.scores` holds."""
-    output, classes, shape = table.facts.output, table.facts.classes, table.shipped.predictions.shape
+    output, shape = table.facts.output, table.shipped.predictions.shape
     if len(shape) == 1:
         return "prediction"
     if output != "probabilities":
         return "entry that varied most"
     if shape[1] != 2:
         return "probability of the likeliest class"
-    return f"probability of {classes[1]!r}" if len(classes) == 2 else "probability of the second class"
+    return f"probability of {table.facts.scored_class}"
 
 
 def vector_ranges(table: TableFindings) -> tuple[Numbers, Numbers, Numbers]:

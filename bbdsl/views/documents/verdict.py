@@ -53,7 +53,7 @@ def _statement(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
     what = claims.compared(facts.output, facts.algorithm)
     if not claim.measure.has_epsilon and facts.output == "probabilities" and len(facts.classes) == 2:
-        what += f" for the class {facts.classes[1]!r}"
+        what += f" for {facts.scored_class}"
     event = claims.event(*claim.move_phrase(what, facts.output, result.epsilon is not None))
     bound = "above" if result.outcome == "unstable" else "at most"
     level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
