@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -43,6 +44,7 @@ class Dataset:
         self._holdout_y: Container | None = None
         self._weights: NDArray[np.float64] | None = None
         self._fingerprint = ""
+        self._keeps_index = False
 
     @classmethod
     def of(cls, X: Any, y: Any, unlabeled: Any = None, *, sample_weight: Any = None) -> Dataset:
@@ -144,6 +146,23 @@ class Dataset:
         """Whether rows carry dates in their index, which the population scope counts as part of each row."""
         return self.x.has_date_index or self.y.has_date_index
 
+    @property
+    def has_index_labels(self) -> bool:
+        """Whether fits lose index labels, such as regions, that an algorithm might group its rows by."""
+        return not self.is_table and (self.x.has_index_labels() or self.y.has_index_labels())
+
+    def with_index_labels(self) -> Dataset:
+        """A twin whose rows keep their own index. It serves to compare with, and never to certify."""
+        twin = copy.copy(self)
+        twin._keeps_index = True
+        return twin
+
+    def _isolated(self, table: Container, piece: Any) -> Any:
+        if self.is_table:
+            return piece
+        piece = table.isolated(piece)
+        return piece if self._keeps_index else table.renumbered(piece)
+
     def by_date(self, rows: Rows) -> Index:
         """The places of these rows, from the oldest to the newest by the dates in their index."""
         if self.x.has_date_index:
@@ -175,9 +194,7 @@ class Dataset:
         For points, `beside` is the rows that the model was fitted on. Category columns then have the
         codes that the fit saw, and a value that its list lacks gets a further code, or else is missing.
         """
-        piece = self._features(rows)
-        if not self.is_table:
-            piece = self.x.isolated(piece)
+        piece = self._isolated(self.x, self._features(rows))
         if beside is None or not self.x.has_categories:
             return piece
         if self.is_table:
@@ -209,7 +226,7 @@ class Dataset:
                 (given, lambda at: _build(self.y, [self._label(y) for y in ys[at]], "label")),
             ]
             piece = _assemble(self.y, sources)
-        piece = piece if self.is_table else self.y.isolated(piece)
+        piece = self._isolated(self.y, piece)
         if ys is not None and _is_pandas(self.x, self.y):
             piece.index = self.features(rows).index
         return piece

@@ -172,3 +172,22 @@ def test_many_category_columns_keep_their_places_and_their_neighbours():
     assert got.to_numpy().tolist() == X.iloc[[2, 0]].to_numpy().tolist()
     assert (got.dtypes.astype(str).tolist(), got.index[0]) == (X.dtypes.astype(str).tolist(), DAYS[2])
     assert got[25].cat.categories.tolist() == [25, 85]
+
+
+@pytest.mark.parametrize(
+    ("index", "has_labels"),
+    [
+        (pd.Index(list("abab"), name="region"), True),
+        (pd.Index([7, 7, 8, 8], name="shop"), True),
+        (pd.MultiIndex.from_arrays([pd.date_range("2024", periods=4), list("abab")]), True),
+        (pd.Index([0, 1, 0, 1]), False),
+        (pd.Index(list("abcd")), False),
+    ],
+)
+def test_a_twin_keeps_the_index_labels(index, has_labels):
+    X = pd.DataFrame({"x": [1.0, 2, 3, 4]}, index)
+    dataset, rows = Dataset.of(X, X["x"]), Rows(np.array([3, 0]))
+    twin = dataset.with_index_labels()
+    assert dataset.has_index_labels == has_labels
+    assert twin.features(rows).index.tolist() == twin.targets(rows).index.tolist() == index[[3, 0]].tolist()
+    assert dataset.features(rows).index.get_level_values(-1).tolist() == [0, 1]

@@ -79,8 +79,16 @@ class Container(ABC):
     def column(self, piece: Any, position: int) -> NDArray[Any]: ...
 
     def isolated(self, piece: Any) -> Any:
-        """A piece from `take`, less whatever in it tells of the table's other rows."""
+        """A piece from `take`, less whatever in its columns tells of the table's other rows."""
         return piece
+
+    def renumbered(self, piece: Any) -> Any:
+        """The piece with positions in place of index labels, which may be row numbers. Dates stay."""
+        return piece
+
+    def has_index_labels(self) -> bool:
+        """Whether a level of the index repeats labels that are neither dates nor mere row numbers."""
+        return False
 
     def by_date(self, piece: Any) -> Index:
         """The places of its rows, oldest first. Rows with no date keep their order."""

@@ -90,7 +90,6 @@ class PandasContainer(Container):
 
     def isolated(self, piece: Any) -> Any:
         piece.attrs = {}
-        piece.index = self._own_index(piece.index)
         arrays = {at: _own_categories(self.series(piece, at).array) for at in self._categorical}
         for position, dtype in self._widened.items():
             cells = self.series(piece, position).to_numpy()
@@ -98,6 +97,18 @@ class PandasContainer(Container):
                 if cells.dtype == np.float64 and np.array_equal(narrow := cells.astype(dtype), cells):
                     arrays[position] = narrow
         return self.replaced(piece, arrays)
+
+    def renumbered(self, piece: Any) -> Any:
+        piece.index = self._own_index(piece.index)
+        return piece
+
+    def has_index_labels(self) -> bool:
+        undated = [level for level, dated in enumerate(self._dated_levels) if not dated]
+        levels = map(self.data.index.get_level_values, undated)
+        return any(
+            (level.name is not None or level.dtype.kind not in "iu") and not level.is_unique
+            for level in levels
+        )
 
     def _own_index(self, index: pd.Index) -> pd.Index:
         """Dates belong to their rows. Any other label may be a row number, and becomes a position."""
@@ -136,7 +147,7 @@ class PandasContainer(Container):
 
     def join(self, pieces: list[Any], order: Index) -> Any:
         joined = pd.concat(pieces).take(order)
-        if len({piece.index.dtype for piece in pieces}) > 1 or not self.has_date_index:
+        if len({piece.index.dtype for piece in pieces}) > 1:
             joined = joined.reset_index(drop=True)
         arrays = {}
         for position in self._categorical:
