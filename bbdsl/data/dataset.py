@@ -158,10 +158,7 @@ class Dataset:
         return twin
 
     def _isolated(self, table: Container, piece: Any) -> Any:
-        if self.is_table:
-            return piece
-        piece = table.isolated(piece)
-        return piece if self._keeps_index else table.renumbered(piece)
+        return piece if self.is_table else table.isolated(piece, self._keeps_index)
 
     def by_date(self, rows: Rows) -> Index:
         """The places of these rows, from the oldest to the newest by the dates in their index."""

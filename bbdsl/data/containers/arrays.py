@@ -35,7 +35,7 @@ class ArrayContainer(Container):
         piece = self.data.take(index, 0) if self._plain else self.data[index]
         return copy.deepcopy(piece) if self._nested else piece
 
-    def isolated(self, piece: Any) -> Any:
+    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
         dtype = piece.dtype
         if dtype.names and any(dtype[name].kind in "US" for name in dtype.names):
             return piece.astype([(name, _own_width(piece[name], dtype[name])) for name in dtype.names])

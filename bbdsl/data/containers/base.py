@@ -78,12 +78,8 @@ class Container(ABC):
     @abstractmethod
     def column(self, piece: Any, position: int) -> NDArray[Any]: ...
 
-    def isolated(self, piece: Any) -> Any:
-        """A piece from `take`, less whatever in its columns tells of the table's other rows."""
-        return piece
-
-    def renumbered(self, piece: Any) -> Any:
-        """The piece with positions in place of index labels, which may be row numbers. Dates stay."""
+    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
+        """A piece from `take`, less whatever in it tells of the table's other rows."""
         return piece
 
     def has_index_labels(self) -> bool:

@@ -88,8 +88,10 @@ class PandasContainer(Container):
             piece, {at: copy.deepcopy(self.series(piece, at).to_numpy()) for at in self._nested}
         )
 
-    def isolated(self, piece: Any) -> Any:
+    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
         piece.attrs = {}
+        if not keep_index:
+            piece.index = self._own_index(piece.index)
         arrays = {at: _own_categories(self.series(piece, at).array) for at in self._categorical}
         for position, dtype in self._widened.items():
             cells = self.series(piece, position).to_numpy()
@@ -97,10 +99,6 @@ class PandasContainer(Container):
                 if cells.dtype == np.float64 and np.array_equal(narrow := cells.astype(dtype), cells):
                     arrays[position] = narrow
         return self.replaced(piece, arrays)
-
-    def renumbered(self, piece: Any) -> Any:
-        piece.index = self._own_index(piece.index)
-        return piece
 
     def has_index_labels(self) -> bool:
         undated = [level for level, dated in enumerate(self._dated_levels) if not dated]

@@ -40,7 +40,7 @@ class PolarsContainer(Container):
     def take(self, index: Index) -> Any:
         return self.data[index] if len(index) else self.data.clear()
 
-    def isolated(self, piece: Any) -> Any:
+    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
         columns = [self.series(piece, position) for position in self._categorical]
         listed = [_listing(column, _values(column), column.dtype) for column in columns]
         nested = [self.series(piece, position).cast(dtype) for position, dtype in self._nested.items()]
