@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from bbdsl.data.containers.base import Kept
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import EvaluationError
 from bbdsl.rows import Rows
@@ -187,7 +188,7 @@ def test_many_category_columns_keep_their_places_and_their_neighbours():
 def test_a_twin_keeps_the_index_labels(index, has_labels):
     X = pd.DataFrame({"x": [1.0, 2, 3, 4]}, index)
     dataset, rows = Dataset.of(X, X["x"]), Rows(np.array([3, 0]))
-    twin = dataset.with_index_labels()
-    assert dataset.has_index_labels == has_labels
+    twin = dataset.keeping(Kept.INDEX)
+    assert (Kept.INDEX in dataset.x.labels_at_stake()) == has_labels
     assert twin.features(rows).index.tolist() == twin.targets(rows).index.tolist() == index[[3, 0]].tolist()
     assert dataset.features(rows).index.get_level_values(-1).tolist() == [0, 1]
