@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bbdsl.data import conforming, row_values, spaces
 from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.data.containers.base import Kept
 from bbdsl.data.hashing import exact_digest
 from bbdsl.data.overlap import repeats_rows
 from bbdsl.data.splitting import set_aside
@@ -44,7 +45,7 @@ class Dataset:
         self._holdout_y: Container | None = None
         self._weights: NDArray[np.float64] | None = None
         self._fingerprint = ""
-        self._keeps_index = False
+        self._kept: Kept | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, unlabeled: Any = None, *, sample_weight: Any = None) -> Dataset:
@@ -146,19 +147,11 @@ class Dataset:
         """Whether rows carry dates in their index, which the population scope counts as part of each row."""
         return self.x.has_date_index or self.y.has_date_index
 
-    @property
-    def has_index_labels(self) -> bool:
-        """Whether fits lose index labels, such as regions, that an algorithm might group its rows by."""
-        return not self.is_table and (self.x.has_index_labels() or self.y.has_index_labels())
-
-    def with_index_labels(self) -> Dataset:
-        """A twin whose rows keep their own index. It serves to compare with, and never to certify."""
+    def keeping(self, kept: Kept) -> Dataset:
+        """A twin whose rows keep this, to see whether an algorithm needs it. No trial may use it."""
         twin = copy.copy(self)
-        twin._keeps_index = True
+        twin._kept = kept
         return twin
-
-    def _isolated(self, table: Container, piece: Any) -> Any:
-        return piece if self.is_table else table.isolated(piece, self._keeps_index)
 
     def by_date(self, rows: Rows) -> Index:
         """The places of these rows, from the oldest to the newest by the dates in their index."""
@@ -191,7 +184,9 @@ class Dataset:
         For points, `beside` is the rows that the model was fitted on. Category columns then have the
         codes that the fit saw, and a value that its list lacks gets a further code, or else is missing.
         """
-        piece = self._isolated(self.x, self._features(rows))
+        piece = self._features(rows)
+        if not self.is_table:
+            piece = self.x.isolated(piece, self._kept)
         if beside is None or not self.x.has_categories:
             return piece
         if self.is_table:
@@ -223,7 +218,7 @@ class Dataset:
                 (given, lambda at: _build(self.y, [self._label(y) for y in ys[at]], "label")),
             ]
             piece = _assemble(self.y, sources)
-        piece = self._isolated(self.y, piece)
+        piece = piece if self.is_table else self.y.isolated(piece, self._kept)
         if ys is not None and _is_pandas(self.x, self.y):
             piece.index = self.features(rows).index
         return piece

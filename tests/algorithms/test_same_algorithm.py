@@ -215,3 +215,32 @@ def test_the_verdict_names_a_class_only_where_it_is_the_tables():
     )
     assert "for the model's second class" in recoded.verdict
     assert "for the class 'paid'" in bbdsl.certify(LogisticRegression(), X, labels, **claim).verdict
+
+
+FRAME = pd.DataFrame(regression(6_000)[0])
+TARGET = FRAME[0] + FRAME[1]
+POPULATION = {"n": 40, "epsilon": 50, "delta": 0.5}
+
+
+def test_a_fit_that_needs_the_labels_of_the_index_is_refused():
+    weights = FRAME[2].abs()
+
+    def looks_up(X, y, seed):
+        return Ridge().fit(X, y, sample_weight=weights.loc[X.index])
+
+    def by_region(X, y, seed):
+        return Ridge().fit(X.groupby("region").mean(), y.groupby("region").mean())
+
+    regions = FRAME.set_axis(pd.Index(np.where(FRAME[3] > 0, "north", "south"), name="region"))
+    for fit, table in (looks_up, FRAME), (by_region, regions):
+        with pytest.raises(bbdsl.RunError, match="labels in the index"):
+            bbdsl.certify(fit, table, TARGET, **POPULATION)
+    assert bbdsl.certify(lambda X, y, seed: Ridge().fit(X, y), regions, TARGET, **POPULATION).certified
+
+
+def test_a_fit_that_needs_the_unused_levels_of_a_scale_is_refused():
+    grades = pd.Series(pd.Categorical.from_codes(2 * (TARGET > 0), ["A", "B", "C"], ordered=True))
+    with pytest.raises(bbdsl.RunError, match="ordered category"):
+        bbdsl.certify(
+            lambda X, y, seed: Ridge().fit(X, y.cat.codes), FRAME, grades, output="values", **POPULATION
+        )

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from bbdsl.algorithms.checks import idle_fits, settings
+from bbdsl.algorithms.checks import idle_fits, isolation, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.pointwise import check_pointwise
 
-Check = Literal["settings", "untrained", "labels", "server", "rows", "constructor", "seed", "pointwise"]
+Check = Literal[
+    "settings", "untrained", "isolation", "labels", "server", "rows", "draws", "seed", "pointwise"
+]
 CHECKS: dict[Check, Callable[[FittedRound], None]] = {
     "settings": settings.check_settings,
     "untrained": settings.check_starts_untrained,
+    "isolation": isolation.check_needs_no_labels,
     "labels": idle_fits.check_uses_labels,
     "server": idle_fits.check_uses_no_server,
     "rows": idle_fits.check_uses_rows,
-    "constructor": idle_fits.check_draws_in_fit,
+    "draws": idle_fits.check_draws_in_fit,
     "seed": idle_fits.check_uses_seed,
     "pointwise": check_pointwise,
 }
@@ -24,9 +27,9 @@ CHECKS: dict[Check, Callable[[FittedRound], None]] = {
 
 def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
-    checks: list[Check] = ["settings", "untrained", "labels", "server"]
+    checks: list[Check] = ["settings", "untrained", "isolation", "labels", "server"]
     if not has_moved:
         checks.append("rows")
     if reseeds:
-        checks += ["constructor"] if has_moved else ["constructor", "seed"]
+        checks += ["draws"] if has_moved else ["draws", "seed"]
     return *checks, "pointwise"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
-from bbdsl.data.containers.base import Container, Index, cast_cells, holds_mutable_cells
+from bbdsl.data.containers.base import Container, Index, Kept, cast_cells, holds_mutable_cells
 
 
 class ArrayContainer(Container):
@@ -35,7 +35,7 @@ class ArrayContainer(Container):
         piece = self.data.take(index, 0) if self._plain else self.data[index]
         return copy.deepcopy(piece) if self._nested else piece
 
-    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
+    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
         dtype = piece.dtype
         if dtype.names and any(dtype[name].kind in "US" for name in dtype.names):
             return piece.astype([(name, _own_width(piece[name], dtype[name])) for name in dtype.names])

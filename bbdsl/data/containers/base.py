@@ -6,7 +6,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from datetime import date, time, timedelta
-from enum import Enum
+from enum import Enum, StrEnum
 from numbers import Number
 from pathlib import PurePath
 from types import NoneType
@@ -46,6 +46,14 @@ class Coded(NamedTuple):
     codes: NDArray[Any] | None = None
 
 
+class Kept(StrEnum):
+    """What `isolated` takes from a piece, although an algorithm may need it."""
+
+    INDEX = "index"
+    # The levels of an ordered category that the piece does not use.
+    SCALES = "scales"
+
+
 class Container(ABC):
     """Reads one table without changing it. A *piece* is a new table of the same type."""
 
@@ -78,13 +86,13 @@ class Container(ABC):
     @abstractmethod
     def column(self, piece: Any, position: int) -> NDArray[Any]: ...
 
-    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
+    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
         """A piece from `take`, less whatever in it tells of the table's other rows."""
         return piece
 
-    def has_index_labels(self) -> bool:
-        """Whether a level of the index repeats labels that are neither dates nor mere row numbers."""
-        return False
+    def labels_at_stake(self) -> list[Kept]:
+        """What `isolated` takes away here that looks like data, and not like row numbers."""
+        return []
 
     def by_date(self, piece: Any) -> Index:
         """The places of its rows, oldest first. Rows with no date keep their order."""

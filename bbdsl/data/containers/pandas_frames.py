@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
-from bbdsl.data.containers.base import NUMERIC, Coded, Container, Index, cast_cells, holds_mutable_cells
+from bbdsl.data.containers.base import NUMERIC, Coded, Container, Index, Kept, cast_cells, holds_mutable_cells
 
 # In `attrs`, as JSON: the columns that a file's reader made float for the sake of some of their cells,
 # each with the type of the other cells.
@@ -88,11 +88,14 @@ class PandasContainer(Container):
             piece, {at: copy.deepcopy(self.series(piece, at).to_numpy()) for at in self._nested}
         )
 
-    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
+    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
         piece.attrs = {}
-        if not keep_index:
+        if kept is not Kept.INDEX:
             piece.index = self._own_index(piece.index)
-        arrays = {at: _own_categories(self.series(piece, at).array) for at in self._categorical}
+        listed = [
+            at for at in self._categorical if kept is not Kept.SCALES or not _is_scale(self._dtypes[at])
+        ]
+        arrays = {at: _own_categories(self.series(piece, at).array) for at in listed}
         for position, dtype in self._widened.items():
             cells = self.series(piece, position).to_numpy()
             with np.errstate(invalid="ignore"):
@@ -100,13 +103,15 @@ class PandasContainer(Container):
                     arrays[position] = narrow
         return self.replaced(piece, arrays)
 
-    def has_index_labels(self) -> bool:
-        undated = [level for level, dated in enumerate(self._dated_levels) if not dated]
-        levels = map(self.data.index.get_level_values, undated)
-        return any(
-            (level.name is not None or level.dtype.kind not in "iu") and not level.is_unique
-            for level in levels
+    def labels_at_stake(self) -> list[Kept]:
+        index = self.data.index
+        undated = [index.get_level_values(at) for at, dated in enumerate(self._dated_levels) if not dated]
+        # Frames that were joined end to end repeat their row numbers, but do not name them.
+        has_groups = any(
+            level.has_duplicates and (level.name or level.dtype.kind != "i") for level in undated
         )
+        found = {Kept.INDEX: has_groups, Kept.SCALES: any(map(_is_scale, self._dtypes))}
+        return [kept for kept in Kept if found[kept]]
 
     def _own_index(self, index: pd.Index) -> pd.Index:
         """Dates belong to their rows. Any other label may be a row number, and becomes a position."""
@@ -145,7 +150,7 @@ class PandasContainer(Container):
 
     def join(self, pieces: list[Any], order: Index) -> Any:
         joined = pd.concat(pieces).take(order)
-        if len({piece.index.dtype for piece in pieces}) > 1:
+        if len({piece.index.dtype for piece in pieces}) > 1 or not self.has_date_index:
             joined = joined.reset_index(drop=True)
         arrays = {}
         for position in self._categorical:
@@ -217,6 +222,10 @@ def _plain(values: Any) -> NDArray[Any]:
 
 def _levels(index: pd.Index) -> list[pd.Index]:
     return list(index.levels) if isinstance(index, pd.MultiIndex) else [index]
+
+
+def _is_scale(dtype: object) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) and bool(dtype.ordered)
 
 
 def _lists_values(dtype: Any) -> bool:

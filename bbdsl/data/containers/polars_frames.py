@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bbdsl.data.containers.base import Coded, Container, Index, cast_cells
+from bbdsl.data.containers.base import Coded, Container, Index, Kept, cast_cells
 from bbdsl.errors import EvaluationError
 
 
@@ -40,11 +40,16 @@ class PolarsContainer(Container):
     def take(self, index: Index) -> Any:
         return self.data[index] if len(index) else self.data.clear()
 
-    def isolated(self, piece: Any, keep_index: bool = False) -> Any:
+    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
         columns = [self.series(piece, position) for position in self._categorical]
+        columns = [column for column in columns if kept is not Kept.SCALES or column.dtype != pl.Enum]
         listed = [_listing(column, _values(column), column.dtype) for column in columns]
         nested = [self.series(piece, position).cast(dtype) for position, dtype in self._nested.items()]
         return self.replaced(piece, listed + nested)
+
+    def labels_at_stake(self) -> list[Kept]:
+        has_scale = any(self.series(self.data, at).dtype == pl.Enum for at in self._categorical)
+        return [Kept.SCALES] if has_scale else []
 
     def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
         pairs = [(self.series(training, at), self.series(piece, at)) for at in self._categorical]
