@@ -77,7 +77,7 @@ def _sizes(request: Request, n: int | Iterable[int] | None) -> list[int]:
 
 
 def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> SizeEstimate:
-    trials = base.overrides["trials"]
+    trials = base.values["trials"]
     # Each trial shuffles its whole pool, so a pool is cut to the rows that all the trials could use.
     pools = {name: min(rows, trials * (n + _PROBES)) for name, rows in request.counts.items()}
     test = base.with_values(pools, n=n)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from attrs import field, frozen
 
 from bbdsl.audit import standalone
@@ -17,11 +18,11 @@ OWN_SEED = 1_234_567_890
 class Recipe:
     """A call of something in `standalone`. Its arguments are literals, or further recipes."""
 
-    make: Callable[..., Any]
+    make: Callable[..., object]
     arguments: Mapping[str, object] = field(hash=False)
 
     @classmethod
-    def of(cls, make: Callable[..., Any], /, **arguments: object) -> Recipe:
+    def of(cls, make: Callable[..., object], /, **arguments: object) -> Recipe:
         return cls(make, arguments)
 
     def build(self) -> Any:
@@ -31,7 +32,7 @@ class Recipe:
         }
         return self.make(**built)
 
-    def ingredients(self) -> Iterator[Callable[..., Any]]:
+    def ingredients(self) -> Iterator[Callable[..., object]]:
         for value in self.arguments.values():
             if isinstance(value, Recipe):
                 yield from value.ingredients()
@@ -48,11 +49,11 @@ class Adversary:
     data: Recipe
     fit: Recipe
 
-    def population(self) -> Callable[..., Any]:
+    def population(self) -> Callable[[np.random.Generator, int], tuple[np.ndarray, np.ndarray]]:
         """Its `generate(rng, size)`, which gives X and y. For a claim about a table, always the same ones."""
         return self.data.build()
 
-    def algorithm(self) -> Callable[..., Any]:
+    def algorithm(self) -> standalone.Algorithm:
         """Its function `fit(X, y, seed)`."""
         return self.fit.build()
 

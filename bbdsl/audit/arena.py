@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,8 +41,8 @@ _SMALL_POOL = 1_000
 class _Rows(NamedTuple):
     """One run's rows, as they were generated and as the interpreter reads them."""
 
-    X: Any
-    y: Any
+    X: np.ndarray
+    y: np.ndarray
     dataset: Dataset
 
 
@@ -114,7 +114,7 @@ class Contest(OutsideKind):
         self.certified += decision
         return decision
 
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
+    def fit(self, X: np.ndarray, y: np.ndarray, rows: Rows, seed: int) -> Model:
         self.rounds += 1
         self.work += self._arena.work_a_round + len(X) / _ROWS_FITTED_A_ROUND
         if rows.ys is not None:
@@ -127,7 +127,7 @@ class Contest(OutsideKind):
             self.watch(rows, seed)
         return Model(self._fit(X, y, seed), seed, rows)
 
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+    def predict(self, model: Model, X: np.ndarray, probabilities: bool) -> np.ndarray:
         return model.fitted(X)
 
     def _fresh_rows(self) -> _Rows:

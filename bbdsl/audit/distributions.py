@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from attrs import asdict, frozen
 
 from bbdsl.audit import standalone
 from bbdsl.audit.adversary import Recipe
 from bbdsl.audit.hints import Hints
-from bbdsl.checker.program import Resources
+from bbdsl.checker.program import Resources, StatedSpace
 from bbdsl.data.spaces import member
 
 # More of each would thin out the runs that any one adversary gets.
@@ -126,7 +126,7 @@ def _columns(hints: Hints, width: int) -> list[Column]:
     return [*columns, (None, False)] if all(t for _, t in columns) and not hints.makes_points else columns
 
 
-def _marginal(space: Any, columns: list[Column], placing: Placing) -> Marginal:
+def _marginal(space: StatedSpace, columns: list[Column], placing: Placing) -> Marginal:
     if isinstance(space, Sequence):
         return _listed([member(value) for value in space], columns, placing.member)
     common, rare = (

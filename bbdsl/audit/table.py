@@ -23,8 +23,8 @@ from bbdsl.audit.jumps import Jump, jumps_for
 from bbdsl.audit.seed_sets import LOW_SEEDS, SeedPlace, other_places
 from bbdsl.checker.program import Program
 from bbdsl.claims.changes import DropGroup, DropRows
+from bbdsl.planning.solver import nearest
 from bbdsl.stats.evidence.binomial import binomial_cdf
-from bbdsl.stats.sawtooth import nearest
 
 
 class _Hiding(NamedTuple):

@@ -22,12 +22,15 @@ _FILE = '''\
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 import bbdsl
+
+Predictor = Algorithm = Trigger = Callable[..., Any]
+Record = Sequence[float | str]
 
 SCRIPT = (
 {script}

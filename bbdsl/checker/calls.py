@@ -33,7 +33,7 @@ def apply(
     if builtin is numbers.power and found[1] == types.INT and _looks_negative(arguments[1]):
         found[1] = types.REAL
     for signature in builtin.signatures:
-        if matched := signature.match(found):
+        if matched := signature.match(*found):
             break
     else:
         return _explain_mismatch(context, builtin, arguments, found, span)
@@ -162,7 +162,7 @@ def fields_for(owner: Type) -> Mapping[str, Builtin]:
     return {
         builtin.name.removeprefix("."): builtin
         for builtin in BUILTINS.values()
-        if builtin.is_field and any(signature.match([owner]) for signature in builtin.signatures)
+        if builtin.is_field and any(signature.match(owner) for signature in builtin.signatures)
     }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import cast
 
 import attrs
 
@@ -17,8 +17,9 @@ from bbdsl.prelude import types
 from bbdsl.syntax import nodes
 
 Part = Scope | Change | Measure
+Choice = Scope | type[Change] | type[Measure]
 
-CHOICES: Mapping[str, Mapping[str, Any]] = {
+CHOICES: Mapping[str, Mapping[str, Choice]] = {
     "claim.scope": {str(scope): scope for scope in Scope},
     "claim.change": CHANGES,
     "claim.measure": MEASURES,
@@ -57,10 +58,10 @@ def read_part(
     return choice if isinstance(choice, Scope) else choice(*values)
 
 
-def _arguments(choice: Any) -> tuple[attrs.Attribute[Any], ...]:
-    return () if isinstance(choice, Scope) else attrs.fields(choice)
+def _arguments(choice: Choice) -> tuple[attrs.Attribute[object], ...]:
+    return () if isinstance(choice, Scope) else attrs.fields(cast(type[attrs.AttrsInstance], choice))
 
 
-def form(word: str, choice: Any) -> str:
+def form(word: str, choice: Choice) -> str:
     names = ", ".join(attribute.name for attribute in _arguments(choice))
     return f"{word}({names})" if names else word

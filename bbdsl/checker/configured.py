@@ -26,7 +26,7 @@ class ConfiguredScript:
     source: str
     origin: str
     script: nodes.Script = field(eq=False)
-    _overrides: dict[str, Any] = field(factory=dict, hash=False)
+    _overrides: dict[str, object] = field(factory=dict, hash=False)
 
     @classmethod
     def from_source(cls, source: str, origin: str) -> Self:
@@ -38,7 +38,7 @@ class ConfiguredScript:
         return cls.from_source(read_script(name), name)
 
     @property
-    def overrides(self) -> Mapping[str, Any]:
+    def overrides(self) -> Mapping[str, object]:
         return MappingProxyType(copy.deepcopy(self._overrides))
 
     @property
@@ -56,7 +56,7 @@ class ConfiguredScript:
             raise ScriptError(render(self.checked.diagnostics, self.source, self.origin))
         return self.checked.program
 
-    def with_values(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
+    def with_values(self, values: Mapping[str, object] | None = None, /, **more: object) -> Self:
         """This test with header values replaced: `with_values({"budget.train": 50_000}, n=100)`."""
         if not isinstance(values, Mapping | None):
             raise RequestError('Give the values by name, as in with_values({"budget.train": 50_000}).')
@@ -76,7 +76,7 @@ class ConfiguredScript:
         return inline(self.source, self.script, self._overrides, self.program().values)
 
 
-def _detached(value: Any) -> Any:
+def _detached(value: object) -> object:
     """Arrays become lists, and nothing that the caller changes later changes the test."""
     if hasattr(value, "tolist"):
         return value.tolist()

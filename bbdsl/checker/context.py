@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from itertools import islice
-from typing import Any
 
 from attrs import Factory, define, frozen
 
@@ -23,10 +22,11 @@ from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.phrases import did_you_mean
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.types import Type
+from bbdsl.stats.evidence import Evidence
 from bbdsl.syntax import nodes
 
 CLAIM_FIELDS = ("n", "epsilon", "delta", "alpha")
-SECTIONS: dict[str, dict[str, Any]] = {
+SECTIONS: dict[str, dict[str, float | str | None]] = {
     "claim": {
         "scope": "population",
         "change": "drop(1)",
@@ -93,7 +93,7 @@ class Context:
         self.hidden_from_decision: set[Meaning] = set()
         self.evidence: dict[ir.Variable, ir.EvidenceDeclaration] = {}
         # The kinds of evidence in the whole script, any of which may reach a parameter or a variable.
-        self.kinds: set[Any] = set()
+        self.kinds: set[type[Evidence]] = set()
         # Also true where `given` has an error, so that the one mistake is reported once.
         self.transparent = False
         # The scope, the change and the measure, by the names that override them.
@@ -157,7 +157,7 @@ class Context:
         self.references[name.span] = Reference(name.span, name.text, entry.what, entry.value.type, entry.span)
 
     @contextmanager
-    def setting(self, **values: Any) -> Iterator[None]:
+    def setting(self, **values: object) -> Iterator[None]:
         before = {name: getattr(self, name) for name in values}
         vars(self).update(values)
         try:
@@ -222,12 +222,12 @@ def is_invalid(*checked: ir.Expression) -> bool:
     return any(node.type == types.UNKNOWN for node in checked)
 
 
-def constant(span: Span, type_: Type, exact: Any) -> ir.Constant:
+def constant(span: Span, type_: Type, exact: object) -> ir.Constant:
     holds_reals = type_.innermost in (types.REAL, types.VALUE)
     return ir.Constant(span, type_, _rounded(exact) if holds_reals else exact, exact)
 
 
-def _rounded(exact: Any) -> Any:
+def _rounded(exact: object) -> object:
     if type(exact) is list:
         return [_rounded(item) for item in exact]
     if type(exact) is not Fraction:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Sized
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from attrs import define
 
@@ -16,8 +17,11 @@ from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, LimitError
 from bbdsl.prelude import Effect, Work, types
 
+# Only the checker knows the type of a script's value, so the closures below cannot state it.
 Frame = list[Any]
 Compiled = Callable[[Frame], Any]
+Body = Callable[..., Any]
+Piece = TypeVar("Piece", bound=ir.Node)
 # A list costs one step for this many items, since it is walked far quicker than a loop is run.
 _ITEMS_PER_STEP = 4
 _FRACTION_ITEMS = 16
@@ -38,7 +42,7 @@ class Meter:
         if self.steps > limits.STEPS_WITHOUT_A_ROUND:
             raise too_many_steps()
 
-    def spend_on_items(self, items: list[Any], weight: int = 1) -> None:
+    def spend_on_items(self, items: Sequence[object], weight: int = 1) -> None:
         """Charges for a walk through nested lists, which may hold one long list many times over."""
         self.spend(1 + len(items) * weight // _ITEMS_PER_STEP)
         if items and type(items[0]) is list:
@@ -61,13 +65,13 @@ def located(error: Exception, span: Span) -> EvaluationError:
     return error
 
 
-def widened(value: Any, real: Callable[[Any], Any] = float) -> Any:
+def widened(value: object, real: Callable[[int], object] = float) -> object:
     if type(value) is list:
         return [widened(item, real) for item in value]
     return real(value) if type(value) is int else value
 
 
-def map_elementwise(body: Callable[..., Any], *arguments: Any) -> list[Any]:
+def map_elementwise(body: Body, *arguments: object) -> list[object]:
     sizes = {len(argument) for argument in arguments if type(argument) is list}
     if len(sizes) > 1:
         raise EvaluationError(f"These lists have different lengths: {min(sizes):,} and {max(sizes):,}.")
@@ -81,14 +85,14 @@ class Evaluator:
     With `exact`, reals are Fractions wherever they can be.
     """
 
-    def __init__(self, host: Any, meter: Meter, exact: bool = False) -> None:
+    def __init__(self, host: object, meter: Meter, exact: bool = False) -> None:
         self.host = host
         self.meter = meter
         self._exact = exact
         self._function_bodies: dict[ir.Expression, tuple[Compiled, int]] = {}
         self._operations = 0
 
-    def costed(self, compile_: Callable[[Any], Compiled], node: ir.Node) -> tuple[Compiled, int]:
+    def costed(self, compile_: Callable[[Piece], Compiled], node: Piece) -> tuple[Compiled, int]:
         """The compiled node, and the steps to charge each time that it runs: more for a long one."""
         outside, self._operations = self._operations, 0
         compiled = compile_(node)
@@ -102,8 +106,9 @@ class Evaluator:
                 value = node.exact if self._exact else node.value
                 return lambda frame: value
             case ir.Load():
-                slot = node.variable.slot
-                return lambda frame: frame[slot]
+                return itemgetter(node.variable.slot)
+            case ir.Widen() if not (node.type.is_list or self._exact):
+                return self._apply(node, float, node.operand)
             case ir.Widen():
                 return self._apply(node, self._widen, node.operand)
             case ir.Call():
@@ -121,7 +126,7 @@ class Evaluator:
                 return self._let(node)
         raise TypeError(f"{type(node).__name__} needs a run")
 
-    def _builtin(self, node: ir.Call) -> Callable[..., Any]:
+    def _builtin(self, node: ir.Call) -> Body:
         work, body = node.builtin.work, node.builtin.body
         if work is Work.HEAVY:
             self._operations += _HEAVY_OPERATIONS
@@ -136,35 +141,34 @@ class Evaluator:
             body = self._metered_by_rows(body)
         return partial(map_elementwise, body) if node.elementwise else body
 
-    def _apply(self, node: ir.Expression, body: Callable[..., Any], *arguments: ir.Expression) -> Compiled:
+    def _apply(self, node: ir.Expression, body: Body, *arguments: ir.Expression) -> Compiled:
         if node.type.is_list or any(argument.type.is_list for argument in arguments):
             body = self._metered(body, node)
         span, compiled = node.span, [self.expression(argument) for argument in arguments]
-        first, second = [*compiled, None, None][:2]
         arity = len(compiled)
 
-        def call(frame: Frame) -> Any:
+        def call(frame: Frame) -> object:
             try:
-                if arity == 1:
-                    return body(first(frame))  # type: ignore[misc]
                 if arity == 2:
-                    return body(first(frame), second(frame))  # type: ignore[misc]
+                    return body(compiled[0](frame), compiled[1](frame))
+                if arity == 1:
+                    return body(compiled[0](frame))
                 return body(*[argument(frame) for argument in compiled])
             except (EvaluationError, OverflowError) as error:
                 raise located(error, span) from error.__cause__
 
         return call
 
-    def _widen(self, value: Any) -> Any:
+    def _widen(self, value: object) -> object:
         if type(value) is list:
             self.meter.spend_on_items(value, _FRACTION_ITEMS if self._exact else 1)
         return widened(value, Fraction if self._exact else float)
 
-    def _metered_by_size(self, body: Callable[..., Any]) -> Callable[..., Any]:
+    def _metered_by_size(self, body: Body) -> Body:
         """Charges for each long int or fraction as it is made, before a list of them can fill the memory."""
         spend = self.meter.spend
 
-        def metered(*arguments: Any) -> Any:
+        def metered(*arguments: object) -> object:
             result = body(*arguments)
             if type(result) is Fraction:
                 spend(8 + (result.numerator.bit_length() + result.denominator.bit_length()) // _BITS_PER_STEP)
@@ -174,17 +178,17 @@ class Evaluator:
 
         return metered
 
-    def _metered_by_rows(self, body: Callable[..., Any]) -> Callable[..., Any]:
+    def _metered_by_rows(self, body: Body) -> Body:
         spend = self.meter.spend
 
-        def metered(*arguments: Any) -> Any:
-            result = body(*arguments)
-            spend(max(len(arguments[0]), len(result)) // _ROWS_PER_STEP)
+        def metered(rows: Sized, *rest: object) -> object:
+            result = body(rows, *rest)
+            spend(max(len(rows), len(result)) // _ROWS_PER_STEP)
             return result
 
         return metered
 
-    def _metered(self, body: Callable[..., Any], node: ir.Expression) -> Callable[..., Any]:
+    def _metered(self, body: Body, node: ir.Expression) -> Body:
         work = node.builtin.work if isinstance(node, ir.Call) else Work.ITEMS
         if work is Work.CONSTANT:
             return body
@@ -192,7 +196,7 @@ class Evaluator:
         per_step = _ITEMS_PER_STEP * (64 if work is Work.COPIES else 1)
         spend = self.meter.spend
 
-        def metered(*arguments: Any) -> Any:
+        def metered(*arguments: object) -> object:
             result = body(*arguments)
             walked = result if type(result) is list else arguments[0]
             if type(walked) is list:
@@ -217,7 +221,7 @@ class Evaluator:
         element, steps = self.costed(self.expression, node.element)
         spend, span = self.meter.spend, node.span
 
-        def comprehension(frame: Frame) -> list[Any]:
+        def comprehension(frame: Frame) -> list[object]:
             results = []
             try:
                 for item in source(frame):
@@ -238,7 +242,7 @@ class Evaluator:
         body, steps = self._function_bodies[node.body]
         spend, span = self.meter.spend, node.span
 
-        def let(frame: Frame) -> Any:
+        def let(frame: Frame) -> object:
             try:
                 spend(1 + steps + len(bindings))
             except EvaluationError as error:
@@ -253,10 +257,10 @@ class Evaluator:
         return let
 
 
-def _without_nan(body: Callable[..., Any]) -> Callable[..., Any]:
+def _without_nan(body: Body) -> Body:
     """For numbers that come from the data or a model. The prover's bounds hold for no NaN."""
 
-    def checked(*arguments: Any) -> Any:
+    def checked(*arguments: object) -> object:
         result = body(*arguments)
         if any(map(math.isnan, result if type(result) is list else [result])):
             raise EvaluationError("This holds a missing value or a NaN, which a script cannot compute with.")
@@ -265,7 +269,7 @@ def _without_nan(body: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def _weight(items: list[Any]) -> int:
+def _weight(items: Sequence[object]) -> int:
     """The length of a list, counting a long int or a fraction as several items."""
     last = items[-1] if items else 0
     if type(last) is int:

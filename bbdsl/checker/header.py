@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any
 
 import attrs
 
@@ -27,7 +26,7 @@ from bbdsl.stats.evidence import KINDS, Exhaustive, Space
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import parse_expression
 
-Rule = tuple[Type, Callable[[Any], bool], str]
+Rule = tuple[Type, Callable[..., bool], str]
 
 _LARGEST_COUNT = 10**18
 _COUNT: Rule = (types.INT, lambda value: 0 <= value <= _LARGEST_COUNT, "a whole number from 0 to 10^18")
@@ -67,7 +66,7 @@ def overridable(script: nodes.Script) -> list[str]:
 
 
 class Header:
-    def __init__(self, expressions: Expressions, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, expressions: Expressions, overrides: Mapping[str, object]) -> None:
         self.expressions = expressions
         self.context = expressions.context
         self.overrides = overrides
@@ -145,7 +144,7 @@ class Header:
             self.values[name.text] = value
 
     def _value(
-        self, name: nodes.Name, written: nodes.Expression | None, default: Any = None
+        self, name: nodes.Name, written: nodes.Expression | None, default: float | str | None = None
     ) -> ir.Expression:
         text, span = name.text, written.span if written else name.span
         if text in claims.PARTS:
@@ -182,7 +181,7 @@ class Header:
         return checked
 
     def _claim_part(
-        self, name: str, written: nodes.Expression | None, span: Span, default: str | None
+        self, name: str, written: nodes.Expression | None, span: Span, default: object
     ) -> ir.Expression:
         context = self.context
         if name in self.overrides or written is None:

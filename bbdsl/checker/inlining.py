@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import Any
 
 from bbdsl.checker.header import SECTIONS, qualified
 from bbdsl.syntax import nodes
 
 
-def inline(source: str, script: nodes.Script, overrides: Mapping[str, Any], values: Mapping[str, Any]) -> str:
+def inline(
+    source: str, script: nodes.Script, overrides: Mapping[str, object], values: Mapping[str, object]
+) -> str:
     """A script that means without overrides what this one, which has no errors, means with them."""
     starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
     texts = {name: _spelling(name, given, values[name]) for name, given in overrides.items()}
@@ -48,14 +49,14 @@ def inline(source: str, script: nodes.Script, overrides: Mapping[str, Any], valu
     return source
 
 
-def _spelling(name: str, given: Any, value: Any) -> str:
+def _spelling(name: str, given: object, value: object) -> str:
     if name == "given.models" or name.startswith("claim."):
-        return value
+        return str(value)
     # A text that did not become a string was read as an expression.
     return given if isinstance(given, str) and not isinstance(value, str) else _literal(given)
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple | range):
         return f"[{', '.join(map(_literal, value))}]"

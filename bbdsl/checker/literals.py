@@ -6,9 +6,7 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
-from functools import reduce
 from numbers import Integral, Rational, Real
-from typing import Any
 
 from bbdsl import limits
 from bbdsl.checker import program as ir
@@ -39,13 +37,13 @@ def literal(context: Context, node: nodes.Literal) -> ir.Expression:
     return constant(node.span, types.REAL, Fraction(Decimal(text)))
 
 
-def from_python(value: Any, span: Span) -> ir.Constant | None:
+def from_python(value: object, span: Span) -> ir.Constant | None:
     """The caller's value as a constant, if the language has such values."""
     converted = _convert(value, limits.NESTING)
     return None if converted is None else constant(span, *converted)
 
 
-def _convert(value: Any, depth: int) -> tuple[Type, Any] | None:
+def _convert(value: object, depth: int) -> tuple[Type, object] | None:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, bool | str):
@@ -73,7 +71,9 @@ def _convert(value: Any, depth: int) -> tuple[Type, Any] | None:
 
 def element_type(found: list[Type], mixed: bool) -> Type | None:
     """The type of a list of these. With `mixed`, numbers and strings may share it, as in a row of a table."""
-    joined: Type | None = reduce(lambda a, b: a and types.join(a, b), found, types.NOTHING)  # type: ignore[arg-type,return-value]
+    joined: Type | None = types.NOTHING
+    for type_ in found:
+        joined = joined and types.join(joined, type_)
     if joined is None and mixed and all(types.fits(type_, types.VALUE) for type_ in found):
         return types.VALUE
     return joined

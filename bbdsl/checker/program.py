@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from attrs import field, frozen
 
@@ -18,6 +18,7 @@ from bbdsl.stats.evidence import Evidence
 Listed = float | str | list[float | str]
 # `inf`, a count of values, or the values.
 StatedSpace = float | list[Listed]
+Member = TypeVar("Member")
 
 
 @frozen(eq=False)
@@ -30,8 +31,7 @@ class Variable:
     span: Span
 
 
-@frozen
-class Usage:
+class Usage(NamedTuple):
     """What a piece of a program touches outside itself."""
 
     reads: frozenset[Variable] = frozenset()
@@ -44,19 +44,15 @@ class Usage:
     depth: int = 0
 
     @classmethod
-    def of(cls, parts: Iterable[Node | None], local: Iterable[Variable] = (), **own: Any) -> Usage:
-        inner = [part.usage for part in parts if part is not None]
-        usages = [*inner, cls(**own)] if own else inner
-        return cls(
-            frozenset().union(*(usage.reads for usage in usages)).difference(local),
-            frozenset().union(*(usage.writes for usage in usages)).difference(local),
-            frozenset().union(*(usage.effects for usage in usages)),
-            any(usage.fits for usage in usages),
-            any(usage.stops for usage in usages),
-            any(usage.observes for usage in usages),
-            any(usage.holds_predictions for usage in usages),
-            1 + max((usage.depth for usage in inner), default=0),
-        )
+    def of(
+        cls, parts: Iterable[Node | None], local: Collection[Variable] = (), own: Usage | None = None
+    ) -> Usage:
+        usages = [part.usage for part in parts if part is not None]
+        depth = 1 + max([usage.depth for usage in usages], default=0)
+        reads, writes, effects, *flags, _ = zip(own or _NO_USAGE, *usages, strict=True)
+        fits, stops, observes, holds_predictions = map(any, flags)
+        touched = _united(reads, local), _united(writes, local), _united(effects, ())
+        return cls(*touched, fits, stops, observes, holds_predictions, depth)
 
     @property
     def is_constant(self) -> bool:
@@ -73,6 +69,12 @@ class Usage:
 
 
 _NO_USAGE = Usage()
+
+
+def _united(sets: Sequence[frozenset[Member]], without: Collection[Member]) -> frozenset[Member]:
+    """Most nodes add nothing to one of their parts, and share its set."""
+    largest, union = max(sets, key=len), frozenset().union(*sets).difference(without)
+    return largest if union == largest else union
 
 
 @frozen(eq=False)
@@ -135,7 +137,9 @@ class Call(Expression):
 
     def _usage(self) -> Usage:
         effects = frozenset([self.builtin.effect]) - {Effect.NONE}
-        return Usage.of(self.arguments, effects=effects, holds_predictions=self.builtin.gives_predictions)
+        return Usage.of(
+            self.arguments, own=Usage(effects=effects, holds_predictions=self.builtin.gives_predictions)
+        )
 
 
 @frozen(eq=False)
@@ -144,7 +148,7 @@ class ExternCall(Expression):
     arguments: tuple[Expression, ...]
 
     def _usage(self) -> Usage:
-        return Usage.of(self.arguments, effects=frozenset([Effect.INSPECTS]))
+        return Usage.of(self.arguments, own=Usage(effects=frozenset([Effect.INSPECTS])))
 
 
 @frozen(eq=False)
@@ -206,7 +210,7 @@ class Round(Expression):
     parts: Mapping[str, Expression]
 
     def _usage(self) -> Usage:
-        return Usage.of(self.parts.values(), fits=True, stops="stop" in self.parts)
+        return Usage.of(self.parts.values(), own=Usage(fits=True, stops="stop" in self.parts))
 
 
 @frozen(eq=False)
@@ -231,7 +235,7 @@ class Assign(Statement):
     value: Expression
 
     def _usage(self) -> Usage:
-        return Usage.of([self.value], writes=frozenset([self.variable]))
+        return Usage.of([self.value], own=Usage(writes=frozenset([self.variable])))
 
 
 @frozen(eq=False)
@@ -276,8 +280,8 @@ class Observe(Statement):
     stake: Expression | None = None
 
     def _usage(self) -> Usage:
-        own = frozenset([self.evidence.variable])
-        return Usage.of([self.value, self.stake], reads=own, writes=own, observes=True)
+        state = frozenset([self.evidence.variable])
+        return Usage.of([self.value, self.stake], own=Usage(state, state, observes=True))
 
 
 @frozen(eq=False)
@@ -285,7 +289,7 @@ class Stop(Statement):
     condition: Expression
 
     def _usage(self) -> Usage:
-        return Usage.of([self.condition], stops=True)
+        return Usage.of([self.condition], own=Usage(stops=True))
 
 
 @frozen(eq=False)

@@ -41,7 +41,7 @@ class Checked:
         return tuple(found for found in self.diagnostics if found.code != Code.MISSING_VALUE)
 
 
-def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
+def check_script(script: nodes.Script, overrides: Mapping[str, object]) -> Checked:
     if not script.readable:
         return Checked(None, script.diagnostics, (), {})
     variable_types: dict[Span, Type] = {}
@@ -59,7 +59,7 @@ def check_script(script: nodes.Script, overrides: Mapping[str, Any]) -> Checked:
 
 class _Pass:
     def __init__(
-        self, script: nodes.Script, overrides: Mapping[str, Any], variable_types: dict[Span, Type]
+        self, script: nodes.Script, overrides: Mapping[str, object], variable_types: dict[Span, Type]
     ) -> None:
         self.script = script
         self.context = Context(variable_types)

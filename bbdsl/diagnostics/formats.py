@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from bbdsl.diagnostics.explanations import explanation
@@ -35,7 +34,7 @@ def _annotation(origin: str, found: Diagnostic) -> str:
     return f"::{found.severity} {listed}::{message.translate(_IN_MESSAGE)}"
 
 
-def sarif(located: Located) -> dict[str, Any]:
+def sarif(located: Located) -> dict[str, object]:
     rules = [
         {
             "id": code.value,
@@ -68,7 +67,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
-def _location(origin: str, span: Span) -> dict[str, Any]:
+def _location(origin: str, span: Span) -> dict[str, object]:
     path = _path(origin)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
     region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), span, strict=True))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 from bbdsl.api.editing import filled_in
 from bbdsl.api.test import Test
@@ -24,7 +23,7 @@ def holds(span: Span, place: Place) -> bool:
 
 
 class OpenScript:
-    def __init__(self, source: str, origin: str, samples: Mapping[str, Any]) -> None:
+    def __init__(self, source: str, origin: str, samples: Mapping[str, object]) -> None:
         self.source = source
         self.lines = plain_lines(self.source)
         self._origin, self._samples = origin, samples

@@ -5,9 +5,9 @@ from __future__ import annotations
 import inspect
 import re
 import reprlib
-from typing import Any
 
 from bbdsl.checker.context import POOLS, Reference
+from bbdsl.checker.program import Listed
 from bbdsl.diagnostics import Span
 from bbdsl.lsp.document import OpenScript, Place
 from bbdsl.prelude import BUILTINS, Builtin, types
@@ -57,7 +57,7 @@ def _declared(document: OpenScript, reference: Reference) -> str:
     return _code(text)
 
 
-def _spelling(value: Any) -> str:
+def _spelling(value: Listed | list[Listed]) -> str:
     if isinstance(value, list):
         items = ["[...]" if isinstance(item, list) else _spelling(item) for item in value[:8]]
         return f"[{', '.join(items)}{', ...' if len(value) > 8 else ''}]"

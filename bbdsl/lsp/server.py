@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote
 
 from lsprotocol import types as lsp
@@ -32,7 +32,7 @@ class Server(LanguageServer):
         # Whole texts, since pygls applies partial edits with Python's idea of a line, not the editor's.
         super().__init__("bbdsl", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
         self.documents: dict[str, OpenScript] = {}
-        self.samples: dict[str, Any] = {}
+        self.samples: dict[str, object] = {}
         self._worker = ThreadPoolExecutor(1)
 
     async def compute(self, job: Callable[[], Answer]) -> Answer:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from attrs import frozen
 
+from bbdsl.planning.sawtooth import Sawtooth
 from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, KIM_BARBER, Scenario, value_of
 from bbdsl.planning.solver import Scale
 from bbdsl.stats.design import USUAL_POWER
 from bbdsl.stats.evidence.binomial import binomial_cdf, threshold
-from bbdsl.stats.sawtooth import Sawtooth
 
 
 @frozen

@@ -259,7 +259,7 @@ class _DryRun(Evaluator):
         if isinstance(node.value, ir.Load) and node.value.variable in self._left_out:
             self._observed.add(node.value.variable)
         slot, value = evidence.variable.slot, self._or_share(node.value)
-        stake = None if node.stake is None else self.expression(node.stake)
+        stake = self.expression(node.stake) if node.stake else lambda frame: 0.0
         # The pools and budgets are not followed here, so this is where they end the run.
         last = self._most[evidence] if self._most[evidence] < evidence.trials else math.inf
         is_binary = evidence.kind.binary
@@ -272,7 +272,7 @@ class _DryRun(Evaluator):
             if is_binary and 0 < share < 1:
                 share = float(self.coin(share))
             self._has_observed_a_share |= 0 < share < 1
-            frame[slot] = state.observe(share) if stake is None else state.observe(share, stake(frame))
+            frame[slot] = state.observe_staked(share, stake(frame))
 
         return observe
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from functools import cached_property
 
-from attrs import evolve, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from bbdsl.checker.program import Program, Resources
 from bbdsl.claims.claim import Claim
@@ -104,27 +104,10 @@ def fewest_refits(claim: Claim, at: float, power: float) -> int | None:
 
 
 def _table_ceiling(claim: Claim, at: float, refits: float) -> Ceiling:
-    return table_ceiling(
-        delta=float(claim.delta),
-        alpha=float(claim.alpha),
-        at=at,
-        refits=refits,
-        largest_chance=claim.change.largest_chance(claim.extent),
-    )
+    delta, alpha, chance = float(claim.delta), float(claim.alpha), claim.change.largest_chance(claim.extent)
+    return table_ceiling(delta=delta, alpha=alpha, at=at, refits=refits, largest_chance=chance)
 
 
 def _population_ceiling(claim: Claim, resources: Resources, at: float, seeds: float = math.inf) -> Ceiling:
-    return power_ceiling(
-        n=claim.n,
-        delta=float(claim.delta),
-        alpha=float(claim.alpha),
-        at=at,
-        labeled=resources.labeled,
-        unlabeled=resources.unlabeled,
-        train=resources.train,
-        eval=resources.eval,
-        x_space=resources.x_space,
-        y_space=resources.y_space,
-        models=resources.models,
-        seeds=seeds,
-    )
+    delta, alpha, amounts = float(claim.delta), float(claim.alpha), asdict(resources, recurse=False)
+    return power_ceiling(n=claim.n, delta=delta, alpha=alpha, at=at, seeds=seeds, **amounts)

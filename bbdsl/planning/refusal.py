@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from bbdsl import limits
 from bbdsl.checker.configured import ConfiguredScript
-from bbdsl.checker.program import Program
+from bbdsl.checker.program import Call, EvidenceDeclaration, Program
 from bbdsl.claims.scope import Scope
 from bbdsl.errors import HopelessError
 from bbdsl.phrases import counted, number, roughly
 from bbdsl.planning.dry_run import certifies_if_steady
 from bbdsl.planning.feasibility import can_certify
 from bbdsl.planning.solver import Scale
+from bbdsl.prelude import rounds
 from bbdsl.proof.prove import Proof, prove
 from bbdsl.stats.design import USUAL_POWER, USUAL_SLACK, steady_wins
 
-Goal = Callable[[Program, Proof], bool]
 Values = Mapping[str, int]
 
 _LABELED = "given.labeled"
@@ -41,6 +42,13 @@ _OTHER_ROADS = (
 _ESTIMATE = "`bbdsl estimate` (bbdsl.estimate) can still measure the instability, with no guarantee."
 
 
+class Goal(NamedTuple):
+    """What a search asks of a script. A proof is dear, so the script's one evidence is asked first."""
+
+    allowed_by: Callable[[Program, EvidenceDeclaration], bool]
+    met_by: Callable[[Program, Proof], bool]
+
+
 def shortfalls(script: ConfiguredScript) -> dict[str, int]:
     """For each pool or budget that falls short, the least that would do. Nothing where more is no help."""
     values = script.values
@@ -51,16 +59,16 @@ def shortfalls(script: ConfiguredScript) -> dict[str, int]:
     for blocks in (10**3, 10**5, 10**9):
         plenty = min(_MOST, blocks * max(values["n"], values.get("given.holdout", 0)))
         raised = {name: plenty for name in names if values[name] < plenty}
-        if _Variants(script).meets(can_certify, raised):
+        if _Variants(script).meets(_POSSIBLE, raised):
             break
     else:
         return {}
     for name in list(raised):
         rest = {other: plenty for other in raised if other != name}
-        if _Variants(script).meets(can_certify, rest):
+        if _Variants(script).meets(_POSSIBLE, rest):
             raised = rest
     for name in raised:
-        raised[name] = _least(script, name, can_certify, raised) or plenty
+        raised[name] = _least(script, name, _POSSIBLE, raised) or plenty
     return raised
 
 
@@ -75,7 +83,7 @@ def refusal(script: ConfiguredScript) -> HopelessError:
     if Scope(values["claim.scope"]).draws_rows:
         rows = counted(values[_LABELED], "labelled row")
         opening = f"With {rows}, this test could never certify at n = {values['n']:,}"
-        largest_n = _largest_n(script, can_certify)
+        largest_n = _largest_n(script, _POSSIBLE)
         remedies += _population_remedies(script, needs, largest_n)
         closing = [*_OTHER_ROADS, _ESTIMATE] if _LABELED in needs else [_ESTIMATE]
     else:
@@ -108,12 +116,12 @@ def _population_remedies(script: ConfiguredScript, needs: Values, largest_n: int
     lines = []
     if _LABELED in needs:
         budgets = {name: _MOST for name in needs if name.startswith("budget.")}
-        if rows := _least(script, _LABELED, _is_likely, {**needs, **budgets}, within=0.002):
+        if rows := _least(script, _LABELED, _LIKELY, {**needs, **budgets}, within=0.002):
             lines.append(f"About {roughly(rows)} labelled rows give {chance}.")
             chance = "that chance"
     if not largest_n:
         return [*lines, "No smaller n would work here either."]
-    likely_n = _largest_n(script, _is_likely)
+    likely_n = _largest_n(script, _LIKELY)
     better = f"; n = {likely_n:,} has {chance}" if likely_n else ""
     return [*lines, f"The largest n that can work here is {largest_n:,}{better}."]
 
@@ -134,30 +142,50 @@ class _Variants:
         self._script, self._steps, self._has_answer = script, 0, False
 
     def hardest(self, scale: Scale[dict[str, int]], goal: Goal, within: float = 0) -> int | None:
-        return scale.hardest(lambda values: self.meets(goal, values), within)
+        first = scale.hardest(lambda values: self._allowed(goal, values) is not None, within)
+        if first is None or self.meets(goal, scale.case(first)):
+            return first
+        return scale.starting_at(first).hardest(lambda values: self.meets(goal, values), within)
 
     def meets(self, goal: Goal, values: Values) -> bool:
         if self._has_answer and self._steps > _MOST_STEPS:
             return False
-        program = self._script.with_values(values).checked.program
-        if program is None:
+        if (program := self._allowed(goal, values)) is None:
             return False
         proof = prove(program, thorough=False)
         self._steps += proof.steps
-        is_met = goal(program, proof)
+        is_met = goal.met_by(program, proof)
         self._has_answer |= is_met
         return is_met
+
+    def _allowed(self, goal: Goal, values: Values) -> Program | None:
+        """The program, unless it has errors or its header alone rules the goal out."""
+        program = self._script.with_values(values).checked.program
+        if program is None or len(program.evidence) != 1:
+            return program
+        rests_on_it = isinstance(program.decision, Call) and program.decision.builtin is rounds.rejects
+        return None if rests_on_it and not goal.allowed_by(program, program.evidence[0]) else program
+
+
+def _can_reject(program: Program, evidence: EvidenceDeclaration) -> bool:
+    return evidence.kind.fewest(evidence.trials, evidence.level, program.claim.delta) is not None
+
+
+def _has_the_trials(program: Program, evidence: EvidenceDeclaration) -> bool:
+    """For a good chance at δ* = δ/2."""
+    claim, at = program.claim, float(program.claim.delta / 2)
+    if (power := evidence.kind.power(evidence.trials, evidence.level, claim.delta, at)) is not None:
+        return power >= USUAL_POWER
+    trials = min(evidence.trials, program.resources.labeled // claim.n) / USUAL_SLACK
+    return steady_wins(trials, float(evidence.level), float(claim.delta), at)
 
 
 def _is_likely(program: Program, proof: Proof) -> bool:
     """Whether a test that observes one evidence object has a good chance at δ* = δ/2."""
-    most, claim = proof.most, program.claim
-    observed = [evidence for evidence in program.evidence if most[evidence]]
-    if len(observed) != 1 or not can_certify(program, proof):
+    observed = [evidence for evidence in program.evidence if proof.most[evidence]]
+    if len(observed) != 1 or not (can_certify(program, proof) and _has_the_trials(program, observed[0])):
         return False
-    (evidence,), at = observed, float(claim.delta / 2)
-    if (power := evidence.kind.power(evidence.trials, evidence.level, claim.delta, at)) is not None:
-        return power >= USUAL_POWER
-    trials = min(evidence.trials, program.resources.labeled // claim.n) / USUAL_SLACK
-    has_the_trials = steady_wins(trials, float(evidence.level), float(claim.delta), at)
-    return has_the_trials and certifies_if_steady(program, most, at)
+    return observed[0].kind.binary or certifies_if_steady(program, proof.most, float(program.claim.delta / 2))
+
+
+_POSSIBLE, _LIKELY = Goal(_can_reject, can_certify), Goal(_has_the_trials, _is_likely)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from attrs import evolve, frozen
-
-from bbdsl.stats.sawtooth import nearest
 
 Case = TypeVar("Case")
 _FIRST_GROWTH, _MOST_GROWTH = 1.25, 8
@@ -49,3 +48,23 @@ class Scale(Generic[Case]):
                 return nearest(lambda number: goal(self.case(number)), good, bad, int(within * good))
             bad, growth = good, min(growth**2, _MOST_GROWTH)
         return None
+
+
+def nearest(holds: Callable[[int], bool], good: int, bad: int, within: int = 0) -> int:
+    """The number nearest to `bad` that holds, or one `within` so many of it.
+
+    Neither end is tried, and neither may be negative.
+    """
+    while abs(good - bad) > 1 + within:
+        low, high = sorted((good, bad))
+        middle = math.isqrt((low + 1) * high) if high > 4 * (low + 1) else (low + high) // 2
+        good, bad = (middle, bad) if holds(middle) else (good, middle)
+    return good
+
+
+def next_after(holds: Callable[[int], bool], bad: int) -> int:
+    """The first number above `bad` that holds. It is quick where that is near."""
+    step = 1
+    while not holds(bad + step):
+        bad, step = bad + step, 2 * step
+    return nearest(holds, bad + step, bad)

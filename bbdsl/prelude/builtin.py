@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any
 
 from attrs import frozen
@@ -56,7 +57,7 @@ class Work(Enum):
     HEAVY = auto()  # constant, but far more than an addition
 
 
-@frozen
+@frozen(eq=False)
 class Signature:
     text: str
     names: tuple[str, ...]
@@ -80,7 +81,8 @@ class Signature:
             return None
         return self.parameters + self.parameters[-1:] * extra
 
-    def match(self, found: Sequence[Type]) -> tuple[tuple[Type, ...], Type] | None:
+    @lru_cache(maxsize=4096)  # noqa: B019 (signatures last as long as the program)
+    def match(self, *found: Type) -> tuple[tuple[Type, ...], Type] | None:
         """The types that the arguments widen to, and the result's type, if the arguments fit."""
         parameters = self.for_count(len(found))
         if parameters is None:

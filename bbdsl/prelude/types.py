@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from typing import NamedTuple
 
 
-@frozen(cache_hash=True)
-class Type:
+class Type(NamedTuple):
     """`element` is what a list holds, or what a round was evaluated at."""
 
     name: str

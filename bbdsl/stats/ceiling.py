@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sized
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any
 
 from attrs import frozen
 
@@ -41,7 +40,7 @@ class Ceiling:
     def relaxed_by(self) -> str:
         return _RELAXED_BY[self.binding]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         names = self.terms if self.theorem is None else _THEOREM_TERMS
         terms = {name: self.terms.get(name, math.inf) for name in names}
         return {

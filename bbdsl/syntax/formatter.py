@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import attrs
 
@@ -34,7 +33,7 @@ def format_script(script: nodes.Script) -> str:
     return text
 
 
-def _outline(script: nodes.Script) -> Iterator[Any]:
+def _outline(script: nodes.Script) -> Iterator[object]:
     """All that `==` compares, flat, since the deepest trees are too deep for `==`."""
     yield script.diagnostics
     for top in (*script.statements, *script.comments):

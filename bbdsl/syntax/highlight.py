@@ -1,6 +1,6 @@
 """A Pygments lexer. It names the keywords itself, so that highlighting never builds the parser."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pygments.lexer import RegexLexer, bygroups, include, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
@@ -16,7 +16,7 @@ class BbtLexer(RegexLexer):
     filenames: ClassVar[list[str]] = ["*.bbt"]
     mimetypes: ClassVar[list[str]] = ["text/x-bbt"]
 
-    tokens: ClassVar[dict[str, list[Any]]] = {
+    tokens: ClassVar[dict[str, list[object]]] = {
         "root": [
             (r"^([^\S\n]*)(test)([^\S\n]+)(\w+)", bygroups(Whitespace, Keyword, Whitespace, Name.Class)),
             (r"\n|[^\S\n]+", Whitespace),

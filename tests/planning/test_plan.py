@@ -10,8 +10,8 @@ from scipy.stats import binom
 
 import bbdsl
 from bbdsl.cli import main
+from bbdsl.planning.sawtooth import Sawtooth
 from bbdsl.planning.scenario import DELTAS, Scenario
-from bbdsl.stats.sawtooth import Sawtooth
 from tests.api.support import jumper, table
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from enum import Enum, auto
 from operator import itemgetter
 
@@ -26,14 +26,20 @@ class Footprint:
         distinct = {id(part): part for part in parts if part.ranges}
         if len(distinct) < 2:
             return next(iter(distinct.values()), NOTHING)
-        ranges = sorted(found for part in distinct.values() for found in part.ranges)
+        # The past of a long script is long, and grows at its end. What lies before the news is not walked.
+        longest = max(distinct.values(), key=lambda part: len(part.ranges))
+        others = (part.ranges for part in distinct.values() if part is not longest)
+        if not (added := set().union(*others).difference(longest.ranges)):
+            return longest
+        untouched = bisect_left(longest.ranges, min(added)[0], key=itemgetter(1))
+        ranges = sorted([*longest.ranges[untouched:], *added])
         merged = ranges[:1]
         for found in ranges:
             if found[0] > merged[-1][1]:
                 merged.append(found)
             elif found[1] > merged[-1][1]:
                 merged[-1] = (merged[-1][0], found[1])
-        return cls(tuple(merged))
+        return cls((*longest.ranges[:untouched], *merged))
 
     def __or__(self, other: Footprint) -> Footprint:
         return Footprint.union(self, other) if other.ranges else self
@@ -54,8 +60,9 @@ class Footprint:
         """The set with every address above `marker` replaced by `marker`."""
         if not self.ranges or self.ranges[-1][1] <= marker + 1:
             return self
-        kept = tuple((start, min(end, marker)) for start, end in self.ranges if start < marker)
-        return Footprint(kept) | Footprint.of(marker, marker + 1)
+        below = bisect_right(self.ranges, marker, key=itemgetter(1))
+        start = min(self.ranges[below][0], marker)
+        return Footprint(self.ranges[:below]) | Footprint.of(start, marker + 1)
 
 
 NOTHING = Footprint()

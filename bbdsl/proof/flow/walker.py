@@ -11,7 +11,6 @@ from typing import TypeVar
 from attrs import evolve
 
 from bbdsl.checker import program as ir
-from bbdsl.checker.evaluator import widened
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
@@ -296,7 +295,7 @@ class Walker(Walk):
             self.values[built] = sequences.joined(so_far, item, node.span)
 
         loops.for_each(
-            self, node.span, node.variable, source, evolve(node.usage, writes=frozenset([built])), add_one
+            self, node.span, node.variable, source, node.usage._replace(writes=frozenset([built])), add_one
         )
         result = self.values.pop(built)
         # A summary of several verdicts or wealths does not say whose they are.
@@ -358,6 +357,6 @@ def _widened(value: Value) -> Value:
     if isinstance(value, Number) and value.known is not None:
         # An int past the range of a real fails the run.
         with suppress(OverflowError):
-            return known_number(widened(value.known), value.taint)
+            return known_number(float(value.known) if type(value.known) is int else value.known, value.taint)
         return Number(form=Linear.unknown(), taint=value.taint)
     return value

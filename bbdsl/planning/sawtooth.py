@@ -6,35 +6,14 @@ starts and sinks along it, so whatever is first true of the power is first true 
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from fractions import Fraction
 
 from attrs import frozen
 
+from bbdsl.planning.solver import Scale, next_after
 from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial, binomial_cdf, threshold
 
 MOST_TRIALS = 10**15
-
-
-def nearest(holds: Callable[[int], bool], good: int, bad: int, within: int = 0) -> int:
-    """The number nearest to `bad` that holds, or one `within` so many of it.
-
-    Neither end is tried, and neither may be negative.
-    """
-    while abs(good - bad) > 1 + within:
-        low, high = sorted((good, bad))
-        middle = math.isqrt((low + 1) * high) if high > 4 * (low + 1) else (low + high) // 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good
-
-
-def next_after(holds: Callable[[int], bool], bad: int) -> int:
-    """The first number above `bad` that holds. It is quick where that is near."""
-    step = 1
-    while not holds(bad + step):
-        bad, step = bad + step, 2 * step
-    return nearest(holds, bad + step, bad)
 
 
 @frozen
@@ -55,13 +34,7 @@ class Sawtooth:
         def enough(trials: int) -> bool:
             return RandomizedBinomial.power(trials, self.level, self.delta, self.at) >= self.target
 
-        if self.at >= self.delta:
-            return None
-        trials = 1
-        while not enough(trials):
-            if (trials := 4 * trials) > MOST_TRIALS:
-                return None
-        return nearest(enough, trials, trials // 4)
+        return None if self.at >= self.delta else Scale(int, MOST_TRIALS, 0).hardest(enough)
 
     def first(self, trials: int) -> int:
         """The first count from `trials` on that reaches the target."""
