@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bbdsl
@@ -244,3 +246,10 @@ def test_a_fit_that_needs_the_unused_levels_of_a_scale_is_refused():
         bbdsl.certify(
             lambda X, y, seed: Ridge().fit(X, y.cat.codes), FRAME, grades, output="values", **POPULATION
         )
+
+
+def test_a_step_that_is_used_twice_stays_one_object():
+    scaler = StandardScaler()
+    model = make_pipeline(scaler, PCA(), scaler, Ridge())
+    found = predict(learner(model, 10 * X + 5, y))
+    assert found == pytest.approx(model.fit(10 * X[:80] + 5, y[:80]).predict(10 * X[100:110] + 5))

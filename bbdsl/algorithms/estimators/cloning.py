@@ -94,11 +94,23 @@ def _bound_in(value: Any) -> list[Any]:
 
 def _remade(estimator: Any) -> Any:
     cloned = clone_of(estimator)
+    _share_as_before(estimator, cloned)
     for original, twin in _own_parts(estimator, cloned):
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
     originals = {id(part) for part in estimators_in(estimator)}
     return copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
+
+
+def _share_as_before(estimator: Any, cloned: Any) -> None:
+    """`clone` makes two of a step or a generator that is used in two places."""
+    first_paths: dict[int, str] = {}
+    for path, part in estimator.get_params().items() if cloned is not estimator else ():
+        if is_estimator(part) or isinstance(part, GENERATORS):
+            first = first_paths.setdefault(id(part), path)
+            twins = {} if first == path else cloned.get_params()
+            if twins.get(first) is not twins.get(path):
+                cloned.set_params(**{path: twins[first]})
 
 
 def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
