@@ -55,4 +55,6 @@ def replay(
 
 
 def _test_of(info: JournalInfo) -> Test:
-    return Test.from_source(info.source, info.notes.get("origin", "<script>")).with_values(info.overrides)
+    return Test.from_source(info.source, str(info.notes.get("origin", "<script>"))).with_values(
+        info.overrides
+    )

@@ -8,18 +8,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import RunError
 from bbdsl.rows import Rows
 from bbdsl.runtime.backends.confirming import UnconfirmedError, agree
 from bbdsl.runtime.fits import Fit, RoundError
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 
 class LatestCalls:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from bbdsl.rows import Rows
 from bbdsl.runtime.fits import NO_POINTS
 from bbdsl.runtime.reads import Loaded, ModelValue, Reads
 
-Externs = Mapping[str, Callable[..., Any]]
+Externs = Mapping[str, Callable[..., object]]
 
 
 def check_supplied(declared: Mapping[str, ExternDeclaration], supplied: Externs) -> None:
@@ -37,22 +37,22 @@ class Extern:
     def __init__(self, declaration: ExternDeclaration, supplied: Externs, reads: Reads) -> None:
         self._declaration, self._supplied, self._reads = declaration, supplied, reads
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> object:
         question = ("extern", self._declaration.name, *arguments)
         call = functools.cache(lambda: self._call(arguments))
 
-        def restored(plain: Any, type_: Type) -> Any:
-            if type_.is_list and type_.element:
-                return [restored(item, type_.element) for item in plain]
-            if type_ == types.MODEL:
+        def restored(plain: object, type_: Type) -> object:
+            if isinstance(plain, list):
+                return (
+                    [restored(item, type_.element) for item in plain] if type_.element else Rows.made(*plain)
+                )
+            if isinstance(plain, int) and type_ == types.MODEL:
                 return ModelValue((*question, plain), lambda: call()[1][plain])
-            if type_ in (types.ROWS, types.POINTS):
-                return Rows.made(*plain)
-            return int(plain, 16) if type_ == types.INT else plain
+            return int(plain, 16) if isinstance(plain, str) and type_ == types.INT else plain
 
         return restored(self._reads.ask(question, lambda: call()[0]), self._declaration.result)
 
-    def _call(self, arguments: tuple[Any, ...]) -> tuple[Any, list[Loaded]]:
+    def _call(self, arguments: tuple[object, ...]) -> tuple[object, list[Loaded]]:
         """The result in a form that a journal can hold, and the models that it names by position."""
         name = self._declaration.name
         lent: dict[int, Loaded] = {}
@@ -71,27 +71,27 @@ class Extern:
                 f"The extern `{name}` must return {self._declaration.result}, but {error}"
             ) from None
 
-    def _lend(self, value: Any, type_: Type, lent: dict[int, Loaded]) -> Any:
-        if type_.is_list and type_.element:
+    def _lend(self, value: object, type_: Type, lent: dict[int, Loaded]) -> object:
+        if isinstance(value, list) and type_.element:
             return [self._lend(item, type_.element, lent) for item in value]
-        learner = self._reads.learner
-        if type_ == types.ROWS:
-            return learner.dataset.features(value), learner.dataset.targets(value)
-        if type_ == types.POINTS:
-            return learner.dataset.features(value)
-        if type_ == types.MODEL:
+        if isinstance(value, Rows):
+            dataset = self._reads.learner.dataset
+            X = dataset.features(value)
+            return (X, dataset.targets(value)) if type_ == types.ROWS else X
+        if isinstance(value, ModelValue):
             _, model = loaded = value.load()
             lent[id(model.fitted)] = loaded
             return model.fitted
-        return float(value) if type_ == types.REAL else value
+        return float(value) if isinstance(value, int) and type_ == types.REAL else value
 
-    def _plain(self, value: Any, type_: Type, lent: dict[int, Loaded], models: list[Loaded]) -> Any:
+    def _plain(self, value: object, type_: Type, lent: dict[int, Loaded], models: list[Loaded]) -> object:
         if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
             value = value.item()
         if type_.is_list and type_.element:
             if isinstance(value, list | tuple | range) or hasattr(value, "__array__"):
-                check_length(len(value))
-                return [self._plain(item, type_.element, lent, models) for item in value]
+                items = cast("Collection[object]", value)
+                check_length(len(items))
+                return [self._plain(item, type_.element, lent, models) for item in items]
         elif type_ == types.MODEL:
             if id(value) in lent or callable(value) or hasattr(value, "predict"):
                 models.append(lent.get(id(value)) or (self._reads.learner, Model(value, 0, NO_POINTS)))
@@ -115,7 +115,7 @@ class Extern:
         raise TypeError(f"it gave {value!r:.80}.")
 
 
-def _records(table: Any, what: str) -> list[list[Any]]:
+def _records(table: object, what: str) -> list[list[object]]:
     container = container_of(table, what)
     records = [list(record) for record in container.records(container.take(np.arange(len(container))))]
     for cell in (cell for record in records for cell in record):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
-from attrs import define, evolve
+from attrs import define, evolve, frozen
 
 from bbdsl import limits
 from bbdsl.algorithms.checks.fitted import FittedRound
@@ -18,7 +18,6 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
-from bbdsl.runtime.record import FailedRound, Used
 
 if TYPE_CHECKING:
     from bbdsl.algorithms.kinds import Model
@@ -26,6 +25,48 @@ if TYPE_CHECKING:
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
+
+
+@frozen
+class Used:
+    """`labeled` and `unlabeled` are the rows taken, or the whole pool if it was read as a value."""
+
+    fits: int = 0
+    train: int = 0
+    eval: int = 0
+    labeled: int = 0
+    unlabeled: int = 0
+
+    @classmethod
+    def together(cls, runs: Sequence[Used]) -> Used:
+        """Of several runs on one table."""
+        return cls(
+            sum(used.fits for used in runs),
+            sum(used.train for used in runs),
+            sum(used.eval for used in runs),
+            max(used.labeled for used in runs),
+            max(used.unlabeled for used in runs),
+        )
+
+
+@frozen
+class FailedRound:
+    """`seed` is the int that the algorithm got. `rows` are the positions of the first training rows."""
+
+    number: int
+    line: int
+    seed: int
+    train: int
+    rows: tuple[int, ...]
+    message: str
+
+    def __str__(self) -> str:
+        rows = ", ".join("made" if row < 0 else str(row) for row in self.rows)
+        more = ", ..." if self.train > len(self.rows) else ""
+        return (
+            f"{self.message}\nRound {self.number} (script line {self.line}, seed {self.seed}, "
+            f"{self.train:,} training rows: {rows}{more}) failed."
+        )
 
 
 class Outcome(NamedTuple):

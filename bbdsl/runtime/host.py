@@ -18,14 +18,13 @@ from bbdsl.prelude.lists import check_length, show
 from bbdsl.rows import OWN_SEED, Changed, Rows
 from bbdsl.runtime.answers import Answers
 from bbdsl.runtime.asked_again import LatestCalls
-from bbdsl.runtime.fits import Backend, Failures, Fit
+from bbdsl.runtime.fits import Backend, Failures, Fit, Used
 from bbdsl.runtime.ledger import End, Ledger
 from bbdsl.runtime.monitor import Monitor
 from bbdsl.runtime.pairs import Compared, PairCheck, Side
 from bbdsl.runtime.predictions import APART, LARGEST_EPSILON, Real, as_reals, different_widths, failed_reals
 from bbdsl.runtime.randomness import int_seed, own_int_seed, permutation, stream
 from bbdsl.runtime.reads import Ask, ModelValue, Reads
-from bbdsl.runtime.record import Used
 from bbdsl.runtime.recorder import Recorder
 
 # Two batches go through different sums, so one point's answers may differ by this much.
@@ -206,7 +205,7 @@ class RunHost:
             )
         if not first.points.same_points(second.points):
             raise EvaluationError("Two rounds can be compared only at the same points, in the same order.")
-        one, other = (self._answered(fit, _side(fit)) for fit in (first, second))
+        one, other = self._answered(first, _side(first)), self._answered(second, _side(second))
         apart = self._distances(one, other)
         if self.details:
             is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))

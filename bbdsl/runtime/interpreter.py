@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from attrs import evolve
 
@@ -179,11 +178,11 @@ class Interpreter(Evaluator):
         return observe
 
 
-def _turns(count: Any) -> Iterable[Any]:
+def _turns(count: float) -> Iterable[object]:
     if count == float("inf"):
         return itertools.repeat(None)
     check_count(count, "The number of repeats")
-    return range(count)
+    return range(int(count))
 
 
 def _checked_observation(value: float, node: ir.Observe) -> float:
@@ -199,7 +198,7 @@ def _checked_observation(value: float, node: ir.Observe) -> float:
 def _placed(call: Compiled, node: ir.Expression) -> Compiled:
     """Gives a model's error the place in the script that asked the model."""
 
-    def placed(frame: Frame) -> Any:
+    def placed(frame: Frame) -> object:
         try:
             return call(frame)
         except RoundError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 from bbdsl.checker.evaluator import Frame
 from bbdsl.checker.program import Resources
 from bbdsl.rows import Rows
+from bbdsl.runtime.fits import Used
 from bbdsl.runtime.randomness import stream
-from bbdsl.runtime.record import Used
 
 
 class End(Exception):
@@ -31,33 +30,28 @@ class Pool:
         self._name, self._start, self._rows, self._seed = name, start, rows, seed
         # A program that was checked for fewer rows than the table has gets a random part of it.
         self._size = min(rows, allowed)
-        self._order: NDArray[Any] | None = None
-        self._taken = 0
-        self.used = 0
+        self._taken = self.used = 0
 
-    def _shuffled(self) -> NDArray[Any]:
-        if self._order is None:
-            end = self._start + self._rows
-            # For a narrow table of many rows, the order is a good part of a run's memory.
-            self._order = np.arange(self._start, end, dtype=np.int32 if 2**20 < end < 2**31 else np.int64)
-            stream(self._seed, self._name).shuffle(self._order)
-        return self._order
+    @cached_property
+    def _order(self) -> NDArray[np.integer]:
+        end = self._start + self._rows
+        # For a narrow table of many rows, the order is a good part of a run's memory.
+        kind: type[np.integer] = np.int32 if 2**20 < end < 2**31 else np.int64
+        order = np.arange(self._start, end, dtype=kind)
+        stream(self._seed, self._name).shuffle(order)
+        return order
 
     def take(self, count: int) -> Rows:
-        start = self._taken
-        end = start + count
+        start, end = self._taken, self._taken + count
         if end > self._size:
             raise End("data")
-        self._taken = end
-        if end > self.used:
-            self.used = end
-        order = self._order
-        return Rows((self._shuffled() if order is None else order)[start:end].astype(np.int64, copy=False))
+        self._taken, self.used = end, max(self.used, end)
+        return Rows(self._order[start:end].astype(np.int64, copy=False))
 
     def whole(self) -> Rows:
         self.used = self._size
-        self._order = self._shuffled().astype(np.int64, copy=False)
-        return Rows(self._order[: self._size])
+        self._order = order = self._order.astype(np.int64, copy=False)
+        return Rows(order[: self._size])
 
 
 class Ledger:

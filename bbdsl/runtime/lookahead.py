@@ -1,7 +1,7 @@
 """The interpreter for parallel runs. It starts rounds early and gives the results of a run in order.
 
 Rounds join a queue as they start. A *quiet* statement (no round, no draw) that needs the result of one
-joins the same queue with its inputs, and the variables that it writes become pending. Anything else
+joins the same queue with its inputs, and the variables that it writes become pending. objectthing else
 that needs a pending value waits for the queue. So the only guess ever made is that a queued stop rule
 is false. If it proves true, the run goes back to that rule's state, and all later work is discarded.
 """
@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 from attrs import define
 
@@ -19,25 +18,24 @@ from bbdsl.checker.evaluator import Compiled, Frame
 from bbdsl.errors import RunError
 from bbdsl.prelude import Effect
 from bbdsl.runtime.externs import Externs
-from bbdsl.runtime.fits import Fit
+from bbdsl.runtime.fits import Fit, Used
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.interpreter import Interpreter
 from bbdsl.runtime.ledger import End
-from bbdsl.runtime.record import Used
 
 _LONGEST_QUEUE = 4_096
 
 
 @define(eq=False)
 class _Pending:
-    value: Any = None
+    value: object = None
     known: bool = False
 
 
 @define(eq=False)
 class _Deferred:
     statement: Compiled
-    inputs: list[tuple[int, Any]]
+    inputs: list[tuple[int, object]]
     outputs: list[tuple[int, _Pending]]
     used: Used
 
@@ -72,7 +70,7 @@ class Lookahead(Interpreter):
             return super().expression(node)
         slot = node.variable.slot
 
-        def load(frame: Frame) -> Any:
+        def load(frame: Frame) -> object:
             value = frame[slot]
             if type(value) is _Pending:
                 while not value.known:
@@ -166,5 +164,5 @@ class Lookahead(Interpreter):
             frame[slot] = None
 
 
-def _is_unknown(value: Any) -> bool:
+def _is_unknown(value: object) -> bool:
     return type(value) is _Pending and not value.known

@@ -46,8 +46,8 @@ class _Draws:
 
     def holds(self, pair: Pair, points: NDArray[np.int64]) -> bool:
         """Whether one of the pair's draws, or of these points, is used."""
-        has_a_row = self._rows[pair.rows].any() or self._rows[points].any()
-        return bool(has_a_row) or not self._others.isdisjoint(pair.draws)
+        used_rows = np.count_nonzero(self._rows[pair.rows]) + np.count_nonzero(self._rows[points])
+        return bool(used_rows) or not self._others.isdisjoint(pair.draws)
 
     def spend(self, pair: Pair, points: NDArray[np.int64]) -> bool:
         """Marks the pair's draws and these points as used. False, with nothing marked, if one already is."""
@@ -174,7 +174,7 @@ class Monitor:
         self._coins_end_trials = self._has_tossed
         if isinstance(found, str):
             self._unclean = Breach(line, found)
-        elif self._before_coin.holds(found, found.points):
+        elif self._has_tossed and self._before_coin.holds(found, found.points):
             self._unclean = Breach(line, _REUSED)
         else:
             self._since_coin.append(found)

@@ -93,18 +93,17 @@ class PairCheck:
     def _of_population(self, full: Side, refit: Side, compared: Compared) -> Pair | str:
         claim, rows, kept = self._claim, full.data.index, refit.data.index
         ordered = np.sort(rows)
-        if ordered[-1] >= self._labeled or (ordered[1:] == ordered[:-1]).any():
+        if ordered[-1] >= self._labeled or np.count_nonzero(ordered[1:] == ordered[:-1]):
             return "its full round did not train on n distinct labelled rows"
-        if len(kept) != claim.refit_rows or (kept != rows[: len(kept)]).any():
+        if len(kept) != claim.refit_rows or np.count_nonzero(kept != rows[: len(kept)]):
             return f"its two training sets do not differ by {claim.change_phrase}"
         if full.seed not in self._seeds or refit.seed not in self._seeds:
             return "a seed was not a fresh one"
         if (full.seed != refit.seed) != claim.change.reseeds:
             return f"its two fits got {'the same seed' if claim.change.reseeds else 'different seeds'}"
         points = compared.points.index
-        trained = ordered[np.minimum(ordered.searchsorted(points), len(ordered) - 1)] == points
-        usable = ~trained & (points >= 0)
-        if not (usable.all() if compared.whole else usable.any()):
+        usable = (ordered.take(ordered.searchsorted(points), mode="clip") != points) & (points >= 0)
+        if np.count_nonzero(usable) < (len(points) if compared.whole else 1):
             return "it was evaluated at a training row, or at a point that the script made"
         moved = compared.moved[usable]
         least = np.count_nonzero(moved) / len(moved) if compared.whole else float(moved.all())

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Protocol, TypeVar
 
 import numpy as np
 from attrs import define
 from numpy.typing import NDArray
 
+from bbdsl.algorithms.kinds import Model
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.checker.program import StatedSpace
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Failures, Fit, model_of
 
-if TYPE_CHECKING:
-    from bbdsl.algorithms.kinds import Model
-    from bbdsl.algorithms.learner import Learner
-
 # A model, and the learner that can ask it.
-Loaded = tuple["Learner", "Model"]
-# Answers a question, from a journal or by calling the function. The answer can be written as JSON.
-Ask = Callable[[tuple[Any, ...], Callable[[], Any]], Any]
+Loaded = tuple[Learner, Model]
+# What is asked, such as "labels", and then the script's values that it is asked of.
+Question = tuple[object, ...]
+T = TypeVar("T")
 
 
-def ask_directly(question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
+class Ask(Protocol):
+    def __call__(self, question: Question, answer: Callable[[], T]) -> T:
+        """Answers from a journal or by calling the function. The answer can be written as JSON."""
+
+
+def ask_directly(question: Question, answer: Callable[[], T]) -> T:
     return answer()
 
 
@@ -32,7 +37,7 @@ def ask_directly(question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
 class ModelValue:
     """A model as a script holds it. `name` stands for it in a journal; `fit` is its round, if it has one."""
 
-    name: tuple[Any, ...]
+    name: Question
     load: Callable[[], Loaded]
     fit: Fit | None = None
 
@@ -53,10 +58,11 @@ class Reads:
     def text_column(self, rows: Rows, name: str | int) -> list[str]:
         return self.ask(("text_column", rows, name), lambda: self.learner.dataset.text_column(rows, name))
 
-    def cells(self, rows: Rows, xs: Any, ys: Any) -> list[int]:
+    def cells(self, rows: Rows, xs: StatedSpace, ys: StatedSpace) -> list[int]:
         """How many of the rows fall in each cell of the listed spaces, x by x."""
 
         def answer() -> list[int]:
+            assert isinstance(xs, list) and isinstance(ys, list)
             x, y = (np.array(places, np.int64) for places in self.learner.dataset.positions(rows, xs, ys))
             return np.bincount(x * len(ys) + y, minlength=len(xs) * len(ys)).tolist()
 
@@ -81,7 +87,7 @@ class Reads:
         if fit is not None and isinstance(fit.result, FitError):
             return None
 
-        def answer() -> Any:
+        def answer() -> list[object] | str:
             learner, loaded = model.load()
             try:
                 return learner.predict(loaded, points).tolist()

@@ -2,60 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from attrs import cmp_using, field, frozen
 from numpy.typing import NDArray
 
+from bbdsl.runtime.fits import FailedRound, Fit, Used
 from bbdsl.runtime.monitor import Breach
 from bbdsl.stats.evidence import Evidence
 
 _EQUAL_CELLS = cmp_using(eq=np.array_equal)
-
-
-@frozen
-class Used:
-    """`labeled` and `unlabeled` are the rows taken, or the whole pool if it was read as a value."""
-
-    fits: int = 0
-    train: int = 0
-    eval: int = 0
-    labeled: int = 0
-    unlabeled: int = 0
-
-    @classmethod
-    def together(cls, runs: Sequence[Used]) -> Used:
-        """Of several runs on one table."""
-        return cls(
-            sum(used.fits for used in runs),
-            sum(used.train for used in runs),
-            sum(used.eval for used in runs),
-            max(used.labeled for used in runs),
-            max(used.unlabeled for used in runs),
-        )
-
-
-@frozen
-class FailedRound:
-    """`seed` is the int that the algorithm got. `rows` are the positions of the first training rows."""
-
-    number: int
-    line: int
-    seed: int
-    train: int
-    rows: tuple[int, ...]
-    message: str
-
-    def __str__(self) -> str:
-        rows = ", ".join("made" if row < 0 else str(row) for row in self.rows)
-        more = ", ..." if self.train > len(self.rows) else ""
-        return (
-            f"{self.message}\nRound {self.number} (script line {self.line}, seed {self.seed}, "
-            f"{self.train:,} training rows: {rows}{more}) failed."
-        )
 
 
 @frozen
@@ -146,9 +104,9 @@ class RunRecord:
     # For a claim about this table.
     shipped: Shipped | None
     # That round itself, which `fits.model_of` turns into its model.
-    shipped_fit: Any = field(default=None, eq=False, repr=False)
+    shipped_fit: Fit | None = field(default=None, eq=False, repr=False)
     # The script's last calls of `predict`, as rounds that can be confirmed.
-    predict_calls: tuple[Any, ...] = field(default=(), eq=False, repr=False)
+    predict_calls: tuple[Fit, ...] = field(default=(), eq=False, repr=False)
     # How many rounds gave each of the algorithm's warnings.
     warnings: Mapping[str, int] = field(factory=dict, eq=False)
     # Fits that were started ahead of the stop. `used` and these together are within the budgets.

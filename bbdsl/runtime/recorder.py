@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bbdsl import limits
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.skill import Skill
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
 from bbdsl.runtime.record import Baseline, Comparison, Observation, RoundRecord, Shipped
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 # However large the holdout, this many comparisons are kept, since a found ε rests on them.
 _ALWAYS_KEPT = 256
@@ -43,7 +40,8 @@ class Recorder:
 
     def round(self, fit: Fit, predictions: Predictions | None, output: str, is_shipped: bool) -> None:
         self._shared_by.clear()
-        self.warnings.update(fit.warnings)
+        for warning in fit.warnings:
+            self.warnings[warning] += 1
         if fit.number <= limits.RECORDED_ROUNDS:
             sizes = len(fit.data), len(fit.points)
             self.rounds.append(
@@ -146,5 +144,5 @@ def _first_dropped(first: Rows, second: Rows) -> int | None:
     reduced, full = sorted((first.index, second.index), key=len)
     if len(full) == len(reduced):
         return None
-    differs = full[: len(reduced)] != reduced
-    return int(full[differs.argmax() if differs.any() else len(reduced)])
+    (differing,) = (full[: len(reduced)] != reduced).nonzero()
+    return int(full[differing[0] if len(differing) else len(reduced)])

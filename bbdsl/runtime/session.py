@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from bbdsl.checker import program as ir
+from bbdsl.checker.evaluator import Frame
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.externs import Externs
-from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.fits import Backend, Used
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.interpreter import Interpreter
 from bbdsl.runtime.ledger import Ledger
 from bbdsl.runtime.lookahead import Lookahead
 from bbdsl.runtime.randomness import stream
 from bbdsl.runtime.reads import Ask
-from bbdsl.runtime.record import RunRecord, Used
+from bbdsl.runtime.record import RunRecord
 
 
 def interpret(
@@ -85,8 +85,8 @@ def interpret(
     )
 
 
-def _first_frame(program: ir.Program, seed: int) -> list[Any]:
-    frame: list[Any] = [None] * (program.slots + 1)
+def _first_frame(program: ir.Program, seed: int) -> Frame:
+    frame: Frame = [None] * (program.slots + 1)
     for position, declared in enumerate(program.evidence):
         draw = stream(seed, "evidence", position).random_sample()
         state = declared.kind.start(declared.trials, declared.level, program.claim.delta, draw)

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import AlgorithmError, RunError
 from bbdsl.runtime.backends import memory
 from bbdsl.runtime.backends.processes import Processes
 from bbdsl.runtime.fits import Backend, Fit
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 # Workers pay once the fits will take this long: about the time to start them.
 START_SECONDS = 2.0

@@ -5,15 +5,11 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import TYPE_CHECKING
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
 from bbdsl.runtime.backends.job import Job
-from bbdsl.runtime.fits import Backend, Fit, Outcome
-from bbdsl.runtime.record import Used
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
+from bbdsl.runtime.fits import Backend, Fit, Outcome, Used
 
 _LARGEST_BATCH = 64
 # The interpreter runs this many batches for each worker ahead of the oldest unfinished round.

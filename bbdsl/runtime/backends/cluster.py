@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from distributed import Client, Event, KilledWorker, get_client
 from distributed.cfexecutor import ClientExecutor
 
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError, RequestError, RunError
 from bbdsl.runtime.backends.executors import Executors, Reply, forget_job, receive_job, run_batch
 from bbdsl.runtime.fits import Fit, Outcome, Task
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 DASK_EXECUTORS = (Client, ClientExecutor)
 CONNECT_SECONDS = 10.0
@@ -57,8 +54,6 @@ class Cluster(Executors):
     A client's bare executor does not lead back to the client, so less can be done with one.
     """
 
-    call = staticmethod(run_once)
-
     def __init__(
         self,
         learner: Learner,
@@ -79,7 +74,7 @@ class Cluster(Executors):
         super().open()
         if self._dask is not None:
             # Unlike scattered data, this is never spilled to a worker's disk.
-            self._dask.run(receive_job, self.token, self.packed(), on_error="ignore")
+            self._dask.run(receive_job, self.token, self.packed, on_error="ignore")
 
     def submit(self, fit: Fit) -> None:
         if self._pay_for(fit):
@@ -107,14 +102,11 @@ class Cluster(Executors):
         self._train, self._eval = train, points
         return True
 
-    def arguments(self, serial: int) -> tuple[object, ...]:
-        self._marks.append(f"bbdsl-{self.token}-{serial}")
-        return (self._marks[-1],)
-
-    def exchange(self, block: bool) -> None:
+    def start(self, packed: bytes | None, tasks: list[Task]) -> Future[Reply]:
+        self._marks.append(f"bbdsl-{self.token}-{len(self._marks)}")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            super().exchange(block)
+            return self.executor.submit(run_once, self._marks[-1], self.token, packed, tasks)
 
     def check_alive(self) -> None:
         if self._dask is None or self._dask.nthreads():

@@ -11,19 +11,17 @@ import os
 import pickle
 import platform
 import uuid
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from functools import cached_property
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import RunError
 from bbdsl.runtime.backends.batching import Batching
 from bbdsl.runtime.backends.job import Job
 from bbdsl.runtime.fits import Fit, Outcome, Task
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 _JOBS_KEPT = 2
 _LONGEST_WAIT_SECONDS = 1.0
@@ -77,15 +75,13 @@ class _Sent(NamedTuple):
 
 class Executors(Batching):
     batch_seconds = 0.1
-    call: Callable[..., Reply] = staticmethod(run_batch)
 
     def __init__(
         self, learner: Learner, keep_models: bool, executor: Executor, workers: int, timeout: float | None
     ) -> None:
         super().__init__(learner, keep_models, workers, timeout)
-        self._executor = executor
+        self.executor = executor
         self.token = uuid.uuid4().hex
-        self._packed: bytes | None = None
         self._running: dict[Future[Reply], _Sent] = {}
         self._serials = itertools.count()
         # For each worker that lacked the job, the serial of the last batch that was sent with it in reply.
@@ -97,13 +93,12 @@ class Executors(Batching):
     def open(self) -> None:
         _own_jobs[self.token, os.getpid()] = self.job
 
+    @cached_property
     def packed(self) -> bytes:
-        self._packed = self._packed or self.job.pack()
-        return self._packed
+        return self.job.pack()
 
-    def arguments(self, serial: int) -> tuple[object, ...]:
-        """What `call` takes before the arguments of `run_batch`."""
-        return ()
+    def start(self, packed: bytes | None, tasks: list[Task]) -> Future[Reply]:
+        return self.executor.submit(run_batch, self.token, packed, tasks)
 
     def check_alive(self) -> None:
         """Called after each second without news."""
@@ -131,7 +126,7 @@ class Executors(Batching):
     def send(self, batch: list[Fit], packed: bytes | None) -> int:
         serial, tasks = next(self._serials), [self.job.task(fit) for fit in batch]
         try:
-            future = self._executor.submit(self.call, *self.arguments(serial), self.token, packed, tasks)
+            future = self.start(packed, tasks)
         except Exception as error:
             self.fail(batch, error)
         else:
@@ -150,7 +145,7 @@ class Executors(Batching):
             if serial < self._delivered.get(worker, -1):
                 self.send(batch, None)
             else:
-                self._delivered[worker] = self.send(batch, self.packed())
+                self._delivered[worker] = self.send(batch, self.packed)
             return
         finish = self.finish if worker == _this_process() else self.finish_sent
         for fit, outcome in zip(batch, outcomes, strict=True):

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import copy
 import pickle
-from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import numpy as np
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.data.dataset import Dataset
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
-    from bbdsl.runtime.fits import Task
+from bbdsl.runtime.fits import Task
 
 LARGE_CELLS = 4_000_000
 # A worker gets this many rows of each table, which tell it the columns and their types.
@@ -26,7 +23,7 @@ def stays_here(dataset: Dataset) -> bool:
     return cells > LARGE_CELLS and not dataset.is_table
 
 
-def stand_ins(learner: Learner) -> dict[int, tuple[Any, ...]]:
+def stand_ins(learner: Learner) -> dict[int, tuple[object, ...]]:
     """By id, how to pickle a learner's features so that only their first rows are sent."""
     return {
         id(table): (container_of, (table.take(np.arange(min(len(table), _HEAD_ROWS))), "X"))
@@ -59,10 +56,10 @@ class _SomeRows:
     def __init__(self, positions: Index, rows: Container) -> None:
         self._positions, self._rows = positions, rows
 
-    def take(self, index: Index) -> Any:
+    def take(self, index: Index) -> object:
         return self._rows.take(np.searchsorted(self._positions, index))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._rows, name)
 
 

@@ -9,17 +9,14 @@ from __future__ import annotations
 
 from multiprocessing.connection import wait
 from time import monotonic
-from typing import TYPE_CHECKING
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError, RunError
 from bbdsl.runtime.backends.batching import Batching
 from bbdsl.runtime.backends.keeper import READY, WAITING
 from bbdsl.runtime.backends.shared_job import SharedJob
 from bbdsl.runtime.backends.worker import Worker
 from bbdsl.runtime.fits import Outcome
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 # A busy worker gets this long to finish its discarded batch before it is killed.
 _GRACE_SECONDS = 0.06

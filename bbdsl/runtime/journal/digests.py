@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any
+from typing import cast
 
 from bbdsl.rows import Rows
 from bbdsl.runtime.reads import ModelValue
 
 
-def digest(value: Any) -> bytes:
+def digest(value: object) -> bytes:
     if isinstance(value, Rows):
         made = [None if cells is None else cells.tolist() for cells in (value.xs, value.ys)]
         text = b"rows" + digest(made) + value.index.astype("<i8", copy=False).tobytes()
@@ -22,5 +22,5 @@ def digest(value: Any) -> bytes:
     elif isinstance(value, str):
         text = b"text" + value.encode(errors="surrogatepass")
     else:
-        text = b"none" if value is None else b"int%x" % value
+        text = b"none" if value is None else b"int%x" % cast("int", value)
     return hashlib.sha256(text).digest()[:16]

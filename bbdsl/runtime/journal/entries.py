@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from attrs import asdict
 
 from bbdsl.errors import FitError
 from bbdsl.runtime.fits import Fit
 from bbdsl.runtime.journal.digests import digest
-from bbdsl.runtime.journal.store import Store, StoredRound
+from bbdsl.runtime.journal.store import Ending, Row, Store, StoredRound
 from bbdsl.runtime.record import RunRecord
 
 # A table's name, and a row of it.
-Entry = tuple[str, tuple[Any, ...]]
+Entry = tuple[str, Row]
 
 
 def entries_of(fit: Fit) -> Iterator[Entry]:
@@ -54,11 +54,14 @@ def restore(store: Store, fit: Fit) -> bool:
     return True
 
 
-def ending_of(record: RunRecord) -> dict[str, Any]:
-    used = {name: getattr(record.used, name) for name in ("fits", "train", "eval", "labeled", "unlabeled")}
-    return {"decision": record.decision, "ended_by": record.ended_by, "used": used}
+def ending_of(record: RunRecord) -> Ending:
+    baseline = asdict(record.baseline) if record.baseline else None
+    return Ending(
+        decision=record.decision, ended_by=record.ended_by, used=asdict(record.used), baseline=baseline
+    )
 
 
-def check_ending(store: Store, ending: dict[str, Any], record: RunRecord) -> None:
-    if any(ending.get(name) != value for name, value in ending_of(record).items()):
+def check_ending(store: Store, ending: Ending, record: RunRecord) -> None:
+    # The baseline needs the table, which a replay lacks.
+    if {**ending, "baseline": None} != {**ending_of(record), "baseline": None}:
         raise store.altered("its rounds do not lead to the ending that it records")

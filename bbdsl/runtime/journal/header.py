@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import platform
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
 
-from attrs import asdict, evolve, field, fields_dict, frozen
+from attrs import asdict, evolve, fields_dict, frozen
 
 from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.learner import Learner
 from bbdsl.runtime.externs import Externs
+from bbdsl.runtime.journal.store import Store
 from bbdsl.version import __version__
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
-    from bbdsl.runtime.journal.store import Store
 
 _HASHED = {"script": "script", "data": "table", "algorithm": "algorithm", "externs": "set of externs"}
 
@@ -25,7 +23,7 @@ _HASHED = {"script": "script", "data": "table", "algorithm": "algorithm", "exter
 @frozen
 class JournalHeader:
     source: str
-    overrides: Mapping[str, Any]
+    overrides: Mapping[str, object]
     seed: int
     # Of the "script", "data", "algorithm" and "externs".
     hashes: Mapping[str, str]
@@ -34,19 +32,19 @@ class JournalHeader:
     labeled: int
     unlabeled: int
     output: str
-    notes: Mapping[str, Any]
+    notes: Mapping[str, object]
     # False in journals of the first release, whose hashes of the user's code cannot be made again.
-    hashes_whole_algorithm: bool = field(default=False, kw_only=True)
+    hashes_whole_algorithm: bool = False
 
     @classmethod
     def of(
         cls,
         source: str,
-        overrides: Mapping[str, Any],
+        overrides: Mapping[str, object],
         seed: int,
         learner: Learner,
         externs: Externs,
-        notes: Mapping[str, Any],
+        notes: Mapping[str, object],
     ) -> JournalHeader:
         dataset = learner.dataset
         hashes = {
@@ -69,13 +67,18 @@ class JournalHeader:
             hashes_whole_algorithm=True,
         )
 
-    def to_json(self) -> dict[str, Any]:
-        overrides = {name: _encoded(value) for name, value in self.overrides.items()}
-        return asdict(evolve(self, overrides=overrides, notes=dict(self.notes)), recurse=False)
+    @property
+    def plain_overrides(self) -> dict[str, object]:
+        return {name: _encoded(value) for name, value in self.overrides.items()}
+
+    def to_json(self) -> str:
+        plain = evolve(self, overrides=self.plain_overrides, notes=dict(self.notes))
+        return json.dumps(asdict(plain, recurse=False))
 
     @classmethod
     def read(cls, store: Store) -> JournalHeader:
-        header = cls(**{name: store.header[name] for name in fields_dict(cls) if name in store.header})
+        stored = json.loads(store.header)
+        header = cls(**{name: stored[name] for name in fields_dict(cls) if name in stored})
         overrides = {name: _decoded(value) for name, value in header.overrides.items()}
         return evolve(header, overrides=overrides, output=store.output() or header.output)
 
@@ -95,13 +98,13 @@ class JournalHeader:
                 return f"another {name}"
         if not other.hashes_whole_algorithm and self.other_versions(other):
             return "another algorithm"
-        ours, theirs = self.to_json()["overrides"], other.to_json()["overrides"]
+        ours, theirs = self.plain_overrides, other.plain_overrides
         if names := sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)):
             return f"a script with another value of {', '.join(names)}"
         return None if self.seed == other.seed else f"another seed ({other.seed})"
 
 
-def _encoded(value: Any) -> Any:
+def _encoded(value: object) -> object:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple | range):
@@ -114,7 +117,7 @@ def _encoded(value: Any) -> Any:
     return {"int": hex(value)} if isinstance(value, int) and value.bit_length() > 64 else value
 
 
-def _decoded(value: Any) -> Any:
+def _decoded(value: object) -> object:
     if isinstance(value, list):
         return [_decoded(item) for item in value]
     if isinstance(value, dict):

@@ -6,8 +6,6 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from attrs import asdict
-
 from bbdsl.errors import JournalError
 from bbdsl.runtime.journal.entries import Entry, check_ending, ending_of
 from bbdsl.runtime.journal.header import JournalHeader
@@ -52,8 +50,7 @@ class Journal:
         if ending := self.store.ending():
             check_ending(self.store, ending, record)
         else:
-            baseline = record.baseline and asdict(record.baseline)
-            self.add(("facts", ("ending", json.dumps({**ending_of(record), "baseline": baseline}))))
+            self.add(("facts", ("ending", json.dumps(ending_of(record)))))
         return self.path
 
     def close(self) -> None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import csv
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
 from attrs import asdict, evolve, frozen
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.checker.script import check_script
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import JournalError, RunError
 from bbdsl.output_files import whole_file
 from bbdsl.rows import Rows
@@ -23,14 +25,12 @@ from bbdsl.runtime.journal.entries import check_ending, restore
 from bbdsl.runtime.journal.header import JournalHeader
 from bbdsl.runtime.journal.resuming import name_of
 from bbdsl.runtime.journal.store import Store
+from bbdsl.runtime.reads import Question
 from bbdsl.runtime.record import Baseline, RunRecord
 from bbdsl.runtime.session import interpret
 from bbdsl.syntax.parser import parse_script
 
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
-    from bbdsl.data.dataset import Dataset
-
+T = TypeVar("T")
 Place = str | os.PathLike[str]
 _COLUMNS = ("round", "line", "xi", "seed", "train", "eval", "seconds", "used", "predictions", "error")
 
@@ -39,7 +39,7 @@ class UnfinishedJournalError(JournalError):
     """A journal's run was cut short, so there is no verdict to derive."""
 
 
-@frozen
+@frozen(kw_only=True)
 class JournalInfo(JournalHeader):
     path: Path
     # The number of rounds that it holds, and whether its run came to a decision.
@@ -66,7 +66,7 @@ class ReplayedRound:
 
 def read_journal(path: Place) -> JournalInfo:
     with closing(Store(Path(path))) as store:
-        header: Mapping[str, Any] = asdict(JournalHeader.read(store), recurse=False)
+        header = asdict(JournalHeader.read(store), recurse=False)
         finished = store.ending() is not None
         return JournalInfo(**header, path=store.path, rounds=store.count_rounds(), finished=finished)
 
@@ -101,7 +101,8 @@ def replay_journal(path: Place) -> RunRecord:
         if ending is None:
             raise _lacks(store, "its ending")
         check_ending(store, ending, record)
-        baseline = ending["baseline"] and Baseline(**ending["baseline"])
+        found = ending["baseline"]
+        baseline = Baseline(found["loss"], found["constant_loss"], int(found["points"])) if found else None
         return evolve(record, baseline=baseline, resumed=record.used.fits, journal=store.path)
 
 
@@ -154,7 +155,7 @@ class _Recorded(Backend):
         if not restore(self._store, fit):
             raise _lacks(self._store, f"round {fit.number}")
 
-    def ask(self, question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
+    def ask(self, question: Question, answer: Callable[[], T]) -> T:
         recorded = self._store.answer(digest(question))
         if recorded is None:
             raise _lacks(self._store, f"the result of a call of `{name_of(question)}`")

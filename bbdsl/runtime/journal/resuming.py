@@ -13,7 +13,7 @@ import json
 import math
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +23,9 @@ from bbdsl.runtime.fits import Backend, Fit, Forwarding
 from bbdsl.runtime.journal.digests import digest
 from bbdsl.runtime.journal.entries import Entry, entries_of, restore
 from bbdsl.runtime.journal.recording import Journal
+from bbdsl.runtime.reads import Question
 
+T = TypeVar("T")
 # This many random pairs show a change that touches a tenth of all pairs, with a chance of 95%.
 _MOST_RANDOM_PAIRS = 29
 # One random pair for this many recorded rounds, where the algorithm's hash matched and where there is none.
@@ -123,7 +125,7 @@ class Journaled(Forwarding):
         for entry in held:
             self._write(entry)
 
-    def ask(self, question: tuple[Any, ...], answer: Callable[[], Any]) -> Any:
+    def ask(self, question: Question, answer: Callable[[], T]) -> T:
         key, store = digest(question), self._journal.store
         recorded = None if store is None else store.answer(key)
         if recorded is None:
@@ -131,13 +133,13 @@ class Journaled(Forwarding):
             self._write(("reads", (key, json.dumps(found))))
             return found
         found = json.loads(recorded)
-        if self._to_ask_again.get(question[0]):
-            self._to_ask_again[question[0]] -= 1
+        if self._to_ask_again.get(kind := str(question[0])):
+            self._to_ask_again[kind] -= 1
             if not self._same_answer(found, answer()):
                 raise self._changed(f"A call of `{name_of(question)}` now gives another result.")
         return found
 
-    def _same_answer(self, recorded: Any, again: Any) -> bool:
+    def _same_answer(self, recorded: object, again: object) -> bool:
         try:
             return json.dumps(recorded) == json.dumps(again) or agree(
                 np.array(recorded, np.float64), np.array(again, np.float64), self._epsilon
@@ -169,5 +171,5 @@ class Journaled(Forwarding):
             self._held.append(entry)
 
 
-def name_of(question: tuple[Any, ...]) -> str:
+def name_of(question: Question) -> str:
     return str(question[1] if question[0] == "extern" else question[0])

@@ -14,10 +14,10 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -33,6 +33,7 @@ _TABLES = {
     "inputs BLOB, width INTEGER, predictions BLOB, error TEXT, seconds REAL",
     "reads": "question BLOB PRIMARY KEY, json TEXT",
 }
+Row = Sequence[int | float | str | bytes | None]
 _SCHEMA = [f"CREATE TABLE {name} ({columns}, checksum BLOB)" for name, columns in _TABLES.items()]
 
 
@@ -46,6 +47,13 @@ class JournalInUseError(JournalError):
 
 class _UnopenedError(JournalError):
     """The file system would not let SQLite open a journal."""
+
+
+class Ending(TypedDict):
+    decision: bool
+    ended_by: str
+    used: dict[str, int]
+    baseline: dict[str, float] | None
 
 
 class StoredRound(NamedTuple):
@@ -71,8 +79,8 @@ class StoredRound(NamedTuple):
 class Store:
     """Holds the file's lock while it is open for writing."""
 
-    def __init__(self, path: Path, header: dict[str, Any] | None = None) -> None:
-        """With `header` it is opened for writing, and made with that header if it does not exist."""
+    def __init__(self, path: Path, header: str | None = None) -> None:
+        """With the JSON of a `header` it is opened for writing, and made if it does not exist."""
         self.path = path
         self._salt = b""
         self._writing = False
@@ -95,7 +103,7 @@ class Store:
                 self._resources.close()
                 raise error from None
 
-    def _connect(self, file: Path, new_header: dict[str, Any] | None) -> None:
+    def _connect(self, file: Path, new_header: str | None) -> None:
         # A plain path, since SQLite refuses the URI of a UNC path. Being absolute, it is no special name.
         self._file = file.absolute()
         try:
@@ -114,7 +122,7 @@ class Store:
                 shutil.copyfile(f"{self.path.resolve()}{suffix}", f"{copy}{suffix}")
         return copy
 
-    def _open(self, new_header: dict[str, Any] | None) -> dict[str, Any]:
+    def _open(self, new_header: str | None) -> str:
         execute = self._database.execute
         execute("PRAGMA trusted_schema = OFF")
         # The log then needs no shared memory, which network file systems lack.
@@ -129,7 +137,7 @@ class Store:
                     execute(statement)
                 execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 execute(f"PRAGMA user_version = {FORMAT}")
-                self._insert("facts", ("header", json.dumps(new_header)))
+                self._insert("facts", ("header", new_header))
             if execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID:
                 execute("COMMIT")
         if execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -137,12 +145,12 @@ class Store:
         if (version := execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
             raise JournalError(f"{self.path} has format {version}, from a later bbdsl. Upgrade to open it.")
         schema = [sql for (sql,) in execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL")]
-        header = self._find("facts", "name", "header") if sorted(schema) == sorted(_SCHEMA) else None
+        header = self.fact("header") if sorted(schema) == sorted(_SCHEMA) else None
         if header is None:
             raise self.altered("its tables are not those of a journal")
         # Ties every other row to this header.
-        self._salt = hashlib.sha256(header[1].encode()).digest()
-        return json.loads(header[1])
+        self._salt = hashlib.sha256(header.encode()).digest()
+        return header
 
     def _begin_writing(self) -> None:
         # A commit then survives the process's death without waiting for the disk.
@@ -158,13 +166,11 @@ class Store:
         self._resources.close()
 
     def round(self, number: int) -> StoredRound | None:
-        row = self._find("rounds", "number", number)
-        return None if row is None else StoredRound(*row)
+        rows = self._rows("rounds", "WHERE number = ?", number)
+        return next(map(StoredRound._make, rows), None)
 
     def rounds(self) -> Iterator[StoredRound]:
-        with self._reading():
-            for row in self._database.execute("SELECT * FROM rounds ORDER BY number"):
-                yield StoredRound(*self._checked("rounds", row))
+        return map(StoredRound._make, self._rows("rounds", "ORDER BY number"))
 
     def count_rounds(self) -> int:
         with self._reading():
@@ -175,20 +181,18 @@ class Store:
             return self._database.execute("SELECT max(number) FROM rounds").fetchone()[0] or 0
 
     def answer(self, question: bytes) -> str | None:
-        row = self._find("reads", "question", question)
-        return None if row is None else row[1]
+        return next((str(text) for _, text in self._rows("reads", "WHERE question = ?", question)), None)
 
-    def ending(self) -> dict[str, Any] | None:
-        return self._fact("ending")
+    def fact(self, name: str) -> str | None:
+        return next((str(text) for _, text in self._rows("facts", "WHERE name = ?", name)), None)
+
+    def ending(self) -> Ending | None:
+        return json.loads(self.fact("ending") or "null")
 
     def output(self) -> str | None:
-        return self._fact("output")
+        return json.loads(self.fact("output") or "null")
 
-    def _fact(self, name: str) -> Any:
-        row = self._find("facts", "name", name)
-        return None if row is None else json.loads(row[1])
-
-    def add(self, table: str, row: tuple[Any, ...]) -> None:
+    def add(self, table: str, row: Row) -> None:
         try:
             if not self._writing:
                 self._begin_writing()
@@ -199,22 +203,19 @@ class Store:
                 "and run the same command to resume."
             ) from error
 
-    def _insert(self, table: str, row: tuple[Any, ...]) -> None:
+    def _insert(self, table: str, row: Row) -> None:
         statement = f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)"
         self._database.execute(statement, (*row, self._checksum(row)))
 
-    def _find(self, table: str, column: str, key: Any) -> tuple[Any, ...] | None:
+    def _rows(self, table: str, clause: str, *keys: int | str | bytes) -> Iterator[Row]:
         with self._reading():
-            row = self._database.execute(f"SELECT * FROM {table} WHERE {column} = ?", (key,)).fetchone()
-        return None if row is None else self._checked(table, row)
+            for *row, checksum in self._database.execute(f"SELECT * FROM {table} {clause}", keys):
+                if checksum != self._checksum(row):
+                    what = f"round {row[0]}" if table == "rounds" else f"a row of its table `{table}`"
+                    raise self.altered(f"{what} does not match its checksum")
+                yield row
 
-    def _checked(self, table: str, row: tuple[Any, ...]) -> tuple[Any, ...]:
-        if row[-1] != self._checksum(row[:-1]):
-            what = f"round {row[0]}" if table == "rounds" else f"a row of its table `{table}`"
-            raise self.altered(f"{what} does not match its checksum")
-        return row[:-1]
-
-    def _checksum(self, row: tuple[Any, ...]) -> bytes:
+    def _checksum(self, row: Row) -> bytes:
         digest = hashlib.sha256(self._salt)
         for cell in row:
             text = cell if isinstance(cell, bytes) else str(cell).encode()
@@ -234,9 +235,8 @@ class Store:
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY and _lacks_locks(self._file):
-                raise _UnopenedError(
-                    f"The journal {self.path} lies on a file system that has no locks. Keep it on a local disk."
-                ) from None
+                problem = "lies on a file system that has no locks. Keep it on a local disk"
+                raise _UnopenedError(f"The journal {self.path} {problem}.") from None
             if code == sqlite3.SQLITE_BUSY:
                 raise JournalInUseError(f"The journal {self.path} is in use by another run.") from None
             if code == sqlite3.SQLITE_NOTADB:

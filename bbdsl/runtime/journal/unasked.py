@@ -50,7 +50,7 @@ class UnaskedJournal(Journal):
     """Named after its run, so that the same request finds it again. A new one is begun only in a long run."""
 
     def __init__(self, folder: Path, header: JournalHeader, failures: str, announce: Announce | None) -> None:
-        run = [header.hashes, header.to_json()["overrides"], header.seed, failures]
+        run = [header.hashes, header.plain_overrides, header.seed, failures]
         name = hashlib.sha256(json.dumps(run, sort_keys=True, default=str).encode()).hexdigest()[:16]
         super().__init__(anchored(folder) / f"{name}.journal", header, announce)
         self._due = time.monotonic() + LONG_RUN_SECONDS
