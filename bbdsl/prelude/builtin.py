@@ -122,6 +122,10 @@ class Builtin:
     stays_a_call: bool
     gives_predictions: bool
 
+    def __reduce__(self) -> tuple[Callable[[str], Builtin], tuple[str]]:
+        """A copy is the very same object, since built-ins are told apart by identity."""
+        return _named, (self.name,)
+
     @property
     def only_moves_items(self) -> bool:
         """Whether it takes lists of any type, and so cannot look at what they hold."""
@@ -138,6 +142,10 @@ class Builtin:
 
 
 BUILTINS: dict[str, Builtin] = {}
+
+
+def _named(name: str) -> Builtin:
+    return BUILTINS[name]
 
 
 def builtin(

@@ -1,5 +1,7 @@
 """A script may use as its own any name that the first release left free, and there its own name wins."""
 
+import pickle
+
 import pytest
 
 import bbdsl
@@ -62,3 +64,8 @@ def test_a_measure_without_an_epsilon_needs_none():
     source = f"test t\n{claim}\ngiven {{ labeled = 9 }}\ncertify when false"
     assert bbdsl.parse(source % "threshold(0.5)").checked.missing == ()
     assert bbdsl.parse(source % "relative").checked.missing == ("epsilon",)
+
+
+def test_a_pickled_program_holds_the_very_same_built_ins():
+    program = bbdsl.load("std:betting", n=20, epsilon=0.5).program()
+    assert pickle.loads(pickle.dumps(program)).decision.builtin is program.decision.builtin
