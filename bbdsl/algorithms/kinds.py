@@ -40,8 +40,8 @@ class Model:
 
     @property
     def files_read(self) -> tuple[str, ...]:
-        """The user's files from before the run, such as settings, that Python code opened for it."""
-        return () if self.watch is None else tuple(sorted(self.watch.inputs))
+        """The user's files from before the run, such as settings, that Python code only read for it."""
+        return () if self.watch is None else tuple(self.watch.inputs - self.watch.files.writers.keys())
 
 
 @define(eq=False)

@@ -70,6 +70,7 @@ def examine(
         measure=measure,
         groups=dataset.groups,
         failed=refitting.failed,
+        warnings=refits.warnings,
     )
 
 

@@ -63,6 +63,8 @@ class Findings:
     groups: int
     # Refits of the search that failed, as when a part held all of one class.
     failed: int
+    # How many of the fits gave each of the algorithm's warnings.
+    warnings: Mapping[str, int]
 
 
 @frozen(repr=False)

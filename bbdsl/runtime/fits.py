@@ -78,6 +78,7 @@ class Outcome(NamedTuple):
     warnings: tuple[str, ...] = ()
     # What kind of predictions these are.
     output: str = ""
+    files_read: tuple[str, ...] = ()
 
 
 @define(eq=False)
@@ -110,7 +111,8 @@ class Task(NamedTuple):
         except (FitError, EvaluationError) as error:
             return Outcome(error, None, perf_counter() - started)
         kept = model if self.keep_model else None
-        return Outcome(predictions, kept, perf_counter() - started, tuple(model.warnings), learner.output)
+        seconds = perf_counter() - started
+        return Outcome(predictions, kept, seconds, tuple(model.warnings), learner.output, model.files_read)
 
 
 @define(eq=False)
@@ -132,6 +134,7 @@ class Fit:
     model: Model | PackedModel | None = None
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
+    files_read: tuple[str, ...] = ()
 
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model
@@ -222,7 +225,7 @@ class Backend:
         self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        fit.result, fit.model, fit.seconds, fit.warnings, _ = outcome
+        fit.result, fit.model, fit.seconds, fit.warnings, _, fit.files_read = outcome
         if self.on_finish is not None:
             self.on_finish(fit)
 

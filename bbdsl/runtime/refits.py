@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
@@ -27,6 +28,8 @@ class Refits:
     def __init__(self, backend: Backend, seed: int, progress: Callable[[Used], None] | None = None) -> None:
         self._backend, self._own_seed, self._progress = backend, own_int_seed(seed), progress
         self.used = Used()
+        # How many of the fits gave each of the algorithm's warnings.
+        self.warnings = Counter[str]()
 
     def predict(self, refits: Sequence[Refit]) -> list[Predictions]:
         """Makes these fits side by side. Raises if one fails."""
@@ -38,6 +41,7 @@ class Refits:
         for fit in fits:
             self._backend.wait(fit)
             self._backend.settled(fit)
+            self.warnings.update(fit.warnings)
         if self._progress is not None:
             self._progress(self.used)
         return fits

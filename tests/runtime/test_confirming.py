@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,6 +101,36 @@ def test_an_algorithm_that_does_not_repeat_itself_cannot_resume(tmp_path):
     interrupted(SEQUENTIAL, unseeded, tmp_path / "journal", 9)
     with pytest.raises(JournalError, match="not fixed by their rows and seed"):
         run(SEQUENTIAL, unseeded, journal=tmp_path / "journal")
+
+
+def reads_settings_files(X, y, seed):
+    """Only the fits that hold the rows which the files name depend on them."""
+    named = [int(file.read_text().split()[0]) for file in sorted(Path().glob("*.txt"))]
+    return Line(y.mean() + 1e-3 * np.isin(X[:, 0], named).sum(), 1)
+
+
+def write_settings(name, text):
+    Path(name).write_text(text)
+    os.utime(name, (0, 0))
+
+
+def test_a_settings_file_that_touches_one_pair_is_found_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spy = Spy(tmp_path)
+    run(SEQUENTIAL, spy)
+    rare_row = str(spy.calls()[4]["rows"][0])
+    again = partial(run, SEQUENTIAL, reads_settings_files, journal="journal")
+    write_settings("a.txt", "-1")
+    record = again()
+    write_settings("b.txt", rare_row)
+    with pytest.raises(JournalError, match=r"now reads .*b\.txt|Round 5 now gives"):
+        again()
+    os.remove("b.txt")
+    write_settings("a.txt", rare_row)
+    with pytest.raises(JournalError, match="Round 5 now gives"):
+        again()
+    write_settings("a.txt", "-1 and a comment")
+    assert again() == record == again(jobs=2)
 
 
 def remembers_in_a_library(X, y, seed):

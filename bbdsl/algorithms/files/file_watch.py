@@ -67,7 +67,7 @@ class FileWatch:
         global _watch
         _watch, os.stat = self._outer
         used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
-        used += [path for path, content in self._read.items() if content and content == _content(path)]
+        used += [path for path, content in self._read.items() if content and content == content_digest(path)]
         self._asked, self._read = set(), {}
         if used and error_type is None:
             raise cache_error(used[0])
@@ -113,7 +113,7 @@ class FileWatch:
             return
         if self._is_left_over(path):
             self._read[path] = None  # Reading the file brings us here again.
-            self._read[path] = _content(path)
+            self._read[path] = content_digest(path)
             self.files.passed_on.add(path)
         elif path in self._appended:
             self.files.passed_on.add(path)
@@ -150,7 +150,7 @@ def _has_been_read(path: str) -> bool:
     return status is not None and status.st_atime_ns > status.st_mtime_ns
 
 
-def _content(path: str) -> bytes | None:
+def content_digest(path: str) -> bytes | None:
     with suppress(OSError), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
     return None

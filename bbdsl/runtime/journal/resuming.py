@@ -3,8 +3,9 @@
 A run is a fixed function of its script, its seed and what it is told: predictions, cells, attributes
 and externs' results. So to resume is to run the script from the start, telling it what was recorded.
 
-No hash covers the settings files and the environment that an algorithm may read. So some recorded rounds
-are fitted again, and until they have agreed nothing is written and no verdict is given.
+No hash covers all the settings that an algorithm may read. So some recorded rounds are fitted again, or
+all of them if a file that it was seen to read has changed. Until they have agreed, nothing is written and
+no verdict is given.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from bbdsl.algorithms.files.file_watch import content_digest
 from bbdsl.errors import FitError, JournalError, RunError
 from bbdsl.runtime.backends.confirming import Pairing, agree
 from bbdsl.runtime.fits import Backend, Fit, Forwarding
@@ -31,7 +33,8 @@ _MOST_RANDOM_PAIRS = 29
 # One random pair for this many recorded rounds, where the algorithm's hash matched and where there is none.
 _ROUNDS_A_PAIR, _ROUNDS_A_PAIR_UNHASHED = 200, 8
 # The questions that the user's code answers, and how many of each kind are asked again.
-_ASKED_AGAIN = {"predict": 2, "attribute": 2, "extern": 2}
+_ASKED_AGAIN, _TIMES_ASKED_AGAIN = ("predict", "attribute", "extern"), 2
+_REFITS_AT_ONCE = 64
 
 
 class Sample:
@@ -82,7 +85,12 @@ class Journaled(Forwarding):
         self._held: list[Entry] | None = [] if self._last_recorded else None
         self._sample = Sample(self._random_pairs())
         self._refits: set[Fit] = set()
-        self._to_ask_again = dict(_ASKED_AGAIN) if self._last_recorded else {}
+        recorded_files = json.loads((store and store.fact("files")) or "{}")
+        # The digest of each of the user's files that a fit has read, as it is now.
+        self._files = {path: _file_digest(path) for path in recorded_files}
+        self._refits_all = self._files != recorded_files
+        self._due: list[Fit] = []
+        self._to_ask_again = dict.fromkeys(_ASKED_AGAIN, math.inf if self._refits_all else _TIMES_ASKED_AGAIN)
         self._has_output = False
         if store is not None and (output := store.output()):
             self.learner.settle_output(output)
@@ -98,17 +106,30 @@ class Journaled(Forwarding):
         store = self._journal.store
         if store is not None and fit.number <= self._last_recorded and restore(store, fit):
             self.resumed += 1
-            self._sample.add(fit)
+            if self._refits_all:
+                self._due.append(fit)
+            else:
+                self._sample.add(fit)
         else:
             super().submit(fit)
         if fit.number == self._last_recorded:
             self.confirm()
+        elif len(self._due) == _REFITS_AT_ONCE:
+            self._refit(self._due)
 
     def confirm(self) -> None:
         """Fits the sample again. A run that stops before the journal's last round calls this itself."""
         if self._held is None:
             return
-        refits = {fit: fit.unfitted() for fit in self._sample.rounds()}
+        self._refit(self._due or self._sample.rounds())
+        held, self._held, self._sample = self._held, None, Sample(0)
+        for entry in held:
+            self._write(entry)
+        if self._refits_all:
+            self._write(("facts", ("files", json.dumps(self._files))))
+
+    def _refit(self, fits: list[Fit]) -> None:
+        refits = {fit: fit.unfitted() for fit in fits}
         self._refits = set(refits.values())
         for again in refits.values():
             self.inner.submit(again)
@@ -120,10 +141,17 @@ class Journaled(Forwarding):
                 how = f"now fails ({again.result})" if failed else "now gives other predictions"
                 raise self._changed(f"Round {fit.number} {how}.")
             fit.model = again.model
-        held, self._held = self._held, None
-        self._sample, self._refits = Sample(0), set()
-        for entry in held:
-            self._write(entry)
+            self._check_files(again)
+        self._due, self._refits = [], set()
+
+    def _check_files(self, again: Fit) -> None:
+        """A sample cannot vouch for a file that the recorded rounds never read."""
+        for path in set(again.files_read) - self._files.keys():
+            content = _file_digest(path)
+            is_new = self._journal.header.hashes_whole_algorithm and content not in self._files.values()
+            if is_new and not self._refits_all:
+                raise self._changed(f"Round {again.number} now reads {path}.")
+            self._files[path] = content
 
     def ask(self, question: Question, answer: Callable[[], T]) -> T:
         key, store = digest(question), self._journal.store
@@ -133,7 +161,7 @@ class Journaled(Forwarding):
             self._write(("reads", (key, json.dumps(found))))
             return found
         found = json.loads(recorded)
-        if self._to_ask_again.get(kind := str(question[0])):
+        if self._last_recorded and self._to_ask_again.get(kind := str(question[0])):
             self._to_ask_again[kind] -= 1
             if not self._same_answer(found, answer()):
                 raise self._changed(f"A call of `{name_of(question)}` now gives another result.")
@@ -161,6 +189,9 @@ class Journaled(Forwarding):
             # What a function's output is can be known only from a fit, so the header may hold a guess.
             self._write(("facts", ("output", json.dumps(self.learner.output))))
             self._has_output = True
+        if unseen := set(fit.files_read) - self._files.keys():
+            self._files |= {path: _file_digest(path) for path in unseen}
+            self._write(("facts", ("files", json.dumps(self._files))))
         for entry in entries_of(fit):
             self._write(entry)
 
@@ -169,6 +200,10 @@ class Journaled(Forwarding):
             self._journal.add(entry)
         else:
             self._held.append(entry)
+
+
+def _file_digest(path: str) -> str:
+    return (content_digest(path) or b"").hex()
 
 
 def name_of(question: Question) -> str:

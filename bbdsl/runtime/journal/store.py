@@ -1,8 +1,8 @@
 """The journal's file: SQLite that holds only numbers, text and JSON, each row with a checksum.
 
-Format 1 has three tables. `facts` holds the header, the kind of output and, once the run has decided, the
-ending. `rounds` holds each finished round. `reads` holds the rounds' warnings, and the answer to each other
-question of the script.
+Format 1 has three tables. `facts` holds the header, the kind of output, a digest of each file that the fits
+read and, once the run has decided, the ending. `rounds` holds each finished round. `reads` holds the rounds'
+warnings, and the answer to each other question of the script.
 """
 
 from __future__ import annotations
