@@ -23,6 +23,7 @@ from bbdsl.algorithms.kinds import OUTPUTS, Model, OutsideKind
 from bbdsl.data.containers import Container
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 _PLACES = ("{train}", "{eval}", "{seed}", "{predictions}")
@@ -54,12 +55,12 @@ class Command:
     output: str = field(default="auto")
 
     @timeout.validator
-    def _check_timeout(self, _: Any, timeout: Any) -> None:
+    def _check_timeout(self, _: object, timeout: object) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise AlgorithmError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
 
     @output.validator
-    def _check_output(self, _: Any, output: str) -> None:
+    def _check_output(self, _: object, output: str) -> None:
         if output not in OUTPUTS:
             raise AlgorithmError(f"The output {output!r} is not one of {', '.join(OUTPUTS)}.")
 
@@ -83,11 +84,11 @@ class CommandKind(OutsideKind):
     def parameters(self) -> dict[str, str]:
         return {"command": self.name}
 
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model:
+    def fit(self, X: Table, y: Table, rows: Rows, seed: int) -> Model:
         # The program keeps no model, so it runs when the evaluation points are known.
         return Model((X, y), seed, rows)
 
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+    def predict(self, model: Model, X: Table, probabilities: bool) -> Table:
         x, y = self._dataset.x, self._dataset.y
         with process.session(), _guarded_folder() as (folder, watch):
             train, points, answer = (Path(folder, f"{name}.csv") for name in ("train", "eval", "predictions"))
@@ -172,7 +173,7 @@ def _write(path: Path, tables: list[tuple[Container, Any, str]]) -> None:
         csv.writer(file, lineterminator="\n").writerows([header, *zip(*columns, strict=True)])
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> Any:
     if value != value:
         return None
     if isinstance(value, datetime.date):

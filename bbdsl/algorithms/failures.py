@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import traceback
-from typing import Any
 
 from bbdsl.algorithms.estimators.columns import category_columns, date_columns
 from bbdsl.algorithms.installed import is_library
+from bbdsl.foreign import Table
 from bbdsl.phrases import listed
 
 # The first pattern that matches gives the fix.
@@ -92,7 +92,7 @@ _RARE_CLASS = (
 )
 
 
-def explain(error: BaseException, X: Any = None) -> str:
+def explain(error: BaseException, X: Table = None) -> str:
     """`X` is the table that the code was given."""
     if isinstance(error, SystemExit):
         return f"it called sys.exit({error.code!r}).{_place(error)}"
@@ -106,7 +106,7 @@ def explain(error: BaseException, X: Any = None) -> str:
     return cause + _place(error) + (f"\n{fix}" if fix else "")
 
 
-def _columns_that_are_no_numbers(X: Any) -> str:
+def _columns_that_are_no_numbers(X: Table) -> str:
     kinds = {"Text or categories": category_columns(X)[0], "Dates": date_columns(X)}
     return "".join(f" {kind}: {listed(list(map(str, names)))}." for kind, names in kinds.items() if names)
 

@@ -14,6 +14,7 @@ from bbdsl.algorithms.estimators.parts import is_estimator, is_seed_name
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.foreign import Estimator, Table
 
 _ADD_SEED = "Add a third parameter for the seed, even if it goes unused: fit(X, y, seed)."
 
@@ -24,7 +25,7 @@ class Predictor:
 
     predict: Callable[[Any], Any]
 
-    def __call__(self, X: Any) -> Any:
+    def __call__(self, X: Table) -> Any:
         return self.predict(X)
 
 
@@ -59,7 +60,7 @@ class FunctionKind(PythonKind):
     def parameters(self) -> dict[str, str]:
         return self._parameters
 
-    def fit(self, source: tuple[Callable[..., Any], dict[str, Any]], training: Training) -> Any:
+    def fit(self, source: tuple[Callable[..., object], dict[str, object]], training: Training) -> Estimator:
         function, params = source
         if training.weights is not None:
             params[WEIGHT] = training.weights
@@ -74,7 +75,7 @@ class FunctionKind(PythonKind):
             raise FitError(f"{self.name} returned a {type(fitted).__name__}, not a function predict(X).")
         return fitted
 
-    def output_of(self, fitted: Any) -> str | None:
+    def output_of(self, fitted: Estimator) -> str | None:
         owner = self.owner(fitted)
         if inspect.isfunction(owner) or (offered := offered_outputs(owner)) is None:
             return None
@@ -84,22 +85,22 @@ class FunctionKind(PythonKind):
             return "probabilities"
         return "labels" if _is_method(fitted, "predict") and offered[0] != "values" else None
 
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+    def predict(self, model: Model, X: Table, probabilities: bool) -> Table:
         fitted = model.fitted
         if probabilities and hasattr(fitted, "predict_proba"):
             return fitted.predict_proba(X)
-        return getattr(fitted, "predict", fitted)(X)
+        return (fitted.predict if hasattr(fitted, "predict") else fitted)(X)
 
-    def owner(self, fitted: Any) -> Any:
+    def owner(self, fitted: Estimator) -> Estimator:
         return fitted.__self__ if inspect.ismethod(fitted) else fitted
 
-    def as_given(self, fitted: Any) -> Any:
+    def as_given(self, fitted: Estimator) -> Estimator:
         if _is_method(fitted, "predict") or _is_method(fitted, "predict_proba"):
             return fitted.__self__
         return Predictor(fitted) if inspect.isroutine(fitted) else fitted
 
 
-def _is_method(value: Any, name: str) -> bool:
+def _is_method(value: object, name: str) -> bool:
     return inspect.ismethod(value) and value.__name__ == name
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying.snapshot import Copy
 from bbdsl.algorithms.files.file_watch import FileWatch
+from bbdsl.foreign import Estimator, Table
 from bbdsl.rows import Rows
 
 # Gives a vector of a fitted model, such as its coefficients, to compare in place of predictions.
@@ -25,7 +26,7 @@ Adjustment = Callable[[Any], None]
 class Model:
     """One fit. `fitted` is the estimator, or whatever the user's function returned."""
 
-    fitted: Any
+    fitted: Estimator
     seed: int
     rows: Rows
     own_seeds: bool = False
@@ -48,8 +49,8 @@ class Model:
 class Training:
     """All that one fit is given."""
 
-    X: Any
-    y: Any
+    X: Table
+    y: Table
     weights: NDArray[np.float64] | None
     rows: Rows
     seed: int
@@ -68,21 +69,21 @@ class Kind(ABC):
     not_given: tuple[str, ...] = ()
 
     @abstractmethod
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any: ...
+    def predict(self, model: Model, X: Table, probabilities: bool) -> Table: ...
 
     def outputs(self) -> tuple[str, ...] | None:
         """The outputs on offer, the default first; None where only a fit can tell."""
         return None
 
-    def output_of(self, fitted: Any) -> str | None:
+    def output_of(self, fitted: Estimator) -> str | None:
         """The default output of what one fit made, if that tells."""
         return None
 
-    def owner(self, fitted: Any) -> Any:
+    def owner(self, fitted: Estimator) -> Estimator:
         """The object that holds the fitted attributes."""
         return fitted
 
-    def as_given(self, fitted: Any) -> Any:
+    def as_given(self, fitted: Estimator) -> Estimator:
         return fitted
 
     def parameters(self) -> dict[str, str]:
@@ -96,7 +97,7 @@ class OutsideKind(Kind):
     identity: Any
 
     @abstractmethod
-    def fit(self, X: Any, y: Any, rows: Rows, seed: int) -> Model: ...
+    def fit(self, X: Table, y: Table, rows: Rows, seed: int) -> Model: ...
 
 
 class PythonKind(Kind):
@@ -107,17 +108,17 @@ class PythonKind(Kind):
     # False if it holds a function, which may look at a whole batch of points even if it is a library's.
     only_estimators = False
     # The user's own model, if it is fitted already.
-    shipped: Any = None
+    shipped: Estimator = None
 
     @abstractmethod
-    def fit(self, source: Any, training: Training) -> Any:
+    def fit(self, source: Any, training: Training) -> Estimator:
         """Fits a copy of `source`."""
 
     def frozen_parts(self, held: list[str]) -> list[str]:
         """The parts that are fitted before any fit. `held` names the fitted estimators in the snapshot."""
         return held
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"source": None, "shipped": None}
 
 
@@ -136,12 +137,12 @@ def parameters(function: Any) -> dict[str, inspect.Parameter]:
         return {}
 
 
-def name_of(source: Any) -> str:
+def name_of(source: object) -> str:
     source = getattr(source, "func", source)
     return str(getattr(source, "__name__", type(source).__name__))
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A parameter's value for a report: short, and without a memory address."""
     if inspect.isroutine(value) or inspect.isclass(value) or hasattr(value, "get_params"):
         return name_of(value)

@@ -44,6 +44,7 @@ from bbdsl.algorithms.kinds import (
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
+from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 T = TypeVar("T")
@@ -105,7 +106,7 @@ class Learner:
         algorithm: object,
         dataset: Dataset,
         output: str | VectorOutput = "auto",
-        params: Mapping[str, Any] | None = None,
+        params: Mapping[str, object] | None = None,
     ) -> Learner:
         if not callable(output) and output not in OUTPUTS:
             raise AlgorithmError(
@@ -120,7 +121,7 @@ class Learner:
         except (Exception, SystemExit) as error:
             raise AlgorithmError(f"The algorithm cannot be set up: {explain(error)}") from error
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # The environment may hold secrets, and a worker may be on another machine.
         return vars(self) | {"environment": {}}
 
@@ -280,7 +281,7 @@ class Learner:
             self._check_width(predictions.shape[1:])
         return predictions
 
-    def _answer(self, model: Model, X: Any, count: int) -> Predictions:
+    def _answer(self, model: Model, X: Table, count: int) -> Predictions:
         if model.vector is not None:
             vector = model.vector(self._kind.owner(model.fitted))
             self._check_names(outputs.entry_names(vector))
@@ -298,7 +299,7 @@ class Learner:
             )
         return outputs.labels(array, self.dataset.target_columns)
 
-    def _probabilities(self, raw: Any, model: Model, count: int) -> Predictions:
+    def _probabilities(self, raw: Table, model: Model, count: int) -> Predictions:
         targets = self.dataset.target_columns
         owner = self._kind.owner(model.fitted)
         classes = getattr(owner, "classes_", None)
@@ -419,7 +420,7 @@ class Learner:
 
 
 def _kind_of(
-    algorithm: Any, dataset: Dataset, params: dict[str, Any], output: str | VectorOutput
+    algorithm: object, dataset: Dataset, params: dict[str, object], output: str | VectorOutput
 ) -> OutsideKind | PythonKind:
     if isinstance(algorithm, Command):
         if params:

@@ -69,7 +69,7 @@ def _is_saved(path: str, reference: str) -> bool:
     return path.lower().endswith(_SAVED) and (path == reference or os.path.isfile(path))
 
 
-def _offer(holder: Any) -> str:
+def _offer(holder: object) -> str:
     """The names that could be meant: estimators, and the functions and classes that were made here."""
     home = package_of(getattr(holder, "__name__", ""))
     names = [

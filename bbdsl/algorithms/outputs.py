@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from bbdsl.data.containers import NUMERIC
 from bbdsl.data.target import TargetColumn, stray_code
 from bbdsl.errors import FitError
+from bbdsl.foreign import Table
 
 Predictions = NDArray[np.float64]
 ROUNDING = 1e-9
 
 
-def as_array(raw: Any, count: int) -> NDArray[Any]:
+def as_array(raw: Table, count: int) -> NDArray[np.generic]:
     """One row per point: shape (count,) or (count, k) with k > 1."""
     if type(raw) is not np.ndarray:
         if isinstance(raw, tuple) and (len(raw) != count or any(np.ndim(part) for part in raw)):
@@ -38,11 +39,11 @@ def as_array(raw: Any, count: int) -> NDArray[Any]:
     return raw.reshape(count) if raw.size == count else raw.reshape(count, -1)
 
 
-def holds_text(array: NDArray[Any]) -> bool:
+def holds_text(array: NDArray[np.generic]) -> bool:
     return array.dtype.kind in "UT" or (array.dtype == object and any(isinstance(x, str) for x in array.flat))
 
 
-def numbers(array: NDArray[Any]) -> Predictions:
+def numbers(array: NDArray[np.generic]) -> Predictions:
     if array.dtype.kind not in NUMERIC:
         for cell in array.flat:
             if isinstance(cell, str):
@@ -70,7 +71,7 @@ def numbers(array: NDArray[Any]) -> Predictions:
     return result
 
 
-def labels(array: NDArray[Any], targets: list[TargetColumn]) -> Predictions:
+def labels(array: NDArray[np.generic], targets: list[TargetColumn]) -> Predictions:
     if array.ndim == 2 and array.shape[1] == len(targets):
         return np.column_stack([labels(array[:, i], [target]) for i, target in enumerate(targets)])
     if array.ndim == 1 and targets[0].text and holds_text(array):
@@ -82,7 +83,7 @@ def labels(array: NDArray[Any], targets: list[TargetColumn]) -> Predictions:
     return numbers(array)
 
 
-def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: int) -> Predictions:
+def probabilities(raw: Table, classes: Any, targets: list[TargetColumn], count: int) -> Predictions:
     """One column per class of the table, whichever classes this fit saw. No number is changed."""
     if len(targets) > 1:
         if not isinstance(raw, list):
@@ -103,12 +104,12 @@ def probabilities(raw: Any, classes: Any, targets: list[TargetColumn], count: in
     return given[:, 0] if given.shape[1] == 1 else given
 
 
-def entry_names(raw: object) -> list[str]:
+def entry_names(raw: Table) -> list[str]:
     """Those of the rows of a pandas series or frame."""
     return list(map(str, getattr(raw, "index", ()))) if hasattr(raw, "iloc") else []
 
 
-def vector(raw: Any, count: int) -> Predictions:
+def vector(raw: Table, count: int) -> Predictions:
     """A model's own vector, as the prediction at each of `count` points."""
     if hasattr(raw, "detach"):
         raw = raw.detach().cpu()

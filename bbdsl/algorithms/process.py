@@ -173,7 +173,9 @@ def _no_joblib_caches() -> Iterator[None]:
     set_up = memory.__init__
 
     @wraps(set_up)
-    def with_no_location(self: Any, location: Any = None, *arguments: Any, **options: Any) -> None:
+    def with_no_location(
+        self: object, location: object = None, *arguments: object, **options: object
+    ) -> None:
         set_up(self, None, *arguments, **options)
 
     memory.__init__ = with_no_location

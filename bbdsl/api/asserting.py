@@ -6,10 +6,11 @@ import os
 from typing import Any
 
 from bbdsl.api.certifying import certify
-from bbdsl.api.options import Algorithm, Table
+from bbdsl.api.options import Algorithm
 from bbdsl.api.results import Result
 from bbdsl.api.test import Test, load
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 
 _CLAIM = ("n", "epsilon", "delta", "alpha")
 

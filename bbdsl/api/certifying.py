@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, Unpack
+from typing import Unpack
 
 from attrs import frozen
 
@@ -18,7 +18,7 @@ from bbdsl.api.claiming import (
     refuse_claim_in,
     scope_for,
 )
-from bbdsl.api.options import Algorithm, RunOptions, Table, refuse_unknown
+from bbdsl.api.options import Algorithm, RunOptions, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Result
 from bbdsl.api.running import as_in_journal, run
@@ -26,6 +26,7 @@ from bbdsl.api.test import Test, load
 from bbdsl.claims.changes import Extent
 from bbdsl.claims.measures import Measure
 from bbdsl.claims.scope import Scope
+from bbdsl.foreign import Table
 
 _SCRIPTS = {Scope.TABLE: "std:table", Scope.POPULATION: "std:betting"}
 
@@ -48,7 +49,7 @@ def certify(
     top_k: int | None = None,
     unlabeled: Table = None,
     stop_early: bool = True,
-    values: Mapping[str, Any] | None = None,
+    values: Mapping[str, object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Tests whether a change to the training rows seldom moves a prediction by more than `epsilon`.
@@ -79,7 +80,7 @@ class Question:
     changes: ChangeOptions
     measure: Measure
     stop_early: bool
-    values: Mapping[str, Any]
+    values: Mapping[str, object]
 
     def __attrs_post_init__(self) -> None:
         refuse_claim_in(self.values)
@@ -91,7 +92,7 @@ class Question:
     def test_for(self, request: Request) -> Test:
         """The standard script with this question's values. Raises for a value that it cannot take."""
         dataset, scope = request.dataset, scope_for(self.n)
-        given: dict[str, Any] = {"n": self.n, "delta": self.delta, "alpha": self.alpha}
+        given: dict[str, object] = {"n": self.n, "delta": self.delta, "alpha": self.alpha}
         given |= {"epsilon": 0 if self.epsilon is None else self.epsilon, "stop_early": self.stop_early}
         given |= self.values
         if self._seeks(request):

@@ -14,18 +14,19 @@ from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.kinds import name_of
 from bbdsl.api.certifying import Question
 from bbdsl.api.claiming import ChangeOptions, measure_of, scope_for
-from bbdsl.api.options import Algorithm, Table, TableOptions, refuse_unknown
+from bbdsl.api.options import Algorithm, TableOptions, refuse_unknown
 from bbdsl.api.request import Request, dataset_of, seed_for
 from bbdsl.api.results import Comparison, Result
 from bbdsl.api.running import admitted
 from bbdsl.certificates.family import level_of_each
 from bbdsl.errors import Error, RequestError
+from bbdsl.foreign import Table
 from bbdsl.phrases import did_you_mean
 from bbdsl.results.comparison import Score
 
 Scorer = Callable[[Any, Table, Table], float]
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
-_Candidates = dict[str, tuple[Algorithm, dict[str, Any]]]
+_Candidates = dict[str, tuple[Algorithm, dict[str, object]]]
 
 _MOST_MODELS = 1_000
 
@@ -50,7 +51,7 @@ def compare(
     top_k: int | None = None,
     unlabeled: Table = None,
     stop_early: bool = True,
-    values: Mapping[str, Any] | None = None,
+    values: Mapping[str, object] | None = None,
     **options: Unpack[TableOptions],
 ) -> Comparison:
     """Makes `certify`'s claim of each model. All the verdicts hold together at level `alpha`.
@@ -105,7 +106,7 @@ def _naming(name: str) -> Iterator[None]:
         raise
 
 
-def _candidates(models: object, grid: Grid | None, params: Mapping[str, Any]) -> _Candidates:
+def _candidates(models: object, grid: Grid | None, params: Mapping[str, object]) -> _Candidates:
     from sklearn.model_selection import ParameterGrid
 
     if isinstance(models, Mapping):

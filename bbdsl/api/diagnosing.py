@@ -8,12 +8,13 @@ from typing import Unpack
 from attrs import astuple
 
 from bbdsl.api.claiming import measure_of
-from bbdsl.api.options import Algorithm, Table, TableOptions, refuse_unknown
+from bbdsl.api.options import Algorithm, TableOptions, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Diagnosis
 from bbdsl.claims.scope import Scope
 from bbdsl.diagnosis.examination import FEWEST_FITS, examine
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 from bbdsl.runtime.refits import Refits
 
 

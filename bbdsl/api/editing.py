@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from bbdsl.api.test import Test
 from bbdsl.diagnostics.render import render
@@ -18,7 +17,7 @@ def formatted(test: Test) -> str:
     return format_script(test.script)
 
 
-def filled_in(test: Test, samples: Mapping[str, Any]) -> Test:
+def filled_in(test: Test, samples: Mapping[str, object]) -> Test:
     """The test with those of the sample values that it leaves to its caller. It keeps its own values."""
     wanted = {name: samples[name] for name in test.checked.missing if name in samples}
     return test.with_values(wanted) if wanted else test

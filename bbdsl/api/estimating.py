@@ -12,13 +12,14 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.api.admission import refuse_arguments
-from bbdsl.api.options import Algorithm, FitOptions, Table, refuse_unknown
+from bbdsl.api.options import Algorithm, FitOptions, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Estimate
 from bbdsl.api.running import repeats
 from bbdsl.api.test import Test, load
 from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 from bbdsl.phrases import counted
 from bbdsl.results.estimate import SizeEstimate
 from bbdsl.results.moves import Moves

@@ -11,11 +11,11 @@ from typing import Any, TypedDict
 
 from bbdsl.checker.sources import suggest
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 from bbdsl.runtime.record import Used
 
-# The user's own objects, of the kinds that docs/algorithms.md and docs/data.md list.
-Algorithm = Any
-Table = Any
+# An estimator, a class, a function or a `Command`, as docs/algorithms.md lists them.
+Algorithm = object
 
 
 class LearnerOptions(TypedDict, total=False):
@@ -45,7 +45,7 @@ class TableOptions(FitOptions, total=False):
 
 
 class RunOptions(TableOptions, total=False):
-    externs: Mapping[str, Callable[..., Any]] | None
+    externs: Mapping[str, Callable[..., object]] | None
     journal: str | os.PathLike[str] | None
     # Where a long run with no `journal` keeps one.
     journal_folder: str | os.PathLike[str] | None

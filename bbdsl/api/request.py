@@ -9,13 +9,14 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms.learner import Learner
-from bbdsl.api.options import Algorithm, Table
+from bbdsl.api.options import Algorithm
 from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.program import Program
 from bbdsl.claims.scope import Scope
 from bbdsl.data.dataset import Dataset
 from bbdsl.data.seeds import default_seed
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 from bbdsl.results.provenance import Provenance, description_of, notes_on
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.journal.header import JournalHeader
@@ -44,7 +45,7 @@ class Request:
         unlabeled: Table,
         seed: int | None,
         jobs: int | str | None,
-        options: Mapping[str, Any],
+        options: Mapping[str, object],
     ) -> Request:
         seed = seed_for(seed, X, y, options)
         dataset = dataset_of(scope, X, y, unlabeled, seed, options)
@@ -138,7 +139,7 @@ def seed_for(seed: int | None, X: Table, y: Table, options: Mapping[str, Any]) -
 
 
 def dataset_of(
-    scope: Scope, X: Table, y: Table, unlabeled: Table, seed: int, options: Mapping[str, Any]
+    scope: Scope, X: Table, y: Table, unlabeled: Table, seed: int, options: Mapping[str, object]
 ) -> Dataset:
     holdout, groups, weights = (options.get(name) for name in ("holdout", "groups", "sample_weight"))
     if scope.draws_rows:

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from bbdsl import limits
 from bbdsl.api.admission import refuse_endless
-from bbdsl.api.options import Algorithm, LearnerOptions, Table
+from bbdsl.api.options import Algorithm, LearnerOptions
 from bbdsl.api.request import Request
 from bbdsl.api.results import Simulation
 from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.program import Program
 from bbdsl.data.containers import container_of
 from bbdsl.errors import DataError, RequestError, RunError
+from bbdsl.foreign import Table
 from bbdsl.proof.prove import Cost
 from bbdsl.results.simulation import Amount
 from bbdsl.runtime.run import checked_seed
@@ -34,7 +35,7 @@ class SimulateOptions(LearnerOptions, total=False):
 
     groups: Table
     failures: str
-    externs: Mapping[str, Callable[..., Any]] | None
+    externs: Mapping[str, Callable[..., object]] | None
 
 
 def simulate(
@@ -43,7 +44,7 @@ def simulate(
     generate: Generate,
     runs: int,
     seed: int,
-    options: Mapping[str, Any],
+    options: Mapping[str, object],
 ) -> Simulation:
     if not (isinstance(runs, Integral) and 2 <= runs <= limits.SIMULATED_RUNS):
         raise RequestError(f"runs must be a whole number from 2 to {limits.SIMULATED_RUNS:,}, not {runs!r}.")
@@ -84,7 +85,7 @@ def _request(
     rng: np.random.Generator,
     program: Program,
     seed: int,
-    options: Mapping[str, Any],
+    options: Mapping[str, object],
 ) -> Request:
     scope, rows, others = program.claim.scope, program.resources.labeled, program.resources.unlabeled
     if scope.draws_rows:

@@ -6,13 +6,14 @@ import io
 import os
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, ClassVar, Unpack
 
 from attrs import frozen
 
 from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.sources import read_script
 from bbdsl.errors import RequestError, ScriptError
+from bbdsl.foreign import Table
 
 if TYPE_CHECKING:
     from bbdsl.api.analysis import Analysis
@@ -66,7 +67,7 @@ class Test(ConfiguredScript):
         *,
         seed: int = 0,
         effort: float = 1.0,
-        externs: Mapping[str, Callable[..., Any]] | None = None,
+        externs: Mapping[str, Callable[..., object]] | None = None,
         witness: str | os.PathLike[str] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Audit:
@@ -98,7 +99,9 @@ class Test(ConfiguredScript):
         return f"<bbdsl.Test {self.origin}{given}>"
 
 
-def load(script: str | os.PathLike[str], values: Mapping[str, Any] | None = None, /, **more: Any) -> Test:
+def load(
+    script: str | os.PathLike[str], values: Mapping[str, object] | None = None, /, **more: object
+) -> Test:
     """The test in a .bbt file, or a standard one such as "std:binomial", with header values replaced.
 
     Errors in the script are reported by `check` and raised by `run`.
@@ -106,7 +109,7 @@ def load(script: str | os.PathLike[str], values: Mapping[str, Any] | None = None
     return Test.from_source(read_script(script), os.fspath(script)).with_values(values, **more)
 
 
-def parse(text: str, values: Mapping[str, Any] | None = None, /, **more: Any) -> Test:
+def parse(text: str, values: Mapping[str, object] | None = None, /, **more: object) -> Test:
     """As `load`, from the script's text."""
     if not isinstance(text, str):
         raise ScriptError(f"parse takes a script's text, not {type(text).__name__}. For a file, use load.")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from typing import Unpack
 
-from bbdsl.api.options import Algorithm, Table, TableOptions, refuse_unknown
+from bbdsl.api.options import Algorithm, TableOptions, refuse_unknown
 from bbdsl.api.request import Request
 from bbdsl.api.results import Replay, Result
 from bbdsl.api.running import judged, scope_of
 from bbdsl.api.test import Test
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Table
 from bbdsl.results.provenance import Provenance
 from bbdsl.runtime.journal.replay import JournalInfo, read_journal, replay_journal, replay_round
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 
 def accuracy_of(
-    predictions: NDArray[np.float64], truth: NDArray[Any], output: str, classes: list[Any]
+    predictions: NDArray[np.float64], truth: NDArray[Any], output: str, classes: list[object]
 ) -> dict[str, float]:
     """Empty where the predictions are not of the kind that the labels are."""
     from sklearn import metrics

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Estimator, Table
 from bbdsl.phrases import did_you_mean
 
 if TYPE_CHECKING:
@@ -26,10 +27,10 @@ class FullFit:
     _make: Callable[[], Any]
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> Estimator:
         return self._make()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle
 
         # A fitted function is usually a closure, which `pickle` itself cannot take.
@@ -50,7 +51,7 @@ class Holdout:
         return frame_of(self.dataset)
 
     @cached_property
-    def truth(self) -> NDArray[Any] | None:
+    def truth(self) -> NDArray[np.generic] | None:
         """The points' labels, where they have one each."""
         targets = self.dataset.holdout_targets()
         if targets is None or len(self.dataset.target_columns) > 1:
@@ -69,7 +70,7 @@ def frame_of(dataset: Dataset) -> pd.DataFrame | None:
 
 
 def one_for_each_point(
-    segments: Any, frame: pd.DataFrame | None, points: int, training_rows: int, set_aside: ArrayLike | None
+    segments: Table, frame: pd.DataFrame | None, points: int, training_rows: int, set_aside: ArrayLike | None
 ) -> pd.Series:
     """From a column's name, a value for each point, or one for each row of the whole table."""
     import pandas as pd

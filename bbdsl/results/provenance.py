@@ -42,7 +42,7 @@ class Provenance:
     targets: list[str] = field(factory=list)
     groups_name: str | None = None
     # The target's classes, in the order of their codes and of the columns of probabilities.
-    classes: list[Any] = field(factory=list)
+    classes: list[object] = field(factory=list)
     # Whether the model may have classes of its own, as where a function fits `y == "default"`.
     own_classes: bool = False
     text_target: bool = False
@@ -63,6 +63,9 @@ class Provenance:
 
     @classmethod
     def from_header(cls, header: JournalHeader) -> Provenance:
+        notes: dict[str, Any] = {
+            name: value for name, value in header.notes.items() if name in fields_dict(cls)
+        }
         return cls(
             output=header.output,
             seed=header.seed,
@@ -70,11 +73,11 @@ class Provenance:
             hashes={name: header.hashes[name] for name in ("script", "data", "algorithm")},
             rows=header.labeled,
             points=header.unlabeled,
-            **{name: value for name, value in header.notes.items() if name in fields_dict(cls)},
+            **notes,
         )
 
 
-def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, Any]:
+def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, object]:
     """The provenance that a journal's header does not hold by itself."""
     dataset = learner.dataset
     (target, *others), set_aside = dataset.target_columns, dataset.holdout_positions
@@ -107,5 +110,5 @@ def description_of(algorithm: object) -> str | None:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(text.split()))
 
 
-def _plain(classes: list[Any]) -> list[Any]:
+def _plain(classes: list[object]) -> list[object]:
     return [label if isinstance(label, str | int | float) else str(label) for label in classes]

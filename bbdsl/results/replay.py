@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from attrs import frozen
 
+from bbdsl.foreign import Table
 from bbdsl.runtime.journal.replay import ReplayedRound
 
 
@@ -14,9 +13,9 @@ class Replay:
     """`X`, `y` and `points` are what the algorithm received."""
 
     round: ReplayedRound
-    X: Any
-    y: Any
-    points: Any
+    X: Table
+    y: Table
+    points: Table
     same_algorithm: bool
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from attrs import astuple, fields, frozen
@@ -17,6 +17,7 @@ from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.program import EvidenceDeclaration, Program
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import RequestError
+from bbdsl.foreign import Estimator, Table
 from bbdsl.planning.analysis import Analysis
 from bbdsl.results.holdout import Holdout
 from bbdsl.results.moves import Moves
@@ -146,7 +147,7 @@ class RunResult:
         return self.facts.seed
 
     @property
-    def values(self) -> Mapping[str, Any]:
+    def values(self) -> Mapping[str, object]:
         return self.test.values
 
     @property
@@ -226,7 +227,7 @@ class RunResult:
         )
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Estimator:
         """The full fit: the model that the certificate is about."""
         self._table_findings("model")
         if self.holdout is None:
@@ -238,7 +239,7 @@ class RunResult:
         """One row a holdout point: its prediction, and how far and how often it moved. Estimates."""
         return self._table_findings("points").points
 
-    def by(self, segments: object) -> pd.DataFrame:
+    def by(self, segments: Table) -> pd.DataFrame:
         """The same by segment, given a column's name or one value for each holdout point. Estimates."""
         return self._table_findings("by").by(segments)
 

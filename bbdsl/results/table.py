@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
+from bbdsl.foreign import Table
 from bbdsl.results.accuracy import accuracy_of
 from bbdsl.results.holdout import Holdout, one_for_each_point
 from bbdsl.results.provenance import Provenance
@@ -76,7 +77,7 @@ class TableFindings:
         import pandas as pd
 
         prediction, low, high = self.scores
-        output, columns = self.facts.output, dict[str, Any]()
+        output, columns = self.facts.output, dict[str, object]()
         if output == "labels":
             columns["prediction"] = self._named(prediction)
         else:
@@ -97,7 +98,7 @@ class TableFindings:
         columns["moved"] = np.nan if self.epsilon is None else moves / refits
         return pd.DataFrame(columns, index=self._index())
 
-    def _named(self, codes: NDArray[Any]) -> list[Any]:
+    def _named(self, codes: NDArray[np.generic]) -> list[object]:
         classes = self.facts.classes
         return [classes[int(code)] if 0 <= code < len(classes) else code for code in codes.tolist()]
 
@@ -106,7 +107,7 @@ class TableFindings:
         index = getattr(points, "index", None)
         return self.facts.set_aside if index is None or callable(index) else index
 
-    def by(self, segments: object) -> pd.DataFrame:
+    def by(self, segments: Table) -> pd.DataFrame:
         """One row a segment, the one that moved most often first."""
         summaries = {"prediction": "mean", "mean_move": "mean", "largest_move": "max", "moved": "mean"}
         if self.facts.output == "labels":

@@ -15,9 +15,10 @@ from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators.cloning import draws_when_made
-from bbdsl.algorithms.estimators.parts import Estimator, estimators_in, is_seed_name
+from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Model
 from bbdsl.errors import FitError
+from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
 # Fewer may stay as they are when they are shuffled.

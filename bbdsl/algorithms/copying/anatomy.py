@@ -28,6 +28,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from attrs import define
+from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying import rebuilding, references
 from bbdsl.algorithms.copying.handles import Handles, is_shared_memory
@@ -105,7 +106,7 @@ class Anatomy:
         # Of the user's modules that a fit will import, which are not loaded and so cannot be copied.
         self.sources: dict[str, bytes] = {}
 
-    def is_shared(self, value: Any) -> bool:
+    def is_shared(self, value: object) -> bool:
         """Whether all fits use this very object."""
         if type(value) in _PLAIN:
             return False
@@ -122,11 +123,11 @@ class Anatomy:
             return value.closed or value.writable()
         return isinstance(value, CodeType | logging.Logger) or is_shared_memory(value)
 
-    def _has_a_rule(self, value: Any) -> bool:
+    def _has_a_rule(self, value: object) -> bool:
         is_code = isinstance(value, FunctionType | type | ModuleType)
         return is_code or self.is_shared(value) or self.reduce(value) is not None
 
-    def members_to_copy(self, value: Any) -> list[tuple[Any, dict[str, Any]]]:
+    def members_to_copy(self, value: object) -> list[tuple[Any, dict[str, object]]]:
         """For a class of the user's that fits share: its methods and data, and those of an Enum's members."""
         if not isinstance(value, type) or self._is_library(value.__module__) or not self.is_shared(value):
             return []
@@ -136,16 +137,16 @@ class Anatomy:
             # The other names that end so are its metaclass's records.
             if isinstance(member, _METHODS) or not (name.endswith("_") or hasattr(member, "__get__"))
         }
-        holders: list[tuple[Any, dict[str, Any]]] = [(value, members)]
+        holders: list[tuple[Any, dict[str, object]]] = [(value, members)]
         if issubclass(value, enum.Enum):
             holders += [(member, vars(member)) for member in value]
 
-        def is_copied(part: Any) -> bool:
+        def is_copied(part: object) -> bool:
             return not (self.is_shared(part) or value in type(part).__mro__ or self._problem_in_copying(part))
 
         return [(holder, {k: v for k, v in parts.items() if is_copied(v)}) for holder, parts in holders]
 
-    def _is_importable(self, value: Any) -> bool:
+    def _is_importable(self, value: object) -> bool:
         module = getattr(value, "__module__", None)
         if not self._is_library(module):
             return False
@@ -163,7 +164,7 @@ class Anatomy:
         # The caller's `except` clauses and warning filters must know an exception.
         return is_python and plain and not issubclass(cls, BaseException)
 
-    def reduce(self, value: Any) -> Reduction | None:
+    def reduce(self, value: object) -> Reduction | None:
         """None where pickle's own way is right."""
         if isinstance(value, FunctionType):
             return self._function(value)
@@ -182,7 +183,7 @@ class Anatomy:
             return rebuilding.new_object, (type(value),), vars(value), None, None, rebuilding.fill_members
         return reduce_special(value)
 
-    def _as_library_member(self, value: Any) -> ModuleMember | None:
+    def _as_library_member(self, value: object) -> ModuleMember | None:
         """A library's one instance, such as os.environ or numpy's global generator, stays itself."""
         module = type(value).__module__
         if module not in self._library_members:
@@ -195,7 +196,7 @@ class Anatomy:
         """The words that name a global of one of the functions that it has met."""
         return frozenset().union(*(words & found.members.keys() for found in self._namespaces.values()))
 
-    def _namespace(self, members: dict[str, Any]) -> Namespace:
+    def _namespace(self, members: dict[str, object]) -> Namespace:
         return self._namespaces.setdefault(id(members), Namespace(members))
 
     def _function(self, function: FunctionType) -> Reduction:
@@ -206,7 +207,7 @@ class Anatomy:
                     attributes[name] = part
         namespace = self._namespace(function.__globals__)
         home: Namespace | ModuleType = namespace
-        named: dict[str, Any] = {}
+        named: dict[str, object] = {}
         imported: tuple[ModuleType, ...] = ()
         if namespace.is_module and self._is_library(namespace.name):
             home = sys.modules[namespace.name]
@@ -273,7 +274,7 @@ class Anatomy:
         parts = (type(cls), cls.__name__, cls.__bases__, header, copied)
         return rebuilding.new_class, parts, state, None, None, rebuilding.fill_class
 
-    def _problem_in_copying(self, value: Any, shares_handles: bool = False) -> Exception | None:
+    def _problem_in_copying(self, value: object, shares_handles: bool = False) -> Exception | None:
         key = id(value), shares_handles
         if key not in self._copyable:
             problem = None
@@ -294,14 +295,14 @@ class _Trial(cloudpickle.Pickler):
         super().__init__(_Nowhere(), pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None)
         self._anatomy, self._shares_handles = anatomy, shares_handles
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         if self._anatomy.handles.includes(value):
             if not self._shares_handles:
                 raise TypeError(f"it holds a {type(value).__name__}")
             return tuple, ()
         return self._anatomy.reduce(value) or NotImplemented
 
-    def persistent_id(self, value: Any) -> int | None:
+    def persistent_id(self, value: object) -> int | None:
         is_code = isinstance(value, FunctionType | type | ModuleType)
         return 0 if is_code or self._anatomy.is_shared(value) else None
 
@@ -325,11 +326,11 @@ def own_classes_in(table: object) -> frozenset[type]:
 
 
 class _Nowhere:
-    def write(self, data: Any) -> None:
+    def write(self, data: object) -> None:
         pass
 
 
-def chooses_its_state(value: Any, is_library: Callable[[str | None], bool] = is_library) -> bool:
+def chooses_its_state(value: object, is_library: Callable[[str | None], bool] = is_library) -> bool:
     """Whether it is its attributes alone, of which the user's `__getstate__` could leave some out.
 
     So too where the user's `__getattr__` would be asked for `__setstate__` before it has any attribute.
@@ -398,5 +399,5 @@ def reduce_special(value: Any) -> Reduction | None:
     return None
 
 
-def _can_be_viewed(base: np.ndarray[Any, Any]) -> bool:
+def _can_be_viewed(base: NDArray[np.generic]) -> bool:
     return base.flags.c_contiguous and 0 < base.nbytes < LARGE_BYTES and not base.dtype.hasobject

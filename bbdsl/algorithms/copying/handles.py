@@ -37,7 +37,7 @@ class Handles:
         self._is_library, self._is_settled = is_library, is_settled
         self._resists: dict[type, bool] = {}
 
-    def includes(self, value: Any, depth: int = _DEPTH) -> bool:
+    def includes(self, value: object, depth: int = _DEPTH) -> bool:
         kind = type(value)
         if package_of(kind.__module__) in (*KNOWN, "torch") or not self._is_library(kind.__module__):
             return False
@@ -56,14 +56,14 @@ def is_shared_memory(value: object) -> bool:
     return any(isinstance(value, getattr(sys.modules.get(home), name, ())) for home, name in _SHARED_MEMORY)
 
 
-def _is_only_read(value: Any) -> bool:
+def _is_only_read(value: object) -> bool:
     """Sharing a generator could only end in a refusal, which had better come at once."""
     if isinstance(value, io.IOBase):
         return not value.closed and value.readable() and not value.writable()
     return isinstance(value, GeneratorType)
 
 
-def _resists_copying(value: Any) -> bool:
+def _resists_copying(value: object) -> bool:
     # A copy's finalizer would close or delete what the original stands for.
     has_finalizer = hasattr(type(value), "__del__") and _is_copied_plainly(type(value))
     # Each copy of a figure would open as a figure of its own.
@@ -94,7 +94,7 @@ class StandIn:
             raise AttributeError(name)
         return self._answer()
 
-    def _answer(self, *_: Any, **__: Any) -> StandIn:
+    def _answer(self, *_: object, **__: object) -> StandIn:
         return StandIn(self._name, is_answer=True)
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:

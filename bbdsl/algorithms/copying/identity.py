@@ -28,14 +28,14 @@ _CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars",
 _CODE_PARTS += ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_flags")  # type: ignore[assignment]
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     return Survey(value).digest
 
 
 class Survey:
     """Walks a value once, for its hash and for the libraries that it uses."""
 
-    def __init__(self, value: Any, words: frozenset[str] = frozenset()) -> None:
+    def __init__(self, value: object, words: frozenset[str] = frozenset()) -> None:
         self.libraries: set[str] = set()
         self.has_own_code = self.has_network = False
         self._anatomy = Anatomy(words=words)
@@ -47,7 +47,7 @@ class Survey:
             encoded, self.has_own_code = os.urandom(32), True
         self.digest = hashlib.sha256(encoded).hexdigest()
 
-    def library_models(self) -> list[Any]:
+    def library_models(self) -> list[object]:
         """The estimators and networks in the value that are wholly a library's."""
         found = [value for _, value in self._known.values() if is_model_class(type(value))]
         return [model for model in found if not Survey(model).has_own_code]
@@ -73,7 +73,7 @@ class Survey:
             self._known[id(value)] = (b"(" + hashlib.sha256(b"".join(encoded)).digest(), value)
         return self._known[id(value)][0]
 
-    def _parts(self, value: Any) -> Iterator[Any]:
+    def _parts(self, value: Any) -> Iterator[object]:
         if type(value) in (list, tuple):
             yield from (type(value).__name__, *value)
         elif type(value) is dict:
@@ -107,7 +107,7 @@ class Survey:
             self.has_own_code |= isinstance(value, FunctionType | type)
             yield from self._reduced_parts(value)
 
-    def _shared_parts(self, value: Any) -> Iterator[Any]:
+    def _shared_parts(self, value: Any) -> Iterator[object]:
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__
         yield from (module, getattr(value, "__qualname__", None))
         if is_library(module):
@@ -123,7 +123,7 @@ class Survey:
             if isinstance(value, type) and hasattr(value, "__members__"):
                 yield {name: member.value for name, member in value.__members__.items()}
 
-    def _reduced_parts(self, value: Any) -> Iterator[Any]:
+    def _reduced_parts(self, value: object) -> Iterator[object]:
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
         try:
             reduced = self._anatomy.reduce(value) or (reducer(value) if reducer else value.__reduce_ex__(4))
@@ -151,12 +151,12 @@ def is_model_class(kind: object) -> bool:
     return any(hasattr(kind, name) for name in ("predict", "predict_proba", "state_dict"))
 
 
-def _is_distribution(value: Any) -> bool:
+def _is_distribution(value: object) -> bool:
     stats = sys.modules.get("scipy.stats")
     return stats is not None and isinstance(value, stats.rv_continuous | stats.rv_discrete)
 
 
-def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:
+def _array_parts(array: NDArray[Any]) -> Iterator[object]:
     yield from (str(array.dtype), array.shape)
     if array.dtype.names:
         # The padding between fields holds whatever was in memory.

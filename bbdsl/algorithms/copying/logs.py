@@ -10,17 +10,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import CodeType
-from typing import Any
 
 from attrs import define, field
 
 
 @define(eq=False)
 class _Handed:
-    log: list[Any]
+    log: list[object]
     writers: frozenset[CodeType]
     # By their positions in the log.
-    items: dict[int, Any] = field(factory=dict)
+    items: dict[int, object] = field(factory=dict)
 
     @property
     def is_intact(self) -> bool:
@@ -30,7 +29,7 @@ class _Handed:
 _handed: dict[int, _Handed] = {}
 
 
-def lists_in(values: Iterable[Any], depth: int = 3) -> Iterator[list[Any]]:
+def lists_in(values: Iterable[object], depth: int = 3) -> Iterator[list[object]]:
     for value in values:
         if type(value) is list:
             yield value
@@ -38,7 +37,7 @@ def lists_in(values: Iterable[Any], depth: int = 3) -> Iterator[list[Any]]:
             yield from lists_in(value.values() if isinstance(value, dict) else value, depth - 1)
 
 
-def hand_back(log: list[Any], items: list[Any], writers: frozenset[CodeType]) -> None:
+def hand_back(log: list[object], items: list[object], writers: frozenset[CodeType]) -> None:
     handed = _handed.get(id(log))
     if handed is None or handed.writers != writers:
         handed = _handed[id(log)] = _Handed(log, writers)
@@ -46,7 +45,7 @@ def hand_back(log: list[Any], items: list[Any], writers: frozenset[CodeType]) ->
     log.extend(items)
 
 
-def filled_by(logs: Iterable[list[Any]], code: frozenset[CodeType]) -> list[list[Any]]:
+def filled_by(logs: Iterable[list[object]], code: frozenset[CodeType]) -> list[list[object]]:
     """The lists that still hold what this code handed back. To other code, those items are input."""
     for key, handed in list(_handed.items()):
         # The two references are the record's own and this call's, so the user has let the list go.
@@ -56,7 +55,7 @@ def filled_by(logs: Iterable[list[Any]], code: frozenset[CodeType]) -> list[list
 
 
 @contextmanager
-def without_handed_items(logs: list[list[Any]]) -> Iterator[None]:
+def without_handed_items(logs: list[list[object]]) -> Iterator[None]:
     whole = [list(log) for log in logs]
     try:
         for log in logs:

@@ -22,7 +22,7 @@ _HOLDERS = (ModuleType, type, FunctionType, logging.Logger)
 class ParkingPlaces:
     """The shared objects that the user's code can name."""
 
-    def __init__(self, shared: Iterable[Any], imports: Iterable[str]) -> None:
+    def __init__(self, shared: Iterable[object], imports: Iterable[str]) -> None:
         read: set[str] = set()
         self._settable: set[str] = set()
         pending = [*shared, *map(sys.modules.get, imports)]
@@ -30,7 +30,7 @@ class ParkingPlaces:
             names, settable = member_names(code)
             read |= names
             self._settable |= settable
-        holders: dict[int, Any] = {}
+        holders: dict[int, object] = {}
         while pending and self._settable:
             holder = pending.pop()
             if isinstance(holder, _HOLDERS) and id(holder) not in holders:

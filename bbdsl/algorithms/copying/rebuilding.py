@@ -28,17 +28,17 @@ class CopiedModule(ModuleType):
         return getattr(original, name)
 
 
-def new_module(name: str, header: dict[str, Any]) -> ModuleType:
+def new_module(name: str, header: dict[str, object]) -> ModuleType:
     module = CopiedModule(name)
     vars(module).update(header, __builtins__=vars(builtins))
     return module
 
 
-def same(value: Any) -> Any:
+def same(value: object) -> Any:
     return value
 
 
-def fill_members(value: Any, members: dict[str, Any]) -> None:
+def fill_members(value: object, members: dict[str, object]) -> None:
     vars(value).update(members)
 
 
@@ -54,7 +54,7 @@ def new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...]
     return FunctionType(code, vars(module), None, None, cells)
 
 
-def fill_function(function: FunctionType, state: tuple[dict[str, Any], dict[str, Any], Any]) -> None:
+def fill_function(function: FunctionType, state: tuple[dict[str, object], dict[str, object], Any]) -> None:
     attributes, named, _imported = state
     function.__globals__.update(named)
     for name, value in attributes.items():
@@ -70,7 +70,7 @@ def fill_cell(cell: CellType, contents: tuple[Any]) -> None:
 
 
 def new_class(
-    metaclass: type, name: str, bases: tuple[type, ...], header: dict[str, Any], copied: tuple[type, ...]
+    metaclass: type, name: str, bases: tuple[type, ...], header: dict[str, object], copied: tuple[type, ...]
 ) -> type:
     """The hooks of its `copied` ancestors do not run again: what they did is copied too."""
     hooks = {cls: vars(cls)[_HOOK] for cls in copied if _HOOK in vars(cls)}
@@ -82,7 +82,7 @@ def new_class(
     return made
 
 
-def fill_class(cls: type, state: tuple[dict[str, Any], ModuleType | None]) -> None:
+def fill_class(cls: type, state: tuple[dict[str, object], ModuleType | None]) -> None:
     members, module = state
     for name, value in members.items():
         type.__setattr__(cls, name, value)
@@ -91,12 +91,12 @@ def fill_class(cls: type, state: tuple[dict[str, Any], ModuleType | None]) -> No
         setattr(module, cls.__name__, cls)
 
 
-def note_members(cls: type, state: tuple[list[Any], list[Any]]) -> None:
+def note_members(cls: type, state: tuple[list[object], list[object]]) -> None:
     members, noted = state
     noted += members
 
 
-def new_variable(name: str, options: dict[str, Any]) -> ContextVar[Any]:
+def new_variable(name: str, options: dict[str, object]) -> ContextVar[Any]:
     return ContextVar(name, **options)
 
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -35,20 +35,21 @@ from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError
 
+T = TypeVar("T")
 # Gives the object that should stand for a function or a class, or None to copy it.
 Substitute = Callable[[Any], Any]
 _MANY_CELLS, _PLAIN_CELLS = 1_000, {type(None), bool, int, float, str}
 
 
-class Copy:
+class Copy(Generic[T]):
     """One fit's own copy. While it is entered, its modules stand in sys.modules for the user's."""
 
     def __init__(
         self,
-        value: Any,
+        value: T,
         modules: list[ModuleType],
         generators: list[Any],
-        members: list[tuple[Any, dict[str, Any]]],
+        members: list[tuple[Any, dict[str, object]]],
         places: parked.ParkingPlaces,
     ) -> None:
         """`members` are this copy's own, for those of the user's classes that cannot be made again."""
@@ -57,7 +58,7 @@ class Copy:
         self.value, self._generators = value, generators
         self._modules = {module.__name__: module for module in modules}
         # For each log: the user's list, this copy of it, and how much of the copy is not new.
-        self.logs: list[tuple[list[Any], list[Any], int]] = []
+        self.logs: list[tuple[list[object], list[object], int]] = []
         self.writers: frozenset[CodeType] = frozenset()
 
     def reseed(self, seed: int) -> None:
@@ -115,11 +116,15 @@ class Copy:
                 self._modules[name], self._displaced[name] = sys.modules[name], None
 
 
-class Snapshot:
+class Snapshot(Generic[T]):
     """A pickle of a value with all of the user's code that it reaches, beside what its copies share."""
 
     def __init__(
-        self, value: Any, of_a_model: bool = False, substitute: Substitute | None = None, table: object = None
+        self,
+        value: T,
+        of_a_model: bool = False,
+        substitute: Substitute | None = None,
+        table: object = None,
     ) -> None:
         """The snapshot of a fitted model shares no arrays, and has no identity and no logs.
 
@@ -149,7 +154,7 @@ class Snapshot:
         self._loads_original = False
         self._checksums = self._array_checksums()
 
-    def load(self) -> Copy:
+    def load(self) -> Copy[T]:
         if self._loads_original and self._original is not None:
             return Copy(self._original[0], [], self._original[1], [], self._parking_places)
         value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
@@ -188,13 +193,13 @@ class Snapshot:
     def _parking_places(self) -> parked.ParkingPlaces:
         return parked.ParkingPlaces(self._shared, self.imports)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
         # pickle would make another NaN, and code may ask `is np.nan`.
         shared = [ModuleMember("numpy", "nan") if item is np.nan else item for item in shared]
         for place in self.handles:
             shared[place] = StandIn(type(shared[place]).__name__)
-        own: dict[str, Any] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
+        own: dict[str, object] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
         own["_original"] = None
         state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
         try:
@@ -207,7 +212,7 @@ class Snapshot:
         vars(self).update(state, _shared=pickle.loads(state["_shared"]))
 
 
-def with_originals(value: Any, copy: Copy, originals: list[Any]) -> Any:
+def with_originals(value: object, copy: Copy, originals: list[type | FunctionType]) -> Any:
     """A value that a copy made, with the user's own classes and functions where the copy's are unchanged."""
     by_print = {(original.__qualname__, fingerprint(original)): original for original in originals}
     names = {name for name, _ in by_print}
@@ -226,7 +231,7 @@ def with_originals(value: Any, copy: Copy, originals: list[Any]) -> Any:
         return value
 
 
-def _packed(value: Any, of_a_model: bool, substitute: Substitute | None, table: object) -> _Packer:
+def _packed(value: object, of_a_model: bool, substitute: Substitute | None, table: object) -> _Packer:
     packer = _Packer(value, Anatomy(), not of_a_model, substitute)
     has_classes = any(isinstance(definition, type) for definition in packer.definitions)
     words = packer.anatomy.globals_among(packer.words)
@@ -242,14 +247,14 @@ def _packed(value: Any, of_a_model: bool, substitute: Substitute | None, table: 
     return packer
 
 
-def _unpacked(packed: bytes, shared: list[Any]) -> Any:
+def _unpacked(packed: bytes, shared: list[object]) -> Any:
     unpacker = _Unpacker(io.BytesIO(packed))
     unpacker.shared = [item.cells.copy() if type(item) is _PlainCells else item for item in shared]
     return unpacker.load()
 
 
 class _Unpacker(pickle.Unpickler):
-    shared: list[Any]
+    shared: list[object]
 
     def persistent_load(self, place: int) -> Any:
         return self.shared[place]
@@ -277,24 +282,24 @@ def _holds_many_plain_cells(value: Any) -> bool:
 
 class _Packer(cloudpickle.Pickler):
     def __init__(
-        self, value: Any, anatomy: Anatomy, share_arrays: bool, substitute: Substitute | None
+        self, value: object, anatomy: Anatomy, share_arrays: bool, substitute: Substitute | None
     ) -> None:
         self.file = io.BytesIO()
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
         self.anatomy, self._share_arrays, self._substitute = anatomy, share_arrays, substitute
-        self.shared: list[Any] = []
-        self.definitions: list[Any] = []
+        self.shared: list[object] = []
+        self.definitions: list[type | FunctionType] = []
         # The objects with a `fit` method that are copied.
-        self.instances: list[Any] = []
-        self.logs: list[list[Any]] = []
+        self.instances: list[object] = []
+        self.logs: list[list[object]] = []
         # Those of the texts that may be formulas.
         self.words: set[str] = set()
         # Their places among the shared objects.
         self.handles: list[int] = []
         # It fills as a copy is loaded.
-        self._members: list[Any] = []
+        self._members: list[object] = []
         self._modules: list[Namespace] = []
-        self.generators: list[Any] = []
+        self.generators: list[object] = []
         # By id. Each value is kept, so that its id cannot be given to another.
         self._places: dict[int, tuple[int, Any]] = {}
         self._noted: set[int] = set()
@@ -302,7 +307,7 @@ class _Packer(cloudpickle.Pickler):
         # The three lists fill while the value is pickled, and are pickled after it.
         self.dump((value, self._modules, self.generators, self.logs, self._members))
 
-    def persistent_id(self, value: Any) -> int | None:
+    def persistent_id(self, value: object) -> int | None:
         if type(value) is str:
             self.words.update(references.words_in(value))
             return None
@@ -312,7 +317,7 @@ class _Packer(cloudpickle.Pickler):
             self._share(value, shared)
         return self._places[id(value)][0]
 
-    def _share(self, value: Any, shared: Any) -> int:
+    def _share(self, value: object, shared: object) -> int:
         self._places[id(value)] = len(self.shared), value
         self.shared.append(shared)
         return len(self.shared) - 1
@@ -335,7 +340,7 @@ class _Packer(cloudpickle.Pickler):
             return _PlainCells(value.copy())
         return None
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         if self.anatomy.handles.includes(value):
             self.handles.append(self._share(value, value))
             return rebuilding.same, (value,)
@@ -381,12 +386,12 @@ class _Packer(cloudpickle.Pickler):
 class _SharedPacker(cloudpickle.Pickler):
     """For another process. A class that fits share may hold a lock, as every cached_property does."""
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         is_lock = isinstance(value, LOCKS)
         return reduce_special(value) if is_lock else super().reducer_override(value)
 
 
-def _is_generator(value: Any) -> bool:
+def _is_generator(value: object) -> bool:
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Generator):
         return True
     return isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
@@ -398,7 +403,7 @@ class _Reopened:
     def __init__(self, file: Any) -> None:
         self._file = file
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         file, name = self._file, getattr(self._file, "name", None)
         is_text = isinstance(file, io.TextIOBase)
         if isinstance(name, str) and os.path.isfile(name):

@@ -6,21 +6,21 @@ import ctypes
 import ctypes.util
 import json
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bbdsl.algorithms.estimators.parts import libraries
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.errors import AlgorithmError
+from bbdsl.foreign import Estimator
 from bbdsl.phrases import did_you_mean
 
 # XGBoost lists only the parameters of the parts in use, so each part that has some is asked.
-_XGBOOST_PARTS: tuple[dict[str, Any], ...] = (
+_XGBOOST_PARTS: tuple[Mapping[str, str | float], ...] = (
     {"booster": "dart"},
     {"booster": "gblinear", "updater": "coord_descent"},
     {"tree_method": "exact"},
@@ -29,7 +29,7 @@ _XGBOOST_PARTS: tuple[dict[str, Any], ...] = (
 )
 
 
-def refuse_unknown(estimators: list[Any], given: Collection[str]) -> None:
+def refuse_unknown(estimators: list[Estimator], given: Collection[str]) -> None:
     """Raises if one of these `set_params` names reached a booster that has no use for it."""
     for part in estimators:
         if not given or not libraries(part) & {"lightgbm", "xgboost"}:
@@ -43,7 +43,7 @@ def refuse_unknown(estimators: list[Any], given: Collection[str]) -> None:
                     raise AlgorithmError(f"{type(part).__name__} has no parameter {name!r}. {hint}".strip())
 
 
-def _native(part: Any) -> set[str]:
+def _native(part: Estimator) -> set[str]:
     if "lightgbm" in libraries(part):
         return _lightgbm_names()
     return _xgboost_names(part.objective if isinstance(part.objective, str) else "reg:squarederror")
@@ -72,5 +72,5 @@ def _xgboost_names(objective: str) -> set[str]:
     for setting in ({"objective": objective}, *_XGBOOST_PARTS):
         # A release may lack a part, or warn of it.
         with warnings.catch_warnings(action="ignore"), suppress(xgboost.core.XGBoostError):
-            json.loads(xgboost.Booster(setting, [table]).save_config(), object_hook=names.update)
+            json.loads(xgboost.Booster(dict(setting), [table]).save_config(), object_hook=names.update)
     return names

@@ -7,17 +7,18 @@ user's own classes and functions receive is never changed.
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 
 from bbdsl.algorithms.estimators import columns
 from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, libraries
+from bbdsl.foreign import Estimator, Table
 
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 
 
-def members(estimator: Any) -> list[Any]:
+def members(estimator: Estimator) -> list[Estimator]:
     """The estimators to which a known search or ensemble passes its table."""
     if not is_known(estimator) or hasattr(estimator, "steps"):
         return []
@@ -28,7 +29,7 @@ def members(estimator: Any) -> list[Any]:
     return [part for part in inner if is_estimator(part)]
 
 
-def steps(estimator: Any) -> list[Any]:
+def steps(estimator: Estimator) -> list[Estimator]:
     # A FrozenEstimator shows the attributes of what it holds, where `steps` may be a count.
     listed = getattr(estimator, "steps", None) if is_known(estimator) else None
     if not isinstance(listed, list | tuple):
@@ -36,19 +37,19 @@ def steps(estimator: Any) -> list[Any]:
     return [step[1] for step in listed if isinstance(step, list | tuple)]
 
 
-def readers(estimator: Any) -> list[Any]:
+def readers(estimator: Estimator) -> list[Estimator]:
     """The estimators that receive X as it is."""
     inner = steps(estimator)[:1] or members(estimator)
     return [reader for part in inner for reader in readers(part)] or [estimator]
 
 
-def predictors(estimator: Any) -> list[Any]:
+def predictors(estimator: Estimator) -> list[Estimator]:
     """The estimators at the ends of pipelines."""
     inner = steps(estimator)[-1:] or members(estimator)
     return [predictor for part in inner for predictor in predictors(part)] or [estimator]
 
 
-def _is_booster(reader: Any) -> bool:
+def _is_booster(reader: Estimator) -> bool:
     # scikit-learn's own is slow to import, and no estimator can be one before that.
     ensembles = sys.modules.get("sklearn.ensemble")
     names = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
@@ -56,16 +57,16 @@ def _is_booster(reader: Any) -> bool:
     return is_histogram or bool(libraries(reader) & BOOSTERS)
 
 
-def reads_categories(estimator: Any) -> bool:
+def reads_categories(estimator: Estimator) -> bool:
     """Whether X goes to boosters alone, and through no code of the user's."""
     return all(is_known(reader) and _is_booster(reader) for reader in readers(estimator))
 
 
-def reads_texts(estimator: Any) -> bool:
+def reads_texts(estimator: Estimator) -> bool:
     return all("catboost" in libraries(reader) for reader in readers(estimator))
 
 
-def configure(estimator: Any) -> None:
+def configure(estimator: Estimator) -> None:
     """Sets what a booster needs in order to run quietly, and shows CatBoost's seed and threads."""
     if not libraries(estimator) & {"catboost", "lightgbm"}:
         return
@@ -75,7 +76,7 @@ def configure(estimator: Any) -> None:
             estimator.set_params(verbose=-1)
         return
     # CatBoost lists only the parameters that were set. Its default seed is 0.
-    defaults: dict[str, Any] = {"thread_count": 1, "allow_writing_files": False}
+    defaults: dict[str, object] = {"thread_count": 1, "allow_writing_files": False}
     if "random_state" not in given:
         defaults["random_seed"] = 0
     if not _CATBOOST_VOLUME & given.keys():
@@ -83,7 +84,7 @@ def configure(estimator: Any) -> None:
     estimator.set_params(**{name: value for name, value in defaults.items() if name not in given})
 
 
-def allow_categories(estimator: Any, X: Any) -> None:
+def allow_categories(estimator: Estimator, X: Table) -> None:
     """Tells the boosters that read the table about its columns of categories."""
     needy = [reader for reader in readers(estimator) if libraries(reader) & {"catboost", "xgboost"}]
     names = _category_columns(estimator, X)[0] if needy else []
@@ -98,7 +99,7 @@ def allow_categories(estimator: Any, X: Any) -> None:
             reader.set_params(cat_features=tuple(free))
 
 
-def converter(estimator: Any, X: Any) -> columns.BoosterColumns | None:
+def converter(estimator: Estimator, X: Table) -> columns.BoosterColumns | None:
     """For one fit, from its own rows alone. None where the estimator can take X as it is."""
     if not reads_categories(estimator):
         return None
@@ -109,7 +110,7 @@ def converter(estimator: Any, X: Any) -> columns.BoosterColumns | None:
     return columns.BoosterColumns(texts, dates, numbers, keeps_texts) if texts or dates or numbers else None
 
 
-def _category_columns(estimator: Any, X: Any) -> tuple[list[Any], list[Any]]:
+def _category_columns(estimator: Estimator, X: Table) -> tuple[list[Hashable], list[Hashable]]:
     """As `columns.category_columns`, less the texts that these boosters read as numbers by themselves."""
     categories, texts = columns.category_columns(X)
     if any(libraries(reader) & {"lightgbm", "xgboost"} for reader in readers(estimator)):
@@ -118,14 +119,14 @@ def _category_columns(estimator: Any, X: Any) -> tuple[list[Any], list[Any]]:
     return [n for n in categories if n not in numeric], [n for n in texts if n not in numeric]
 
 
-def _is_told_category(estimator: Any, name: Any, X: Any) -> bool:
+def _is_told_category(estimator: Estimator, name: Hashable, X: Table) -> bool:
     """Whether CatBoost is told so, by the column's name or place."""
     catboosts = [reader for reader in readers(estimator) if "catboost" in libraries(reader)]
     told = [reader.get_params().get("cat_features", ()) for reader in catboosts]
     return any(name in given or list(X.columns).index(name) in given for given in told)
 
 
-def recode_labels(estimator: Any, y: Any) -> None:
+def recode_labels(estimator: Estimator, y: Table) -> None:
     """XGBoost accepts only the labels 0, 1, ... with no gap. Steps before it still get y as it is."""
     needy = [p for p in predictors(estimator) if "xgboost" in libraries(p) and hasattr(p, "predict_proba")]
     if not needy or (labels := np.asarray(y)).size != len(labels):
@@ -139,7 +140,7 @@ def recode_labels(estimator: Any, y: Any) -> None:
         accept_any_labels(booster)
 
 
-def without_unseen_class(fitted: Any, probabilities: Any, points: int | None = None) -> Any:
+def without_unseen_class(fitted: Estimator, probabilities: Table, points: int | None = None) -> Table:
     """A booster gives columns for classes that it never saw: after one class, or with a fixed num_class."""
     fitted = columns.unwrapped(fitted)
     while is_known(fitted, "predict_proba"):

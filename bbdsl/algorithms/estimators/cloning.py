@@ -29,12 +29,13 @@ from bbdsl.algorithms.estimators.parts import (
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.errors import AlgorithmError
+from bbdsl.foreign import Estimator
 
 # Of functions that wrap one another.
 _DEPTH = 4
 
 
-def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) -> Any:
+def unfitted(estimator: Estimator, params: Mapping[str, object], is_spare: bool = False) -> Estimator:
     """A copy with these parameters. A spare estimator, which is one fit's own already, needs no copying."""
     if is_cloned(estimator):
         estimator = _remade(estimator)
@@ -46,7 +47,7 @@ def unfitted(estimator: Any, params: Mapping[str, Any], is_spare: bool = False) 
     return _remade(_with_parameters(estimator, params)) if params else estimator
 
 
-def is_cloned(estimator: Any) -> bool:
+def is_cloned(estimator: Estimator) -> bool:
     """A clone of the user's own class may lack some settings, so it is made only to be rid of a fit."""
     if not lists_parameters(estimator):
         return False
@@ -54,21 +55,21 @@ def is_cloned(estimator: Any) -> bool:
     return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
 
 
-def is_plain(part: Any) -> bool:
+def is_plain(part: Estimator) -> bool:
     is_patched = {"fit", "predict", "predict_proba", "transform"} & getattr(part, "__dict__", {}).keys()
     return package_of(type(part).__module__) in KNOWN and not is_patched
 
 
-def copied(value: Any) -> Any:
+def copied(value: object) -> Any:
     """By deepcopy, where that is faithful.
 
     It fails on a lock, a module or an open file, and loses what a `__getstate__` leaves out. It also keeps
     each function, so a closure over `self` would go on reading the original.
     """
     # By the ids of their originals.
-    copies: dict[int, Any] = {}
+    copies: dict[int, object] = {}
 
-    def leads_back(part: Any, depth: int = _DEPTH) -> bool:
+    def leads_back(part: Estimator, depth: int = _DEPTH) -> bool:
         return any(id(held) in copies or (depth and leads_back(held, depth - 1)) for held in _bound_in(part))
 
     with suppress(Exception):
@@ -83,7 +84,7 @@ def copied(value: Any) -> Any:
     )
 
 
-def _bound_in(value: Any) -> list[Any]:
+def _bound_in(value: object) -> list[object]:
     """What a function or a method carries with it."""
     if isinstance(value, FunctionType):
         return gc.get_referents(*value.__closure__ or (), value.__defaults__, value.__kwdefaults__)
@@ -92,7 +93,7 @@ def _bound_in(value: Any) -> list[Any]:
     return [value.__wrapped__] if isinstance(value, CACHE) else []
 
 
-def _remade(estimator: Any) -> Any:
+def _remade(estimator: Estimator) -> Estimator:
     cloned = clone_of(estimator)
     _share_as_before(estimator, cloned)
     for original, twin in _own_parts(estimator, cloned):
@@ -102,7 +103,7 @@ def _remade(estimator: Any) -> Any:
     return copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
 
 
-def _share_as_before(estimator: Any, cloned: Any) -> None:
+def _share_as_before(estimator: Estimator, cloned: Estimator) -> None:
     """`clone` makes two of a step or a generator that is used in two places."""
     first_paths: dict[int, str] = {}
     for path, part in estimator.get_params().items() if cloned is not estimator else ():
@@ -113,7 +114,7 @@ def _share_as_before(estimator: Any, cloned: Any) -> None:
                 cloned.set_params(**{path: twins[first]})
 
 
-def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
+def _with_parameters(estimator: Estimator, params: Mapping[str, object]) -> Estimator:
     if params and hasattr(estimator, "set_params"):
         estimator.set_params(**params)
         return estimator
@@ -124,13 +125,13 @@ def _with_parameters(estimator: Any, params: Mapping[str, Any]) -> Any:
     return estimator
 
 
-def constructor_arguments(estimator: Any) -> dict[str, Any]:
+def constructor_arguments(estimator: Estimator) -> dict[str, object]:
     """Those that it keeps under their own names."""
     state = attributes(estimator)
     return {name: state[name] for name in parameters(type(estimator)) if name in state}
 
 
-def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
+def _with_what_they_decide(estimator: Estimator, params: Mapping[str, object]) -> Estimator:
     """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
     kind, given = type(estimator), constructor_arguments(estimator)
     changed = {name: params.get(name, value) for name, value in given.items()}
@@ -154,7 +155,7 @@ def _with_what_they_decide(estimator: Any, params: Mapping[str, Any]) -> Any:
     return _with_parameters(kind(**changed), params) if stale else estimator
 
 
-def draws_when_made(estimator: Any) -> bool:
+def draws_when_made(estimator: Estimator) -> bool:
     """Whether its constructor draws an array, such as first weights, which a later seed does not reach."""
     kind, given = type(estimator), constructor_arguments(estimator)
 
@@ -170,18 +171,18 @@ def draws_when_made(estimator: Any) -> bool:
         return False
 
 
-def is_drawn_from_its_seed(estimator: Any) -> bool:
+def is_drawn_from_its_seed(estimator: Estimator) -> bool:
     """Whether its constructor draws an array, and makes this very estimator again from its arguments."""
     return draws_when_made(estimator) and fingerprint(constructed_anew(estimator)) == fingerprint(estimator)
 
 
-def constructed_anew(estimator: Any) -> Any:
+def constructed_anew(estimator: Estimator) -> Estimator:
     if lists_parameters(estimator) and is_plain(estimator):
         return clone_of(estimator)
     return type(estimator)(**copied(constructor_arguments(estimator)))
 
 
-def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
+def _own_parts(estimator: Estimator, cloned: Estimator) -> Iterator[tuple[Any, Any]]:
     """Each estimator in it whose ways are not known, with its clone."""
     twins = {"": cloned, **cloned.get_params()}
     for path, part in {"": estimator, **estimator.get_params()}.items():
@@ -190,7 +191,7 @@ def _own_parts(estimator: Any, cloned: Any) -> Iterator[tuple[Any, Any]]:
             yield part, twins[path]
 
 
-def clone_of(value: Any) -> Any:
+def clone_of(value: Estimator) -> Estimator:
     """scikit-learn's `clone`, which also takes CatBoost, and constructors that change their arguments."""
     from sklearn.base import clone
 
@@ -220,7 +221,7 @@ def clone_of(value: Any) -> Any:
         return value
 
 
-def _refuse_lost_arguments(original: Any, clone: Any) -> None:
+def _refuse_lost_arguments(original: Estimator, clone: Estimator) -> None:
     """A clone is made from what `get_params` lists, which may not be all that the constructor took."""
     kind, listed = type(original), original.get_params(deep=False)
     accepted = parameters(kind)
@@ -229,7 +230,7 @@ def _refuse_lost_arguments(original: Any, clone: Any) -> None:
     if takes_any and not libraries(original) & BOOSTERS:
         names += [name for name in getattr(clone, "__dict__", ()) if name not in listed and name[-1] != "_"]
 
-    def differs(other: Any, name: str) -> bool:
+    def differs(other: object, name: str) -> bool:
         return fingerprint(getattr(other, name, None)) != fingerprint(getattr(clone, name, None))
 
     # Something may differ between any two clones, such as the time when each was made.

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 from attrs import define, field, frozen
 from numpy.typing import NDArray
 
+from bbdsl.foreign import Estimator, Table
+
 # CatBoost takes no missing cell among categories.
 _MISSING = "(missing)"
 _FEW_CELLS = 20
 
 
-def category_columns(X: Any) -> tuple[list[Any], list[Any]]:
+def category_columns(X: Table) -> tuple[list[Hashable], list[Hashable]]:
     """The names of a frame's columns of texts or categories, and those of them that need converting."""
     polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
     if polars is not None and isinstance(X, polars.DataFrame):
@@ -31,7 +33,7 @@ def category_columns(X: Any) -> tuple[list[Any], list[Any]]:
     return names, [name for name in names if name in texts]
 
 
-def date_columns(X: Any) -> list[Any]:
+def date_columns(X: Table) -> list[Hashable]:
     """The names of a frame's columns of dates or durations."""
     polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
     if polars is not None and isinstance(X, polars.DataFrame):
@@ -43,27 +45,27 @@ def date_columns(X: Any) -> list[Any]:
     return []
 
 
-def number_columns(X: Any) -> list[Any]:
+def number_columns(X: Table) -> list[Hashable]:
     """The names of a pandas frame's columns of Python objects that are numbers or truth values."""
     return _objects_of(X, ("boolean", "decimal", "floating", "integer", "mixed-integer-float"))
 
 
-def _objects_of(X: Any, kinds: tuple[str, ...]) -> list[Any]:
+def _objects_of(X: Table, kinds: tuple[str, ...]) -> list[Hashable]:
     return [name for name, cells in _object_columns(X) if _kind_of(cells) in kinds]
 
 
-def _kind_of(cells: Any) -> str:
+def _kind_of(cells: Table) -> str:
     return str(sys.modules["pandas"].api.types.infer_dtype(cells))
 
 
-def _object_columns(X: Any) -> list[tuple[Any, Any]]:
+def _object_columns(X: Table) -> list[tuple[Hashable, Table]]:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
         return []
     return list(X.loc[:, [dtype == np.dtype(object) for dtype in X.dtypes]].items())
 
 
-def spells_numbers(column: Any) -> bool:
+def spells_numbers(column: Table) -> bool:
     """Whether a column is of texts such as "37", which some boosters read as numbers."""
     if "categor" in str(column.dtype).lower() or str(column.dtype).startswith("Enum"):
         return False
@@ -83,14 +85,14 @@ class BoosterColumns:
     rest of the table holds, and a value that its rows lack is a missing cell.
     """
 
-    texts: list[Any]
-    dates: list[Any]
-    numbers: list[Any]
+    texts: list[Hashable]
+    dates: list[Hashable]
+    numbers: list[Hashable]
     # CatBoost wants the texts themselves, with no missing cell.
     keep_texts: bool
-    _dtypes: dict[Any, Any] = field(factory=dict, init=False)
+    _dtypes: dict[Hashable, Table] = field(factory=dict, init=False)
 
-    def __call__(self, X: Any) -> Any:
+    def __call__(self, X: Table) -> Table:
         if hasattr(X, "to_pandas"):
             # A polars category's list is shared by the whole table.
             frame = X.cast(dict.fromkeys(self.texts, sys.modules["polars"].String)).to_pandas()
@@ -104,7 +106,7 @@ class BoosterColumns:
             frame[name] = _texts(frame[name]) if self.keep_texts else self._categories(name, frame[name])
         return frame
 
-    def _categories(self, name: Any, column: Any) -> Any:
+    def _categories(self, name: Hashable, column: Table) -> Table:
         import pandas as pd
 
         if name not in self._dtypes:
@@ -114,17 +116,17 @@ class BoosterColumns:
         return pd.Categorical.from_codes(dtype.categories.get_indexer(column), dtype=dtype)
 
 
-def _numbers(column: Any) -> Any:
+def _numbers(column: Table) -> Table:
     import pandas as pd
 
     return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
 
-def _texts(column: Any) -> Any:
+def _texts(column: Table) -> Table:
     return column.astype(object).where(column.notna(), _MISSING).astype(str)
 
 
-def _days(column: Any) -> Any:
+def _days(column: Table) -> Table:
     import pandas as pd
 
     if column.dtype.kind != "m":
@@ -138,7 +140,7 @@ class KernelColumns:
 
     positions: NDArray[np.int64]
 
-    def __call__(self, X: Any) -> Any:
+    def __call__(self, X: Table) -> Table:
         if hasattr(X, "iloc"):
             return X.iloc[:, self.positions].to_numpy()
         return (X.tocsr() if hasattr(X, "tocsr") else np.asarray(X))[:, self.positions]
@@ -149,7 +151,7 @@ class WithColumns:
 
     _TAKE_X = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score", "transform")
 
-    def __init__(self, estimator: Any, convert: Callable[[Any], Any]) -> None:
+    def __init__(self, estimator: Estimator, convert: Callable[[Table], Table]) -> None:
         self.estimator, self.convert = estimator, convert
 
     def __getattr__(self, name: str) -> Any:
@@ -164,7 +166,7 @@ class WithColumns:
         return f"WithColumns({self.estimator!r})"
 
 
-def unwrapped(fitted: Any) -> Any:
+def unwrapped(fitted: Estimator) -> Estimator:
     while isinstance(fitted, WithColumns):
         fitted = fitted.estimator
     return fitted

@@ -22,7 +22,6 @@ from bbdsl.algorithms.estimators.cloning import (
 )
 from bbdsl.algorithms.estimators.parts import (
     WHOLE,
-    Estimator,
     has_learned,
     holds_a_fit,
     is_estimator,
@@ -38,6 +37,7 @@ from bbdsl.algorithms.estimators.unlisted import lost_attributes
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.foreign import Estimator, Table
 
 _CANDIDATES = 50
 
@@ -46,13 +46,13 @@ _CANDIDATES = 50
 class _Factory:
     """A class or function that makes an estimator. It may draw random numbers, so it runs for every fit."""
 
-    make: Callable[..., Any]
-    arguments: dict[str, Any]
+    make: Callable[..., object]
+    arguments: dict[str, object]
     # The parameters that it does not take itself, to be set on what it makes.
-    params: dict[str, Any]
+    params: dict[str, object]
 
     @classmethod
-    def of(cls, make: Callable[..., Any], params: dict[str, Any]) -> _Factory:
+    def of(cls, make: Callable[..., object], params: dict[str, object]) -> _Factory:
         accepted = parameters(make)
         takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
         arguments = {k: v for k, v in params.items() if k in accepted or (takes_any and "__" not in k)}
@@ -62,7 +62,7 @@ class _Factory:
     def seeds(self) -> dict[str, inspect.Parameter]:
         return {name: parameter for name, parameter in parameters(self.make).items() if is_seed_name(name)}
 
-    def product(self, seed: int, own_seeds: bool) -> Any:
+    def product(self, seed: int, own_seeds: bool) -> Estimator:
         if own_seeds:
             needed = {name: seed for name, p in self.seeds.items() if p.default is p.empty}
             return self.make(**needed | self.arguments)
@@ -76,15 +76,15 @@ class _Given:
     A copy made apart from its code would no longer share with it a sentinel, a dict or an array.
     """
 
-    estimator: Any
-    params: dict[str, Any]
+    estimator: Estimator
+    params: dict[str, object]
 
-    def product(self, seed: int, own_seeds: bool) -> Any:
+    def product(self, seed: int, own_seeds: bool) -> Estimator:
         return self.estimator
 
 
 class EstimatorKind(PythonKind):
-    def __init__(self, source: Any, params: dict[str, Any], dataset: Dataset, needs_predict: bool) -> None:
+    def __init__(self, source: Any, params: dict[str, object], dataset: Dataset, needs_predict: bool) -> None:
         self._weighted = dataset.has_weights
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
@@ -135,7 +135,7 @@ class EstimatorKind(PythonKind):
         """The user's own object, if every fit starts from a copy of it."""
         return source.estimator if isinstance(source, _Given) else None
 
-    def fit(self, source: Template | _Factory | _Given, training: Training) -> Any:
+    def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
             source = Template(product, self._weighted, source.params, is_spare=True)
@@ -151,14 +151,14 @@ class EstimatorKind(PythonKind):
         fitted = source.fit(convert(training.X), training.y, seed, training.weights)
         return columns.WithColumns(fitted, convert)
 
-    def predict(self, model: Model, X: Any, probabilities: bool) -> Any:
+    def predict(self, model: Model, X: Table, probabilities: bool) -> Table:
         return model.fitted.predict_proba(X) if probabilities else model.fitted.predict(X)
 
-    def owner(self, fitted: Any) -> Any:
+    def owner(self, fitted: Estimator) -> Estimator:
         return columns.unwrapped(fitted)
 
 
-def made_estimator(source: Any, params: dict[str, Any]) -> Any:
+def made_estimator(source: object, params: dict[str, object]) -> Estimator:
     """A new unfitted estimator with these parameters, from an estimator, a class or a factory."""
     try:
         estimator = source
@@ -173,7 +173,7 @@ def made_estimator(source: Any, params: dict[str, Any]) -> Any:
         raise AlgorithmError(f"The algorithm cannot be set up: {error}") from error
 
 
-def is_factory(source: Any, params: dict[str, Any]) -> bool:
+def is_factory(source: object, params: dict[str, object]) -> bool:
     """Whether `source` is called without data."""
     if inspect.isclass(source) and hasattr(source, "fit"):
         return True
@@ -184,7 +184,7 @@ def is_factory(source: Any, params: dict[str, Any]) -> bool:
     return all(p.name in params or is_seed_name(p.name) for p in needed)
 
 
-def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
+def offered_outputs(estimator: Estimator) -> tuple[str, ...] | None:
     """The default comes first. None if the estimator does not say what it is."""
     if steps := boosters.steps(estimator):
         return offered_outputs(steps[-1])
@@ -199,7 +199,7 @@ def offered_outputs(estimator: Any) -> tuple[str, ...] | None:
     return ("values", "labels") if role == "regressor" else None
 
 
-def _candidates(search: Any) -> list[Any]:
+def _candidates(search: Estimator) -> list[Estimator]:
     """Some models of an unfitted search, whose parameters may give them methods that it does not show."""
     if not is_known(search):
         return []
@@ -213,14 +213,14 @@ def _candidates(search: Any) -> list[Any]:
     return [unfitted(search.estimator, copied(setting)) for setting in settings]
 
 
-def _tags(estimator: Any) -> Any:
+def _tags(estimator: Estimator) -> Any:
     try:
         return estimator.__sklearn_tags__()
     except AttributeError:
         return None
 
 
-def _first_product(factory: _Factory) -> Any:
+def _first_product(factory: _Factory) -> Estimator:
     """Made by a copy, so that the user's own objects stay as they are."""
     code = Snapshot(factory, of_a_model=True).load()
     with process.exclusive, process.session(), code:
@@ -237,7 +237,7 @@ def _in_a_copy(question: Callable[[Estimator], bool], estimator: Estimator) -> b
         return question(code.value)
 
 
-def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:
+def _check_usable(source: object, estimator: Estimator, needs_predict: bool) -> None:
     name = type(estimator).__name__
     if not is_estimator(estimator):
         raise AlgorithmError(f"{name_of(source)} gives a {name}, which has no `fit`. {EXPECTED}")
@@ -255,7 +255,7 @@ def _check_usable(source: Any, estimator: Any, needs_predict: bool) -> None:
         )
 
 
-def _learns_nothing(estimator: Any) -> bool:
+def _learns_nothing(estimator: Estimator) -> bool:
     if is_frozen(estimator):
         return True
     steps = [step for step in boosters.steps(estimator) if is_estimator(step)]
@@ -264,7 +264,7 @@ def _learns_nothing(estimator: Any) -> bool:
     return bool(parts) and all(map(_learns_nothing, parts))
 
 
-def _parameters(estimator: Any) -> dict[str, str]:
+def _parameters(estimator: Estimator) -> dict[str, str]:
     if lists_parameters(estimator):
         given = estimator.get_params()
     else:
@@ -279,7 +279,7 @@ def _parameters(estimator: Any) -> dict[str, str]:
     return {name: shown(value) for name, value in kept.items() if value is not None or not is_xgboost}
 
 
-def _kernel_columns(estimator: Any, dataset: Dataset) -> Any:
+def _kernel_columns(estimator: Estimator, dataset: Dataset) -> Any:
     """For an estimator that takes a precomputed kernel: the column of X that belongs to each row."""
     if not getattr(getattr(_tags(estimator), "input_tags", None), "pairwise", False):
         return None

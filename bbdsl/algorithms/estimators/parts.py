@@ -17,22 +17,21 @@ from attrs import frozen
 from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
+from bbdsl.foreign import Estimator
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
 GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
-# Whatever the user gives that has a `fit` method. Which other members it has is found out as it runs.
-Estimator = Any
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
 
-def libraries(value: Any) -> set[str]:
+def libraries(value: object) -> set[str]:
     return {package_of(cls.__module__) for cls in type(value).__mro__}
 
 
-def is_known(value: Any, method: str = "fit") -> bool:
+def is_known(value: object, method: str = "fit") -> bool:
     """Whether this method is that of a library whose ways bbdsl knows, with no override by the user."""
     definer = next((cls for cls in type(value).__mro__ if method in vars(cls)), None)
     return definer is not None and package_of(definer.__module__) in KNOWN and is_library(definer.__module__)
@@ -42,11 +41,11 @@ def is_thread_count(name: str) -> bool:
     return name.rpartition("__")[2] in _THREADS
 
 
-def is_seed_name(name: Any) -> bool:
+def is_seed_name(name: object) -> bool:
     return isinstance(name, str) and f"_{name.lower()}".endswith(("_seed", "_random_state"))
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> bool:
     return not inspect.isclass(value) and not inspect.ismodule(value) and hasattr(type(value), "fit")
 
 
@@ -59,13 +58,13 @@ def lists_parameters(value: Any) -> bool:
     return True
 
 
-def is_frozen(value: Any) -> bool:
+def is_frozen(value: object) -> bool:
     """Whether `clone` keeps it as it is, as it does a FrozenEstimator."""
     frozen_module = sys.modules.get("sklearn.frozen")
     return frozen_module is not None and isinstance(value, frozen_module.FrozenEstimator)
 
 
-def attributes(value: Any) -> dict[str, Any]:
+def attributes(value: object) -> dict[str, object]:
     """With those that the user's class keeps in slots."""
     state = dict(getattr(value, "__dict__", {}))
     for cls in type(value).__mro__:
@@ -101,7 +100,7 @@ def has_learned(value: Any) -> bool:
     return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
 
 
-def is_patched(estimator: Any) -> bool:
+def is_patched(estimator: Estimator) -> bool:
     """Whether a method of a library's estimator has been replaced by other code."""
     methods = (
         getattr(type(estimator), name, None) for name in ("fit", "predict", "predict_proba", "transform")
@@ -110,13 +109,13 @@ def is_patched(estimator: Any) -> bool:
     return any(package_of(home) not in KNOWN for home in homes)
 
 
-def _is_blank(value: Any) -> bool:
+def _is_blank(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return not value.size
     return value is None or (isinstance(value, int | float | str | list | dict | set | tuple) and not value)
 
 
-def holds_a_fit(estimator: Any) -> bool:
+def holds_a_fit(estimator: Estimator) -> bool:
     if is_frozen(estimator) or looks_fitted(estimator):
         return True
     # In the user's own class, `steps` may as well be a count.
@@ -124,7 +123,7 @@ def holds_a_fit(estimator: Any) -> bool:
     return _are_steps(steps) and any(holds_a_fit(step[1]) for step in steps or () if _is_step(step))
 
 
-def estimators_in(value: Any) -> list[Any]:
+def estimators_in(value: object) -> list[Estimator]:
     pending, seen = [value], {}
     while pending:
         if id(part := pending.pop()) not in seen:
@@ -141,7 +140,7 @@ class Slot:
     key: Any
     old: Any
 
-    def fill(self, holder: Any, seed: int) -> None:
+    def fill(self, holder: object, seed: int) -> None:
         new: Any = derive(seed, self.path)
         if isinstance(self.old, np.random.Generator):
             new = np.random.default_rng(new)
@@ -161,7 +160,7 @@ def assign(holder: Any, key: Any, value: Any) -> None:
         object.__setattr__(holder, key, value)
 
 
-def _keeps_own_parameters(holder: Any) -> bool:
+def _keeps_own_parameters(holder: object) -> bool:
     """scikit-learn's `set_params` only sets the attribute, slowly. A booster's does more."""
     return not getattr(getattr(type(holder), "set_params", None), "__module__", "sklearn.").startswith(
         "sklearn."
@@ -171,16 +170,16 @@ def _keeps_own_parameters(holder: Any) -> bool:
 class Parts:
     """A survey of one estimator, which it also limits to one thread."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Estimator) -> None:
         self.slots: list[Slot] = []
-        self.holders: list[Any] = []
-        self.frozen: dict[str, Any] = {}
-        self.estimators: list[Any] = []
+        self.holders: list[object] = []
+        self.frozen: dict[str, object] = {}
+        self.estimators: list[Estimator] = []
         self.has_functions = False
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, object] = {}
         self._visit(estimator, "")
 
-    def _visit(self, value: Any, path: str) -> None:
+    def _visit(self, value: object, path: str) -> None:
         if value is None or isinstance(value, str | int | float) or id(value) in self._seen:
             return
         self._seen[id(value)] = value
@@ -208,7 +207,7 @@ class Parts:
                 self._visit(child, below)
 
 
-def _holds_seed(holder: Any, key: Any, value: Any) -> bool:
+def _holds_seed(holder: object, key: object, value: object) -> bool:
     if isinstance(holder, tuple):
         return False
     if isinstance(value, GENERATORS):
@@ -245,7 +244,7 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
     return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]
 
 
-def _class_seeds(value: Any) -> dict[str, Any]:
+def _class_seeds(value: object) -> dict[str, object]:
     """The seeds written in the body of the user's class, which an attribute of the object can override."""
     if not hasattr(value, "__dict__"):
         return {}
@@ -254,11 +253,11 @@ def _class_seeds(value: Any) -> dict[str, Any]:
     return {name: held for name, held in named.items() if _holds_seed(value, name, held)}
 
 
-def _is_step(value: Any) -> bool:
+def _is_step(value: object) -> bool:
     if not isinstance(value, list | tuple) or len(value) < 2:
         return False
     return isinstance(value[0], str) and is_estimator(value[1])
 
 
-def _are_steps(value: Any) -> bool:
+def _are_steps(value: object) -> bool:
     return isinstance(value, list | tuple) and any(map(_is_step, value))

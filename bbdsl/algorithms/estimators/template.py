@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.cloning import unfitted
 from bbdsl.algorithms.estimators.parts import Parts, libraries
 from bbdsl.algorithms.estimators.weights import weight_keyword
+from bbdsl.foreign import Estimator, Table
 
 
 class Template:
@@ -16,9 +16,9 @@ class Template:
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         weighted: bool = False,
-        params: Mapping[str, Any] | None = None,
+        params: Mapping[str, object] | None = None,
         is_spare: bool = False,
     ) -> None:
         self.estimator = unfitted(estimator, params or {}, is_spare)
@@ -38,7 +38,7 @@ class Template:
     def seeds(self) -> list[str]:
         return [slot.path for slot in self._slots]
 
-    def fit(self, X: Any, y: Any, seed: int | None, weights: Any = None) -> Any:
+    def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
         estimator = self.estimator
         if seed is not None:

@@ -22,6 +22,7 @@ from bbdsl.algorithms.estimators.parts import (
     lists_parameters,
 )
 from bbdsl.errors import AlgorithmError
+from bbdsl.foreign import Estimator
 
 
 @frozen
@@ -34,15 +35,15 @@ class Unlisted:
     # that a fit has learned.
     in_its_place: str | None
 
-    def may_be_a_setting(self, fitted: Any) -> bool:
+    def may_be_a_setting(self, fitted: Estimator) -> bool:
         part = _parts(fitted).get(self.path)
         return part is not None and self.in_its_place in (None, _print_of(part, self.name))
 
-    def put_back(self, estimator: Any) -> None:
+    def put_back(self, estimator: Estimator) -> None:
         vars(_parts(estimator)[self.path])[self.name] = self.value.load().value
 
 
-def lost_attributes(original: Any, remade: Any) -> list[Unlisted]:
+def lost_attributes(original: Estimator, remade: Estimator) -> list[Unlisted]:
     """`remade` may have other parameters, and so other parts."""
     lost, new_parts = [], _parts(remade)
     for path, part in _parts(original).items():
@@ -57,7 +58,7 @@ def lost_attributes(original: Any, remade: Any) -> list[Unlisted]:
     return lost
 
 
-def _changed_attributes(part: Any) -> Iterator[tuple[str, Any, bool]]:
+def _changed_attributes(part: Estimator) -> Iterator[tuple[str, Any, bool]]:
     """Those that are not as its constructor leaves them, and whether each is an inner estimator."""
     listed, first, second = part.get_params(deep=False), clone_of(part), clone_of(part)
     for name, value in getattr(part, "__dict__", {}).items():
@@ -71,16 +72,16 @@ def _changed_attributes(part: Any) -> Iterator[tuple[str, Any, bool]]:
             yield name, value, is_inner
 
 
-def _parts(estimator: Any) -> dict[str, Any]:
+def _parts(estimator: Estimator) -> dict[str, object]:
     """By path. What is frozen is not made anew, so it is not looked into."""
     parts = {"": estimator, **estimator.get_params()} if _has_parameters(estimator) else {}
     kept = tuple(f"{path}__" for path, part in parts.items() if is_frozen(part))
     return {path: part for path, part in parts.items() if _has_parameters(part) and not path.startswith(kept)}
 
 
-def _has_parameters(value: Any) -> bool:
+def _has_parameters(value: object) -> bool:
     return is_estimator(value) and lists_parameters(value)
 
 
-def _print_of(part: Any, name: str) -> str:
+def _print_of(part: Estimator, name: str) -> str:
     return fingerprint(getattr(part, "__dict__", {}).get(name, ...))

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
 from bbdsl.algorithms.estimators import boosters
 from bbdsl.algorithms.estimators.parts import is_known
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.errors import AlgorithmError
+from bbdsl.foreign import Estimator
 
 WEIGHT = "sample_weight"
 
 
-def weight_keyword(estimator: Any) -> str:
+def weight_keyword(estimator: Estimator) -> str:
     """Raises if the weights would be refused, or dropped on the way."""
     sklearn = sys.modules.get("sklearn")
     is_router = boosters.steps(estimator) or boosters.members(estimator)
@@ -37,7 +37,7 @@ def weight_keyword(estimator: Any) -> str:
     return WEIGHT
 
 
-def _by_metadata_routing(estimator: Any) -> str:
+def _by_metadata_routing(estimator: Estimator) -> str:
     from sklearn.utils.metadata_routing import get_routing_for_object
 
     fix = f"With metadata routing on, call set_fit_request({WEIGHT}=True) on it."
@@ -51,7 +51,7 @@ def _by_metadata_routing(estimator: Any) -> str:
     return WEIGHT
 
 
-def _names_weights(estimator: Any) -> bool:
+def _names_weights(estimator: Estimator) -> bool:
     """A `fit` that takes any keyword counts only if the one that it overrides names the weights."""
     for cls in type(estimator).__mro__:
         accepted = parameters(vars(cls)["fit"]) if "fit" in vars(cls) else None
@@ -62,7 +62,7 @@ def _names_weights(estimator: Any) -> bool:
     return False
 
 
-def _passes_keywords_on(estimator: Any) -> bool:
+def _passes_keywords_on(estimator: Estimator) -> bool:
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.feature_selection import RFE, RFECV
 
@@ -71,10 +71,10 @@ def _passes_keywords_on(estimator: Any) -> bool:
     return is_known(estimator) and (is_search or is_wrapper)
 
 
-def _resamples_by_weight(estimator: Any) -> bool:
+def _resamples_by_weight(estimator: Estimator) -> bool:
     """bbdsl's own ensembles route the weights themselves, and bagging draws its rows by them."""
     return type(estimator).__module__.startswith("bbdsl.") or getattr(estimator, "bootstrap", False) is True
 
 
-def _refusal(estimator: Any, problem: str, fix: str) -> AlgorithmError:
+def _refusal(estimator: Estimator, problem: str, fix: str) -> AlgorithmError:
     return AlgorithmError(f"Sample weights were given, but {type(estimator).__name__} {problem}. {fix}")

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from xgboost import XGBClassifier
 
+from bbdsl.foreign import Estimator, Table
+
 
 class AnyLabelsXGBClassifier(XGBClassifier):
     """Fits the positions of the sorted labels, and answers with the labels."""
 
     _labels: Any = None
 
-    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Any:
+    def fit(self, X: Table, y: Table, *, sample_weight: Any = None, **options: Any) -> Estimator:
         labels, codes = np.unique(np.ravel(y), return_inverse=True)
         self._labels = None
         super().fit(X, codes, sample_weight=sample_weight, **options)
@@ -25,7 +27,7 @@ class AnyLabelsXGBClassifier(XGBClassifier):
     def classes_(self) -> Any:
         return super().classes_ if self._labels is None else self._labels
 
-    def predict(self, X: Any, *, output_margin: bool = False, **options: Any) -> Any:
+    def predict(self, X: Table, *, output_margin: bool = False, **options: object) -> Table:
         codes = super().predict(X, output_margin=output_margin, **options)
         if output_margin:
             return codes
@@ -33,7 +35,7 @@ class AnyLabelsXGBClassifier(XGBClassifier):
         return self._labels[codes.argmax(1) if codes.ndim == 2 else codes.astype(int)]
 
 
-def accept_any_labels(booster: Any) -> None:
+def accept_any_labels(booster: Estimator) -> None:
     if not isinstance(booster, AnyLabelsXGBClassifier):
         booster.__class__ = _with_any_labels(booster.__class__)
 

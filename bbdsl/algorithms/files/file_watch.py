@@ -87,7 +87,7 @@ class FileWatch:
         else:
             self.note(arguments[0], arguments[2] if event == "open" else os.O_RDWR)
 
-    def note(self, file: Any, flags: int | None) -> None:
+    def note(self, file: object, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
         if not isinstance(file, str | bytes | os.PathLike) or threading.current_thread() in self._bystanders:
             return
@@ -162,6 +162,6 @@ def _watched_stat(path: Any, **options: Any) -> os.stat_result:
     return _stat(path, **options)
 
 
-def _listen(event: str, arguments: tuple[Any, ...]) -> None:
+def _listen(event: str, arguments: tuple[object, ...]) -> None:
     if event in _WATCHED and (watch := _watch) is not None:
         watch.hear(event, arguments)

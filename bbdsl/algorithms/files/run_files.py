@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 _LARGEST_KEPT = 1 << 20
 
@@ -29,7 +28,7 @@ class RunFiles:
         self._scratch: dict[str, object] = {}
         self._reuses_scratch = False
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(RunFiles()) | {"began": self.began}
 
     def note_absent(self, path: str) -> None:

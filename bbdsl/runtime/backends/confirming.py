@@ -110,12 +110,24 @@ class Confirming(Forwarding):
 
     def confirm(self, passed_at: float | None, timeout: float | None) -> None:
         """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
-        from bbdsl.runtime.backends.processes import Processes
+        from bbdsl.runtime.backends.forked import fitting_the_original
 
         if self._chosen is None:
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
+        with fitting_the_original(self.learner, evolve(fit, keep_model=False)) as original_predictions:
+            self._confirm_apart(fit, passed_at, timeout)
+            original = original_predictions()
+        if original is not None and not agree(fit.result, original, self._epsilon):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: each fit gets a copy of it, and in round "
+                f"{fit.number} the copy predicted otherwise than your own object does. {_WHAT_A_COPY_LACKS}"
+            )
+
+    def _confirm_apart(self, fit: Fit, passed_at: float | None, timeout: float | None) -> None:
+        from bbdsl.runtime.backends.processes import Processes
+
         watch = self.learner.watch_folders()
         with Processes(self.learner.cut_off(), False, 1, timeout) as apart:
             self._refit(apart, fit, checks_for(self._reseeds, self._has_moved))
@@ -129,7 +141,6 @@ class Confirming(Forwarding):
                     raise RoundError.of(fit.failure(cache_error(min(used))))
             if passed_at is not None and self._newest is not None:
                 self._newest.check(apart, passed_at)
-        self._compare_with_original(fit)
 
     def _with_points(self, fit: Fit) -> Fit:
         """A script that reads the model itself may have asked it at none."""
@@ -153,13 +164,3 @@ class Confirming(Forwarding):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
             raise error
-
-    def _compare_with_original(self, fit: Fit) -> None:
-        from bbdsl.runtime.backends.forked import predictions_of_the_original
-
-        original = predictions_of_the_original(self.learner, evolve(fit, keep_model=False))
-        if original is not None and not agree(fit.result, original, self._epsilon):
-            raise UnconfirmedError(
-                f"{self.learner.name} cannot be certified: each fit gets a copy of it, and in round "
-                f"{fit.number} the copy predicted otherwise than your own object does. {_WHAT_A_COPY_LACKS}"
-            )

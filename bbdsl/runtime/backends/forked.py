@@ -12,7 +12,8 @@ import os
 import signal
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, NoReturn
@@ -33,31 +34,37 @@ _LEAVES_A_TRACE = frozenset(
 _IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
 
 
-def predictions_of_the_original(learner: Learner, fit: Fit) -> Predictions | None:
-    """None where the fork cannot tell. Only on Linux do the system's libraries survive a fork."""
-    if sys.platform != "linux" or not learner.can_be_forked:
-        return None
+@contextmanager
+def fitting_the_original(learner: Learner, fit: Fit) -> Iterator[Callable[[], Predictions | None]]:
+    """Gives a function that waits for the fork's predictions, which are None where it cannot tell."""
     receiver, sender = Pipe(duplex=False)
-    # Python warns of a fork beside threads, for the deadlock that `_answer` looks out for.
-    with receiver, sender, warnings.catch_warnings(action="ignore"):
-        try:
-            pid = os.fork()
-        except OSError:
-            return None
-        if not pid:
+    with receiver, sender:
+        pid = _fork() if learner.can_be_forked else None
+        if pid is None:
+            yield lambda: None
+            return
+        if pid == 0:
             _fit_and_exit(learner, fit, sender)
         sender.close()
         try:
-            return _answer(receiver, psutil.Process(pid))
+            yield lambda: _answer(receiver, pid)
         finally:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
 
 
-def _answer(receiver: Connection, child: psutil.Process) -> Predictions | None:
+def _fork() -> int | None:
+    """Only on Linux do the system's libraries survive one."""
+    # Python warns of a fork beside threads, for the deadlock that `_answer` looks out for.
+    with suppress(OSError), warnings.catch_warnings(action="ignore"):
+        return os.fork() if sys.platform == "linux" else None
+    return None
+
+
+def _answer(receiver: Connection, pid: int) -> Predictions | None:
     with suppress(EOFError, OSError, psutil.Error):
-        used = None
+        child, used = psutil.Process(pid), None
         while not receiver.poll(_IDLE_SECONDS):
             before, used = used, child.cpu_times()
             if used == before and child.status() != psutil.STATUS_RUNNING:
