@@ -7,21 +7,16 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.claim_options import claim_options
 from bbdsl.cli.compare import compare_models
-from bbdsl.cli.execution import call, fit_options, verdict_options
-from bbdsl.cli.inputs import by_option, input_options, table_options
-from bbdsl.cli.options import Given
-from bbdsl.cli.sections import SectionedCommand
+from bbdsl.cli.execution import call, fitting_command, verdict_options
+from bbdsl.cli.inputs import table_options
+from bbdsl.cli.options import Given, claim_options
 
 
-@click.command("certify", cls=SectionedCommand)
+@fitting_command("certify", several=True)
 @claim_options
 @click.option("--show-script", is_flag=True, help="Print the script that ran, and the verdict on stderr.")
-@input_options(several=True)
 @table_options
-@by_option
-@fit_options
 @verdict_options
 def command(show_script: bool, check_repeat: bool, **given: Unpack[Given]) -> int:
     """Certify the model of this table or, with -n, an algorithm on N fresh rows. There is no script to write.
@@ -41,7 +36,7 @@ def command(show_script: bool, check_repeat: bool, **given: Unpack[Given]) -> in
                 "Several algorithms are compared, with no --show-script, --journal, --by or --check-repeat."
             )
         return compare_models(given)
-    result = call(certify, given, source=given["data"], check_repeat=check_repeat)
+    result = call(certify, given, check_repeat=check_repeat)
     if not show_script:
         output.show(given, result)
     elif given["as_json"]:

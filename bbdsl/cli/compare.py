@@ -8,11 +8,9 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.claim_options import claim_options
-from bbdsl.cli.execution import call, fit_options
-from bbdsl.cli.inputs import input_options, python_value, table_options
-from bbdsl.cli.options import Given, by_name
-from bbdsl.cli.sections import SectionedCommand
+from bbdsl.cli.execution import call, fitting_command
+from bbdsl.cli.inputs import python_value, table_options
+from bbdsl.cli.options import Given, by_name, claim_options
 
 
 def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> object:
@@ -27,15 +25,13 @@ def _values(text: str) -> list[object]:
         return [python_value(word.strip()) for word in text.split(",")]
 
 
-@click.command("compare", cls=SectionedCommand)
+@fitting_command("compare", several=True)
 @click.option(
     "--grid", metavar="NAME=A,B", multiple=True, callback=_grid, help="A parameter's values. Repeatable."
 )
 @click.option("--scoring", metavar="NAME", help="A scikit-learn score, such as roc_auc.")
 @claim_options
-@input_options(several=True)
 @table_options
-@fit_options
 def command(**given: Unpack[Given]) -> int:
     """Certify several models, or a grid of parameters, under one error level and on the same draws.
 
@@ -54,5 +50,5 @@ def command(**given: Unpack[Given]) -> int:
 def compare_models(given: Given) -> int:
     from bbdsl.api.comparing import compare
 
-    models = call(compare, given, several=True, source=given["data"])
+    models = call(compare, given, several=True)
     return output.answer(given, models, passed=bool(models))

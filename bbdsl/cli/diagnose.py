@@ -7,19 +7,15 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.claim_options import measure_options
-from bbdsl.cli.execution import call, fit_options
-from bbdsl.cli.inputs import input_options, table_options
-from bbdsl.cli.options import Given
-from bbdsl.cli.sections import SectionedCommand
+from bbdsl.cli.execution import call, fitting_command
+from bbdsl.cli.inputs import table_options
+from bbdsl.cli.options import Given, measure_options
 
 
-@click.command("diagnose", cls=SectionedCommand)
+@fitting_command("diagnose")
 @measure_options
 @click.option("--max-fits", type=int, default=150, metavar="K", help="The most fits to make (default 150).")
-@input_options()
 @table_options
-@fit_options
 def command(**given: Unpack[Given]) -> int:
     """Say why a model moves: which rows or groups, and what new seeds or a new order do alone.
 
@@ -31,5 +27,5 @@ def command(**given: Unpack[Given]) -> int:
     """
     from bbdsl.api.diagnosing import diagnose
 
-    diagnosis = call(diagnose, given, source=given["data"])
+    diagnosis = call(diagnose, given)
     return output.answer(given, diagnosis, passed=not diagnosis.culprits)

@@ -7,17 +7,16 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.execution import call, fit_options
-from bbdsl.cli.inputs import input_options, weight_option
+from bbdsl.cli.execution import call, fitting_command
+from bbdsl.cli.inputs import weight_option
 from bbdsl.cli.options import Epsilon, Given, delta_option
-from bbdsl.cli.sections import SectionedCommand
 
 
 def _counts(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
     return [click.INT(count, param, ctx) for text in given for count in text.split(",")] or None
 
 
-@click.command("estimate", cls=SectionedCommand)
+@fitting_command("estimate")
 @click.option(
     "-n",
     "--n",
@@ -31,9 +30,7 @@ def _counts(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 )
 @delta_option
 @click.option("--trials", type=int, default=200, help="Pairs of fits at each n (default 200).")
-@input_options()
 @weight_option
-@fit_options
 def command(**given: Unpack[Given]) -> int:
     """Estimate the instability at any n by reusing rows. An estimate carries no guarantee.
 

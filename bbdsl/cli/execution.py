@@ -10,9 +10,10 @@ from typing import TypeVar
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.inputs import load_inputs, passed_on
-from bbdsl.cli.options import Given, seed_option, together
+from bbdsl.cli.inputs import by_option, input_options, load_inputs, passed_on
+from bbdsl.cli.options import F, Given, seed_option, together
 from bbdsl.cli.progress import counting_fits
+from bbdsl.cli.sections import SectionedCommand
 from bbdsl.output_files import anchored
 
 T = TypeVar("T")
@@ -32,7 +33,7 @@ jobs_option = click.option(
     callback=_jobs,
     help="Worker processes. The default, auto, uses the cores where that pays.",
 )
-fit_options = together(
+_fit_options = together(
     seed_option,
     jobs_option,
     click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
@@ -51,10 +52,17 @@ fit_options = together(
     output.answer_options,
 )
 verdict_options = together(
+    by_option,
     click.option("--journal", type=click.Path(dir_okay=False), help="Record rounds here, or resume from it."),
     click.option("--no-journal", is_flag=True, help="Keep no journal, however long the run."),
     click.option("--check-repeat", is_flag=True, help="Make two more fits to see whether equal fits agree."),
 )
+
+
+def fitting_command(name: str, several: bool = False) -> Callable[[F], click.Command]:
+    """Makes a command that takes an algorithm, or `several`, with a table and the options of the fits."""
+    options = together(input_options(several=several), _fit_options)
+    return lambda function: click.command(name, cls=SectionedCommand)(options(function))
 
 
 def call(function: Callable[..., T], given: Given, several: bool = False, **own: object) -> T:
@@ -63,7 +71,7 @@ def call(function: Callable[..., T], given: Given, several: bool = False, **own:
     if journal and anchored(journal) == given["report"]:
         raise click.UsageError("--report and --journal need different files.")
     inputs = load_inputs(given)
-    keywords = inputs.keywords() | passed_on(given) | own
+    keywords = inputs.keywords() | passed_on(given) | own | {"source": given["data"]}
     algorithm = keywords.pop("algorithm")
     if given["program"] is None:
         keywords["timeout"] = given["timeout"]

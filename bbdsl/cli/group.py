@@ -8,6 +8,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
@@ -41,6 +42,7 @@ COMMANDS = {
 }
 # Every other command runs in a child process, whose own exit status counts for nothing.
 RUNS_NO_USER_CODE = {"demo", "plan", "check", "audit", "new", "fmt", "explain", "lsp", "completion"}
+_GIVE_VERDICTS = ("demo", "certify", "run", "verify")
 
 
 class _Group(click.Group):
@@ -106,36 +108,31 @@ def _reporting_errors(command: Callable[[], int | None], args: Sequence[str]) ->
         error.show()
         if hint := usage_hint(error, args):
             output.note(hint)
-        return output.fail("UsageError", f"{error.format_message()} {hint}".rstrip(), output.REFUSED, args)
-    except (click.Abort, KeyboardInterrupt) as error:
-        return _report(error.__cause__ or error, "Interrupted.", output.INTERRUPTED, args)
-    except Error as error:
-        return _report(
-            error, str(error), output.REFUSED if isinstance(error, RequestError) else output.FAILED, args
-        )
-    except Exception as error:
-        if os.environ.get("BBDSL_DEBUG"):
-            traceback.print_exception(error)
-        return _report(error, _unexpected(error), output.FAILED, args)
+        kind, message, status = "UsageError", f"{error.format_message()} {hint}".rstrip(), output.REFUSED
+    except (Exception, KeyboardInterrupt) as error:
+        kind, message, status = _explained(error)
+        output.note(message if message.startswith(("error[", "warning[")) else f"error: {message}")
+    if "--json" in args:
+        verdict = {"certified": False} if args[0] in _GIVE_VERDICTS else {}
+        with suppress(BrokenPipeError):
+            output.say_json({**verdict, "error": {"type": kind, "message": message, "status": status}})
+    return status
 
 
-def _report(error: BaseException, message: str, status: int, args: Sequence[str]) -> int:
-    message = "\n".join([message, *getattr(error, "__notes__", ())])
-    output.note(message if message.startswith(("error[", "warning[")) else f"error: {message}")
+def _explained(error: BaseException) -> tuple[str, str, int]:
+    """The error's public name, its message and the exit status."""
+    message, status = str(error), output.REFUSED if isinstance(error, RequestError) else output.FAILED
+    if isinstance(error, click.Abort | KeyboardInterrupt):
+        error, message, status = error.__cause__ or error, "Interrupted.", output.INTERRUPTED
+    elif isinstance(error, MemoryError):
+        message = "The machine ran out of memory."
+    elif not isinstance(error, Error | OSError):
+        message = f"{type(error).__name__}: {error}\nThis is a fault in bbdsl. BBDSL_DEBUG=1 shows where."
+    if os.environ.get("BBDSL_DEBUG") and not isinstance(error, Error | KeyboardInterrupt):
+        traceback.print_exception(error)
     names = [kind.__name__ for kind in type(error).__mro__]
     public = next(name for name in names if name in dir(bbdsl) or not isinstance(error, Error))
-    return output.fail(public, message, status, args)
-
-
-def _unexpected(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory."
-    if isinstance(error, OSError):
-        return str(error)
-    return (
-        f"{type(error).__name__}: {error}\n"
-        "This is a fault in bbdsl. Set BBDSL_DEBUG=1 to see where it happened."
-    )
+    return public, "\n".join([message, *getattr(error, "__notes__", ())]), status
 
 
 @click.group("bbdsl", cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,8 +6,8 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 OK, FOUND, REFUSED, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 _WIDEST = 110
-_GIVE_VERDICTS = ("demo", "certify", "run", "verify")
 
 # The real stdout, once `reserve_stdout` has pointed everything else at stderr.
 _reserved: IO[str] | None = None
@@ -77,7 +76,7 @@ def reserve_stdout() -> None:
 def say(text: str, err: bool = False) -> None:
     from bbdsl.views.renderers.text import harmless
 
-    click.echo(harmless(text), file=None if err else _reserved, err=err)
+    click.echo(harmless(text), file=sys.stderr if err else _reserved)
 
 
 def note(text: str) -> None:
@@ -85,13 +84,15 @@ def note(text: str) -> None:
 
 
 def say_json(document: object) -> None:
+    """Only the first counts, so an error after the answer adds no second document."""
     import json
 
     from bbdsl.views.renderers.json_values import json_value
 
     global _answered
-    _answered = True
-    click.echo(json.dumps(json_value(document), indent=2, allow_nan=False), file=_reserved)
+    if not _answered:
+        _answered = True
+        click.echo(json.dumps(json_value(document), indent=2, allow_nan=False), file=_reserved)
 
 
 def _report_path(ctx: click.Context, param: click.Parameter, path: str | None) -> Path | None:
@@ -150,12 +151,3 @@ def conclude(given: Given, *results: Shown, passed: bool) -> int:
             raise RunError(str(error)) from error
         note(f"Wrote the report to {path}.")
     return OK if passed else FOUND
-
-
-def fail(kind: str, message: str, status: int, arguments: Sequence[str]) -> int:
-    """With --json, an error is the document."""
-    if "--json" in arguments and not _answered:
-        verdict = {"certified": False} if arguments[0] in _GIVE_VERDICTS else {}
-        with suppress(BrokenPipeError):
-            say_json({**verdict, "error": {"type": kind, "message": message, "status": status}})
-    return status

@@ -7,20 +7,16 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.execution import call, fit_options, verdict_options
-from bbdsl.cli.inputs import by_option, input_options, table_options
+from bbdsl.cli.execution import call, fitting_command, verdict_options
+from bbdsl.cli.inputs import table_options
 from bbdsl.cli.options import SCRIPT, Given, set_option
-from bbdsl.cli.sections import SectionedCommand
 
 
-@click.command("run", cls=SectionedCommand)
+@fitting_command("run")
 @click.argument("script", type=SCRIPT)
 @set_option
 @click.option("--allow-unproved", is_flag=True, help="Run a script that is not proved. It cannot certify.")
-@input_options()
 @table_options
-@by_option
-@fit_options
 @verdict_options
 def command(script: str, values: dict[str, str], **given: Unpack[Given]) -> int:
     """Run a script on an algorithm and a table. A script that is not proved is refused before any fit.
@@ -35,5 +31,5 @@ def command(script: str, values: dict[str, str], **given: Unpack[Given]) -> int:
 
     test = load(script, values)
     refuse_for_any_table(test)
-    result = call(test.run, given, source=given["data"])
+    result = call(test.run, given)
     return output.answer(given, result, passed=result.certified)

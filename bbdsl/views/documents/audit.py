@@ -75,16 +75,10 @@ def _refutation(audit: Audit, witness: AdversaryScore) -> Banner:
 
 
 def _scores(audit: Audit) -> Table:
-    rows = [
-        (
-            score.name,
-            f"{score.instability:.6g}",
-            f"{score.runs:,}",
-            f"{score.rate:.3f}",
-            f"{score.low:.3f} to {score.high:.3f}",
-        )
-        for score in audit.adversaries
-    ]
+    rows = []
+    for score in audit.adversaries:
+        rates = f"{score.rate:.3f}", f"{score.low:.3f} to {score.high:.3f}"
+        rows.append((score.name, f"{score.instability:.6g}", f"{score.runs:,}", *rates))
     note = f"The intervals are exact, and hold together with chance {1 - ERROR:.1%}."
     return Table(("adversary", "δ*", "runs", "rate", "interval"), rows, "lrrrl", note)
 

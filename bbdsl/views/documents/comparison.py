@@ -66,17 +66,11 @@ def _figure(value: float, digits: int) -> str:
 
 
 def _table(found: Comparison) -> Table:
-    lines = [
-        [
-            Verbatim(row.Index),
-            row.outcome + (", but constant" if row.constant else ""),
-            _figure(row.epsilon, 12),
-            _figure(row.score, 4),
-            _figure(row.instability, 2),
-            f"{row.fits:,}",
-        ]
-        for row in found.table.itertuples()
-    ]
+    lines = []
+    for row in found.table.itertuples():
+        outcome = f"{row.outcome}, but constant" if row.constant else row.outcome
+        figures = _figure(row.epsilon, 12), _figure(row.score, 4), _figure(row.instability, 2)
+        lines.append([Verbatim(row.Index), outcome, *figures, f"{row.fits:,}"])
     header = ["Model", "Outcome", "Certified ε", _score_name(found), "δ*", "Fits"]
     return Table(header, lines, "llrrrr", "The score and δ* are estimates, with no guarantee.")
 

@@ -83,16 +83,11 @@ def _moved_title(found: Diagnosis) -> str:
 
 
 def _rows(found: Diagnosis) -> Section:
-    lines = [
-        [
-            Verbatim(f"{_name(each)} (stands out)" if each.stands_out else _name(each)),
-            three_digits(each.move),
-            three_digits(each.largest_move),
-            f"{each.moved:.1%}",
-            _times(each),
-        ]
-        for each in found.rows
-    ]
+    lines = []
+    for each in found.rows:
+        name = Verbatim(f"{_name(each)} (stands out)" if each.stands_out else _name(each))
+        moves = three_digits(each.move), three_digits(each.largest_move)
+        lines.append([name, *moves, f"{each.moved:.1%}", _times(each)])
     header = ["Without", "Move", "Largest", _moved_title(found), "× typical"]
     note = "Rows count from 0. A move is the root mean square over the holdout."
     odd = [
@@ -114,19 +109,12 @@ def _cause_names(found: Diagnosis) -> dict[str, str]:
 
 
 def _causes(found: Diagnosis) -> Section:
-    header = ["Change", "Refits", "Move", _moved_title(found), f"Move that {found.delta:.0%} exceed"]
-    lines = [
-        [
-            _cause_names(found)[name],
-            f"{cause.refits:,}",
-            three_digits(cause.move),
-            f"{cause.moved:.1%}",
-            three_digits(cause.epsilon_at_delta),
-        ]
-        for name, cause in found.causes.items()
-    ]
-    columns = len(header) if _has_epsilon(found) else len(header) - 1
-    table = Table(header[:columns], [line[:columns] for line in lines], "lrrrr"[:columns])
+    lines = [["Change", "Refits", "Move", _moved_title(found), f"Move that {found.delta:.0%} exceed"]]
+    for name, cause in found.causes.items():
+        moves = three_digits(cause.move), f"{cause.moved:.1%}", three_digits(cause.epsilon_at_delta)
+        lines.append([_cause_names(found)[name], f"{cause.refits:,}", *moves])
+    header, *rows = lines if _has_epsilon(found) else [line[:-1] for line in lines]
+    table = Table(header, rows, "l" + "r" * (len(header) - 1))
     return Section("What moves the predictions", [table], estimate=True)
 
 
@@ -157,7 +145,7 @@ def _about_culprits(found: Diagnosis) -> Iterator[str]:
         )
 
 
-def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
+def _about_retraining(found: Diagnosis, drop: Cause) -> Iterator[str]:
     def beside_a_drop(name: str) -> float:
         move = found.causes[name].move if name in found.causes else 0.0
         return move / drop.move if drop.move else math.inf if move else 0.0
@@ -169,22 +157,21 @@ def _about_retraining(found: Diagnosis, drop: Cause) -> list[str]:
         return f"{ratio:.2g} times as far as dropping a {_unit(found)} does"
 
     if beside_a_drop("repeat") > _NEGLIGIBLE:
-        return [
+        yield (
             f"A refit with no change at all moves the predictions {how_far('repeat')}, so the algorithm is "
             "not reproducible. Draw all its randomness from its seed, and diagnose it again."
-        ]
-    lines = []
+        )
+        return
     if beside_a_drop("seed") >= _COMPARABLE:
-        lines.append(
+        yield (
             f"New seeds alone move the predictions {how_far('seed')}, so much of the instability is the "
             "algorithm's own randomness. Average more of it: more trees, several seeds, or less subsampling."
         )
     if beside_a_drop("order") >= _COMPARABLE:
-        lines.append(
+        yield (
             f"Reordering the rows alone moves the predictions {how_far('order')}. Dropping a row shifts all "
             "later ones, which acts as a reshuffle. Average several fits, or fit until convergence."
         )
-    return lines
 
 
 def _about_the_rest(found: Diagnosis, drop: Cause) -> str:

@@ -6,8 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from attrs import asdict
-
 from bbdsl.phrases import counted
 from bbdsl.results.provenance import Provenance
 from bbdsl.runtime.record import RunRecord, Used
@@ -109,5 +107,7 @@ def _columns(schema: Mapping[str, str]) -> str:
 
 
 def provenance_data(facts: Provenance) -> dict[str, object]:
-    for_the_views = {"points", "classes", "text_target", "date_index", "set_aside"}
-    return asdict(facts, recurse=False, filter=lambda field, _: field.name not in for_the_views)
+    of_the_model = ("algorithm", "description", "parameters", "output", "seeds_set", "frozen_parts")
+    of_the_table = ("source", "schema", "rows", "targets", "groups_name", "weighted")
+    of_the_run = ("seed", "versions", "hashes", "title", "notes")
+    return {name: getattr(facts, name) for name in (*of_the_model, *of_the_table, *of_the_run)}

@@ -58,17 +58,17 @@ def entries_section(table: TableFindings) -> Section:
 
 def segments_section(table: TableFindings) -> Section:
     """The segments that the user asked for or, if none, those of the holdout's columns that move most."""
-    segments = _segments(table)
+    segments, is_own = _segments(table), has_own_segments(table)
     if segments is None:
         return Section("", [])
     note = "The claim is about the whole holdout, so a segment may move more often than δ."
-    if not has_own_segments(table):
-        cut = "The holdout is cut by each of its columns, numbers at their quartiles, without small segments."
-        note = f"{cut} {note} `result.by` takes segments of your own."
+    if not is_own:
+        how = "The holdout is cut by each of its columns, numbers at their quartiles, without small segments."
+        note = f"{how} {note} `result.by` takes segments of your own."
     elif len(segments) > _MOST_OWN_SEGMENTS:
         note += f" These are the {_MOST_OWN_SEGMENTS} of {len(segments):,} that move most. The JSON has all."
     shown = _table(["Column", "Segment"], segments.head(_MOST_OWN_SEGMENTS), note, "Mean prediction")
-    return Section("By segment" if has_own_segments(table) else "The segments that move most", [shown], True)
+    return Section("By segment" if is_own else "The segments that move most", [shown], estimate=True)
 
 
 def has_own_segments(table: TableFindings) -> bool:

@@ -41,7 +41,8 @@ def largest_lines(moves: Moves, in_percent: bool = False, tried_all: bool = Fals
     largest = [
         f"{_distance(each.distance, in_percent)} (without row {each.dropped_row})" for each in moves.largest
     ]
-    if largest:
+    # Failed rounds would head the list.
+    if largest and moves.furthest < math.inf:
         sentence = f"The largest moves were {', '.join(largest[:3])}, counting rows from 0."
         yield sentence if tried_all else f"{sentence} {_NOT_CULPRITS}"
 

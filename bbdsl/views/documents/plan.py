@@ -14,18 +14,13 @@ from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, 
 from bbdsl.views.documents.claims import STABILIZE
 from bbdsl.views.documents.plan_chart import power_chart
 
-_SOUGHT = {
-    "rows": "Labelled rows needed",
-    "budget": "Training budget, in rows, needed",
-    "n": "The largest n",
-    "delta": "The smallest δ",
-}
-_LIMIT = {
-    "rows": "no valid test can do with fewer",
-    "budget": "no valid test can do with less",
-    "n": "no valid test can go higher",
-    "delta": "no valid test can go lower, to three digits",
-    "power": "no valid test has more",
+# By what was solved for: the start of the question, and what the ceiling's answer means.
+_SOLVED = {
+    "rows": ("Labelled rows needed", "no valid test can do with fewer"),
+    "budget": ("Training budget, in rows, needed", "no valid test can do with less"),
+    "n": ("The largest n", "no valid test can go higher"),
+    "delta": ("The smallest δ", "no valid test can go lower, to three digits"),
+    "power": ("The chance", "no valid test has more"),
 }
 _INSTEAD = {
     "n": "Certify at n = {}",
@@ -35,8 +30,7 @@ _INSTEAD = {
 }
 _CASES = (
     "With -n, `bbdsl certify` runs std:betting. Its best case is an algorithm whose blocks of rows all show "
-    "the same instability.\nIn its worst, each block is wholly stable or wholly unstable, as with a rare "
-    "label."
+    "the same instability. In its worst, each block is wholly stable or wholly unstable, as with rare labels."
 )
 
 
@@ -94,10 +88,12 @@ def _question(plan: Plan) -> str:
     if scenario.eval < math.inf:
         given["eval"] = f"{scenario.eval:,} evaluation points"
     given |= {"delta": f"δ = {scenario.delta:g}", "alpha": f"α = {scenario.alpha:g}"}
-    sought = "The chance" if solved == "power" else f"{_SOUGHT[solved]} for a chance of {scenario.power:g}"
+    sought, _ = _SOLVED[solved]
+    if solved != "power":
+        sought += f" for a chance of {scenario.power:g}"
     truth = "δ/2" if solved == "delta" and scenario.at is None else f"{scenario.instability:g}"
     facts = ", ".join(text for name, text in given.items() if name != solved)
-    return f"{sought} to certify an algorithm whose true instability δ* is {truth},\nwith {facts}"
+    return f"{sought} to certify an algorithm whose true instability δ* is {truth}, with {facts}"
 
 
 def _answers(plan: Plan) -> list[tuple[str, str, str]]:
@@ -123,7 +119,8 @@ def _limit(plan: Plan) -> str:
         return "the theorem sets no limit here"
     if plan.solved == "delta" and value == DELTAS[0]:
         return "or lower: a plan tries no smaller δ"
-    return f"{_LIMIT[plan.solved]} (Theorem {ceiling.theorem}, `{ceiling.binding}`)" if ceiling else ""
+    _, limit = _SOLVED[plan.solved]
+    return f"{limit} (Theorem {ceiling.theorem}, `{ceiling.binding}`)" if ceiling else ""
 
 
 def _betting_answer(plan: Plan) -> tuple[str, str]:
@@ -140,7 +137,7 @@ def _betting_answer(plan: Plan) -> tuple[str, str]:
 def _table_section(table: TablePlan, target: float) -> Section:
     introduction = (
         f"With no -n, `bbdsl certify` tests the model of {counted(table.training_rows, 'training row')}, on "
-        f"a holdout of {table.holdout:,}.\nThat says nothing of another table."
+        f"a holdout of {table.holdout:,}. That says nothing of another table."
     )
     costs = {"nothing moves": table.still}
     if table.at:
@@ -165,8 +162,8 @@ def _obstacle(plan: Plan) -> str:
     if plan.solved != "n" and scenario.rows <= 2 * scenario.n:
         return (
             f"A table of {scenario.rows:,} rows is too small to certify n = {scenario.n:,} for the "
-            "population. That is no fault of your data or model:\n"
-            "each trial needs n fresh rows, and a certificate takes tens of trials."
+            "population. That is no fault of your data or model: each trial needs n fresh rows, and a "
+            "certificate takes tens of trials."
         )
     if plan.solved == "delta":
         return f"The standard tests cannot be counted on for any δ below {EMPTY_DELTA:g} here."

@@ -25,14 +25,8 @@ def document(replay: Replay) -> Document:
         Text(f"Round {found.number} (script line {found.line}, seed {found.seed}) was fitted again."),
         Facts([(name, listed(items, _SHOWN)) for name, items in lists.items() if items]),
     ]
-    data = {
-        "round": found.number,
-        "line": found.line,
-        "seed": found.seed,
-        **lists,
-        "matches": replay.matches,
-        "same_algorithm": replay.same_algorithm,
-    }
+    data = {"round": found.number, "line": found.line, "seed": found.seed, **lists}
+    data |= {"matches": replay.matches, "same_algorithm": replay.same_algorithm}
     title = f"Replay of round {found.number}"
     return Document(title, _banner(replay), summary, lambda: data, lambda: [*summary, _chart(replay)])
 

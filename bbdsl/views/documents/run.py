@@ -29,11 +29,14 @@ _ENDED_BY = {
 def document(result: RunResult) -> Document:
     table, estimates = result.table, list(_estimate_lines(result))
     if found := _moves(result):
-        estimates += moves.largest_lines(found, result.claim.measure.in_percent, _tried_all(result))
+        estimates += moves.largest_lines(found, result.claim.measure.in_percent, is_exact(result))
     if table:
         estimates += holdout.accuracy_lines(table)
+    record = result.record
+    resumed = f" ({counted(record.resumed, 'round')} read from it)" if record.resumed else ""
     summary = [
-        *map(Text, [*_ending(result), *_journal(result)]),
+        *map(Text, _ending(result)),
+        Text(f"Journal: {record.journal}{resumed}" if record.journal else ""),
         _bounds(result),
         bulleted(_ESTIMATES, estimates),
         *([holdout.segments_section(table)] if table and holdout.has_own_segments(table) else []),
@@ -53,10 +56,6 @@ def document(result: RunResult) -> Document:
 
 def _moves(result: RunResult) -> Moves | None:
     return result.moves if claims.uses_epsilon(result.claim.measure, result.facts.output) else None
-
-
-def _tried_all(result: RunResult) -> bool:
-    return result.exact_instability is not None
 
 
 def _body(result: RunResult) -> Iterator[Block]:
@@ -90,7 +89,7 @@ def _appendix(result: RunResult) -> Iterator[Block]:
     yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
     if found := _moves(result):
-        yield moves.largest_section(found, result.claim.measure.in_percent, _tried_all(result))
+        yield moves.largest_section(found, result.claim.measure.in_percent, is_exact(result))
     yield cost_section(result.analysis, result.used)
     if result.claim.scope.draws_rows:
         yield power_section(result.analysis)
@@ -125,22 +124,12 @@ def _advice(result: RunResult) -> list[Block]:
 def _ending(result: RunResult) -> Iterator[str]:
     usage = fits.usage(result.used, in_rows=result.claim.scope.draws_rows)
     # Whoever called `certify` has seen no script, and so no stop rule.
-    stop = (
-        "it stopped early, with no answer"
-        if result.outcome == "undecided"
-        else "it stopped once the answer was known"
-    )
+    is_known = result.decision or result.outcome == "unstable"
+    stop = "it stopped once the answer was known" if is_known else "it stopped early, with no answer"
     ending = _ENDED_BY.get(result.ended_by, stop)
     yield f"{usage}; {ending}. Seed {result.seed}."
     if discarded := result.record.discarded.fits:
         yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop."
-
-
-def _journal(result: RunResult) -> Iterator[str]:
-    record = result.record
-    if record.journal:
-        resumed = f" ({counted(record.resumed, 'round')} read from it)" if record.resumed else ""
-        yield f"Journal: {record.journal}{resumed}"
 
 
 def _bounds(result: RunResult) -> Section:

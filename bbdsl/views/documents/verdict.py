@@ -32,17 +32,30 @@ def verdict(result: RunResult) -> str:
     return " ".join(sentences)
 
 
-def _emptiness(result: RunResult) -> str:
-    """Why a certificate is true and yet says little, as the rest of a sentence."""
+def _emptiness(result: RunResult) -> dict[str, str]:
+    """Each reason why a certificate is true and yet says little, with what to check."""
+    if not result.certified:
+        return {}
     if result.constant:
-        return ", but the predictions are constant"
+        # `fit_caveats` has the rest, since it holds of an estimate too.
+        return {"the predictions are constant": ""}
+    reasons = {}
     if result.one_sided:
-        return ", but all scores lie on one side of the threshold"
+        reasons["all scores lie on one side of the threshold"] = (
+            "This shows nothing about points near the threshold. Check that it is on the scores' scale."
+        )
     if result.unchanged:
-        return ", but no refit changed any prediction"
-    if result.within_epsilon:
-        return ", but ε spans all the predictions"
-    return ""
+        given = "seed" if result.claim.change.reseeds else "rows"
+        reasons["no refit changed any prediction"] = (
+            f"No refit changed anything at all. Check that a fit makes use of the {given} that it gets."
+        )
+    if result.within_epsilon and result.record.score_range:
+        low, high = map(three_digits, result.record.score_range)
+        reasons["ε spans all the predictions"] = (
+            f"All predictions lay between {low} and {high}, so no two were more than ε apart, even at "
+            "different points. Check that ε is on their scale."
+        )
+    return reasons
 
 
 def is_exact(result: RunResult) -> bool:
@@ -84,7 +97,7 @@ def banner(result: RunResult) -> Banner:
 def _standing(result: RunResult) -> tuple[Tone, str, str]:
     """The banner's tone and headline, and the words that lead up to the claim."""
     if result.certified:
-        but = _emptiness(result)
+        but = next((f", but {reason}" for reason in _emptiness(result)), "")
         return (
             "open" if but else "certified",
             f"Certified for {result.claim.scope.phrase}{but}",
@@ -122,33 +135,12 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
     table = result.table
     if table and table.reproduces and not table.reproduces.matches:
         yield _not_reproduced(result, table.reproduces.largest_difference)
-    if result.one_sided and not result.constant:
-        yield (
-            "All scores lay on one side of the threshold, so this shows nothing about points near it. Check "
-            "the threshold, and that it is on the scale of the predictions."
-        )
-    if result.certified:
-        yield from _too_easy(result)
-    if table:
-        yield (
-            "This speaks of a random change, not the worst, and says nothing of the population or other "
-            "tables."
-        )
-
-
-def _too_easy(result: RunResult) -> Iterator[str]:
-    if result.within_epsilon and result.record.score_range:
-        low, high = map(three_digits, result.record.score_range)
-        yield (
-            f"All predictions lay between {low} and {high}, so no two were more than ε apart, even at "
-            "different points. Check that ε is on their scale."
-        )
-    if result.claim.measure.in_percent and result.claim.epsilon >= 1:
+    yield from filter(None, _emptiness(result).values())
+    if result.certified and result.claim.measure.in_percent and result.claim.epsilon >= 1:
         slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
         yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
-    if result.unchanged and not result.constant:
-        given = "seed" if result.claim.change.reseeds else "rows"
-        yield f"No refit changed anything at all. Check that a fit makes use of the {given} that it gets."
+    if table:
+        yield "This speaks of a random change, not the worst. It says nothing of the population or other tables."
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator, Sequence
+from textwrap import TextWrapper
 
 from bbdsl.diagnostics.model import plain_lines
 from bbdsl.diagnostics.render import printable
@@ -66,11 +66,11 @@ def _block(block: Block, width: int | None) -> Iterator[str]:
 
 
 def _filled(text: str, width: int | None, indent: str = "") -> str:
+    text = text.replace("\n", f"\n{indent}")
     if not width:
-        return text.replace("\n", f"\n{indent}")
-    return textwrap.fill(
-        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
+        return text
+    wrapper = TextWrapper(width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.split("\n")))
 
 
 def _aligned(rows: Sequence[Sequence[str]], align: str) -> Iterator[str]:
