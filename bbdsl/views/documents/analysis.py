@@ -96,9 +96,7 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
         yield "spends", f"{analysis.alpha_spent:.6g} of the validity budget"
     if analysis.size is not None:
         yield "size", f"{analysis.size:.6g} exactly, approached at δ* = {analysis.size_at:.4g}"
-    fits, train, points, labeled, unlabeled = (
-        "unlimited" if amount == math.inf else f"{amount:,}" for amount in cost
-    )
+    fits, train, points, labeled, unlabeled = map(_amount, cost)
     yield "cost", f"at most {fits} fits, {train} training rows and {points} evaluation points"
     given = program.resources
     if program.claim.scope.draws_rows:
@@ -154,7 +152,7 @@ def _script(analysis: Analysis, values: Mapping[str, object] | None = None) -> l
 
 def _amount(value: float) -> str:
     if value == math.inf:
-        return "no limit"
+        return "unlimited"
     return f"{value:,}" if value < 10**18 else "above 10^18"
 
 

@@ -34,13 +34,10 @@ def uses_epsilon(measure: Measure, output: str) -> bool:
 
 def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
     rows = "fresh training rows" if claim.scope.draws_rows else "training rows of this table"
-    figures = [(f"n = {claim.n:,}", rows)]
-    if output != "labels":
-        figures.append(claim.measure.key_figure(epsilon))
+    move = [] if output == "labels" else [claim.measure.key_figure(epsilon)]
     chance = "allowed chance of more" if uses_epsilon(claim.measure, output) else "allowed chance of a move"
-    figures.append((f"δ = {number(claim.delta)}", chance))
-    figures.append(("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level"))
-    return KeyFigures(figures)
+    level = ("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level")
+    return KeyFigures([(f"n = {claim.n:,}", rows), *move, (f"δ = {number(claim.delta)}", chance), level])
 
 
 def meaning(

@@ -14,13 +14,13 @@ from bbdsl.views.document import (
     Block,
     Document,
     Facts,
-    KeyFigures,
     Section,
     Text,
     Tone,
     Verbatim,
     bulleted,
 )
+from bbdsl.views.documents.claims import key_figures
 
 
 def document(certificate: ConstructionCertificate) -> Document:
@@ -119,13 +119,8 @@ def _always(certificate: ConstructionCertificate) -> str:
 def _guarantee(certificate: ConstructionCertificate) -> list[Block]:
     if not certificate.certified:
         return [Chart("What the theorem gives", "The theorem does not apply to this model.")]
-    figures = [
-        (number(certificate.epsilon), f"ε, the move of a {_prediction(certificate)}"),
-        (number(certificate.delta), "δ, the chance of a larger move"),
-        (f"{certificate.claim.n:,}", "training rows"),
-        (f"{certificate.construction.layout.models:,}", "models"),
-    ]
-    return [KeyFigures(figures), _curve(certificate), bulleted("What is not claimed", _limits(certificate))]
+    figures = key_figures(certificate.claim, certificate.epsilon, exact=True)
+    return [figures, _curve(certificate), bulleted("What is not claimed", _limits(certificate))]
 
 
 def _curve(certificate: ConstructionCertificate) -> Chart:

@@ -53,8 +53,7 @@ def caveats(estimate: Estimate) -> list[str]:
         for n, lines in found.items()
         for line in lines
     )
-    warnings = fits.warning_lines(_warnings(estimate))
-    return [*dict.fromkeys(labelled), *warnings]
+    return [*dict.fromkeys(labelled), *fits.warning_lines(_warnings(estimate))]
 
 
 def _warnings(estimate: Estimate) -> Counter[str]:

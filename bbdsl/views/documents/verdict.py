@@ -140,7 +140,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
         slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
         yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
     if table:
-        yield "This speaks of a random change, not the worst. It says nothing of the population or other tables."
+        yield "This is about a random change, not the worst, and not about other tables or the population."
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:

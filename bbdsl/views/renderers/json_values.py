@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
 from fractions import Fraction
 
@@ -25,6 +24,4 @@ def json_value(value: object) -> object:
         return [json_value(item) for item in value]
     if isinstance(value, float | Fraction):
         return float(value) if math.isfinite(value) else None
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
     return value if value is None or isinstance(value, int) else str(value)
