@@ -134,3 +134,9 @@ def test_a_result_that_is_not_certified_names_the_next_step(name, run):
 def test_the_largest_moves_are_not_called_culprits(run):
     (line,) = [line for line in repr(run("certified")).splitlines() if "The largest" in line]
     assert "happened to be sampled" in line and "diagnose" in line
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_diagnosis_shows_the_algorithms_warnings():
+    found = bbdsl.diagnose(noisy, X, y, holdout=HOLDOUT, jobs=1)
+    assert repr(found).count("did not converge") == 1

@@ -33,7 +33,7 @@ def uses_epsilon(measure: Measure, output: str) -> bool:
 
 
 def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
-    rows = "fresh training rows" if claim.scope.draws_rows else "training rows of this table"
+    rows = "training rows" if claim.scope.draws_rows else "training rows of this table"
     move = [] if output == "labels" else [claim.measure.key_figure(epsilon)]
     chance = "allowed chance of more" if uses_epsilon(claim.measure, output) else "allowed chance of a move"
     level = ("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level")

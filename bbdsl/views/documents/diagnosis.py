@@ -27,6 +27,7 @@ def document(found: Diagnosis) -> Document:
     headline, sentence = _finding(found)
     facts = found.facts
     causes, rows, to_do = _causes(found), _rows(found), bulleted("What to do", advice(found))
+    warned = bulleted("Keep in mind", fits.warning_lines(found.warnings))
     cost = [
         Text(f"{fits.usage(found.used)}. Seed {facts.seed}. {_NO_GUARANTEE}", aside=True),
         Text(f"{counted(found.failed, 'refit')} failed, and told nothing." if found.failed else ""),
@@ -35,9 +36,9 @@ def document(found: Diagnosis) -> Document:
     return Document(
         f"Why {facts.algorithm} moves",
         Banner("plain", headline, sentence),
-        [*cost, rows, causes, to_do],
+        [*cost, rows, causes, to_do, warned],
         lambda: _data(found),
-        lambda: [*cost, to_do, rows, causes, *_charts(found), fits.identity(facts, table)],
+        lambda: [*cost, to_do, warned, rows, causes, *_charts(found), fits.identity(facts, table)],
         lambda: [fits.all_parameters(facts)],
     )
 
@@ -207,6 +208,7 @@ def _data(found: Diagnosis) -> dict[str, object]:
         "delta": found.delta,
         "measure": str(found.measure),
         "advice": advice(found),
+        "warnings": found.warnings,
         "failed_rounds": found.failed,
         "used": found.used,
     }
