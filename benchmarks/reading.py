@@ -1,17 +1,19 @@
 """Processor time to read a file, beside pandas.read_csv, and to prepare a large table for fits.
 
-Run `python benchmarks/reading.py [files|tables]`.
+Run `python benchmarks/reading.py [files [PATTERN] | tables]`.
 """
 
 from __future__ import annotations
 
+import csv
+import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ from bbdsl.data.seeds import default_seed
 from bbdsl.rows import Rows
 
 RANDOM = np.random.default_rng(0)
+LONG = 200_000
 
 
 def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
@@ -37,36 +40,94 @@ def numbers(rows: int, columns: int) -> pd.DataFrame:
     return pd.DataFrame(RANDOM.normal(size=(rows, columns))).add_prefix("x")
 
 
-def files() -> Iterator[tuple[str, pd.DataFrame]]:
+def words(choices: list[str], rows: int, columns: int) -> pd.DataFrame:
+    return pd.DataFrame(RANDOM.choice(choices, (rows, columns))).add_prefix("x")
+
+
+def moments(rows: int, columns: int, unit: str, form: str) -> pd.DataFrame:
+    steps = RANDOM.integers(pd.Timedelta(days=1500) // pd.Timedelta(1, unit), size=rows * columns)
+    cells = (pd.Timestamp("2020") + pd.to_timedelta(steps, unit)).strftime(form)
+    return pd.DataFrame(cells.to_numpy().reshape(rows, columns)).add_prefix("t")
+
+
+def amounts(rows: int, columns: int, form: str, scale: float) -> pd.DataFrame:
+    return (np.exp(numbers(rows, columns)) * scale).map(form.format).add_prefix("a")
+
+
+def read_dates(path: Path, form: str) -> pd.DataFrame:
+    frame = pd.read_csv(path)
+    return frame.filter(regex="^t").apply(pd.to_datetime, format=form)
+
+
+def read_amounts(path: Path) -> pd.DataFrame:
+    frame = pd.read_csv(path)
+    return frame.filter(regex="^a").apply(lambda c: c.str.strip("$%").str.replace(",", "").astype(float))
+
+
+class Case(NamedTuple):
+    name: str
+    table: Callable[[], pd.DataFrame]
+    # How pandas comes to the same columns, where `read_csv` alone leaves some as text.
+    converting: Callable[[Path], pd.DataFrame] | None = None
+    # For both `to_csv` and `read_csv`.
+    marks: tuple[str, str] = (",", ".")
+    quoting: int = csv.QUOTE_MINIMAL
+
+
+def cases() -> list[Case]:
     adult = bbdsl.read_table("std:adult", target="income")[0]
-    days = pd.Timestamp("2020") + pd.to_timedelta(RANDOM.integers(1500, size=200_000), "D")
-    yield "long, reals", numbers(200_000, 10).round(6)
-    yield "long, whole numbers", (numbers(200_000, 10) * 50).astype(int)
-    yield "long, 5% missing", numbers(200_000, 10).round(4).mask(RANDOM.random((200_000, 10)) < 0.05)
-    yield "long, Adult four times", pd.concat([adult] * 4)
-    yield (
-        "long, dates and names",
-        numbers(200_000, 5).round(4).assign(day=days, name=lambda t: "c" + t.x0.astype(str)),
-    )
-    yield "wide, reals", numbers(200, 5_000).round(6)
-    yield "wide, 20 rows", numbers(20, 20_000).round(6)
-    yield "wide, texts", pd.DataFrame(RANDOM.choice(["AA", "AG", "GG"], (500, 2_000))).add_prefix("x")
-    yield "wide, codes", pd.DataFrame(RANDOM.choice(["0/0", "0/1", "NA"], (500, 2_000))).add_prefix("x")
-    yield "wide, true and false", numbers(500, 2_000) > 0
-    yield "long, with quoted cells", pd.concat([adult] * 4).assign(name="Doe, J.")
-    prices = [f"${price:,.2f}" for price in RANDOM.lognormal(7, 1, 200_000)]
-    yield "long, with amounts", numbers(200_000, 5).round(4).assign(price=prices)
+    reals = numbers(LONG, 5).round(4)
+    gaps = RANDOM.random((LONG, 10)) < 0.05
+    day, time_of_day = "%d/%m/%Y", "%d/%m/%Y %H:%M:%S"
+    iso = "%Y-%m-%d %H:%M:%S"
+    return [
+        Case("reals", lambda: numbers(LONG, 10).round(6)),
+        Case("whole numbers", lambda: (numbers(LONG, 10) * 50).astype(int)),
+        Case("reals, 5% empty", lambda: numbers(LONG, 10).round(4).mask(gaps)),
+        Case("reals, 5% NA", lambda: numbers(LONG, 10).round(4).astype(str).mask(gaps, "NA")),
+        Case("decimal commas", lambda: numbers(LONG, 10).round(4), marks=(";", ",")),
+        Case("Adult", lambda: adult),
+        Case("Adult four times", lambda: pd.concat([adult] * 4)),
+        Case("a quoted column", lambda: pd.concat([adult] * 4).assign(name="Doe, J.")),
+        Case("all texts quoted", lambda: pd.concat([adult] * 4), quoting=csv.QUOTE_NONNUMERIC),
+        Case("reals and names", lambda: reals.assign(name="c" + reals.x0.astype(str))),
+        Case("reals and hex keys", lambda: reals.assign(key=[RANDOM.bytes(16).hex() for _ in range(LONG)])),
+        Case(
+            "reals and ISO times",
+            lambda: reals.join(moments(LONG, 1, "s", iso)),
+            partial(read_dates, form=iso),
+        ),
+        Case("day-first dates", lambda: moments(LONG, 3, "D", day), partial(read_dates, form=day)),
+        Case(
+            "day-first times",
+            lambda: moments(LONG, 1, "s", time_of_day),
+            partial(read_dates, form=time_of_day),
+        ),
+        Case("reals and dollars", lambda: reals.join(amounts(LONG, 1, "${:,.2f}", 1000)), read_amounts),
+        Case("dollars", lambda: amounts(LONG, 3, "${:,.2f}", 1000), read_amounts),
+        Case("wide, reals", lambda: numbers(200, 5_000).round(6)),
+        Case("wide, 20 rows", lambda: numbers(20, 20_000).round(6)),
+        Case("wide, texts", lambda: words(["AA", "AG", "GG"], 500, 2_000)),
+        Case("wide, codes", lambda: words(["0/0", "0/1", "NA"], 500, 2_000)),
+        Case("wide, true and false", lambda: numbers(500, 2_000) > 0),
+        Case("wide, percentages", lambda: amounts(50, 2_000, "{:.1f}%", 10), read_amounts),
+        Case("wide, day-first dates", lambda: moments(50, 2_000, "D", day), partial(read_dates, form=day)),
+    ]
 
 
-def time_files() -> None:
+def time_files(only: str = "") -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for name, frame in files():
-            frame.assign(y=1).to_csv(path, index=False)
-            readers = (partial(bbdsl.read_table, path, target="y"), partial(pd.read_csv, path))
-            # They take turns, so that a busy moment falls on both.
-            ours, theirs = np.min([[seconds(reader, 1) for reader in readers] for _ in range(12)], axis=0)
-            print(f"{name:24} {frame.shape!s:14} {ours:5.2f} s, pandas {theirs:5.2f} s: {ours / theirs:.1f}x")
+        for case in filter(lambda case: re.search(only, case.name), cases()):
+            frame, (sep, decimal) = case.table(), case.marks
+            frame.assign(y=1).to_csv(path, index=False, sep=sep, decimal=decimal, quoting=case.quoting)
+            readers = [partial(bbdsl.read_table, target="y"), partial(pd.read_csv, sep=sep, decimal=decimal)]
+            readers += [case.converting] if case.converting else []
+            # They take turns, so that a busy moment falls on all.
+            times = [[seconds(partial(reader, path), 1) for reader in readers] for _ in range(7)]
+            ours, *theirs = np.min(times, axis=0)
+            ratios = ", converting ".join(f"{ours / other:.1f}x" for other in theirs)
+            print(f"{case.name:24} {frame.shape!s:14} {ours:5.3f} s: {ratios}", flush=True)
 
 
 def time_table(X: Any, y: Any, holdout: Any) -> str:
@@ -96,5 +157,7 @@ def time_tables() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["files", "tables"]:
-        {"files": time_files, "tables": time_tables}[part]()
+    if sys.argv[1:2] != ["tables"]:
+        time_files(*sys.argv[2:])
+    if sys.argv[1:2] != ["files"]:
+        time_tables()

@@ -4,12 +4,8 @@ import math
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
-from bbdsl.data.files import plain_columns
-from bbdsl.data.files.cells import TextColumn
-from bbdsl.data.files.options import ReadOptions
 from bbdsl.errors import DataError
 
 
@@ -144,43 +140,42 @@ def test_doubtful_dates_are_read_when_the_user_says_that_they_are_dates(column):
         assert column([cell], column_types={"x": "date"})[0] == pd.Timestamp("2015-12-01")
 
 
-def test_words_that_are_read_together_agree_with_each_column_alone():
-    spellings = ["a", " b ", "TRUE", "false", "NA", None, " ", "?", "3", "$ -", "1st", "2024-01", "inf"]
-    generator, options, compared = np.random.default_rng(0), ReadOptions(missing="?"), 0
-    for _ in range(60):
-        picked = np.array(spellings, object)[generator.choice(generator.choice(len(spellings), 3), (4, 3))]
-        columns = {str(at): pa.chunked_array([cells], pa.large_string()) for at, cells in enumerate(picked)}
-        for name, quick in plain_columns.read(columns, set(), options).items():
-            careful = TextColumn(name, columns[name], options).typed(None)
-            pd.testing.assert_series_equal(pd.Series(quick.cells), pd.Series(careful.cells))
-            compared += 1
-    assert compared > 30
-
-
-def test_the_quick_reader_agrees_with_the_careful_one():
-    spellings = [
-        "0",
-        "7",
-        "-12",
-        "1.0",
-        "2.5",
-        "-0.125",
-        "1.200",
-        "3.456",
-        "01",
-        "+3",
-        "1e-3",
-        "",
-        "NA",
-        " 4",
+def test_columns_that_are_read_together_are_read_as_each_is_alone(read):
+    kinds = [
+        *(
+            ["a", " b ", "NA", ""],
+            ["TRUE", "false"],
+            ["true", ""],
+            ["1st", "2nd", "x"],
+            ["7", "-12", "+3", "NA"],
+        ),
+        *(["1.0", "2.5", "1e-3", "4", "inf"], ["01", "12"], ["9007199254740993", "1"], ["5%", "0.7%", "0"]),
+        *(["$3", "($4.50)", "$ -", "7"], ["2024-01", "2024-02-29 13:45", "Feb 3 2024", "n/a"], ["", "NA"]),
     ]
-    spellings += ["9007199254740993", "inf", "nan", "-0", ".5", "5."]
-    generator, compared = np.random.default_rng(0), 0
-    for _ in range(300):
-        cells = pa.chunked_array([generator.choice(generator.choice(spellings, 3), 4).tolist()])
-        if quick := plain_columns.read({"x": cells}, {"x"}, ReadOptions()).get("x"):
-            careful = TextColumn("x", cells, ReadOptions()).typed(None)
-            np.testing.assert_array_equal(quick.cells, careful.cells, strict=True, err_msg=str(cells))
-            assert quick.narrower == careful.narrower, cells
-            compared += 1
-    assert compared > 100
+    generator = np.random.default_rng(0)
+    cells = {f"c{at}": generator.choice(kinds[at % len(kinds)], 6) for at in range(44)}
+    text = pd.DataFrame(cells).assign(y=1).to_csv(index=False)
+    together = read(text)[0]
+    assert {dtype.kind for dtype in together.dtypes} == set("ObifM")
+    for name in cells:
+        pd.testing.assert_series_equal(together[name], read(text, columns=name)[0][name])
+
+
+def test_a_refusal_in_a_wide_file_names_its_own_column(read):
+    frame = pd.DataFrame("5%", range(6), [f"c{at}" for at in range(30)]).assign(y=1)
+    frame.loc[4, "c17"] = "0.3"
+    with pytest.raises(DataError, match=r"'c17', line 6: '0.3' is not in %"):
+        read(frame.to_csv(index=False))
+
+
+@pytest.mark.parametrize("cell", ["9007199254740993", "-999999999999999999", "+12"])
+def test_whole_numbers_are_exact(column, cell):
+    assert column([cell, "1"]).tolist() == [int(cell), 1]
+    assert column([cell, "1.0", "2e3"], column_types={"x": "int"}).tolist() == [int(cell), 1, 2000]
+
+
+def test_a_long_column_is_text_only_if_few_cells_are_numbers(column):
+    names = [f"user {number:x}" for number in range(6_000)]
+    assert column(["12", *names]).tolist() == ["12", *names]
+    with pytest.raises(DataError, match="'user 0' is not a number"):
+        column([name if at % 3 == 0 else str(at) for at, name in enumerate(names)])

@@ -122,6 +122,7 @@ def test_the_option_that_a_message_names_gives_the_clean_table(read, content, gi
         (CLEAN + "Total,,1001235,2.25\n", "total"),
         (CLEAN + CLEAN, "Line 5 repeats the header"),
         ('y,note\n1,"open\n2,b\n3,c\n', "Line 2.*quotation"),
+        ('y,note\n1,5" nail\n2,"open\n3,c\n', "Line 3.*quotation"),
         ('x,y\n"1,2",1\n"3,4",2\n', "--decimal ','"),
         ("x,y\n1.200,1\n35,2\n12.500,3\n7.125,4\n", "two ways"),
         ("x,y\n1,yes\n2,NA\n3,no\n", "--missing NA"),

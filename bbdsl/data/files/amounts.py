@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bbdsl.data.files.matching import Mask, as_mask, matches, translated
+from bbdsl.data.files import arrow
+from bbdsl.data.files.arrow import Mask, matches
+from bbdsl.data.files.block import MISSING_FIX, Block, count, first_in_column, some
 from bbdsl.data.files.options import ReadOptions
 
-NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)"
+_NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|[-–]"
 _SPACES = " \u00a0\u202f\u2009"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR"
 _CODES += "|SGD|HKD|KRW|TRY|RUB|AED|SAR|ILS|THB|IDR|MYR|PHP|RON|ISK|NGN|KES|ARS|CLP|COP|TWD|UAH"
-_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|(?:[kK]r|Rs|Rp|руб|грн)\.?|zł|Kč|Ft|Fr\.|lei|円|元|원"
+_SIGNS = "$¢-¥֏؋৲৳૱௹฿៛\u20a0-\u20cf﷼﹩＄￠￡￥￦"
+_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]|{_CODES}|(?:[kK]r|Rs|Rp|руб|грн)\.?|zł|Kč|Ft|Fr\.|lei|円|元|원"
 # Arrow compiles a pattern at each call, and the class of all letters would take it milliseconds.
 LETTERS = "A-Za-zÀ-ÖØ-öø-ԯ一-鿿"
 _DIGITS = (
@@ -25,84 +26,142 @@ _DIGITS = (
     r"(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
 )
 AMOUNT = (
-    rf"^(?P<lead>['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?))"
+    rf"^['=]?\"?(?P<sign>[-+(−–]?)(?P<before>{_CURRENCY}|%)?[{_SPACES}]*(?P<inner>[-(−]?)"
     rf"(?P<digits>{_DIGITS}|[-–])"
     # 120,- and 120:- are whole amounts of money.
     rf"(?:[,.:][-–])?(?P<close>\)?)[{_SPACES}]?(?P<after>{_CURRENCY}|[%{LETTERS}°µ][{LETTERS}²³/]{{0,9}})?"
     r"(?P<end>[-)]?)\"?$"
 )
 MONEY_OR_PERCENT = rf"[-(]?(?:{_CURRENCY}) ?-?\d.*|.*\d[{_SPACES}]?(?:{_CURRENCY}|%)\)?"
+_SAVE_FIX = "Save the column as plain numbers"
+_NO_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
 
-class Amounts(NamedTuple):
-    # Where this is false, the other fields say nothing.
-    found: Mask
-    digits: Any
-    negative: Mask
-    # A currency, a per cent sign, any other word after the number, or the empty text.
-    units: Any
-    has_other_unit: Mask
+class Amounts:
+    """Takes a block's shapes apart. `_digits`, `_signs` and `_units` have an entry for each shape."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+        parts = pc.extract_regex(block.shapes[0], AMOUNT)
+        sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
+        self._digits, self._signs = digits, _joined(sign, inner, close, end)
+        # A unit is a currency, a per cent sign, any other word after the number, or the empty text.
+        self._unit_names, self._units = arrow.distinct(_joined(before, after))
+        self._is_currency = matches(self._unit_names, _CURRENCY)
+        is_money = self._is_currency[self._units]
+        found = np.asarray(parts.is_valid()) & matches(self._signs, r"[-+−–]?|\(\)")
+        # Accountants write 0 as "$ -". A dash alone may as well be a missing value.
+        found &= is_money | ~matches(digits, "[-–]")
+        self._found = block.by_shape(found) & block.filled
+        self._is_measure = block.by_shape(found & ~is_money & ~self._has_unit("%?")) & block.filled
+
+    def _has_unit(self, pattern: str) -> Mask:
+        return matches(self._unit_names, pattern)[self._units]
+
+    def numeric_columns(self) -> Mask:
+        """Those that are empty or mostly numbers. Refuses one of them that has any other cell."""
+        block, measures = self._block, self._is_measure
+        numbers = self._found & ~measures
+        sizes = measures & ~block.by_shape(self._has_unit("st|nd|rd|th|[A-Z]"))
+        if sizes.any():
+            # Many values with few units are weights or lengths. "36 months" and "60 months" are classes.
+            values = count(measures & block.is_new)
+            units = count(measures & first_in_column(np.where(measures, block.by_shape(self._units), -1)))
+            is_varied = values > np.minimum(10, count(measures) / 2)
+            numbers |= sizes & is_varied & (units <= np.clip(values / 2, 1, 3))
+        if not numbers.any():
+            return ~some(block.filled)
+        only_marks = some(numbers) & block.all(numbers | block.like(r"[-–—?.*_]+|#[A-Z/0]+[!?]"))
+        columns = block.mostly(numbers) | only_marks | ~some(block.filled)
+        if (words := block.filled & ~self._found & columns).any():
+            fix, column = MISSING_FIX, words[some(words).argmax()]
+            if block.like("[-–—]").flat[words.argmax()]:
+                fix += ", write 0 if it stands for zero"
+            elif column.sum() == 1 and column[0]:
+                fix += ", remove the line if it holds units"
+            block.refuse(words, "is not a number, though the column's other cells are", fix)
+        fix = "Give --column-type {column}=number to drop a unit that all cells share"
+        block.refuse(measures & columns, "is not a plain number", fix)
+        return columns
+
+    def respelled(self, columns: Mask) -> tuple[pa.Array, np.ndarray]:
+        """These columns' cells as Python writes numbers, with null elsewhere, and each column's unit."""
+        block, digits, cells = self._block, self._digits, self._block.filled & columns
+        block.require(self._found | ~cells, "a number")
+        if thousands := block.options.thousands:
+            grouped = matches(digits, rf"{_grouped(thousands)}({_mark(block.options.decimal_mark)}\d*)?")
+            digits = pc.if_else(grouped, pc.replace_substring_regex(digits, _mark(thousands), ""), digits)
+        digits = with_points(digits, block.options)
+        self._refuse_marks(cells & block.by_shape(~matches(digits, _NUMBER)))
+        # Each shape is respelled once, and then filled with the digits of each of its cells.
+        shapes = _joined(pc.replace_substring_regex(self._signs, r"^[^+].*", "-"), digits)
+        codes = pa.array(block.shapes[1].ravel(), mask=~cells.ravel())
+        texts, given = shapes.take(codes), arrow.content(block.cells.filter(cells.ravel())).tobytes()
+        content = arrow.content(texts).copy()
+        content[np.flatnonzero(arrow.is_digit(content))] = bytearray(given.translate(None, _NO_DIGITS))
+        texts = arrow.with_content(texts, content)
+        if (is_dash := matches(digits, "[-–]")).any():
+            texts = pc.if_else(pa.array(is_dash).take(codes), pa.scalar("0", texts.type), texts)
+        return texts, self._column_units(cells & block.by_shape(~matches(digits, r"[-–]|[0.]+")))
+
+    def _column_units(self, nonzero: Mask) -> np.ndarray:
+        units, names = self._block.by_shape(self._units), np.array(self._unit_names.to_pylist())
+        named = nonzero & (names != "")[units]
+        first = np.take_along_axis(units, named.argmax(1, keepdims=True), 1)
+        # A cell with no currency has the column's. Beside percentages, 5 may be 5% or 500%.
+        differs = nonzero & (units != first) & some(named) & (named | ~self._is_currency[first])
+        unit = names[first[some(differs).argmax(), 0]]
+        self._block.refuse(differs, f"is not in {unit}, as other cells are", _SAVE_FIX)
+        return np.where(some(named), names[first], "")
+
+    def _refuse_marks(self, unread: Mask) -> None:
+        """Names the marks that would make these cells numbers. If only one choice would, it is evident."""
+        if not unread.any():
+            return
+        block, (shapes, codes) = self._block, self._block.shapes
+        used = np.flatnonzero(np.bincount(codes[unread]))
+        readings = _readings(self._digits.take(used))
+        if (".", ",") in readings and self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP")[used].any():
+            readings = [(".", ",")]
+        # Between commas, a quoted "1,2" may as well be a list.
+        may_be_list = block.options.separator in (None, ",") and matches(shapes, r"\d+,\d+")[used].all()
+        evident = {}
+        if len(readings) == 1 and not (readings[0] == (",", "") and may_be_list):
+            evident = {"decimal": readings[0][0], "thousands": readings[0][1]}
+        elif len(readings) == 2 and readings[0][1] == readings[1][1]:
+            evident = {"thousands": readings[0][1]}
+        fixes = [f"--decimal {d!r} --thousands {t!r}" if t else f"--decimal {d!r}" for d, t in readings]
+        fix = f"Give {' or '.join(fixes)}" if fixes else _SAVE_FIX
+        block.refuse(unread, "is not a plain number", fix, or_text=True, **evident)
 
 
-def parse(texts: Any) -> Amounts:
-    """Taking a text apart is slow, so it is done once for all the texts that differ only in their digits."""
-    coded = translated(texts, "123456789", "0" * 9).dictionary_encode()
-    shapes, codes = coded.dictionary, np.asarray(coded.indices)
-    parts = pc.extract_regex(shapes, AMOUNT)
-    lead, sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
-    signs, units = _joined(sign, inner, close, end), _joined(before, after)
-    is_money, is_dash = matches(units, _CURRENCY), matches(digits, "[-–]")
-    # Accountants write 0 as "$ -". A dash alone may as well be a missing value.
-    found = as_mask(parts.is_valid()) & matches(signs, r"[-+−–]?|\(\)") & (is_money | ~is_dash)
-    other = found & ~is_money & ~matches(units, "%?")
-    starts, lengths = (np.asarray(pc.binary_length(part))[codes] for part in (lead, digits))
-    digits = pc.if_else(is_dash[codes], pa.scalar("0", pa.large_string()), _parts(texts, starts, lengths))
-    return Amounts(found[codes], digits, ~matches(signs, r"\+?")[codes], units.take(codes), other[codes])
+def with_points(texts: pa.Array, options: ReadOptions) -> pa.Array:
+    """A point that was there is then no decimal mark, and must not pass for one."""
+    if options.decimal_mark == ".":
+        return texts
+    table = bytes.maketrans(f".{options.decimal_mark}".encode(), b"?.")
+    return arrow.with_content(texts, arrow.content(texts).tobytes().translate(table))
 
 
-def _parts(texts: Any, starts: NDArray[Any], lengths: NDArray[Any]) -> Any:
-    """So many bytes of each text. The content is cut before and after each part, and the rest left out."""
-    _, offsets, content = texts.buffers()
-    starts = starts + np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts)]
-    cuts = np.append(0, np.column_stack([starts, starts + lengths]))
-    pieces = pa.Array.from_buffers(texts.type, len(cuts) - 1, [None, pa.py_buffer(cuts), content])
-    return pieces.take(np.arange(1, len(pieces), 2))
-
-
-def is_currency(unit: str) -> bool:
-    return bool(matches(pa.array([unit]), _CURRENCY)[0])
-
-
-def in_python_form(digits: Any, options: ReadOptions) -> Any:
-    decimal, thousands = options.decimal_mark, options.thousands
-    if thousands:
-        mark = _mark(thousands)
-        grouped = matches(digits, rf"[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}({_mark(decimal)}\d*)?")
-        digits = pc.if_else(grouped, pc.replace_substring_regex(digits, mark, ""), digits)
-    if decimal != ".":
-        # A point that is left is then no decimal mark, and must not pass for one.
-        digits = translated(digits, f".{decimal}", "?.")
-    return digits
-
-
-def readings(digits: Any) -> list[tuple[str, str]]:
+def _readings(digits: pa.Array) -> list[tuple[str, str]]:
     """The decimal and thousands marks under which all of these are numbers."""
     fits = []
     for decimal in ".,":
         for thousands in ("", ",", ".", " ", "'", "_"):
-            mark = _mark(thousands)
-            whole = rf"(\d*|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
-            if thousands != decimal and np.all(
-                matches(digits, rf"{whole}({_mark(decimal)}\d+)?([eE][-+]?\d+)?")
-            ):
+            number = rf"(\d*|{_grouped(thousands)})({_mark(decimal)}\d+)?([eE][-+]?\d+)?"
+            if thousands != decimal and matches(digits, number).all():
                 fits.append((decimal, thousands))
                 break
     return fits
+
+
+def _grouped(thousands: str) -> str:
+    return rf"[1-9]\d{{0,2}}({_mark(thousands)}\d{{2,3}})*{_mark(thousands)}\d{{3}}"
 
 
 def _mark(mark: str) -> str:
     return {" ": f"[{_SPACES}]", "'": "['’]"}.get(mark) or re.escape(mark)
 
 
-def _joined(*parts: Any) -> Any:
+def _joined(*parts: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 from attrs import field, frozen
 
+from bbdsl.data.files.block import Typed
 from bbdsl.data.files.options import ReadOptions, clean_name
 from bbdsl.errors import DataError
 from bbdsl.phrases import closest, listed
@@ -25,7 +25,6 @@ class Wanted:
     further: dict[str, tuple[str, ...]] = field(factory=dict)
     # The types that the columns have in the run's first file.
     types: dict[str, str] = field(factory=dict)
-    as_text: bool = False
 
 
 def named_as_index(header: list[str]) -> list[str]:
@@ -38,7 +37,7 @@ class Choice:
     def __init__(
         self, names: list[str], saved_index: list[str], wanted: Wanted, options: ReadOptions
     ) -> None:
-        self._names = names
+        self._names, self.target_is_optional = names, wanted.target_is_optional
         self._exact = {clean_name(name): name for name in names}
         self._folded: dict[str, list[str]] = {}
         for name in names:
@@ -49,8 +48,6 @@ class Choice:
         self.types = {found: kind for name, kind in wanted.types.items() if (found := self._named(name))}
         for name, kind in options.column_types.items():
             self.types |= dict.fromkeys(self._find([name], "--column-type"), kind)
-        if wanted.as_text:
-            self.types = dict.fromkeys(names, "text")
         left_out = {*self.targets, *self._find(options.exclude, "--exclude")}
         for option in ("--groups", "--sample-weight"):
             if len(self.further.get(option, ())) > 1:
@@ -63,15 +60,17 @@ class Choice:
             raise DataError("No column is left for X. Check --columns, --exclude and --separator.")
         further = [name for found in self.further.values() for name in found]
         self.used = list(dict.fromkeys([*self.features, *self.targets, *further]))
+        # These only tell rows apart.
+        self.labels = set(further) - {*self.features, *self.targets, *self.further.get("--sample-weight", ())}
         counts = Counter(names)
         if twice := [name for name in self.used if counts[name] > 1]:
             raise DataError(f"More than one column is called {twice[0]!r}. Rename one, or use --exclude.")
 
-    def leave_out_index(self, columns: dict[str, Any]) -> None:
+    def leave_out_index(self, columns: dict[str, Typed]) -> None:
         """`reset_index` puts the row numbers first, as "index" and then as "level_0"."""
         for name in ("level_0", "index"):
             if self.features[:1] == [name] and name not in self.types:
-                cells = pd.Series(columns[name])
+                cells = pd.Series(columns[name].cells)
                 if cells.dtype.kind == "i" and cells.is_unique and cells.min() >= 0:
                     self.features.remove(name)
         if not self.features:

@@ -1,132 +1,177 @@
-"""Dates, with or without a time of day, from the ways that people and programs write them."""
+"""Columns of dates, with or without a time of day, from the ways that people and programs write them."""
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any
+import re
+from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bbdsl.data.files import arrow
 from bbdsl.data.files.amounts import LETTERS
-from bbdsl.data.files.matching import matches
+from bbdsl.data.files.block import MISSING_FIX, Block, Found, Typed, count, places, some
+from bbdsl.data.files.options import DATE_ORDERS
 
-Times = NDArray[np.datetime64]
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
 _MONTHS += ["july", "august", "september", "october", "november", "december"]
-_MONTH = "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + "|sept"
-_GAP = r"(?:st|nd|rd|th)?(?:[-/]|[.,]? ?)"
-_TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>am|pm)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
-)
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-# 1.2.10 is a version, so a date with points has a whole year, or two digits throughout.
-_IN_DIGITS = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d)|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
-)
-_IN_WORDS = (
-    rf"\d\d?{_GAP}(?:{_MONTH}){_GAP}(?:\d{{4}}|\d\d)"
-    rf"|(?:{_MONTH}){_GAP}\d\d?(?:st|nd|rd|th)?(?:[-/ ]|, ?)(?:\d{{4}}|\d\d)"
-    rf"|\d{{4}}[-/ ](?:{_MONTH})[-/ ]\d\d?"
-)
-DATE = rf"(?i:{_WEEKDAY}(?:{_IN_DIGITS}|{_IN_WORDS}){_TIME})"
-_PART = rf"\d+|{_MONTH}"
-_PARTS = rf"^{_WEEKDAY}(?P<a>{_PART}){_GAP}(?P<b>{_PART}){_GAP}(?P<c>\d+){_TIME}$"
-_CLOCK = r"\d\d?:\d\d(?::\d\d)?"
-# Rarer spellings, each with a way to write it that `DATE` knows. A month alone is its first day.
-_RESPELLINGS = {
-    "[ \u00a0\u202f]+(?:of |at )?": " ",
-    r"([ap])\.m\.": r"\1m",
-    r" (\d\d?) ?([ap]m)$": r" \1:00 \2",
-    r"(:\d\d),(\d+)": r"\1.\2",
-    rf"^{_WEEKDAY}([a-z]+ \d\d?) ({_CLOCK}(?: \S+)?) (\d{{4}})$": r"\1 \3 \2",
-    rf"(\d{{4}}):({_CLOCK})": r"\1 \2",
-    r"(:\d\d(?:\.\d+)?(?: ?[ap]m)?) (?:[a-z]{2,3}t|[a-z]+/[a-z_]+)$": r"\1",
-    r"^(\d{4})(?:年|\. )(\d\d?)(?:月|\. )(\d\d?)[日.]": r"\1-\2-\3",
-    r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
-    r"^((?:19|20)\d\d)[-/](0[1-9]|1[0-2])$": r"\1-\2-01",
-    r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$": r"\2-\1-01",
-    rf"^({_MONTH})[-/.,]? ?(\d{{4}})$": r"1 \1 \2",
-}
+_MONTH_NUMBERS = {name[:length]: at + 1 for at, name in enumerate(_MONTHS) for length in (9, 3)} | {"sept": 9}
+_NAME, _DAY, _MONTH = f"(?P<name>{'|'.join(_MONTH_NUMBERS)})", r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
+_YEAR, _FULL_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>\d{4})"
+_SPACE = "(?:[ \u00a0\u202f]+(?:of |at )?)"
+_TH, _GAP = "(?:st|nd|rd|th)?", f"(?:[-/]|[.,]?{_SPACE}?)"
+_WEEKDAY = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?{_SPACE})?"
+_SECOND = r"(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9})\d*)?"
+_ZONE = r"(?:z|utc|[a-z]{2,3}t|[a-z]+/[a-z_]+)?(?:(?P<sign>[-+])(?P<ahead>\d\d):?(?P<ahead_minutes>\d\d)?)?"
+_CLOCK = rf"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::{_SECOND})?)?"
+_CLOCK += rf"{_SPACE}?(?:(?P<half>[ap])(?:m|\.m\.))?{_SPACE}?{_ZONE}"
+# Where the day comes first, an order other than dmy swaps it with the month or the year.
+_DAYS = [
+    rf"{_FULL_YEAR}(?:[-/年]|\. ?){_MONTH}(?:[-/月]|\. ?){_DAY}[日.]?",
+    rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}",
+    # 1.2.10 is a version, so a date with points has a whole year, or two digits throughout.
+    rf"{_DAY}\. ?{_MONTH}\. ?{_FULL_YEAR}",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+    rf"{_DAY}{_TH}{_GAP}{_NAME}{_GAP}{_YEAR}",
+    rf"{_NAME}{_GAP}{_DAY}{_TH}(?:[-/,]|,?{_SPACE}){_YEAR}",
+    rf"{_FULL_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
+]
+_COMPACT = rf"{_FULL_YEAR}(?P<month>\d\d)(?P<day>\d\d)"
+_FORMS = [
+    *(rf"{_WEEKDAY}{day}(?:(?:[t:]|,?{_SPACE}){_CLOCK})?" for day in _DAYS),
+    rf"{_WEEKDAY}{_NAME}{_SPACE}{_DAY} {_CLOCK} {_FULL_YEAR}",
+    rf"{_COMPACT}t(?P<hour>\d\d)(?P<minute>\d\d){_SECOND} ?{_ZONE}",
+    # A month alone is its first day.
+    rf"{_FULL_YEAR}[-/](?P<month>\d\d)",
+    rf"{_MONTH}[-/]{_FULL_YEAR}",
+    rf"{_NAME}{_GAP}{_FULL_YEAR}",
+]
 # These may as well be a number and a day with no year, so they are dates only if the user says so.
-_STATED_RESPELLINGS = {r"^(\d{4})(\d\d)(\d\d)$": r"\1-\2-\3", rf"^({_MONTH})-(\d\d)$": r"1 \1 \2"}
-# What a reader would take for a date, whether or not it can be read here.
-DATE_LIKE = (
-    rf"{DATE}|(?i:(?:{_IN_DIGITS}|{_IN_WORDS})(?:[t,: \x{{a0}}]+(?:at )?\d.{{0,35}})?"
-    rf"|\d\d?(?:\.|st|nd|rd|th)? (?:de |of )?[{LETTERS}]{{3,10}}\.?,? (?:de )?(?:19|20)\d\d(?:,? [\d:]+)?"
-    rf"|{_WEEKDAY}(?:{_MONTH}) +\d\d? {_CLOCK}(?: \S+)? \d{{4}}|(?:{_MONTH})(?:-\d\d|[-/.,]? ?\d{{4}})"
-    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/](?:19|20)\d\d|\d{8}t\d{6}.{0,15}"
-    r"|\d{4}(?:年|\. )\d\d?(?:月|\. ).{0,15})"
-)
+_STATED_FORMS = [_COMPACT, rf"{_NAME}-(?P<year>\d\d)"]
+# What a reader would take for a date, though it may be in none of the forms.
+_DOUBTFUL = [
+    rf"(?:{'|'.join(_DAYS)})(?:[t,:]|{_SPACE})+\d.{{0,35}}",
+    rf"\d\d?(?:\.|{_TH}) (?:de |of )?[{LETTERS}]{{3,10}}\.?,? (?:de )?(?:19|20)\d\d(?:,? [\d:]+)?",
+    rf"\d{{8}}t\d{{6}}.{{0,15}}|\d{{4}}(?:年|\. )\d\d?(?:月|\. ).{{0,15}}|{_NAME}-\d\d",
+]
+DATE_LIKE = re.sub(r"\?P<\w+>", "?:", f"(?i:{'|'.join(_FORMS + _DOUBTFUL)})")
+_FEW_SHAPES = 200
+_NAT = np.datetime64("NaT", "us")
+_MONTH_STARTS = np.arange("0000-01", "10000-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
+# By name, a number or a fact for each text, which is 0 where the text does not state it.
+_Parts = defaultdict[str, NDArray[np.int32]]
 
 
-def respelled(texts: Any, stated: bool) -> Any:
-    if matches(texts, DATE).all():
-        return texts
-    texts = pc.utf8_lower(texts)
-    for pattern, spelling in (_RESPELLINGS | _STATED_RESPELLINGS if stated else _RESPELLINGS).items():
-        texts = pc.replace_substring_regex(texts, pattern, spelling)
-    return texts
+def read(block: Block, kind: str | None) -> Found:
+    if kind is None and not block.mostly(block.like(r"(?s)(.*\d){3}.*|\w+-\d\d")).any():
+        return
+    # Days repeat, and are read once each. Times seldom do.
+    has_times, filled, given = block.like(".*:.*").any(), block.filled, block.options.date_order
+    texts, codes = (block.cells, np.arange(len(block.cells))) if has_times else arrow.distinct(block.cells)
+    parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), block.by_column(codes)
+    found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
+    orders = [given] if given else DATE_ORDERS[: 3 if "dashed" in parts else 2 if "mdy" in parts else 1]
+    readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
+    np.copyto(readings, _NAT, where=~filled)
+    # Unasked, the year is taken to come first only where it is written as in 24-02-29.
+    readings[2:, ~(parts["dashed"] > 0)[codes].any(1)] = _NAT
+    valid = np.array([count(~np.isnat(reading)) for reading in readings])
+    best, fits = valid.argmax(0)[:, 0], valid == count(filled)
+    moments = readings[best, np.arange(len(best))]
+    columns = block.mostly(found if given else ~np.isnat(moments)) | bool(kind)
+
+    doubtful &= block.mostly(doubtful) & ~columns
+    fix = "Write the dates as 2024-02-29"
+    if doubtful.any() and block.like(r"[A-Za-z]+-\d\d").flat[doubtful.argmax()]:
+        fix = "Give --column-type {column}=date if it is a month and a year"
+    block.refuse(doubtful, "looks like a date, but its form leaves doubt", fix)
+    if (bad := filled & np.isnat(moments) & columns).any():
+        is_ordered = (found & ~block.like(r"\d{4}.*")).flat[bad.argmax()]
+        order = f" in the order {orders[best[some(bad).argmax()]]}" if is_ordered else ""
+        block.refuse(bad, f"is not a date{order}, unlike most of the column", MISSING_FIX)
+
+    differs = ((readings != moments) & (fits & columns)).any(0) & filled
+    shows_order = ~fits[:2].all(0)
+    # These come before the refusal, as they may show the order of the others.
+    for at in places(columns & ~some(differs)):
+        yield at, Typed(moments[at], date_order=orders[best[at]] if shows_order[at, 0] else None)
+    at, row = divmod(differs.argmax(), block.rows)
+    days = readings[:, at, row].astype("M8[D]")
+    fix = " or ".join(f"--date-order {orders[order]} for {days[order]}" for order in places(fits[:, at]))
+    block.refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
 
 
-def in_iso_form(texts: Any) -> Times | None:
-    """The quick way, where all of the texts are like 2024-02-29 13:45, or all like 2024-02-29T13:45Z."""
-    for stamp in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with contextlib.suppress(pa.ArrowInvalid):
-            # A cast that fails is slow, so a few cells go first.
-            texts.slice(0, 10).cast(stamp)
-            return np.asarray(texts.cast(stamp))
+def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
+    """Texts that differ only in their digits have their numbers in the same places, so one is matched."""
+    parts: _Parts = defaultdict(lambda: np.zeros(len(texts), np.int32))
+    shapes, codes = arrow.distinct(arrow.with_digits_up_to(0, texts))
+    if len(shapes) > _FEW_SHAPES:
+        codes[~arrow.matches(texts, rf"{DATE_LIKE}|\d{{8}}")] = -1
+    for code, rows in pd.Series(codes).groupby(codes).indices.items():
+        text = (code >= 0 and texts[rows[0]].as_py()) or ""
+        if (match := _match(text, forms)) is None:
+            parts["doubtful"][rows] = bool(re.fullmatch(DATE_LIKE, text))
+            continue
+        written = {name: part.lower() for name, part in match.groupdict().items() if part}
+        digits = arrow.content(texts.take(rows)).reshape(len(rows), -1) - ord("0")
+        for name in [name for name, part in written.items() if part.isdigit()]:
+            start, length = len(text[: match.start(name)].encode()), len(written[name])
+            # A fraction of a second is kept in nanoseconds.
+            powers = 10 ** np.arange(9 if name == "fraction" else length, dtype=np.int32)[::-1]
+            parts[name][rows] = sum(digits[:, start + at] * powers[at] for at in range(length))
+        is_day_first = next(iter(written)) == "day"
+        facts: dict[str, int] = {
+            "found": 1,
+            "month": _MONTH_NUMBERS.get(written.get("name", ""), 0),
+            "day": "day" not in written,
+            "mdy": is_day_first and "month" in written,
+            "ymd": is_day_first and len(written["year"]) == 2,
+            "dashed": bool(re.match(r"\d\d-\d\d-\d\d\b", text)),
+            "am": written.get("half") == "a",
+            "pm": written.get("half") == "p",
+            "west": written.get("sign") == "-",
+        }
+        for name in filter(facts.get, facts):
+            parts[name][rows] = facts[name]
+        if written.keys() == {"year", "month"}:
+            # 2018-19 is a season, and 4711-05 a code.
+            year, month = parts["year"][rows], parts["month"][rows]
+            parts["found"][rows] = (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12)
+    return parts
+
+
+def _match(text: str, forms: list[str]) -> re.Match[str] | None:
+    for form in forms:
+        if match := re.fullmatch(form, text, re.IGNORECASE | re.ASCII):
+            # A lone number after a date is an hour only in the ISO form.
+            hour, minute, half = map(match.groupdict().get, ("hour", "minute", "half"))
+            return match if not hour or minute or half or re.match(r"\d{4}-\d\d-\d\d.\d\d", text) else None
     return None
 
 
-def readings(texts: Any, order: str | None) -> dict[str, Times]:
-    """Texts that match `DATE`, in each order of day, month and year that they may be in. NaT is no date."""
-    found = pc.extract_regex(pc.utf8_lower(texts), _PARTS)
-    a, b, c = (_numbers(found.field(name)) for name in "abc")
-    month_first, month_second = (~matches(found.field(name), r"\d+") for name in "ab")
-    year_first = matches(found.field("a"), r"\d{4}")
-    orders = ["dmy", "mdy"]
-    if matches(texts, r"\d\d-\d\d-\d\d\b.*").any():
-        orders.append("ymd")
-    times = _times(found)
-    results = {}
-    for name in [order] if order else orders:
-        is_ymd = year_first | ((name == "ymd") & ~month_first & (c < 100))
-        is_mdy = ~is_ymd & (month_first | ((name == "mdy") & ~month_second))
-        year, month = np.where(is_ymd, a, c), np.where(is_mdy, a, b)
-        results[name] = _dates(year, month, np.select([is_ymd, is_mdy], [c, b], a)) + times
-    return results
-
-
-def _numbers(texts: Any, dtype: Any = np.int64) -> NDArray[Any]:
-    """A month's name is its number, and an absent part is 0."""
-    coded = texts.dictionary_encode()
-    months = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
-    values = [months.get(text[:3]) or float(text or 0) for text in coded.dictionary.to_pylist()]
-    return np.array(values, dtype)[np.asarray(coded.indices)]
-
-
-def _dates(year: NDArray[Any], month: NDArray[Any], day: NDArray[Any]) -> Times:
+def _days(parts: _Parts, order: str) -> NDArray[np.datetime64]:
+    """NaT where there is no such day."""
+    year, month, day = parts["year"], parts["month"], parts["day"]
+    if order == "mdy":
+        month, day = np.where(parts["mdy"], [day, month], [month, day])
+    elif order == "ymd":
+        year, day = np.where(parts["ymd"], [day, year], [year, day])
     # As in C and Python, 69 is 1969 and 68 is 2068.
-    year = year + np.select([year < 69, year < 100], [2000, 1900], 0)
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    dates = months.astype("M8[D]") + (day - 1).astype("m8[D]")
-    exists = (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == months)
-    return np.where(exists, dates, np.datetime64("NaT", "D")).astype("M8[us]")
+    months = 12 * np.select([year < 69, year < 100], [year + 2000, year + 1900], year) + month
+    days = _MONTH_STARTS.take(months - 1, mode="clip") + (day - 1)
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS.take(months, mode="clip"))
+    return np.where(exists & (parts["found"] > 0), (days * 86_400_000_000).view("M8[us]"), _NAT)
 
 
-def _times(found: Any) -> NDArray[np.timedelta64]:
+def _times(parts: _Parts) -> NDArray[np.timedelta64]:
     """Since midnight, in UTC where a zone is given."""
-    hour, minute, second, zone_hour, zone_minute = (
-        _numbers(found.field(name), np.float64)
-        for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
-    )
-    morning, evening = (matches(found.field("half"), half) for half in ("am", "pm"))
-    exists = (hour <= np.where(morning | evening, 12, 24)) & (minute < 60) & (second < 61)
-    hour = np.select([morning, evening], [hour % 12, hour % 12 + 12], hour)
-    zone = np.where(matches(found.field("sign"), "-"), -1, 1) * (zone_hour * 60 + zone_minute)
-    microseconds = np.rint(((hour * 60 + minute - zone) * 60 + second) * 1e6).astype(np.int64)
-    return np.where(exists, microseconds.astype("m8[us]"), np.timedelta64("NaT", "us"))
+    hour, minute, second = parts["hour"], parts["minute"], parts["second"]
+    has_half = (parts["am"] | parts["pm"]) > 0
+    exists = (hour <= 24) & ~(has_half & (hour > 12)) & (minute < 60) & (second < 61)
+    hour = np.where(has_half & (hour == 12), 0, hour) + 12 * parts["pm"]
+    zone = (1 - 2 * parts["west"]) * (parts["ahead"] * 60 + parts["ahead_minutes"])
+    seconds = (hour * 60 + minute - zone) * 60 + second
+    microseconds = seconds * np.int64(10**6) + (parts["fraction"] + 500) // 1000
+    return np.where(exists, microseconds.view("m8[us]"), np.timedelta64("NaT", "us"))

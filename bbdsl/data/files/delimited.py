@@ -9,34 +9,37 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from bbdsl.data.files import limits
-from bbdsl.data.files.layout import Grid, Line
-from bbdsl.data.files.options import Evident, ReadOptions, settled
+from bbdsl.data.files.grid import Grid
+from bbdsl.data.files.header import Line
+from bbdsl.data.files.options import Evident, ReadOptions
 from bbdsl.data.files.text import read_text
 
+_BLOCK = 1 << 20
 
-class DelimitedFile:
+
+class DelimitedFile(Grid):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._content = read_text(path, options.encoding)
         self._usual_separator = "\t" if {".tsv", ".tab"} & {s.lower() for s in path.suffixes} else ","
-        self.grid, self.options = settled(self._grid, options)
-        self._columns: list[pa.ChunkedArray] = []
+        self._read: list[pa.ChunkedArray] = []
+        super().__init__(options)
 
-    def _grid(self, options: ReadOptions) -> Grid:
-        separator = options.separator or self._usual_separator
-        return Grid(lambda: self._lines(separator, options.skip_rows), separator)
+    def _separator(self, options: ReadOptions) -> str:
+        return options.separator or self._usual_separator
 
-    def columns(self, options: ReadOptions) -> list[pa.ChunkedArray]:
-        if not self._columns:
-            separator, width = self.options.separator or self._usual_separator, len(self.grid.names)
+    def _columns(self, options: ReadOptions) -> list[pa.ChunkedArray]:
+        if not self._read:
+            separator, width = self._separator(options), len(self.names)
             if len(self._content) > limits.MOST_CELLS:
                 limits.check_shape(self._content.count(separator.encode()) // max(1, width - 1), width)
-            self._columns = self.grid.checked(self._regular_columns(separator) or self.grid.columns())
-        return self._columns
+            regular = self._regular_columns(separator)
+            self._read = self._checked(regular) if regular else super()._columns(options)
+        return self._read
 
     def _text(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8", newline="")
@@ -45,15 +48,15 @@ class DelimitedFile:
         """All at once, through Arrow. None if the file must be read line by line."""
         if separator == " " or not separator.isascii():
             return None
-        number, cells = self.grid.first[1]
+        number, cells = self._first_row
         start = sum(len(line.encode()) for line in islice(self._text(), number - 1))
         body, has_quotes = pa.py_buffer(self._content)[start:], self._content.find(b'"', start) >= 0
-        width = len(self.grid.names)
+        width = len(self.names)
         if len(cells) < width or (has_quotes and not _is_well_quoted(body, separator)):
             return None
         names = [str(place) for place in range(len(cells))]
         # Small blocks are quicker, but each one costs something for every column.
-        block = min(max(1 << 20, 1000 * len(separator.join(cells))), limits.LONGEST_LINE)
+        block = min(max(_BLOCK, 1000 * len(separator.join(cells))), limits.LONGEST_LINE)
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
@@ -73,7 +76,8 @@ class DelimitedFile:
             return None
         return columns[:width]
 
-    def _lines(self, separator: str, skip_rows: int) -> Iterator[Line]:
+    def _lines(self, options: ReadOptions) -> Iterator[Line]:
+        separator, skip_rows = self._separator(options), options.skip_rows
         csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
         lines = islice(self._text(), skip_rows, None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -96,7 +100,14 @@ class DelimitedFile:
 
 def _is_well_quoted(body: pa.Buffer, separator: str) -> bool:
     """Arrow would let a quotation mark that is never closed swallow the lines below it."""
-    ends = rf"\x{ord(separator):02x}\r\n"
-    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?)'
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, body.size]).buffers()[1], body])
-    return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+    content = np.frombuffer(body, np.uint8)
+    starts = range(0, len(content), _BLOCK)
+    quotes = np.concatenate([at + np.flatnonzero(content[at : at + _BLOCK] == ord('"')) for at in starts])
+    is_edge = np.isin(np.arange(256), list(f'{separator}\r\n"'.encode()))
+    # At either end of the file, a quotation mark is its own neighbour.
+    before, after = content.take(quotes - 1, mode="clip"), content.take(quotes + 1, mode="clip")
+    if len(quotes) % 2 == 0 and is_edge[before[::2]].all() and is_edge[after[1::2]].all():
+        return True
+    # Where no cell starts with one, even after spaces, they are text: 5" nail.
+    earlier = content.take(quotes[before == ord(" ")] - 2, mode="clip")
+    return not (is_edge[before].any() or is_edge[earlier].any() or (earlier == ord(" ")).any())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from attrs import evolve, field, frozen
 
@@ -21,11 +21,11 @@ _MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 class Evident(DataError):
     """The file can be read in one way only, with these options. It stands if the user chose otherwise."""
 
-    def __init__(self, message: str, **options: Any) -> None:
+    def __init__(self, message: str, **options: str | int | None) -> None:
         super().__init__(message)
         self._options = options
 
-    def changes(self, given: ReadOptions) -> dict[str, Any]:
+    def changes(self, given: ReadOptions) -> dict[str, str | int]:
         changes = {
             name: value for name, value in self._options.items() if value and value != getattr(given, name)
         }
@@ -44,7 +44,7 @@ def settled(attempt: Callable[[ReadOptions], T], options: ReadOptions) -> tuple[
         changes = evident.changes(options)
         if not changes:
             raise
-    return settled(attempt, evolve(options, **changes))
+    return settled(attempt, evolve(options, **changes))  # type: ignore[arg-type]
 
 
 def as_names(value: str | Iterable[str] | None) -> tuple[str, ...]:

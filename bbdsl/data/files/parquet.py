@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,73 +13,81 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bbdsl.data.files import amounts, dates, limits
-from bbdsl.data.files.cells import CellRefused, TextColumn
-from bbdsl.data.files.choice import Choice
-from bbdsl.data.files.matching import matches
+from bbdsl.data.files import amounts, arrow, dates, limits
+from bbdsl.data.files.block import Typed
+from bbdsl.data.files.cells import Column, typed
+from bbdsl.data.files.choice import Choice, named_as_index
 from bbdsl.data.files.options import ReadOptions, settled
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
+_SUFFIXES = (".parquet", ".pq", ".parq")
+_TEXTS = (pa.string(), pa.large_string())
 _FIRST_ROWS = 20
-_LARGE_COLUMN = 4 * 2**20
-_BUFFER = 2**20
+_LARGE_COLUMN, _BUFFER = 4 << 20, 1 << 20
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in _SUFFIXES
 
 
 class ParquetTable:
-    def __init__(self, path: Path, suffixes: tuple[str, ...], options: ReadOptions) -> None:
-        self._options = options
-        self._parts = _parts(path, suffixes)
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.options = options
+        self._parts = _parts(path)
         schemas = [pq.read_schema(file) for file in self._parts]
         for file, schema in zip(self._parts, schemas, strict=True):
             if differing := set(schema.names) ^ set(schemas[0].names):
                 raise DataError(f"Its parts differ in the columns {listed(sorted(differing))}: see {file}.")
-        self._texts = {field.name for field in schemas[0] if _is_text(field.type)}
+        self._texts = {field.name for field in schemas[0] if field.type in _TEXTS}
         keys = dict.fromkeys(name for cells in self._parts.values() for name in cells)
         self._in_folders = [name for name in keys if name not in schemas[0].names]
         self.names = [*schemas[0].names, *self._in_folders]
         saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
-        self.saved_index = [name for name in self.names if name in saved]
+        self.saved_index = [name for name in self.names if name in saved] + named_as_index(self.names)
 
-    def read(self, choice: Choice, as_stored: bool) -> dict[str, Any]:
+    def count_rows(self) -> int:
+        if rows := sum(pq.read_metadata(file).num_rows for file in self._parts):
+            return int(rows)
+        raise DataError("It has no rows.")
+
+    def read(self, choice: Choice) -> dict[str, Typed]:
         stored = self._columns(choice.used)
-        marks = pd.to_numeric(pd.Series(self._options.missing, dtype=object), errors="coerce").dropna()
-        texts = {
-            name: cells.cast(pa.large_string())
-            for name, cells in stored.items()
-            if name in self._texts or _is_text(cells.type)
-        }
-        modelled = {*choice.features, *choice.targets}
-        kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self._options.missing else {}
-        kinds |= dict.fromkeys({*_dates_and_amounts(texts), *self._in_folders} & modelled) | choice.types
+        missing = self.options.missing
+        marks = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()
+        texts = {name for name, cells in stored.items() if name in self._texts or cells.type in _TEXTS}
+        stored |= {name: stored[name].cast(pa.large_string()) for name in texts}
+        retyped = {*_dates_and_amounts({name: stored[name] for name in texts}), *self._in_folders}
+        kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if missing else {}
+        kinds |= dict.fromkeys(retyped & {*choice.features, *choice.targets}) | choice.types
         columns = {}
-        stored |= texts
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
             cells = stored.pop(name)
             if cells.nbytes > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
-            if name in kinds and not as_stored:
-                options = self._options if name in texts else ReadOptions(missing=self._options.missing)
-                columns[name] = _retyped(name, cells, kinds[name], options, name in choice.targets)
+            if name in kinds:
+                column = Column(cells.cast(pa.large_string()), kinds[name], name in choice.targets)
+                attempt = partial(typed, {name: column}, lambda row: f"row {row + 1:,}")
+                found, _ = settled(attempt, self.options if name in texts else ReadOptions(missing=missing))
+                columns[name] = Typed(found[name].cells)
             elif pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
-                columns[name] = cells.cast(pa.float64()).to_numpy()
+                columns[name] = Typed(np.array(cells.cast(pa.float64())))
             elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
                 numbers = np.require(cells.to_numpy(), requirements="W")
-                columns[name] = pd.Series(numbers).mask(lambda s: s.isin(marks)) if len(marks) else numbers
+                columns[name] = Typed(
+                    pd.Series(numbers).mask(np.isin(numbers, marks)) if len(marks) else numbers
+                )
             else:
-                columns[name] = cells.to_pandas(date_as_object=False)
+                columns[name] = Typed(cells.to_pandas(date_as_object=False).copy())
         return columns
 
     def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
-        rows = unpacked = 0
-        for file in self._parts:
-            metadata = pq.read_metadata(file)
-            rows += metadata.num_rows
-            unpacked += sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
-        if not rows:
-            raise DataError("It has no rows.")
-        limits.check_shape(rows, len(names))
+        limits.check_shape(self.count_rows(), len(names))
+        parts = map(pq.read_metadata, self._parts)
+        unpacked = sum(
+            part.row_group(at).total_byte_size for part in parts for at in range(part.num_row_groups)
+        )
         limits.check_bytes(unpacked, sum(Path(file).stat().st_size for file in self._parts))
         tables, decoded = [], 0
         for file, keys in self._parts.items():
@@ -99,29 +107,15 @@ class ParquetTable:
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
 
 
-def _retyped(
-    name: str, cells: pa.ChunkedArray, kind: str | None, options: ReadOptions, is_target: bool
-) -> Any:
-    texts = cells.cast(pa.large_string())
-    try:
-        return settled(lambda options: TextColumn(name, texts, options).typed(kind, is_target), options)[
-            0
-        ].cells
-    except CellRefused as refused:
-        raise refused.at(lambda row: f"row {row + 1:,}") from None
-
-
-def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> set[str]:
+def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> list[str]:
     """The columns that begin with such cells. Other texts are taken as stated, as a postcode must be."""
-    first = {name: cells.drop_null().slice(0, _FIRST_ROWS) for name, cells in texts.items()}
-    stacked = pa.chunked_array(
-        [chunk for cells in first.values() for chunk in cells.chunks], pa.large_string()
-    )
-    found = matches(pc.utf8_trim_whitespace(stacked), f"{dates.DATE_LIKE}|{amounts.MONEY_OR_PERCENT}")
-    return set(np.repeat(list(first), [len(cells) for cells in first.values()])[found]) if first else set()
+    first = [cells.drop_null().slice(0, _FIRST_ROWS) for cells in texts.values()]
+    cells = pc.utf8_trim_whitespace(arrow.stacked(first))
+    found = arrow.matches(cells, f"{dates.DATE_LIKE}|{amounts.MONEY_OR_PERCENT}")
+    return np.repeat(list(texts), list(map(len, first)))[found].tolist() if texts else []
 
 
-def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, str | None]]:
+def _parts(path: Path) -> dict[str, dict[str, str | None]]:
     """Each part in order, with the cells that its folders' names (year=2024) stand for."""
     if not path.is_dir():
         return {str(path): {}}
@@ -130,7 +124,7 @@ def _parts(path: Path, suffixes: tuple[str, ...]) -> dict[str, dict[str, str | N
         for file in path.rglob("*")
         if file.is_file() and not any(name[0] in "._" for name in file.relative_to(path).parts)
     ]
-    files = [file for file in files if file.suffix.lower() in suffixes] or [f for f in files if not f.suffix]
+    files = [file for file in files if file.suffix.lower() in _SUFFIXES] or [f for f in files if not f.suffix]
     if not files:
         raise DataError("It is a folder with no Parquet files in it. Name the file that holds the table.")
     files.sort(key=lambda file: _by_number(file.as_posix()))
@@ -146,10 +140,6 @@ def _folder_cells(folder: Path) -> dict[str, str | None]:
 def _by_number(name: str) -> str:
     """Puts part 2 before part 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-
-
-def _is_text(stored: pa.DataType) -> bool:
-    return bool(pa.types.is_string(stored) or pa.types.is_large_string(stored))
 
 
 def _decoded_bytes(cells: pa.ChunkedArray) -> int:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from attrs import evolve, frozen
 
 from bbdsl.data.containers.pandas_frames import WIDENED
+from bbdsl.data.files.block import Typed
 from bbdsl.data.files.choice import Wanted
 from bbdsl.data.files.options import ReadOptions, as_names
-from bbdsl.data.files.reading import File, FileTable, Names, is_parquet, read_file
+from bbdsl.data.files.parquet import is_parquet
+from bbdsl.data.files.reading import File, FileTable, Names, Target, read_file
 from bbdsl.errors import DataError
 
 _DEFAULTS = ReadOptions()
@@ -21,10 +22,10 @@ _DEFAULTS = ReadOptions()
 @frozen(eq=False)
 class Tables:
     X: pd.DataFrame
-    y: Any
+    y: Target
     unlabeled: pd.DataFrame | None
     # The points and, if the file has them, their labels.
-    holdout: tuple[pd.DataFrame, Any] | None
+    holdout: tuple[pd.DataFrame, Target] | None
     groups: pd.Series | None
     sample_weight: pd.Series | None
     # Columns of the holdout's file, or without one of the table's.
@@ -68,7 +69,7 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
     """The second file alone could give a column another type: its postcodes may all start with 1."""
     types = {}
     for name in [*first.choice.features, *wanted.target]:
-        if kind := first.choice.types.get(name) or _kind(first.columns[name].cells, is_parquet(Path(path))):
+        if kind := first.choice.types.get(name) or _kind(first.columns[name], is_parquet(Path(path))):
             types[name] = kind
     wanted = evolve(wanted, types=types)
     own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
@@ -82,7 +83,8 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
     return read_file(path, wanted, own)
 
 
-def _kind(cells: Any, typed_file: bool) -> str | None:
+def _kind(column: Typed, typed_file: bool) -> str | None:
+    cells = column.cells
     values = cells.dtype.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells
     if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) == "string":
         return "text"

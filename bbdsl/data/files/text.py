@@ -9,14 +9,14 @@ import lzma
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
 from bbdsl.data.files import limits
 from bbdsl.errors import DataError
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_UNPACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 # A file that unpacks to more is measured first, so that a refusal costs little memory.
 _KEPT_BYTES = 128 << 20
 
@@ -24,6 +24,7 @@ _KEPT_BYTES = 128 << 20
 def read_text(path: Path, encoding: str | None) -> bytes:
     content = _content(path)
     if encoding is None and content.isascii():
+        # It is UTF-8 as it stands, and decoding would copy it twice.
         return content
     if encoding is None:
         from bs4.dammit import UnicodeDammit
@@ -82,4 +83,4 @@ def _open(path: Path) -> IO[bytes]:
             return archive.open(names[0])
     if suffix == ".zst":
         return pa.input_stream(str(path), compression="zstd")
-    return _OPENERS.get(suffix, open)(path, "rb")
+    return _UNPACKERS.get(suffix, io).open(path, "rb")

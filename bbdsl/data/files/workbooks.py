@@ -9,15 +9,15 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 from xml.etree import ElementTree
 
-import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from bbdsl.data.files import limits
-from bbdsl.data.files.layout import Grid, Line
-from bbdsl.data.files.options import ReadOptions, clean_name, settled
+from bbdsl.data.files.grid import Grid
+from bbdsl.data.files.header import Line
+from bbdsl.data.files.options import ReadOptions, clean_name
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
@@ -28,35 +28,25 @@ _UNSAVED_FORMULA = re.compile(
 )
 
 
-class Workbook:
+class Workbook(Grid):
     def __init__(self, path: Path, needed: Sequence[str], options: ReadOptions) -> None:
         with zipfile.ZipFile(path) as archive:
             limits.check_bytes(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
             with CalamineWorkbook.from_path(path) as book:
                 sheet = _chosen_sheet(book, archive, options.sheet, needed)
                 self._top, left = sheet.start or (0, 0)
-                self._rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
+                self._rows = cast(list[list[object]], sheet.to_python(preserve_errors=True))
         for (first, column), (last, _) in sheet.merged_cell_ranges or ():
             # A cell merged downwards shows its value beside every one of its rows.
-            rows: list[list[Any]] = (
-                self._rows[first - self._top : last - self._top + 1] if first >= self._top else []
-            )
-            if rows and 0 <= column - left < len(rows[0]):
-                for row in rows:
-                    row[column - left] = rows[0][column - left]
-        self.grid, self.options = settled(self._grid, options)
+            if 0 <= first - self._top < len(self._rows) and 0 <= column - left < len(self._rows[0]):
+                for row in self._rows[first - self._top : last - self._top + 1]:
+                    row[column - left] = self._rows[first - self._top][column - left]
+        super().__init__(options)
 
-    def _grid(self, options: ReadOptions) -> Grid:
-        def lines() -> Iterator[Line]:
-            for number, row in enumerate(self._rows, self._top + 1):
-                if number > options.skip_rows:
-                    yield number, [_as_text(value, options.decimal_mark) for value in row]
-
-        return Grid(lines, None)
-
-    def columns(self, options: ReadOptions) -> list[pa.ChunkedArray]:
-        grid = self._grid(options)
-        return grid.checked(grid.columns())
+    def _lines(self, options: ReadOptions) -> Iterator[Line]:
+        for number, row in enumerate(self._rows, self._top + 1):
+            if number > options.skip_rows:
+                yield number, [_as_text(value, options.decimal_mark) for value in row]
 
 
 def _chosen_sheet(
@@ -137,7 +127,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _as_text(value: Any, decimal_mark: str) -> str:
+def _as_text(value: object, decimal_mark: str) -> str:
     if isinstance(value, float):
         if value.is_integer() and abs(value) < 1e16:
             return str(int(value))
