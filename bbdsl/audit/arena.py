@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend, Fit, Outcome
 from bbdsl.runtime.randomness import own_int_seed
 from bbdsl.runtime.session import interpret
+
+Answer = TypeVar("Answer")
 
 # Work is counted in rounds. These are what a run's other parts cost in that unit, roughly.
 _WORK_A_RUN = 15
@@ -149,7 +151,7 @@ class Contest(OutsideKind):
         codes = standalone.evenly(n, groups) if groups else None
         return _Rows(X, y, Dataset.of_table(X[:n], y[:n], X[n:], groups=codes, seed=0))
 
-    def _ask(self, question: tuple[object, ...], answer: Callable[[], object]) -> object:
+    def _ask(self, question: tuple[object, ...], answer: Callable[[], Answer]) -> Answer:
         """Charges for the rows that the script reads."""
         self.work += 1 + sum(len(part) for part in question if isinstance(part, Rows)) / _ROWS_READ_A_ROUND
         return answer()
@@ -176,5 +178,5 @@ class _Shortcut(Backend):
 def _too_large(what: str) -> RequestError:
     return RequestError(
         f"One run of this script {what}, and an audit needs many runs. Audit it with a smaller n or fewer "
-        "trials (--set NAME=VALUE, or with_values in Python): a flaw seldom depends on their size."
+        "trials (--set NAME=VALUE, or with_values in Python): a flaw seldom depends on them."
     )

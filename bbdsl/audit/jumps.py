@@ -52,8 +52,8 @@ def _candidates(claim: Claim) -> Iterator[Jump]:
     yield Jump("jumps_far", "by far more than ε", 1e6 * scale, 0.0)
     large = 1e6 * scale
     yield Jump(
-        "large_predictions", "by a tiny share of its size", large + claim.epsilon + 1e-6 * scale, large
+        "large_predictions", "by a tiny share of its value", large + claim.epsilon + 1e-6 * scale, large
     )
-    yield Jump("grows_by_a_share", "by just over ε times its size", 1e-6, 1e-6 * (1 + over))
-    yield Jump("shrinks_by_a_share", "down by just over ε times its size", 1e-6, 1e-6 * (1 - over))
+    yield Jump("grows_by_a_share", "by just over ε times its value", 1e-6, 1e-6 * (1 + over))
+    yield Jump("shrinks_by_a_share", "down by just over ε times its value", 1e-6, 1e-6 * (1 - over))
     yield Jump("leaves_zero", "from 0 to almost 0", 0.0, _TINY)

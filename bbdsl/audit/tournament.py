@@ -18,11 +18,7 @@ _WITNESS_RUNS, _WITNESS_SHARE = 200, 0.03
 
 class Tournament:
     def __init__(
-        self,
-        contests: list[Contest],
-        alpha: float,
-        work: float,
-        progress: Callable[[float], None] | None,
+        self, contests: list[Contest], alpha: float, work: float, progress: Callable[[float], None] | None
     ) -> None:
         self._contests, self._alpha, self._work, self._progress = contests, alpha, work, progress
         self._sequence = ConfidenceSequence(ERROR / len(contests), min(1.5 * alpha, (1 + alpha) / 2))

@@ -73,14 +73,15 @@ def _explain_mismatch(
         return [
             position
             for position, (have, want) in enumerate(zip(found, wanted, strict=True))
-            if not (have.is_list >= want.is_list if want.innermost.name == "T" else types.fits(have, want))
+            if not (
+                have.is_list or not want.is_list if want.innermost.name == "T" else types.fits(have, want)
+            )
         ]
 
     closest = min(candidates, key=lambda wanted: len(misfits(wanted)))
     position = (misfits(closest) or [len(found) - 1])[0]
-    hint = mismatch_hint(found[position], closest[position])
-    if hint.startswith("Give"):
-        hint = f"Write {forms}." if builtin.is_function else "Give both sides types that go together."
+    usual = f"Write {forms}." if builtin.is_function else "Give both sides types that go together."
+    hint = mismatch_hint(found[position], closest[position]) or usual
     given = " and ".join(describe(argument.type).split(",")[0] for argument in arguments[:4])
     return context.report(
         Code.TYPE_MISMATCH, arguments[position].span, f"{spoken} cannot take {given}.", hint

@@ -132,12 +132,8 @@ class Context:
         fixed = is_builtin or text in POOLS or text == "inf"
         if fixed or (text in CLAIM_FIELDS and entry.what != "claim"):
             owner = "built in" if fixed else "a field of the claim"
-            self.report(
-                Code.DUPLICATE_NAME,
-                name.span,
-                f"`{text}` is {owner}, and cannot be redefined.",
-                "Choose another name.",
-            )
+            message = f"`{text}` is {owner}, and cannot be redefined."
+            self.report(Code.DUPLICATE_NAME, name.span, message, "Choose another name.")
             if is_builtin:
                 self.names[text] = Meaning(name.span, entry.what, invalid(name.span))
             return
@@ -208,7 +204,8 @@ class Context:
             return invalid(node.span)
         if not types.fits(node.type, wanted):
             message = f"{what} must be {describe(wanted)}, but this is {describe(node.type)}."
-            return self.report(Code.TYPE_MISMATCH, node.span, message, mismatch_hint(node.type, wanted))
+            hint = mismatch_hint(node.type, wanted) or f"Give {describe(wanted)} here."
+            return self.report(Code.TYPE_MISMATCH, node.span, message, hint)
         if node.type.innermost == types.INT and wanted.innermost == types.REAL:
             return self.fold(ir.Widen(node.span, wanted, node))
         return node
@@ -249,7 +246,7 @@ def describe(type_: Type) -> str:
     return f"{'an' if type_ == types.INT else 'a'} {type_}"
 
 
-def mismatch_hint(found: Type, wanted: Type) -> str:
+def mismatch_hint(found: Type, wanted: Type) -> str | None:
     if (found, wanted) == (types.POINTS, types.ROWS):
         return "Take the rows from `labeled`, or give them labels with `relabel`."
     if (found, wanted) == (types.REAL, types.INT):
@@ -262,6 +259,4 @@ def mismatch_hint(found: Type, wanted: Type) -> str:
         return "Reduce the list with `any`, `all`, `max` or `mean`, or pick one item with `[i]`."
     if wanted == types.BOOL:
         return "Write a comparison, such as `x > 0`."
-    if found == types.BOOL:
-        return "Write `if CONDITION then 1 else 0` to count a bool."
-    return f"Give {describe(wanted)} here."
+    return "Write `if CONDITION then 1 else 0` to count a bool." if found == types.BOOL else None

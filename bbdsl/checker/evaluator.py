@@ -100,7 +100,8 @@ class Evaluator:
         return compiled, 1 + inside // _OPERATIONS_PER_STEP
 
     def expression(self, node: ir.Expression) -> Compiled:
-        self._operations += not isinstance(node, ir.Constant | ir.Load)
+        if not isinstance(node, (ir.Constant, ir.Load)):
+            self._operations += 1
         match node:
             case ir.Constant():
                 value = node.exact if self._exact else node.value

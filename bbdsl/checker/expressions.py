@@ -120,12 +120,7 @@ class Expressions:
         def fork(condition: ir.Expression, then: ir.Expression, otherwise: ir.Expression) -> ir.Expression:
             # As in `_logic`, what a constant rules out is dropped.
             chosen = (then if condition.value else otherwise) if isinstance(condition, ir.Constant) else None
-            if (
-                chosen is not None
-                and chosen.type == joined
-                and then.usage.is_quiet
-                and otherwise.usage.is_quiet
-            ):
+            if chosen and chosen.type == joined and then.usage.is_quiet and otherwise.usage.is_quiet:
                 return chosen
             return ir.Choice(span, joined, condition, then, otherwise)
 
@@ -159,7 +154,7 @@ class Expressions:
         own = context.names.get(name)
         builtin = BUILTINS[name] if names.is_builtin_function(name) and not (own and own.function) else None
         if builtin is data.take:
-            counts = [self.check(argument) for argument in node.arguments[pool is not None :]]
+            counts = [self.check(argument) for argument in (node.arguments[1:] if pool else node.arguments)]
             return calls.take(context, pool, counts, node)
         if builtin is lists.length and pool and len(node.arguments) == 1:
             return names.section_field(context, "given", pool, node.span)

@@ -32,7 +32,7 @@ _LARGEST_COUNT = 10**18
 _COUNT: Rule = (types.INT, lambda value: 0 <= value <= _LARGEST_COUNT, "a whole number from 0 to 10^18")
 _POSITIVE: Rule = (types.INT, lambda value: 1 <= value <= _LARGEST_COUNT, "a whole number from 1 to 10^18")
 _BUDGET: Rule = (types.INT, lambda value: value >= 0, "a whole number that is at least 0, or `inf`")
-_SPACE: Rule = (types.INT, lambda value: value >= 1, "`inf`, a size of at least 1, or a list of values")
+_SPACE: Rule = (types.INT, lambda value: value >= 1, "`inf`, a count of at least 1, or a list of values")
 _LEVEL: Rule = (types.REAL, lambda value: 0 < value < 1, "above 0 and below 1")
 _CHANCE: Rule = (types.REAL, lambda value: 0 <= value <= 1, "from 0 to 1")
 _RULES: dict[str, Rule] = {
@@ -249,9 +249,10 @@ class Header:
         ):
             shown = repr(given[:60]) if isinstance(given, str) else f"this {type(given).__name__}"
             message = f"The value given for `{name}` is not one that it can take: {shown}."
-            return context.report(
-                Code.BAD_OVERRIDE, span, message, "Give a number such as 0.05 or 10_000, a bool, or a list."
-            )
+            hint = "Give a number such as 0.05 or 10_000, a bool, or a list."
+            if isinstance(given, str) and given.rstrip().endswith("%"):
+                hint = "Write a percentage as a share: 0.05 for 5%."
+            return context.report(Code.BAD_OVERRIDE, span, message, hint)
         return converted
 
     def _constant(self, node: nodes.Expression, listing: bool = False) -> ir.Expression:

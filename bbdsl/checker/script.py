@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from attrs import frozen
@@ -97,7 +98,7 @@ class _Pass:
 
     def _check_outline(self) -> None:
         """Reports what is missing or out of place, and gives absent sections their defaults."""
-        top, report = self.script.statements, self.context.report
+        top, report = self.script.statements, partial(self.context.report, Code.STRUCTURE)
         present = {node.keyword for node in top if isinstance(node, nodes.Section | nodes.Broken)}
         first, last = (top[0].span, top[-1].span) if top else (START, START)
         for section in SECTIONS:
@@ -110,32 +111,19 @@ class _Pass:
         if self.script.diagnostics:
             return
         if not top or not isinstance(top[0], nodes.Title):
-            report(
-                Code.STRUCTURE,
-                first,
-                "A script starts with `test NAME`.",
-                "Add a line such as `test my_test`.",
-            )
+            report(first, "A script starts with `test NAME`.", "Add a line such as `test my_test`.")
         if "claim" not in present:
             hint = "Add `claim { n = 200, epsilon = 0.5, delta = 0.1, alpha = 0.05 }`."
-            report(
-                Code.STRUCTURE, first._replace(end_column=first.column), "The script makes no claim.", hint
-            )
+            report(first._replace(end_column=first.column), "The script makes no claim.", hint)
         if not any(isinstance(node, nodes.Certify) for node in top):
             end = Span(last.end_line, last.end_column, last.end_line, last.end_column)
-            report(
-                Code.STRUCTURE, end, "The script has no decision.", "End it with `certify when e.rejects`."
-            )
+            report(end, "The script has no decision.", "End it with `certify when e.rejects`.")
         for position, node in enumerate(top):
             if isinstance(node, nodes.Title) and position > 0:
-                report(Code.STRUCTURE, node.span, "`test` comes first, and once.", "One file is one test.")
+                report(node.span, "`test` comes first, and once.", "One file is one test.")
             if isinstance(node, nodes.Certify) and position < len(top) - 1:
-                report(
-                    Code.STRUCTURE,
-                    node.span,
-                    "`certify` comes last, and once.",
-                    "Join several conditions with `or` or `and`.",
-                )
+                hint = "Join several conditions with `or` or `and`."
+                report(node.span, "`certify` comes last, and once.", hint)
 
     def result(self) -> Checked:
         context, header = self.context, self.header

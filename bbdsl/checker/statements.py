@@ -107,13 +107,8 @@ class Statements:
             hint = (
                 "Declare it with `var`." if entry.what == "let" else "Copy it into a `var` of another name."
             )
-            context.report(
-                Code.NOT_MUTABLE,
-                node.name.span,
-                f"`{name}` cannot change.",
-                hint,
-                Label(entry.span, "declared here"),
-            )
+            declared = Label(entry.span, "declared here")
+            context.report(Code.NOT_MUTABLE, node.name.span, f"`{name}` cannot change.", hint, declared)
             return None
         if not isinstance(entry.value, ir.Load):
             return None
@@ -127,12 +122,8 @@ class Statements:
         known = context.variable_types.get(entry.span, variable.type)
         wider = types.join(known, value.type)
         # A list that holds itself would otherwise deepen with every pass.
-        deepens = (
-            wider is not None
-            and wider.depth > known.depth
-            and (variable in value.usage.reads and wider.depth > 4)
-        )
-        if wider is not None and not deepens and not types.fits(value.type, variable.type):
+        deepens = wider and wider.depth > max(known.depth, 4) and variable in value.usage.reads
+        if wider and not deepens and not types.fits(value.type, variable.type):
             context.variable_types[entry.span], context.widened = wider, True
             return None
         return ir.Assign(
@@ -151,12 +142,8 @@ class Statements:
         if value.type != types.BOOL:
             value = context.coerce(value, types.REAL, "An observation")
         if isinstance(value, ir.Constant) and not 0 <= value.value <= 1:
-            context.report(
-                Code.OUT_OF_RANGE,
-                value.span,
-                "An observation is a number from 0 to 1.",
-                "Observe `unstable(full, reduced)`.",
-            )
+            message, hint = "An observation is a number from 0 to 1.", "Observe `unstable(full, reduced)`."
+            context.report(Code.OUT_OF_RANGE, value.span, message, hint)
         if entry is not None and entry.evidence is not None:
             return ir.Observe(node.span, entry.evidence, value, stake)
         if entry is not None and (entry.function or not is_invalid(entry.value)):

@@ -63,7 +63,8 @@ class Scenario:
     def trials(self, script: str) -> int:
         """The trials that a standard script plans here."""
         # A script plans one trial even where it cannot afford it.
-        fits = self.rows >= self.n + (not self.unlabeled) and self.budget >= 2 * self.n - 1 and self.eval >= 2
+        block = self.n if self.unlabeled else self.n + 1
+        fits = self.rows >= block and self.budget >= 2 * self.n - 1 and self.eval >= 2
         return _planned_trials(script, self) if fits else 0
 
     def exact_power(self, script: str) -> float:

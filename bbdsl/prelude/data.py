@@ -57,7 +57,7 @@ def drop(rows: Rows) -> Rows:
 @builtin("sample", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES, work=Work.ROWS)
 def sample(host: Host, rows: Rows, k: int) -> Rows:
     """k of the rows, in random order, without replacement."""
-    check_count(k, "The size of a sample")
+    check_count(k, "The number of rows to sample")
     if k > len(rows):
         raise EvaluationError(f"Cannot sample {show(k)} of {len(rows):,} rows without replacement.")
     return rows[host.permutation(len(rows), k)]
@@ -66,7 +66,7 @@ def sample(host: Host, rows: Rows, k: int) -> Rows:
 @builtin("bootstrap", "Derived data", *_keeps_kind(", k: int"), effect=Effect.REARRANGES, work=Work.ROWS)
 def bootstrap(host: Host, rows: Rows, k: int) -> Rows:
     """k of the rows, drawn with replacement."""
-    check_count(k, "The size of a bootstrap sample")
+    check_count(k, "The number of rows to draw")
     _check_rows(k)
     if not len(rows):
         raise EvaluationError("There are no rows to draw from.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -27,9 +26,6 @@ class Cost(NamedTuple):
     eval: float
     labeled: float
     unlabeled: float
-
-    def to_dict(self) -> dict[str, float | None]:
-        return {name: None if amount == math.inf else amount for name, amount in self._asdict().items()}
 
 
 @frozen

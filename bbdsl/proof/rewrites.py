@@ -118,11 +118,12 @@ def _operands(node: ir.Expression, builtin: Builtin) -> tuple[ir.Expression, ...
 def _stake(use: _Use, delta: float) -> ir.Expression | None:
     """The s of `1 + s * (delta - z)` or of `1 - s * (z - delta)`."""
     for part in _parts(_value_of(use.statement)):
-        for sign, order in ((numbers.add, 1), (numbers.subtract, -1)):
+        for sign in (numbers.add, numbers.subtract):
             one, bet = _operands(part, sign) or (part, part)
             factors = _operands(bet, numbers.multiply) if _is_constant(one, 1) else None
             for stake, gap in (factors, factors[::-1]) if factors else ():
-                bound, result = (_operands(gap, numbers.subtract) or (gap, gap))[::order]
+                left, right = _operands(gap, numbers.subtract) or (gap, gap)
+                bound, result = (left, right) if sign is numbers.add else (right, left)
                 if stake.type == types.REAL and _is_constant(bound, delta) and use.result in _parts(result):
                     return stake
     return None

@@ -35,7 +35,7 @@ def raised(coefficients: np.ndarray) -> np.ndarray:
 def value_at(coefficients: np.ndarray, p: float) -> float:
     degree = len(coefficients) - 1
     if p in (0, 1):
-        return float(coefficients[-int(p)])
+        return float(coefficients[-1 if p else 0])
     log_factorials = np.array([math.lgamma(k + 1) for k in range(degree + 1)])
     k = np.arange(degree + 1)
     chances = np.exp(
@@ -61,7 +61,7 @@ def supremum(
     coefficients: np.ndarray, start: float | Fraction, tolerance: float = 1e-11, splits: int = _MOST_SPLITS
 ) -> Supremum:
     """The supremum over [start, 1], by branch and bound: no value exceeds the largest coefficient."""
-    half = (start * 0 + 1) / 2
+    half = Fraction(1, 2) if isinstance(start, Fraction) else 0.5
     piece = _split(coefficients, start)[1]
     reached, at = max((piece[0], -float(start)), (piece[-1], -1.0))
     pieces = [(-piece.max(), float(start), 1.0, piece)]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-
-import attrs
+from itertools import zip_longest
 
 from bbdsl import limits
 from bbdsl.errors import ScriptError
@@ -28,7 +27,7 @@ def format_script(script: nodes.Script) -> str:
             f"Formatted, the script would pass the limit of {limits.SCRIPT_CHARACTERS:,} characters."
         )
     # This text is about to replace the author's only copy.
-    if list(_outline(parse_script(text))) != list(_outline(script)):
+    if any(new != old for new, old in zip_longest(_outline(parse_script(text)), _outline(script))):
         raise ScriptError("Formatting would change what the script says. This is a fault in bbdsl.")
     return text
 
@@ -39,7 +38,7 @@ def _outline(script: nodes.Script) -> Iterator[object]:
     for top in (*script.statements, *script.comments):
         for node in top.walk():
             yield type(node)
-            for value in attrs.astuple(node, recurse=False)[1:]:
+            for value in node.contents():
                 parts = value if isinstance(value, tuple) else (value,)
                 yield [isinstance(part, nodes.Node) or part for part in parts]
 

@@ -16,9 +16,12 @@ class Node:
 
     span: Span = field(eq=False, repr=False)
 
+    def contents(self) -> list[object]:
+        """Its fields after the span."""
+        return [getattr(self, attribute.name) for attribute in attrs.fields(type(self))[1:]]
+
     def children(self) -> Iterator[Node]:
-        for attribute in attrs.fields(type(self))[1:]:
-            value = getattr(self, attribute.name)
+        for value in self.contents():
             for child in value if isinstance(value, tuple) else (value,):
                 if isinstance(child, Node):
                     yield child

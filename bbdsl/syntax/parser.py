@@ -167,5 +167,6 @@ def _check_depth(script: nodes.Script) -> None:
         node, depth = pending.pop()
         if depth > 2 * limits.NESTING:
             raise TooDeep(node.span)
-        depth += isinstance(node, nodes.Expression | nodes.Block)
+        if isinstance(node, (nodes.Expression, nodes.Block)):
+            depth += 1
         pending += [(child, depth) for child in node.children()]

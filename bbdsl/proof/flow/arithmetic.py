@@ -124,7 +124,7 @@ def divide(a: Number, b: Number, real: bool) -> Number:
 def remainder(a: Number, b: Number, real: bool) -> Number:
     if b.low < 0:
         return derived(Linear.unknown(), a, b)
-    return derived(Linear.unknown(0, b.high - (not real), a.whole and b.whole), a, b)
+    return derived(Linear.unknown(0, b.high if real else b.high - 1, a.whole and b.whole), a, b)
 
 
 def power(a: Number, b: Number, real: bool) -> Number:

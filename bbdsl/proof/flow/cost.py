@@ -68,7 +68,7 @@ def _bound(form: Linear, bindings: Bindings) -> Linear:
 
 
 def _amounts(event: Spend | Draw, bindings: Bindings) -> Range:
-    spent = event.amounts if isinstance(event, Spend) else {"seeds": ONE} if event.counted[0] else {}
+    spent = event.amounts if isinstance(event, Spend) else {"seeds": ONE} if event.counted else {}
     forms = {name: _bound(form, bindings) for name, form in spent.items()}
     return Range(
         Counter({name: max(form.low, 0) for name, form in forms.items()}),

@@ -12,14 +12,7 @@ from bbdsl.proof.flow.events import Loop
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.invariants import LoopSummary, invariant_of
 from bbdsl.proof.flow.linear import Linear
-from bbdsl.proof.flow.values import (
-    Items,
-    Many,
-    Number,
-    Value,
-    depending_on,
-    known_number,
-)
+from bbdsl.proof.flow.values import Items, Many, Number, Value, depending_on, known_number
 from bbdsl.proof.flow.walk import Walk
 
 _FEW_LEFT = 200
@@ -28,12 +21,7 @@ _ENDLESS_TRIED = 2_000
 
 
 def for_each(
-    walk: Walk,
-    span: Span,
-    variable: ir.Variable,
-    source: Value,
-    usage: ir.Usage,
-    body: Callable[[], None],
+    walk: Walk, span: Span, variable: ir.Variable, source: Value, usage: ir.Usage, body: Callable[[], None]
 ) -> None:
     assert isinstance(source, Items | Many)
 

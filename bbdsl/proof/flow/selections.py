@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Reason
@@ -92,9 +92,9 @@ def repeated(pieces: Sequence[Piece]) -> RowProblem | None:
     ranges = sorted(found for piece in pieces for found in piece.members.ranges)
     if all(before[1] <= after[0] for before, after in itertools.pairwise(ranges)):
         return None
-    effort = [_EFFORT]
+    tries = itertools.count(1)
     for left, right in itertools.combinations(pieces, 2):
-        if not _apart(left, right, effort):
+        if not _apart(left, right, tries):
             return RowProblem(right.base.span, Reason.TWICE)
     return None
 
@@ -102,13 +102,12 @@ def repeated(pieces: Sequence[Piece]) -> RowProblem | None:
 def separate(left: Selection, right: Selection) -> bool:
     if left.members.shared(right.members) is None:
         return True
-    effort = [_EFFORT]
-    return all(_apart(a, b, effort) for a in left.pieces for b in right.pieces)
+    tries = itertools.count(1)
+    return all(_apart(a, b, tries) for a in left.pieces for b in right.pieces)
 
 
-def _apart(left: Piece, right: Piece, effort: list[int]) -> bool:
-    effort[0] -= 1
-    if effort[0] < 0:
+def _apart(left: Piece, right: Piece, tries: Iterator[int]) -> bool:
+    if next(tries) > _EFFORT:
         return False
     if left.members.shared(right.members) is None:
         return True
@@ -116,7 +115,7 @@ def _apart(left: Piece, right: Piece, effort: list[int]) -> bool:
         return not left.base.repeats and max((right.start - left.end).low, (left.start - right.end).low) >= 0
     deeper, other = (left, right) if left.base.depth >= right.base.depth else (right, left)
     return 0 < deeper.base.depth <= _DEEPEST and all(
-        _apart(parent, other, effort) for parent in deeper.base.parents
+        _apart(parent, other, tries) for parent in deeper.base.parents
     )
 
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from attrs import evolve, frozen
+from attrs import define, evolve, frozen
 
 from bbdsl.checker.program import EvidenceDeclaration, Round
 from bbdsl.claims.claim import Claim
@@ -82,12 +82,12 @@ class Share:
         return self.support.shared(self.design) is None
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Draw:
     """One fresh seed. `counted` is set once it reaches a fit of exactly n rows."""
 
     address: Footprint
-    counted: list[bool]
+    counted: bool = False
 
 
 @frozen

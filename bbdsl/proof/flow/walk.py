@@ -165,7 +165,7 @@ class Walk:
         self.failures.append(Flaw.of(Fault.FAILS_IF_REACHED, node.span, cause=cause))
 
     def fresh_seed(self, address: Footprint) -> Number:
-        draw = Draw(address, [False])
+        draw = Draw(address)
         self.events.append(draw)
         return Number(form=Linear.unknown(0, 1), taint=address, seed=Seed((draw,)))
 

@@ -38,6 +38,7 @@ from bbdsl.proof.idioms import as_assignment, as_extreme, as_reductions
 from bbdsl.rows import TableFact
 
 Result = TypeVar("Result")
+Side = Callable[[], Value]
 
 _ALWAYS = (Trigger(ZERO),)
 
@@ -264,19 +265,19 @@ class Walker(Walk):
             node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
         )
 
-    def _choose(self, node: ir.Expression, condition: Number, *sides: Callable[[], Value]) -> Value:
+    def _choose(self, node: ir.Expression, condition: Number, if_true: Side, if_false: Side) -> Value:
         if condition.known is not None:
-            return sides[not condition.known]()
-        then, otherwise = self._both(condition, node.span, *sides)
+            return if_true() if condition.known else if_false()
+        then, otherwise = self._both(condition, node.span, if_true, if_false)
         self.spend_effort(sum(map(len, condition.alpha_cost)) // 4)
         return merged(condition, then, otherwise, node.type, node.span)
 
     def _logic(self, node: ir.Logic) -> Value:
         result = self._condition(node.operands[0])
         for operand in node.operands[1:]:
-            rest, settled = partial(self._condition, operand), known_number(node.operator == "or")
-            sides = (lambda settled=settled: settled, rest)
-            chosen = self._choose(node, result, *(sides if node.operator == "or" else sides[::-1]))
+            rest, settled = partial(self._condition, operand), partial(known_number, node.operator == "or")
+            if_true, if_false = (settled, rest) if node.operator == "or" else (rest, settled)
+            chosen = self._choose(node, result, if_true, if_false)
             assert isinstance(chosen, Number)
             result = chosen
         return result
@@ -336,7 +337,7 @@ class Walker(Walk):
             amounts["full_fits"] = ONE
             if seed.seed:
                 for draw in seed.seed.draws:
-                    draw.counted[0] = True
+                    draw.counted = True
             elif seed.known is not None:
                 self.constant_seeds.add(seed.known)
             else:

@@ -3,33 +3,19 @@
 Journals replay through these classes and compare the ending, so a released kind's decisions never change.
 """
 
-from bbdsl.stats.evidence.base import Evidence, TwoSided
-from bbdsl.stats.evidence.betting import Betting
-from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial
-from bbdsl.stats.evidence.census import Census
-from bbdsl.stats.evidence.concentration import EmpiricalBernstein, Hoeffding
-from bbdsl.stats.evidence.eager import EagerBetting
-from bbdsl.stats.evidence.exhaustive import Exhaustive, Space
-from bbdsl.stats.evidence.martingale import Martingale
-from bbdsl.stats.evidence.staked import Staked
-
-__all__ = [
-    "KINDS",
-    "Betting",
-    "Binomial",
-    "Census",
-    "EagerBetting",
-    "EmpiricalBernstein",
-    "Evidence",
-    "Exhaustive",
-    "Hoeffding",
-    "Martingale",
-    "RandomizedBinomial",
-    "Space",
-    "Staked",
-    "TwoSided",
-    "two_sided",
-]
+from bbdsl.stats.evidence.base import Evidence as Evidence
+from bbdsl.stats.evidence.base import TwoSided as TwoSided
+from bbdsl.stats.evidence.betting import Betting as Betting
+from bbdsl.stats.evidence.binomial import Binomial as Binomial
+from bbdsl.stats.evidence.binomial import RandomizedBinomial as RandomizedBinomial
+from bbdsl.stats.evidence.census import Census as Census
+from bbdsl.stats.evidence.concentration import EmpiricalBernstein as EmpiricalBernstein
+from bbdsl.stats.evidence.concentration import Hoeffding as Hoeffding
+from bbdsl.stats.evidence.eager import EagerBetting as EagerBetting
+from bbdsl.stats.evidence.exhaustive import Exhaustive as Exhaustive
+from bbdsl.stats.evidence.martingale import Martingale as Martingale
+from bbdsl.stats.evidence.staked import Staked as Staked
+from bbdsl.stats.finite_space.space import Space as Space
 
 _ALL: tuple[type[Evidence], ...] = (
     Binomial,

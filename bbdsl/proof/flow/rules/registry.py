@@ -13,11 +13,7 @@ from bbdsl.prelude import Builtin, Effect, Work, types
 from bbdsl.proof.flow import sequences
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.generalisation import of_constant, unknown
-from bbdsl.proof.flow.values import (
-    Many,
-    Value,
-    depending_on,
-)
+from bbdsl.proof.flow.values import Many, Value, depending_on
 from bbdsl.proof.flow.walk import Walk
 
 Rule = Callable[..., Value | None]
