@@ -46,7 +46,7 @@ def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     _refuse(~np.isfinite(numbers), "sample_weight is missing or not finite", "Give each row a weight.")
     _refuse(numbers < 0, "sample_weight is negative", "A weight is 0 or more.")
     if rows and not numbers.any():
-        raise DataError("sample_weight is 0 in every row.")
+        raise DataError("sample_weight is zero in every row.")
     return numbers
 
 

@@ -6,12 +6,10 @@ import hashlib
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bbdsl.data.containers import Index
+from bbdsl.stabilized.digests import Words
 from bbdsl.stats.ensemble_bound import Layout
-
-Words = NDArray[np.uint64]
-Positions = NDArray[np.int64]
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
@@ -21,7 +19,7 @@ def drawn_from(seed: int, purpose: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{seed} {purpose}".encode()).digest()[:8], "little")
 
 
-def deal(digests: Words, layout: Layout) -> Iterator[Positions]:
+def deal(digests: Words, layout: Layout) -> Iterator[Index]:
     """The positions of each part's rows, repeat by repeat. `digests` has two words a row, keyed by the seed.
 
     A row's part and its place there follow from its digest and its count among equal rows. Dropping one of

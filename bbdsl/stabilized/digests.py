@@ -12,7 +12,7 @@ import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bbdsl.certificates.by_construction import StabilizeError
+from bbdsl.data.containers import container_of
+from bbdsl.foreign import Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Words = NDArray[np.uint64]
 
@@ -28,14 +33,15 @@ _CELLS_AT_ONCE = 1 << 21
 _EXACT_INTEGERS = 2**53
 
 
-def row_digests(tables: Sequence[Any], rows: int, seed: int) -> Words:
+def row_digests(tables: Sequence[Table], rows: int, seed: int) -> Words:
     """Two words for each row of these tables, which stand side by side."""
     keyed = hashlib.blake2b(f"{seed} row".encode(), digest_size=16)
     width = sum(_cells_in_a_row(table) for table in tables)
     step = max(256, _CELLS_AT_ONCE // width)
-    digests = bytearray()
+    containers, digests = [container_of(table, "X") for table in tables], bytearray()
     for start in range(0, rows, step):
-        words = np.column_stack([block for table in tables for block in _words(_window(table, start, step))])
+        windows = [container.window(start, start + step) for container in containers]
+        words = np.column_stack([block for window in windows for block in _words(window)])
         for row in np.ascontiguousarray(words, "<u8"):
             digest = keyed.copy()
             digest.update(row)
@@ -43,15 +49,11 @@ def row_digests(tables: Sequence[Any], rows: int, seed: int) -> Words:
     return np.frombuffer(digests, "<u8").reshape(rows, 2)
 
 
-def _cells_in_a_row(table: Any) -> int:
+def _cells_in_a_row(table: Table) -> int:
     return 1 if sparse.issparse(table) else int(np.prod(getattr(table, "shape", ())[1:]))
 
 
-def _window(table: Any, start: int, rows: int) -> Any:
-    return (table.iloc if isinstance(table, pd.DataFrame | pd.Series) else table)[start : start + rows]
-
-
-def _words(table: Any) -> Iterator[Words]:
+def _words(table: Table) -> Iterator[Words]:
     """One word for each cell, a column or a block of columns at a time."""
     if sparse.issparse(table):
         yield _sparse_words(table)
@@ -64,11 +66,10 @@ def _words(table: Any) -> Iterator[Words]:
     elif isinstance(table, Sequence):
         yield _object_words(table)
     else:
-        columns = table.get_columns() if len(table.shape) == 2 else [table]
-        yield from map(_polars_words, columns)
+        yield from map(_polars_words, table.get_columns() if len(table.shape) == 2 else [table])
 
 
-def _polars_words(column: Any) -> Words:
+def _polars_words(column: pl.Series) -> Words:
     if not column.dtype.is_object():
         # Arrow has no whole numbers of 128 bits.
         with suppress(pa.ArrowInvalid):
@@ -117,7 +118,7 @@ def _plain(kind: pa.DataType) -> pa.DataType:
     return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
 
 
-def _array_words(cells: NDArray[Any]) -> Words:
+def _array_words(cells: NDArray[np.generic]) -> Words:
     kind, size = cells.dtype.kind, cells.dtype.itemsize
     if kind in "fmM" and size <= 8:
         return cells.astype(cells.dtype.newbyteorder("="), copy=False).view(f"u{size}").astype(np.uint64)
@@ -132,7 +133,7 @@ def _array_words(cells: NDArray[Any]) -> Words:
     return _object_words(map(repr, cells) if kind in "fc" else cells.tolist())
 
 
-def _sparse_words(table: Any) -> Words:
+def _sparse_words(table: sparse.csr_array) -> Words:
     columns, values = table.indices.astype(np.uint64), _array_words(table.data)
     entries = np.column_stack([columns, values]).astype("<u8")
     rows = (entries[start:stop].tobytes() for start, stop in pairwise(table.indptr.tolist()))

@@ -23,8 +23,8 @@ from bbdsl.runtime.backends.ending import watch
 from bbdsl.stabilized.averaging import Numbers, Scale
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stabilized.members import Base, Member
-from bbdsl.stabilized.tables import Part, Table
-from bbdsl.stabilized.tasks import Task
+from bbdsl.stabilized.tables import Part, WholeTable
+from bbdsl.stabilized.tasks import LearningTask
 
 # The most rows at which a new model is tried.
 _TRIED_ROWS = 200
@@ -59,7 +59,12 @@ class _Fitted:
 
 
 def fit_ensemble(
-    base: Base, task: Task, table: Table, parts: Sequence[Index], seed: int, n_jobs: int | str | None
+    base: Base,
+    task: LearningTask,
+    table: WholeTable,
+    parts: Sequence[Index],
+    seed: int,
+    n_jobs: int | str | None,
 ) -> Ensemble:
     seeds = [drawn_from(seed, f"model {place}") % process.SEED_LIMIT for place in range(len(parts))]
     witness = next((place for place, rows in enumerate(parts) if _targets_vary(table.y[rows])), 0)
@@ -89,7 +94,7 @@ def fit_ensemble(
     )
 
 
-def average(members: Sequence[Member], task: Task, scale: Scale, points: Container) -> Numbers:
+def average(members: Sequence[Member], task: LearningTask, scale: Scale, points: Container) -> Numbers:
     with process.session():
         total = task.ticks(_answers(task, members[0], points), scale)
         for member in members[1:]:
@@ -97,14 +102,14 @@ def average(members: Sequence[Member], task: Task, scale: Scale, points: Contain
     return scale.predictions(total)
 
 
-def _fit_in_any_process(caller: int, base: Base, task: Task, part: Part, seed: int) -> _Fitted:
+def _fit_in_any_process(caller: int, base: Base, task: LearningTask, part: Part, seed: int) -> _Fitted:
     if os.getppid() == caller:
         # joblib's workers would outlive a caller that is killed.
         _watch_once(os.getpid(), caller)
     return _fit(base, task, part, seed)
 
 
-def _fit(base: Base, task: Task, part: Part, seed: int, points: Container | None = None) -> _Fitted:
+def _fit(base: Base, task: LearningTask, part: Part, seed: int, points: Container | None = None) -> _Fitted:
     """A model that is kept is tried at its own rows alone, since even `predict` may remember what it sees."""
     if not _targets_vary(part.y):
         return _Fitted(Member(task.fixed_answer(part.y)), np.zeros((0, 1)))
@@ -118,7 +123,7 @@ def _fit(base: Base, task: Task, part: Part, seed: int, points: Container | None
     return _Fitted(member, answers, frozenset((each.category, str(each.message)) for each in caught))
 
 
-def _answers(task: Task, member: Member, points: Container) -> Numbers:
+def _answers(task: LearningTask, member: Member, points: Container) -> Numbers:
     with _blamed("could not predict from one of the parts"):
         return task.answers(member, points)
 

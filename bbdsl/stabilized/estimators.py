@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, is_regressor
 from sklearn.utils import Tags, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bbdsl.certificates.by_construction import Fitting, StabilizeError, certify_construction, construct
+from bbdsl.foreign import Estimator, Table
 from bbdsl.phrases import listed
 from bbdsl.stabilized.averaging import Numbers, Scale
 from bbdsl.stabilized.certificate import StabilizedCertificate
@@ -22,25 +23,25 @@ from bbdsl.stabilized.dealing import deal
 from bbdsl.stabilized.ensemble import average, fit_ensemble
 from bbdsl.stabilized.members import Base
 from bbdsl.stabilized.requests import bounds_of, request_of, seed_of
-from bbdsl.stabilized.tables import Table, features_of
-from bbdsl.stabilized.tasks import Classification, Regression, Task
+from bbdsl.stabilized.tables import Targets, WholeTable, features_of
+from bbdsl.stabilized.tasks import Classification, LearningTask, Regression
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
 class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
-    estimator: Any
+    estimator: Estimator
     random_state: RandomState
     n_jobs: int | str | None
     certificate_: StabilizedCertificate
 
     @abstractmethod
-    def _targets(self, y: Any) -> NDArray[Any]: ...
+    def _targets(self, y: ArrayLike) -> Targets: ...
 
     @abstractmethod
-    def _task_for(self, y: NDArray[Any]) -> Task: ...
+    def _task_for(self, y: Targets) -> LearningTask: ...
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits a fresh copy of the estimator to each part, and makes `certificate_`."""
         # A fit that fails must not leave an earlier one's certificate behind.
         if hasattr(self, "certificate_"):
@@ -50,7 +51,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
             targets = self._targets(y)
         except (TypeError, ValueError) as error:
             raise StabilizeError(f"A {type(self).__name__} cannot use this target. {error}") from error
-        table = Table.of(X, targets, sample_weight)
+        table = WholeTable.of(X, targets, sample_weight)
         task = self._task_for(table.y)
         seed, seed_was_drawn = seed_of(self.random_state)
         low, high = task.bounds
@@ -86,12 +87,12 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         return self
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[Estimator]:
         """The models, repeat by repeat."""
         check_is_fitted(self)
         return [member.as_given(self.estimator) for member in self._members]
 
-    def _average(self, X: Any) -> Numbers:
+    def _average(self, X: Table) -> Numbers:
         check_is_fitted(self)
         validate_data(self, X, reset=False, skip_check_array=True)
         return average(self._members, self._task, self._scale, features_of(X))
@@ -124,7 +125,7 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
         epsilon: float | None = None,
         delta: float = 0.0,
@@ -145,16 +146,16 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict_proba(self, X: Any) -> Numbers:
+    def predict_proba(self, X: Table) -> Numbers:
         """One column for each of `classes_`. An estimator with no probabilities votes for its label."""
         return self._average(X)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Table) -> Targets:
         """The likeliest class. It can change only where the two likeliest are within 2ε."""
         likeliest = self._average(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _targets(self, y: Any) -> NDArray[Any]:
+    def _targets(self, y: ArrayLike) -> Targets:
         labels = np.asarray(y)
         if labels.ndim == 2 and labels.shape[1] > 1:
             raise ValueError(
@@ -167,7 +168,7 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
         check_classification_targets(labels)
         return labels
 
-    def _task_for(self, y: NDArray[Any]) -> Task:
+    def _task_for(self, y: Targets) -> LearningTask:
         if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
             raise StabilizeError(f"{type(self.estimator).__name__} is a regressor. Use StabilizedRegressor.")
         held = np.sort(pd.unique(y))
@@ -191,7 +192,7 @@ class StabilizedRegressor(RegressorMixin, _Stabilized):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
         epsilon: float | None = None,
         bounds: tuple[float, float] | None = None,
@@ -212,15 +213,15 @@ class StabilizedRegressor(RegressorMixin, _Stabilized):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict(self, X: Any) -> Numbers:
+    def predict(self, X: Table) -> Numbers:
         values = self._average(X)
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def _targets(self, y: Any) -> NDArray[Any]:
+    def _targets(self, y: ArrayLike) -> Targets:
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         return values[:, 0] if values.shape[1:] == (1,) else values
 
-    def _task_for(self, y: NDArray[Any]) -> Task:
+    def _task_for(self, y: Targets) -> LearningTask:
         return Regression(bounds_of(self.bounds), width=1 if y.ndim == 1 else y.shape[1])
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,19 +20,20 @@ from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles
 from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
-from bbdsl.stabilized.tables import Part, Table
+from bbdsl.foreign import Estimator, Table
+from bbdsl.stabilized.tables import Part, Targets, WholeTable
 
 
 @frozen(eq=False)
 class FixedLabels:
     """Gives each of its classes the same probability everywhere."""
 
-    classes_: NDArray[Any]
+    classes_: Targets
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Table) -> NDArray[np.float64]:
         return np.full((len(container_of(X, "X")), len(self.classes_)), 1 / len(self.classes_))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Table) -> Targets:
         return self.classes_[:1].repeat(len(container_of(X, "X")))
 
 
@@ -43,14 +43,14 @@ class FixedValues:
 
     values: NDArray[np.float64]
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Table) -> NDArray[np.float64]:
         return np.full((len(container_of(X, "X")), *self.values.shape), self.values)
 
 
 class Base:
     """The user's estimator as it stood when the fit began. Each part gets a fresh copy of all its code."""
 
-    def __init__(self, estimator: Any, table: Table) -> None:
+    def __init__(self, estimator: Estimator, table: WholeTable) -> None:
         _check_usable(estimator)
         with process.exclusive:
             template = Template(estimator, weighted=table.weights is not None)
@@ -59,7 +59,7 @@ class Base:
         self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
 
-    def fit(self, part: Part, seed: int, labels: NDArray[Any] | None) -> Member:
+    def fit(self, part: Part, seed: int, labels: Targets | None) -> Member:
         """Call it within `process.session()`."""
         categories, has_own_code = _categories(part.X), self._snapshot.has_own_code
         with process.exclusive:
@@ -76,26 +76,26 @@ class Base:
 
 @define(eq=False)
 class Member:
-    estimator: Any
+    estimator: Estimator
     seed: int = 0
-    labels: NDArray[Any] | None = None
+    labels: Targets | None = None
     # The part's own lists of categories, as columns of a frame, where X has any.
-    categories: Any = None
+    categories: Table = None
     unseen_as_missing: bool = False
     # Its own copy of the user's code, so that not even `predict` shares a cache with another model.
     code: Copy | None = None
-    _as_given: Any = field(default=None, init=False)
+    _as_given: Estimator = field(default=None, init=False)
 
-    def predict(self, points: Container) -> Any:
+    def predict(self, points: Container) -> object:
         with self._alone():
             return self.estimator.predict(self._own_copy(points))
 
-    def predict_proba(self, points: Container) -> Any:
+    def predict_proba(self, points: Container) -> object:
         with self._alone():
             probabilities = self.estimator.predict_proba(self._own_copy(points))
         return boosters.without_unseen_class(columns.unwrapped(self.estimator), probabilities)
 
-    def as_given(self, original: Any) -> Any:
+    def as_given(self, original: Estimator) -> Estimator:
         """The model for the user to look at, made of the classes of `original` wherever that is the same."""
         if self.code is None:
             return self.estimator
@@ -111,14 +111,14 @@ class Member:
             process.seed_globals(process.derive(self.seed, "predicting"))
             yield
 
-    def _own_copy(self, points: Container) -> Any:
+    def _own_copy(self, points: Container) -> Table:
         """A model may write to its input, as `StandardScaler(copy=False)` does. The next must not see it."""
         copy = points.take(np.arange(len(points)))
         if self.categories is None:
             return copy
         return points.recoded(copy, self.categories, self.unseen_as_missing)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         if self.code is None:
             return Member, (self.estimator, self.seed, self.labels, self.categories, self.unseen_as_missing)
         # A copy of a class cannot be pickled by its name.
@@ -131,7 +131,7 @@ def _with_its_code(snapshot: Snapshot) -> Member:
     return evolve(code.value, code=code)
 
 
-def _check_usable(estimator: Any) -> None:
+def _check_usable(estimator: Estimator) -> None:
     name = type(estimator).__name__
     if not is_estimator(estimator):
         raise StabilizeError(
@@ -149,7 +149,7 @@ def _check_usable(estimator: Any) -> None:
         )
 
 
-def _categories(X: Any) -> Any:
+def _categories(X: Table) -> Table:
     """What `recoded` needs of the part, with none of its rows."""
     if not container_of(X, "X").has_categories:
         return None

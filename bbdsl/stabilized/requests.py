@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -27,9 +26,9 @@ def seed_of(random_state: object) -> tuple[int, bool]:
     return _whole("random_state", random_state, 0, math.inf), False
 
 
-def bounds_of(bounds: Any) -> tuple[float, float]:
+def bounds_of(bounds: tuple[float, float] | None) -> tuple[float, float]:
     try:
-        low, high = map(float, bounds)
+        low, high = map(float, () if bounds is None else bounds)
     except (TypeError, ValueError):
         low = high = math.nan
     if not 0 < high - low < math.inf:
@@ -41,14 +40,13 @@ def bounds_of(bounds: Any) -> tuple[float, float]:
     return low, high
 
 
-def request_of(settings: dict[str, Any], width: float, seed: int) -> Request:
+def request_of(settings: dict[str, object], width: float, seed: int) -> Request:
     epsilon, delta, parts, repeats = (settings[name] for name in ("epsilon", "delta", "parts", "repeats"))
     if not isinstance(delta, Real) or not 0 <= float(delta) < 1:
         raise StabilizeError(f"delta must be at least 0 and below 1, such as 0.1 for 10%, not {delta!r}.")
-    if epsilon is not None:
-        epsilon = _epsilon(epsilon, width)
-    elif parts is None:
+    if epsilon is None and parts is None:
         epsilon = width / _DEFAULT_PARTS
+    asked = None if epsilon is None else _epsilon(epsilon, width)
     if parts is None and repeats is not None:
         raise StabilizeError("repeats needs parts as well. Give both, or give epsilon alone.")
     layout = None
@@ -60,7 +58,7 @@ def request_of(settings: dict[str, Any], width: float, seed: int) -> Request:
         _whole("parts × repeats", layout.models, 2, MOST_MODELS)
     most_models = _whole("max_models", settings["max_models"], 2, MOST_MODELS)
     step_place = (drawn_from(seed, "step") >> 11) / 2**53
-    return Request(width, epsilon, float(delta), layout, most_models, step_place)
+    return Request(width, asked, float(delta), layout, most_models, step_place)
 
 
 def _epsilon(epsilon: object, width: float) -> float:

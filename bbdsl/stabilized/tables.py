@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from attrs import frozen
@@ -11,25 +9,32 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bbdsl.certificates.by_construction import StabilizeError
+from bbdsl.data import row_values
 from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.errors import DataError
+from bbdsl.foreign import Table
+from bbdsl.stabilized.averaging import Numbers
 from bbdsl.stabilized.digests import Words, row_digests
+
+# Class labels of any kind, or numbers.
+Targets = NDArray[np.generic]
 
 
 @frozen(eq=False)
 class Part:
-    X: Any
-    y: NDArray[Any]
-    weights: NDArray[np.float64] | None
+    X: Table
+    y: Targets
+    weights: Numbers | None
 
 
 @frozen(eq=False)
-class Table:
+class WholeTable:
     x: Container
-    y: NDArray[Any]
-    weights: NDArray[np.float64] | None
+    y: Targets
+    weights: Numbers | None
 
     @classmethod
-    def of(cls, X: Any, y: NDArray[Any], sample_weight: Any) -> Table:
+    def of(cls, X: Table, y: Targets, sample_weight: object) -> WholeTable:
         x = features_of(X)
         if len(x) != len(y):
             raise StabilizeError(f"X has {len(x):,} rows, and y has {len(y):,}.")
@@ -52,7 +57,7 @@ class Table:
         )
 
 
-def features_of(X: Any) -> Container:
+def features_of(X: Table) -> Container:
     if isinstance(X, pd.DataFrame | pd.Series):
         # A label may be a row number, and then changes when an earlier row is dropped.
         X = X.reset_index(drop=True)
@@ -67,17 +72,9 @@ def features_of(X: Any) -> Container:
     return x
 
 
-def _weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
+def _weights(sample_weight: object, rows: int) -> Numbers:
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise StabilizeError(f"sample_weight must hold numbers: {error}") from error
-    if weights.shape != (rows,):
-        raise StabilizeError(
-            f"sample_weight must have one number for each of {rows:,} rows, not {weights.shape}."
-        )
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise StabilizeError("Each sample weight must be a finite number of at least 0.")
-    if not weights.any():
-        raise StabilizeError("Every sample weight is zero, so there is nothing to fit.")
-    return weights
+        return row_values.weights(np.asarray(sample_weight), rows)
+    except (DataError, ValueError) as error:
+        # scikit-learn expects a ValueError.
+        raise StabilizeError(str(error)) from error

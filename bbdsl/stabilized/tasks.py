@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from typing import Any, ClassVar
-
 import numpy as np
 from attrs import frozen
-from numpy.typing import NDArray
 
 from bbdsl.algorithms import outputs
 from bbdsl.certificates.by_construction import StabilizeError
@@ -16,48 +12,16 @@ from bbdsl.errors import FitError
 from bbdsl.phrases import listed
 from bbdsl.stabilized.averaging import Numbers, Scale, Ticks
 from bbdsl.stabilized.members import FixedLabels, FixedValues, Member
+from bbdsl.stabilized.tables import Targets
 from bbdsl.stats.ensemble_bound import Outputs
 
 
-class Task(ABC):
-    __slots__ = ()
-
-    output: ClassVar[str]
-    bounds: tuple[float, float]
-
-    @property
-    @abstractmethod
-    def outputs(self) -> Outputs: ...
-
-    @abstractmethod
-    def fixed_answer(self, y: NDArray[Any]) -> FixedLabels | FixedValues:
-        """For a part with no rows, or whose rows all have one target. Many estimators fail on those."""
-
-    @abstractmethod
-    def labels(self, y: NDArray[Any]) -> NDArray[Any] | None:
-        """A part's classes in order, which an estimator with no `classes_` is taken to follow."""
-
-    @abstractmethod
-    def answers(self, member: Member, points: Container) -> Numbers:
-        """Finite numbers, with a row for each point and a column for each class or target."""
-
-    @abstractmethod
-    def ticks(self, answers: Numbers, scale: Scale) -> Ticks: ...
-
-    @abstractmethod
-    def check_empty_parts(self, y: NDArray[Any]) -> None:
-        """Refuses a table where dropping one row would change the answer of every empty part."""
-
-    @abstractmethod
-    def outside_bounds(self, y: NDArray[Any]) -> int: ...
-
-
 @frozen(eq=False)
-class Classification(Task):
+class Classification:
     output = "probabilities"
     bounds = (0.0, 1.0)
 
-    classes: NDArray[Any]
+    classes: Targets
     classes_are_fixed: bool
 
     @property
@@ -65,20 +29,22 @@ class Classification(Task):
         count = len(self.classes)
         return Outputs(numbers=count if count > 2 else 1, exempt_rows=0 if self.classes_are_fixed else count)
 
-    def fixed_answer(self, y: NDArray[Any]) -> FixedLabels:
+    def fixed_answer(self, y: Targets) -> FixedLabels:
+        """For a part with no rows, or whose rows all have one target. Many estimators fail on those."""
         return FixedLabels(y[:1].copy() if len(y) else self.classes)
 
-    def labels(self, y: NDArray[Any]) -> NDArray[Any]:
+    def labels(self, y: Targets) -> Targets:
+        """A part's classes in order, which an estimator with no `classes_` is taken to follow."""
         return np.unique(y)
 
     def answers(self, member: Member, points: Container) -> Numbers:
+        """Finite numbers, with a row for each point and a column for each class."""
         aligned = np.zeros((len(points), len(self.classes)))
         if not hasattr(member.estimator, "predict_proba"):
             labels = outputs.as_array(member.predict(points), len(points))
             aligned[np.arange(len(points)), self._columns(labels)] = 1
             return aligned
-        given = outputs.numbers(outputs.as_array(member.predict_proba(points), len(points)))
-        given = np.maximum(given.reshape(len(points), -1), 0)
+        given = np.maximum(_numbers(member.predict_proba(points), len(points)), 0)
         seen = np.asarray(getattr(member.estimator, "classes_", member.labels))
         if given.shape[1] == 1 and len(seen) == 2:
             # One number for two classes is the probability of the second.
@@ -90,7 +56,7 @@ class Classification(Task):
             raise FitError("At some point it gave no class a probability above 0.")
         return aligned
 
-    def _columns(self, labels: NDArray[Any]) -> list[int]:
+    def _columns(self, labels: Targets) -> list[int]:
         column_of = {label: column for column, label in enumerate(self.classes.tolist())}
         try:
             return [column_of[label] for label in labels.tolist()]
@@ -100,7 +66,8 @@ class Classification(Task):
     def ticks(self, answers: Numbers, scale: Scale) -> Ticks:
         return scale.of_probabilities(answers)
 
-    def check_empty_parts(self, y: NDArray[Any]) -> None:
+    def check_empty_parts(self, y: Targets) -> None:
+        """Refuses a table where dropping one row would change the answer of every empty part."""
         if self.classes_are_fixed:
             return
         labels, counts = np.unique(y, return_counts=True)
@@ -111,12 +78,12 @@ class Classification(Task):
                 "row would change them all. List every class with classes=[...], or raise epsilon."
             )
 
-    def outside_bounds(self, y: NDArray[Any]) -> int:
+    def outside_bounds(self, y: Targets) -> int:
         return 0
 
 
 @frozen
-class Regression(Task):
+class Regression:
     output = "values"
 
     bounds: tuple[float, float]
@@ -127,17 +94,15 @@ class Regression(Task):
     def outputs(self) -> Outputs:
         return Outputs(numbers=self.width)
 
-    def fixed_answer(self, y: NDArray[Any]) -> FixedValues:
+    def fixed_answer(self, y: Targets) -> FixedValues:
         middle = self.bounds[0] / 2 + self.bounds[1] / 2
         return FixedValues(y[0].copy() if len(y) else np.full(y.shape[1:], middle))
 
-    def labels(self, y: NDArray[Any]) -> None:
+    def labels(self, y: Targets) -> None:
         return None
 
     def answers(self, member: Member, points: Container) -> Numbers:
-        given = outputs.numbers(outputs.as_array(member.predict(points), len(points))).reshape(
-            len(points), -1
-        )
+        given = _numbers(member.predict(points), len(points))
         if given.shape[1] != self.width:
             raise FitError(f"It gave {given.shape[1]} numbers a point, and y has {self.width}.")
         return given
@@ -145,8 +110,15 @@ class Regression(Task):
     def ticks(self, answers: Numbers, scale: Scale) -> Ticks:
         return scale.of_values(answers)
 
-    def check_empty_parts(self, y: NDArray[Any]) -> None:
+    def check_empty_parts(self, y: Targets) -> None:
         """The middle of the bounds depends on no row."""
 
-    def outside_bounds(self, y: NDArray[Any]) -> int:
-        return int(((y < self.bounds[0]) | (y > self.bounds[1])).sum())
+    def outside_bounds(self, y: Targets) -> int:
+        return int(np.count_nonzero(np.clip(y, *self.bounds) != y))
+
+
+LearningTask = Classification | Regression
+
+
+def _numbers(given: object, points: int) -> Numbers:
+    return outputs.numbers(outputs.as_array(given, points)).reshape(points, -1)

@@ -84,7 +84,7 @@ def test_dates_are_groups():
         ({"sample_weight": [1, None, 1, 1]}, "missing"),
         ({"sample_weight": ["1"] * 4}, "not a number"),
         ({"sample_weight": np.ones((4, 2))}, "2 columns"),
-        ({"sample_weight": [0] * 4}, "0 in every row"),
+        ({"sample_weight": [0] * 4}, "zero in every row"),
         ({"holdout": np.zeros((0, 1))}, "no rows"),
         ({"holdout": np.zeros((2, 3))}, "X has 1 and the holdout has 3"),
         ({"holdout": np.array([["a"]])}, "numbers in X but text"),
