@@ -20,7 +20,7 @@ from bbdsl.foreign import Table
 from bbdsl.results.provenance import Provenance, description_of, notes_on
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.journal.header import JournalHeader
-from bbdsl.runtime.journal.replay import recorded_seed
+from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.run import checked_seed, open_backend, run_program
 
@@ -133,8 +133,8 @@ class Request:
 
 
 def seed_for(seed: int | None, X: Table, y: Table, options: Mapping[str, Any]) -> int:
-    if seed is None and options.get("journal") is not None:
-        seed = recorded_seed(options["journal"])
+    if seed is None and (header := recorded_header(options.get("journal"))):
+        seed = header.seed
     return default_seed(X, y) if seed is None else checked_seed(seed)
 
 

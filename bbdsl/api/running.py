@@ -25,7 +25,7 @@ from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
 from bbdsl.runtime.backends.confirming import UnconfirmedError
 from bbdsl.runtime.fits import model_of
-from bbdsl.runtime.journal.replay import recorded_script
+from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.randomness import own_int_seed, stream
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.refits import Refit, Refits
@@ -44,13 +44,10 @@ def scope_of(script: ConfiguredScript) -> Scope:
 
 def as_in_journal(script: Script, request: Request) -> Script:
     """A journal goes on with the standard script of the release that began it."""
-    journal = request.options.get("journal")
-    if journal is None or script.origin not in standard_scripts():
+    header = recorded_header(request.options.get("journal")) if script.origin in standard_scripts() else None
+    if header is None or header.notes.get("origin") != script.origin or header.source == script.source:
         return script
-    source = recorded_script(journal, script.origin)
-    if source is None or source == script.source:
-        return script
-    return script.from_source(source, script.origin).with_values(script.overrides)
+    return script.from_source(header.source, script.origin).with_values(script.overrides)
 
 
 def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = False) -> analysis.Analysis:

@@ -13,7 +13,8 @@ from bbdsl.api.test import Test
 from bbdsl.errors import RequestError
 from bbdsl.foreign import Table
 from bbdsl.results.provenance import Provenance
-from bbdsl.runtime.journal.replay import JournalInfo, read_journal, replay_journal, replay_round
+from bbdsl.runtime.journal.header import JournalHeader
+from bbdsl.runtime.journal.replay import read_journal, replay_journal, replay_round
 
 
 def verify(journal: str | os.PathLike[str]) -> Result:
@@ -55,7 +56,7 @@ def replay(
     return Replay(found, *received, learner.fingerprint() == info.hashes["algorithm"])
 
 
-def _test_of(info: JournalInfo) -> Test:
+def _test_of(info: JournalHeader) -> Test:
     return Test.from_source(info.source, str(info.notes.get("origin", "<script>"))).with_values(
         info.overrides
     )

@@ -55,7 +55,7 @@ class _Mixed(Exception):
     """The first answers at these points cannot be those of one batch."""
 
 
-class Answers:
+class FirstAnswers:
     def __init__(self, differ: Differ, is_the_tables_model: Callable[[Side], bool]) -> None:
         self._differ, self._is_the_tables_model = differ, is_the_tables_model
         # A model is remembered for as long as the script could ask it.

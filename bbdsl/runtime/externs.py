@@ -33,7 +33,7 @@ def check_supplied(declared: Mapping[str, ExternDeclaration], supplied: Externs)
             )
 
 
-class Extern:
+class ExternFunction:
     def __init__(self, declaration: ExternDeclaration, supplied: Externs, reads: Reads) -> None:
         self._declaration, self._supplied, self._reads = declaration, supplied, reads
 

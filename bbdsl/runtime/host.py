@@ -16,7 +16,7 @@ from bbdsl.errors import EvaluationError, FitError
 from bbdsl.prelude.host import RoundValue
 from bbdsl.prelude.lists import check_length, show
 from bbdsl.rows import OWN_SEED, Changed, Rows
-from bbdsl.runtime.answers import Answers
+from bbdsl.runtime.answers import FirstAnswers
 from bbdsl.runtime.asked_again import LatestCalls
 from bbdsl.runtime.fits import Backend, Failures, Fit, Used
 from bbdsl.runtime.ledger import End, Ledger
@@ -64,7 +64,7 @@ class RunHost:
         self.recorder = Recorder(names, backend.learner if details else None)
         self._pairs = PairCheck(claim, ledger.labeled, ledger.unlabeled, self._groups, self._moved)
         self.monitor = Monitor(self._pairs, ledger.labeled + ledger.unlabeled, names)
-        self.answers = Answers(self._differ, self._pairs.is_the_tables_model)
+        self.answers = FirstAnswers(self._differ, self._pairs.is_the_tables_model)
         # Whether a failure may have counted as a move at points that had no part in it.
         self.failure_spread = False
         self.predict_calls = LatestCalls()

@@ -13,7 +13,7 @@ from bbdsl.errors import EvaluationError, FitError
 from bbdsl.prelude import types
 from bbdsl.prelude.lists import check_count, show
 from bbdsl.rows import Rows
-from bbdsl.runtime.externs import Extern, Externs
+from bbdsl.runtime.externs import ExternFunction, Externs
 from bbdsl.runtime.fits import NO_POINTS, Fit, RoundError
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.ledger import End
@@ -44,7 +44,7 @@ class Interpreter(Evaluator):
         if isinstance(node, ir.Round):
             return self._round(node)
         if isinstance(node, ir.ExternCall):
-            extern = Extern(self.program.externs[node.name], self._externs, self.host.reads)
+            extern = ExternFunction(self.program.externs[node.name], self._externs, self.host.reads)
             return _placed(self._apply(node, on_plain_values(extern), *node.arguments), node)
         if not isinstance(node, ir.Call):
             return super().expression(node)

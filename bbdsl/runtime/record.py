@@ -28,7 +28,7 @@ class RoundRecord:
 
 
 @frozen
-class Comparison:
+class ComparedRounds:
     """One call of `unstable` or `distances`, on the rounds with these numbers.
 
     A distance is `inf` where a move has no size, as for a class label, and where a round failed.
@@ -49,7 +49,7 @@ class Observation:
 
     value: float
     stake: float | None
-    comparisons: tuple[Comparison, ...] | None
+    comparisons: tuple[ComparedRounds, ...] | None
 
 
 @frozen
@@ -83,7 +83,7 @@ class RunRecord:
     evidence: Mapping[str, Evidence]
     # Each list ends at its limit in `bbdsl.limits`, and `complete` says whether none did.
     rounds: list[RoundRecord] = field(repr=False)
-    comparisons: list[Comparison] = field(repr=False)
+    comparisons: list[ComparedRounds] = field(repr=False)
     # Those that have any are in the order of their first.
     observations: Mapping[str, list[Observation]] = field(repr=False)
     complete: bool

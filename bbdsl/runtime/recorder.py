@@ -13,7 +13,7 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.skill import Skill
 from bbdsl.rows import Rows
 from bbdsl.runtime.fits import Fit
-from bbdsl.runtime.record import Baseline, Comparison, Observation, RoundRecord, Shipped
+from bbdsl.runtime.record import Baseline, ComparedRounds, Observation, RoundRecord, Shipped
 
 # However large the holdout, this many comparisons are kept, since a found ε rests on them.
 _ALWAYS_KEPT = 256
@@ -24,7 +24,7 @@ _NOISE = 1e-13
 class Recorder:
     def __init__(self, evidence: Iterable[str], learner: Learner | None) -> None:
         self.rounds: list[RoundRecord] = []
-        self.comparisons: list[Comparison] = []
+        self.comparisons: list[ComparedRounds] = []
         self.observations: dict[str, list[Observation]] = {name: [] for name in evidence}
         self.complete, self.refits_differ = True, False
         self.constancy = Constancy()
@@ -88,7 +88,7 @@ class Recorder:
         )
         if has_room:
             dropped = _first_dropped(first.data, second.data) if is_pair else None
-            self.comparisons.append(Comparison(first.number, second.number, is_pair, dropped, distances))
+            self.comparisons.append(ComparedRounds(first.number, second.number, is_pair, dropped, distances))
         else:
             self.complete = False
 

@@ -18,7 +18,7 @@ _FEWEST_TICKS = 2**16
 
 
 @frozen
-class Scale:
+class TickScale:
     """Each model adds from 0 to `ticks` ticks, and a prediction is `origin` plus their sum, times `tick`.
 
     `tick` is a power of 2 and every count is below 2^53. So predictions, and their differences, are exact.
@@ -31,7 +31,7 @@ class Scale:
     ticks: int
 
     @classmethod
-    def of(cls, low: float, high: float, models: int) -> Scale:
+    def of(cls, low: float, high: float, models: int) -> TickScale:
         tick = math.ulp(max(abs(low), abs(high), high - low))
         origin, end = math.ceil(low / tick), math.floor(high / tick)
         ticks = math.floor((end - origin) * Fraction(USED_SHARE) / models)

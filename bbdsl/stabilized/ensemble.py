@@ -20,7 +20,7 @@ from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.errors import FitError
 from bbdsl.phrases import counted
 from bbdsl.runtime.backends.ending import watch
-from bbdsl.stabilized.averaging import Numbers, Scale
+from bbdsl.stabilized.averaging import Numbers, TickScale
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stabilized.members import Base, Member
 from bbdsl.stabilized.tables import Part, WholeTable
@@ -94,7 +94,7 @@ def fit_ensemble(
     )
 
 
-def average(members: Sequence[Member], task: LearningTask, scale: Scale, points: Container) -> Numbers:
+def average(members: Sequence[Member], task: LearningTask, scale: TickScale, points: Container) -> Numbers:
     with process.session():
         total = task.ticks(_answers(task, members[0], points), scale)
         for member in members[1:]:

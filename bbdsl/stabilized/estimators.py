@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bbdsl.certificates.by_construction import Fitting, StabilizeError, certify_construction, construct
 from bbdsl.foreign import Estimator, Table
 from bbdsl.phrases import listed
-from bbdsl.stabilized.averaging import Numbers, Scale
+from bbdsl.stabilized.averaging import Numbers, TickScale
 from bbdsl.stabilized.certificate import StabilizedCertificate
 from bbdsl.stabilized.dealing import deal
 from bbdsl.stabilized.ensemble import average, fit_ensemble
@@ -57,7 +57,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         low, high = task.bounds
         request = request_of(self.get_params(deep=False), high - low, seed)
         construction = construct(request, len(table.y), task.outputs)
-        scale = Scale.of(low, high, construction.layout.models)
+        scale = TickScale.of(low, high, construction.layout.models)
 
         parts = [table.counted(part) for part in deal(table.digests(seed), construction.layout)]
         empty_parts = sum(not len(part) for part in parts)

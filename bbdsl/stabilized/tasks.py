@@ -10,7 +10,7 @@ from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container
 from bbdsl.errors import FitError
 from bbdsl.phrases import listed
-from bbdsl.stabilized.averaging import Numbers, Scale, Ticks
+from bbdsl.stabilized.averaging import Numbers, Ticks, TickScale
 from bbdsl.stabilized.members import FixedLabels, FixedValues, Member
 from bbdsl.stabilized.tables import Targets
 from bbdsl.stats.ensemble_bound import Outputs
@@ -63,7 +63,7 @@ class Classification:
         except KeyError as error:
             raise FitError(f"It predicted {error.args[0]!r}, which is not one of the classes.") from None
 
-    def ticks(self, answers: Numbers, scale: Scale) -> Ticks:
+    def ticks(self, answers: Numbers, scale: TickScale) -> Ticks:
         return scale.of_probabilities(answers)
 
     def check_empty_parts(self, y: Targets) -> None:
@@ -107,7 +107,7 @@ class Regression:
             raise FitError(f"It gave {given.shape[1]} numbers a point, and y has {self.width}.")
         return given
 
-    def ticks(self, answers: Numbers, scale: Scale) -> Ticks:
+    def ticks(self, answers: Numbers, scale: TickScale) -> Ticks:
         return scale.of_values(answers)
 
     def check_empty_parts(self, y: Targets) -> None:

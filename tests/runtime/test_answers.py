@@ -9,7 +9,7 @@ import pytest
 import bbdsl
 from bbdsl.diagnostics.model import START
 from bbdsl.rows import Rows
-from bbdsl.runtime.answers import Answers
+from bbdsl.runtime.answers import FirstAnswers
 from bbdsl.runtime.backends.confirming import Confirming
 from bbdsl.runtime.fits import Fit
 from bbdsl.runtime.pairs import Side
@@ -106,7 +106,7 @@ def test_a_failure_cannot_be_traded_for_a_second_answer():
 
 
 def test_a_model_is_remembered_while_the_script_holds_it_and_no_longer():
-    answers, points = Answers(lambda a, b: (a != b).any(), lambda side: False), Rows.between(1, 2)
+    answers, points = FirstAnswers(lambda a, b: (a != b).any(), lambda side: False), Rows.between(1, 2)
 
     def ask(fit, answer):
         answers.as_first_given(fit, Side(fit.number, 7, fit.data, 0.5, points, answer))

@@ -11,7 +11,7 @@ import pytest
 import bbdsl
 from bbdsl.errors import JournalError
 from bbdsl.runtime.backends.confirming import UnconfirmedError, agree
-from bbdsl.runtime.journal.replay import read_journal
+from bbdsl.runtime.journal.replay import UnfinishedJournalError, replay_journal
 from tests.runtime.support import (
     PAIR,
     SEQUENTIAL,
@@ -146,7 +146,8 @@ def test_state_in_a_library_gets_no_certificate_at_any_try(tmp_path, monkeypatch
         try:
             result = bbdsl.certify(remembers_in_a_library, *whole_table(), **options)
         except (UnconfirmedError, JournalError):
-            assert not read_journal(tmp_path / "journal").finished
+            with pytest.raises(UnfinishedJournalError):
+                replay_journal(tmp_path / "journal")
         else:
             # Two workers have a memory each, so their fits may be seen to differ.
             assert "jobs" in options and not result.certified

@@ -25,7 +25,7 @@ from bbdsl.runtime.journal.replay import (
     UnfinishedJournalError,
     export_rounds,
     read_journal,
-    recorded_seed,
+    recorded_header,
     replay_journal,
     replay_round,
 )
@@ -74,10 +74,10 @@ def test_the_header_comes_back(path):
         "budget.train": np.inf,
         "n": np.int64(5),
     }
-    record = run(SEQUENTIAL, None, overrides, seed=7, journal=path, notes={"by": ["me"]})
+    run(SEQUENTIAL, None, overrides, seed=7, journal=path, notes={"by": ["me"]})
     info = read_journal(path)
     assert (info.source, info.overrides, info.seed) == (HEADER + SEQUENTIAL, overrides, 7)
-    assert (info.notes, info.finished, info.rounds) == ({"by": ["me"]}, True, record.used.fits)
+    assert info.notes == {"by": ["me"]}
     assert info.hashes["data"] == table().fingerprint()
     assert [file.name for file in path.parent.iterdir()] == [path.name]
 
@@ -216,14 +216,15 @@ def test_a_killed_runs_journal_is_read_where_sqlite_cannot_open_it(path, tmp_pat
         return connect(file, *arguments, **options)
 
     monkeypatch.setattr(sqlite3, "connect", without_locks)
-    assert read_journal(mounted / path.name).rounds == 9
+    with pytest.raises(UnfinishedJournalError, match="has 9 rounds"):
+        replay_journal(mounted / path.name)
     assert len(before) == 2 and {file: file.read_bytes() for file in mounted.iterdir()} == before
 
 
 def test_the_recorded_seed_is_told_only_where_there_is_a_journal(path):
-    assert recorded_seed(path) is None and not path.exists()
+    assert recorded_header(path) is None and not path.exists()
     run(SEQUENTIAL, seed=2**100, journal=path)
-    assert recorded_seed(path) == 2**100
+    assert recorded_header(path).seed == 2**100
 
 
 def test_a_table_claims_journal_holds_no_rows_and_replays(path):

@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from scipy.stats import binom
 
 from bbdsl.certificates.by_construction import Request, construct
-from bbdsl.stabilized.averaging import Scale
+from bbdsl.stabilized.averaging import TickScale
 from bbdsl.stats.ensemble_bound import Layout, Outputs, chance_of_move, largest_parts, smallest_move
 
 
@@ -98,7 +98,7 @@ def test_delta_covers_the_seeds_for_which_one_row_fewer_gets_another_layout(rows
 def test_the_largest_move_is_within_epsilon_in_exact_arithmetic(low, high, epsilon, parts):
     request = Request(high - low, epsilon, 0.0, None, 200, 0.5)
     assert construct(request, 100, Outputs()).layout == Layout(parts)
-    scale = Scale.of(low, high, parts)
+    scale = TickScale.of(low, high, parts)
     nothing, everything = scale.of_values(np.array([-math.inf, math.inf]))
     predictions = scale.predictions(nothing + (everything - nothing) * np.arange(parts + 1))
     steps = {Fraction(after) - Fraction(before) for before, after in itertools.pairwise(predictions)}

@@ -41,6 +41,10 @@ def entries_of(fit: Fit) -> Iterator[Entry]:
     yield "rounds", stored
 
 
+def fact(name: str, value: object) -> Entry:
+    return "facts", (name, json.dumps(value))
+
+
 def restore(store: Store, fit: Fit) -> bool:
     """Gives the round its recorded result, if it has one."""
     stored = store.round(fit.number)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 from bbdsl.errors import JournalError
-from bbdsl.runtime.journal.entries import Entry, check_ending, ending_of
+from bbdsl.runtime.journal.entries import Entry, check_ending, ending_of, fact
 from bbdsl.runtime.journal.header import JournalHeader
 from bbdsl.runtime.journal.store import Store
 from bbdsl.runtime.record import RunRecord
@@ -50,7 +49,7 @@ class Journal:
         if ending := self.store.ending():
             check_ending(self.store, ending, record)
         else:
-            self.add(("facts", ("ending", json.dumps(ending_of(record)))))
+            self.add(fact("ending", ending_of(record)))
         return self.path
 
     def close(self) -> None:

@@ -6,11 +6,11 @@ import csv
 import json
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
@@ -39,14 +39,6 @@ class UnfinishedJournalError(JournalError):
     """A journal's run was cut short, so there is no verdict to derive."""
 
 
-@frozen(kw_only=True)
-class JournalInfo(JournalHeader):
-    path: Path
-    # The number of rounds that it holds, and whether its run came to a decision.
-    rounds: int
-    finished: bool
-
-
 @frozen
 class ReplayedRound:
     """One round, fitted again. `recorded` is None where the journal holds no predictions for it."""
@@ -64,34 +56,17 @@ class ReplayedRound:
         return self.recorded is not None and not differ_beyond_rounding(self.predictions, self.recorded)
 
 
-def read_journal(path: Place) -> JournalInfo:
+def read_journal(path: Place) -> JournalHeader:
     with closing(Store(Path(path))) as store:
-        header = asdict(JournalHeader.read(store), recurse=False)
-        finished = store.ending() is not None
-        return JournalInfo(**header, path=store.path, rounds=store.count_rounds(), finished=finished)
+        return JournalHeader.read(store)
 
 
-def recorded_header(path: Place) -> JournalHeader | None:
-    """None where a run would begin a new journal."""
-    if not os.path.isfile(path) or not os.path.getsize(path):
-        return None
-    try:
-        with closing(Store(Path(path))) as store:
-            return JournalHeader.read(store)
-    except JournalError:
-        # The run opens it again, and says what is wrong with it.
-        return None
-
-
-def recorded_seed(path: Place) -> int | None:
-    header = recorded_header(path)
-    return None if header is None else header.seed
-
-
-def recorded_script(path: Place, origin: str) -> str | None:
-    """The text that the script of this name had when the journal was begun."""
-    header = recorded_header(path)
-    return header.source if header is not None and header.notes.get("origin") == origin else None
+def recorded_header(path: Place | None) -> JournalHeader | None:
+    """None where a run would begin a new journal, or would open this file and say what is wrong with it."""
+    with suppress(JournalError):
+        if path is not None and os.path.isfile(path) and os.path.getsize(path):
+            return read_journal(path)
+    return None
 
 
 def replay_journal(path: Place) -> RunRecord:

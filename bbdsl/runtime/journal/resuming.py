@@ -23,7 +23,7 @@ from bbdsl.errors import FitError, JournalError, RunError
 from bbdsl.runtime.backends.confirming import Pairing, agree
 from bbdsl.runtime.fits import Backend, Fit, Forwarding
 from bbdsl.runtime.journal.digests import digest
-from bbdsl.runtime.journal.entries import Entry, entries_of, restore
+from bbdsl.runtime.journal.entries import Entry, entries_of, fact, restore
 from bbdsl.runtime.journal.recording import Journal
 from bbdsl.runtime.reads import Question
 
@@ -126,7 +126,7 @@ class Journaled(Forwarding):
         for entry in held:
             self._write(entry)
         if self._refits_all:
-            self._write(("facts", ("files", json.dumps(self._files))))
+            self._write(fact("files", self._files))
 
     def _refit(self, fits: list[Fit]) -> None:
         refits = {fit: fit.unfitted() for fit in fits}
@@ -187,11 +187,11 @@ class Journaled(Forwarding):
             return
         if isinstance(fit.result, np.ndarray) and not self._has_output:
             # What a function's output is can be known only from a fit, so the header may hold a guess.
-            self._write(("facts", ("output", json.dumps(self.learner.output))))
+            self._write(fact("output", self.learner.output))
             self._has_output = True
         if unseen := set(fit.files_read) - self._files.keys():
             self._files |= {path: _file_digest(path) for path in unseen}
-            self._write(("facts", ("files", json.dumps(self._files))))
+            self._write(fact("files", self._files))
         for entry in entries_of(fit):
             self._write(entry)
 
