@@ -100,23 +100,17 @@ def noisy(X, y, seed):
     return least_squares(X, y, seed)
 
 
-@pytest.mark.filterwarnings("default")
-def test_a_warning_is_shown_once_with_its_count():
-    result = bbdsl.certify(noisy, X, y, epsilon=9, **EASY)
-    (line,) = [line for line in repr(result).splitlines() if "did not converge" in line]
-    assert f"In {result.used.fits} fits" in line
-
-
 def counting(X, y, seed):
-    warnings.warn(f"stopped at a loss of {y.mean()}", stacklevel=1)
+    warnings.warn(f"did not converge, at a loss of {y.mean()}", stacklevel=1)
     return least_squares(X, y, seed)
 
 
 @pytest.mark.filterwarnings("default")
-def test_warnings_that_differ_only_in_a_number_are_one():
-    result = bbdsl.certify(counting, X, y, epsilon=9, **EASY)
-    (line,) = [line for line in repr(result).splitlines() if "stopped at a loss" in line]
-    assert f"warned {result.used.fits} times" in line
+@pytest.mark.parametrize(("algorithm", "count"), [(noisy, "In {} fits"), (counting, "warned {} times")])
+def test_a_warning_is_shown_once_with_its_count(algorithm, count):
+    result = bbdsl.certify(algorithm, X, y, epsilon=9, **EASY)
+    (line,) = [line for line in repr(result).splitlines() if "did not converge" in line]
+    assert count.format(result.used.fits) in line
 
 
 def test_the_rows_of_a_census_are_not_called_a_sample():

@@ -9,17 +9,7 @@ from bbdsl.certificates.certificate import Theorem
 from bbdsl.phrases import counted, number
 from bbdsl.version import __version__
 from bbdsl.views.chart import Axis, Chart, Line, Points
-from bbdsl.views.document import (
-    Banner,
-    Block,
-    Document,
-    Facts,
-    Section,
-    Text,
-    Tone,
-    Verbatim,
-    bulleted,
-)
+from bbdsl.views.document import Banner, Block, Document, Facts, Section, Text, Verbatim, bulleted
 from bbdsl.views.documents.claims import key_figures
 
 
@@ -58,14 +48,12 @@ def _prediction(certificate: ConstructionCertificate) -> str:
 
 
 def _banner(certificate: ConstructionCertificate) -> Banner:
-    tone: Tone = "certified" if certificate.certified and not certificate.constant else "open"
-    headline = "Certified, but constant" if certificate.constant else "Certified by construction"
-    return Banner(
-        tone,
-        headline if certificate.certified else "Not certified",
-        verdict(certificate),
-        _remarks(certificate),
-    )
+    words = verdict(certificate), _remarks(certificate)
+    if not certificate.certified:
+        return Banner("open", "Not certified", *words)
+    if certificate.constant:
+        return Banner("open", "Certified, but constant", *words)
+    return Banner("certified", "Certified by construction", *words)
 
 
 def _remarks(certificate: ConstructionCertificate) -> list[str]:

@@ -24,7 +24,7 @@ _NO_GUARANTEE = (
 def document(estimate: Estimate) -> Document:
     facts = estimate.facts
     usage = Text(f"{fits.usage(estimate.used, in_rows=True)}. Seed {facts.seed}.")
-    findings = [bulleted(f"At n = {size.n:,}", _findings(estimate, size)) for size in estimate.sizes.values()]
+    findings = [bulleted(f"At n = {at_n.n:,}", _findings(estimate, at_n)) for at_n in estimate.sizes.values()]
     advice = [bulleted("Keep in mind", caveats(estimate)), bulleted("Next", [claims.TO_THE_TABLE])]
 
     def body() -> Iterator[Block]:
@@ -45,8 +45,8 @@ def document(estimate: Estimate) -> Document:
 def caveats(estimate: Estimate) -> list[str]:
     """Each once. One that holds at only some n says which."""
     found = {
-        n: fits.fit_caveats(estimate.facts, size.record, estimate.reproducible)
-        for n, size in estimate.sizes.items()
+        n: fits.fit_caveats(estimate.facts, at_n.record, estimate.reproducible)
+        for n, at_n in estimate.sizes.items()
     }
     labelled = (
         line if all(line in others for others in found.values()) else f"For n = {n:,}: {line}"
@@ -57,28 +57,28 @@ def caveats(estimate: Estimate) -> list[str]:
 
 
 def _warnings(estimate: Estimate) -> Counter[str]:
-    return sum((Counter(size.record.warnings) for size in estimate.sizes.values()), Counter[str]())
+    return sum((Counter(at_n.record.warnings) for at_n in estimate.sizes.values()), Counter[str]())
 
 
-def _findings(estimate: Estimate, size: SizeEstimate) -> Iterator[str]:
+def _findings(estimate: Estimate, at_n: SizeEstimate) -> Iterator[str]:
     facts = estimate.facts
     if estimate.epsilon is not None:
         what, epsilon = claims.compared(facts.output, facts.algorithm), f"ε = {number(estimate.epsilon)}"
         verb, rest = Absolute().phrase(what, facts.output, epsilon)
-        if size.instability == 0:
+        if at_n.instability == 0:
             yield f"In no trial did dropping a row {verb} {rest}."
         else:
             yield (
-                f"Dropping a row {claims.event(verb, rest)} with chance about {size.instability:.2g} "
-                f"(± {size.standard_error:.1g} from reshuffling alone)."
+                f"Dropping a row {claims.event(verb, rest)} with chance about {at_n.instability:.2g} "
+                f"(± {at_n.standard_error:.1g} from reshuffling alone)."
             )
     if facts.output != "labels":
-        exceeded = moves.three_digits(size.epsilon_at_delta)
+        exceeded = moves.three_digits(at_n.epsilon_at_delta)
         yield f"A share δ = {estimate.delta:g} of moves exceed about ε = {exceeded}."
-        yield moves.quantiles(size.moves)
-        if size.n == max(estimate.sizes):
-            yield from moves.largest_lines(size.moves)
-    yield f"Each pair of fits was compared at {counted(size.points, 'point')}."
+        yield moves.quantiles(at_n.moves)
+        if at_n.n == max(estimate.sizes):
+            yield from moves.largest_lines(at_n.moves)
+    yield f"Each pair of fits was compared at {counted(at_n.points, 'point')}."
 
 
 def _charts(estimate: Estimate) -> Iterator[Chart]:
@@ -91,9 +91,9 @@ def _charts(estimate: Estimate) -> Iterator[Chart]:
 
 def _curve(estimate: Estimate) -> Chart:
     """For the largest n and, to compare it with, the smallest."""
-    sizes, delta = estimate.sizes, estimate.delta
-    largest, smallest = sizes[max(sizes)], sizes[min(sizes)]
-    right = 1.15 * max(moves.far_move(size.moves.distances, delta) for size in (largest, smallest)) or 1.0
+    by_n, delta = estimate.sizes, estimate.delta
+    largest, smallest = by_n[max(by_n)], by_n[min(by_n)]
+    right = 1.15 * max(moves.far_move(at_n.moves.distances, delta) for at_n in (largest, smallest)) or 1.0
     grid = np.linspace(0, right, 120)
     marks: list[Mark] = [
         Line(f"n = {largest.n:,}", grid, moves.shares_above([largest.moves.distances], grid))
@@ -109,15 +109,15 @@ def _curve(estimate: Estimate) -> Chart:
 
 
 def _against_n(estimate: Estimate) -> Chart:
-    ns, sizes = list(estimate.sizes), estimate.sizes.values()
+    ns, by_n = list(estimate.sizes), estimate.sizes.values()
     along = Axis("training rows, n", log=max(ns) >= 10 * min(ns), whole=True)
     if estimate.epsilon is None:
-        found = [size.epsilon_at_delta for size in sizes]
+        found = [at_n.epsilon_at_delta for at_n in by_n]
         caption = f"The move that a share δ = {estimate.delta:g} of predictions exceeded."
         marks: list[Mark] = [Line("", ns, found, style="dots")]
         return Chart("ε against n", caption, along, Axis("ε", low=0), marks, estimate=True)
-    means = np.array([size.instability for size in sizes], float)
-    errors = 2 * np.array([size.standard_error for size in sizes], float)
+    means = np.array([at_n.instability for at_n in by_n], float)
+    errors = 2 * np.array([at_n.standard_error for at_n in by_n], float)
     marks = [
         Points("estimate", ns, means),
         Ranges("± 2 standard errors", ns, np.maximum(0, means - errors), means + errors),
@@ -130,23 +130,23 @@ def _against_n(estimate: Estimate) -> Chart:
 
 
 def _data(estimate: Estimate) -> dict[str, object]:
-    sizes = [
+    by_n = [
         {
-            "n": size.n,
-            "instability": size.instability,
-            "standard_error": size.standard_error,
-            "epsilon_at_delta": size.epsilon_at_delta,
-            "points": size.points,
-            "moves": moves.moves_data(size.moves),
+            "n": at_n.n,
+            "instability": at_n.instability,
+            "standard_error": at_n.standard_error,
+            "epsilon_at_delta": at_n.epsilon_at_delta,
+            "points": at_n.points,
+            "moves": moves.moves_data(at_n.moves),
         }
-        for size in estimate.sizes.values()
+        for at_n in estimate.sizes.values()
     ]
     return {
         "guarantee": None,
         "note": _NO_GUARANTEE,
         "epsilon": estimate.epsilon,
         "delta": estimate.delta,
-        "estimates": sizes,
+        "estimates": by_n,
         "used": estimate.used,
         "caveats": caveats(estimate),
         "next_steps": [claims.TO_THE_TABLE],
