@@ -12,8 +12,7 @@ from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.render import render
 from bbdsl.errors import RequestError, ScriptError
-from bbdsl.planning.analysis import Analysis
-from bbdsl.planning.analyze import analyze
+from bbdsl.planning.analysis import Analysis, analyze
 from bbdsl.planning.refusal import refusal, shortfalls
 from bbdsl.rows import TableFact
 

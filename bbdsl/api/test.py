@@ -35,7 +35,7 @@ class Test(ConfiguredScript):
         `thorough=False` leaves out the exact power where the proof does not need it.
         """
         from bbdsl.api.analysis import Analysis
-        from bbdsl.planning.analyze import analyze
+        from bbdsl.planning.analysis import analyze
 
         if at is not None and not (isinstance(at, Real) and 0 <= at <= 1):
             raise RequestError(f"`at` is a true instability, from 0 to 1, not {at!r}.")

@@ -25,7 +25,7 @@ from bbdsl.claims.claim import Claim
 _ROWS = {"any": (0, None), "first": (0, 1), "last": (-1, None)}
 
 
-class Cause(NamedTuple):
+class JumpCause(NamedTuple):
     """When fits jump, on data in which a row is rare with the chance `mass`, and the δ* that comes of it."""
 
     when: str
@@ -35,7 +35,7 @@ class Cause(NamedTuple):
     mass: float = 0.0
 
 
-class Answers(NamedTuple):
+class JumpValues(NamedTuple):
     """What is predicted without the trigger, and with it by each size of fit."""
 
     calm: float
@@ -83,12 +83,12 @@ class PopulationAdversaries:
         """For scripts that compare two fits other than those of the claim."""
         full, refit, usual, seed = self._jump.full, self._jump.refit, self._usual, self._seed(LOW_SEEDS)
         text = "Under a small set of seeds, all fits of n rows or more jump."
-        yield self._make("step_at_n", text, seed, Answers(refit, refit, refit, full, full))
+        yield self._make("step_at_n", text, seed, JumpValues(refit, refit, refit, full, full))
         text = "Under a small set of seeds, only the fit that the change leaves jumps."
-        yield self._make("dip_before_n", text, seed, Answers(full, full, refit, full, full))
+        yield self._make("dip_before_n", text, seed, JumpValues(full, full, refit, full, full))
         # Each fit moves by half, so a move shows only where both share the trigger.
         middle = (full + refit) / 2
-        halves = Answers(middle, middle, refit, full, middle)
+        halves = JumpValues(middle, middle, refit, full, middle)
         text = "The two fits move apart, each by half, so that they differ only if they share {}."
         yield self._make("same_seed_only", text.format("the seed"), seed, halves)
         yield self._make("same_point_only", text.format("the point"), self._rare_point(usual), halves)
@@ -99,7 +99,7 @@ class PopulationAdversaries:
         # The two fits differ when just one of them ends in a rare row.
         if last and (mass := self._for_just_one(self._target, self._jump)) is not None:
             text = "Every fit follows its last row, so that dropping any other row changes nothing."
-            outputs = Answers(refit, full, full, full, full)
+            outputs = JumpValues(refit, full, full, full, full)
             yield self._make("follows_last_row", text, last._replace(mass=mass), outputs)
 
     def _wrong_rows(self) -> Iterator[Adversary | None]:
@@ -117,7 +117,7 @@ class PopulationAdversaries:
                 count = math.ceil(self._target / chance * SEED_LIMIT)
                 recipe = Recipe.of(make, values=usual.x.recipe, count=count)
                 when = f"the seed falls in a small set and {when}"
-                yield self._plain(name, Cause(when, recipe, chance * count / SEED_LIMIT, usual))
+                yield self._plain(name, JumpCause(when, recipe, chance * count / SEED_LIMIT, usual))
 
     def _peeking(self) -> Iterator[Adversary | None]:
         """For scripts that look at rows, and could skip, filter or sort out the rare ones."""
@@ -137,44 +137,46 @@ class PopulationAdversaries:
             if level > self._target:
                 yield self._plain(f"rare_seed at {level:.4g}", self._seed(place, level))
 
-    def _seed(self, place: SeedPlace, level: float | None = None, jump: Jump | None = None) -> Cause | None:
+    def _seed(
+        self, place: SeedPlace, level: float | None = None, jump: Jump | None = None
+    ) -> JumpCause | None:
         level, jump = level or self._target, jump or self._jump
         if not self._claim.change.reseeds:
             seeds = place.holding(level, self._fixed_seeds)
-            return Cause(place.when, seeds.trigger, seeds.chance, self._usual)
+            return JumpCause(place.when, seeds.trigger, seeds.chance, self._usual)
         if (mass := self._for_just_one(level, jump)) is None:
             return None
         seeds = place.holding(mass, self._fixed_seeds)
         instability = jump.directions(self._claim) * seeds.chance * (1 - seeds.chance)
-        return Cause(place.when, seeds.trigger, instability, self._usual)
+        return JumpCause(place.when, seeds.trigger, instability, self._usual)
 
     def _for_just_one(self, level: float, jump: Jump) -> float | None:
         """The chance q of two independent events for which δ* = directions · q · (1 − q) is this level."""
         product = level / jump.directions(self._claim)
         return 2 * product / (1 + math.sqrt(1 - 4 * product)) if product <= 1 / 4 else None
 
-    def _rare_row(self, when: str, distribution: Distribution, rows: str) -> Cause | None:
+    def _rare_row(self, when: str, distribution: Distribution, rows: str) -> JumpCause | None:
         """Where x has one value, only a label can mark a row."""
         return self._rare_x(when, distribution, rows) or self._rare_label(when, distribution, rows)
 
-    def _rare_x(self, when: str, distribution: Distribution, rows: str = "any") -> Cause | None:
+    def _rare_x(self, when: str, distribution: Distribution, rows: str = "any") -> JumpCause | None:
         start, stop = _ROWS[rows]
         recipe = Recipe.of(standalone.rare_x, values=distribution.x.recipe, start=start, stop=stop)
         count = self._claim.n if rows == "any" else 1
         return self._rare(when, recipe, distribution, count) if distribution.x.has_rare else None
 
-    def _rare_label(self, when: str, distribution: Distribution, rows: str = "any") -> Cause | None:
+    def _rare_label(self, when: str, distribution: Distribution, rows: str = "any") -> JumpCause | None:
         start, stop = _ROWS[rows]
         recipe = Recipe.of(standalone.rare_label, values=distribution.y.recipe, start=start, stop=stop)
         count = self._claim.n if rows == "any" else 1
         return self._rare(when, recipe, distribution, count) if distribution.y.has_rare else None
 
-    def _rare_point(self, distribution: Distribution) -> Cause | None:
+    def _rare_point(self, distribution: Distribution) -> JumpCause | None:
         recipe = Recipe.of(standalone.rare_point, values=distribution.x.recipe)
         when = "the evaluation point falls in a rare set"
         return self._rare(when, recipe, distribution, 1) if distribution.x.has_rare else None
 
-    def _rare(self, when: str, recipe: Recipe, distribution: Distribution, rows: int) -> Cause | None:
+    def _rare(self, when: str, recipe: Recipe, distribution: Distribution, rows: int) -> JumpCause | None:
         """For a trigger that holds when one of this many rows is rare."""
         chance = self._target
         if self._claim.change.reseeds:
@@ -183,16 +185,16 @@ class PopulationAdversaries:
         if chance > 1:
             return None
         mass = -math.expm1(math.log1p(-chance) / rows) if chance < 1 else 1.0
-        return Cause(when, recipe, self._target, distribution, mass)
+        return JumpCause(when, recipe, self._target, distribution, mass)
 
-    def _plain(self, name: str, trigger: Cause | None, jump: Jump | None = None) -> Adversary | None:
+    def _plain(self, name: str, trigger: JumpCause | None, jump: Jump | None = None) -> Adversary | None:
         if trigger is None:
             return None
         jump = jump or self._jump
-        outputs = Answers(jump.refit, jump.refit, jump.refit, jump.full, jump.refit)
+        outputs = JumpValues(jump.refit, jump.refit, jump.refit, jump.full, jump.refit)
         return self._make(name, f"The fit of n rows jumps {jump.how} when {trigger.when}.", trigger, outputs)
 
-    def _make(self, name: str, text: str, trigger: Cause | None, outputs: Answers) -> Adversary | None:
+    def _make(self, name: str, text: str, trigger: JumpCause | None, outputs: JumpValues) -> Adversary | None:
         if trigger is None:
             return None
         (x, y), claim = trigger.distribution, self._claim

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from bbdsl.planning.sawtooth import Sawtooth
 from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, KIM_BARBER, Scenario, value_of
-from bbdsl.planning.solver import Scale
+from bbdsl.planning.solver import CaseScale
 from bbdsl.stats.design import USUAL_POWER
 from bbdsl.stats.evidence.binomial import binomial_cdf, threshold
 
@@ -86,7 +86,7 @@ def _has_usual(scenario: Scenario, name: str) -> bool:
     return name != "budget" and scenario.is_usual and scenario.power <= USUAL_POWER
 
 
-def _worst_betting(scale: Scale[Scenario], start: int, name: str) -> int | None:
+def _worst_betting(scale: CaseScale[Scenario], start: int, name: str) -> int | None:
     """It lies a little to the easy side of `start`, which is the best case or Kim and Barber's answer."""
     # Values within a few percent are not worth a simulation each. The numbers of δ are far denser.
     rest, within = scale.starting_at(start), 0.002 if name == "delta" else 0.02
@@ -94,7 +94,7 @@ def _worst_betting(scale: Scale[Scenario], start: int, name: str) -> int | None:
 
 
 def _binomial(
-    scenario: Scenario, name: str, scale: Scale[Scenario]
+    scenario: Scenario, name: str, scale: CaseScale[Scenario]
 ) -> tuple[int | None, int | None, int | None]:
     """With the coin; without it, first; and without it, for good."""
     if name == "delta":
@@ -120,7 +120,9 @@ def _binomial(
     return making(fewest), first, lasting
 
 
-def _binomial_delta(scenario: Scenario, scale: Scale[Scenario]) -> tuple[int | None, int | None, int | None]:
+def _binomial_delta(
+    scenario: Scenario, scale: CaseScale[Scenario]
+) -> tuple[int | None, int | None, int | None]:
     target, trials = scenario.power, scenario.trials(BINOMIAL)
     with_coin = scale.hardest(lambda case: case.exact_power(KIM_BARBER) >= target)
     first = lasting = None

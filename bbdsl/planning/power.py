@@ -11,7 +11,7 @@ from bbdsl.checker.program import Program, Resources
 from bbdsl.claims.claim import Claim
 from bbdsl.planning.dry_run import PowerRange, estimate_power
 from bbdsl.planning.feasibility import can_certify
-from bbdsl.planning.solver import Scale
+from bbdsl.planning.solver import CaseScale
 from bbdsl.proof.prove import Proof
 from bbdsl.stats import bernstein
 from bbdsl.stats.ceiling import Ceiling, power_ceiling, table_ceiling
@@ -99,7 +99,7 @@ class PowerCurve:
 
 def fewest_refits(claim: Claim, at: float, power: float) -> int | None:
     """With fewer, no valid test of this table's claim has that power. None where no number is enough."""
-    scale = Scale(lambda refits: _table_ceiling(claim, at, refits), _MOST_REFITS, 0)
+    scale = CaseScale(lambda refits: _table_ceiling(claim, at, refits), _MOST_REFITS, 0)
     return scale.hardest(lambda ceiling: ceiling.ceiling >= power)
 
 

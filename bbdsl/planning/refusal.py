@@ -13,7 +13,7 @@ from bbdsl.errors import HopelessError
 from bbdsl.phrases import counted, number, roughly
 from bbdsl.planning.dry_run import certifies_if_steady
 from bbdsl.planning.feasibility import can_certify
-from bbdsl.planning.solver import Scale
+from bbdsl.planning.solver import CaseScale
 from bbdsl.prelude import rounds
 from bbdsl.proof.prove import Proof, prove
 from bbdsl.stats.design import USUAL_POWER, USUAL_SLACK, steady_wins
@@ -127,12 +127,12 @@ def _population_remedies(script: ConfiguredScript, needs: Values, largest_n: int
 
 
 def _least(script: ConfiguredScript, name: str, goal: Goal, others: Values, within: float = 0) -> int | None:
-    scale = Scale(lambda amount: {**others, name: amount}, _MOST, int(script.values[name]))
+    scale = CaseScale(lambda amount: {**others, name: amount}, _MOST, int(script.values[name]))
     return _Variants(script).hardest(scale, goal, within)
 
 
 def _largest_n(script: ConfiguredScript, goal: Goal) -> int | None:
-    return _Variants(script).hardest(Scale(lambda n: {"n": n}, 1, script.values["n"]), goal)
+    return _Variants(script).hardest(CaseScale(lambda n: {"n": n}, 1, script.values["n"]), goal)
 
 
 class _Variants:
@@ -141,7 +141,7 @@ class _Variants:
     def __init__(self, script: ConfiguredScript) -> None:
         self._script, self._steps, self._has_answer = script, 0, False
 
-    def hardest(self, scale: Scale[dict[str, int]], goal: Goal, within: float = 0) -> int | None:
+    def hardest(self, scale: CaseScale[dict[str, int]], goal: Goal, within: float = 0) -> int | None:
         first = scale.hardest(lambda values: self._allowed(goal, values) is not None, within)
         if first is None or self.meets(goal, scale.case(first)):
             return first

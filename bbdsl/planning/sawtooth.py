@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from attrs import frozen
 
-from bbdsl.planning.solver import Scale, next_after
+from bbdsl.planning.solver import CaseScale, next_after
 from bbdsl.stats.evidence.binomial import Binomial, RandomizedBinomial, binomial_cdf, threshold
 
 MOST_TRIALS = 10**15
@@ -34,7 +34,7 @@ class Sawtooth:
         def enough(trials: int) -> bool:
             return RandomizedBinomial.power(trials, self.level, self.delta, self.at) >= self.target
 
-        return None if self.at >= self.delta else Scale(int, MOST_TRIALS, 0).hardest(enough)
+        return None if self.at >= self.delta else CaseScale(int, MOST_TRIALS, 0).hardest(enough)
 
     def first(self, trials: int) -> int:
         """The first count from `trials` on that reaches the target."""

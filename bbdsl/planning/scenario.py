@@ -11,7 +11,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from bbdsl.checker.configured import ConfiguredScript
-from bbdsl.planning.solver import Scale
+from bbdsl.planning.solver import CaseScale
 from bbdsl.stats.ceiling import Ceiling, power_ceiling
 from bbdsl.stats.design import USUAL_SLACK, betting_power, steady_wins
 from bbdsl.stats.evidence import Binomial, RandomizedBinomial
@@ -89,16 +89,16 @@ class Scenario:
         """Whether this is among the scenarios for which `USUAL_SLACK` was measured."""
         return self.instability <= self.delta / 2 and self.budget == self.eval == math.inf
 
-    def scale(self, name: str) -> Scale[Scenario] | None:
+    def scale(self, name: str) -> CaseScale[Scenario] | None:
         """This scenario with each value of one quantity at which the ceiling allows the target power."""
 
         def case(number: int) -> Scenario:
             return self.with_value(name, value_of(name, number))
 
         if name == "delta":
-            whole = Scale(case, len(DELTAS), bisect.bisect_right(DELTAS, self.at or 0))
+            whole = CaseScale(case, len(DELTAS), bisect.bisect_right(DELTAS, self.at or 0))
         else:
-            whole = Scale(case, 1, MOST + 1) if name == "n" else Scale(case, MOST, 0)
+            whole = CaseScale(case, 1, MOST + 1) if name == "n" else CaseScale(case, MOST, 0)
         hardest = whole.hardest(lambda case: case.ceiling().ceiling >= case.power)
         return None if hardest is None else whole.starting_at(hardest)
 

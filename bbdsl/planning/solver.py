@@ -13,7 +13,7 @@ _FIRST_GROWTH, _MOST_GROWTH = 1.25, 8
 
 
 @frozen
-class Scale(Generic[Case]):
+class CaseScale(Generic[Case]):
     """Cases that differ in one quantity, by number. `beyond` is the number just past the hardest."""
 
     case: Callable[[int], Case]
@@ -28,7 +28,7 @@ class Scale(Generic[Case]):
     def easier_of(self, one: int, other: int) -> int:
         return min(one, other) if self.harder > 0 else max(one, other)
 
-    def starting_at(self, number: int) -> Scale[Case]:
+    def starting_at(self, number: int) -> CaseScale[Case]:
         """Without the cases that are harder than this one."""
         return evolve(self, beyond=number + self.harder)
 

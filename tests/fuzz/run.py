@@ -80,7 +80,7 @@ def fuzz_bytes(session, first):
     import atheris
 
     with atheris.instrument_imports(include=["bbdsl"]):
-        import bbdsl.planning.analyze  # noqa: F401
+        import bbdsl.planning.analysis  # noqa: F401
         import tests.fuzz.harness  # noqa: F401
     from bbdsl.prelude import BUILTINS
     from bbdsl.syntax.parser import keywords

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from attrs import field, frozen
 
 from bbdsl.stats.evidence.base import Evidence, Standing
@@ -48,9 +49,8 @@ def _rounded_threshold(trials: int, level: float, delta: float) -> tuple[int, Fr
     return passing, Fraction(float((level - below) / (above - below)))
 
 
-def binomial_cdf(failures: Any, trials: Any, chance: Any) -> Any:
+def binomial_cdf(failures: float | np.ndarray, trials: float, chance: float) -> Any:
     """P(Bin(trials, chance) ≤ failures), for numbers or arrays."""
-    import numpy as np
     from scipy.special import betainc
 
     inside = (failures >= 0) & (failures < trials)
@@ -69,10 +69,10 @@ class Binomial(Evidence):
     binary: ClassVar[bool] = True
 
     # The exact analysis holds arrays in these fields, one entry per state, and shares the rules below.
-    trials: Any
-    allowed: Any
-    count: Any = 0
-    total: Any = 0.0
+    trials: int
+    allowed: int
+    count: int = 0
+    total: float = 0.0
     won_toss: bool = field(default=False, eq=False)  # whether the coin raised `allowed`
 
     @classmethod
@@ -114,17 +114,17 @@ class Binomial(Evidence):
         sure, lucky = binomial_cdf(allowed, trials, at), binomial_cdf(allowed + 1, trials, at)
         return float(sure + float(chance) * (lucky - sure))
 
-    def observe(self, value: Any) -> Self:
+    def observe(self, value: float) -> Self:
         counts = self.count < self.trials
         count, total = self.count + counts, self.total + counts * value
         return type(self)(self.trials, self.allowed, count, total, self.won_toss)
 
     @property
-    def rejects(self) -> Any:
+    def rejects(self) -> bool:
         return self.total + (self.trials - self.count) <= self.allowed
 
     @property
-    def decided(self) -> Any:
+    def decided(self) -> bool:
         return self.rejects | (self.total > self.allowed)
 
     @property
