@@ -10,7 +10,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Hashable, Sequence
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 from attrs import frozen
@@ -73,8 +73,8 @@ class _Watch:
         self.flaw: str | None = None
         self.used = _Draws(rows)
         self._waiting: list[Pair] = []
-        self._recent: deque[Pair] = deque(maxlen=_RECENT)
-        self._still_due: set[Pair] = set()
+        # The number of the oldest pair that goes on waiting.
+        self._oldest_due = 0
         self._tossed: set[float] = set()
 
     def vouch(self, value: float, listed: bool, tosses: set[float]) -> str | None:
@@ -82,10 +82,9 @@ class _Watch:
         if self.arrived:
             # A script may observe a trial after it has fitted later ones, so the last batch and the most
             # recent pairs go on waiting.
-            kept = [pair for pair in self._waiting if pair in self._still_due]
+            kept = [pair for pair in self._waiting if pair.number >= self._oldest_due]
             self._waiting = sorted([*reversed(self.arrived), *kept], key=_least)
-            self._recent.extend(self.arrived)
-            self._still_due = {*self.arrived, *self._recent}
+            self._oldest_due = min(self.arrived[0].number, self.arrived[-1].number + 1 - _RECENT)
             self.arrived.clear()
         if value >= 1:
             return None
@@ -130,6 +129,7 @@ class Monitor:
     def __init__(self, check: PairCheck, rows: int, evidence: list[str]) -> None:
         self.check = check
         self._watches = {name: _Watch(rows) for name in evidence}
+        self._numbers = count()
         self._read: dict[Hashable, deque[Side]] = {}
         self._all_draws, self._all_pairs = _Draws(rows), set[tuple[int, int]]()
         self._latest: deque[Side] = deque(maxlen=_LATEST_READS)
@@ -159,6 +159,8 @@ class Monitor:
     def compared(self, compared: Compared) -> bool:
         """Takes in a comparison, and tells whether it is the one that the claim is about."""
         found = self.check.pair(compared)
+        if isinstance(found, Pair):
+            found.number = next(self._numbers)
         self._latest += compared.first, compared.second
         line, rounds = compared.second.line, (compared.first.number, compared.second.number)
         for watch in self._watches.values():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from attrs import frozen
+from attrs import define, frozen
 from numpy.typing import NDArray
 
 from bbdsl.claims.claim import Claim
@@ -43,7 +43,7 @@ class Compared:
     whole: bool
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Pair:
     """What a comparison drew: fresh rows and points, and seeds or a change."""
 
@@ -54,6 +54,8 @@ class Pair:
     listed: bool
     least: float
     whole: bool
+    # Its place among the pairs that the monitor has taken in.
+    number: int = 0
 
 
 class PairCheck:
