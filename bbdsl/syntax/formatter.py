@@ -88,7 +88,9 @@ class _Printer:
                 out.append(CommentText(f"  {comment.text}" if beside else comment.text))
             if statement is not None:
                 begin_line(statement)
-                out.append(self._node(statement))
+                text = self._node(statement)
+                # At the top level each is fitted at once, so that a long script's boxes do not pile up.
+                out.append(fit(text, WIDTH) if end == _END else text)
         return out
 
     def _after(self, lead: str, optional: nodes.Node | None) -> Text:
