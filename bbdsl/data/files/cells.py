@@ -17,7 +17,7 @@ from bbdsl.data.files.block import ABSENT, Block, CellRefused, Found, Typed, pla
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.errors import DataError
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 200_000
 _FIRST_ROWS, _SAMPLE, _LONG = 4, 50, 5_000
 _NO_WORD = re.compile(rf"(?i)true|false|{'|'.join(ABSENT)}|.*inf.*|.*[-–]\W*|[\W_]*|#.*")
 # Before pandas 3, this is `object`.

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -57,10 +58,14 @@ class FileTable:
         ]
 
     def _frame(self, names: list[str]) -> pd.DataFrame:
-        columns = {name: self.columns[name].cells for name in names}
+        columns = [self.columns[name].cells for name in names]
         # A copy joins the columns of each type into one block, from which rows are quick to take. A long,
         # narrow table gains nothing by that, and would be held twice.
-        frame = pd.DataFrame(columns, copy=len(names) > _NARROW or len(columns[names[0]]) <= _LONG)
+        is_joined = len(names) > _NARROW or len(columns[0]) <= _LONG
+        if is_joined and all(isinstance(cells, np.ndarray) and cells.dtype == columns[0].dtype for cells in columns):
+            frame = pd.DataFrame(np.array(columns).T, columns=names, copy=False)
+        else:
+            frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=is_joined)
         if widened := {name: narrower for name in names if (narrower := self.columns[name].narrower)}:
             frame.attrs[WIDENED] = json.dumps(widened)
         return frame
