@@ -7,13 +7,14 @@ import os
 import re
 import shlex
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from attrs import fields_dict, frozen
 
 from bbdsl.cli import output
-from bbdsl.cli.options import Given, by_name, together
+from bbdsl.cli.options import F, Given, by_name, together
+from bbdsl.foreign import Estimator, Table
 from bbdsl.phrases import counted, did_you_mean
 
 if TYPE_CHECKING:
@@ -34,9 +35,9 @@ def _at_most_one(ctx: click.Context, param: click.Parameter, given: tuple[str, .
     return given[0] if given else None
 
 
-def _single(*names: str, **settings: Any) -> Any:
+def _single(*names: str, **settings: object) -> Callable[[F], F]:
     """An option that refuses to be repeated, where click would keep the last."""
-    return click.option(*names, multiple=True, callback=_at_most_one, **settings)
+    return click.option(*names, multiple=True, cls=None, callback=_at_most_one, **settings)
 
 
 def _output_name(ctx: click.Context, param: click.Parameter, text: str) -> str:
@@ -80,13 +81,13 @@ reading_options = together(
 )
 
 
-def data_option(required: bool) -> Any:
+def data_option(required: bool) -> Callable[[F], F]:
     return _single(
         "--data", type=_FILE, required=required, help="A CSV, TSV, Parquet or xlsx file, or std:adult."
     )
 
 
-def input_options(required: bool = True, several: bool = False) -> Any:
+def input_options(required: bool = True, several: bool = False) -> Callable[[F], F]:
     """With `several`, --algorithm may be repeated."""
     option = click.option
     named = "package.module:Name or file.py:name."
@@ -122,12 +123,12 @@ def input_options(required: bool = True, several: bool = False) -> Any:
 @frozen
 class Inputs:
     # By label. Only a command with `input_options(several=True)` has more than one.
-    algorithms: dict[str, Any]
+    algorithms: dict[str, object]
     tables: Tables
-    output: str | Callable[[Any], Any]
-    params: dict[str, Any]
+    output: str | Callable[[Estimator], object]
+    params: dict[str, object]
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self) -> dict[str, Table]:
         """The arguments of `certify` and its kin. A table or a column that was not asked for is left out."""
         tables = self.tables
         further = {
@@ -193,7 +194,7 @@ def passed_on(given: Given) -> dict[str, object]:
     return {name: value for name, value in given.items() if name not in used_here}
 
 
-def _algorithms(given: Given) -> dict[str, Any]:
+def _algorithms(given: Given) -> dict[str, object]:
     from bbdsl.algorithms.command import Command
     from bbdsl.algorithms.loading import load_algorithm
 
@@ -211,7 +212,7 @@ def _algorithms(given: Given) -> dict[str, Any]:
     return algorithms
 
 
-def _output(name: str) -> str | Callable[[Any], Any]:
+def _output(name: str) -> str | Callable[[Estimator], object]:
     from bbdsl.algorithms.loading import load_algorithm
 
     if name in _OUTPUTS:
@@ -222,11 +223,11 @@ def _output(name: str) -> str | Callable[[Any], Any]:
     return function
 
 
-def describe_table(name: str, X: Any, y: Any) -> str:
+def describe_table(name: str, X: Table, y: Table) -> str:
     return f"Read {len(X):,} rows from {name}.\n  X: {_schema(X)}\n  y: {_schema(y)}"
 
 
-def _schema(table: Any) -> str:
+def _schema(table: Table) -> str:
     dtypes = {table.name: table.dtype} if table.ndim == 1 else dict(table.dtypes)
     groups: dict[str, list[str]] = {}
     for name, dtype in dtypes.items():
@@ -248,10 +249,11 @@ def _arguments(text: str) -> list[str]:
     try:
         return [word.replace("\0", "\\") for word in shlex.split(protected)]
     except ValueError as error:
-        raise click.BadParameter(f"{error}.", param_hint="--command") from error
+        hint = " Leave out a backslash that ends a quoted folder, or write it as /." if '\\"' in text else ""
+        raise click.BadParameter(f"{error}.{hint}", param_hint="--command") from error
 
 
-def python_value(text: str) -> Any:
+def python_value(text: str) -> object:
     """A Python literal where the text is one, and otherwise the text."""
     try:
         return ast.literal_eval(text)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ _DEEPEST = 150
 _CLASS_NOISE = {"__dict__", "__weakref__", "__module__", "__doc__", "__annotations__"}
 
 
-def cell_bytes(cells: NDArray[Any]) -> bytes:
+def cell_bytes(cells: NDArray[np.generic]) -> bytes:
     if not cells.dtype.hasobject:
         return cells.tobytes()
     values = cells.ravel().tolist()
@@ -24,7 +24,7 @@ def cell_bytes(cells: NDArray[Any]) -> bytes:
     return hashlib.sha256(_encoded(values, 0, {})).hexdigest().encode()
 
 
-def _encoded(value: Any, depth: int, known: dict[int, tuple[bytes, Any]]) -> bytes:
+def _encoded(value: object, depth: int, known: dict[int, tuple[bytes, object]]) -> bytes:
     """A pickle will not do, since it depends on which objects are shared and on the order of sets."""
     if value is None or type(value) in (bool, float, complex, str):
         return ascii(value).encode() + b";"
@@ -42,9 +42,9 @@ def _encoded(value: Any, depth: int, known: dict[int, tuple[bytes, Any]]) -> byt
     return known[id(value)][0]
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def _parts(value: object) -> Iterator[object]:
     if type(value) in (list, tuple):
-        yield from (type(value).__name__, *value)
+        yield from (type(value).__name__, *cast(Iterable[object], value))
     elif type(value) is dict:
         yield from ("dict", *value.items())
     elif isinstance(value, set | frozenset):
@@ -53,7 +53,7 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (str(value.dtype), value.shape)
         if value.dtype.names:
             # The padding between fields holds whatever was in memory.
-            fields: Any = value
+            fields = cast(np.void, value)
             yield from (fields[name] for name in value.dtype.names)
         else:
             yield value.tolist() if value.dtype.hasobject else value.tobytes()
@@ -73,7 +73,7 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (type(value), None, *_state(value))
 
 
-def _state(value: Any) -> list[Any]:
+def _state(value: object) -> list[object]:
     try:
         reduced = value.__reduce_ex__(4)
     except Exception:

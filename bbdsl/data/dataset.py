@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import copy
 import hashlib
-from collections.abc import Callable, Sequence
-from typing import Any
+import itertools
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.data import conforming, row_values, spaces
-from bbdsl.data.containers import Container, Index, container_of
-from bbdsl.data.containers.base import Kept
+from bbdsl.data.containers import Cells, Container, Index, container_of
+from bbdsl.data.containers.base import Cell, Kept, first_non_number
 from bbdsl.data.hashing import exact_digest
 from bbdsl.data.overlap import repeats_rows
+from bbdsl.data.spaces import Space
 from bbdsl.data.splitting import set_aside
 from bbdsl.data.target import TargetColumn
 from bbdsl.errors import DataError, EvaluationError
+from bbdsl.foreign import Table
 from bbdsl.phrases import counted, listed
 from bbdsl.rows import MADE, Rows
 
 # Which of some rows come from one place, and how to read those.
-Source = tuple[NDArray[np.bool_], Callable[[Index], Any]]
+Source = tuple[NDArray[np.bool_], Callable[[Index], Table]]
 
 
 class Dataset:
@@ -39,7 +41,7 @@ class Dataset:
         self.target_columns = [TargetColumn(y, position) for position in range(len(y.names))]
         self.is_table = False
         self.group_codes: Index | None = None
-        self.group_names: list[Any] = []
+        self.group_names: list[Hashable] = []
         # Where the rows that were set aside stand in the user's X.
         self.holdout_positions: Index | None = None
         self._holdout_y: Container | None = None
@@ -48,7 +50,7 @@ class Dataset:
         self._kept: Kept | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, unlabeled: Any = None, *, sample_weight: Any = None) -> Dataset:
+    def of(cls, X: Table, y: Table, unlabeled: Table = None, *, sample_weight: Table = None) -> Dataset:
         """For the population scope."""
         x, target = _paired(X, y, "X", "y")
         extra = None if unlabeled is None else container_of(unlabeled, "The unlabelled table")
@@ -68,12 +70,12 @@ class Dataset:
     @classmethod
     def of_table(
         cls,
-        X: Any,
-        y: Any,
-        holdout: Any = None,
+        X: Table,
+        y: Table,
+        holdout: Table = None,
         *,
-        groups: Any = None,
-        sample_weight: Any = None,
+        groups: Table = None,
+        sample_weight: Table = None,
         seed: int,
         needs_holdout: bool = True,
     ) -> Dataset:
@@ -100,11 +102,13 @@ class Dataset:
         if self._weights is not None:
             split._weights = self._weights[kept]
         if self.group_codes is not None:
-            left, split.group_codes = np.unique(self.group_codes[kept], return_inverse=True)
-            split.group_names = [self.group_names[code] for code in left.tolist()]
+            codes = self.group_codes[kept]
+            is_left = np.bincount(codes, minlength=self.groups) > 0
+            split.group_codes = (np.cumsum(is_left) - 1)[codes]
+            split.group_names = list(itertools.compress(self.group_names, is_left.tolist()))
         return split
 
-    def _hold_out(self, holdout: Any, X: Any) -> None:
+    def _hold_out(self, holdout: Table, X: Table) -> None:
         points, y = holdout if isinstance(holdout, tuple) and len(holdout) == 2 else (holdout, None)
         if y is None:
             given = container_of(points, "The holdout")
@@ -165,10 +169,10 @@ class Dataset:
             return np.arange(self.labeled)
         return np.delete(np.arange(self.labeled + self.unlabeled), self.holdout_positions)
 
-    def holdout_features(self) -> Any:
+    def holdout_features(self) -> Table:
         return self.features(Rows(np.arange(self.labeled, self.labeled + self.unlabeled)))
 
-    def holdout_targets(self) -> Any:
+    def holdout_targets(self) -> Table:
         return None if self._holdout_y is None else self._holdout_y.take(np.arange(self.unlabeled))
 
     def weights(self, rows: Rows) -> NDArray[np.float64] | None:
@@ -178,7 +182,7 @@ class Dataset:
         is_labeled = (rows.index >= 0) & (rows.index < self.labeled)
         return np.where(is_labeled, self._weights.take(rows.index, mode="clip"), 1.0)
 
-    def features(self, rows: Rows, beside: Rows | None = None, unseen_as_missing: bool = False) -> Any:
+    def features(self, rows: Rows, beside: Rows | None = None, unseen_as_missing: bool = False) -> Table:
         """A new, writable table of these rows' x, in the user's container.
 
         For points, `beside` is the rows that the model was fitted on. Category columns then have the
@@ -193,7 +197,7 @@ class Dataset:
             return self.x.recoded(piece, self.x.data, True) if unseen_as_missing else piece
         return self.x.recoded(piece, self.features(beside), unseen_as_missing)
 
-    def _features(self, rows: Rows) -> Any:
+    def _features(self, rows: Rows) -> Table:
         index, extra, made = rows.index, self._extra, rows.xs
         if made is None and index.max(initial=-1) < self.labeled:
             return self.x.take(index)
@@ -204,7 +208,7 @@ class Dataset:
             sources.append((index == MADE, lambda at: _build(self.x, made[at].tolist(), "point")))
         return _assemble(self.x, sources)
 
-    def targets(self, rows: Rows) -> Any:
+    def targets(self, rows: Rows) -> Table:
         """A new, writable copy of these rows' labels, in the user's container."""
         index, ys = rows.index, rows.ys
         given = np.array([y is not None for y in ys], bool) if ys is not None else np.zeros(len(index), bool)
@@ -223,7 +227,7 @@ class Dataset:
             piece.index = self.features(rows).index
         return piece
 
-    def _label(self, value: Any) -> list[Any]:
+    def _label(self, value: object) -> list[Cell]:
         cells = _record(value, self.y, "label")
         return [column.label(cell) for column, cell in zip(self.target_columns, cells, strict=True)]
 
@@ -239,10 +243,8 @@ class Dataset:
 
     def column(self, rows: Rows, name: str | int) -> list[float]:
         cells = self._cells(rows, name)
-        if cells.dtype.kind not in "biuf":
-            for cell in cells.tolist():
-                if cell is not None and (isinstance(cell, str) or not hasattr(cell, "__float__")):
-                    raise EvaluationError(f"Column {name!r} holds {cell!r}, which is not a number.")
+        if (cell := first_non_number(cells)) is not None:
+            raise EvaluationError(f"Column {name!r} holds {cell!r}, which is not a number.")
         numbers = cells.astype(np.float64)
         if not np.isfinite(numbers).all():
             raise EvaluationError(f"Column {name!r} is missing or not finite in one of these rows.")
@@ -257,7 +259,7 @@ class Dataset:
             raise EvaluationError(f"Column {name!r} is not text. Read numbers with `column`.")
         return [str(cell) for cell in cells]
 
-    def _cells(self, rows: Rows, name: str | int) -> NDArray[Any]:
+    def _cells(self, rows: Rows, name: str | int) -> Cells:
         names = [str(known) for known in self.x.names]
         if isinstance(name, str) and names.count(name) == 1:
             return self.x.column(self._features(rows), names.index(name))
@@ -266,23 +268,23 @@ class Dataset:
         problem = "more than one" if name in names else "no"
         raise EvaluationError(f"The table has {problem} column {name!r}. Its columns are {listed(names)}.")
 
-    def check_spaces(self, x_space: Any, y_space: Any) -> None:
+    def check_spaces(self, x_space: Space, y_space: Space) -> None:
         """Refuses rows that contradict the stated spaces. Listed labels become classes of the target."""
         spaces.check([self.x] if self._extra is None else [self.x, self._extra], x_space, "x_space")
         spaces.check([self.y], self._y_space(y_space), "y_space")
         if isinstance(y_space, Sequence):
-            members = [spaces.member(value) for value in self._y_space(y_space)]
+            members = list(map(self._label, y_space))
             for position, column in enumerate(self.target_columns):
                 column.admit(member[position] for member in members)
 
-    def positions(self, rows: Rows, x_space: Any, y_space: Any) -> tuple[list[int], list[int]]:
+    def positions(self, rows: Rows, x_space: Space, y_space: Space) -> tuple[list[int], list[int]]:
         """Where each row's x and y stand in the listed spaces."""
         return (
             spaces.positions(self.x.records(self._features(rows)), x_space, "x_space"),
             spaces.positions(self.y.records(self.targets(rows)), self._y_space(y_space), "y_space"),
         )
 
-    def _y_space(self, space: Any) -> Any:
+    def _y_space(self, space: Space) -> Space:
         try:
             return [self._label(value) for value in space] if isinstance(space, Sequence) else space
         except EvaluationError as error:
@@ -305,7 +307,7 @@ class Dataset:
         return dict(zip(map(str, self.x.names), self.x.dtypes(), strict=True))
 
 
-def _paired(X: Any, y: Any, x_name: str, y_name: str) -> tuple[Container, Container]:
+def _paired(X: Table, y: Table, x_name: str, y_name: str) -> tuple[Container, Container]:
     x, target = container_of(X, x_name), container_of(y, y_name)
     if len(x) != len(target):
         raise DataError(
@@ -329,7 +331,7 @@ def _part(table: Container, positions: Index) -> Container:
     return container_of(table.take(positions), "The table")
 
 
-def _assemble(table: Container, sources: list[Source]) -> Any:
+def _assemble(table: Container, sources: list[Source]) -> Table:
     found = [(at, read) for mask, read in sources if len(at := np.flatnonzero(mask))]
     pieces = [read(at) for at, read in found] or [table.take(np.arange(0))]
     if len(pieces) == 1:
@@ -337,8 +339,8 @@ def _assemble(table: Container, sources: list[Source]) -> Any:
     return table.join(pieces, np.argsort(np.concatenate([at for at, _ in found])))
 
 
-def _record(value: Any, table: Container, what: str) -> list[Any]:
-    cells = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
+def _record(value: object, table: Container, what: str) -> list[Cell]:
+    cells = list(spaces.member(value))
     if len(cells) != len(table.names):
         raise EvaluationError(
             f"The {what} {value!r} has {len(cells)} values, but the table's have {len(table.names)}."
@@ -346,7 +348,7 @@ def _record(value: Any, table: Container, what: str) -> list[Any]:
     return cells
 
 
-def _build(table: Container, values: list[Any], what: str) -> Any:
+def _build(table: Container, values: list[object], what: str) -> Table:
     try:
         return table.build([_record(value, table, what) for value in values])
     except (TypeError, ValueError, OverflowError) as error:

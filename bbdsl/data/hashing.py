@@ -6,13 +6,12 @@ import datetime
 import hashlib
 from decimal import Decimal
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
-from bbdsl.data.containers import NUMERIC, ArrayContainer, Container, SparseContainer
+from bbdsl.data.containers import NUMERIC, ArrayContainer, Cells, Container, SparseContainer
 
 Hashes = NDArray[np.uint64]
 _MISSING = np.uint64(0x7FC00000)
@@ -36,9 +35,15 @@ def row_hashes(table: Container) -> Hashes:
             block = data[start : start + step].reshape(-1, len(multipliers))
             hashes[start : start + step] = _number_words(block) @ multipliers
         return hashes
-    for column, multiplier in zip(table.coded(), multipliers, strict=True):
-        words = _words(column.values)
-        hashes += (words if column.codes is None else np.append(words, _MISSING)[column.codes]) * multiplier
+    for (values, codes), multiplier in zip(table.coded(), multipliers, strict=True):
+        if codes is not None:
+            words_by_code = np.append(_words(values), _MISSING)
+        # In blocks, so that a long column needs no further memory of its length.
+        for start in range(0, len(table), _BLOCK_CELLS):
+            rows = slice(start, start + _BLOCK_CELLS)
+            hashes[rows] += (
+                _words(values[rows]) if codes is None else words_by_code[codes[rows]]
+            ) * multiplier
     return hashes
 
 
@@ -63,7 +68,7 @@ def exact_digest(table: Container) -> bytes:
     return digest.digest()
 
 
-def _number_words(numbers: NDArray[Any]) -> Hashes:
+def _number_words(numbers: Cells) -> Hashes:
     with np.errstate(over="ignore", invalid="ignore"):
         single = numbers.astype(np.float32)
         single += 0  # Makes −0 into 0.
@@ -72,7 +77,7 @@ def _number_words(numbers: NDArray[Any]) -> Hashes:
     return words
 
 
-def _words(values: NDArray[Any]) -> Hashes:
+def _words(values: Cells) -> Hashes:
     if values.dtype.kind in NUMERIC and values.ndim == 1:
         return _number_words(values)
     if values.dtype.kind in "mM":
@@ -92,7 +97,7 @@ def _words(values: NDArray[Any]) -> Hashes:
     return words
 
 
-def _word(cell: Any) -> np.uint64:
+def _word(cell: object) -> np.uint64:
     if isinstance(cell, Real | Decimal | np.bool_):
         return _number_words(np.array([float(cell)]))[0]
     if isinstance(cell, datetime.date):

@@ -2,46 +2,46 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bbdsl.data.containers import NUMERIC, Container, Index, container_of
+from bbdsl.data.containers.base import first_non_number
 from bbdsl.errors import DataError
+from bbdsl.foreign import Table
 
 
-def group_codes(groups: Any, rows: int) -> tuple[Index, list[Any]]:
+def group_codes(groups: Table, rows: int) -> tuple[Index, list[Hashable]]:
     """Each row's group, numbered in order of appearance, and the groups' names."""
     import pandas as pd
 
     table = _one_column(groups, rows, "groups")
-    cells: Any = table.data if table.kind.startswith("pandas") else table.column(table.data, 0)
+    cells: Table = table.data if table.kind.startswith("pandas") else table.column(table.data, 0)
     cells = cells.iloc[:, 0] if cells.ndim == 2 else cells
     try:
         codes, found = pd.factorize(cells)
     except TypeError as error:
         raise DataError(f"groups must hold numbers, texts or dates: {error}.") from error
     names = pd.Index(found, tupleize_cols=False).tolist()
-    blank = [code for code, name in enumerate(names) if isinstance(name, str) and not name.strip()]
+    texts = [] if found.dtype.kind in NUMERIC else [name for name in names if isinstance(name, str)]
+    blank = [names.index(name) for name in texts if not name.strip()]
     _refuse(np.isin(codes, [-1, *blank]), "groups is missing", "Give each row a group, or remove those rows.")
-    texts = [name for name in names if isinstance(name, str)]
     if 0 < len(texts) < len(names):
         other = next(name for name in names if not isinstance(name, str))
         raise DataError(
             f"groups mixes texts, such as {texts[0]!r}, with other values, such as {other!r}, so one group "
             "could pass for two. Convert them all to one type."
         )
-    return codes.astype(np.int64), names
+    return codes.astype(np.int64, copy=False), names
 
 
-def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
+def weights(sample_weight: Table, rows: int) -> NDArray[np.float64]:
     table = _one_column(sample_weight, rows, "sample_weight")
     cells = table.column(table.data, 0)
-    if cells.dtype.kind not in NUMERIC:
-        for cell in cells.tolist():
-            if cell is not None and (isinstance(cell, str) or not hasattr(cell, "__float__")):
-                raise DataError(f"sample_weight holds {cell!r}, which is not a number.")
+    if (cell := first_non_number(cells)) is not None:
+        raise DataError(f"sample_weight holds {cell!r}, which is not a number.")
     numbers = cells.astype(np.float64)
     _refuse(~np.isfinite(numbers), "sample_weight is missing or not finite", "Give each row a weight.")
     _refuse(numbers < 0, "sample_weight is negative", "A weight is 0 or more.")
@@ -50,7 +50,7 @@ def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     return numbers
 
 
-def _one_column(values: Any, rows: int, name: str) -> Container:
+def _one_column(values: Table, rows: int, name: str) -> Container:
     if isinstance(values, str):
         raise DataError(f"{name} takes one value for each row, not a column's name. Give X[{values!r}].")
     table = container_of(values, name)

@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from bbdsl.data.containers import Container
+from bbdsl.data.containers.base import Cell
 from bbdsl.errors import DataError, EvaluationError
 
-Member = tuple[Any, ...]
+Member = tuple[Cell, ...]
+# A list of its values, or their number.
+Space = Sequence[object] | float
 
 
-def member(value: Any) -> Member:
-    return tuple(value) if isinstance(value, list | tuple | np.ndarray) else (value,)
+def member(value: object) -> Member:
+    return tuple(value) if isinstance(value, list | tuple | np.ndarray) else (cast(Cell, value),)
 
 
-def check(tables: list[Container], space: Any, name: str) -> None:
-    is_list = isinstance(space, Sequence)
-    if not is_list and space >= sum(map(len, tables)):
-        return
-    places = _places(space) if is_list else {}
-    seen: set[Member] = set()
-    for table in tables:
-        for piece in table.scan():
-            records = table.records(piece)
-            if is_list:
-                outside = next((record for record in dict.fromkeys(records) if record not in places), None)
-                if outside is not None:
-                    raise DataError(f"{_outside(outside, name)} Add it to the list, or state a larger space.")
-                continue
+def check(tables: list[Container], space: Space, name: str) -> None:
+    pieces = (table.records(piece) for table in tables for piece in table.scan())
+    if isinstance(space, Sequence):
+        places = _places(space)
+        for records in pieces:
+            for record in dict.fromkeys(records):
+                if record not in places:
+                    raise DataError(f"{_outside(record, name)} Add it to the list, or state a larger space.")
+    elif space < sum(map(len, tables)):
+        seen: set[tuple[Cell | None, ...]] = set()
+        for records in pieces:
             # NaN differs from itself, and yet is one value.
             seen.update(tuple(cell if cell == cell else None for cell in record) for record in set(records))
             if len(seen) > space:
@@ -40,7 +40,7 @@ def check(tables: list[Container], space: Any, name: str) -> None:
                 )
 
 
-def positions(records: list[Member], space: Any, name: str) -> list[int]:
+def positions(records: list[Member], space: Space, name: str) -> list[int]:
     if not isinstance(space, Sequence):
         raise EvaluationError(f"given.{name} must be a list of its values here.")
     places = _places(space)
@@ -50,7 +50,7 @@ def positions(records: list[Member], space: Any, name: str) -> list[int]:
         raise EvaluationError(_outside(error.args[0], name)) from None
 
 
-def _places(space: Sequence[Any]) -> dict[Member, int]:
+def _places(space: Sequence[object]) -> dict[Member, int]:
     members = [member(value) for value in space]
     # A float32 table holds 0.1 as another number than the script does.
     with np.errstate(over="ignore"):

@@ -29,9 +29,9 @@ def set_aside(rows: int, groups: Index | None, seed: int) -> NDArray[np.bool_]:
     wanted = holdout_rows(rows)
     order = np.random.default_rng([seed, _STREAM]).permutation(len(sizes))
     chosen: list[int] = []
-    room = wanted
+    room, smallest = wanted, sizes.min()
     for unit in order[sizes[order] <= wanted]:
-        if not room or len(chosen) == len(sizes) - 2:
+        if room < smallest or len(chosen) == len(sizes) - 2:
             break
         if sizes[unit] <= room:
             chosen.append(unit)

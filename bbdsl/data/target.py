@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.data.containers import NUMERIC, Container
+from bbdsl.data.containers import NUMERIC, Cells, Container
+from bbdsl.data.containers.base import Cell
 from bbdsl.errors import DataError, EvaluationError
 
 _NUMBER = (Real, np.bool_, Decimal)
@@ -28,11 +28,11 @@ class TargetColumn:
 
     def __init__(self, table: Container, position: int, role: str = "The target") -> None:
         self._table, self._position = table, position
-        self._codes: dict[Any, int] | None = None
-        self._classes: list[Any] = []
+        self._codes: dict[Cell, int] | None = None
+        self._classes: list[Cell] = []
         self.text = self._validate(role)
 
-    def _cells(self) -> Iterable[NDArray[Any]]:
+    def _cells(self) -> Iterable[Cells]:
         return (self._table.column(piece, self._position) for piece in self._table.scan())
 
     def _validate(self, role: str) -> bool:
@@ -66,27 +66,27 @@ class TargetColumn:
         return text
 
     @property
-    def codes(self) -> dict[Any, int]:
+    def codes(self) -> dict[Cell, int]:
         if self._codes is None:
-            found: set[Any] = set()
+            found: set[Cell] = set()
             for cells in self._cells():
                 found.update((np.unique(cells) if cells.dtype.kind in NUMERIC else cells).tolist())
             self._set_classes(found)
         return self._codes or {}
 
     @property
-    def classes(self) -> list[Any]:
+    def classes(self) -> list[Cell]:
         return self._classes if self.codes else []
 
-    def _set_classes(self, classes: set[Any]) -> None:
+    def _set_classes(self, classes: set[Cell]) -> None:
         self._classes = sorted(classes)
         self._codes = {label: code for code, label in enumerate(self._classes)}
 
-    def admit(self, labels: Iterable[Any]) -> None:
+    def admit(self, labels: Iterable[Cell]) -> None:
         """Adds classes that the user listed and the table may lack."""
         self._set_classes({*self.codes, *(label for label in labels if isinstance(label, str) == self.text)})
 
-    def label(self, value: Any) -> Any:
+    def label(self, value: Cell) -> Cell:
         """The label that a script's value stands for."""
         if not self.text:
             if isinstance(value, str | list) or not math.isfinite(value):
@@ -101,7 +101,7 @@ class TargetColumn:
             )
         return self.classes[int(value)]
 
-    def numbers(self, labels: NDArray[Any]) -> NDArray[np.float64]:
+    def numbers(self, labels: Cells) -> NDArray[np.float64]:
         if not self.text:
             return labels.astype(np.float64)
         codes = self.codes
@@ -113,7 +113,7 @@ def stray_code(label: str) -> int:
     return -1 - int.from_bytes(hashlib.sha256(label.encode(errors="replace")).digest()[:6])
 
 
-def _is_missing(value: Any) -> bool:
+def _is_missing(value: object) -> bool:
     if isinstance(value, str):
         return not value.strip()
     if isinstance(value, _NUMBER):

@@ -330,3 +330,12 @@ def test_a_long_table_reads_the_same_and_can_be_changed(tmp_path, monkeypatch, s
     pd.testing.assert_series_equal(long.y, short.y)
     long.X.iloc[0] = short.X.iloc[1]
     assert long.X.iloc[0].equals(short.X.iloc[1])
+
+
+def test_groups_that_are_one_number_stay_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("section,x,y\n1.1,1,1\n1.10,2,2\n1.1,3,3\n")
+    assert read_tables(tmp_path / "t.csv", target="y", groups="section").groups.tolist() == [
+        "1.1",
+        "1.10",
+        "1.1",
+    ]

@@ -196,3 +196,17 @@ def test_the_default_seed_follows_the_cells_alone(tmp_path):
     )
     others = {default_seed(cells[row, :, None], np.zeros(40)) for row in range(40)}
     assert len(others) == 40 and 2**28 < max(others) < 2**31
+
+
+@pytest.mark.parametrize("form", [lambda t: t.to_dict("records"), lambda t: t.to_records(index=False)])
+def test_records_are_matched_to_columns_by_name(form):
+    X, points = (
+        pd.DataFrame({"rate": [1.0, 2, 3], "debt": [4.0, 5, 6]}),
+        pd.DataFrame({"debt": [7.0], "rate": 8.0}),
+    )
+    held = Dataset.of_table(X, [1, 2, 3], form(points), seed=0).holdout_features()
+    assert held.to_dict("list") == {"rate": [8], "debt": [7]}
+    held = Dataset.of_table(X.to_dict("records"), [1, 2, 3], points, seed=0).holdout_features()
+    assert held == [{"rate": 8, "debt": 7}]
+    with pytest.raises(DataError, match="lacks 'rate'"):
+        Dataset.of_table(X, [1, 2, 3], form(points.rename(columns={"rate": "fee"})), seed=0)

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
 import numpy as np
 
 from bbdsl.data.containers.arrays import ArrayContainer, SparseContainer
-from bbdsl.data.containers.base import NUMERIC, Container, Index
+from bbdsl.data.containers.base import NUMERIC, Cells, Container, Index
 from bbdsl.data.containers.lists import ListContainer
 from bbdsl.errors import DataError
+from bbdsl.foreign import Table
 
-__all__ = ["NUMERIC", "ArrayContainer", "Container", "Index", "SparseContainer", "container_of"]
+__all__ = [
+    "NUMERIC",
+    "ArrayContainer",
+    "Cells",
+    "Container",
+    "Index",
+    "SparseContainer",
+    "container_of",
+]
 
 
-def container_of(data: Any, role: str) -> Container:
+def container_of(data: Table, role: str) -> Container:
     library = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise DataError(f"{role} has masked cells. Fill them first, for instance with .filled(np.nan).")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from enum import Enum, StrEnum
 from numbers import Number
 from pathlib import PurePath
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 from uuid import UUID
 
 import numpy as np
@@ -18,32 +18,24 @@ from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
 from bbdsl.errors import EvaluationError
+from bbdsl.foreign import Table
 
+# As a script sees it.
+Cell = float | str
+Cells = NDArray[np.generic]
 Index = NDArray[np.int64]
 SCAN_ROWS = 1 << 16
 NUMERIC = "biuf"
-_IMMUTABLE = (
-    NoneType,
-    Number,
-    str,
-    bytes,
-    np.bool_,
-    np.datetime64,
-    date,
-    time,
-    timedelta,
-    Enum,
-    PurePath,
-    UUID,
-)
+_TIMES = (np.datetime64, date, time, timedelta)
+_IMMUTABLE = (NoneType, Number, str, bytes, np.bool_, Enum, PurePath, UUID, *_TIMES)
 
 
 class Coded(NamedTuple):
     """A whole column in the form that is quickest to hash: `values[codes]`, where -1 is a missing cell."""
 
-    values: NDArray[Any]
+    values: Cells
     # None if `values` is the column itself.
-    codes: NDArray[Any] | None = None
+    codes: NDArray[np.integer] | None = None
 
 
 class Kept(StrEnum):
@@ -58,11 +50,11 @@ class Container(ABC):
     """Reads one table without changing it. A *piece* is a new table of the same type."""
 
     kind: str
-    names: list[Any]
+    names: list[Hashable]
     has_categories = False
     has_date_index = False
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Table) -> None:
         self.data = data
 
     def __len__(self) -> int:
@@ -72,21 +64,21 @@ class Container(ABC):
     def dtypes(self) -> list[str]: ...
 
     @abstractmethod
-    def take(self, index: Index) -> Any:
+    def take(self, index: Index) -> Table:
         """A piece that shares no memory with the table, in time that does not depend on its length."""
 
     @abstractmethod
-    def build(self, records: list[list[Any]]) -> Any:
+    def build(self, records: list[list[Cell]]) -> Table:
         """A piece from one list of cells per row."""
 
     @abstractmethod
-    def join(self, pieces: list[Any], order: Index) -> Any:
+    def join(self, pieces: list[Table], order: Index) -> Table:
         """The rows of all the pieces, rearranged."""
 
     @abstractmethod
-    def column(self, piece: Any, position: int) -> NDArray[Any]: ...
+    def column(self, piece: Table, position: int) -> Cells: ...
 
-    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
+    def isolated(self, piece: Table, kept: Kept | None = None) -> Table:
         """A piece from `take`, less whatever in it tells of the table's other rows."""
         return piece
 
@@ -94,13 +86,18 @@ class Container(ABC):
         """What `isolated` takes away here that looks like data, and not like row numbers."""
         return []
 
-    def by_date(self, piece: Any) -> Index:
+    def by_date(self, piece: Table) -> Index:
         """The places of its rows, oldest first. Rows with no date keep their order."""
         return np.arange(len(piece))
 
-    def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+    def recoded(self, piece: Table, training: Table, unseen_as_missing: bool) -> Table:
         """The piece with the category codes of `training`. Values that it lacks get the next codes."""
         return piece
+
+    def with_own_dtypes(self, other: Self) -> Table:
+        """The other table, which has these columns, with these dtypes wherever that loses no value."""
+        is_real = self.data.dtype.kind == "f" and other.data.dtype.kind in NUMERIC
+        return other.data.astype(self.data.dtype, copy=False) if is_real else other.data
 
     def coded(self) -> Iterator[Coded]:
         return (Coded(self.column(self.data, position)) for position in range(len(self.names)))
@@ -109,14 +106,14 @@ class Container(ABC):
         cells = self.column(self.take(np.arange(min(len(self), 100))), position)
         return any(isinstance(cell, str) for cell in cells.tolist())
 
-    def window(self, start: int, stop: int) -> Any:
+    def window(self, start: int, stop: int) -> Table:
         return self.data[start:stop]
 
-    def scan(self) -> Iterator[Any]:
+    def scan(self) -> Iterator[Table]:
         """The whole table in read-only pieces, so that a pass over it needs little memory."""
         return (self.window(start, start + SCAN_ROWS) for start in range(0, len(self), SCAN_ROWS))
 
-    def content(self, piece: Any) -> Iterator[bytes]:
+    def content(self, piece: Table) -> Iterator[bytes]:
         """Bytes that are equal exactly when the cells are."""
         return (cell_bytes(self.column(piece, position)) for position in range(len(self.names)))
 
@@ -128,12 +125,12 @@ class Container(ABC):
                 digest.update(part)
         return digest.digest()
 
-    def records(self, piece: Any) -> list[tuple[Any, ...]]:
+    def records(self, piece: Table) -> list[tuple[Cell, ...]]:
         columns = [self.column(piece, position).tolist() for position in range(len(self.names))]
         return list(zip(*columns, strict=True))
 
 
-def cast_cells(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def cast_cells(cells: Sequence[object], dtype: np.dtype[np.generic]) -> Cells:
     """A script's values in a table's dtype, or in float64 where that dtype would change them."""
     if dtype.kind in NUMERIC:
         for cell in cells:
@@ -151,7 +148,13 @@ def cast_cells(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.array(cells, dtype=dtype)
 
 
-def holds_mutable_cells(cells: Iterable[Any]) -> bool:
+def first_non_number(cells: Cells) -> object:
+    """None if each cell is a number or is missing."""
+    others = () if cells.dtype.kind in NUMERIC else (cell for cell in cells.tolist() if cell is not None)
+    return next((cell for cell in others if isinstance(cell, str) or not hasattr(cell, "__float__")), None)
+
+
+def holds_mutable_cells(cells: Iterable[object]) -> bool:
     """Whether a fit could change one of them, and so the user's table and the rows of later fits."""
     return not all(
         issubclass(kind, _IMMUTABLE) or kind.__name__ == "NAType" for kind in set(map(type, cells))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
-from bbdsl.data.containers.base import Container, Index, holds_mutable_cells
+from bbdsl.data.containers.base import Cell, Cells, Container, Index, holds_mutable_cells
+from bbdsl.foreign import Table
 
 
 class ListContainer(Container):
@@ -18,10 +18,12 @@ class ListContainer(Container):
 
     kind = "list"
 
-    def __init__(self, data: Sequence[Any]) -> None:
+    def __init__(self, data: Sequence[Table]) -> None:
         super().__init__(data)
         first = data[0] if len(data) else None
-        self._row_type: Any = type(first) if type(first) in (list, tuple, dict) else None
+        self._row_type: Callable[[list[Cell]], object] | None = (
+            type(first) if type(first) in (list, tuple, dict) else None
+        )
         self.names = [0]
         if isinstance(first, dict):
             self.names = list(first)
@@ -37,11 +39,11 @@ class ListContainer(Container):
     def dtypes(self) -> list[str]:
         return ["text" if self.is_text(position) else "object" for position in range(len(self.names))]
 
-    def take(self, index: Index) -> Any:
+    def take(self, index: Index) -> list[Table]:
         piece = [self.data[i] for i in index.tolist()]
         return copy.deepcopy(piece) if holds_mutable_cells(piece) else piece
 
-    def build(self, records: list[list[Any]]) -> Any:
+    def build(self, records: list[list[Cell]]) -> list[Table]:
         if self.data:
             models = self.records(self.data[:1])[0]
             records = [list(map(_like, record, models)) for record in records]
@@ -49,26 +51,29 @@ class ListContainer(Container):
             return [dict(zip(self.names, record, strict=True)) for record in records]
         return [self._row_type(record) if self._row_type else record[0] for record in records]
 
-    def join(self, pieces: list[Any], order: Index) -> Any:
+    def join(self, pieces: list[list[Table]], order: Index) -> list[Table]:
         rows = [row for piece in pieces for row in piece]
         return [rows[i] for i in order.tolist()]
 
-    def column(self, piece: Any, position: int) -> NDArray[Any]:
+    def column(self, piece: list[Table], position: int) -> Cells:
         if self._row_type is dict:
             piece = [row.get(self.names[position]) for row in piece]
         elif self._row_type:
             piece = [row[position] for row in piece]
         return np.fromiter(piece, dtype=object, count=len(piece))
 
-    def content(self, piece: Any) -> Iterator[bytes]:
+    def with_own_dtypes(self, other: ListContainer) -> Table:
+        return other.data
+
+    def content(self, piece: list[Table]) -> Iterator[bytes]:
         yield cell_bytes(np.fromiter(piece, dtype=object, count=len(piece)))
 
 
-def _length(row: Any) -> int:
+def _length(row: object) -> int:
     return len(row) if isinstance(row, list | tuple | np.ndarray) else -1
 
 
-def _like(cell: Any, model: Any) -> Any:
+def _like(cell: Cell, model: object) -> Cell:
     if isinstance(model, int | np.integer) and isinstance(cell, float) and cell.is_integer():
-        return type(model)(cell)
+        return cast(int, type(model)(cell))
     return cell

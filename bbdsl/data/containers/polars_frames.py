@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from polars.datatypes import DataTypeClass
 
-from bbdsl.data.containers.base import Coded, Container, Index, Kept, cast_cells
+from bbdsl.data.containers.base import Cell, Cells, Coded, Container, Index, Kept, cast_cells
 from bbdsl.errors import EvaluationError
+from bbdsl.foreign import Table
+
+PolarsType = pl.DataType | DataTypeClass
 
 
 class PolarsContainer(Container):
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Table) -> None:
         super().__init__(data)
         self._series = len(data.shape) == 1
         self.kind = "polars series" if self._series else "polars frame"
@@ -29,18 +32,18 @@ class PolarsContainer(Container):
     def dtypes(self) -> list[str]:
         return [str(dtype) for dtype in self._dtypes]
 
-    def series(self, piece: Any, position: int) -> pl.Series:
+    def series(self, piece: Table, position: int) -> pl.Series:
         return piece if self._series else piece.to_series(position)
 
-    def replaced(self, piece: Any, columns: list[pl.Series]) -> Any:
+    def replaced(self, piece: Table, columns: list[pl.Series]) -> Table:
         if not columns:
             return piece
         return columns[0] if self._series else piece.with_columns(columns)
 
-    def take(self, index: Index) -> Any:
+    def take(self, index: Index) -> Table:
         return self.data[index] if len(index) else self.data.clear()
 
-    def isolated(self, piece: Any, kept: Kept | None = None) -> Any:
+    def isolated(self, piece: Table, kept: Kept | None = None) -> Table:
         columns = [self.series(piece, position) for position in self._categorical]
         columns = [column for column in columns if kept is not Kept.SCALES or column.dtype != pl.Enum]
         listed = [_listing(column, _values(column), column.dtype) for column in columns]
@@ -51,15 +54,15 @@ class PolarsContainer(Container):
         has_scale = any(self.series(self.data, at).dtype == pl.Enum for at in self._categorical)
         return [Kept.SCALES] if has_scale else []
 
-    def recoded(self, piece: Any, training: Any, unseen_as_missing: bool) -> Any:
+    def recoded(self, piece: Table, training: Table, unseen_as_missing: bool) -> Table:
         pairs = [(self.series(training, at), self.series(piece, at)) for at in self._categorical]
         return self.replaced(piece, [_with_codes_of(*pair, unseen_as_missing) for pair in pairs])
 
-    def build(self, records: list[list[Any]]) -> Any:
+    def build(self, records: list[list[Cell]]) -> Table:
         columns = []
         for position in range(len(self.names)):
             model = self.series(self.data, position)
-            cells: Any = [record[position] for record in records]
+            cells = [record[position] for record in records]
             if model.dtype.is_numeric() or model.dtype == pl.Boolean:
                 columns.append(pl.Series(model.name, cast_cells(cells, model.clear().to_numpy().dtype)))
                 continue
@@ -69,16 +72,32 @@ class PolarsContainer(Container):
                 raise EvaluationError(f"Column {model.name!r} cannot hold the script's values.") from error
         return columns[0] if self._series else pl.DataFrame(columns)
 
-    def join(self, pieces: list[Any], order: Index) -> Any:
+    def join(self, pieces: list[Table], order: Index) -> Table:
         frames = [piece.to_frame() if self._series else piece for piece in pieces]
         joined = pl.concat(frames, how="vertical_relaxed")[order]
         return joined.to_series() if self._series else joined
 
-    def column(self, piece: Any, position: int) -> NDArray[Any]:
+    def column(self, piece: Table, position: int) -> Cells:
         column = self.series(piece, position)
         if not column.null_count() and (column.dtype.is_integer() or column.dtype.is_float()):
             return column.to_numpy()
         return np.fromiter(column.to_list(), dtype=object, count=len(column))
+
+    def with_own_dtypes(self, other: PolarsContainer) -> Table:
+        columns = []
+        for position, dtype in enumerate(self._dtypes):
+            cells = other.series(other.data, position)
+            if dtype == cells.dtype:
+                continue
+            if lists_values(dtype):
+                cells = cells.cast(pl.String)
+            if isinstance(dtype, pl.Enum):
+                dtype = pl.Enum(list(dict.fromkeys([*dtype.categories, *_values(cells)])))
+            with contextlib.suppress(pl.exceptions.PolarsError):
+                cast = cells.cast(dtype)
+                if dtype.is_float() or cast.cast(cells.dtype).equals(cells):
+                    columns.append(cast)
+        return other.replaced(other.data, columns)
 
     def coded(self) -> Iterator[Coded]:
         for position, dtype in enumerate(self._dtypes):
@@ -92,11 +111,11 @@ class PolarsContainer(Container):
                 yield Coded(self.column(self.data, position))
 
 
-def lists_values(dtype: Any) -> bool:
+def lists_values(dtype: PolarsType) -> bool:
     return isinstance(dtype, pl.Categorical | pl.Enum)
 
 
-def _with_texts(dtype: Any) -> Any:
+def _with_texts(dtype: PolarsType) -> PolarsType:
     """The dtype with text in place of categories, at any depth."""
     if isinstance(dtype, pl.List):
         return pl.List(_with_texts(dtype.inner))
@@ -120,7 +139,7 @@ def _with_codes_of(training: pl.Series, column: pl.Series, unseen_as_missing: bo
     return _listing(column, listed, training.dtype)
 
 
-def _listing(column: pl.Series, listed: list[str], like: Any) -> pl.Series:
+def _listing(column: pl.Series, listed: list[str], like: PolarsType) -> pl.Series:
     """The column with these categories and no others, coded in this order."""
     as_enum = column.cast(pl.String).cast(pl.Enum(listed), strict=False)
     if isinstance(like, pl.Enum):

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from bbdsl.data.files import arrow
 from bbdsl.data.files.arrow import Mask, matches
-from bbdsl.data.files.block import MISSING_FIX, Block, count, first_in_column, some
 from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files.stack import MISSING_FIX, Stack, count, first_in_column, some
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|[-–]"
 _SPACES = " \u00a0\u202f\u2009"
@@ -38,11 +38,11 @@ _NO_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
 
 class Amounts:
-    """Takes a block's shapes apart. `_digits`, `_signs` and `_units` have an entry for each shape."""
+    """Takes a stack's shapes apart. `_digits`, `_signs` and `_units` have an entry for each shape."""
 
-    def __init__(self, block: Block) -> None:
-        self._block = block
-        parts = pc.extract_regex(block.shapes[0], AMOUNT)
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        parts = pc.extract_regex(stack.shapes[0], AMOUNT)
         sign, before, inner, digits, close, after, end = (part.fill_null("") for part in parts.flatten())
         self._digits, self._signs = digits, _joined(sign, inner, close, end)
         # A unit is a currency, a per cent sign, any other word after the number, or the empty text.
@@ -52,79 +52,79 @@ class Amounts:
         found = np.asarray(parts.is_valid()) & matches(self._signs, r"[-+−–]?|\(\)")
         # Accountants write 0 as "$ -". A dash alone may as well be a missing value.
         found &= is_money | ~matches(digits, "[-–]")
-        self._found = block.by_shape(found) & block.filled
-        self._is_measure = block.by_shape(found & ~is_money & ~self._has_unit("%?")) & block.filled
+        self._found = stack.by_shape(found) & stack.filled
+        self._is_measure = stack.by_shape(found & ~is_money & ~self._has_unit("%?")) & stack.filled
 
     def _has_unit(self, pattern: str) -> Mask:
         return matches(self._unit_names, pattern)[self._units]
 
     def numeric_columns(self) -> Mask:
         """Those that are empty or mostly numbers. Refuses one of them that has any other cell."""
-        block, measures = self._block, self._is_measure
+        stack, measures = self._stack, self._is_measure
         numbers = self._found & ~measures
-        sizes = measures & ~block.by_shape(self._has_unit("st|nd|rd|th|[A-Z]"))
+        sizes = measures & ~stack.by_shape(self._has_unit("st|nd|rd|th|[A-Z]"))
         if sizes.any():
             # Many values with few units are weights or lengths. "36 months" and "60 months" are classes.
-            values = count(measures & block.is_new)
-            units = count(measures & first_in_column(np.where(measures, block.by_shape(self._units), -1)))
+            values = count(measures & stack.is_new)
+            units = count(measures & first_in_column(np.where(measures, stack.by_shape(self._units), -1)))
             is_varied = values > np.minimum(10, count(measures) / 2)
             numbers |= sizes & is_varied & (units <= np.clip(values / 2, 1, 3))
         if not numbers.any():
-            return ~some(block.filled)
-        only_marks = some(numbers) & block.all(numbers | block.like(r"[-–—?.*_]+|#[A-Z/0]+[!?]"))
-        columns = block.mostly(numbers) | only_marks | ~some(block.filled)
-        if (words := block.filled & ~self._found & columns).any():
+            return ~some(stack.filled)
+        only_marks = some(numbers) & stack.all(numbers | stack.like(r"[-–—?.*_]+|#[A-Z/0]+[!?]"))
+        columns = stack.mostly(numbers) | only_marks | ~some(stack.filled)
+        if (words := stack.filled & ~self._found & columns).any():
             fix, column = MISSING_FIX, words[some(words).argmax()]
-            if block.like("[-–—]").flat[words.argmax()]:
+            if stack.like("[-–—]").flat[words.argmax()]:
                 fix += ", write 0 if it stands for zero"
             elif column.sum() == 1 and column[0]:
                 fix += ", remove the line if it holds units"
-            block.refuse(words, "is not a number, though the column's other cells are", fix)
+            stack.refuse(words, "is not a number, though the column's other cells are", fix)
         fix = "Give --column-type {column}=number to drop a unit that all cells share"
-        block.refuse(measures & columns, "is not a plain number", fix)
+        stack.refuse(measures & columns, "is not a plain number", fix)
         return columns
 
     def respelled(self, columns: Mask) -> tuple[pa.Array, np.ndarray]:
         """These columns' cells as Python writes numbers, with null elsewhere, and each column's unit."""
-        block, digits, cells = self._block, self._digits, self._block.filled & columns
-        block.require(self._found | ~cells, "a number")
-        if thousands := block.options.thousands:
-            grouped = matches(digits, rf"{_grouped(thousands)}({_mark(block.options.decimal_mark)}\d*)?")
+        stack, digits, cells = self._stack, self._digits, self._stack.filled & columns
+        stack.require(self._found | ~cells, "a number")
+        if thousands := stack.options.thousands:
+            grouped = matches(digits, rf"{_grouped(thousands)}({_mark(stack.options.decimal_mark)}\d*)?")
             digits = pc.if_else(grouped, pc.replace_substring_regex(digits, _mark(thousands), ""), digits)
-        digits = with_points(digits, block.options)
-        self._refuse_marks(cells & block.by_shape(~matches(digits, _NUMBER)))
+        digits = with_points(digits, stack.options)
+        self._refuse_marks(cells & stack.by_shape(~matches(digits, _NUMBER)))
         # Each shape is respelled once, and then filled with the digits of each of its cells.
         shapes = _joined(pc.replace_substring_regex(self._signs, r"^[^+].*", "-"), digits)
-        codes = pa.array(block.shapes[1].ravel(), mask=~cells.ravel())
-        texts, given = shapes.take(codes), arrow.content(block.cells.filter(cells.ravel())).tobytes()
+        codes = pa.array(stack.shapes[1].ravel(), mask=~cells.ravel())
+        texts, given = shapes.take(codes), arrow.content(stack.cells.filter(cells.ravel())).tobytes()
         content = arrow.content(texts).copy()
         content[np.flatnonzero(arrow.is_digit(content))] = bytearray(given.translate(None, _NO_DIGITS))
         texts = arrow.with_content(texts, content)
         if (is_dash := matches(digits, "[-–]")).any():
             texts = pc.if_else(pa.array(is_dash).take(codes), pa.scalar("0", texts.type), texts)
-        return texts, self._column_units(cells & block.by_shape(~matches(digits, r"[-–]|[0.]+")))
+        return texts, self._column_units(cells & stack.by_shape(~matches(digits, r"[-–]|[0.]+")))
 
     def _column_units(self, nonzero: Mask) -> np.ndarray:
-        units, names = self._block.by_shape(self._units), np.array(self._unit_names.to_pylist())
+        units, names = self._stack.by_shape(self._units), np.array(self._unit_names.to_pylist())
         named = nonzero & (names != "")[units]
         first = np.take_along_axis(units, named.argmax(1, keepdims=True), 1)
         # A cell with no currency has the column's. Beside percentages, 5 may be 5% or 500%.
         differs = nonzero & (units != first) & some(named) & (named | ~self._is_currency[first])
         unit = names[first[some(differs).argmax(), 0]]
-        self._block.refuse(differs, f"is not in {unit}, as other cells are", _SAVE_FIX)
+        self._stack.refuse(differs, f"is not in {unit}, as other cells are", _SAVE_FIX)
         return np.where(some(named), names[first], "")
 
     def _refuse_marks(self, unread: Mask) -> None:
         """Names the marks that would make these cells numbers. If only one choice would, it is evident."""
         if not unread.any():
             return
-        block, (shapes, codes) = self._block, self._block.shapes
+        stack, (shapes, codes) = self._stack, self._stack.shapes
         used = np.flatnonzero(np.bincount(codes[unread]))
         readings = _readings(self._digits.take(used))
         if (".", ",") in readings and self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP")[used].any():
             readings = [(".", ",")]
         # Between commas, a quoted "1,2" may as well be a list.
-        may_be_list = block.options.separator in (None, ",") and matches(shapes, r"\d+,\d+")[used].all()
+        may_be_list = stack.options.separator in (None, ",") and matches(shapes, r"\d+,\d+")[used].all()
         evident = {}
         if len(readings) == 1 and not (readings[0] == (",", "") and may_be_list):
             evident = {"decimal": readings[0][0], "thousands": readings[0][1]}
@@ -132,7 +132,7 @@ class Amounts:
             evident = {"thousands": readings[0][1]}
         fixes = [f"--decimal {d!r} --thousands {t!r}" if t else f"--decimal {d!r}" for d, t in readings]
         fix = f"Give {' or '.join(fixes)}" if fixes else _SAVE_FIX
-        block.refuse(unread, "is not a plain number", fix, or_text=True, **evident)
+        stack.refuse(unread, "is not a plain number", fix, or_text=True, **evident)
 
 
 def with_points(texts: pa.Array, options: ReadOptions) -> pa.Array:

@@ -13,11 +13,11 @@ import pyarrow as pa
 from attrs import evolve
 
 from bbdsl.data.files import amounts, arrow, dates, numbers
-from bbdsl.data.files.block import ABSENT, Block, CellRefused, Found, Typed, places, some
 from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files.stack import ABSENT, CellRefused, Found, Stack, Typed, places, some
 from bbdsl.errors import DataError
 
-_BLOCK_CELLS = 200_000
+_STACK_CELLS = 200_000
 _FIRST_ROWS, _SAMPLE, _LONG = 4, 50, 5_000
 _NO_WORD = re.compile(rf"(?i)true|false|{'|'.join(ABSENT)}|.*inf.*|.*[-–]\W*|[\W_]*|#.*")
 # Before pandas 3, this is `object`.
@@ -37,14 +37,14 @@ def typed(columns: dict[str, Column], place: Callable[[int], str], options: Read
     found: dict[str, Typed] = {}
     refusals = []
     for names, kind in _alike(columns, options):
-        block, first = Block({name: columns[name].texts for name in names}, options), columns[names[0]]
+        stack, first = Stack({name: columns[name].texts for name in names}, options), columns[names[0]]
         try:
-            found.update(_read(block, kind, first.is_target))
+            found.update(_read(stack, kind, first.is_target))
         except CellRefused as refused:
             if refused.changes(options):
                 raise
             if first.is_label and kind is None:
-                found.update(_read(block, "text", False))
+                found.update(_read(stack, "text", False))
             else:
                 # A later column may yet show which marks the file uses.
                 refusals.append(refused)
@@ -63,7 +63,7 @@ def date_order(columns: dict[str, Typed]) -> str | None:
 
 
 def _alike(columns: dict[str, Column], options: ReadOptions) -> Iterator[tuple[list[str], str | None]]:
-    """Columns to read together, and their stated type. A block is quickest if its columns look alike."""
+    """Columns to read together, and their stated type. A stack is quickest if its columns look alike."""
     first = arrow.stacked([column.texts.slice(0, _FIRST_ROWS) for column in columns.values()]).fill_null("")
     plain = rf"(?i) *([-+]?[\d{re.escape(options.decimal_mark)}]*(e[-+]?\d+)?|{'|'.join(ABSENT)}) *"
     is_plain = arrow.matches(first, plain).reshape(len(columns), -1).all(1)
@@ -76,7 +76,7 @@ def _alike(columns: dict[str, Column], options: ReadOptions) -> Iterator[tuple[l
             kind = "text"
         groups[turn, kind, is_target, name if is_label else None].append(name)
     for (_, kind, _, _), names in sorted(groups.items(), key=lambda group: group[0][0]):
-        step = max(1, _BLOCK_CELLS // len(columns[names[0]].texts))
+        step = max(1, _STACK_CELLS // len(columns[names[0]].texts))
         yield from ((names[start : start + step], kind) for start in range(0, len(names), step))
 
 
@@ -90,44 +90,44 @@ def _is_free_text(texts: pa.ChunkedArray) -> bool:
     return len(words) > 0.9 * _SAMPLE
 
 
-def _readers(block: Block, kind: str | None, is_target: bool) -> list[Callable[[Block, str | None], Found]]:
+def _readers(stack: Stack, kind: str | None, is_target: bool) -> list[Callable[[Stack, str | None], Found]]:
     """A column that none of them takes is text."""
     if kind:
         return {"bool": [_truths], "date": [dates.read], "text": [], "category": []}.get(kind, [numbers.read])
-    if arrow.is_digit(arrow.content(block.cells)).any():
+    if arrow.is_digit(arrow.content(stack.cells)).any():
         return [numbers.read, _truths] if is_target else [numbers.read, _truths, dates.read]
     # With no digit anywhere, a word at the top of each column leaves no other type possible.
-    if block.is_blank[:, 0].any() or any(map(_NO_WORD.fullmatch, block.cells[:: block.rows].to_pylist())):
+    if stack.is_blank[:, 0].any() or any(map(_NO_WORD.fullmatch, stack.cells[:: stack.rows].to_pylist())):
         return [_truths, numbers.read]
     return []
 
 
-def _read(block: Block, kind: str | None, is_target: bool) -> Iterator[tuple[str, Typed]]:
-    is_text = np.ones((len(block.names), 1), bool)
-    for reader in _readers(block, kind, is_target):
-        for at, column in reader(block, kind):
+def _read(stack: Stack, kind: str | None, is_target: bool) -> Iterator[tuple[str, Typed]]:
+    is_text = np.ones((len(stack.names), 1), bool)
+    for reader in _readers(stack, kind, is_target):
+        for at, column in reader(stack, kind):
             is_text[at] = False
-            yield block.names[at], column
+            yield stack.names[at], column
         if not is_text.any():
             return
     if is_target and kind is None:
-        absent = ~block.filled & ~block.is_blank & is_text
-        block.refuse(absent, "may be a class or a missing label", "Give --missing {cell}")
-    cleaned = arrow.only(block.cells, ~block.is_blank)
+        absent = ~stack.filled & ~stack.is_blank & is_text
+        stack.refuse(absent, "may be a class or a missing label", "Give --missing {cell}")
+    cleaned = arrow.only(stack.cells, ~stack.is_blank)
     for at in places(is_text):
-        texts = cleaned.slice(at * block.rows, block.rows)
+        texts = cleaned.slice(at * stack.rows, stack.rows)
         cells = pd.arrays.ArrowStringArray(texts, dtype=_TEXT) if _TEXT == "str" else texts.to_pandas()
-        yield block.names[at], Typed(cells.astype("category") if kind == "category" else cells)
+        yield stack.names[at], Typed(cells.astype("category") if kind == "category" else cells)
 
 
-def _truths(block: Block, kind: str | None) -> Found:
+def _truths(stack: Stack, kind: str | None) -> Found:
     if kind:
-        is_truth = arrow.matches(block.cells, "(?i:true|false|yes|no|1|0)")
-        block.require(block.by_column(is_truth), "true or false")
-    columns = block.all(block.like("(?i:true|false)")) | bool(kind)
-    truths, is_full = block.like("(?i:true|yes|1)"), ~some(~block.filled)
+        is_truth = arrow.matches(stack.cells, "(?i:true|false|yes|no|1|0)")
+        stack.require(stack.by_column(is_truth), "true or false")
+    columns = stack.all(stack.like("(?i:true|false)")) | bool(kind)
+    truths, is_full = stack.like("(?i:true|yes|1)"), ~some(~stack.filled)
     for at in places(columns):
         if is_full[at, 0]:
             yield at, Typed(truths[at])
         else:
-            yield at, Typed(np.where(block.filled[at], truths[at], np.nan), "bool")
+            yield at, Typed(np.where(stack.filled[at], truths[at], np.nan), "bool")

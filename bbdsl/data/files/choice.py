@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import pandas as pd
 from attrs import field, frozen
 
-from bbdsl.data.files.block import Typed
 from bbdsl.data.files.options import ReadOptions, clean_name
+from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
 from bbdsl.phrases import closest, listed
 
@@ -33,7 +33,7 @@ def named_as_index(header: list[str]) -> list[str]:
     return [name for name in header if re.fullmatch(pattern, name)]
 
 
-class Choice:
+class ColumnChoice:
     def __init__(
         self, names: list[str], saved_index: list[str], wanted: Wanted, options: ReadOptions
     ) -> None:

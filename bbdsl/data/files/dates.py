@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from bbdsl.data.files import arrow
 from bbdsl.data.files.amounts import LETTERS
-from bbdsl.data.files.block import MISSING_FIX, Block, Found, Typed, count, places, some
 from bbdsl.data.files.options import DATE_ORDERS
+from bbdsl.data.files.stack import MISSING_FIX, Found, Stack, Typed, count, places, some
 
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
 _MONTHS += ["july", "august", "september", "october", "november", "december"]
@@ -64,13 +64,13 @@ _MONTH_STARTS = np.arange("0000-01", "10000-02", dtype="M8[M]").astype("M8[D]").
 _Parts = defaultdict[str, NDArray[np.int32]]
 
 
-def read(block: Block, kind: str | None) -> Found:
-    if kind is None and not block.mostly(block.like(r"(?s)(.*\d){3}.*|\w+-\d\d")).any():
+def read(stack: Stack, kind: str | None) -> Found:
+    if kind is None and not stack.mostly(stack.like(r"(?s)(.*\d){3}.*|\w+-\d\d")).any():
         return
     # Days repeat, and are read once each. Times seldom do.
-    has_times, filled, given = block.like(".*:.*").any(), block.filled, block.options.date_order
-    texts, codes = (block.cells, np.arange(len(block.cells))) if has_times else arrow.distinct(block.cells)
-    parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), block.by_column(codes)
+    has_times, filled, given = stack.like(".*:.*").any(), stack.filled, stack.options.date_order
+    texts, codes = (stack.cells, np.arange(len(stack.cells))) if has_times else arrow.distinct(stack.cells)
+    parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), stack.by_column(codes)
     found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
     orders = [given] if given else DATE_ORDERS[: 3 if "dashed" in parts else 2 if "mdy" in parts else 1]
     readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
@@ -80,27 +80,27 @@ def read(block: Block, kind: str | None) -> Found:
     valid = np.array([count(~np.isnat(reading)) for reading in readings])
     best, fits = valid.argmax(0)[:, 0], valid == count(filled)
     moments = readings[best, np.arange(len(best))]
-    columns = block.mostly(found if given else ~np.isnat(moments)) | bool(kind)
+    columns = stack.mostly(found if given else ~np.isnat(moments)) | bool(kind)
 
-    doubtful &= block.mostly(doubtful) & ~columns
+    doubtful &= stack.mostly(doubtful) & ~columns
     fix = "Write the dates as 2024-02-29"
-    if doubtful.any() and block.like(r"[A-Za-z]+-\d\d").flat[doubtful.argmax()]:
+    if doubtful.any() and stack.like(r"[A-Za-z]+-\d\d").flat[doubtful.argmax()]:
         fix = "Give --column-type {column}=date if it is a month and a year"
-    block.refuse(doubtful, "looks like a date, but its form leaves doubt", fix)
+    stack.refuse(doubtful, "looks like a date, but its form leaves doubt", fix)
     if (bad := filled & np.isnat(moments) & columns).any():
-        is_ordered = (found & ~block.like(r"\d{4}.*")).flat[bad.argmax()]
+        is_ordered = (found & ~stack.like(r"\d{4}.*")).flat[bad.argmax()]
         order = f" in the order {orders[best[some(bad).argmax()]]}" if is_ordered else ""
-        block.refuse(bad, f"is not a date{order}, unlike most of the column", MISSING_FIX)
+        stack.refuse(bad, f"is not a date{order}, unlike most of the column", MISSING_FIX)
 
     differs = ((readings != moments) & (fits & columns)).any(0) & filled
     shows_order = ~fits[:2].all(0)
     # These come before the refusal, as they may show the order of the others.
     for at in places(columns & ~some(differs)):
         yield at, Typed(moments[at], date_order=orders[best[at]] if shows_order[at, 0] else None)
-    at, row = divmod(differs.argmax(), block.rows)
+    at, row = divmod(differs.argmax(), stack.rows)
     days = readings[:, at, row].astype("M8[D]")
     fix = " or ".join(f"--date-order {orders[order]} for {days[order]}" for order in places(fits[:, at]))
-    block.refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
+    stack.refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
 
 
 def _parts(texts: pa.Array, forms: list[str]) -> _Parts:

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from attrs import evolve
 
-from bbdsl.data.files.block import Typed
 from bbdsl.data.files.cells import Column, date_order, typed
-from bbdsl.data.files.choice import Choice, named_as_index
+from bbdsl.data.files.choice import ColumnChoice, named_as_index
 from bbdsl.data.files.header import Line, filled, first_lines, shown, trimmed
 from bbdsl.data.files.options import ReadOptions, clean_name, settled
+from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
 
 _UNNAMED = "Unnamed: "
@@ -46,7 +46,7 @@ class Grid(ABC):
     def count_rows(self) -> int:
         return len(self._columns(self.options)[0])
 
-    def read(self, choice: Choice) -> dict[str, Typed]:
+    def read(self, choice: ColumnChoice) -> dict[str, Typed]:
         """Fills in `options` with what the cells show."""
         unnamed = [] if self.options.columns else [n for n in choice.features if n.startswith(_UNNAMED)]
         leading = list(takewhile(lambda name: name.startswith(_UNNAMED), self.names))
@@ -61,6 +61,11 @@ class Grid(ABC):
             return typed(columns, lambda row: f"line {self._line(row)[0]:,}", options)
 
         columns, options = settled(attempt, self.options)
+        for name in choice.labels.intersection(choice.further.get("--groups", ())) - choice.types.keys():
+            # As numbers, the groups 1.1 and 1.10 would be one.
+            if columns[name].cells.dtype.kind == "f" and not pd.isna(columns[name].cells).any():
+                choice.types[name] = "text"
+                columns = attempt(options)
         self.options = evolve(options, date_order=options.date_order or date_order(columns))
         self._check_targets(choice, columns)
         for name in unnamed:
@@ -74,7 +79,7 @@ class Grid(ABC):
             choice.features.remove(name)
         return columns
 
-    def _check_targets(self, choice: Choice, columns: dict[str, Typed]) -> None:
+    def _check_targets(self, choice: ColumnChoice, columns: dict[str, Typed]) -> None:
         if choice.target_is_optional and all(pd.isna(columns[name].cells).all() for name in choice.targets):
             choice.targets = []
         for name in choice.targets:

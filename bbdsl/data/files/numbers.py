@@ -9,39 +9,39 @@ from numpy.typing import NDArray
 
 from bbdsl.data.files import amounts, arrow
 from bbdsl.data.files.arrow import Mask, matches
-from bbdsl.data.files.block import Block, Found, Typed, count, places, some
+from bbdsl.data.files.stack import Found, Stack, Typed, count, places, some
 
 _GROUPED, _SMALL = r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[-+]?\d{1,3}"
 # A float holds every whole number below the first, and an int64 every one up to the second.
 _EXACT, _LARGEST = 2.0**53, 1e18
 
 
-def read(block: Block, kind: str | None) -> Found:
-    texts = amounts.with_points(arrow.only(block.cells, block.filled), block.options)
-    columns, units = np.ones((len(block.names), 1), bool), np.full((len(block.names), 1), "")
+def read(stack: Stack, kind: str | None) -> Found:
+    texts = amounts.with_points(arrow.only(stack.cells, stack.filled), stack.options)
+    columns, units = np.ones((len(stack.names), 1), bool), np.full((len(stack.names), 1), "")
     try:
         # A cast that fails is slow, so a few cells go first.
         texts[:: len(texts) // 100 + 1].cast(pa.float64())
-        numbers = block.by_column(texts.cast(pa.float64()))
+        numbers = stack.by_column(texts.cast(pa.float64()))
     except pa.ArrowInvalid:
-        parsed = amounts.Amounts(block)
+        parsed = amounts.Amounts(stack)
         columns = columns if kind else parsed.numeric_columns()
         if not columns.any():
             return
         texts, units = parsed.respelled(columns)
-        numbers = block.by_column(texts.cast(pa.float64()))
+        numbers = stack.by_column(texts.cast(pa.float64()))
 
     is_round = numbers == np.rint(numbers)
     is_whole = _written_whole(texts, is_round)
     may_be_int = (units == "") & (kind != "float")
-    is_int = may_be_int & block.all(is_whole)
+    is_int = may_be_int & stack.all(is_whole)
     if kind is None:
-        _refuse_two_ways(block, texts, units, some(is_whole & (numbers != 0)), columns & ~is_int)
+        _refuse_two_ways(stack, texts, units, some(is_whole & (numbers != 0)), columns & ~is_int)
         if is_int.any():
-            columns &= ~(is_int & some(is_whole & block.by_column(_is_code(texts))))
+            columns &= ~(is_int & some(is_whole & stack.by_column(_is_code(texts))))
     if kind == "int":
         is_int, is_whole = columns, is_round & (np.abs(numbers) <= _LARGEST) & (units != "%")
-        block.refuse(block.filled & ~is_whole, "is not a whole number", "Give another --column-type", False)
+        stack.refuse(stack.filled & ~is_whole, "is not a whole number", "Give another --column-type", False)
     if (units == "%").any():
         numbers = np.where(units == "%", _hundredths(numbers), numbers)
     is_widened = may_be_int & some(is_whole) & ~some(is_round & ~is_whole)
@@ -51,7 +51,7 @@ def read(block: Block, kind: str | None) -> Found:
         if largest[at] < _EXACT:
             yield at, Typed(numbers[at].astype(np.int64))
         elif largest[at] <= _LARGEST:
-            exact = texts.slice(at * block.rows, block.rows).cast(pa.decimal128(38))
+            exact = texts.slice(at * stack.rows, stack.rows).cast(pa.decimal128(38))
             yield at, Typed(np.array(exact.cast(pa.int64())))
         else:
             yield at, Typed(numbers[at].copy(), "int64" if is_widened[at, 0] else None)
@@ -80,21 +80,21 @@ def _hundredths(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(whole / 1e9 == numbers, whole / 1e11, numbers / 100)
 
 
-def _refuse_two_ways(block: Block, texts: pa.Array, units: np.ndarray, has_whole: Mask, among: Mask) -> None:
+def _refuse_two_ways(stack: Stack, texts: pa.Array, units: np.ndarray, has_whole: Mask, among: Mask) -> None:
     """1.200 may be twelve hundred."""
-    is_foreign = (block.options.separator == ";") | ~np.isin(units, ["", "%", "$", "£"])
+    is_foreign = (stack.options.separator == ";") | ~np.isin(units, ["", "%", "$", "£"])
     among = among & (is_foreign | has_whole)
-    if block.options.decimal or block.options.thousands or not among.any():
+    if stack.options.decimal or stack.options.thousands or not among.any():
         return
-    doubtful = block.filled & among
+    doubtful = stack.filled & among
     # The first rows clear most columns.
-    for rows in (2, 20, block.rows):
+    for rows in (2, 20, stack.rows):
         cells = np.ravel_multi_index(doubtful[:, :rows].nonzero(), doubtful.shape)
-        doubtful[cells[~matches(texts.take(cells), f"{_GROUPED}|{_SMALL}")] // block.rows] = False
+        doubtful[cells[~matches(texts.take(cells), f"{_GROUPED}|{_SMALL}")] // stack.rows] = False
         if not doubtful.any():
             return
-    grouped = doubtful & block.by_column(matches(texts, _GROUPED))
+    grouped = doubtful & stack.by_column(matches(texts, _GROUPED))
     # A program that writes three decimals writes them always, or else often only one or two.
-    grouped &= is_foreign | (count(grouped & block.is_new) >= 3)
+    grouped &= is_foreign | (count(grouped & stack.is_new) >= 3)
     fix = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
-    block.refuse(grouped, "can be read in two ways", fix, or_text=False)
+    stack.refuse(grouped, "can be read in two ways", fix, or_text=False)

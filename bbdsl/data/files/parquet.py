@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bbdsl.data.files import amounts, arrow, dates, limits
-from bbdsl.data.files.block import Typed
 from bbdsl.data.files.cells import Column, typed
-from bbdsl.data.files.choice import Choice, named_as_index
+from bbdsl.data.files.choice import ColumnChoice, named_as_index
 from bbdsl.data.files.options import ReadOptions, settled
+from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
@@ -51,7 +51,7 @@ class ParquetTable:
             return int(rows)
         raise DataError("It has no rows.")
 
-    def read(self, choice: Choice) -> dict[str, Typed]:
+    def read(self, choice: ColumnChoice) -> dict[str, Typed]:
         stored = self._columns(choice.used)
         missing = self.options.missing
         marks = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()

@@ -14,12 +14,12 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from bbdsl.data.containers.pandas_frames import WIDENED
-from bbdsl.data.files.block import Typed
-from bbdsl.data.files.choice import Choice, Wanted
+from bbdsl.data.files.choice import ColumnChoice, Wanted
 from bbdsl.data.files.delimited import DelimitedFile
 from bbdsl.data.files.grid import Grid
 from bbdsl.data.files.options import ReadOptions, as_names
 from bbdsl.data.files.parquet import ParquetTable, is_parquet
+from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.workbooks import Workbook
 from bbdsl.errors import DataError
 
@@ -38,7 +38,7 @@ _UNREAD |= {".json", ".jsonl", ".feather", ".npy", ".npz", ".pkl", ".tar", ".tgz
 class FileTable:
     """What was read from one file."""
 
-    choice: Choice
+    choice: ColumnChoice
     columns: dict[str, Typed]
     # With what the file showed filled in.
     options: ReadOptions
@@ -62,7 +62,9 @@ class FileTable:
         # A copy joins the columns of each type into one block, from which rows are quick to take. A long,
         # narrow table gains nothing by that, and would be held twice.
         is_joined = len(names) > _NARROW or len(columns[0]) <= _LONG
-        if is_joined and all(isinstance(cells, np.ndarray) and cells.dtype == columns[0].dtype for cells in columns):
+        if is_joined and all(
+            isinstance(cells, np.ndarray) and cells.dtype == columns[0].dtype for cells in columns
+        ):
             frame = pd.DataFrame(np.array(columns).T, columns=names, copy=False)
         else:
             frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=is_joined)
@@ -90,7 +92,7 @@ def read_table(
 
 def read_file(file: File, wanted: Wanted, options: ReadOptions) -> FileTable:
     with _opened(file, tuple(wanted.types)[:1] or wanted.target, options) as source:
-        choice = Choice(source.names, source.saved_index, wanted, options)
+        choice = ColumnChoice(source.names, source.saved_index, wanted, options)
         columns = source.read(choice)
         if not options.columns:
             choice.leave_out_index(columns)

@@ -9,12 +9,13 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from bbdsl.data.containers.pandas_frames import WIDENED
-from bbdsl.data.files.block import Typed
 from bbdsl.data.files.choice import Wanted
 from bbdsl.data.files.options import ReadOptions, as_names
 from bbdsl.data.files.parquet import is_parquet
 from bbdsl.data.files.reading import File, FileTable, Names, Target, read_file
+from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
+from bbdsl.foreign import Table
 
 _DEFAULTS = ReadOptions()
 
@@ -22,7 +23,7 @@ _DEFAULTS = ReadOptions()
 @frozen(eq=False)
 class Tables:
     X: pd.DataFrame
-    y: Target
+    y: Table
     unlabeled: pd.DataFrame | None
     # The points and, if the file has them, their labels.
     holdout: tuple[pd.DataFrame, Target] | None

@@ -30,7 +30,7 @@ class Typed(NamedTuple):
     date_order: str | None = None
 
 
-# What the reader of one type gives: the block's columns of that type, by their places.
+# What the reader of one type gives: the stack's columns of that type, by their places.
 Found = Iterator[tuple[int, Typed]]
 
 
@@ -42,7 +42,7 @@ class CellRefused(Evident):
         self.column, self.row = column, row
 
 
-class Block:
+class Stack:
     """A mask of its cells has a row for each column. A mask of its columns broadcasts against that."""
 
     def __init__(self, columns: dict[str, pa.ChunkedArray], options: ReadOptions) -> None:
