@@ -110,5 +110,5 @@ def description_of(algorithm: object) -> str | None:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(text.split()))
 
 
-def _plain(classes: list[object]) -> list[object]:
+def _plain(classes: list[float | str]) -> list[object]:
     return [label if isinstance(label, str | int | float) else str(label) for label in classes]

@@ -115,7 +115,7 @@ class ExternFunction:
         raise TypeError(f"it gave {value!r:.80}.")
 
 
-def _records(table: object, what: str) -> list[list[object]]:
+def _records(table: object, what: str) -> list[list[float | str]]:
     container = container_of(table, what)
     records = [list(record) for record in container.records(container.take(np.arange(len(container))))]
     for cell in (cell for record in records for cell in record):
