@@ -7,12 +7,12 @@ from typing import Unpack
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.options import SCRIPT, Given, Share, set_option
+from bbdsl.cli.options import SCRIPT, Given, Proportion, set_option
 
 
 @click.command("check")
 @click.argument("scripts", metavar="SCRIPT...", nargs=-1, required=True, type=SCRIPT)
-@click.option("--at", type=Share(), help="The true instability for the power figures (default delta/2).")
+@click.option("--at", type=Proportion(), help="The true instability for the power figures (default delta/2).")
 @click.option(
     "--format",
     "form",

@@ -54,7 +54,7 @@ class _Script(click.ParamType):
 SCRIPT = _Script()
 
 
-class Share(click.ParamType):
+class Proportion(click.ParamType):
     """A number that may be written as a percentage."""
 
     name = "number"
@@ -77,7 +77,7 @@ class Share(click.ParamType):
         return None
 
 
-class Epsilon(Share):
+class Epsilon(Proportion):
     """5% may be 0.05 of a probability or a twentieth of the prediction, so it needs --relative."""
 
     def problem(self, text: str, number: float, ctx: click.Context | None) -> str | None:
@@ -95,7 +95,7 @@ class Epsilon(Share):
         )
 
 
-class _Drop(Share):
+class _Drop(Proportion):
     def problem(self, text: str, number: float, ctx: click.Context | None) -> str | None:
         return f"dropping {text} of the rows leaves none to fit." if "%" in text and number >= 1 else None
 
@@ -136,7 +136,7 @@ seed_option = click.option(
 )
 delta_option = click.option(
     "--delta",
-    type=Share(click.FloatRange(0, 1, max_open=True)),
+    type=Proportion(click.FloatRange(0, 1, max_open=True)),
     metavar="D",
     default=0.1,
     help="The chance of a larger move that is tolerated (default 0.1).",
@@ -152,7 +152,7 @@ measure_options = together(
         "--relative", is_flag=True, is_eager=True, help="Epsilon is a share of the prediction, such as 5%."
     ),
     click.option(
-        "--threshold", type=Share(), metavar="T", help="A move is a score that crosses this cut-off."
+        "--threshold", type=Proportion(), metavar="T", help="A move is a score that crosses this cut-off."
     ),
     delta_option,
 )
@@ -165,7 +165,9 @@ claim_options = together(
         help="Make the claim of N fresh rows from the population. Without it, of this table's model.",
     ),
     measure_options,
-    click.option("--alpha", type=Share(), default=0.05, help="The chance of a false certificate (0.05)."),
+    click.option(
+        "--alpha", type=Proportion(), default=0.05, help="The chance of a false certificate (0.05)."
+    ),
     click.option("--top-k", type=int, metavar="K", help="A move is a point that leaves the holdout's top K."),
     click.option("--drop", type=_Drop(), metavar="K", help="Drop this many rows, or a share such as 1%."),
     click.option(

@@ -9,7 +9,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.inputs import data_option, passed_on, reading_options, table_rows
-from bbdsl.cli.options import Given, Share
+from bbdsl.cli.options import Given, Proportion
 from bbdsl.phrases import counted
 
 
@@ -26,10 +26,10 @@ def _count(text: str) -> float:
 @click.option("--rows", "--labeled", "rows", type=_count, metavar="N", help="The labelled rows at hand.")
 @data_option(required=False)
 @click.option("--budget", "--train", "budget", type=_count, metavar="N", help="Training rows over all fits.")
-@click.option("--delta", type=Share(), metavar="D", help="The tolerated chance of a move (0.1).")
-@click.option("--power", type=Share(), metavar="P", help="The chance to certify that you want (0.8).")
-@click.option("--alpha", type=Share(), metavar="L", help="The chance of a false certificate (0.05).")
-@click.option("--at", type=Share(), metavar="D", help="The algorithm's true instability (delta/2).")
+@click.option("--delta", type=Proportion(), metavar="D", help="The tolerated chance of a move (0.1).")
+@click.option("--power", type=Proportion(), metavar="P", help="The chance to certify that you want (0.8).")
+@click.option("--alpha", type=Proportion(), metavar="L", help="The chance of a false certificate (0.05).")
+@click.option("--at", type=Proportion(), metavar="D", help="The algorithm's true instability (delta/2).")
 @click.option("--unlabeled", "spare", type=_count, default=0, metavar="N", help="Unlabelled rows (0).")
 @click.option("--eval", type=_count, metavar="N", help="Evaluation points over all fits (no limit).")
 @click.option("--models", type=click.Choice(["black_box", "transparent"]), help="Which ceiling (black_box).")

@@ -13,7 +13,7 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import jobs_option
 from bbdsl.cli.inputs import input_options, load_inputs, passed_on, weight_option
-from bbdsl.cli.options import Epsilon, Given, Share
+from bbdsl.cli.options import Epsilon, Given, Proportion
 from bbdsl.cli.sections import SectionedCommand
 from bbdsl.errors import RequestError, RunError
 from bbdsl.output_files import anchored, whole_file
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @click.command("stabilize", cls=SectionedCommand)
 @click.option("--epsilon", type=Epsilon(), metavar="E", help="The largest move (1/20 of the range).")
-@click.option("--delta", type=Share(), metavar="D", default=0.0, help="The chance of a larger move (0).")
+@click.option("--delta", type=Proportion(), metavar="D", default=0.0, help="The chance of a larger move (0).")
 @click.option("--bounds", type=float, nargs=2, metavar="LOW HIGH", help="The range of a regressor's values.")
 @click.option("--parts", type=int, metavar="K", help="The parts of each repeat, in place of --epsilon.")
 @click.option("--repeats", type=int, metavar="R", help="With --parts, how often the rows are dealt.")

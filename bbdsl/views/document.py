@@ -62,7 +62,7 @@ class KeyFigures:
 
 
 @frozen
-class Table:
+class Tabular:
     """`align` has an "l" or an "r" for each column. `header` may be empty."""
 
     header: Sequence[str]
@@ -72,7 +72,7 @@ class Table:
 
 
 @frozen
-class Code:
+class Listing:
     """Lines that keep their layout. A `script` is in the .bbt language, and gets colours and line numbers."""
 
     text: str
@@ -93,7 +93,7 @@ class Section:
     estimate: bool = False
 
 
-Block = Text | Bullets | Facts | KeyFigures | Table | Code | Chart | Section
+Block = Text | Bullets | Facts | KeyFigures | Tabular | Listing | Chart | Section
 
 
 @frozen
@@ -131,11 +131,11 @@ def bulleted(title: str, items: Iterable[str], estimate: bool = False) -> Sectio
 
 def _is_empty(block: Block) -> bool:
     match block:
-        case Text(text) | Code(text):
+        case Text(text) | Listing(text):
             return not text
         case Bullets(items) | KeyFigures(items):
             return not items
-        case Facts(rows) | Table(rows=rows):
+        case Facts(rows) | Tabular(rows=rows):
             return not rows
         case Section(blocks=blocks):
             return not blocks

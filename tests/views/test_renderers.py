@@ -7,7 +7,7 @@ from attrs import frozen
 
 from bbdsl.errors import RequestError
 from bbdsl.views.chart import Axis, Bars, Chart, Line, Points
-from bbdsl.views.document import Banner, Code, Document, Facts, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Document, Facts, Listing, Section, Tabular, Text, Verbatim, bulleted
 from bbdsl.views.renderers.text import as_text
 from bbdsl.views.shown import Shown
 from tests.views.support import MARKUP, Page
@@ -35,15 +35,15 @@ def everywhere(text):
         ),
         Chart("Bars", marks=[Bars("", [text], [1])]),
     ]
-    blocks = [Text(text), Facts([(text, text)]), Table([text], [[text]], "l", text), bulleted(text, [text])]
-    summary = [*blocks, Code(text), Code(text, script=True)]
+    blocks = [Text(text), Facts([(text, text)]), Tabular([text], [[text]], "l", text), bulleted(text, [text])]
+    summary = [*blocks, Listing(text), Listing(text, script=True)]
     return Example(
         Document(text, Banner("plain", text, text, [text]), summary, dict, lambda: [*summary, *charts])
     )
 
 
 def test_text_lines_up_tables_and_leaves_out_what_is_empty():
-    table = Table(["name", "fits"], [["a", "5"], ["longer", "1,200"]], "lr", "A note.")
+    table = Tabular(["name", "fits"], [["a", "5"], ["longer", "1,200"]], "lr", "A note.")
     blocks = [Text(""), bulleted("Nothing", []), Section("Counts", [table], estimate=True), Text("After.")]
     shown = Example(Document("Title", Banner("open", "Headline", "A sentence."), blocks, dict))
     assert repr(shown).splitlines() == [
@@ -60,7 +60,7 @@ def test_text_lines_up_tables_and_leaves_out_what_is_empty():
 
 
 def test_a_terminal_gets_sentences_broken_between_words_and_tables_whole():
-    blocks = [bulleted("Next", ["one two three four"]), Table([], [["a cell", "another cell"]], "ll")]
+    blocks = [bulleted("Next", ["one two three four"]), Tabular([], [["a cell", "another cell"]], "ll")]
     document = Document("Title", Banner("open", "Headline", "A rather long sentence."), blocks, dict)
     assert as_text(document, width=14).splitlines() == [
         *("A rather long", "sentence.", ""),

@@ -15,7 +15,7 @@ from bbdsl.phrases import counted, number
 from bbdsl.planning.analysis import Analysis
 from bbdsl.planning.power import Power
 from bbdsl.version import __version__
-from bbdsl.views.document import Banner, Block, Code, Document, Facts, Section, Table, Text, Verbatim
+from bbdsl.views.document import Banner, Block, Document, Facts, Listing, Section, Tabular, Text, Verbatim
 from bbdsl.views.documents import claims
 from bbdsl.views.documents.power import power_facts, power_section
 
@@ -80,11 +80,11 @@ def _banner(analysis: Analysis) -> Banner:
 def _provisos(analysis: Analysis) -> list[str]:
     if analysis.proof is None or not analysis.proof.unless:
         return []
-    return ["That holds for a numeric target, or where `given.y_space` lists the classes."]
+    return ["Its trials read labels or predictions. Where those are classes, list them in `given.y_space`."]
 
 
-def _diagnostics(analysis: Analysis) -> Code:
-    return Code(render(analysis.diagnostics, analysis.source, analysis.origin))
+def _diagnostics(analysis: Analysis) -> Listing:
+    return Listing(render(analysis.diagnostics, analysis.source, analysis.origin))
 
 
 def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
@@ -133,7 +133,7 @@ def cost_section(analysis: Analysis, used: Used | None = None) -> Section:
         for name, title in cost_names(analysis).items()
     ]
     note = "“At most” is what the script can use in its longest run."
-    return Section("Cost", [Table(["", *shown], rows, "l" + "r" * len(shown), note)])
+    return Section("Cost", [Tabular(["", *shown], rows, "l" + "r" * len(shown), note)])
 
 
 def script_section(analysis: Analysis, values: Mapping[str, object] | None = None) -> Section:
@@ -147,7 +147,10 @@ def _script(analysis: Analysis, values: Mapping[str, object] | None = None) -> l
     values = values or (analysis.program.values if analysis.program else {})
     header = "; ".join(f"{name} = {_brief(value)}" for name, value in values.items())
     lead = "The script is shown as it was hashed. These values replace any in its text"
-    return [Text(Verbatim(header and f"{lead}: {header}."), aside=True), Code(analysis.source, script=True)]
+    return [
+        Text(Verbatim(header and f"{lead}: {header}."), aside=True),
+        Listing(analysis.source, script=True),
+    ]
 
 
 def _amount(value: float) -> str:

@@ -8,7 +8,7 @@ from bbdsl.audit.result import AdversaryScore, Audit
 from bbdsl.audit.tournament import ERROR
 from bbdsl.phrases import number
 from bbdsl.views.chart import Axis, Bars, Chart, Rule
-from bbdsl.views.document import Banner, Block, Code, Document, Section, Table, Text
+from bbdsl.views.document import Banner, Block, Document, Listing, Section, Tabular, Text
 
 
 def document(audit: Audit) -> Document:
@@ -19,7 +19,7 @@ def document(audit: Audit) -> Document:
         summary,
         lambda: _data(audit),
         body=lambda: [_chart(audit), *summary],
-        appendix=lambda: [Section("The script", [Code(audit.analysis.source, script=True)])],
+        appendix=lambda: [Section("The script", [Listing(audit.analysis.source, script=True)])],
     )
 
 
@@ -74,13 +74,13 @@ def _refutation(audit: Audit, witness: AdversaryScore) -> Banner:
     return Banner("bad", "Refuted", sentence, remarks)
 
 
-def _scores(audit: Audit) -> Table:
+def _scores(audit: Audit) -> Tabular:
     rows = []
     for score in audit.adversaries:
         rates = f"{score.rate:.3f}", f"{score.low:.3f} to {score.high:.3f}"
         rows.append((score.name, f"{score.instability:.6g}", f"{score.runs:,}", *rates))
     note = f"The intervals are exact, and hold together with chance {1 - ERROR:.1%}."
-    return Table(("adversary", "δ*", "runs", "rate", "interval"), rows, "lrrrl", note)
+    return Tabular(("adversary", "δ*", "runs", "rate", "interval"), rows, "lrrrl", note)
 
 
 def _caveats(audit: Audit) -> Iterator[str]:

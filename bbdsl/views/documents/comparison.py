@@ -8,7 +8,7 @@ from bbdsl.phrases import counted, number
 from bbdsl.results.comparison import Comparison
 from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
-from bbdsl.views.document import Banner, Block, Document, Facts, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Block, Document, Facts, Section, Tabular, Text, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, run
 
 
@@ -65,14 +65,14 @@ def _figure(value: float, digits: int) -> str:
     return "–" if math.isnan(value) else f"{value:.{digits}g}"
 
 
-def _table(found: Comparison) -> Table:
+def _table(found: Comparison) -> Tabular:
     lines = []
     for row in found.table.itertuples():
         outcome = f"{row.outcome}, but constant" if row.constant else row.outcome
         figures = _figure(row.epsilon, 12), _figure(row.score, 4), _figure(row.instability, 2)
         lines.append([Verbatim(row.Index), outcome, *figures, f"{row.fits:,}"])
     header = ["Model", "Outcome", "Certified ε", _score_name(found), "δ*", "Fits"]
-    return Table(header, lines, "llrrrr", "The score and δ* are estimates, with no guarantee.")
+    return Tabular(header, lines, "llrrrr", "The score and δ* are estimates, with no guarantee.")
 
 
 def _remarks(found: Comparison) -> list[str]:

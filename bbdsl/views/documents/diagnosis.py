@@ -10,7 +10,7 @@ from attrs import asdict, filters
 from bbdsl.phrases import counted
 from bbdsl.results.diagnosis import Cause, Diagnosis, Influence
 from bbdsl.views.chart import Axis, Bars, Chart
-from bbdsl.views.document import Banner, Bullets, Document, Section, Table, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Bullets, Document, Section, Tabular, Text, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits
 from bbdsl.views.documents.moves import three_digits
 
@@ -97,7 +97,7 @@ def _rows(found: Diagnosis) -> Section:
         for name, cell in each.odd_cells.items()
     ]
     title = f"The most influential {_unit(found)}s found, each confirmed by a refit without it alone"
-    return Section(title, [Table(header, lines, "lrrrr", note), Bullets(odd)])
+    return Section(title, [Tabular(header, lines, "lrrrr", note), Bullets(odd)])
 
 
 def _cause_names(found: Diagnosis) -> dict[str, str]:
@@ -115,7 +115,7 @@ def _causes(found: Diagnosis) -> Section:
         moves = three_digits(cause.move), f"{cause.moved:.1%}", three_digits(cause.epsilon_at_delta)
         lines.append([_cause_names(found)[name], f"{cause.refits:,}", *moves])
     header, *rows = lines if _has_epsilon(found) else [line[:-1] for line in lines]
-    table = Table(header, rows, "l" + "r" * (len(header) - 1))
+    table = Tabular(header, rows, "l" + "r" * (len(header) - 1))
     return Section("What moves the predictions", [table], estimate=True)
 
 

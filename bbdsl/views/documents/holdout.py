@@ -13,7 +13,7 @@ from bbdsl.phrases import counted
 from bbdsl.results.run import RunResult
 from bbdsl.results.table import TableFindings
 from bbdsl.stats.bounds import shares
-from bbdsl.views.document import Block, KeyFigures, Section, Table, Text, Verbatim, cut
+from bbdsl.views.document import Block, KeyFigures, Section, Tabular, Text, Verbatim, cut
 from bbdsl.views.documents.holdout_charts import score_name, vector_ranges
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def groups_section(result: RunResult) -> Section:
     note = "Each figure is the share of the holdout that moved without that group."
     if result.exact_instability is None:
         note += " Only the groups that were sampled appear. `bbdsl.diagnose` searches among all of them."
-    return Section("The groups that move most", [Table(["Dropped group", "Moved"], rows, "lr", note)])
+    return Section("The groups that move most", [Tabular(["Dropped group", "Moved"], rows, "lr", note)])
 
 
 def accuracy_section(table: TableFindings) -> Section:
@@ -144,13 +144,13 @@ def _top_groups(result: RunResult) -> list[tuple[object, float]]:
     return [(dataset.group_names[code], moved[code]) for code in most if moved[code]]
 
 
-def _table(keys: list[str], frame: pd.DataFrame, note: str, prediction: str) -> Table:
+def _table(keys: list[str], frame: pd.DataFrame, note: str, prediction: str) -> Tabular:
     """`keys` head the frame's index, and `prediction` its column of that name."""
     frame, headings = frame.dropna(axis=1, how="all"), _HEADINGS | {"prediction": prediction}
     names = [list(map(_cell, key if len(keys) > 1 else [key])) for key in frame.index]
     columns = [_column(frame, name) for name in frame]
     rows = [[*key, *cells] for key, *cells in zip(names, *columns, strict=True)]
-    return Table(
+    return Tabular(
         [*keys, *(headings[name] for name in frame)], rows, "l" * len(keys) + "r" * len(columns), note
     )
 

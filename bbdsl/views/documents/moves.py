@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bbdsl.results.moves import Moves
 from bbdsl.views.chart import Axis, Chart, Mark, Rule
-from bbdsl.views.document import Section, Table
+from bbdsl.views.document import Section, Tabular
 
 CURVE = "The ε–δ curve"
 _NOT_CULPRITS = (
@@ -57,7 +57,9 @@ def largest_section(moves: Moves, in_percent: bool, tried_all: bool) -> Section:
         note += f" {_NOT_CULPRITS}"
     if moves.furthest == math.inf:
         note += " A move is ∞ where a round failed, or where it has no finite length."
-    return Section("The largest moves", [Table(["Dropped row", "Round", "Largest move"], rows, "rrr", note)])
+    return Section(
+        "The largest moves", [Tabular(["Dropped row", "Round", "Largest move"], rows, "rrr", note)]
+    )
 
 
 def moves_data(moves: Moves | None) -> dict[str, object] | None:

@@ -10,7 +10,7 @@ from bbdsl.phrases import counted
 from bbdsl.planning.plan import Plan
 from bbdsl.planning.scenario import BETTING, BINOMIAL, CEILING, DELTAS, EMPTY_DELTA, KIM_BARBER
 from bbdsl.planning.table_plan import TablePlan
-from bbdsl.views.document import Banner, Block, Document, Section, Table, Text, bulleted
+from bbdsl.views.document import Banner, Block, Document, Section, Tabular, Text, bulleted
 from bbdsl.views.documents.claims import STABILIZE
 from bbdsl.views.documents.plan_chart import power_chart
 
@@ -36,7 +36,7 @@ _CASES = (
 
 def document(plan: Plan) -> Document:
     betting = plan[BETTING]
-    answers = Table((), _answers(plan), "lrl")
+    answers = Tabular((), _answers(plan), "lrl")
     summary: list[Block] = [
         bulleted("What is possible instead", _advice(plan)),
         Section(_question(plan), [answers]),
@@ -150,7 +150,7 @@ def _table_section(table: TablePlan, target: float) -> Section:
         limits += f" Any valid test must allow for {still:,} where nothing moves"
         both = moving is not None and table.at > 0
         limits += f", and {moving:,} for a chance of {target:g} at δ* = {table.at:g}." if both else "."
-    estimates = Table(("where", "mean fits", "chance to certify"), rows, "lrr")
+    estimates = Tabular(("where", "mean fits", "chance to certify"), rows, "lrr")
     return Section("For this table's own model", [Text(introduction), estimates, Text(limits)])
 
 

@@ -129,7 +129,7 @@ def _ending(result: RunResult) -> Iterator[str]:
     ending = _ENDED_BY.get(result.ended_by, stop)
     yield f"{usage}; {ending}. Seed {result.seed}."
     if discarded := result.record.discarded.fits:
-        yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop."
+        yield f"Discarded {counted(discarded, 'more fit')}, started ahead of the stop or lost with a worker."
 
 
 def _bounds(result: RunResult) -> Section:

@@ -6,7 +6,7 @@ from attrs import asdict, filters
 
 from bbdsl.results.simulation import Simulation
 from bbdsl.views.chart import Axis, Bars, Chart
-from bbdsl.views.document import Banner, Document, Section, Table
+from bbdsl.views.document import Banner, Document, Section, Tabular
 from bbdsl.views.documents.analysis import cost_names, script_section
 
 
@@ -35,14 +35,14 @@ def _banner(simulation: Simulation) -> Banner:
     return Banner("plain", "A simulation, not a certificate", sentence, remarks)
 
 
-def _cost(simulation: Simulation) -> Table:
+def _cost(simulation: Simulation) -> Tabular:
     names = cost_names(simulation.analysis)
     rows = [
         (names[name], f"{used.mean:,.1f}", f"{used.low:,.1f} to {used.high:,.1f}", f"{used.most:,}")
         for name, used in simulation.cost.items()
         if used.most and name in names
     ]
-    return Table(["Used by a run", "Mean", "95% interval", "Most"], rows, "lrrr")
+    return Tabular(["Used by a run", "Mean", "95% interval", "Most"], rows, "lrrr")
 
 
 def _decisions(simulation: Simulation) -> Chart:

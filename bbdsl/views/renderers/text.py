@@ -11,12 +11,12 @@ from bbdsl.views.document import (
     ESTIMATE_MARK,
     Block,
     Bullets,
-    Code,
     Document,
     Facts,
     KeyFigures,
+    Listing,
     Section,
-    Table,
+    Tabular,
     Text,
 )
 
@@ -52,11 +52,11 @@ def _block(block: Block, width: int | None) -> Iterator[str]:
             yield from (_filled(f"  - {item}", width, "    ") for item in block.items)
         case Facts(rows=rows) | KeyFigures(items=rows):
             yield from _aligned(rows, "ll")
-        case Table():
+        case Tabular():
             yield from _aligned([block.header, *block.rows] if block.header else block.rows, block.align)
             if block.note:
                 yield _filled(block.note, width)
-        case Code():
+        case Listing():
             yield f"\n{block.text}\n"
         case Section():
             if block.title:
