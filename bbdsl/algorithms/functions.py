@@ -134,7 +134,7 @@ def refuse_misplaced_seed(function: Callable[..., object]) -> None:
             f"This is the method {type(owner).__name__}.{name}, which takes no seed. "
             f"Give the estimator itself, without `.{name}`."
         )
-    if third is None or third.name == "_" or is_seed_name(third.name):
+    if third is None or third.name in ("_", "rng") or is_seed_name(third.name):
         return
     if not is_needed or third.name.startswith(WEIGHT):
         raise AlgorithmError(

@@ -76,7 +76,7 @@ class Learner:
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
         self.holds_network = False
-        self.is_made_once = isinstance(kind, EstimatorKind) and kind.is_made_once
+        self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         self.not_given = kind.not_given
         self._names: list[str] | None = None
         self._width: tuple[int, ...] | None = None
@@ -172,9 +172,8 @@ class Learner:
     def watch_folders(self) -> FolderWatch:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
         has_unseen_files = self.files.has_programs or self._libraries - _OPEN_FILES_IN_PYTHON
-        return FolderWatch(
-            self._kind.folders or ([os.getcwd()] if has_unseen_files else []), self.files.began
-        )
+        folders = [os.getcwd(), *sorted(self.files.listed)] if has_unseen_files else []
+        return FolderWatch(self._kind.folders or folders, self.files.began)
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""
@@ -192,6 +191,9 @@ class Learner:
     ) -> Model:
         """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
         X, y, kind = self.dataset.features(rows), self.dataset.targets(labeled_as or rows), self._kind
+        if labeled_as is not None and hasattr(y, "iloc"):
+            # Otherwise pandas would pair each label with its own row again.
+            y.index = self.dataset.targets(rows).index
         try:
             if isinstance(kind, PythonKind):
                 weights = self.dataset.weights(rows)

@@ -142,8 +142,13 @@ class Threshold(Measure):
 
     def distances(self, full: Numbers, refit: Numbers, output: str) -> Numbers:
         # Three sides, so that the claim holds whether the user's rule is `>` or `>=`.
-        before, after = (np.sign(scores(each, output) - self.cutoff) for each in (full, refit))
+        before, after = (self._side(scores(each, output)) for each in (full, refit))
         return _yes_or_no(before != after)
+
+    def _side(self, found: Numbers) -> Numbers:
+        # A model that answers in single precision meets the cut-off at the nearest number that it has.
+        with np.errstate(over="ignore"):
+            return np.where(found == float(np.float32(self.cutoff)), 0.0, np.sign(found - self.cutoff))
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         return "move", f"{compared} across the threshold {number(self.cutoff)}"

@@ -253,3 +253,18 @@ def test_a_step_that_is_used_twice_stays_one_object():
     model = make_pipeline(scaler, PCA(), scaler, Ridge())
     found = predict(learner(model, 10 * X + 5, y))
     assert found == pytest.approx(model.fit(10 * X[:80] + 5, y[:80]).predict(10 * X[100:110] + 5))
+
+
+def test_honest_code_may_refer_to_the_whole_frame():
+    whole = pd.DataFrame({"x": X[:, 0], "y": y})
+    target = whole["y"]
+
+    def joins_by_index(X, y, seed):
+        joined = X.assign(**{target.name: y})
+        return Ridge().fit(joined[["x"]], joined["y"])
+
+    def unsupervised(X, y, seed):
+        return lambda points: abs(points[whole.columns[0]] - X["x"].mean())
+
+    for fit in (joins_by_index, unsupervised):
+        assert bbdsl.certify(fit, whole[["x"]], target, **QUICK).certified

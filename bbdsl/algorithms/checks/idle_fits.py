@@ -10,11 +10,12 @@ from contextlib import suppress
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
-from bbdsl.algorithms.estimators.cloning import draws_when_made
+from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Model
 from bbdsl.errors import FitError
@@ -29,7 +30,9 @@ def check_uses_labels(fitted: FittedRound) -> None:
     """Some honest step, such as a scaler, may move a little, so this is for every run."""
     model = fitted.model
     has_loaded_a_model = model.watch is not None and any(map(is_model_class, model.watch.unpickled()))
-    if (has_loaded_a_model or _holds_the_target(fitted)) and _same_model_from(fitted, model.rows):
+    # Honest code may refer to a whole frame for the names of its columns, but hardly to the target alone.
+    has_a_source = has_loaded_a_model or any(array.ndim == 1 for array in _arrays_of_the_target(fitted))
+    if has_a_source and _same_model_from(fitted, model.rows):
         raise _untrained(fitted, "it predicted the very same with the labels shuffled")
 
 
@@ -38,7 +41,8 @@ def check_uses_rows(fitted: FittedRound) -> None:
     if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
         raise _untrained(fitted, "its arguments have no {train}")
     held = _library_models(fitted.model)
-    if held and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
+    has_a_source = held or _arrays_of_the_target(fitted)
+    if has_a_source and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
         # Other rows may well give the same clusters, but not the same centres.
         are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
         if not are_whole or fingerprint(_library_models(other)) == fingerprint(held):
@@ -87,42 +91,49 @@ def _is_constant(fitted: FittedRound) -> bool:
     return fitted.model.vector is None and not np.ptp(fitted.predictions, 0).any()
 
 
-def _holds_the_target(fitted: FittedRound) -> bool:
-    """Whether the algorithm refers to an array with all the labels of its rows, as a global table has."""
+def _arrays_of_the_target(fitted: FittedRound) -> list[NDArray[np.generic]]:
+    """Those that the algorithm refers to which have all the labels of its rows, as a global table has."""
     dataset, model = fitted.learner.dataset, fitted.model
-    if model.code is None or dataset.has_text_target:
-        return False
+    if model.code is None:
+        return []
+    held = [array for array in Survey(model.code.value).arrays if array.size >= len(model.rows)]
+    if dataset.has_text_target:
+        classes = set(dataset.target_columns[0].classes)
+        return [array for array in held if array.dtype.kind in "OUT" and set(map(str, array.flat)) == classes]
     labels = np.unique(dataset.label_matrix(model.rows)[:, 0])
-    held = [a for a in Survey(model.code.value).arrays if a.dtype.kind in "iuf" and a.size >= len(model.rows)]
-    if len(labels) > 1 and not np.array_equal(labels, labels.round()):
-        return any(np.isin(labels, array).all() for array in held)
+    held = [array for array in held if array.dtype.kind in "biuf" and len(labels) > 1]
+    if not np.array_equal(labels, labels.round()):
+        return [array for array in held if np.isin(labels, array).all()]
     # Any array of row numbers has a few whole numbers among its own.
-    return len(labels) > 1 and any(np.array_equal(labels, np.unique(array)) for array in held)
+    return [array for array in held if np.array_equal(labels, np.unique(array))]
 
 
 def check_draws_in_fit(fitted: FittedRound) -> None:
     """For a claim about new seeds, which may reach the batches of a network and not its first weights."""
-    model = fitted.model
-    if fitted.learner.is_made_once and model.code is not None:
-        with process.exclusive, model.code:
-            drawn = [type(part).__name__ for part in estimators_in(model.fitted) if draws_when_made(part)]
-        if drawn:
-            raise FitError(
-                f"The constructor of {drawn[0]} drew its random numbers before the run, where new seeds do "
-                "not reach them. Draw them in `fit`, or give a function that takes `seed` and makes the "
-                "estimator."
-            )
+    learner = fitted.learner
+    if learner.holds_network:
+        raise FitError(
+            f"{learner.name} holds a network whose first weights were drawn before the run, where new seeds "
+            "do not reach them. Make the network inside the fit, or give the estimator's class. Freeze a "
+            "pretrained one with requires_grad_(False), or load it inside the fit."
+        )
+    start = learner.starting_model(fitted.model.rows)
+    if start is None or start.code is None:
+        return
+    with process.exclusive, start.code:
+        parts = [(part, draws_when_made(part)) for part in estimators_in(start.fitted)]
+        drawn = [part for part, draws in parts if draws or (draws is None and arrays_of(part))]
+    if drawn:
+        raise FitError(
+            f"The constructor of {type(drawn[0]).__name__} made its arrays before the run, where new seeds "
+            "do not reach them. Draw them in `fit`, or give a function that takes `seed` and makes the "
+            "estimator."
+        )
 
 
 def check_uses_seed(fitted: FittedRound) -> None:
     """For a run in which no new seed changed any prediction."""
     learner, model = fitted.learner, fitted.model
-    if learner.holds_network:
-        raise FitError(
-            f"New seeds changed nothing, but {learner.name} holds a network whose first weights were drawn "
-            "before the run, so a certificate would say nothing. Make the network inside the fit, or give "
-            "the estimator's class."
-        )
     if "{seed}" in learner.not_given:
         raise FitError(
             f"New seeds changed nothing, but the arguments of {learner.name} have no {{seed}}, so a "

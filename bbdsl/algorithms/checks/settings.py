@@ -8,9 +8,12 @@ import numpy as np
 
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
-from bbdsl.algorithms.estimators.cloning import constructed_anew
+from bbdsl.algorithms.estimators.boosters import steps
+from bbdsl.algorithms.estimators.cloning import constructed_anew, is_copied_whole
+from bbdsl.algorithms.kinds import Adjustment, Model
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.errors import FitError
+from bbdsl.foreign import Estimator
 
 # As a share of the variance of the predictions.
 _CLOSE = 0.25
@@ -20,12 +23,8 @@ def check_settings(fitted: FittedRound) -> None:
     """Raises if the user's estimator had a setting that these predictions should have followed."""
     learner, model = fitted.learner, fitted.model
     settings = learner.lost_settings(model)
-    if not settings:
+    if not settings or _same_after(fitted, [lost.put_back for lost in settings]):
         return
-    with suppress(FitError):
-        as_set = learner.fit(model.rows, model.seed, model.own_seeds, [lost.put_back for lost in settings])
-        if not differ_beyond_rounding(learner.predict(as_set, fitted.points), fitted.predictions):
-            return
     names = ", ".join(f"{lost.path}.{lost.name}".lstrip(".") for lost in settings)
     raise FitError(
         f"This {learner.name} had to be made anew, and so lost what get_params does not list ({names}), "
@@ -36,35 +35,49 @@ def check_settings(fitted: FittedRound) -> None:
 def check_starts_untrained(fitted: FittedRound) -> None:
     """Raises if each fit goes on from an earlier one, which no attribute's name gave away."""
     learner, model = fitted.learner, fitted.model
-    if not _knew_the_answers(fitted):
+    start = learner.starting_model(model.rows)
+    if start is None or not (learner.may_keep_a_fit or _knew_the_answers(fitted, start)):
         return
+
+    def train_on_nonsense(estimator: Estimator) -> None:
+        dataset = learner.dataset
+        estimator.fit(dataset.features(model.rows), dataset.targets(model.rows[::-1]))
+
+    # That alone misses a fit which converges. A new object alone misses a trained network among its
+    # arguments, and lacks the settings of a fixed formula, which no fit changes.
+    is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
+    starts: list[Adjustment] = [train_on_nonsense] if is_formula else [train_on_nonsense, _construct_anew]
+    if not all(_same_after(fitted, [adjust]) for adjust in starts):
+        raise FitError(
+            f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
+            "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
+            "a function that makes it and loads them."
+        )
+
+
+def _same_after(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
+    learner, model = fitted.learner, fitted.model
     with suppress(FitError):
-        anew = learner.fit(model.rows, model.seed, model.own_seeds, [_construct_anew])
-        if not differ_beyond_rounding(learner.predict(anew, fitted.points), fitted.predictions):
-            return
-    raise FitError(
-        f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
-        "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give a "
-        "function that makes it and loads them."
-    )
+        adjusted = learner.fit(model.rows, model.seed, model.own_seeds, adjustments)
+        return not differ_beyond_rounding(learner.predict(adjusted, fitted.points), fitted.predictions)
+    return False
 
 
-def _knew_the_answers(fitted: FittedRound) -> bool:
-    """Whether the estimator predicted about the same before its fit, although the fit changed it."""
-    start, after = fitted.learner.starting_model(fitted.model.rows), fitted.predictions
-    if start is None:
-        return False
+def _knew_the_answers(fitted: FittedRound, start: Model) -> bool:
+    """Whether the estimator predicted about the same before its fit."""
+    after = fitted.predictions
     try:
         before = fitted.learner.predict(start, fitted.points)
     except FitError:
         return False
     # A model's own vector is the same at every point.
     scale = np.var(after) if start.vector else np.var(after, axis=0).mean()
-    is_close = np.mean((before - after) ** 2) < _CLOSE * scale
-    return bool(is_close) and fingerprint(start.fitted) != fingerprint(fitted.model.fitted)
+    return bool(np.mean((before - after) ** 2) < _CLOSE * scale)
 
 
-def _construct_anew(estimator: object) -> None:
-    new = vars(constructed_anew(estimator))
-    vars(estimator).clear()
-    vars(estimator).update(new)
+def _construct_anew(estimator: Estimator) -> None:
+    parts: list[object] = [step for step in steps(estimator) if is_copied_whole(step)] or [estimator]
+    for part in parts:
+        new = vars(constructed_anew(part))
+        vars(part).clear()
+        vars(part).update(new)

@@ -54,7 +54,11 @@ class Survey:
 
     @property
     def arrays(self) -> list[NDArray[np.generic]]:
-        return [value for _, value in self._known.values() if isinstance(value, np.ndarray)]
+        """With the columns that pandas keeps in Arrow."""
+        arrow = getattr(sys.modules.get("pandas.arrays"), "ArrowExtensionArray", np.ndarray)
+        return [
+            np.asarray(value) for _, value in self._known.values() if isinstance(value, np.ndarray | arrow)
+        ]
 
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):

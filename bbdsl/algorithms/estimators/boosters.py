@@ -15,6 +15,8 @@ from bbdsl.algorithms.estimators import columns
 from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, libraries
 from bbdsl.foreign import Estimator, Table
 
+# The texts that CatBoost reads as a missing number.
+_CATBOOST_BLANKS = ("", "-", "NA", "Na", "na", "N/A", "n/a", "#N/A", "NULL", "Null", "null", "None", "none")
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 
 
@@ -115,7 +117,9 @@ def _category_columns(estimator: Estimator, X: Table) -> tuple[list[Hashable], l
     categories, texts = columns.category_columns(X)
     if any(libraries(reader) & {"lightgbm", "xgboost"} for reader in readers(estimator)):
         return categories, texts
-    numeric = {n for n in texts if columns.spells_numbers(X[n]) and not _is_told_category(estimator, n, X)}
+    blanks = _CATBOOST_BLANKS if reads_texts(estimator) else ()
+    numeric = {name for name in texts if columns.spells_numbers(X[name], blanks)}
+    numeric -= {name for name in numeric if _is_told_category(estimator, name, X)}
     return [n for n in categories if n not in numeric], [n for n in texts if n not in numeric]
 
 

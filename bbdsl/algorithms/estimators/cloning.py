@@ -12,6 +12,7 @@ from typing import Any
 from bbdsl.algorithms.copying.anatomy import CACHE, chooses_its_state
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators import boosters
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
@@ -53,6 +54,10 @@ def is_cloned(estimator: Estimator) -> bool:
         return False
     parts = estimators_in(estimator)
     return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
+
+
+def is_copied_whole(part: Estimator) -> bool:
+    return is_estimator(part) and not lists_parameters(part)
 
 
 def is_plain(part: Estimator) -> bool:
@@ -105,9 +110,13 @@ def _remade(estimator: Estimator) -> Estimator:
 
 def _share_as_before(estimator: Estimator, cloned: Estimator) -> None:
     """`clone` makes two of a step or a generator that is used in two places."""
+    # Other holders clone their parts when they are fitted.
+    steps = {
+        id(step) for part in estimators_in(estimator) for step in boosters.steps(part) if is_estimator(step)
+    }
     first_paths: dict[int, str] = {}
     for path, part in estimator.get_params().items() if cloned is not estimator else ():
-        if is_estimator(part) or isinstance(part, GENERATORS):
+        if id(part) in steps or isinstance(part, GENERATORS):
             first = first_paths.setdefault(id(part), path)
             twins = {} if first == path else cloned.get_params()
             if twins.get(first) is not twins.get(path):
@@ -155,30 +164,35 @@ def _with_what_they_decide(estimator: Estimator, params: Mapping[str, object]) -
     return _with_parameters(kind(**changed), params) if stale else estimator
 
 
-def draws_when_made(estimator: Estimator) -> bool:
-    """Whether its constructor draws an array, such as first weights, which a later seed does not reach."""
+def draws_when_made(estimator: Estimator) -> bool | None:
+    """Whether its constructor draws an array, such as first weights. None if it cannot be called again."""
     kind, given = type(estimator), constructor_arguments(estimator)
 
-    def arrays(seed: int) -> str:
+    def drawn(seed: int) -> str:
         made = kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
-        # A generator's state is an array too, but each fit seeds that anew.
-        held = [part for part in attributes(made).values() if not isinstance(part, GENERATORS)]
-        return fingerprint([array for array in Survey(held).arrays if array.dtype.kind in "fc"])
+        return fingerprint(arrays_of(made))
 
     try:
-        return not is_plain(estimator) and arrays(1) != arrays(2)
+        return not is_plain(estimator) and drawn(1) != drawn(2)
     except Exception:
-        return False
+        return None
+
+
+def arrays_of(estimator: Estimator) -> list[object]:
+    """Those of signed numbers, and lists of numbers. The state of a generator is unsigned."""
+    held = attributes(estimator).values()
+    lists = [part for part in held if type(part) is list and part and type(part[0]) in (int, float)]
+    return [*lists, *(array for array in Survey(list(held)).arrays if array.dtype.kind in "fci")]
 
 
 def is_drawn_from_its_seed(estimator: Estimator) -> bool:
     """Whether its constructor draws an array, and makes this very estimator again from its arguments."""
-    return draws_when_made(estimator) and fingerprint(constructed_anew(estimator)) == fingerprint(estimator)
+    if not draws_when_made(estimator):
+        return False
+    return fingerprint(constructed_anew(estimator)) == fingerprint(estimator)
 
 
 def constructed_anew(estimator: Estimator) -> Estimator:
-    if lists_parameters(estimator) and is_plain(estimator):
-        return clone_of(estimator)
     return type(estimator)(**copied(constructor_arguments(estimator)))
 
 

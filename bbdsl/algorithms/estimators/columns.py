@@ -65,13 +65,14 @@ def _object_columns(X: Table) -> list[tuple[Hashable, Table]]:
     return list(X.loc[:, [dtype == np.dtype(object) for dtype in X.dtypes]].items())
 
 
-def spells_numbers(column: Table) -> bool:
-    """Whether a column is of texts such as "37", which some boosters read as numbers."""
+def spells_numbers(column: Table, blanks: tuple[str, ...]) -> bool:
+    """Whether a column is of texts such as "37", which some boosters read as numbers, and of `blanks`."""
     if "categor" in str(column.dtype).lower() or str(column.dtype).startswith("Enum"):
         return False
     try:
         for cells in (column.head(_FEW_CELLS), column):
-            cells.to_numpy().astype(np.float64)
+            texts = cells.to_numpy()
+            texts[~np.isin(texts, blanks)].astype(np.float64)
     except (TypeError, ValueError):
         return False
     return True

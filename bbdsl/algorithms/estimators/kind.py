@@ -16,6 +16,7 @@ from bbdsl.algorithms.estimators.cloning import (
     constructor_arguments,
     copied,
     is_cloned,
+    is_copied_whole,
     is_drawn_from_its_seed,
     is_plain,
     unfitted,
@@ -102,7 +103,8 @@ class EstimatorKind(PythonKind):
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
-        self.is_made_once = factory is None
+        # `clone` copies a part that has no parameters as it is, with whatever it has learned.
+        self.may_keep_a_fit = holds_a_fit(estimator) and any(map(is_copied_whole, boosters.steps(estimator)))
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
@@ -132,8 +134,8 @@ class EstimatorKind(PythonKind):
         return self._frozen_parts or held
 
     def as_it_starts(self, source: Template | _Factory | _Given) -> Estimator | None:
-        """The user's own object, if every fit starts from a copy of it."""
-        return source.estimator if isinstance(source, _Given) else None
+        """What every fit starts from a copy of. None where a fit has it made anew."""
+        return None if isinstance(source, _Factory) else source.estimator
 
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):

@@ -23,7 +23,10 @@ _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
 _PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
-_WATCHED = _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"}
+_LISTINGS = frozenset({"os.listdir", "os.scandir"})
+_WATCHED = (
+    _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"} | _LISTINGS
+)
 _INSTALLATIONS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 _stat = os.stat
 
@@ -45,9 +48,10 @@ class FileWatch:
         self._began = (
             time.clock_gettime(_COARSE_CLOCK) if sys.platform == "linux" else time.time() - _MOST_LAG
         )
-        # Files of earlier fits that this one read, with their content, and all files that it asked about.
+        # Files of earlier fits that this one read, with their content, and those that it asked about,
+        # with whether each was an earlier fit's.
         self._read: dict[str, bytes | None] = {}
-        self._asked: set[str] = set()
+        self._asked: dict[str, bool] = {}
         # Files of earlier fits that this one added to.
         self._appended: set[str] = set()
         # The user's files from before the run that it read.
@@ -68,7 +72,11 @@ class FileWatch:
         _watch, os.stat = self._outer
         used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
         used += [path for path, content in self._read.items() if content and content == content_digest(path)]
-        self._asked, self._read = set(), {}
+        for path, was_left_over in self._asked.items():
+            # Compiled code has written it again, perhaps after reading it.
+            if was_left_over and not self._is_left_over(path) and path not in self.files.writers:
+                self.files.passed_on.add(path)
+        self._asked, self._read = {}, {}
         if used and error_type is None:
             raise cache_error(used[0])
 
@@ -78,6 +86,10 @@ class FileWatch:
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _PROGRAMS:
             self.files.has_programs = True
+        elif event in _LISTINGS:
+            folder = os.path.abspath(arguments[0]) if isinstance(arguments[0], str) else None
+            if folder is not None and folder not in sys.path and not folder.startswith(_INSTALLATIONS):
+                self.files.listed.add(folder)
         elif event == "socket.connect":
             self.has_connected = True
         elif event == "pickle.find_class":
@@ -97,7 +109,7 @@ class FileWatch:
         if (status := _status(path)) is None:
             self.files.note_absent(path)
         if flags is None:
-            self._asked.add(path)
+            self._asked.setdefault(path, self._is_left_over(path))
             return
         if status is not None and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._note_reading(path, status)

@@ -22,6 +22,8 @@ class RunFiles:
         # Those that one fit wrote and a later one read.
         self.passed_on: set[str] = set()
         self.has_programs = False
+        # The folders whose files a fit has listed.
+        self.listed: set[str] = set()
         # What the run found in a file, or None where there was no file.
         self._originals: dict[str, bytes | None] = {}
         # The files that a fit has written and read back, each with that fit.

@@ -1,12 +1,14 @@
 """Runs one round with the user's own objects in place of a copy of them, to see that the copy is faithful.
 
 The round runs in a fork of this process, so those objects stay as they are. The fork must leave no trace
-and must not hang, so it gives up as soon as the fit would write a file, start a process or use a
-connection, or waits for a thread that a fork does not have.
+and must not hang, so it gives up once the fit would write a file other than a log, start a process or
+use a connection, or waits for a thread that a fork does not have.
 """
 
 from __future__ import annotations
 
+import builtins
+import io
 import math
 import os
 import signal
@@ -16,7 +18,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import psutil
@@ -84,13 +86,25 @@ def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
             os.dup2(nowhere, descriptor)
         with learner.session(), learner.uncopied():
             sys.dont_write_bytecode = True
+            _discard_logs()
             sys.addaudithook(_exit_before_a_trace)
             sender.send(fit.task().perform(learner).result)
     finally:
         os._exit(0)
 
 
+def _discard_logs() -> None:
+    """Whatever a fit appends to a file goes nowhere, so a log does not end the round."""
+    real = io.open
+
+    def opened(file: str, mode: str = "r", *arguments: Any, **options: Any) -> IO[Any]:
+        return real(os.devnull if mode in ("a", "at", "ab") else file, mode, *arguments, **options)
+
+    for home in (builtins, io):
+        vars(home)["open"] = opened
+
+
 def _exit_before_a_trace(event: str, arguments: tuple[object, ...]) -> None:
-    flags = arguments[2] if event == "open" else 0
+    flags = arguments[2] if event == "open" and arguments[0] != os.devnull else 0
     if event in _LEAVES_A_TRACE or (isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR)):
         os._exit(0)
