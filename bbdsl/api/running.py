@@ -116,7 +116,8 @@ def run(
         record, reproducible = uncertified[0], False
     if request.options.get("check_repeat") and reproducible is None:
         reproducible = repeats(request, claim.n)[0]
-    if request.options.get("check_constant") and record.constant is None and record.decision:
+    # The user's own code has shown that when it was confirmed, where it could.
+    if request.options.get("check_constant", learner.is_sealed) and record.constant is None and record.decision:
         record = evolve(record, constant=predicts_a_constant(request, claim.n))
     return judged(
         script,
@@ -237,6 +238,7 @@ def predicts_a_constant(request: Request, n: int) -> bool:
 def _another_fit(request: Request, n: int) -> Refit:
     dataset = request.dataset
     if dataset.is_table:
-        return Refit(Rows.between(0, n), Rows.between(n, n + dataset.unlabeled))
+        points = Rows.between(n, n + dataset.unlabeled)
+        return Refit(Rows.between(0, n), points if len(points) > 1 else Rows.between(0, min(n, _PROBES)))
     order = Rows(stream(request.seed, "labeled").permutation(dataset.labeled))
     return Refit(order[:n], order[-_PROBES:], seed=own_int_seed(request.seed))

@@ -102,6 +102,8 @@ def run_program(
             if confirming is not None and certifies is not None and certifies(record):
                 passed_at = epsilon if record.decision else None
                 confirming.confirm(found_epsilon(record) if found_epsilon else passed_at, timeout)
+                if record.constant is None and confirming.saw_a_constant:
+                    record = evolve(record, constant=True)
                 # A second answer withholds the certificate already, and names the line.
                 if record.predict_calls and record.second_answer is None:
                     confirm_calls(record.predict_calls, learner, epsilon, timeout)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
@@ -268,3 +269,10 @@ def test_honest_code_may_refer_to_the_whole_frame():
 
     for fit in (joins_by_index, unsupervised):
         assert bbdsl.certify(fit, whole[["x"]], target, **QUICK).certified
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The original is asked in a fork.")
+@pytest.mark.parametrize("algorithm", [DummyRegressor(), lambda X, y, seed: level(y.mean())])
+def test_a_constant_is_seen_by_a_script_that_asks_at_one_point(algorithm):
+    result = bbdsl.load("std:binomial", **POPULATION).run(algorithm, FRAME, TARGET)
+    assert result.verdict.startswith("Certified, but the predictions are constant")

@@ -81,6 +81,7 @@ class Confirming(Forwarding):
         self._chosen: Fit | None = None
         # Where a file has gone from fit to fit it may hold a model, and one round may agree by chance.
         self._after_a_file = deque[Fit](maxlen=_ROUNDS_AFTER_A_FILE)
+        self.saw_a_constant = False
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
 
@@ -116,10 +117,11 @@ class Confirming(Forwarding):
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
-        with fitting_the_original(self.learner, evolve(fit, keep_model=False)) as original_predictions:
+        with fitting_the_original(self.learner, fit) as wait:
             self._confirm_apart(fit, passed_at, timeout)
-            original = original_predictions()
-        if original is not None and not agree(fit.result, original, self._epsilon):
+            original = wait()
+        self.saw_a_constant = original is not None and original.is_constant
+        if original is not None and not agree(fit.result, original.predictions, self._epsilon):
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: each fit gets a copy of it, and in round "
                 f"{fit.number} the copy predicted otherwise than your own object does. {_WHAT_A_COPY_LACKS}"

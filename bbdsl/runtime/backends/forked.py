@@ -18,12 +18,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-import numpy as np
 import psutil
 
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.errors import FitError
 from bbdsl.runtime.fits import Fit
 
 if TYPE_CHECKING:
@@ -33,12 +33,19 @@ _LEAVES_A_TRACE = frozenset(
     {"os.fork", "os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
     | {"os.kill", "os.system", "socket.connect", "socket.sendto", "sqlite3.connect", "subprocess.Popen"}
 )
+_PROBES = 50
 _IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
 
 
+class Original(NamedTuple):
+    predictions: Predictions
+    # Whether it answers alike at some of its training rows. That tells what a round at one point cannot.
+    is_constant: bool
+
+
 @contextmanager
-def fitting_the_original(learner: Learner, fit: Fit) -> Iterator[Callable[[], Predictions | None]]:
-    """Gives a function that waits for the fork's predictions, which are None where it cannot tell."""
+def fitting_the_original(learner: Learner, fit: Fit) -> Iterator[Callable[[], Original | None]]:
+    """Gives a function that waits for the fork's answer, which is None where it cannot tell."""
     receiver, sender = Pipe(duplex=False)
     with receiver, sender:
         pid = _fork() if learner.can_be_forked else None
@@ -64,15 +71,15 @@ def _fork() -> int | None:
     return None
 
 
-def _answer(receiver: Connection, pid: int) -> Predictions | None:
+def _answer(receiver: Connection, pid: int) -> Original | None:
     with suppress(EOFError, OSError, psutil.Error):
         child, used = psutil.Process(pid), None
         while not receiver.poll(_IDLE_SECONDS):
             before, used = used, child.cpu_times()
             if used == before and child.status() != psutil.STATUS_RUNNING:
                 return None
-        answer = receiver.recv()
-        return answer if isinstance(answer, np.ndarray) else None
+        answer: Original = receiver.recv()
+        return answer
     return None
 
 
@@ -88,9 +95,18 @@ def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
             sys.dont_write_bytecode = True
             _discard_logs()
             sys.addaudithook(_exit_before_a_trace)
-            sender.send(fit.task().perform(learner).result)
+            sender.send(_original(learner, fit))
     finally:
         os._exit(0)
+
+
+def _original(learner: Learner, fit: Fit) -> Original:
+    model = learner.fit(fit.data, fit.int_seed, fit.own_seeds)
+    predictions, is_constant = learner.predict(model, fit.points), False
+    if len(fit.points) == 1 and len(fit.data) > 1:
+        with suppress(FitError):
+            is_constant = bool((learner.predict(model, fit.data[:_PROBES]) == predictions).all())
+    return Original(predictions, is_constant)
 
 
 def _discard_logs() -> None:

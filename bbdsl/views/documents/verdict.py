@@ -171,7 +171,7 @@ def lesser_caveats(result: RunResult) -> list[str]:
     lines += warning_lines(result.warnings)
     if result.facts.set_aside is not None:
         lines.append(
-            f"No holdout was given, so {counted(result.facts.points, 'row')} were set aside, and no fit "
+            f"No holdout was given, so bbdsl set aside {counted(result.facts.points, 'row')}, and no fit "
             "trained on them. To test the model of all your rows, give a holdout."
         )
     if result.outcome == "undecided":
