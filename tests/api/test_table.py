@@ -229,7 +229,7 @@ def test_the_error_level_holds_for_every_change(name):
         ({"algorithm": LogisticRegression(), "y": y > 0, "epsilon": 1}, "vacuous"),
         ({"algorithm": LogisticRegression(), "y": y > 0, "threshold": 20}, "0.2 for 20%"),
         ({"algorithm": LogisticRegression(), "y": MONTHS, "threshold": 0.2}, "12 classes"),
-        ({"algorithm": LinearSVC(), "y": y > 0, "relative": True}, "labels have no size"),
+        ({"algorithm": LinearSVC(), "y": y > 0, "relative": True}, "labels are no numbers"),
         (
             {"algorithm": Ridge(), "output": lambda model: model.coef_, "holdout": None, "threshold": 0},
             "epsilon",
