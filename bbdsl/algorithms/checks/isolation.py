@@ -30,7 +30,7 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     at_stake = {*dataset.x.labels_at_stake(), *dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
     has_index = hasattr(dataset.x.data, "iloc") or hasattr(dataset.y.data, "iloc")
-    if has_index and any(array.size >= dataset.labeled for array in Survey(model.code.value).arrays):
+    if has_index and (model.files_read or Survey(model.code.value).most_items >= dataset.labeled):
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
         if _differs_with(fitted, kept):

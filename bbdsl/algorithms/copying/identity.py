@@ -60,6 +60,12 @@ class Survey:
             np.asarray(value) for _, value in self._known.values() if isinstance(value, np.ndarray | arrow)
         ]
 
+    @property
+    def most_items(self) -> int:
+        """Of any one array, list or dict in the value."""
+        lengths = [len(value) for _, value in self._known.values() if type(value) in (list, dict)]
+        return max([*lengths, *(array.size for array in self.arrays)], default=0)
+
     def _encode(self, value: Any, depth: int) -> bytes:
         if value is None or type(value) in (bool, float, complex, str):
             return ascii(value).encode() + b";"

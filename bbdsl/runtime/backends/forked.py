@@ -8,6 +8,7 @@ use a connection, or waits for a thread that a fork does not have.
 from __future__ import annotations
 
 import builtins
+import ctypes
 import io
 import math
 import os
@@ -33,6 +34,8 @@ _LEAVES_A_TRACE = frozenset(
     {"os.fork", "os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
     | {"os.kill", "os.system", "socket.connect", "socket.sendto", "sqlite3.connect", "subprocess.Popen"}
 )
+# Linux's PR_SET_PDEATHSIG.
+_SIGNAL_AT_PARENTS_DEATH = 1
 _PROBES = 50
 _IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
 
@@ -85,6 +88,7 @@ def _answer(receiver: Connection, pid: int) -> Original | None:
 
 def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
     try:
+        ctypes.CDLL(None).prctl(_SIGNAL_AT_PARENTS_DEATH, signal.SIGKILL)
         for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         signal.alarm(math.ceil(_TIMES_THE_FIT * fit.seconds) + _MORE_SECONDS)
