@@ -18,10 +18,10 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import installed, outputs, process
+from bbdsl.algorithms.answers import Answers
 from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
-from bbdsl.algorithms.estimators import boosters
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
 from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
 from bbdsl.algorithms.estimators.unlisted import Unlisted
@@ -34,7 +34,6 @@ from bbdsl.algorithms.kinds import (
     EXPECTED,
     OUTPUTS,
     Adjustment,
-    Kind,
     Model,
     OutsideKind,
     PythonKind,
@@ -44,7 +43,6 @@ from bbdsl.algorithms.kinds import (
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
-from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 T = TypeVar("T")
@@ -64,11 +62,7 @@ class Learner:
     def __init__(self, kind: OutsideKind | PythonKind, dataset: Dataset, output: str | VectorOutput) -> None:
         self._kind, self.dataset = kind, dataset
         self.name, self.seeds, self.parameters = kind.name, list(kind.seeds), kind.parameters()
-        self._asked = "vector" if callable(output) else output
-        self.output = _choose_output(kind, dataset, self._asked)
-        self._guessed = self._asked == "auto" and kind.outputs() is None
-        # What a function returns is known only once it has run.
-        self.output_is_settled = not (self._guessed and isinstance(kind, FunctionKind))
+        self._answers = Answers(kind, dataset, "vector" if callable(output) else output)
         # How many of this process's rounds gave each warning.
         self.warnings: Counter[str] = Counter()
         self.environment = process.session.environment()
@@ -78,8 +72,6 @@ class Learner:
         self.holds_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         self.not_given = kind.not_given
-        self._names: list[str] | None = None
-        self._width: tuple[int, ...] | None = None
         self.files = RunFiles()
         self._libraries = {"numpy"}
         self._loaded_first: list[str] = []
@@ -141,6 +133,18 @@ class Learner:
         return process.session()
 
     @property
+    def output(self) -> str:
+        """What is compared: "values", "probabilities", "labels" or "vector"."""
+        return self._answers.output
+
+    @property
+    def output_is_settled(self) -> bool:
+        return self._answers.is_settled
+
+    def settle_output(self, output: str) -> None:
+        self._answers.settle(output)
+
+    @property
     def handles(self) -> list[str]:
         """The kinds of object that it uses and that only this process has."""
         return self._snapshot.handle_names() if isinstance(self._kind, PythonKind) else []
@@ -200,7 +204,7 @@ class Learner:
                 model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, adjustments))
             else:
                 model = kind.fit(X, y, rows, seed)
-            model.output = self._output_of(model)
+            model.output = self._answers.output_of(model)
         except (FitError, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -242,20 +246,6 @@ class Learner:
                 self.warnings[text] += 1
         return result
 
-    def _output_of(self, model: Model) -> str:
-        if not self._guessed:
-            return self.output
-        return self._kind.output_of(model.fitted) or _choose_output(self._kind, self.dataset, "auto")
-
-    def settle_output(self, output: str) -> None:
-        """Takes note of what a fit, in whichever process, turned out to predict."""
-        if self.output_is_settled and output != self.output:
-            raise FitError(
-                f"{self.name} gave {output} in this fit and {self.output} in another. Say which to compare "
-                'with --output (output="..." in Python).'
-            )
-        self.output, self.output_is_settled = output, True
-
     def predict(self, model: Model, points: Rows) -> Predictions:
         if not len(points):
             return np.zeros(0)
@@ -273,72 +263,14 @@ class Learner:
         X = self.dataset.features(points, model.rows, unseen_as_missing) if model.vector is None else None
         try:
             predictions = self._call(
-                model, model.seed ^ _FOR_PREDICTING, lambda: self._answer(model, X, count)
+                model, model.seed ^ _FOR_PREDICTING, lambda: self._answers.read(model, X, count)
             )
         except (FitError, KeyboardInterrupt):
             raise
         except BaseException as error:
             raise FitError(f"{self.name} failed to predict: {explain(error)}") from error
-        if predictions.shape[1:] != self._width:
-            self._check_width(predictions.shape[1:])
+        self._answers.check_width(predictions.shape[1:])
         return predictions
-
-    def _answer(self, model: Model, X: Table, count: int) -> Predictions:
-        if model.vector is not None:
-            vector = model.vector(self._kind.owner(model.fitted))
-            self._check_names(outputs.entry_names(vector))
-            return outputs.vector(vector, count)
-        raw = self._kind.predict(model, X, self.output == "probabilities")
-        if self.output == "probabilities":
-            return self._probabilities(raw, model, count)
-        array = outputs.as_array(raw, count)
-        if self.output == "values":
-            return outputs.numbers(array)
-        if self._guessed and not outputs.holds_text(array) and self._kind.output_of(model.fitted) is None:
-            raise FitError(
-                f"The target holds text, but {self.name} predicted numbers. Say what they are with "
-                '--output probabilities, values or labels (output="..." in Python).'
-            )
-        return outputs.labels(array, self.dataset.target_columns)
-
-    def _probabilities(self, raw: Table, model: Model, count: int) -> Predictions:
-        targets = self.dataset.target_columns
-        owner = self._kind.owner(model.fitted)
-        classes = getattr(owner, "classes_", None)
-        if classes is None:
-            array = outputs.numbers(outputs.as_array(raw, count))
-            # One probability a point, or a column for every class, needs no aligning.
-            if len(targets) > 1 or np.ndim(raw) < 2 or np.shape(raw)[1] == len(targets[0].classes):
-                return array
-            classes = np.unique(self.dataset.y.column(self.dataset.targets(model.rows), 0))
-            if np.shape(raw)[1] != len(classes):
-                return array
-        elif len(targets) == 1:
-            raw = boosters.without_unseen_class(owner, raw, count)
-        return outputs.probabilities(raw, classes, targets, count)
-
-    def _check_names(self, names: list[str]) -> None:
-        if self._names not in (None, names) and len(names) == len(self._names or ()):
-            raise FitError(
-                "The output function named its entries in one order for this fit and in another for an "
-                "earlier one, but they are compared by position. Return them in a fixed order, unsorted."
-            )
-        self._names = names
-
-    def _check_width(self, width: tuple[int, ...]) -> None:
-        if self._width is not None:
-            now, before = (shape[0] if shape else 1 for shape in (width, self._width))
-            if self.output == "vector":
-                raise FitError(
-                    f"The output function gave {now:,} numbers for this fit and {before:,} for another, so "
-                    "they cannot be compared. Its length must be the same for every fit."
-                )
-            raise FitError(
-                f"{self.name} gave {now} numbers a point in this fit and {before} in another. If they are "
-                "probabilities of the classes in its training rows, use --output probabilities "
-                '(output="probabilities" in Python), which aligns them by class.'
-            )
-        self._width = width
 
     def lost_settings(self, model: Model) -> list[Unlisted]:
         """The attributes of the user's estimator that neither its remaking nor this fit gave it."""
@@ -412,7 +344,7 @@ class Learner:
     @cached_property
     def _fingerprint(self) -> str:
         sources = [installed.source_digest(package) for package in sorted(self._libraries)]
-        output = "auto" if self._guessed else self.output
+        output = "auto" if self._answers.is_guessed else self.output
         return fingerprint([self._digest, output, self.versions(), sources])
 
     def versions(self) -> dict[str, str]:
@@ -440,21 +372,6 @@ def _kind_of(
         if not is_factory(algorithm, params):
             return FunctionKind(algorithm, params, dataset.has_weights, needs_predict=not callable(output))
     return EstimatorKind(algorithm, params, dataset, needs_predict=not callable(output))
-
-
-def _choose_output(kind: Kind, dataset: Dataset, output: str) -> str:
-    offered, text = kind.outputs(), dataset.has_text_target
-    if offered is None or output == "vector":
-        if output != "auto":
-            return output
-        return "labels" if text else "values"
-    if text and offered[0] == "values":
-        raise AlgorithmError(f"{kind.name} is a regressor, but the target holds text. Use a classifier.")
-    if output == "probabilities" and output not in offered:
-        raise AlgorithmError(f"{kind.name} has no predict_proba. Choose the output {offered[0]!r}.")
-    if output == "values" and text:
-        raise AlgorithmError(f"The target holds text, which has no values. Choose the output {offered[0]!r}.")
-    return offered[0] if output == "auto" else output
 
 
 def _member(value: Any, name: str) -> Any:

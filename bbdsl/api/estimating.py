@@ -21,7 +21,7 @@ from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError
 from bbdsl.foreign import Table
 from bbdsl.phrases import counted
-from bbdsl.results.estimate import SizeEstimate
+from bbdsl.results.estimate import EstimateAtN
 from bbdsl.results.moves import Moves
 from bbdsl.runtime.record import Used
 
@@ -77,7 +77,7 @@ def _sizes(request: Request, n: int | Iterable[int] | None) -> list[int]:
     return sorted(set(map(int, sizes)))
 
 
-def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> SizeEstimate:
+def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> EstimateAtN:
     trials = base.values["trials"]
     # Each trial shuffles its whole pool, so a pool is cut to the rows that all the trials could use.
     pools = {name: min(rows, trials * (n + _PROBES)) for name, rows in request.counts.items()}
@@ -88,5 +88,5 @@ def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> SizeEst
     assert moves is not None
     mean, error = float(shares.mean()), float(shares.std(ddof=1)) / math.sqrt(len(shares))
     at_delta = moves.quantile(1 - test.values["delta"])
-    found = SizeEstimate(n, mean, error, at_delta, moves, record, record.rounds[0].eval)
+    found = EstimateAtN(n, mean, error, at_delta, moves, record, record.rounds[0].eval)
     return found if has_epsilon else evolve(found, instability=None, standard_error=None)

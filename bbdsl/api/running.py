@@ -117,7 +117,8 @@ def run(
     if request.options.get("check_repeat") and reproducible is None:
         reproducible = repeats(request, claim.n)[0]
     # The user's own code has shown that when it was confirmed, where it could.
-    if request.options.get("check_constant", learner.is_sealed) and record.constant is None and record.decision:
+    checks_constant = request.options.get("check_constant", learner.is_sealed)
+    if checks_constant and record.constant is None and record.decision:
         record = evolve(record, constant=predicts_a_constant(request, claim.n))
     return judged(
         script,

@@ -22,7 +22,6 @@ from bbdsl.audit.hints import Hints
 from bbdsl.audit.jumps import Jump, jumps_for
 from bbdsl.audit.seed_sets import LOW_SEEDS, SeedPlace, other_places
 from bbdsl.checker.program import Program
-from bbdsl.claims.changes import DropGroup, DropRows
 from bbdsl.planning.solver import nearest
 from bbdsl.stats.evidence.binomial import binomial_cdf
 
@@ -53,7 +52,7 @@ class TableAdversaries:
         self._unit, self._units = ("group", claim.groups) if claim.change.needs_groups else ("row", claim.n)
         # The units that a refit lacks. The other changes keep as many as there were.
         self._dropped = 0
-        if isinstance(claim.change, DropRows | DropGroup):
+        if claim.change.drops:
             self._dropped = 1 if claim.change.needs_groups else claim.n - claim.refit_rows
 
     def all(self, worst: float | None) -> list[Adversary]:

@@ -35,6 +35,8 @@ class Change(ABC):
     # Whether the refit gets a new seed, and whether the change needs each row's group.
     reseeds: ClassVar[bool] = False
     needs_groups: ClassVar[bool] = False
+    # What a refit lacks: "rows", a "group", or None where it has as many as the full fit.
+    drops: ClassVar[str | None] = None
 
     @abstractmethod
     def phrase(self, extent: Extent) -> str:
@@ -91,6 +93,7 @@ class DropRows(Change):
     """Drops that many rows: random ones of this table, or the last ones of n fresh rows."""
 
     word = "drop"
+    drops = "rows"
     scopes = (Scope.POPULATION, Scope.TABLE)
 
     rows: int = 1
@@ -148,6 +151,7 @@ class DropGroup(Change):
     """Drops all the rows of one group, each group equally likely."""
 
     word = "drop_group"
+    drops = "group"
     needs_groups = True
 
     def phrase(self, extent: Extent) -> str:

@@ -65,9 +65,14 @@ class Measure(ABC):
         """No distance is larger, so a claim at this ε says nothing."""
         return np.inf
 
+    @property
+    def crossed_at(self) -> float | None:
+        """The score at which a prediction changes sides, if there is one."""
+        return None
+
     def is_out_of_range(self, low: float, high: float) -> bool:
         """Whether scores between these can never move, which suggests a slip in the claim."""
-        return False
+        return self.crossed_at is not None and not low <= self.crossed_at <= high
 
     def by_point(self, full: Numbers, distances: Numbers, output: str) -> Numbers:
         """The distances with one entry for each point: NaN where the measure does not look at it."""
@@ -167,8 +172,9 @@ class Threshold(Measure):
             )
         return _score_problem("A threshold", output, classes)
 
-    def is_out_of_range(self, low: float, high: float) -> bool:
-        return not low <= self.cutoff <= high
+    @property
+    def crossed_at(self) -> float:
+        return self.cutoff
 
     def __str__(self) -> str:
         return f"threshold({self.cutoff!r})"

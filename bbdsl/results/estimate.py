@@ -12,7 +12,7 @@ from bbdsl.runtime.record import RunRecord, Used
 
 
 @frozen
-class SizeEstimate:
+class EstimateAtN:
     """The estimates at one n. `instability` is δ* at the given ε, and None where none was given.
 
     `standard_error` is the noise from reshuffling this table, not the error of the table itself.
@@ -31,12 +31,12 @@ class SizeEstimate:
 
 @frozen(repr=False)
 class Estimate:
-    sizes: Mapping[int, SizeEstimate]
+    sizes: Mapping[int, EstimateAtN]
     epsilon: float | None
     delta: float
     used: Used
     facts: Provenance
     reproducible: bool | None
 
-    def __getitem__(self, n: int) -> SizeEstimate:
+    def __getitem__(self, n: int) -> EstimateAtN:
         return self.sizes[n]

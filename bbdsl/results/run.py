@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from attrs import astuple, fields, frozen
+from attrs import astuple, evolve, fields, frozen
 from numpy.typing import NDArray
 
 from bbdsl.certificates.certificate import Certificate, Outcome
@@ -188,7 +188,9 @@ class RunResult:
 
     @cached_property
     def moves(self) -> Moves | None:
-        return Moves.of(self.record, self._position_of)
+        moves = Moves.of(self.record, self._position_of)
+        # The few groups that have one row need not be those that moved most.
+        return evolve(moves, largest=()) if moves and self.claim.change.drops == "group" else moves
 
     def _position_of(self, row: int) -> int:
         """A training row's position in the user's table, from which the holdout may have been taken."""

@@ -182,6 +182,10 @@ def is_factory(source: object, params: dict[str, object]) -> bool:
     accepted = parameters(source)
     if any(p.kind is p.VAR_POSITIONAL for p in accepted.values()) or [*accepted][:2] == ["X", "y"]:
         return False
+    first_defaults = [p.default for p in accepted.values()][:2]
+    if len(first_defaults) == 2 and all(getattr(default, "shape", ()) for default in first_defaults):
+        # It trains on a table, for which it has a default.
+        return False
     needed = [p for p in accepted.values() if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
     return all(p.name in params or is_seed_name(p.name) for p in needed)
 

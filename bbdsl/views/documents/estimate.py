@@ -10,7 +10,7 @@ from attrs import evolve
 
 from bbdsl.claims.measures import Absolute
 from bbdsl.phrases import counted, number
-from bbdsl.results.estimate import Estimate, SizeEstimate
+from bbdsl.results.estimate import Estimate, EstimateAtN
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Ranges, Rule
 from bbdsl.views.document import Banner, Block, Document, Section, Text, bulleted
 from bbdsl.views.documents import claims, fits, moves
@@ -60,7 +60,7 @@ def _warnings(estimate: Estimate) -> Counter[str]:
     return sum((Counter(at_n.record.warnings) for at_n in estimate.sizes.values()), Counter[str]())
 
 
-def _findings(estimate: Estimate, at_n: SizeEstimate) -> Iterator[str]:
+def _findings(estimate: Estimate, at_n: EstimateAtN) -> Iterator[str]:
     facts = estimate.facts
     if estimate.epsilon is not None:
         what, epsilon = claims.compared(facts.output, facts.algorithm), f"ε = {number(estimate.epsilon)}"

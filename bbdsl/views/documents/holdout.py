@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bbdsl.claims.changes import DropGroup
 from bbdsl.phrases import counted
 from bbdsl.results.run import RunResult
 from bbdsl.results.table import TableFindings
@@ -131,7 +130,7 @@ def _moving_most(frame: pd.DataFrame, tie_breaker: str) -> pd.DataFrame:
 
 
 def _top_groups(result: RunResult) -> list[tuple[object, float]]:
-    if result.holdout is None or result.epsilon is None or not isinstance(result.claim.change, DropGroup):
+    if result.holdout is None or result.epsilon is None or result.claim.change.drops != "group":
         return []
     dataset = result.holdout.dataset
     assert dataset.group_codes is not None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from bbdsl.claims.measures import Threshold
 from bbdsl.phrases import counted, number
 from bbdsl.results.table import TableFindings
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Ranges, Rule
@@ -69,11 +68,9 @@ def ranges_chart(table: TableFindings) -> Chart:
         marks += [Rule(f"± ε = {number(table.epsilon)}", table.epsilon), Rule("", -table.epsilon)]
         reach = max(reach, 1.15 * table.epsilon)
         caption += " A stroke beyond ε is no breach of the claim, which allows a share δ of such moves."
-    elif isinstance(measure, Threshold) and reach:
-        ends = np.clip([measure.cutoff - reach, measure.cutoff + reach], full.min(), full.max())
-        marks.append(
-            Line("change that reaches the threshold", ends, measure.cutoff - ends, "target", "dashed")
-        )
+    elif (cutoff := measure.crossed_at) is not None and reach:
+        ends = np.clip([cutoff - reach, cutoff + reach], full.min(), full.max())
+        marks.append(Line("change that reaches the threshold", ends, cutoff - ends, "target", "dashed"))
     if not reach:
         return Chart(title, f"No {thing} changed at all in the {refits}.")
     change = Axis("change under a refit", -reach, reach, percent=measure.in_percent)
@@ -104,8 +101,8 @@ def flips_chart(table: TableFindings) -> Chart:
         Points("holdout points", score[dots], moved[dots], "aside"),
         Line("mean of nearby points", mean_score, mean_moved),
     ]
-    if isinstance(measure, Threshold):
-        marks.append(Rule(f"threshold {number(measure.cutoff)}", measure.cutoff, upright=True))
+    if (cutoff := measure.crossed_at) is not None:
+        marks.append(Rule(f"threshold {number(cutoff)}", cutoff, upright=True))
     caption = (
         f"The share of the {counted(len(table.distances), 'refit')} in which each point flipped. "
         f"{np.count_nonzero(moved):,} of {counted(len(moved), 'point')} flipped at least once. "

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bbdsl.claims.changes import DropRows
 from bbdsl.phrases import counted, number
 from bbdsl.prelude import Effect
 from bbdsl.results.run import RunResult
@@ -215,5 +214,5 @@ def _remedies(result: RunResult) -> Iterator[str]:
         yield "Where the full fit predicts 0, any move is beyond every relative ε. Claim an absolute one."
     yield "`diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`compare` tests other models or parameters under one α, so that you can pick the best."
-    if isinstance(claim.change, DropRows) and result.facts.output != "vector":
+    if claim.change.drops == "rows" and result.facts.output != "vector":
         yield f"{claims.STABILIZE} can make it stable by construction."

@@ -1,0 +1,141 @@
+"""What the confirming round must show before a certificate, and the honest code that it lets pass."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+
+import bbdsl
+from tests.algorithms.support import regression
+
+X, y = regression(300)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+def level(value):
+    return lambda X: np.full(len(X), float(value))
+
+
+class Descent:
+    def __init__(self, restarts=False):
+        self.restarts, self.weights = restarts, np.zeros(4)
+
+    def fit(self, X, y):
+        weights = np.zeros(4) if self.restarts else self.weights
+        for _ in range(5):
+            weights = weights - 0.2 * X.T @ (X @ weights - y) / len(y)
+        self.weights = weights
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_a_trained_model_is_refused_only_if_its_fits_go_on_from_there():
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(Descent().fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(Descent(restarts=True).fit(X, y), X, y, **QUICK).certified
+
+
+def test_an_honest_step_does_not_hide_a_fit_of_the_global_table():
+    def fit(rows, labels, seed):
+        scaler = StandardScaler().fit(rows)
+        model = Ridge().fit(scaler.transform(X), y)
+        return lambda points: model.predict(scaler.transform(points))
+
+    with pytest.raises(bbdsl.RunError, match="labels shuffled"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
+class Feature:
+    pass
+
+
+class Second(Feature):
+    column = 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The original is compared in a fork.")
+def test_a_copy_that_is_another_algorithm_is_refused_and_the_original_is_untouched():
+    calls = {"count": 0}
+
+    def fit(X, y, seed):
+        calls["count"] += 1
+        used = [0, *(kind.column for kind in Feature.__subclasses__())]
+        return lambda points: points[:, used] @ np.linalg.lstsq(X[:, used], y)[0]
+
+    with pytest.raises(bbdsl.RunError, match="otherwise than your own object"):
+        bbdsl.certify(fit, X, y, **QUICK)
+    assert calls == {"count": 0}
+
+
+def test_named_entries_must_keep_their_order():
+    def by_noise(model):
+        return pd.Series(model.coef_, list("abcd")).sort_values(key=lambda entries: entries * 1e6 % 1)
+
+    with pytest.raises(bbdsl.RunError, match="fixed order"):
+        bbdsl.certify(Ridge(), X, y, output=by_noise, **QUICK)
+
+
+def test_a_function_that_gives_probabilities_is_not_certified_at_an_epsilon_of_one():
+    def fit(X, y, seed):
+        model = LogisticRegression().fit(X, y)
+        return lambda X: model.predict_proba(X)[:, 1]
+
+    result = bbdsl.certify(fit, X, (y > 0).astype(int), **QUICK | {"epsilon": 1})
+    assert not result.certified and "No probability can move" in result.withheld
+
+
+FRAME = pd.DataFrame(regression(6_000)[0])
+TARGET = FRAME[0] + FRAME[1]
+POPULATION = {"n": 40, "epsilon": 50, "delta": 0.5}
+
+
+def test_a_fit_that_needs_the_labels_of_the_index_is_refused():
+    weights = FRAME[2].abs()
+
+    def looks_up(X, y, seed):
+        return Ridge().fit(X, y, sample_weight=weights.loc[X.index])
+
+    def by_region(X, y, seed):
+        return Ridge().fit(X.groupby("region").mean(), y.groupby("region").mean())
+
+    regions = FRAME.set_axis(pd.Index(np.where(FRAME[3] > 0, "north", "south"), name="region"))
+    for fit, table in (looks_up, FRAME), (by_region, regions):
+        with pytest.raises(bbdsl.RunError, match="labels in the index"):
+            bbdsl.certify(fit, table, TARGET, **POPULATION)
+    assert bbdsl.certify(lambda X, y, seed: Ridge().fit(X, y), regions, TARGET, **POPULATION).certified
+
+
+def test_a_fit_that_needs_the_unused_levels_of_a_scale_is_refused():
+    grades = pd.Series(pd.Categorical.from_codes(2 * (TARGET > 0), ["A", "B", "C"], ordered=True))
+    with pytest.raises(bbdsl.RunError, match="ordered category"):
+        bbdsl.certify(
+            lambda X, y, seed: Ridge().fit(X, y.cat.codes), FRAME, grades, output="values", **POPULATION
+        )
+
+
+def test_honest_code_may_refer_to_the_whole_frame():
+    whole = pd.DataFrame({"x": X[:, 0], "y": y})
+    target = whole["y"]
+
+    def joins_by_index(X, y, seed):
+        joined = X.assign(**{target.name: y})
+        return Ridge().fit(joined[["x"]], joined["y"])
+
+    def unsupervised(X, y, seed):
+        return lambda points: abs(points[whole.columns[0]] - X["x"].mean())
+
+    for fit in (joins_by_index, unsupervised):
+        assert bbdsl.certify(fit, whole[["x"]], target, **QUICK).certified
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The original is asked in a fork.")
+@pytest.mark.parametrize("algorithm", [DummyRegressor(), lambda X, y, seed: level(y.mean())])
+def test_a_constant_is_seen_by_a_script_that_asks_at_one_point(algorithm):
+    result = bbdsl.load("std:binomial", **POPULATION).run(algorithm, FRAME, TARGET)
+    assert result.verdict.startswith("Certified, but the predictions are constant")
