@@ -183,7 +183,7 @@ def _obstacles(construction: Construction, fitting: Fitting) -> list[str]:
         found.append(
             f"Two fits of {fitting.base} to the same rows with the same seed gave different answers, so a "
             "refit changes every model, and not only those that held the dropped row. Make it draw from its "
-            "`random_state`, and keep nothing from one fit to the next."
+            "`random_state`, keep nothing from one fit to the next, and sort any set of names."
         )
     if construction.rows == construction.fewest_rows:
         layout = construction.layout

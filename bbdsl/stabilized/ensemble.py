@@ -6,7 +6,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from time import perf_counter
 
@@ -18,11 +18,13 @@ from bbdsl.algorithms import process
 from bbdsl.algorithms.failures import explain
 from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.errors import FitError
+from bbdsl.foreign import Estimator
 from bbdsl.phrases import counted
 from bbdsl.runtime.backends.ending import watch
 from bbdsl.stabilized.averaging import Numbers, TickScale
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stabilized.members import Base, Member
+from bbdsl.stabilized.repeating import between_rows, differs_in_a_new_process
 from bbdsl.stabilized.tables import Part, WholeTable
 from bbdsl.stabilized.tasks import LearningTask
 
@@ -33,6 +35,8 @@ _ROUNDING = 1e-12
 # Workers take a second or two to start, so they pay only for fits that take longer than this together.
 _WORTH_WORKERS_SECONDS = 5
 _watch_once = cache(watch)
+# A new process takes a second to start, so each estimator is tried in one only once for a set of columns.
+_repeated_apart: set[tuple[str, str]] = set()
 
 
 class PartError(FitError, ValueError):
@@ -44,6 +48,7 @@ class Ensemble:
     members: list[Member]
     constant_parts: int
     repeatable: bool
+    fitted_steps: tuple[str, ...]
 
 
 @frozen(eq=False)
@@ -59,20 +64,28 @@ class _Fitted:
 
 
 def fit_ensemble(
-    base: Base,
+    estimator: Estimator,
     task: LearningTask,
     table: WholeTable,
     parts: Sequence[Index],
     seed: int,
     n_jobs: int | str | None,
 ) -> Ensemble:
+    base = Base(estimator, table)
     seeds = [drawn_from(seed, f"model {place}") % process.SEED_LIMIT for place in range(len(parts))]
     witness = next((place for place, rows in enumerate(parts) if _targets_vary(table.y[rows])), 0)
     # At rows that it has not seen, since a model may repeat its own rows' targets whatever its seed.
-    points = container_of(table.x.take(np.arange(min(len(table.y), _TRIED_ROWS))), "X")
+    tried = np.arange(min(len(table.y), _TRIED_ROWS))
+    points = container_of(table.x.take(tried), "X")
+    blends = between_rows(points)
 
     def witness_answers() -> Numbers:
-        return _fit(base, task, table.part(parts[witness]), seeds[witness], points).answers
+        fit = _fit(base, task, table.part(parts[witness]), seeds[witness], points)
+        # A model owes no answer at points that are no real rows.
+        with suppress(PartError), process.session(), warnings.catch_warnings(action="ignore"):
+            if blends is not None and len(fit.answers):
+                return np.concatenate([fit.answers, _answers(task, fit.member, blends)])
+        return fit.answers
 
     started = perf_counter()
     before = witness_answers()
@@ -87,10 +100,17 @@ def fit_ensemble(
     for (category, text), count in Counter(each for fit in fitted for each in fit.warnings).items():
         warnings.warn(f"{text} (in {count:,} of {len(parts):,} parts)", category, stacklevel=3)
     tolerance = _ROUNDING * (task.bounds[1] - task.bounds[0])
+    repeatable = before.shape == after.shape and bool(np.abs(before - after).max(initial=0) <= tolerance)
+    trial = base.digest, repr((table.x.names, table.x.dtypes()))
+    if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:
+        repeatable = not differs_in_a_new_process(estimator, table, parts[witness], tried, seeds[witness])
+        if repeatable:
+            _repeated_apart.add(trial)
     return Ensemble(
         [fit.member for fit in fitted],
         constant_parts=sum(fit.is_constant for fit in fitted),
-        repeatable=bool(np.abs(before - after).max(initial=0) <= tolerance),
+        repeatable=repeatable,
+        fitted_steps=base.fitted_steps,
     )
 
 
@@ -113,7 +133,7 @@ def _fit(base: Base, task: LearningTask, part: Part, seed: int, points: Containe
     """A model that is kept is tried at its own rows alone, since even `predict` may remember what it sees."""
     if not _targets_vary(part.y):
         return _Fitted(Member(task.fixed_answer(part.y)), np.zeros((0, 1)))
-    rows = len(part.y)
+    part, rows = part.coded_here(), len(part.y)
     if points is None:
         points = container_of(container_of(part.X, "X").take(np.arange(min(rows, _TRIED_ROWS))), "X")
     with process.exclusive, process.session(), warnings.catch_warnings(record=True) as caught:

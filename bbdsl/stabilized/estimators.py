@@ -21,7 +21,6 @@ from bbdsl.stabilized.averaging import Numbers, TickScale
 from bbdsl.stabilized.certificate import StabilizedCertificate
 from bbdsl.stabilized.dealing import deal
 from bbdsl.stabilized.ensemble import average, fit_ensemble
-from bbdsl.stabilized.members import Base
 from bbdsl.stabilized.requests import bounds_of, request_of, seed_of
 from bbdsl.stabilized.tables import Targets, WholeTable, features_of
 from bbdsl.stabilized.tasks import Classification, LearningTask, Regression
@@ -63,13 +62,12 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         empty_parts = sum(not len(part) for part in parts)
         if empty_parts:
             task.check_empty_parts(table.y)
-        base = Base(self.estimator, table)
-        ensemble = fit_ensemble(base, task, table, parts, seed, self.n_jobs)
+        ensemble = fit_ensemble(self.estimator, task, table, parts, seed, self.n_jobs)
 
         fitting = Fitting(
             base=type(self.estimator).__name__,
             settings=repr(self),
-            fitted_steps=base.fitted_steps,
+            fitted_steps=ensemble.fitted_steps,
             seed=seed,
             output=task.output,
             bounds=task.bounds,

@@ -55,13 +55,14 @@ class Base:
         with process.exclusive:
             template = Template(estimator, weighted=table.weights is not None)
             self._snapshot = Snapshot(template)
+        self.has_own_code, self.digest = self._snapshot.has_own_code, self._snapshot.digest
         self._files = RunFiles()
         self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
 
     def fit(self, part: Part, seed: int, labels: Targets | None) -> Member:
         """Call it within `process.session()`."""
-        categories, has_own_code = _categories(part.X), self._snapshot.has_own_code
+        categories, has_own_code = _categories(part.X), self.has_own_code
         with process.exclusive:
             process.session.before_fit()
             code = self._snapshot.load()
@@ -157,11 +158,14 @@ def _categories(X: Table) -> Table:
         return X.iloc[:0].copy()
     import polars as pl
 
+    def listed(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.Categorical):
+            # As text, since loading a pickle would give the categories other codes in that process.
+            return column.unique().cast(pl.String)
+        return column.clear()
+
     if isinstance(X, pl.Series):
-        return X.unique()
-    lists = [
-        column.unique() if isinstance(column.dtype, pl.Categorical | pl.Enum) else column.clear()
-        for column in X.get_columns()
-    ]
+        return listed(X)
+    lists = list(map(listed, X.get_columns()))
     longest = max(map(len, lists))
     return pl.DataFrame([column.extend_constant(None, longest - len(column)) for column in lists])

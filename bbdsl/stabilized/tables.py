@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -25,6 +25,11 @@ class Part:
     X: Table
     y: Targets
     weights: Numbers | None
+
+    def coded_here(self) -> Part:
+        """polars keeps the codes of categories in the process, so they are given where the part is fitted."""
+        x = container_of(self.X, "X")
+        return evolve(self, X=x.isolated(self.X)) if x.kind.startswith("polars") else self
 
 
 @frozen(eq=False)
@@ -49,9 +54,9 @@ class WholeTable:
         return positions if self.weights is None else positions[self.weights[positions] > 0]
 
     def part(self, positions: Index) -> Part:
-        y = container_of(self.y, "y")
+        X, y = self.x.take(positions), container_of(self.y, "y")
         return Part(
-            self.x.isolated(self.x.take(positions)),
+            X if self.x.kind.startswith("polars") else self.x.isolated(X),
             y.isolated(y.take(positions)),
             None if self.weights is None else self.weights[positions],
         )

@@ -230,6 +230,12 @@ def test_a_column_that_turns_from_floats_to_integers_is_dealt_alike():
     assert (digests[:3] == row_digests([floats[:3].astype(int)], 3, 0)).all()
 
 
+def test_polars_categories_get_the_same_codes_in_workers():
+    X, y = TABLES["polars"], np.arange(36.0) % 2
+    here, apart = (StabilizedRegressor(Chaos(), parts=3, bounds=(0, 1), n_jobs=n).fit(X, y) for n in (1, 2))
+    assert apart.certificate_ and (here.predict(X) == apart.predict(X)).all()
+
+
 class HoldsItsAddress:
     def __getstate__(self):
         return {"address": id(self)}
@@ -291,6 +297,29 @@ def test_randomness_that_no_seed_controls_gets_no_certificate():
         model = StabilizedRegressor(Unseeded(), parts=3, bounds=(0, 1)).fit(np.ones((99, 1)), np.arange(99))
     assert not model.certificate_
     assert model.certificate_.to_dict()["largest_move"] is None
+
+
+class UnseededThreshold(BaseEstimator):
+    def fit(self, X, y):
+        self.threshold_ = np.random.default_rng().uniform(-1e3, 1e3, size=50)
+        return self
+
+    def predict(self, X):
+        return np.searchsorted(np.sort(self.threshold_), X[:, 0]) % 2
+
+
+class FollowsASet(Parity):
+    def fit(self, X, y):
+        self.value_ = [*{f"name {at}" for at in range(100_000)}].index("name 0") / 1e5
+        return self
+
+
+@pytest.mark.parametrize("base", [UnseededThreshold(), FollowsASet()])
+def test_a_fit_that_differs_only_between_rows_or_between_processes_gets_no_certificate(base, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    y = np.arange(60) % 2
+    with pytest.warns(UserWarning, match="Not certified. Two fits of"):
+        StabilizedRegressor(base, parts=2, bounds=(0, 2)).fit((2e3 * y - 1e3)[:, None], y)
 
 
 def test_the_size_at_which_the_layout_changes_gets_no_certificate():

@@ -80,7 +80,8 @@ def _preload(libraries: list[str]) -> None:
     from bbdsl.algorithms import process
     from bbdsl.algorithms.installed import is_library
 
-    for name in libraries:
+    # Importing polars starts threads, after which this process could not fork.
+    for name in (name for name in libraries if "polars" not in name):
         with suppress(Exception):
             importlib.import_module(name)
             # The answer is cached, and takes reading the installers' records.

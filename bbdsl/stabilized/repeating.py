@@ -1,0 +1,59 @@
+"""Looks for signs that a fit is not fixed by its rows and seed, which the guarantee needs it to be."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from bbdsl.algorithms.learner import Learner
+from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.data.dataset import Dataset
+from bbdsl.errors import Error
+from bbdsl.foreign import Estimator
+from bbdsl.rows import Rows
+from bbdsl.runtime.backends.processes import Processes
+from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.refits import Refit, Refits
+from bbdsl.stabilized.tables import WholeTable
+
+_BLENDS, _MOST_BLENDED_COLUMNS = 1_000, 200
+
+
+def between_rows(points: Container) -> Container | None:
+    """Points between random pairs of these. Two models may agree at all real rows, but not on the way."""
+    if len(points.names) > _MOST_BLENDED_COLUMNS:
+        return None
+    random = np.random.default_rng(0)
+
+    def blend(one: object, other: object, share: float) -> object:
+        if isinstance(one, float) and isinstance(other, float):
+            return one + share * (other - one)
+        return other if random.random() < share else one
+
+    # Not every table can be built from its cells.
+    with suppress(Exception):
+        records = points.records(points.data)
+        ends, shares = random.integers(len(records), size=(_BLENDS, 2)), random.random(_BLENDS).tolist()
+        blends = [
+            [blend(*cells, share) for cells in zip(records[first], records[second], strict=True)]
+            for (first, second), share in zip(ends, shares, strict=True)
+        ]
+        return container_of(points.build(blends), "X")
+    return None
+
+
+def differs_in_a_new_process(
+    estimator: Estimator, table: WholeTable, rows: Index, points: Index, seed: int
+) -> bool:
+    """As a fit does that follows the order of a set of names. False where it cannot be tried."""
+    both = table.part(np.concatenate([rows, points]))
+    refit, answers = Refit(Rows.between(0, len(rows)), Rows.between(len(rows), len(both.y)), seed), []
+    with suppress(Error):
+        learner = Learner.of(estimator, Dataset.of(both.X, both.y, sample_weight=both.weights))
+        for backend in (Backend(learner, False), Processes(learner, False, 1, None)):
+            with learner.session(), backend:
+                answers += Refits(backend, seed).predict([refit])
+        return differ_beyond_rounding(*answers)
+    return False
