@@ -123,6 +123,7 @@ def test_the_option_that_a_message_names_gives_the_clean_table(read, content, gi
         (CLEAN + CLEAN, "Line 5 repeats the header"),
         ('y,note\n1,"open\n2,b\n3,c\n', "Line 2.*quotation"),
         ('y,note\n1,5" nail\n2,"open\n3,c\n', "Line 3.*quotation"),
+        ('x,z,y\n"1,2",1 200,1\n', "'x'.*--decimal ','"),
         ('x,y\n"1,2",1\n"3,4",2\n', "--decimal ','"),
         ("x,y\n1.200,1\n35,2\n12.500,3\n7.125,4\n", "two ways"),
         ("x,y\n1,yes\n2,NA\n3,no\n", "--missing NA"),
@@ -216,6 +217,26 @@ def test_a_workbook_has_dates_errors_and_stray_cells(read, tmp_path):
         book.save(tmp_path / "book.xlsx")
         with pytest.raises(DataError, match=message):
             read(None, "book.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "settings"),
+    [
+        ("book.xlsx", "mmm-yy", {}),
+        ("book.xlsm", '"Due "dd/mm/yyyy', {}),
+        ("book.xlsx", "yyyymmdd", {"epoch": openpyxl.utils.datetime.CALENDAR_MAC_1904}),
+        ("book.xlsx", "m/d/yy", {"iso_dates": True}),
+    ],
+)
+def test_a_cell_formatted_as_a_date_is_a_date(read, tmp_path, name, form, settings):
+    book, day = openpyxl.Workbook(), datetime.datetime(2024, 1, 2)
+    for setting, value in settings.items():
+        setattr(book, setting, value)
+    for row in [("day", "y"), (day, 1)]:
+        book.active.append(row)
+    book.active["A2"].number_format = form
+    book.save(tmp_path / name)
+    assert read(None, name)[0]["day"].tolist() == [day]
 
 
 @pytest.mark.parametrize("index", [pd.Index([7, 3, 9], name="id"), pd.MultiIndex.from_arrays([[1] * 3] * 2)])

@@ -118,15 +118,18 @@ class Amounts:
         """Names the marks that would make these cells numbers. If only one choice would, it is evident."""
         if not unread.any():
             return
-        stack, (shapes, codes) = self._stack, self._stack.shapes
-        used = np.flatnonzero(np.bincount(codes[unread]))
+        stack = self._stack
+        # Between commas, a quoted "1,2" may as well be a list. A column of such cells shows nothing.
+        telling = unread
+        if stack.options.separator in (None, ","):
+            telling = unread & some(unread & ~stack.like(r"\d+,\d+"))
+        unread = telling if telling.any() else unread
+        used = np.flatnonzero(np.bincount(stack.shapes[1][unread]))
         readings = _readings(self._digits.take(used))
         if (".", ",") in readings and self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP")[used].any():
             readings = [(".", ",")]
-        # Between commas, a quoted "1,2" may as well be a list.
-        may_be_list = stack.options.separator in (None, ",") and matches(shapes, r"\d+,\d+")[used].all()
         evident = {}
-        if len(readings) == 1 and not (readings[0] == (",", "") and may_be_list):
+        if len(readings) == 1 and telling.any():
             evident = {"decimal": readings[0][0], "thousands": readings[0][1]}
         elif len(readings) == 2 and readings[0][1] == readings[1][1]:
             evident = {"thousands": readings[0][1]}

@@ -86,7 +86,8 @@ def _is_free_text(texts: pa.ChunkedArray) -> bool:
         return False
     rows = np.random.default_rng(0).integers(len(texts), size=_SAMPLE)
     sample = {(texts[row].as_py() or "").strip() for row in rows.tolist()}
-    words = [text for text in sample if not re.fullmatch(f"{amounts.AMOUNT}|{dates.DATE_LIKE}", text)]
+    pattern = f"{amounts.AMOUNT}|{dates.DATE_LIKE}"
+    words = [text for text in sample if not re.fullmatch(pattern, text[: dates.LONGEST])]
     return len(words) > 0.9 * _SAMPLE
 
 
@@ -97,7 +98,8 @@ def _readers(stack: Stack, kind: str | None, is_target: bool) -> list[Callable[[
     if arrow.is_digit(arrow.content(stack.cells)).any():
         return [numbers.read, _truths] if is_target else [numbers.read, _truths, dates.read]
     # With no digit anywhere, a word at the top of each column leaves no other type possible.
-    if stack.is_blank[:, 0].any() or any(map(_NO_WORD.fullmatch, stack.cells[:: stack.rows].to_pylist())):
+    tops = stack.cells[:: stack.rows].to_pylist()
+    if stack.is_blank[:, 0].any() or any(_NO_WORD.fullmatch(top[: dates.LONGEST]) for top in tops):
         return [_truths, numbers.read]
     return []
 

@@ -20,7 +20,8 @@ _MONTHS += ["july", "august", "september", "october", "november", "december"]
 _MONTH_NUMBERS = {name[:length]: at + 1 for at, name in enumerate(_MONTHS) for length in (9, 3)} | {"sept": 9}
 _NAME, _DAY, _MONTH = f"(?P<name>{'|'.join(_MONTH_NUMBERS)})", r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
 _YEAR, _FULL_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>\d{4})"
-_SPACE = "(?:[ \u00a0\u202f]+(?:of |at )?)"
+_SPACES = " \u00a0\u202f"
+_SPACE = f"(?:[{_SPACES}]+(?:of |at )?)"
 _TH, _GAP = "(?:st|nd|rd|th)?", f"(?:[-/]|[.,]?{_SPACE}?)"
 _WEEKDAY = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?{_SPACE})?"
 _SECOND = r"(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9})\d*)?"
@@ -52,11 +53,13 @@ _FORMS = [
 _STATED_FORMS = [_COMPACT, rf"{_NAME}-(?P<year>\d\d)"]
 # What a reader would take for a date, though it may be in none of the forms.
 _DOUBTFUL = [
-    rf"(?:{'|'.join(_DAYS)})(?:[t,:]|{_SPACE})+\d.{{0,35}}",
+    rf"(?:{'|'.join(_DAYS)})[t,:{_SPACES}]+(?:at )?\d.{{0,35}}",
     rf"\d\d?(?:\.|{_TH}) (?:de |of )?[{LETTERS}]{{3,10}}\.?,? (?:de )?(?:19|20)\d\d(?:,? [\d:]+)?",
     rf"\d{{8}}t\d{{6}}.{{0,15}}|\d{{4}}(?:年|\. )\d\d?(?:月|\. ).{{0,15}}|{_NAME}-\d\d",
 ]
 DATE_LIKE = re.sub(r"\?P<\w+>", "?:", f"(?i:{'|'.join(_FORMS + _DOUBTFUL)})")
+# No date or amount is longer, and Python's patterns can be slow on a long text.
+LONGEST = 100
 _FEW_SHAPES = 200
 _NAT = np.datetime64("NaT", "us")
 _MONTH_STARTS = np.arange("0000-01", "10000-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
@@ -111,6 +114,8 @@ def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
         codes[~arrow.matches(texts, rf"{DATE_LIKE}|\d{{8}}")] = -1
     for code, rows in pd.Series(codes).groupby(codes).indices.items():
         text = (code >= 0 and texts[rows[0]].as_py()) or ""
+        if len(text) > LONGEST:
+            continue
         if (match := _match(text, forms)) is None:
             parts["doubtful"][rows] = bool(re.fullmatch(DATE_LIKE, text))
             continue

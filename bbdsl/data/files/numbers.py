@@ -75,9 +75,9 @@ def _is_code(texts: pa.Array) -> Mask:
 
 def _hundredths(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     """Dividing whole numbers gives the very number that 0.007 would, which dividing 0.7 by 100 may not."""
-    with np.errstate(over="ignore"):
-        whole = np.rint(numbers * 1e9)
-    return np.where(whole / 1e9 == numbers, whole / 1e11, numbers / 100)
+    scale = np.select([np.abs(numbers) < 1e6, np.abs(numbers) < 1e12], [1e9, 1e3], 1)
+    whole = np.rint(numbers * scale)
+    return np.where(whole / scale == numbers, whole / (100 * scale), numbers / 100)
 
 
 def _refuse_two_ways(stack: Stack, texts: pa.Array, units: np.ndarray, has_whole: Mask, among: Mask) -> None:

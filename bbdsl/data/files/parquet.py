@@ -53,33 +53,25 @@ class ParquetTable:
 
     def read(self, choice: ColumnChoice) -> dict[str, Typed]:
         stored = self._columns(choice.used)
-        missing = self.options.missing
-        marks = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()
         texts = {name for name, cells in stored.items() if name in self._texts or cells.type in _TEXTS}
         stored |= {name: stored[name].cast(pa.large_string()) for name in texts}
         retyped = {*_dates_and_amounts({name: stored[name] for name in texts}), *self._in_folders}
-        kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if missing else {}
+        kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self.options.missing else {}
         kinds |= dict.fromkeys(retyped & {*choice.features, *choice.targets}) | choice.types
+        marks = pd.to_numeric(pd.Series(self.options.missing, dtype=object), errors="coerce").dropna()
         columns = {}
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
-            cells = stored.pop(name)
-            if cells.nbytes > _LARGE_COLUMN:
-                pa.default_memory_pool().release_unused()
+            size = stored[name].nbytes
             if name in kinds:
-                column = Column(cells.cast(pa.large_string()), kinds[name], name in choice.targets)
-                attempt = partial(typed, {name: column}, lambda row: f"row {row + 1:,}")
-                found, _ = settled(attempt, self.options if name in texts else ReadOptions(missing=missing))
+                column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
+                options = self.options if name in texts else ReadOptions(missing=self.options.missing)
+                found, _ = settled(partial(typed, {name: column}, lambda row: f"row {row + 1:,}"), options)
                 columns[name] = Typed(found[name].cells)
-            elif pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
-                columns[name] = Typed(np.array(cells.cast(pa.float64())))
-            elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-                numbers = np.require(cells.to_numpy(), requirements="W")
-                columns[name] = Typed(
-                    pd.Series(numbers).mask(np.isin(numbers, marks)) if len(marks) else numbers
-                )
             else:
-                columns[name] = Typed(cells.to_pandas(date_as_object=False).copy())
+                columns[name] = Typed(_as_stored(stored.pop(name), marks))
+            if size > _LARGE_COLUMN:
+                pa.default_memory_pool().release_unused()
         return columns
 
     def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
@@ -104,7 +96,18 @@ class ParquetTable:
                 cells = pa.repeat(pa.scalar(keys.get(name), pa.string()), len(table))
                 table = table.append_column(name, cells)
             tables.append(table.select(names))
+        pa.default_memory_pool().release_unused()
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
+
+
+def _as_stored(cells: pa.ChunkedArray, missing: pd.Series) -> np.ndarray | pd.Series:
+    """What Arrow hands over may be read-only."""
+    if pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
+        return np.array(cells.cast(pa.float64()))
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        numbers = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks])
+        return pd.Series(numbers).mask(lambda column: column.isin(missing)) if len(missing) else numbers
+    return cells.to_pandas(date_as_object=False).copy()
 
 
 def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> list[str]:

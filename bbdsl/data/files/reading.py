@@ -30,7 +30,7 @@ Target: TypeAlias = pd.Series | pd.DataFrame | None
 _DEFAULTS = ReadOptions()
 _NARROW, _LONG = 30, 1_000_000
 _BUILT_IN = {"std:adult": Path(__file__).parent.parent / "adult.csv.gz"}
-_UNREAD = {".xls", ".xlsb", ".ods", ".numbers"}
+_UNREAD = {".xls", ".xlsb", ".xltx", ".ods", ".numbers"}
 _UNREAD |= {".json", ".jsonl", ".feather", ".npy", ".npz", ".pkl", ".tar", ".tgz"}
 
 
