@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -192,3 +193,12 @@ def test_a_twin_keeps_the_index_labels(index, has_labels):
     assert (Kept.INDEX in dataset.x.labels_at_stake()) == has_labels
     assert twin.features(rows).index.tolist() == twin.targets(rows).index.tolist() == index[[3, 0]].tolist()
     assert dataset.features(rows).index.get_level_values(-1).tolist() == [0, 1]
+
+
+def test_polars_codes_do_not_follow_an_unpickled_column():
+    dataset = Dataset.of(pl.Series("c", ["q", "p", "r"], pl.Categorical), [1, 2, 3])
+    rows = Rows(np.arange(3))
+    saved = pickle.dumps(dataset.features(rows))
+    unpickled = pickle.loads(saved)
+    assert dataset.features(rows).to_physical().to_list() == [1, 0, 2]
+    assert unpickled.to_list() == ["q", "p", "r"]

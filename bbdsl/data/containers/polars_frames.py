@@ -144,9 +144,14 @@ def _listing(column: pl.Series, listed: list[str], like: PolarsType) -> pl.Serie
     as_enum = column.cast(pl.String).cast(pl.Enum(listed), strict=False)
     if isinstance(like, pl.Enum):
         return as_enum
-    dtype = pl.Categorical()
-    if hasattr(pl, "Categories"):
-        # From polars 1.32, columns share one list for the whole process unless they name their own.
-        dtype = pl.Categorical(pl.Categories(hashlib.sha256(ascii(listed).encode()).hexdigest(), "bbdsl"))
     texts = pl.concat([pl.Series(column.name, listed, pl.String), as_enum.cast(pl.String)], rechunk=True)
-    return texts.cast(dtype).slice(len(listed))
+    if not hasattr(pl, "Categories"):
+        return texts.cast(pl.Categorical()).slice(len(listed))
+    # From polars 1.32, columns share one list for the whole process unless they name their own. A column
+    # that was unpickled may have filled the list of that name in another order.
+    name = ascii(listed)
+    while True:
+        name = hashlib.sha256(name.encode()).hexdigest()
+        coded = texts.cast(pl.Categorical(pl.Categories(name, "bbdsl")))
+        if np.array_equal(coded.head(len(listed)).to_physical(), np.arange(len(listed))):
+            return coded.slice(len(listed))
