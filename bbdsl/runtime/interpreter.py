@@ -167,7 +167,7 @@ class Interpreter(Evaluator):
             stake = None if staked is None else float(staked(frame))
             host.catch_up()
             state = current(frame)
-            after = state.observe(observed) if stake is None else state.observe(observed, stake)
+            after = state.observe_staked(observed, stake or 0.0)
             frame[evidence.variable.slot] = after
             if host.details:
                 counted = state.count < evidence.trials

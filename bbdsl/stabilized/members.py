@@ -1,4 +1,4 @@
-"""One part's model, and the answers of parts that have nothing to learn."""
+"""One part's model."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pandas as pd
-from attrs import define, evolve, field, frozen
-from numpy.typing import NDArray
+from attrs import define, evolve, field
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
@@ -22,29 +21,6 @@ from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
 from bbdsl.foreign import Estimator, Table
 from bbdsl.stabilized.tables import Part, Targets, WholeTable
-
-
-@frozen(eq=False)
-class FixedLabels:
-    """Gives each of its classes the same probability everywhere."""
-
-    classes_: Targets
-
-    def predict_proba(self, X: Table) -> NDArray[np.float64]:
-        return np.full((len(container_of(X, "X")), len(self.classes_)), 1 / len(self.classes_))
-
-    def predict(self, X: Table) -> Targets:
-        return self.classes_[:1].repeat(len(container_of(X, "X")))
-
-
-@frozen(eq=False)
-class FixedValues:
-    """Predicts one value, or one for each target, everywhere."""
-
-    values: NDArray[np.float64]
-
-    def predict(self, X: Table) -> NDArray[np.float64]:
-        return np.full((len(container_of(X, "X")), *self.values.shape), self.values)
 
 
 class Base:

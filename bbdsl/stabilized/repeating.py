@@ -9,6 +9,7 @@ import numpy as np
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.data.containers import Container, Index, container_of
+from bbdsl.data.containers.base import Cell
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import Error
 from bbdsl.foreign import Estimator
@@ -27,7 +28,7 @@ def between_rows(points: Container) -> Container | None:
         return None
     random = np.random.default_rng(0)
 
-    def blend(one: object, other: object, share: float) -> object:
+    def blend(one: Cell, other: Cell, share: float) -> Cell:
         if isinstance(one, float) and isinstance(other, float):
             return one + share * (other - one)
         return other if random.random() < share else one

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from attrs import frozen
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from bbdsl.algorithms import outputs
 from bbdsl.certificates.by_construction import StabilizeError
@@ -11,7 +12,7 @@ from bbdsl.data.containers import Container
 from bbdsl.errors import FitError
 from bbdsl.phrases import listed
 from bbdsl.stabilized.averaging import Numbers, Ticks, TickScale
-from bbdsl.stabilized.members import FixedLabels, FixedValues, Member
+from bbdsl.stabilized.members import Member
 from bbdsl.stabilized.tables import Targets
 from bbdsl.stats.ensemble_bound import Outputs
 
@@ -29,9 +30,10 @@ class Classification:
         count = len(self.classes)
         return Outputs(numbers=count if count > 2 else 1, exempt_rows=0 if self.classes_are_fixed else count)
 
-    def fixed_answer(self, y: Targets) -> FixedLabels:
+    def fixed_answer(self, y: Targets) -> DummyClassifier:
         """For a part with no rows, or whose rows all have one target. Many estimators fail on those."""
-        return FixedLabels(y[:1].copy() if len(y) else self.classes)
+        labels = y[:1] if len(y) else self.classes
+        return DummyClassifier().fit(np.zeros((len(labels), 1)), labels)
 
     def labels(self, y: Targets) -> Targets:
         """A part's classes in order, which an estimator with no `classes_` is taken to follow."""
@@ -94,9 +96,9 @@ class Regression:
     def outputs(self) -> Outputs:
         return Outputs(numbers=self.width)
 
-    def fixed_answer(self, y: Targets) -> FixedValues:
+    def fixed_answer(self, y: Targets) -> DummyRegressor:
         middle = self.bounds[0] / 2 + self.bounds[1] / 2
-        return FixedValues(y[0].copy() if len(y) else np.full(y.shape[1:], middle))
+        return DummyRegressor().fit([[0]], y[:1] if len(y) else np.full((1, *y.shape[1:]), middle))
 
     def labels(self, y: Targets) -> None:
         return None

@@ -69,19 +69,16 @@ class Batching(Backend, ABC):
         self.waiting.extendleft(reversed(batch))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        self._mean_seconds = (3 * (self._mean_seconds or outcome.seconds) + outcome.seconds) / 4
-        fitting = int(self.batch_seconds / max(self._mean_seconds, 1e-6))
-        self.batch_size = max(1, min(fitting, self.batch_size + 1, _LARGEST_BATCH))
-        super().finish(fit, outcome)
-
-    def finish_sent(self, fit: Fit, outcome: Outcome) -> None:
-        """For a round from another process, whose kind of output this learner has not seen."""
         try:
+            # A round from another process has a kind of output that this learner has not seen.
             if outcome.output:
                 self.learner.settle_output(outcome.output)
         except FitError as error:
             outcome = Outcome(error, None, outcome.seconds)
-        self.finish(fit, outcome)
+        self._mean_seconds = (3 * (self._mean_seconds or outcome.seconds) + outcome.seconds) / 4
+        fitting = int(self.batch_seconds / max(self._mean_seconds, 1e-6))
+        self.batch_size = max(1, min(fitting, self.batch_size + 1, _LARGEST_BATCH))
+        super().finish(fit, outcome)
 
     def timed_out(self) -> FitError:
         return FitError(f"{self.learner.name} timed out after {self.timeout:g} s.")

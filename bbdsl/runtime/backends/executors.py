@@ -147,10 +147,9 @@ class Executors(Batching):
             else:
                 self._delivered[worker] = self.send(batch, self.packed)
             return
-        finish = self.finish if worker == _this_process() else self.finish_sent
         for fit, outcome in zip(batch, outcomes, strict=True):
             is_late = self.timeout is not None and outcome.seconds > self.timeout
-            finish(fit, Outcome(self.timed_out(), None, outcome.seconds) if is_late else outcome)
+            self.finish(fit, Outcome(self.timed_out(), None, outcome.seconds) if is_late else outcome)
 
     def fail(self, batch: list[Fit], cause: BaseException) -> None:
         """An executor does not tell which round broke it, so this never counts as a move."""

@@ -95,7 +95,7 @@ class Processes(Batching):
                 raise message
             if isinstance(message, Outcome):
                 worker.since = monotonic()
-                self.finish_sent(worker.batch.popleft(), message)
+                self.finish(worker.batch.popleft(), message)
             elif message == READY:
                 worker.ready = True
 
