@@ -1,6 +1,6 @@
 """Processor time to read a file, beside pandas.read_csv, and to prepare a large table for fits.
 
-Run `python benchmarks/reading.py [files [PATTERN] | tables]`.
+Run `python benchmarks/reading.py [files [PATTERN] | tables | growth]`.
 """
 
 from __future__ import annotations
@@ -13,21 +13,23 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyRegressor
 
 import bbdsl
 from bbdsl.data.dataset import Dataset
 from bbdsl.data.seeds import default_seed
+from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 RANDOM = np.random.default_rng(0)
 LONG = 200_000
 
 
-def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -88,6 +90,7 @@ def cases() -> list[Case]:
         Case("decimal commas", lambda: numbers(LONG, 10).round(4), marks=(";", ",")),
         Case("Adult", lambda: adult),
         Case("Adult four times", lambda: pd.concat([adult] * 4)),
+        Case("accented names", lambda: pd.concat([adult] * 4).assign(town="Zürich")),
         Case("a quoted column", lambda: pd.concat([adult] * 4).assign(name="Doe, J.")),
         Case("all texts quoted", lambda: pd.concat([adult] * 4), quoting=csv.QUOTE_NONNUMERIC),
         Case("reals and names", lambda: reals.assign(name="c" + reals.x0.astype(str))),
@@ -130,7 +133,7 @@ def time_files(only: str = "") -> None:
             print(f"{case.name:24} {frame.shape!s:14} {ours:5.3f} s: {ratios}", flush=True)
 
 
-def time_table(X: Any, y: Any, holdout: Any) -> str:
+def time_table(X: Table, y: Table, holdout: Table) -> str:
     def fingerprint() -> None:
         Dataset.of_table(X, y, seed=0, needs_holdout=False).fingerprint()
 
@@ -156,8 +159,34 @@ def time_tables() -> None:
         print(f"pandas {rows:>9,} x 50: {time_table(pd.DataFrame(X), pd.Series(y), pd.DataFrame(holdout))}")
 
 
+def time_growth() -> None:
+    """A certificate around a constant model, so that nearly all the time is bbdsl's own."""
+
+    def with_categories(columns: int) -> Callable[[], object]:
+        X = words(list("abcde"), 20_000, columns).astype("category")
+        return partial(bbdsl.certify, DummyRegressor(), X, RANDOM.normal(size=len(X)), epsilon=0.5, jobs=1)
+
+    def with_rows(rows: int, grouped: bool) -> Callable[[], object]:
+        X, y = RANDOM.normal(size=(rows, 4)), RANDOM.normal(size=rows)
+        groups = RANDOM.integers(rows // 5, size=rows) if grouped else None
+        return partial(bbdsl.certify, DummyRegressor(), X, y, groups=groups, epsilon=0.5, jobs=1)
+
+    for name, run, count in (
+        ("category columns", with_categories, 20),
+        ("rows", partial(with_rows, grouped=False), 20_000),
+        ("rows in groups of five", partial(with_rows, grouped=True), 20_000),
+    ):
+        times = [seconds(run(count * factor), 3) for factor in (1, 10, 100)]
+        print(
+            f"{count:,} {name}: {times[0]:.2f} s, then {times[1] / times[0]:.1f}x, {times[2] / times[1]:.1f}x"
+        )
+
+
 if __name__ == "__main__":
-    if sys.argv[1:2] != ["tables"]:
-        time_files(*sys.argv[2:])
-    if sys.argv[1:2] != ["files"]:
-        time_tables()
+    parts: dict[str, Callable[..., None]] = {
+        "files": time_files,
+        "tables": time_tables,
+        "growth": time_growth,
+    }
+    for part in sys.argv[1:2] or parts:
+        parts[part](*sys.argv[2:])

@@ -27,7 +27,9 @@ def group_codes(groups: Table, rows: int) -> tuple[Index, list[Hashable]]:
     names = pd.Index(found, tupleize_cols=False).tolist()
     texts = [] if found.dtype.kind in NUMERIC else [name for name in names if isinstance(name, str)]
     blank = [names.index(name) for name in texts if not name.strip()]
-    _refuse(np.isin(codes, [-1, *blank]), "groups is missing", "Give each row a group, or remove those rows.")
+    refuse_rows(
+        np.isin(codes, [-1, *blank]), "groups is missing", "Give each row a group, or remove those rows."
+    )
     if 0 < len(texts) < len(names):
         other = next(name for name in names if not isinstance(name, str))
         raise DataError(
@@ -43,8 +45,8 @@ def weights(sample_weight: Table, rows: int) -> NDArray[np.float64]:
     if (cell := first_non_number(cells)) is not None:
         raise DataError(f"sample_weight holds {cell!r}, which is not a number.")
     numbers = cells.astype(np.float64)
-    _refuse(~np.isfinite(numbers), "sample_weight is missing or not finite", "Give each row a weight.")
-    _refuse(numbers < 0, "sample_weight is negative", "A weight is 0 or more.")
+    refuse_rows(~np.isfinite(numbers), "sample_weight is missing or not finite", "Give each row a weight.")
+    refuse_rows(numbers < 0, "sample_weight is negative", "A weight is 0 or more.")
     if rows and not numbers.any():
         raise DataError("sample_weight is zero in every row.")
     return numbers
@@ -61,7 +63,7 @@ def _one_column(values: Table, rows: int, name: str) -> Container:
     return table
 
 
-def _refuse(bad: NDArray[np.bool_], problem: str, fix: str) -> None:
+def refuse_rows(bad: NDArray[np.bool_], problem: str, fix: str) -> None:
     if bad.any():
         raise DataError(
             f"{problem} in {bad.sum():,} of {len(bad):,} rows, first in row {bad.argmax() + 1:,} "

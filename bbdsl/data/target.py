@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bbdsl.data.containers import NUMERIC, Cells, Container
 from bbdsl.data.containers.base import Cell
+from bbdsl.data.row_values import refuse_rows
 from bbdsl.errors import DataError, EvaluationError
 
 _NUMBER = (Real, np.bool_, Decimal)
@@ -39,26 +40,22 @@ class TargetColumn:
         name = self._table.names[self._position]
         title = f"{role} {name!r}" if isinstance(name, str) else role
         kinds: set[type] = set()
-        missing, first, seen = 0, 0, 0
+        missing = [np.zeros(0, bool)]
         for cells in self._cells():
             if cells.dtype.kind in NUMERIC:
-                bad = ~np.isfinite(cells)
-            else:
-                values = cells.tolist()
-                types = set(map(type, values))
-                clean = types == {str} and all(map(str.strip, set(values)))
-                bad = np.array([] if clean else [_is_missing(value) for value in values], dtype=bool)
-                kinds |= types
-            if bad.any():
-                first = first if missing else seen + int(bad.argmax())
-                missing += int(bad.sum())
-            seen += len(cells)
-        if missing:
-            raise DataError(
-                f"{title} is missing or not finite in {missing:,} of {seen:,} rows, first in row "
-                f"{first + 1:,} (counting data rows from 1). Remove those rows, or give them as points "
-                "with no label (--holdout or --unlabeled FILE; holdout= or unlabeled= in Python)."
+                missing.append(~np.isfinite(cells))
+                continue
+            values = cells.tolist()
+            kinds.update(map(type, values))
+            is_clean = kinds == {str} and all(map(str.strip, set(values)))
+            missing.append(
+                np.zeros(len(values), bool) if is_clean else np.array(list(map(_is_missing, values)))
             )
+        fix = (
+            "Remove those rows, or give them as points with no label (--holdout or --unlabeled FILE; "
+            "holdout= or unlabeled= in Python)."
+        )
+        refuse_rows(np.concatenate(missing), f"{title} is missing or not finite", fix)
         text = any(issubclass(kind, str) for kind in kinds)
         if not all(issubclass(kind, str if text else _NUMBER) for kind in kinds):
             found = " and ".join(sorted(kind.__name__ for kind in kinds))

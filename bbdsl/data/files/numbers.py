@@ -59,9 +59,12 @@ def read(stack: Stack, kind: str | None) -> Found:
 
 def _written_whole(texts: pa.Array, is_round: Mask) -> Mask:
     """Those with no point and no exponent. 1.0 is a real."""
-    texts, is_whole = texts if is_round.all() else texts.filter(is_round.ravel()), is_round.copy()
-    content = arrow.content(texts)
-    if ((content == ord(".")) | (content > ord("9"))).any():
+    texts = texts if is_round.all() else texts.filter(is_round.ravel())
+    content, is_whole = arrow.content(texts), np.zeros_like(is_round)
+    points = np.count_nonzero(content == ord("."))
+    if not points and content.max(initial=0) <= ord("9"):
+        return is_round
+    if points < len(texts):
         is_whole[is_round] = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "+-"))
     return is_whole
 

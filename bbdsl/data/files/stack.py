@@ -50,10 +50,12 @@ class Stack:
         self.cells = arrow.stacked(list(columns.values()))
         self.rows = len(self.cells) // len(columns)
         content = arrow.content(self.cells)
-        if content.min(initial=255) <= ord(" ") or content.max(initial=0) > 127:
+        if content.max(initial=0) > 127:
             self.cells = pc.utf8_trim_whitespace(self.cells)
-        self.lengths = self.by_column(np.diff(arrow.offsets(self.cells)))
-        self.is_blank = self.lengths == 0
+        elif content.min(initial=255) <= ord(" "):
+            self.cells = pc.ascii_trim_whitespace(self.cells)
+        offsets = arrow.offsets(self.cells)
+        self.is_blank = self.by_column(offsets[1:] == offsets[:-1])
         if options.missing:
             self.is_blank |= self.by_column(_is_in(self.cells, [mark.strip() for mark in options.missing]))
 
@@ -62,10 +64,10 @@ class Stack:
 
     @cached_property
     def filled(self) -> Mask:
-        content, filled = arrow.content(self.cells), ~self.is_blank
+        content, offsets, filled = arrow.content(self.cells), arrow.offsets(self.cells), ~self.is_blank
         if content.max(initial=0) > ord("9"):
-            ends_in_letter = self.by_column(content.take(arrow.offsets(self.cells)[1:] - 1) > ord("9"))
-            short = np.flatnonzero(filled & ends_in_letter & (self.lengths <= max(map(len, ABSENT))))
+            is_short = np.diff(offsets) <= max(map(len, ABSENT))
+            short = np.flatnonzero(filled.ravel() & is_short & (content.take(offsets[1:] - 1) > ord("9")))
             filled.flat[short] = ~_is_in(pc.ascii_lower(self.cells.take(short)), ABSENT)
         return filled
 

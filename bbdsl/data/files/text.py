@@ -34,7 +34,7 @@ def read_text(path: Path, encoding: str | None) -> bytes:
             raise DataError(
                 "It is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding."
             )
-        return decoded.unicode_markup.encode()
+        return decoded.markup if decoded.original_encoding == "utf-8" else decoded.unicode_markup.encode()
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
