@@ -145,7 +145,7 @@ def time_table(X: Table, y: Table, holdout: Table) -> str:
         "fingerprint": fingerprint,
         "a refit's rows": lambda: dataset.features(Rows(np.delete(np.arange(len(X)), 17))),
     }
-    return ", ".join(f"{name} {seconds(step, 1):.2f} s" for name, step in steps.items())
+    return ", ".join(f"{name} {seconds(step, 3):.2f} s" for name, step in steps.items())
 
 
 def time_tables() -> None:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from bbdsl.data.files import arrow
 from bbdsl.data.files.amounts import LETTERS
-from bbdsl.data.files.options import DATE_ORDERS
 from bbdsl.data.files.stack import MISSING_FIX, Found, Stack, Typed, count, places, some
 
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
@@ -75,7 +74,10 @@ def read(stack: Stack, kind: str | None) -> Found:
     texts, codes = (stack.cells, np.arange(len(stack.cells))) if has_times else arrow.distinct(stack.cells)
     parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), stack.by_column(codes)
     found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
-    orders = [given] if given else DATE_ORDERS[: 3 if "dashed" in parts else 2 if "mdy" in parts else 1]
+    orders = [given] if given else ["dmy", *(["mdy"] if "mdy" in parts else [])]
+    if not given and "dashed" in parts:
+        orders.append("ymd")
+    # Every cell is read in every order. A column takes the order under which most of its cells are dates.
     readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
     np.copyto(readings, _NAT, where=~filled)
     # Unasked, the year is taken to come first only where it is written as in 24-02-29.
