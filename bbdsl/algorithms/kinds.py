@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import define, field
+from attrs import define, field, frozen
 from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying.snapshot import Copy
@@ -45,6 +45,20 @@ class Model:
         return () if self.watch is None else tuple(self.watch.inputs - self.watch.files.writers.keys())
 
 
+@frozen
+class Experiment:
+    """How the fit of a check differs from that of a round."""
+
+    adjustments: Sequence[Adjustment] = ()
+    # The rows whose labels it gets, in place of its own.
+    labeled_as: Rows | None = None
+    # Changes the fit's copy of the user's objects.
+    change_copy: Callable[[object], None] | None = None
+
+
+AS_A_ROUND = Experiment()
+
+
 @define(eq=False)
 class Training:
     """All that one fit is given."""
@@ -55,7 +69,7 @@ class Training:
     rows: Rows
     seed: int
     own_seeds: bool
-    adjustments: Sequence[Adjustment] = ()
+    experiment: Experiment
 
 
 class Kind(ABC):

@@ -9,7 +9,7 @@ import pickle
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -31,9 +31,10 @@ from bbdsl.algorithms.files.folder_watch import FolderWatch
 from bbdsl.algorithms.files.run_files import RunFiles
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
 from bbdsl.algorithms.kinds import (
+    AS_A_ROUND,
     EXPECTED,
     OUTPUTS,
-    Adjustment,
+    Experiment,
     Model,
     OutsideKind,
     PythonKind,
@@ -186,14 +187,10 @@ class Learner:
                 self._snapshot.load()
 
     def fit(
-        self,
-        rows: Rows,
-        seed: int,
-        own_seeds: bool = False,
-        adjustments: Sequence[Adjustment] = (),
-        labeled_as: Rows | None = None,
+        self, rows: Rows, seed: int, own_seeds: bool = False, experiment: Experiment = AS_A_ROUND
     ) -> Model:
         """With `own_seeds`, seed parameters stay as the user set them, and `seed` seeds all else."""
+        labeled_as = experiment.labeled_as
         X, y, kind = self.dataset.features(rows), self.dataset.targets(labeled_as or rows), self._kind
         if labeled_as is not None and hasattr(y, "iloc"):
             # Otherwise pandas would pair each label with its own row again.
@@ -201,7 +198,7 @@ class Learner:
         try:
             if isinstance(kind, PythonKind):
                 weights = self.dataset.weights(rows)
-                model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, adjustments))
+                model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, experiment))
             else:
                 model = kind.fit(X, y, rows, seed)
             model.output = self._answers.output_of(model)
@@ -221,6 +218,8 @@ class Learner:
             process.session.before_fit()
             model.code = self._snapshot.load()
             source, model.vector = model.code.value
+            if training.experiment.change_copy is not None:
+                training.experiment.change_copy(model.code.value)
             if not own_seeds:
                 model.code.reseed(seed)
             global_seed = seed if own_seeds else seed ^ _FOR_FITTING

@@ -47,7 +47,7 @@ def test_an_honest_step_does_not_hide_a_fit_of_the_global_table():
         model = Ridge().fit(scaler.transform(X), y)
         return lambda points: model.predict(scaler.transform(points))
 
-    with pytest.raises(bbdsl.RunError, match="labels shuffled"):
+    with pytest.raises(bbdsl.RunError, match="from other labels"):
         bbdsl.certify(fit, X, y, **QUICK)
 
 
@@ -113,7 +113,7 @@ def test_a_fit_that_needs_the_labels_of_the_index_is_refused():
 
 def test_a_fit_that_needs_the_unused_levels_of_a_scale_is_refused():
     grades = pd.Series(pd.Categorical.from_codes(2 * (TARGET > 0), ["A", "B", "C"], ordered=True))
-    with pytest.raises(bbdsl.RunError, match="ordered category"):
+    with pytest.raises(bbdsl.RunError, match="ordered target"):
         bbdsl.certify(
             lambda X, y, seed: Ridge().fit(X, y.cat.codes), FRAME, grades, output="values", **POPULATION
         )
@@ -139,3 +139,32 @@ def test_honest_code_may_refer_to_the_whole_frame():
 def test_a_constant_is_seen_by_a_script_that_asks_at_one_point(algorithm):
     result = bbdsl.load("std:binomial", **POPULATION).run(algorithm, FRAME, TARGET)
     assert result.verdict.startswith("Certified, but the predictions are constant")
+
+
+def test_code_that_mentions_the_target_but_does_not_fit_it_is_certified():
+    def unsupervised(rows, labels, seed):
+        return lambda points: points[:, 0] - rows[:, 0].sum() / len(y)
+
+    def by_the_mean(rows, labels, seed):
+        return lambda points: points[:, 0] + labels.mean() / y.std()
+
+    for fit in (unsupervised, by_the_mean):
+        assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_an_experiment_on_other_labels_is_in_no_log(tmp_path):
+    def fit(rows, labels, seed):
+        with open(tmp_path / "log", "a") as log:
+            print(len(set(labels)) == len(labels), file=log)
+        return lambda points: points[:, 0] + labels.mean() / y.std()
+
+    result = bbdsl.certify(fit, X, y, **QUICK)
+    assert (tmp_path / "log").read_text().split() == ["True"] * (result.used.fits + 1)
+
+
+def test_an_informed_start_is_no_earlier_fit():
+    class Informed(Descent):
+        def __init__(self):
+            self.restarts, self.weights = False, np.array([3.0, 0, 0, 0])
+
+    assert bbdsl.certify(Informed(), X, y, **QUICK).certified

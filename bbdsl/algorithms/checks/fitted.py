@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from attrs import frozen
 
-from bbdsl.algorithms.kinds import Model
+from bbdsl.algorithms.files.traceless import traceless
+from bbdsl.algorithms.kinds import Experiment, Model
 from bbdsl.algorithms.learner import Learner
-from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
+from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 
@@ -16,3 +20,21 @@ class FittedRound:
     model: Model
     points: Rows
     predictions: Predictions
+
+    def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
+        """The same round with something changed. None if that fails."""
+        learner, model = self.learner, self.model
+        with suppress(FitError):
+            other = learner.fit(rows or model.rows, model.seed, model.own_seeds, experiment)
+            return FittedRound(learner, other, self.points, learner.predict(other, self.points))
+        return None
+
+    def on_other_data(
+        self, experiment: Experiment, rows: Rows | None = None, may_connect: bool = False
+    ) -> FittedRound | None:
+        """As `again`, for a fit on data that no trial would get. None too if it would leave a trace."""
+        with traceless(may_connect):
+            return self.again(experiment, rows)
+
+    def differs_from(self, other: FittedRound) -> bool:
+        return differ_beyond_rounding(other.predictions, self.predictions)

@@ -6,34 +6,32 @@ has another source, and is then seen to ignore its rows. Seeing that takes one m
 
 from __future__ import annotations
 
-from contextlib import suppress
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.held_labels import uses_held_labels
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
-from bbdsl.algorithms.kinds import Model
+from bbdsl.algorithms.kinds import Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
-# Fewer may stay as they are when they are shuffled.
+# Fewer may stay as they are by chance.
 _FEWEST_ROWS = 5
 
 
 def check_uses_labels(fitted: FittedRound) -> None:
     """Some honest step, such as a scaler, may move a little, so this is for every run."""
     model = fitted.model
-    has_loaded_a_model = model.watch is not None and any(map(is_model_class, model.watch.unpickled()))
-    # Honest code may refer to a whole frame for the names of its columns, but hardly to the target alone.
-    has_a_source = has_loaded_a_model or any(array.ndim == 1 for array in _arrays_of_the_target(fitted))
+    unpickled = model.watch.unpickled() if model.watch is not None and model.files_read else []
+    has_a_source = any(map(is_model_class, unpickled)) or uses_held_labels(fitted, in_frames=False)
     if has_a_source and _same_model_from(fitted, model.rows):
-        raise _untrained(fitted, "it predicted the very same with the labels shuffled")
+        raise _untrained(fitted, "it predicted the very same from other labels")
 
 
 def check_uses_rows(fitted: FittedRound) -> None:
@@ -41,7 +39,7 @@ def check_uses_rows(fitted: FittedRound) -> None:
     if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
         raise _untrained(fitted, "its arguments have no {train}")
     held = _library_models(fitted.model)
-    has_a_source = held or _arrays_of_the_target(fitted)
+    has_a_source = held or uses_held_labels(fitted, in_frames=True)
     if has_a_source and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
         # Other rows may well give the same clusters, but not the same centres.
         are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
@@ -53,10 +51,10 @@ def check_uses_no_server(fitted: FittedRound) -> None:
     """A new process does not get away from a cache on a server."""
     watch = fitted.model.watch
     has_connected = watch is not None and watch.has_connected
-    if has_connected and _same_model_from(fitted, _every_other_twice(fitted.model.rows)):
+    if has_connected and _same_model_from(fitted, _every_other_twice(fitted.model.rows), may_connect=True):
         raise FitError(
-            f"{fitted.learner.name} connects to a server, and predicted the very same from other rows "
-            "and labels. The server may hand one fit's model to the next. Turn that cache off."
+            f"{fitted.learner.name} connects to a server, and predicted the very same from other rows and "
+            "labels. The server may hand one fit's model to the next. Turn that cache off."
         )
 
 
@@ -73,39 +71,21 @@ def _every_other_twice(rows: Rows) -> Rows:
     return rows[np.arange(len(rows)) // 2 * 2]
 
 
-def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
-    """The fit of these rows with shuffled labels, if it predicts exactly as the round did."""
-    learner, model = fitted.learner, fitted.model
+def _same_model_from(fitted: FittedRound, rows: Rows, may_connect: bool = False) -> Model | None:
+    """The fit of these rows with other labels, if it predicts exactly as the round did."""
     if len(rows) < _FEWEST_ROWS or _is_constant(fitted):
         return None
-    shuffled = model.rows[np.random.default_rng(0).permutation(len(rows))]
-    with suppress(FitError):
-        other = learner.fit(rows, model.seed, model.own_seeds, labeled_as=shuffled)
-        if np.array_equal(learner.predict(other, fitted.points), fitted.predictions):
-            return other
-    return None
+    own = fitted.model.rows
+    ranked = np.argsort(fitted.learner.dataset.label_matrix(own)[:, 0], kind="stable")
+    # Drawn with a lean toward the low ones, so that their mean and their median change too.
+    drawn = ranked[(np.random.default_rng(0).random(len(own)) ** 3 * len(own)).astype(int)]
+    other = fitted.on_other_data(Experiment(labeled_as=own[drawn]), rows, may_connect)
+    return other.model if other and np.array_equal(other.predictions, fitted.predictions) else None
 
 
 def _is_constant(fitted: FittedRound) -> bool:
     """The verdict says that by itself. A model's own vector is the same at every point."""
     return fitted.model.vector is None and not np.ptp(fitted.predictions, 0).any()
-
-
-def _arrays_of_the_target(fitted: FittedRound) -> list[NDArray[np.generic]]:
-    """Those that the algorithm refers to which have all the labels of its rows, as a global table has."""
-    dataset, model = fitted.learner.dataset, fitted.model
-    if model.code is None:
-        return []
-    held = [array for array in Survey(model.code.value).arrays if array.size >= len(model.rows)]
-    if dataset.has_text_target:
-        classes = set(dataset.target_columns[0].classes)
-        return [array for array in held if array.dtype.kind in "OUT" and set(map(str, array.flat)) == classes]
-    labels = np.unique(dataset.label_matrix(model.rows)[:, 0])
-    held = [array for array in held if array.dtype.kind in "biuf" and len(labels) > 1]
-    if not np.array_equal(labels, labels.round()):
-        return [array for array in held if np.isin(labels, array).all()]
-    # Any array of row numbers has a few whole numbers among its own.
-    return [array for array in held if np.array_equal(labels, np.unique(array))]
 
 
 def check_draws_in_fit(fitted: FittedRound) -> None:

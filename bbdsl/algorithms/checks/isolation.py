@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
-from contextlib import suppress
+
+from attrs import evolve
 
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey
-from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.algorithms.kinds import AS_A_ROUND
 from bbdsl.data.containers.base import Kept
 from bbdsl.errors import FitError
 
@@ -17,8 +18,8 @@ _WHAT_TO_DO = {
         "or groups by in a column of X, as reset_index() does."
     ),
     Kept.SCALES: (
-        "reads the codes of an ordered category, of whose levels a fit on n fresh rows finds only those in "
-        "its rows. Make those codes a column of numbers beforehand."
+        "reads the codes of an ordered target, of whose levels a fit on n fresh rows finds only those in "
+        "its rows. Give those codes themselves as the target."
     ),
 }
 
@@ -27,7 +28,8 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     dataset, model = fitted.learner.dataset, fitted.model
     if dataset.is_table or model.code is None:
         return
-    at_stake = {*dataset.x.labels_at_stake(), *dataset.y.labels_at_stake()}
+    # The points get the codes that their fit's X had, so only a target's levels set the answers' scale.
+    at_stake = {*dataset.x.labels_at_stake()} - {Kept.SCALES} | {*dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
     has_index = hasattr(dataset.x.data, "iloc") or hasattr(dataset.y.data, "iloc")
     if has_index and (model.files_read or Survey(model.code.value).most_items >= dataset.labeled):
@@ -38,9 +40,7 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
 
 
 def _differs_with(fitted: FittedRound, kept: Kept) -> bool:
-    learner, model = copy.copy(fitted.learner), fitted.model
+    learner = copy.copy(fitted.learner)
     learner.dataset = learner.dataset.keeping(kept)
-    with suppress(FitError):
-        labelled = learner.fit(model.rows, model.seed, model.own_seeds)
-        return differ_beyond_rounding(learner.predict(labelled, fitted.points), fitted.predictions)
-    return False
+    labelled = evolve(fitted, learner=learner).on_other_data(AS_A_ROUND)
+    return labelled is not None and labelled.differs_from(fitted)

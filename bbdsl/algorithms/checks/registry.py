@@ -27,9 +27,10 @@ CHECKS: dict[Check, Callable[[FittedRound], None]] = {
 
 def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
-    checks: list[Check] = ["settings", "untrained", "isolation", "labels", "server"]
+    # The first asks the round's own model, whose files a later fit may overwrite.
+    checks: list[Check] = ["pointwise", "settings", "untrained", "isolation", "labels", "server"]
     if not has_moved:
         checks.append("rows")
     if reseeds:
         checks += ["draws"] if has_moved else ["draws", "seed"]
-    return *checks, "pointwise"
+    return tuple(checks)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
+from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.boosters import steps
-from bbdsl.algorithms.estimators.cloning import constructed_anew, is_copied_whole
-from bbdsl.algorithms.kinds import Adjustment, Model
-from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, is_copied_whole
+from bbdsl.algorithms.kinds import Adjustment, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
@@ -38,6 +38,8 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     start = learner.starting_model(model.rows)
     if start is None or not (learner.may_keep_a_fit or _knew_the_answers(fitted, start)):
         return
+    if _is_as_constructed(start):
+        return
 
     def train_on_nonsense(estimator: Estimator) -> None:
         dataset = learner.dataset
@@ -46,8 +48,9 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
-    starts: list[Adjustment] = [train_on_nonsense] if is_formula else [train_on_nonsense, _construct_anew]
-    if not all(_same_after(fitted, [adjust]) for adjust in starts):
+    after_nonsense = fitted.on_other_data(Experiment([train_on_nonsense]))
+    forgets = after_nonsense is not None and not after_nonsense.differs_from(fitted)
+    if not (forgets and (is_formula or _same_after(fitted, [_construct_anew]))):
         raise FitError(
             f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
             "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
@@ -56,10 +59,16 @@ def check_starts_untrained(fitted: FittedRound) -> None:
 
 
 def _same_after(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
-    learner, model = fitted.learner, fitted.model
-    with suppress(FitError):
-        adjusted = learner.fit(model.rows, model.seed, model.own_seeds, adjustments)
-        return not differ_beyond_rounding(learner.predict(adjusted, fitted.points), fitted.predictions)
+    adjusted = fitted.again(Experiment(adjustments))
+    return adjusted is not None and not adjusted.differs_from(fitted)
+
+
+def _is_as_constructed(start: Model) -> bool:
+    """From arguments that hold no model, so that nothing can have trained it."""
+    with suppress(Exception), process.exclusive, start.code or nullcontext():
+        given = Survey(constructor_arguments(start.fitted))
+        is_plain_data = not (given.has_network or given.has_own_code)
+        return is_plain_data and fingerprint(constructed_anew(start.fitted)) == fingerprint(start.fitted)
     return False
 
 

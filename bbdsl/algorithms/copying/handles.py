@@ -111,4 +111,5 @@ class StandIn:
 
     __call__ = __enter__ = __setitem__ = __add__ = __sub__ = _answer
     __iter__ = __len__ = __getitem__ = __contains__ = __float__ = __index__ = __array__ = __eq__ = _refuse
+    __fspath__ = __truediv__ = __rtruediv__ = __int__ = _refuse
     __hash__ = object.__hash__

@@ -141,7 +141,7 @@ class EstimatorKind(PythonKind):
         if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
             source = Template(product, self._weighted, source.params, is_spare=True)
-        for adjust in training.adjustments:
+        for adjust in training.experiment.adjustments:
             adjust(source.estimator)
         seed = None if training.own_seeds else training.seed
         if self._kernel_columns is None:

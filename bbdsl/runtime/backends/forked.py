@@ -7,9 +7,7 @@ use a connection, or waits for a thread that a fork does not have.
 
 from __future__ import annotations
 
-import builtins
 import ctypes
-import io
 import math
 import os
 import signal
@@ -19,10 +17,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import psutil
 
+from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import FitError
 from bbdsl.runtime.fits import Fit
@@ -30,10 +29,6 @@ from bbdsl.runtime.fits import Fit
 if TYPE_CHECKING:
     from bbdsl.algorithms.learner import Learner
 
-_LEAVES_A_TRACE = frozenset(
-    {"os.fork", "os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
-    | {"os.kill", "os.system", "socket.connect", "socket.sendto", "sqlite3.connect", "subprocess.Popen"}
-)
 # Linux's PR_SET_PDEATHSIG.
 _SIGNAL_AT_PARENTS_DEATH = 1
 _PROBES = 50
@@ -95,10 +90,7 @@ def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {sender.fileno()}:
             os.dup2(nowhere, descriptor)
-        with learner.session(), learner.uncopied():
-            sys.dont_write_bytecode = True
-            _discard_logs()
-            sys.addaudithook(_exit_before_a_trace)
+        with learner.session(), learner.uncopied(), traceless():
             sender.send(_original(learner, fit))
     finally:
         os._exit(0)
@@ -111,20 +103,3 @@ def _original(learner: Learner, fit: Fit) -> Original:
         with suppress(FitError):
             is_constant = bool((learner.predict(model, fit.data[:_PROBES]) == predictions).all())
     return Original(predictions, is_constant)
-
-
-def _discard_logs() -> None:
-    """Whatever a fit appends to a file goes nowhere, so a log does not end the round."""
-    real = io.open
-
-    def opened(file: str, mode: str = "r", *arguments: Any, **options: Any) -> IO[Any]:
-        return real(os.devnull if mode in ("a", "at", "ab") else file, mode, *arguments, **options)
-
-    for home in (builtins, io):
-        vars(home)["open"] = opened
-
-
-def _exit_before_a_trace(event: str, arguments: tuple[object, ...]) -> None:
-    flags = arguments[2] if event == "open" and arguments[0] != os.devnull else 0
-    if event in _LEAVES_A_TRACE or (isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR)):
-        os._exit(0)
