@@ -125,6 +125,11 @@ def refuse_misplaced_seed(function: Callable[..., object]) -> None:
     """A setting or the sample weights must not get the seed, which would make it another algorithm."""
     if _seed_keyword(function) is not None:
         return
+    if inspect.isfunction(function) and not function.__code__.co_argcount:
+        # A decorator passes its arguments on to the function that it holds.
+        held = list(filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values()))
+        if len(held) == 1 and held[0] is not function and held[0].__code__.co_argcount:
+            refuse_misplaced_seed(held[0])
     name, third = name_of(function), _third_parameter(function)
     is_needed = third is not None and third.default is third.empty
     owner = getattr(getattr(function, "func", function), "__self__", None)

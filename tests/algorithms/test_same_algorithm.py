@@ -157,3 +157,12 @@ def test_a_step_that_is_used_twice_stays_one_object():
 
 def test_a_function_with_a_default_table_gets_the_rounds_rows():
     assert predict(learner(lambda features=X, target=y, seed=0: level(len(target))))[0] == len(TRAIN)
+
+
+def test_a_decorator_does_not_hide_a_setting_that_would_get_the_seed():
+    def timed(function):
+        return lambda *arguments, **options: function(*arguments, **options)
+
+    with pytest.raises(AlgorithmError, match="would get the seed as its alpha"):
+        learner(timed(lambda X, y, alpha=1.0: Ridge(alpha).fit(X, y)))
+    assert predict(learner(timed(seeded)), seed=7)[0] == 7
