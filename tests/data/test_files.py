@@ -124,6 +124,7 @@ def test_the_option_that_a_message_names_gives_the_clean_table(read, content, gi
         ('y,note\n1,"open\n2,b\n3,c\n', "Line 2.*quotation"),
         ('y,note\n1,5" nail\n2,"open\n3,c\n', "Line 3.*quotation"),
         ('x,z,y\n"1,2",1 200,1\n', "'x'.*--decimal ','"),
+        ("x;usd;y\n0,48;$4,909.14;1\n", "'usd'.*other columns have the decimal mark ','"),
         ('x,y\n"1,2",1\n"3,4",2\n', "--decimal ','"),
         ("x,y\n1.200,1\n35,2\n12.500,3\n7.125,4\n", "two ways"),
         ("x,y\n1,yes\n2,NA\n3,no\n", "--missing NA"),

@@ -126,6 +126,9 @@ class Amounts:
         unread = telling if telling.any() else unread
         used = np.flatnonzero(np.bincount(stack.shapes[1][unread]))
         readings = _readings(self._digits.take(used))
+        if not readings and some(unread).sum() > 1:
+            # The columns disagree. The first one sets the marks, and another is then refused.
+            self._refuse_marks(unread & (np.arange(len(unread)) == some(unread).argmax())[:, None])
         if (".", ",") in readings and self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP")[used].any():
             readings = [(".", ",")]
         evident = {}
@@ -135,6 +138,8 @@ class Amounts:
             evident = {"thousands": readings[0][1]}
         fixes = [f"--decimal {d!r} --thousands {t!r}" if t else f"--decimal {d!r}" for d, t in readings]
         fix = f"Give {' or '.join(fixes)}" if fixes else _SAVE_FIX
+        if fixes and stack.options.decimal:
+            fix += f". If other columns have the decimal mark {stack.options.decimal!r}, save all alike"
         stack.refuse(unread, "is not a plain number", fix, or_text=True, **evident)
 
 
