@@ -274,6 +274,17 @@ def test_a_script_with_no_main_guard_runs_once(tmp_path):
     assert (done.stdout, done.stderr) == ("started\nTrue\n", "")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="It closes the streams through a shell.")
+def test_a_process_with_no_standard_streams_has_workers():
+    script = (
+        "import bbdsl, numpy as np\n"
+        "X = np.random.default_rng(0).normal(size=(9_000, 2))\n"
+        "fit = lambda X, y, seed: print(seed) or (lambda points: points[:, 0] + y.mean())\n"
+        "assert bbdsl.certify(fit, X, X[:, 1], epsilon=1, jobs=2).certified\n"
+    )
+    assert subprocess.run(["sh", "-c", '"$0" -c "$1" <&- >&- 2>&-', sys.executable, script]).returncode == 0
+
+
 def test_workers_run_the_module_as_this_process_holds_it(tmp_path, monkeypatch):
     source = "LEVEL = 1\ndef fit(X, y, seed):\n    return lambda P: P[:, 1] * y.mean() * LEVEL\n"
     (tmp_path / "my_model.py").write_text(source)

@@ -9,6 +9,7 @@ the next one starts in milliseconds.
 from __future__ import annotations
 
 import importlib
+import io
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,13 @@ class Surroundings(NamedTuple):
         os.environ.clear()
         os.environ.update(self.environment)
         importlib.invalidate_caches()
+
+
+def fill_closed_streams() -> None:
+    """A daemon may have closed its standard streams, and a pipe must not take the number of one."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def keep(connection: Connection, last_words: Connection, caller_pid: int, mark: str) -> None:
@@ -103,7 +111,9 @@ def _context() -> ForkContext:
 def _settle_in(connection: Connection) -> None:
     # Ctrl-C is the run's to handle, and its standard output is the run's to write.
     signal.signal(signal.SIGINT, lambda *_: None)
+    fill_closed_streams()
     os.dup2(2, 1)
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     multiprocessing.current_process().daemon = False
     # A fit's own pools start as they would in the caller, and not in loky's way.
     multiprocessing.set_start_method(None, force=True)

@@ -8,14 +8,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from io import StringIO
 from time import monotonic
 
 import psutil
 from loky.backend import get_context
 
 from bbdsl.runtime.backends.ending import end_all, how_it_ended, new_mark
-from bbdsl.runtime.backends.keeper import IDLE_SECONDS, Surroundings, keep
+from bbdsl.runtime.backends.keeper import IDLE_SECONDS, Surroundings, fill_closed_streams, keep
 from bbdsl.runtime.fits import Fit
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -30,6 +31,7 @@ class Worker:
     """Takes a job once it says WAITING and rounds once it says READY; then sends one outcome a round."""
 
     def __init__(self) -> None:
+        fill_closed_streams()
         # loky starts a new interpreter, and does not run the user's main module again.
         context = get_context("loky")
         self.connection, theirs = context.Pipe()
@@ -43,7 +45,9 @@ class Worker:
         # A pool's worker is not allowed children, lest they outlive it. A keeper does not.
         was_daemon, caller.daemon = caller.daemon, False
         try:
-            self._keeper.start()
+            # loky flushes both streams, which may be None.
+            with redirect_stdout(sys.stdout or StringIO()), redirect_stderr(sys.stderr or StringIO()):
+                self._keeper.start()
         finally:
             caller.daemon = was_daemon
         theirs.close()
