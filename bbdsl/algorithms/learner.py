@@ -72,6 +72,8 @@ class Learner:
         self.is_sealed = False
         self.holds_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
+        # A difference between predictions that is far too small to matter to the claim.
+        self.negligible = 0.0
         self.not_given = kind.not_given
         self.files = RunFiles()
         self._libraries = {"numpy"}
@@ -153,7 +155,7 @@ class Learner:
     @property
     def can_be_forked(self) -> bool:
         """Whether it is Python code, with nothing that a fork would share with this process."""
-        return isinstance(self._kind, PythonKind) and not self._snapshot.cut_off().handles
+        return isinstance(self._kind, PythonKind) and not self._snapshot.reaches_outside
 
     def uncopied(self) -> AbstractContextManager[None]:
         return self._snapshot.uncopied()
@@ -174,10 +176,14 @@ class Learner:
                 "Make the array inside the fit, or copy it there."
             )
 
+    @property
+    def has_unseen_files(self) -> bool:
+        """Whether a program or compiled code may open files for it, which no audit hook hears of."""
+        return self.files.has_programs or bool(self._libraries - _OPEN_FILES_IN_PYTHON)
+
     def watch_folders(self) -> FolderWatch:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
-        has_unseen_files = self.files.has_programs or self._libraries - _OPEN_FILES_IN_PYTHON
-        folders = [os.getcwd(), *sorted(self.files.listed)] if has_unseen_files else []
+        folders = [os.getcwd(), *sorted(self.files.listed)] if self.has_unseen_files else []
         return FolderWatch(self._kind.folders or folders, self.files.began)
 
     def check_loads(self) -> None:

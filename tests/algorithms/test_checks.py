@@ -168,3 +168,18 @@ def test_an_informed_start_is_no_earlier_fit():
             self.restarts, self.weights = False, np.array([3.0, 0, 0, 0])
 
     assert bbdsl.certify(Informed(), X, y, **QUICK).certified
+
+
+def test_text_labels_may_be_mentioned_but_not_fitted():
+    words = pd.Series(np.where(y > 0, "yes", "no"))
+
+    def mentions(rows, labels, seed):
+        return lambda points: np.where(points[:, 0] > len(set(words)), "yes", "no")
+
+    def fits(rows, labels, seed):
+        middle = X[words == "yes", 0].mean() / 2
+        return lambda points: np.where(points[:, 0] > middle, "yes", "no")
+
+    assert bbdsl.certify(mentions, X, words, **QUICK).certified
+    with pytest.raises(bbdsl.RunError, match="does not train"):
+        bbdsl.certify(fits, X, words, **QUICK)

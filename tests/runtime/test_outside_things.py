@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+import wsgiref.headers
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -311,3 +312,18 @@ def test_a_cache_of_compiled_code_is_found_under_an_honest_step(tmp_path, monkey
 
     with pytest.raises(bbdsl.RunError, match=r"first\.json"):
         bbdsl.certify(two_stages, X, y, **QUICK)
+
+
+def test_a_fit_may_write_the_same_file_each_time(tmp_path):
+    def fit(X, y, seed):
+        (tmp_path / "settings.json").write_text("{}")
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_a_submodule_that_was_imported_by_its_full_name_reaches_other_processes():
+    def fit(X, y, seed):
+        return line(y.mean() * len(wsgiref.headers.Headers([("a", "b")])))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified

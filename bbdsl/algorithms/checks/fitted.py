@@ -7,7 +7,7 @@ from contextlib import suppress
 from attrs import frozen
 
 from bbdsl.algorithms.files.traceless import traceless
-from bbdsl.algorithms.kinds import Experiment, Model
+from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.errors import FitError
@@ -34,7 +34,11 @@ class FittedRound:
     ) -> FittedRound | None:
         """As `again`, for a fit on data that no trial would get. None too if it would leave a trace."""
         with traceless(may_connect):
-            return self.again(experiment, rows)
+            other = self.again(experiment, rows)
+            if self.learner.has_unseen_files:
+                # Compiled code may have saved that model all the same, so a true one must come last.
+                self.again(AS_A_ROUND)
+        return other
 
     def differs_from(self, other: FittedRound) -> bool:
         return differ_beyond_rounding(other.predictions, self.predictions)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.kinds import Experiment
+from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 
@@ -19,19 +20,19 @@ def uses_held_labels(fitted: FittedRound, in_frames: bool) -> bool:
     """
     model, others = fitted.model, _fractions_of_other_rows(fitted)
 
-    def arrays_in(value: object) -> list[NDArray[np.generic]]:
+    def arrays_in(value: object) -> list[Table]:
         found = _arrays_of_the_target(fitted, value)
         return [array for array in found if array.ndim == 1 or in_frames or len(others)]
 
     def change(value: object) -> None:
         for place, array in enumerate(arrays_in(value), 1):
             if len(others):
-                np.putmask(array, np.isin(array, others), 2 * np.abs(others).max() + place)
+                array[np.isin(array, others)] = 2 * np.abs(others).max() + place
             else:
-                array[...] = np.flip(array).copy()
+                array[:] = np.flip(np.array(array))
 
     held = [] if model.code is None else arrays_in(model.code.value)
-    if not held or not all(array.flags.writeable and array.dtype != object for array in held):
+    if not held or any(isinstance(array, np.ndarray) and not array.flags.writeable for array in held):
         return bool(held)
     changed = fitted.on_other_data(Experiment(change_copy=change))
     return changed is not None and changed.differs_from(fitted)
@@ -44,13 +45,15 @@ def _fractions_of_other_rows(fitted: FittedRound) -> NDArray[np.float64]:
     return np.setdiff1d(labels[: 0 if is_whole else None], dataset.label_matrix(fitted.model.rows)[:, 0])
 
 
-def _arrays_of_the_target(fitted: FittedRound, value: object) -> list[NDArray[np.generic]]:
+def _arrays_of_the_target(fitted: FittedRound, value: object) -> list[Table]:
     """Those in the value that have all the labels of the round's rows."""
     dataset, rows = fitted.learner.dataset, fitted.model.rows
     held = [array for array in Survey(value).arrays if array.size >= len(rows)]
     if dataset.has_text_target:
         classes = set(dataset.target_columns[0].classes)
-        return [array for array in held if array.dtype.kind in "OUT" and set(map(str, array.flat)) == classes]
+        return [
+            array for array in held if array.dtype.kind in "OUT" and set(map(str, np.ravel(array))) == classes
+        ]
     labels = np.unique(dataset.label_matrix(rows)[:, 0])
     held = [array for array in held if array.dtype.kind in "biuf" and len(labels) > 1]
     if not np.array_equal(labels, labels.round()):

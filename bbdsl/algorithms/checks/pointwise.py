@@ -42,7 +42,10 @@ def check_pointwise(fitted: FittedRound) -> None:
     if learner.output != "vector":
         # A program must be run again for each prediction.
         probes = _POINTS_ALONE if model.code else 1
-        _Batch(fitted.points, fitted.predictions, model.rows).check(learner.name, probes, predict, repeat)
+        negligible = 0.0 if learner.output == "labels" else learner.negligible
+        _Batch(fitted.points, fitted.predictions, model.rows, negligible).check(
+            learner.name, probes, predict, repeat
+        )
 
 
 @frozen
@@ -53,6 +56,7 @@ class _Batch:
     together: Predictions
     # Any other rows that it can predict.
     company: Rows
+    negligible: float
 
     def check(self, name: str, probes: int, predict: Predict, repeat: Predict) -> None:
         """`predict` is that model's with new random draws, and `repeat` is with those of its first answer."""
@@ -107,4 +111,4 @@ class _Batch:
         # Predictions that lie close together, far from zero, would otherwise all agree.
         most = np.maximum(_STEPS * step, _MOST_OF_THE_SPREAD * spread) + ROUNDING * magnitude
         tolerance = np.minimum(_OF_A_VALUE * magnitude, most) + _OF_THE_SPREAD * spread + 1e-12
-        return bool(np.all(np.abs(first - second) <= tolerance))
+        return bool(np.all(np.abs(first - second) <= np.maximum(tolerance, self.negligible)))

@@ -49,7 +49,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.on_other_data(Experiment([train_on_nonsense]))
-    forgets = after_nonsense is not None and not after_nonsense.differs_from(fitted)
+    forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
     if not (forgets and (is_formula or _same_after(fitted, [_construct_anew]))):
         raise FitError(
             f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "

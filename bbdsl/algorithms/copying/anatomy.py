@@ -103,6 +103,8 @@ class Anatomy:
         self._is_library: Callable[[str | None], bool] = functools.cache(is_library)
         self.handles = Handles(self._is_library, self._has_a_rule)
         self.imports: set[str] = set()
+        # Whether the fits of one process share a global that cannot be copied, such as a connection.
+        self.shares_a_global = False
         # Of the user's modules that a fit will import, which are not loaded and so cannot be copied.
         self.sources: dict[str, bytes] = {}
 
@@ -234,6 +236,7 @@ class Anatomy:
         if (problem := self._problem_in_copying(value)) is None:
             return value
         if namespace.can_be_imported:
+            self.shares_a_global = True
             return ModuleMember(namespace.name, name)
         if (problem := self._problem_in_copying(value, shares_handles=True)) is None:
             return value
@@ -253,6 +256,7 @@ class Anatomy:
                 if self._problem_in_copying(value) is None:
                     members[name] = value
                 elif namespace.can_be_imported:
+                    self.shares_a_global = True
                     members[name] = ModuleMember(namespace.name, name)
         return rebuilding.same, (namespace,), members, None, None, rebuilding.fill_members
 

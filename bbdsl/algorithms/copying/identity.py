@@ -23,6 +23,7 @@ from bbdsl.algorithms.copying.anatomy import Anatomy, Namespace
 from bbdsl.algorithms.copying.handles import is_shared_memory
 from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.errors import AlgorithmError
+from bbdsl.foreign import Table
 
 _CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_exceptiontable")
 _CODE_PARTS += ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_flags")  # type: ignore[assignment]
@@ -53,12 +54,10 @@ class Survey:
         return [model for model in found if not Survey(model).has_own_code]
 
     @property
-    def arrays(self) -> list[NDArray[np.generic]]:
-        """With the columns that pandas keeps in Arrow."""
+    def arrays(self) -> list[Table]:
+        """Those of numpy, and the columns that pandas keeps in Arrow."""
         arrow = getattr(sys.modules.get("pandas.arrays"), "ArrowExtensionArray", np.ndarray)
-        return [
-            np.asarray(value) for _, value in self._known.values() if isinstance(value, np.ndarray | arrow)
-        ]
+        return [value for _, value in self._known.values() if isinstance(value, np.ndarray | arrow)]
 
     @property
     def most_items(self) -> int:

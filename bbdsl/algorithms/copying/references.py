@@ -11,11 +11,11 @@ import functools
 import importlib.util
 import re
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 
 from bbdsl.algorithms.installed import is_library_file
 
@@ -53,6 +53,19 @@ def member_names(code: CodeType) -> tuple[set[str], set[str]]:
     texts = {step.argval for step in steps if step.opname == "LOAD_CONST" and isinstance(step.argval, str)}
     read = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")}
     return read | texts, texts | {step.argval for step in steps if step.opname == "STORE_ATTR"}
+
+
+def submodules(shared: Sequence[object]) -> list[str]:
+    """Those of these modules that this code can name, as `urllib.request` is named through `urllib`."""
+    names = {name for code in shared if isinstance(code, CodeType) for name in member_names(code)[0]}
+    modules, found = [module for module in shared if isinstance(module, ModuleType)], []
+    for module in modules:
+        for name in sorted(names & vars(module).keys()):
+            member, path = vars(module)[name], f"{module.__name__}.{name}"
+            if isinstance(member, ModuleType) and member.__name__ == path:
+                modules.append(member)
+                found.append(path)
+    return found
 
 
 def imported_names(code: CodeType, package: str | None) -> Iterator[str]:

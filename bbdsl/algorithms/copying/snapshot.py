@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import io
 import os
 import pickle
@@ -150,6 +151,8 @@ class Snapshot(Generic[T]):
         self.definitions = packer.definitions
         self.instances = packer.instances
         self.handles = packer.handles
+        has_shared_memory = any(map(is_shared_memory, self._shared))
+        self.reaches_outside = bool(self.handles) or has_shared_memory or packer.anatomy.shares_a_global
         self._original = None if of_a_model else (value, packer.generators)
         self._loads_original = False
         self._checksums = self._array_checksums()
@@ -200,7 +203,7 @@ class Snapshot(Generic[T]):
         for place in self.handles:
             shared[place] = StandIn(type(shared[place]).__name__)
         own: dict[str, object] = {"_logs": [], "_code": frozenset(), "definitions": [], "instances": []}
-        own["_original"] = None
+        own |= {"_original": None, "_submodules": references.submodules(self._shared)}
         state = {name: value for name, value in vars(self).items() if name != "_parking_places"}
         try:
             _SharedPacker(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(shared)
@@ -210,6 +213,9 @@ class Snapshot(Generic[T]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _shared=pickle.loads(state["_shared"]))
+        for name in state["_submodules"]:
+            with suppress(ImportError):  # The fit reports that, if it does use the module.
+                importlib.import_module(name)
 
 
 def with_originals(value: object, copy: Copy, originals: list[type | FunctionType]) -> Any:

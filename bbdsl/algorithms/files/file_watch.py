@@ -101,9 +101,16 @@ class FileWatch:
 
     def note(self, file: object, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
-        if not isinstance(file, str | bytes | os.PathLike) or threading.current_thread() in self._bystanders:
-            return
-        path = os.path.abspath(os.fsdecode(file))
+        thread = threading.current_thread()
+        if isinstance(file, str | bytes | os.PathLike) and thread not in self._bystanders:
+            # What is read in taking note is no reading of the fit's.
+            self._bystanders.add(thread)
+            try:
+                self._note(os.path.abspath(os.fsdecode(file)), flags)
+            finally:
+                self._bystanders.discard(thread)
+
+    def _note(self, path: str, flags: int | None) -> None:
         if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
             return
         if (status := _status(path)) is None:
@@ -124,7 +131,6 @@ class FileWatch:
         if path in self._read:
             return
         if self._is_left_over(path):
-            self._read[path] = None  # Reading the file brings us here again.
             self._read[path] = content_digest(path)
             self.files.passed_on.add(path)
         elif path in self._appended:
@@ -145,7 +151,8 @@ def cache_error(path: str) -> FitError:
     return FitError(
         f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
         "seed alone. Turn that cache off and delete its files, or let each fit write in a temporary folder "
-        "of its own. A file that owes nothing to the rows, such as a download, may be made before the run."
+        "of its own. If the file owes nothing to the rows, like a download or a library's font cache, "
+        "leave it there and run again."
     )
 
 

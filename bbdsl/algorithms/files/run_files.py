@@ -39,11 +39,8 @@ class RunFiles:
     def note_original(self, path: str, status: os.stat_result) -> None:
         """Before a fit changes the file."""
         if path not in self._originals and path not in self.writers and status.st_size <= _LARGEST_KEPT:
-            self._originals[path] = b""  # Reading the file brings us here again.
-            try:
+            with suppress(OSError):
                 self._originals[path] = Path(path).read_bytes()
-            except OSError:
-                del self._originals[path]
 
     def note_scratch(self, path: str, fit: object) -> None:
         self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit

@@ -74,7 +74,7 @@ class Confirming(Forwarding):
 
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
-        self._epsilon = claim.epsilon
+        self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
         drops_fresh_rows = claim.scope.draws_rows and claim.refit_rows < claim.n
         self._newest = NewestRows(claim) if drops_fresh_rows and self.learner.dataset.has_date_index else None
         self._pairing = Pairing()
@@ -111,15 +111,15 @@ class Confirming(Forwarding):
 
     def confirm(self, passed_at: float | None, timeout: float | None) -> None:
         """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
-        from bbdsl.runtime.backends.forked import fitting_the_original
+        from bbdsl.runtime.backends.forked import fit_the_original
 
         if self._chosen is None:
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
-        with fitting_the_original(self.learner, fit) as wait:
-            self._confirm_apart(fit, passed_at, timeout)
-            original = wait()
+        self._confirm_apart(fit, passed_at, timeout)
+        # Not meanwhile: compiled code in the two could write the same file.
+        original = fit_the_original(self.learner, fit)
         self.saw_a_constant = original is not None and original.is_constant
         if original is not None and not agree(fit.result, original.predictions, self._epsilon):
             raise UnconfirmedError(
@@ -131,7 +131,10 @@ class Confirming(Forwarding):
         from bbdsl.runtime.backends.processes import Processes
 
         watch = self.learner.watch_folders()
-        with Processes(self.learner.cut_off(), False, 1, timeout) as apart:
+        learner = self.learner.cut_off()
+        if self._is_difference:
+            learner.negligible = (passed_at or self._epsilon) / 100
+        with Processes(learner, False, 1, timeout) as apart:
             self._refit(apart, fit, checks_for(self._reseeds, self._has_moved))
             for other in self._after_a_file:
                 self._refit(apart, other, ())

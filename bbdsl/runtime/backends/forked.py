@@ -13,8 +13,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
@@ -41,20 +40,18 @@ class Original(NamedTuple):
     is_constant: bool
 
 
-@contextmanager
-def fitting_the_original(learner: Learner, fit: Fit) -> Iterator[Callable[[], Original | None]]:
-    """Gives a function that waits for the fork's answer, which is None where it cannot tell."""
+def fit_the_original(learner: Learner, fit: Fit) -> Original | None:
+    """None where the fork cannot tell."""
     receiver, sender = Pipe(duplex=False)
     with receiver, sender:
         pid = _fork() if learner.can_be_forked else None
         if pid is None:
-            yield lambda: None
-            return
+            return None
         if pid == 0:
             _fit_and_exit(learner, fit, sender)
         sender.close()
         try:
-            yield lambda: _answer(receiver, pid)
+            return _answer(receiver, pid)
         finally:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(pid, signal.SIGKILL)
