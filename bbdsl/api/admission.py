@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from bbdsl.certificates.tested import empty_claim
 from bbdsl.checker.configured import ConfiguredScript
-from bbdsl.claims.claim import Claim
+from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.render import render
 from bbdsl.errors import RequestError, ScriptError
@@ -66,8 +66,9 @@ def refuse_endless(script: ConfiguredScript) -> Analysis:
     return analysis
 
 
-def refuse_for_output(claim: Claim, output: str, classes: int) -> None:
-    if problem := claim.measure.output_problem(output, classes) or empty_claim(claim, output):
+def refuse_for_output(program: Program, output: str, classes: int) -> None:
+    claim, points = program.claim, program.resources.unlabeled
+    if problem := claim.measure.output_problem(output, classes) or empty_claim(claim, output, points):
         raise RequestError(problem)
 
 

@@ -60,7 +60,7 @@ def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = 
     dataset.check_spaces(program.resources.x_space, program.resources.y_space)
     _segments(request)
     if learner.output_is_settled:
-        refuse_for_output(program.claim, learner.output, request.classes)
+        refuse_for_output(program, learner.output, request.classes)
     return found
 
 
@@ -81,7 +81,7 @@ def run(
 
     def refuse_once_the_output_is_known() -> None:
         if learner.output_is_settled:
-            refuse_for_output(claim, learner.output, request.classes)
+            refuse_for_output(program, learner.output, request.classes)
 
     uncertified: list[RunRecord] = []
 

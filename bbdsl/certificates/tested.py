@@ -138,7 +138,7 @@ class Judgement:
                 "Each change was tried once, which settles nothing where two equal fits differ. Draw all the "
                 "algorithm's randomness from its seed."
             )
-        return empty_claim(self.claim, self._output_as_seen)
+        return empty_claim(self.claim, self._output_as_seen, self.program.resources.unlabeled)
 
     @property
     def _output_as_seen(self) -> str:
@@ -257,12 +257,18 @@ class Judgement:
         )
 
 
-def empty_claim(claim: Claim, output: str) -> str | None:
+def empty_claim(claim: Claim, output: str, points: int) -> str | None:
     """Why every algorithm would pass, if it would."""
     if claim.measure.has_epsilon and claim.epsilon >= claim.measure.largest_move(output):
         return (
             f"No probability can move by more than 1, so every algorithm is stable at ε = {claim.epsilon:g} "
             "and a certificate would be vacuous. Use an ε well below 1: for 5 points in a hundred, 0.05."
+        )
+    if (share := claim.measure.largest_share(points)) < 1 and share <= claim.delta:
+        return (
+            f"With {points:,} holdout points, a share of at most {float(share):.3g} can move under "
+            f"`{claim.measure}`, so every algorithm would pass at δ = {float(claim.delta):g}. Give a larger "
+            "holdout."
         )
     return None
 

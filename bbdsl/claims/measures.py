@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from typing import ClassVar
 
 import numpy as np
@@ -64,6 +65,10 @@ class Measure(ABC):
     def largest_move(self, output: str) -> float:
         """No distance is larger, so a claim at this ε says nothing."""
         return np.inf
+
+    def largest_share(self, points: int) -> Fraction:
+        """No larger share of the distances at this many holdout points can be moves."""
+        return Fraction(1)
 
     @property
     def crossed_at(self) -> float | None:
@@ -213,8 +218,8 @@ class TopK(Measure):
             return "A ranking needs at least two holdout points. Give a larger holdout."
         if not 1 <= self.k < points:
             return (
-                f"The top {self.k:,} of {points:,} holdout points can never change. Give a k from 1 to "
-                f"{points - 1:,}, or a larger holdout."
+                f"The top {self.k:,} of {points:,} holdout points can never change. Give a k well below "
+                f"{points:,}, or a larger holdout."
             )
         return None
 
@@ -223,6 +228,9 @@ class TopK(Measure):
 
     def count(self, points: int) -> int:
         return min(points, self.k)
+
+    def largest_share(self, points: int) -> Fraction:
+        return min(Fraction(points - self.k, self.k), Fraction(1))
 
     def by_point(self, full: Numbers, distances: Numbers, output: str) -> Numbers:
         spread = np.full(len(full), np.nan)

@@ -2,6 +2,8 @@
 
 import functools
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -166,3 +168,41 @@ def test_a_decorator_does_not_hide_a_setting_that_would_get_the_seed():
     with pytest.raises(AlgorithmError, match="would get the seed as its alpha"):
         learner(timed(lambda X, y, alpha=1.0: Ridge(alpha).fit(X, y)))
     assert predict(learner(timed(seeded)), seed=7)[0] == 7
+
+
+class Settings(NamedTuple):
+    seed: int = 0
+    shuffle: bool = False
+
+
+@pytest.mark.parametrize("settings", [Settings(), SimpleNamespace(seed=0, shuffle=False)])
+def test_a_seed_among_other_settings_is_replaced(settings):
+    class Configured:
+        def __init__(self):
+            self.settings = settings
+
+        def fit(self, X, y):
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), self.settings.seed)
+
+    subject = learner(Configured())
+    assert predict(subject, seed=1)[0] != predict(subject, seed=2)[0]
+
+
+def test_an_estimator_among_the_parameters_stays_as_it_is():
+    ridge = Ridge()
+    found = predict(learner(make_pipeline(Ridge()), params={"ridge": ridge, "ridge__alpha": 500}))
+    assert ridge.alpha == 1 and found == pytest.approx(predict(learner(Ridge(500))))
+
+
+def test_a_top_k_that_can_hardly_change_is_refused():
+    with pytest.raises(bbdsl.RequestError, match="every algorithm would pass"):
+        bbdsl.certify(Ridge(), X, y, top_k=28)
+
+
+def test_arrays_that_were_loaded_from_one_file_are_copied(tmp_path):
+    np.savez(tmp_path / "arrays.npz", shift=3)
+    with np.load(tmp_path / "arrays.npz") as arrays:
+        assert bbdsl.certify(lambda X, y, seed: level(y.mean() + arrays["shift"]), X, y, **QUICK).certified

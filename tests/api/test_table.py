@@ -211,7 +211,7 @@ def test_the_error_level_holds_for_every_change(name):
         ({"unlabeled": HOLDOUT}, "holdout"),
         ({"threshold": 0.5, "epsilon": 0.1}, "Leave out epsilon"),
         ({"threshold": 0.5, "relative": True}, "one of them"),
-        ({"top_k": 60}, "from 1 to 59"),
+        ({"top_k": 60}, "well below 60"),
         ({"drop": 400}, "Drop fewer"),
         ({"drop": 1.5}, "a number of rows, or a share"),
         ({"drop": 3, "change": "seed"}, "Leave out drop"),

@@ -394,6 +394,8 @@ def reduce_special(value: Any) -> Reduction | None:
         return joblib.NotMemorizedFunc, (value.func,)
     if joblib is not None and isinstance(value, joblib.Memory):
         return joblib.Memory, (None,)
+    if type(value) is np.lib.npyio.NpzFile:
+        return rebuilding.LoadedArrays, (dict(value),)
     if type(value) is random.SystemRandom:
         return random.SystemRandom, ()
     if type(value) is np.ndarray and type(base := value.base) is np.ndarray and _can_be_viewed(base):

@@ -28,6 +28,14 @@ class CopiedModule(ModuleType):
         return getattr(original, name)
 
 
+class LoadedArrays(dict[str, object]):
+    """Stands for what `np.load` gives for an .npz file, which keeps that file open."""
+
+    @property
+    def files(self) -> list[str]:
+        return list(self)
+
+
 def new_module(name: str, header: dict[str, object]) -> ModuleType:
     module = CopiedModule(name)
     vars(module).update(header, __builtins__=vars(builtins))

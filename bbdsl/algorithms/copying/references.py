@@ -20,6 +20,7 @@ from types import CodeType, FunctionType, ModuleType
 from bbdsl.algorithms.installed import is_library_file
 
 _GLOBAL = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+_UNPICKLERS = {"cloudpickle", "dill", "joblib", "pickle", "torch"}
 _WORD = re.compile(r"[^\W\d]\w*")
 _FORMULA = re.compile(r"~|@\w|\A[\s+*:]*[\w.]+\(")
 _LONGEST_FORMULA = 10_000
@@ -35,6 +36,10 @@ def possible_names(function: FunctionType, words: Set[str]) -> set[str]:
     known, steps = function.__globals__, _steps(function.__code__)
     if any(step.opname in _GLOBAL and step.argval == "globals" for step in steps):
         return {name for name in known if not name.startswith("_")}
+    named = {step.argval for step in steps if isinstance(step.argval, str)}
+    if known.get("__name__") == "__main__" and "load" in named and named & _UNPICKLERS:
+        # A saved model names its class, which another process cannot import from a script or a notebook.
+        words = {*words, *(name for name, value in known.items() if isinstance(value, type))}
     constants = [step.argval for step in steps if step.opname == "LOAD_CONST"]
     texts = [text for found in constants for text in (found if type(found) is tuple else [found])]
     return known.keys() & set(words).union(*(words_in(text) for text in texts if type(text) is str))

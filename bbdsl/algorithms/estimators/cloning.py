@@ -38,6 +38,8 @@ _DEPTH = 4
 
 def unfitted(estimator: Estimator, params: Mapping[str, object], is_spare: bool = False) -> Estimator:
     """A copy with these parameters. A spare estimator, which is one fit's own already, needs no copying."""
+    # `set_params` writes into an estimator that is itself among the parameters.
+    params = {name: copied(value) if estimators_in(value) else value for name, value in params.items()}
     if is_cloned(estimator):
         estimator = _remade(estimator)
     elif not is_spare:

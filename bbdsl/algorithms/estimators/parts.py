@@ -146,6 +146,8 @@ class Slot:
             new = np.random.default_rng(new)
         elif isinstance(self.old, GENERATORS):
             new = type(self.old)(new)
+        elif fields := _seed_fields(self.old):
+            new = self.old._replace(**{name: derive(new, name) for name in fields})
         elif isinstance(self.old, list | tuple | range | np.ndarray):
             new = [derive(new, str(place)) for place in range(len(self.old))]
         assign(holder, self.key, new)
@@ -199,6 +201,8 @@ class Parts:
             if _holds_seed(value, key, child):
                 self.slots.append(Slot(below, key, child))
                 self.holders.append(value)
+                if _seed_fields(child):
+                    self._visit(child, below)
             elif key in _THREADS and is_estimator(value):
                 # None means one thread in scikit-learn, and every core in a booster.
                 if child is not None or libraries(value) & BOOSTERS:
@@ -212,13 +216,21 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
         return False
     if isinstance(value, GENERATORS):
         return not isinstance(value, random.SystemRandom)
+    if _seed_fields(value):
+        return True
     if key == "rng":
         # SciPy's name for a seed. Where it is None, it may as well stand for a generator to come.
         return type(value) is int
-    if not is_seed_name(key) or (getattr(holder, "shuffle", True) is False and not is_estimator(holder)):
+    if not is_seed_name(key) or (hasattr(holder, "split") and getattr(holder, "shuffle", True) is False):
         return False
     candidates = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
     return all(x is None or (isinstance(x, int | np.integer) and not isinstance(x, bool)) for x in candidates)
+
+
+def _seed_fields(value: object) -> list[str]:
+    """Those of a named tuple, which can only be replaced as a whole."""
+    fields = getattr(value, "_fields", ()) if isinstance(value, tuple) else ()
+    return [name for name in fields if is_seed_name(name) and type(getattr(value, name)) is int]
 
 
 def _children(value: Any) -> list[tuple[Any, str, Any]]:
