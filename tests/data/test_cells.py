@@ -57,6 +57,12 @@ def test_amounts_are_numbers(column, cells, numbers):
         (["31. Januar 2024", "1. März 2024"], "looks like a date"),
         (["31.01.2024 12.30", "01.02.2024 13.45"], "looks like a date"),
         (["23-06-29", "22-08-13"], "--date-order ymd"),
+        (["24/02/28", "24/03/31", "23/12/15"], "--date-order ymd for 2024-02-28"),
+        (["15.01.01", "20.02.01", "24.03.01"], "--date-order ymd for 2015-01-01"),
+        (["13-01-24", "31-02-24", "14-01-24"], "line 3.*order dmy"),
+        (["15/03/55", "28/07/82"], "line 2.*century"),
+        (["13/03/2024 09:00-10:00", "14/03/2024 11:00-12:00"], "second time of day"),
+        (["Mar 5 10:15:20", "Mar 6 11:05:00"], "looks like a date"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "line 4.*order dmy"),
         (["2024-01-02", "2023-02-29", "2024-01-03"], "line 3.*not a date"),
         (["2024-01-02", "soon", "2024-01-03"], "--missing soon"),
@@ -74,6 +80,7 @@ def test_a_doubtful_column_is_refused_and_can_be_text(column, cells, message):
         ["36 months", "60 months"] * 3,
         ["1st", "2nd", "3rd"],
         ["1.2.10", "1.3.11"],
+        ["47.11.10", "62.01.11"],
         ["12-34-56", "40-47-84"],
         ["0x1F", "0x20"],
         ["007", "12"],
@@ -182,3 +189,62 @@ def test_a_long_column_is_text_only_if_few_cells_are_numbers(column):
     assert column(["12", *names]).tolist() == ["12", *names]
     with pytest.raises(DataError, match="'user 0' is not a number"):
         column([name if at % 3 == 0 else str(at) for at, name in enumerate(names)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "marks", "kept"),
+    [
+        (["-999.0", "-9.99e2", "-999.5"], ",", ["-999"], -999.5),
+        (["-999", "-999.00", "3"], ",", ["-999.0", "?"], 3),
+        (["-99,90", "-99,9", "1,5"], ";", ["-99.9"], 1.5),
+        (["9.999", "9999,0", "9,999"], ";", ["9.999", "9999"], 9.999),
+        (["999%", "999.0%", "5%"], ",", ["999"], 0.05),
+        (["9999-12-31 00:00", "31 Dec 9999", "2024-01-02"], ",", ["12/31/9999"], pd.Timestamp("2024-01-02")),
+    ],
+)
+def test_a_mark_of_a_missing_cell_stands_for_its_value(column, cells, separator, marks, kept):
+    got = column(cells, separator, missing=marks)
+    assert (got.isna().tolist(), got[2]) == ([True, True, False], kept)
+
+
+def test_a_whole_year_is_kept_as_written(column):
+    assert column(["0001-01-01T00:00:00", "01/13/0099", "13 May 24"]).dt.year.tolist() == [1, 99, 2024]
+
+
+@pytest.mark.parametrize(("step", "count"), [("D", 20), ("D", 900), ("W", 200), ("ME", 60), ("MS", 150)])
+@pytest.mark.parametrize("start", ["1975", "1996", "2013"])
+def test_short_years_are_read_rightly_or_asked_about(column, start, step, count):
+    days = pd.date_range(start, periods=count, freq=step)
+    for order, form in {"dmy": "%d/%m/%y", "mdy": "%m/%d/%y", "ymd": "%y/%m/%d"}.items():
+        try:
+            got = column(days.strftime(form))
+        except DataError as error:
+            assert "--date-order" in str(error) and (order == "ymd" or step == "MS")
+            got = column(days.strftime(form), date_order=order)
+        assert got.tolist() == days.tolist()
+
+
+def test_a_year_first_order_does_not_settle_day_and_month(column):
+    with pytest.raises(DataError, match="another --date-order"):
+        column(["01/02/2024"], date_order="ymd")
+
+
+@pytest.mark.parametrize("kind", ["number", "int", "float"])
+def test_a_stated_type_does_not_settle_the_marks(column, kind):
+    cells, types = ["1.000", "950", "1500"], {"x": kind}
+    with pytest.raises(DataError, match="two ways"):
+        column(cells, ";", column_types=types)
+    assert column(cells, ";", column_types=types, thousands=".").tolist() == [1000, 950, 1500]
+
+
+@pytest.mark.parametrize(("mark", "separator"), [(",", "\t"), (",", ";"), (".", ";"), (".", ",")])
+def test_one_slip_does_not_make_thousands_into_decimals(column, mark, separator):
+    def marked(*cells):
+        return [cell.replace(".", mark) for cell in cells]
+
+    cells = marked("1.234", "950", "12.500", "7.125", "1.23")
+    with pytest.raises(DataError, match=r"line 6.*mistyped"):
+        column(cells, separator)
+    assert column(cells, separator, decimal=mark)[2] == 12.5
+    assert column(marked("1.234", "12.500", "7.125", "0.731"), separator)[1] == 12.5
+    assert column(marked("1.234", "950", "12.501", "7.125", "1.23"), separator)[2] == 12.501

@@ -3,10 +3,13 @@ import datetime
 import gzip
 import lzma
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from bbdsl.data.dataset import Dataset
@@ -361,3 +364,45 @@ def test_groups_that_are_one_number_stay_apart(tmp_path):
         "1.10",
         "1.1",
     ]
+
+
+def test_whole_groups_are_one_however_they_are_spelled(tmp_path):
+    (tmp_path / "t.csv").write_text("id,x,y\n12,1,1\n12.0,2,2\n")
+    assert read_tables(tmp_path / "t.csv", target="y", groups="id").groups.nunique() == 1
+
+
+@pytest.mark.parametrize(("first", "scale"), [(10**17, 0), (10**25, 0), (10**17, 9), (10**25, 2)])
+def test_identifiers_that_parquet_holds_as_decimals_stay_apart(tmp_path, first, scale):
+    ids = pa.array([Decimal(first + at) for at in range(3)], pa.decimal128(38, scale))
+    pq.write_table(pa.table({"id": ids, "x": [1, 2, 3], "y": Y}), tmp_path / "t.parquet")
+    assert read_tables(tmp_path / "t.parquet", target="y", groups="id").groups.nunique() == 3
+
+
+def test_decimals_in_parquet_are_the_numbers_that_text_gives(read, tmp_path):
+    frame = pd.DataFrame({"price": [Decimal(cents) / 100 for cents in range(1, 200)], "y": Decimal(7)})
+    for ours, theirs in zip(read(frame.to_parquet(), "t.parquet"), read(frame.to_csv()), strict=True):
+        assert ours.equals(theirs)
+
+
+def test_marks_of_missing_cells_hold_for_every_stored_type(read, tmp_path):
+    days = [datetime.datetime(9999, 12, 31), datetime.datetime(2024, 1, 2)]
+    columns = {
+        "single": pa.array([-999.9, 1.5], pa.float32()),
+        "decimal": [Decimal("-999.90"), Decimal("1.10")],
+        "whole": pa.array([-1, 1], pa.int8()),
+        "category": pa.array(["?", "a"]).dictionary_encode(),
+        "day": [day.date() for day in days],
+        "moment": pa.array(days, pa.timestamp("ms", "UTC")),
+    }
+    pq.write_table(pa.table(columns | {"y": [1, 2]}), tmp_path / "t.parquet")
+    got, _ = read(None, "t.parquet", missing=["-999.9", "-1", "?", "9999-12-31"])
+    assert got.isna().to_dict("list") == {name: [True, False] for name in columns}
+    pd.DataFrame({"x": [9.999, 1.5], "y": 1}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read(None, "t.xlsx", missing="9.999")[0]["x"].isna().tolist() == [True, False]
+
+
+def test_a_holdout_file_is_asked_about_marks_that_the_first_did_not_show(tmp_path):
+    (tmp_path / "a.csv").write_text("x;y\n950;1\n800;2\n")
+    (tmp_path / "b.csv").write_text("x;y\n1.200;1\n700;2\n")
+    with pytest.raises(DataError, match=r"b\.csv.*two ways"):
+        read_tables(tmp_path / "a.csv", target="y", holdout=tmp_path / "b.csv")

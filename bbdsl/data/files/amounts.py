@@ -123,6 +123,11 @@ class Amounts:
         telling = unread
         if stack.options.separator in (None, ","):
             telling = unread & some(unread & ~stack.like(r"\d+,\d+"))
+        if not (stack.options.decimal or stack.options.thousands):
+            slipped = unread & slips(stack, ",")
+            telling = telling & ~some(slipped)
+            if not telling.any():
+                refuse_slips(stack, slipped, ",")
         unread = telling if telling.any() else unread
         used = np.flatnonzero(np.bincount(stack.shapes[1][unread]))
         readings = _readings(self._digits.take(used))
@@ -141,6 +146,26 @@ class Amounts:
         if fixes and stack.options.decimal:
             fix += f". If other columns have the decimal mark {stack.options.decimal!r}, save all alike"
         stack.refuse(unread, "is not a plain number", fix, or_text=True, **evident)
+
+
+def slips(stack: Stack, mark: str) -> Mask:
+    """Cells such as 1,23 among 7,125 and 12,500. They may be mistyped, so they show no decimal mark."""
+    start = rf"\D*[1-9]\d{{0,2}}{_mark(mark)}"
+    grouped, odd, padded = (
+        stack.like(rf"{start}({end})\D*") & stack.filled for end in (r"\d{3}", r"\d\d?|\d{4}", r"\d\d0")
+    )
+    # A program that wrote 1,23 for a fraction would have written 12,5.
+    columns = some(padded) & stack.all(grouped | odd | stack.like(r"\D*\d+\D*"))
+    return odd & columns & (count(grouped) >= 3) & (count(odd) <= most_slips(stack.rows))
+
+
+def most_slips(rows: int) -> int:
+    return 1 + rows // 50
+
+
+def refuse_slips(stack: Stack, cells: Mask, mark: str) -> None:
+    problem = f"may be mistyped: in the other cells, {mark!r} seems to stand between thousands"
+    stack.refuse(cells, problem, f"Correct it, or give --decimal {mark!r} if it marks decimals", False)
 
 
 def with_points(texts: pa.Array, options: ReadOptions) -> pa.Array:

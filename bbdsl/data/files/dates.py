@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from bbdsl.data.files import arrow
 from bbdsl.data.files.amounts import LETTERS
+from bbdsl.data.files.arrow import Mask
+from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.stack import MISSING_FIX, Found, Stack, Typed, count, places, some
 
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
@@ -57,6 +59,7 @@ _DOUBTFUL = [
     rf"\d{{8}}t\d{{6}}.{{0,15}}|\d{{4}}(?:年|\. )\d\d?(?:月|\. ).{{0,15}}|{_NAME}-\d\d",
 ]
 DATE_LIKE = re.sub(r"\?P<\w+>", "?:", f"(?i:{'|'.join(_FORMS + _DOUBTFUL)})")
+_ALL_SHORT = r"\d\d[-/.]\d\d?[-/.]\d\d\b.*"
 # No date or amount is longer, and Python's patterns can be slow on a long text.
 LONGEST = 100
 _FEW_SHAPES = 200
@@ -64,6 +67,7 @@ _NAT = np.datetime64("NaT", "us")
 _MONTH_STARTS = np.arange("0000-01", "10000-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
 # By name, a number or a fact for each text, which is 0 where the text does not state it.
 _Parts = defaultdict[str, NDArray[np.int32]]
+Moments = NDArray[np.datetime64]
 
 
 def read(stack: Stack, kind: str | None) -> Found:
@@ -75,30 +79,36 @@ def read(stack: Stack, kind: str | None) -> Found:
     parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), stack.by_column(codes)
     found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
     orders = [given] if given else ["dmy", *(["mdy"] if "mdy" in parts else [])]
-    if not given and "dashed" in parts:
+    if not given and "all_short" in parts:
         orders.append("ymd")
     # Every cell is read in every order. A column takes the order under which most of its cells are dates.
     readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
     np.copyto(readings, _NAT, where=~filled)
-    # Unasked, the year is taken to come first only where it is written as in 24-02-29.
-    readings[2:, ~(parts["dashed"] > 0)[codes].any(1)] = _NAT
     valid = np.array([count(~np.isnat(reading)) for reading in readings])
-    best, fits = valid.argmax(0)[:, 0], valid == count(filled)
+    best, fits = valid[:2].argmax(0)[:, 0], valid == count(filled)
+    if len(orders) == 3:
+        is_taken, is_possible = _year_first(stack, readings[best, np.arange(len(best))], readings[2])
+        best[is_taken[:, 0]] = 2
+        fits[2] &= is_possible
     moments = readings[best, np.arange(len(best))]
     columns = stack.mostly(found if given else ~np.isnat(moments)) | bool(kind)
 
-    doubtful &= stack.mostly(doubtful) & ~columns
-    fix = "Write the dates as 2024-02-29"
-    if doubtful.any() and stack.like(r"[A-Za-z]+-\d\d").flat[doubtful.argmax()]:
-        fix = "Give --column-type {column}=date if it is a month and a year"
-    stack.refuse(doubtful, "looks like a date, but its form leaves doubt", fix)
+    _refuse_forms(stack, doubtful & stack.mostly(doubtful) & ~columns)
     if (bad := filled & np.isnat(moments) & columns).any():
-        is_ordered = (found & ~stack.like(r"\d{4}.*")).flat[bad.argmax()]
-        order = f" in the order {orders[best[some(bad).argmax()]]}" if is_ordered else ""
-        stack.refuse(bad, f"is not a date{order}, unlike most of the column", MISSING_FIX)
+        order, fix = "", MISSING_FIX
+        if (found & ~stack.like(r"\d{4}.*")).flat[bad.argmax()]:
+            order, fix = (
+                f" in the order {orders[best[some(bad).argmax()]]}",
+                f"{fix}, or another --date-order",
+            )
+        stack.refuse(bad, f"is not a date{order}, unlike most of the column", fix)
+    if kind is None and "short_year" in parts:
+        _refuse_centuries(stack, np.where((parts["short_year"] > 0)[codes] & columns, moments, _NAT))
 
     differs = ((readings != moments) & (fits & columns)).any(0) & filled
     shows_order = ~fits[:2].all(0)
+    if stack.options.missing:
+        moments[np.isin(moments, marked(stack.options))] = _NAT
     # These come before the refusal, as they may show the order of the others.
     for at in places(columns & ~some(differs)):
         yield at, Typed(moments[at], date_order=orders[best[at]] if shows_order[at, 0] else None)
@@ -106,6 +116,54 @@ def read(stack: Stack, kind: str | None) -> Found:
     days = readings[:, at, row].astype("M8[D]")
     fix = " or ".join(f"--date-order {orders[order]} for {days[order]}" for order in places(fits[:, at]))
     stack.refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
+
+
+def marked(options: ReadOptions) -> Moments:
+    """The marks of a missing cell that are dates beyond doubt. Any spelling of such a date is missing."""
+    parts = _parts(pa.array(options.missing, pa.large_string()), _FORMS)
+    one, other = (_days(parts, options.date_order or order) + _times(parts) for order in ("dmy", "mdy"))
+    return np.fmax(one, other)[np.isnat(one) | np.isnat(other) | (one == other)]
+
+
+def _year_first(stack: Stack, usual: Moments, year_first: Moments) -> tuple[Mask, Mask]:
+    """The columns like 24/02/28 whose year is taken to come first, and those where it well may.
+
+    Nearly every date of this century can be read so, and to ask about them all would help nobody.
+    """
+    # 47.11.10 is a code.
+    is_short, is_dotted = stack.like(_ALL_SHORT), stack.like(r"\d\d\..*")
+    is_taken = ~stack.mostly(~np.isnat(usual)) & stack.mostly(~np.isnat(year_first) & is_short & ~is_dotted)
+    is_closer = (_span(year_first) < _span(usual)) & ~stack.all(_begins_or_ends_month(usual))
+    is_likely = is_closer | stack.all(_begins_or_ends_month(year_first)) | some(stack.like(r"\d\d-.*"))
+    return is_taken, is_taken | (is_likely & some(is_short))
+
+
+def _begins_or_ends_month(moments: Moments) -> Mask:
+    days, one = moments.astype("M8[D]"), np.timedelta64(1, "D")
+    return (days - one).astype("M8[M]") < (days + one).astype("M8[M]")
+
+
+def _span(moments: Moments) -> NDArray[np.timedelta64]:
+    return np.fmax.reduce(moments, 1, keepdims=True) - np.fmin.reduce(moments, 1, keepdims=True)
+
+
+def _refuse_forms(stack: Stack, doubtful: Mask) -> None:
+    if not doubtful.any():
+        return
+    problem, fix = "looks like a date, but its form leaves doubt", "Write the dates as 2024-02-29"
+    if stack.like(r"[A-Za-z]+-\d\d").flat[doubtful.argmax()]:
+        fix = "Give --column-type {column}=date if it is a month and a year"
+    elif stack.like(r".*\d:\d\d ?[-–] ?\d\d?:\d\d.*").flat[doubtful.argmax()]:
+        problem = "looks like a date, but may end in a second time of day or in an offset from UTC"
+        fix += " 14:00, or with an offset as 2024-02-29T14:00-05:00"
+    stack.refuse(doubtful, problem, fix)
+
+
+def _refuse_centuries(stack: Stack, moments: Moments) -> None:
+    """Beside 1975, the year 55 is more likely 1955 than 2055."""
+    late = (moments >= np.datetime64("2040")) & some(moments < np.datetime64("2000"))
+    fix = "Write the years in full, give --column-type {column}=date to read 00 to 68 as 2000 to 2068"
+    stack.refuse(late, "is a date whose century is in doubt", fix)
 
 
 def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
@@ -135,7 +193,8 @@ def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
             "day": "day" not in written,
             "mdy": is_day_first and "month" in written,
             "ymd": is_day_first and len(written["year"]) == 2,
-            "dashed": bool(re.match(r"\d\d-\d\d-\d\d\b", text)),
+            "short_year": len(written["year"]) == 2,
+            "all_short": bool(re.match(_ALL_SHORT, text)),
             "am": written.get("half") == "a",
             "pm": written.get("half") == "p",
             "west": written.get("sign") == "-",
@@ -152,21 +211,37 @@ def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
 def _match(text: str, forms: list[str]) -> re.Match[str] | None:
     for form in forms:
         if match := re.fullmatch(form, text, re.IGNORECASE | re.ASCII):
-            # A lone number after a date is an hour only in the ISO form.
-            hour, minute, half = map(match.groupdict().get, ("hour", "minute", "half"))
-            return match if not hour or minute or half or re.match(r"\d{4}-\d\d-\d\d.\d\d", text) else None
+            return None if _has_doubtful_time(match) else match
     return None
 
 
-def _days(parts: _Parts, order: str) -> NDArray[np.datetime64]:
+def _has_doubtful_time(match: re.Match[str]) -> bool:
+    text = match.string
+    hour, minute, second, half = map(match.groupdict().get, ("hour", "minute", "second", "half"))
+    if not hour:
+        return False
+    # A lone number after a date is an hour only in the ISO form.
+    is_lone = not (minute or half or re.match(r"\d{4}-\d\d-\d\d.\d\d", text))
+    # 09:00-10:00 may be a span of time. Programs that mean an offset write seconds, a T or a zone.
+    is_span = not second and re.search(r"(?i) [\d:]+( ?[ap]m)?(-[\d:]+| -\d\d:\d\d)$", text)
+    # Mar 5 10:15:20 has no year.
+    has_no_year = re.match(r" \d\d:", text[match.start("year") - 1 :])
+    return bool(is_lone or is_span or has_no_year)
+
+
+def _days(parts: _Parts, order: str) -> Moments:
     """NaT where there is no such day."""
     year, month, day = parts["year"], parts["month"], parts["day"]
     if order == "mdy":
         month, day = np.where(parts["mdy"], [day, month], [month, day])
     elif order == "ymd":
         year, day = np.where(parts["ymd"], [day, year], [year, day])
-    # As in C and Python, 69 is 1969 and 68 is 2068.
-    months = 12 * np.select([year < 69, year < 100], [year + 2000, year + 1900], year) + month
+        # This order says nothing of 01/02/2024.
+        day = np.where((parts["mdy"] > parts["ymd"]) & (day <= 12) & (day != month), 0, day)
+    if "short_year" in parts:
+        # As in C and Python, 69 is 1969 and 68 is 2068.
+        year = year + np.where(parts["short_year"], np.where(year < 69, 2000, 1900), 0)
+    months = 12 * year + month
     days = _MONTH_STARTS.take(months - 1, mode="clip") + (day - 1)
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS.take(months, mode="clip"))
     return np.where(exists & (parts["found"] > 0), (days * 86_400_000_000).view("M8[us]"), _NAT)
@@ -177,6 +252,7 @@ def _times(parts: _Parts) -> NDArray[np.timedelta64]:
     hour, minute, second = parts["hour"], parts["minute"], parts["second"]
     has_half = (parts["am"] | parts["pm"]) > 0
     exists = (hour <= 24) & ~(has_half & (hour > 12)) & (minute < 60) & (second < 61)
+    exists &= parts["ahead"] <= 14
     hour = np.where(has_half & (hour == 12), 0, hour) + 12 * parts["pm"]
     zone = (1 - 2 * parts["west"]) * (parts["ahead"] * 60 + parts["ahead_minutes"])
     seconds = (hour * 60 + minute - zone) * 60 + second

@@ -62,8 +62,7 @@ class Grid(ABC):
 
         columns, options = settled(attempt, self.options)
         for name in choice.labels.intersection(choice.further.get("--groups", ())) - choice.types.keys():
-            # As numbers, the groups 1.1 and 1.10 would be one.
-            if columns[name].cells.dtype.kind == "f" and not pd.isna(columns[name].cells).any():
+            if _may_merge_groups(np.asarray(columns[name].cells)):
                 choice.types[name] = "text"
                 columns = attempt(options)
         self.options = evolve(options, date_order=options.date_order or date_order(columns))
@@ -127,6 +126,13 @@ class Grid(ABC):
             number, cells = self._line(len(column) - 1)
             raise DataError(f"The last line, {number:,} ({shown(cells)}), looks like a total. Remove it.")
         return columns
+
+
+def _may_merge_groups(cells: np.ndarray) -> bool:
+    """As floats, 1.1 and 1.10 would be one group, and so would long numbers. 12 and 12.0 are one."""
+    if cells.dtype.kind != "f" or np.isnan(cells).any():
+        return False
+    return bool((cells != np.rint(cells)).any() or np.abs(cells).max() >= 2**53)
 
 
 def _rows_equal_to(cells: list[str], columns: list[pa.ChunkedArray]) -> pa.Array:

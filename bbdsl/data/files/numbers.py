@@ -11,7 +11,7 @@ from bbdsl.data.files import amounts, arrow
 from bbdsl.data.files.arrow import Mask, matches
 from bbdsl.data.files.stack import Found, Stack, Typed, count, places, some
 
-_GROUPED, _SMALL = r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[-+]?\d{1,3}"
+_GROUPED, _WHOLE = r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[-+]?\d+"
 # A float holds every whole number below the first, and an int64 every one up to the second.
 _EXACT, _LARGEST = 2.0**53, 1e18
 
@@ -35,13 +35,14 @@ def read(stack: Stack, kind: str | None) -> Found:
     is_whole = _written_whole(texts, is_round)
     may_be_int = (units == "") & (kind != "float")
     is_int = may_be_int & stack.all(is_whole)
-    if kind is None:
-        _refuse_two_ways(stack, texts, units, some(is_whole & (numbers != 0)), columns & ~is_int)
-        if is_int.any():
-            columns &= ~(is_int & some(is_whole & stack.by_column(_is_code(texts))))
+    _refuse_two_ways(stack, texts, units, some(is_whole & (numbers != 0)), columns & ~is_int)
+    if kind is None and is_int.any():
+        columns &= ~(is_int & some(is_whole & stack.by_column(_is_code(texts))))
     if kind == "int":
         is_int, is_whole = columns, is_round & (np.abs(numbers) <= _LARGEST) & (units != "%")
         stack.refuse(stack.filled & ~is_whole, "is not a whole number", "Give another --column-type", False)
+    if stack.options.missing:
+        numbers = np.where(np.isin(numbers, stack.options.missing_numbers), np.nan, numbers)
     if (units == "%").any():
         numbers = np.where(units == "%", _hundredths(numbers), numbers)
     is_widened = may_be_int & some(is_whole) & ~some(is_round & ~is_whole)
@@ -91,13 +92,16 @@ def _refuse_two_ways(stack: Stack, texts: pa.Array, units: np.ndarray, has_whole
         return
     doubtful = stack.filled & among
     # The first rows clear most columns.
-    for rows in (2, 20, stack.rows):
+    for rows in (2, 20, 200, stack.rows):
         cells = np.ravel_multi_index(doubtful[:, :rows].nonzero(), doubtful.shape)
-        doubtful[cells[~matches(texts.take(cells), f"{_GROUPED}|{_SMALL}")] // stack.rows] = False
+        decimals = cells[~matches(texts.take(cells), f"{_GROUPED}|{_WHOLE}")]
+        counts = np.bincount(decimals // stack.rows, minlength=len(doubtful))
+        doubtful[counts > amounts.most_slips(rows)] = False
         if not doubtful.any():
             return
-    grouped = doubtful & stack.by_column(matches(texts, _GROUPED))
+    grouped = doubtful & stack.by_column(matches(texts, _GROUPED)) & (counts == 0)[:, None]
     # A program that writes three decimals writes them always, or else often only one or two.
     grouped &= is_foreign | (count(grouped & stack.is_new) >= 3)
     fix = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
     stack.refuse(grouped, "can be read in two ways", fix, or_text=False)
+    amounts.refuse_slips(stack, doubtful & amounts.slips(stack, "."), ".")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
@@ -15,6 +16,7 @@ COLUMN_TYPES = ("number", "int", "float", "bool", "date", "text", "category")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _TYPE_ALIASES = {"str": "text", "string": "text", "integer": "int", "real": "float", "boolean": "bool"}
 _TYPE_ALIASES |= {"datetime": "date"}
+_NUMBER = r"(?ia)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
 _MARK_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -100,3 +102,12 @@ class ReadOptions:
     @property
     def decimal_mark(self) -> str:
         return self.decimal or ("," if self.thousands == "." else ".")
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The marks that are numbers. They stand for a value, however a cell spells it."""
+        marks = [mark.strip() for mark in self.missing]
+        if self.decimal_mark != ".":
+            # Here -99.9 can only be a fraction, but 9.999 may be a whole number.
+            marks = [mark.replace(self.decimal_mark, ".") for mark in marks if mark[-4:-3] != "."]
+        return [float(mark) for mark in marks if re.fullmatch(_NUMBER, mark)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from functools import partial
 from pathlib import Path
@@ -58,18 +59,19 @@ class ParquetTable:
         retyped = {*_dates_and_amounts({name: stored[name] for name in texts}), *self._in_folders}
         kinds: dict[str, str | None] = dict.fromkeys(texts, "text") if self.options.missing else {}
         kinds |= dict.fromkeys(retyped & {*choice.features, *choice.targets}) | choice.types
-        marks = pd.to_numeric(pd.Series(self.options.missing, dtype=object), errors="coerce").dropna()
-        columns = {}
+        # The user's marks for decimals and thousands speak of texts alone.
+        plain, columns = ReadOptions(missing=self.options.missing, decimal="."), {}
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
             size = stored[name].nbytes
             if name in kinds:
                 column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
-                options = self.options if name in texts else ReadOptions(missing=self.options.missing)
+                options = self.options if name in texts else plain
                 found, _ = settled(partial(typed, {name: column}, lambda row: f"row {row + 1:,}"), options)
                 columns[name] = Typed(found[name].cells)
             else:
-                columns[name] = Typed(_as_stored(stored.pop(name), marks))
+                is_group = name in choice.further.get("--groups", ())
+                columns[name] = Typed(_as_stored(_without_decimals(stored.pop(name), is_group), plain))
             if size > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
         return columns
@@ -100,14 +102,44 @@ class ParquetTable:
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
 
 
-def _as_stored(cells: pa.ChunkedArray, missing: pd.Series) -> np.ndarray | pd.Series:
+def _without_decimals(cells: pa.ChunkedArray, is_group: bool) -> pa.ChunkedArray:
+    """Databases keep identifiers as decimals, and a float would lose their last digits."""
+    if not pa.types.is_decimal(cells.type):
+        return cells
+    if cells.type.scale > 0 and not is_group:
+        # Arrow's direct cast can miss the nearest float.
+        return cells.cast(pa.large_string()).cast(pa.float64())
+    with contextlib.suppress(pa.ArrowInvalid):
+        return cells.cast(pa.decimal128(38)).cast(pa.int64())
+    return cells.cast(pa.large_string())
+
+
+def _as_stored(cells: pa.ChunkedArray, options: ReadOptions) -> np.ndarray | pd.Series:
     """What Arrow hands over may be read-only."""
-    if pa.types.is_decimal(cells.type) or (pa.types.is_boolean(cells.type) and cells.null_count):
+    if pa.types.is_boolean(cells.type) and cells.null_count:
         return np.array(cells.cast(pa.float64()))
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         numbers = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks])
-        return pd.Series(numbers).mask(lambda column: column.isin(missing)) if len(missing) else numbers
-    return cells.to_pandas(date_as_object=False).copy()
+        if not options.missing:
+            return numbers
+        column = pd.Series(numbers)
+    else:
+        column = cells.to_pandas(date_as_object=False).copy()
+    return _without_marks(column, options) if options.missing else column
+
+
+def _without_marks(column: pd.Series, options: ReadOptions) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        is_marked = _without_marks(column.cat.categories.to_series(), options).isna()
+        return column.cat.remove_categories(is_marked.index[is_marked])
+    if column.dtype.kind == "M":
+        return column.mask(np.isin(column.dt.tz_localize(None).dt.as_unit("us"), dates.marked(options)))
+    if column.dtype.kind in "iuf":
+        # A float32 holds -999.9 only as nearly as it can.
+        with np.errstate(over="ignore"):
+            marks = np.array(options.missing_numbers, column.dtype if column.dtype.kind == "f" else float)
+        return column.mask(np.isin(column, marks))
+    return column.mask(column.isin(options.missing))
 
 
 def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> list[str]:
