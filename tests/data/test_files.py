@@ -406,3 +406,18 @@ def test_a_holdout_file_is_asked_about_marks_that_the_first_did_not_show(tmp_pat
     (tmp_path / "b.csv").write_text("x;y\n1.200;1\n700;2\n")
     with pytest.raises(DataError, match=r"b\.csv.*two ways"):
         read_tables(tmp_path / "a.csv", target="y", holdout=tmp_path / "b.csv")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "value"),
+    [("25%", "25", None), ("25", "25%", None), ("$5", "£5", None), ("25%", "0.3", 0.3), ("$5", "70", 70)],
+)
+def test_a_holdout_file_has_the_units_of_the_first(tmp_path, first, second, value):
+    for name, cell in {"a.csv": first, "b.csv": second}.items():
+        (tmp_path / name).write_text(f"x,y\n{cell},1\n", encoding="utf-8")
+    given = {"path": tmp_path / "a.csv", "target": "y", "holdout": tmp_path / "b.csv"}
+    if value is None:
+        with pytest.raises(DataError, match=r"b\.csv: Column 'x' is in .* in the training file"):
+            read_tables(**given)
+    else:
+        assert read_tables(**given).holdout[0]["x"].tolist() == [value]

@@ -134,7 +134,9 @@ class Amounts:
         if not readings and some(unread).sum() > 1:
             # The columns disagree. The first one sets the marks, and another is then refused.
             self._refuse_marks(unread & (np.arange(len(unread)) == some(unread).argmax())[:, None])
-        if (".", ",") in readings and self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP")[used].any():
+        # In Quebec, 1,200 $ is a little over a dollar.
+        is_english = self._has_unit(r"(US)?\$|£|¥|₹|USD|GBP") & ~matches(stack.shapes[0], rf".*[{_SPACES}]\$")
+        if (".", ",") in readings and is_english[used].any():
             readings = [(".", ",")]
         evident = {}
         if len(readings) == 1 and telling.any():

@@ -93,7 +93,11 @@ def read(stack: Stack, kind: str | None) -> Found:
     moments = readings[best, np.arange(len(best))]
     columns = stack.mostly(found if given else ~np.isnat(moments)) | bool(kind)
 
-    _refuse_forms(stack, doubtful & stack.mostly(doubtful) & ~columns)
+    if not columns.all():
+        # 2024-31-01 has its day before its month.
+        is_swapped = (parts["month"] <= 31) & (parts["day"] <= 12) & (parts["year"] >= 1900)
+        doubtful |= found & is_swapped[codes] & stack.like(r"\d{4}.*") & np.isnat(moments)
+        _refuse_forms(stack, doubtful & stack.mostly(doubtful | ~np.isnat(moments)) & ~columns)
     if (bad := filled & np.isnat(moments) & columns).any():
         order, fix = "", MISSING_FIX
         if (found & ~stack.like(r"\d{4}.*")).flat[bad.argmax()]:
@@ -104,6 +108,9 @@ def read(stack: Stack, kind: str | None) -> Found:
         stack.refuse(bad, f"is not a date{order}, unlike most of the column", fix)
     if kind is None and "short_year" in parts:
         _refuse_centuries(stack, np.where((parts["short_year"] > 0)[codes] & columns, moments, _NAT))
+
+    if kind is None and "mdy" in parts:
+        _refuse_half_converted(stack, parts, codes, columns)
 
     differs = ((readings != moments) & (fits & columns)).any(0) & filled
     shows_order = ~fits[:2].all(0)
@@ -164,6 +171,19 @@ def _refuse_centuries(stack: Stack, moments: Moments) -> None:
     late = (moments >= np.datetime64("2040")) & some(moments < np.datetime64("2000"))
     fix = "Write the years in full, give --column-type {column}=date to read 00 to 68 as 2000 to 2068"
     stack.refuse(late, "is a date whose century is in doubt", fix)
+
+
+def _refuse_half_converted(stack: Stack, parts: _Parts, codes: NDArray[np.intp], columns: Mask) -> None:
+    """A spreadsheet that expects the other order makes a wrong date of 01/02/2024 and leaves 13/02/2024."""
+    is_text, is_swappable = parts["mdy"] > 0, np.maximum(parts["day"], parts["month"]) <= 12
+    converted = (~is_text & is_swappable & (parts["day"] > 1))[codes] & stack.filled & columns
+    if converted.any():
+        is_split = stack.all((is_text != is_swappable)[codes]) & some(is_text[codes])
+        problem = (
+            "may have its day and month swapped: a spreadsheet left as text just the days after the 12th"
+        )
+        fix = "Import the dates again in their own order, give --column-type {column}=date if they are right"
+        stack.refuse(converted & is_split & (count(converted) >= 3), problem, fix)
 
 
 def _parts(texts: pa.Array, forms: list[str]) -> _Parts:

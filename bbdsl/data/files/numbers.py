@@ -55,7 +55,7 @@ def read(stack: Stack, kind: str | None) -> Found:
             exact = texts.slice(at * stack.rows, stack.rows).cast(pa.decimal128(38))
             yield at, Typed(np.array(exact.cast(pa.int64())))
         else:
-            yield at, Typed(numbers[at].copy(), "int64" if is_widened[at, 0] else None)
+            yield at, Typed(numbers[at].copy(), "int64" if is_widened[at, 0] else None, unit=units[at, 0])
 
 
 def _written_whole(texts: pa.Array, is_round: Mask) -> Mask:
@@ -100,8 +100,9 @@ def _refuse_two_ways(stack: Stack, texts: pa.Array, units: np.ndarray, has_whole
         if not doubtful.any():
             return
     grouped = doubtful & stack.by_column(matches(texts, _GROUPED)) & (counts == 0)[:, None]
-    # A program that writes three decimals writes them always, or else often only one or two.
-    grouped &= is_foreign | (count(grouped & stack.is_new) >= 3)
+    # A program that writes three decimals writes them always, or else often fewer, and no last 0.
+    is_padded = some(grouped & stack.by_column(matches(texts, ".*0")))
+    grouped &= is_foreign | is_padded | (count(grouped & stack.is_new) >= 3)
     fix = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
     stack.refuse(grouped, "can be read in two ways", fix, or_text=False)
     amounts.refuse_slips(stack, doubtful & amounts.slips(stack, "."), ".")

@@ -28,6 +28,8 @@ class Typed(NamedTuple):
     narrower: str | None = None
     # For dates, the order of day and month, if they leave no doubt of it.
     date_order: str | None = None
+    # For amounts, the currency or the per cent sign.
+    unit: str = ""
 
 
 # What the reader of one type gives: the stack's columns of that type, by their places.

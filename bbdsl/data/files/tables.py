@@ -77,11 +77,31 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
     shown = {name: getattr(first.options, name) for name in ("decimal", "thousands", "date_order")}
     try:
         # A short file may leave in doubt what the first one showed.
-        return read_file(path, wanted, evolve(own, **shown))
+        second = read_file(path, wanted, evolve(own, **shown))
     except DataError:
         if evolve(own, **shown) == own:
             raise
-    return read_file(path, wanted, own)
+        second = read_file(path, wanted, own)
+    ours, theirs = ([*table.choice.features, *table.choice.targets] for table in (first, second))
+    for name, other in zip(ours, theirs, strict=False):
+        if _differ_in_unit(first.columns[name], second.columns[other]):
+            units = [
+                column.unit or "plain numbers" for column in (second.columns[other], first.columns[name])
+            ]
+            raise DataError(
+                f"{path}: Column {other!r} is in {units[0]}, but in {units[1]} in the training file. "
+                "Write both alike."
+            )
+    return second
+
+
+def _differ_in_unit(one: Typed, other: Typed) -> bool:
+    """Plain numbers may stand for amounts, and 0.25 for 25%, but 25 may not."""
+    plain, marked = sorted([one, other], key=lambda column: bool(column.unit))
+    if plain.unit or marked.unit != "%" or plain.cells.dtype.kind not in "iuf":
+        return bool(plain.unit) and plain.unit != marked.unit
+    largest, largest_share = (pd.Series(column.cells).abs().max() for column in (plain, marked))
+    return bool(largest > max(1, 10 * largest_share))
 
 
 def _kind(column: Typed, typed_file: bool) -> str | None:
