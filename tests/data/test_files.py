@@ -2,6 +2,7 @@ import bz2
 import datetime
 import gzip
 import lzma
+import re
 import zipfile
 from decimal import Decimal
 
@@ -421,3 +422,36 @@ def test_a_holdout_file_has_the_units_of_the_first(tmp_path, first, second, valu
             read_tables(**given)
     else:
         assert read_tables(**given).holdout[0]["x"].tolist() == [value]
+
+
+@pytest.mark.parametrize(
+    ("values", "flag", "is_read"), [([0, 0], "1", False), ([0, 4], "1", True), ([0, 0], "0", True)]
+)
+def test_zeros_that_stand_in_for_the_values_of_formulas(read, tmp_path, values, flag, is_read):
+    pd.DataFrame({"x": ["=B2", "=B3"], "y": values}).to_excel(
+        tmp_path / "a.xlsx", index=False, engine="openpyxl"
+    )
+    saved = iter(values)
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as source, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as copy:
+        for name in source.namelist():
+            text = re.sub(r"<v ?/>|<v></v>", lambda _: f"<v>{next(saved)}</v>", source.read(name).decode())
+            copy.writestr(name, text.replace('fullCalcOnLoad="1"', f'fullCalcOnLoad="{flag}"'))
+    if is_read:
+        assert read(None, "b.xlsx")[0]["x"].tolist() == values
+    else:
+        with pytest.raises(DataError, match="A2 holds a formula"):
+            read(None, "b.xlsx")
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/0.commit", "metadata/v1.metadata.json"])
+def test_a_folder_that_keeps_replaced_parts_is_refused(read, tmp_path, log):
+    (tmp_path / "lake/data").mkdir(parents=True)
+    for part in ("part.parquet", "000000_0"):
+        X.assign(y=Y).to_parquet(tmp_path / "lake/data" / part)
+    (tmp_path / "lake/README").write_text("Sales")
+    assert len(read(None, "lake")[0]) == 6
+    (tmp_path / "lake" / log).parent.mkdir()
+    (tmp_path / "lake" / log).touch()
+    for name in ("lake", "lake/data"):
+        with pytest.raises(DataError, match="since deleted"):
+            read(None, name)

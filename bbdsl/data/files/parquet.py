@@ -24,6 +24,8 @@ from bbdsl.phrases import listed
 
 _SUFFIXES = (".parquet", ".pq", ".parq")
 _TEXTS = (pa.string(), pa.large_string())
+# A folder with such a log keeps the parts that later writes replaced, and rows that they deleted.
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 _FIRST_ROWS = 20
 _LARGE_COLUMN, _BUFFER = 4 << 20, 1 << 20
 
@@ -154,16 +156,31 @@ def _parts(path: Path) -> dict[str, dict[str, str | None]]:
     """Each part in order, with the cells that its folders' names (year=2024) stand for."""
     if not path.is_dir():
         return {str(path): {}}
+    for folder in (path, *path.resolve().parents):
+        for log, kind in _LOGS.items():
+            if any(folder.glob(log)):
+                raise DataError(
+                    f"Its table is in the {kind} format, whose parts may include rows that were "
+                    "since deleted or replaced. Save the table as plain Parquet, or load it in Python."
+                )
     files = [
         file
         for file in path.rglob("*")
         if file.is_file() and not any(name[0] in "._" for name in file.relative_to(path).parts)
     ]
-    files = [file for file in files if file.suffix.lower() in _SUFFIXES] or [f for f in files if not f.suffix]
+    # Hive gives its parts no suffix, and other programs may add theirs to the same folder.
+    files = [file for file in files if file.suffix.lower() in _SUFFIXES or _is_bare_part(file)]
     if not files:
         raise DataError("It is a folder with no Parquet files in it. Name the file that holds the table.")
     files.sort(key=lambda file: _by_number(file.as_posix()))
     return {str(file): _folder_cells(file.relative_to(path).parent) for file in files}
+
+
+def _is_bare_part(file: Path) -> bool:
+    if file.suffix:
+        return False
+    with file.open("rb") as content:
+        return content.read(4) == b"PAR1"
 
 
 def _folder_cells(folder: Path) -> dict[str, str | None]:

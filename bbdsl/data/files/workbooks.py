@@ -26,6 +26,8 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[
 _UNSAVED_FORMULA = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+_FORMULA = re.compile(rb'<c r="(\w+)"[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)<v>([^<]*)</v>')
+_RECALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 class Workbook(Grid):
@@ -59,6 +61,8 @@ def _chosen_sheet(
 
     def loaded(name: str) -> CalamineSheet:
         _check_cells(_blocks(archive, parts[name]))
+        if _RECALCULATED.search(archive.read("xl/workbook.xml")):
+            _check_formulas(_blocks(archive, parts[name]))
         return book.get_sheet_by_name(name, load_merged_cells=True)
 
     if name is not None:
@@ -107,10 +111,7 @@ def _check_cells(blocks: Iterator[bytes]) -> None:
     rows: set[int] = set()
     for block in blocks:
         if b"<f" in block and (unsaved := _UNSAVED_FORMULA.search(block)):
-            raise DataError(
-                f"Cell {unsaved[1].decode()} holds a formula whose value was never saved. Open the file in "
-                "a spreadsheet program and save it again."
-            )
+            raise _unsaved(unsaved[1])
         if cells := _FILLED_CELL.findall(block):
             letters, numbers = map(set, zip(*cells, strict=True))
             columns.update(map(_column_number, letters))
@@ -121,6 +122,25 @@ def _check_cells(blocks: Iterator[bytes]) -> None:
                     f"Its filled cells span {height:,} rows and {width:,} columns, more than the limit of "
                     f"{limits.MOST_SHEET_CELLS:,} cells. Clear any stray cell, or save the table as CSV."
                 )
+
+
+def _check_formulas(blocks: Iterator[bytes]) -> None:
+    """A program that cannot calculate saves 0 for each formula, and asks the next one to calculate all."""
+    first = None
+    for block in blocks:
+        for cell, value in _FORMULA.findall(block) if b"<f" in block else ():
+            if value != b"0":
+                return
+            first = first or cell
+    if first:
+        raise _unsaved(first)
+
+
+def _unsaved(cell: bytes) -> DataError:
+    return DataError(
+        f"Cell {cell.decode()} holds a formula whose value was never saved. Open the file in a spreadsheet "
+        "program, recalculate it and save it again."
+    )
 
 
 def _column_number(letters: bytes) -> int:
