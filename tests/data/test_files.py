@@ -455,3 +455,14 @@ def test_a_folder_that_keeps_replaced_parts_is_refused(read, tmp_path, log):
     for name in ("lake", "lake/data"):
         with pytest.raises(DataError, match="since deleted"):
             read(None, name)
+
+
+@pytest.mark.parametrize("types", [{}, {"code": "category"}])
+def test_numbers_among_a_workbooks_texts_read_as_in_a_text_file(read, tmp_path, types):
+    frame = pd.DataFrame({"code": [1.234, "V10", "E8", None, "V2", "1.2300"], "y": 1})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    ours, theirs = (
+        read(None, "t.xlsx", column_types=types),
+        read(frame.to_csv(index=False), column_types=types),
+    )
+    pd.testing.assert_frame_equal(ours[0], theirs[0])

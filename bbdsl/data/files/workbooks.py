@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import cast
 from xml.etree import ElementTree
 
+import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from bbdsl.data.files import limits
+from bbdsl.data.files.choice import ColumnChoice
 from bbdsl.data.files.grid import Grid
 from bbdsl.data.files.header import Line
 from bbdsl.data.files.options import ReadOptions, clean_name
+from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
 from bbdsl.phrases import listed
 
@@ -44,6 +47,19 @@ class Workbook(Grid):
                 for row in self._rows[first - self._top : last - self._top + 1]:
                     row[column - left] = self._rows[first - self._top][column - left]
         super().__init__(options)
+
+    def read(self, choice: ColumnChoice) -> dict[str, Typed]:
+        """Among texts, a number does without the fourth decimal that `_as_text` gave it."""
+        columns = super().read(choice)
+        for at, name in enumerate(self.names):
+            if name in columns and (dtype := columns[name].cells.dtype).kind == "O":
+                numbers = {row[at] for row in self._rows if isinstance(row[at], float)}
+                texts = (_as_text(number, self.options.decimal_mark) for number in numbers)
+                if padded := {text: text[:-1] for text in texts if re.fullmatch(r"-?\d+[^\de]\d{3}0", text)}:
+                    cells = pd.Series(columns[name].cells, dtype=object)
+                    cells = cells.map(padded).fillna(cells)
+                    columns[name] = Typed(cells.astype(dtype.name))
+        return columns
 
     def _lines(self, options: ReadOptions) -> Iterator[Line]:
         for number, row in enumerate(self._rows, self._top + 1):
