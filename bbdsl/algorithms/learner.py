@@ -42,6 +42,7 @@ from bbdsl.algorithms.kinds import (
     VectorOutput,
 )
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.data.containers.base import Kept
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.rows import Rows
@@ -93,6 +94,9 @@ class Learner:
         self.is_sealed = (
             kind.only_estimators and not snapshot.has_own_code and self._libraries <= installed.KNOWN
         )
+        if self.is_sealed:
+            # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
+            self.dataset = self.dataset.keeping(Kept.SCALES)
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod

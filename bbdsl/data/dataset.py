@@ -152,7 +152,7 @@ class Dataset:
         return self.x.has_date_index or self.y.has_date_index
 
     def keeping(self, kept: Kept) -> Dataset:
-        """A twin whose rows keep this, to see whether an algorithm needs it. No trial may use it."""
+        """A twin whose rows keep this. Only a check, or code that is known not to misuse it, may get them."""
         twin = copy.copy(self)
         twin._kept = kept
         return twin

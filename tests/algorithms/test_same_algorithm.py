@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import NamedTuple, NewType, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -206,3 +206,24 @@ def test_arrays_that_were_loaded_from_one_file_are_copied(tmp_path):
     np.savez(tmp_path / "arrays.npz", shift=3)
     with np.load(tmp_path / "arrays.npz") as arrays:
         assert bbdsl.certify(lambda X, y, seed: level(y.mean() + arrays["shift"]), X, y, **QUICK).certified
+
+
+def test_lightgbm_reads_an_ordered_category_as_it_would_without_bbdsl():
+    lightgbm = pytest.importorskip("lightgbm")
+    grades = pd.DataFrame({"grade": pd.cut(X[:, 0], 100, labels=range(100))})
+    model = lightgbm.LGBMRegressor(n_estimators=5, min_child_samples=3, verbose=-1)
+    found = predict(learner(model, grades, y))
+    assert found == pytest.approx(model.fit(grades[:80], y[:80]).predict(grades[100:110]))
+
+
+def test_type_variables_are_no_obstacle_and_no_difference():
+    def made():
+        Seed, Cells = NewType("Seed", int), TypeVar("Cells")
+
+        def fit(X: Cells, y: Cells, seed: Seed):
+            return level(y.mean())
+
+        return fit
+
+    assert learner(made()).fingerprint() == learner(made()).fingerprint()
+    assert bbdsl.certify(made(), X, y, **QUICK).certified

@@ -35,9 +35,9 @@ class FittedRound:
         """As `again`, for a fit on data that no trial would get. None too if it would leave a trace."""
         with traceless(may_connect):
             other = self.again(experiment, rows)
-            if self.learner.has_unseen_files:
-                # Compiled code may have saved that model all the same, so a true one must come last.
-                self.again(AS_A_ROUND)
+        if self.learner.has_unseen_files:
+            # Compiled code may have saved that model all the same, so a true one must come last.
+            self.again(AS_A_ROUND)
         return other
 
     def differs_from(self, other: FittedRound) -> bool:

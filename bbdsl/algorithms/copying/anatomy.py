@@ -23,7 +23,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
-from typing import Any
+from typing import Any, NewType, ParamSpec, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -394,6 +394,11 @@ def reduce_special(value: Any) -> Reduction | None:
         return joblib.NotMemorizedFunc, (value.func,)
     if joblib is not None and isinstance(value, joblib.Memory):
         return joblib.Memory, (None,)
+    if isinstance(value, TypeVar | ParamSpec):
+        # pickle would look it up in a script that other processes lack. Its bounds are for type checkers.
+        return type(value), (value.__name__,)
+    if isinstance(value, NewType):
+        return NewType, (vars(value)["__name__"], value.__supertype__)
     if type(value) is np.lib.npyio.NpzFile:
         return rebuilding.LoadedArrays, (dict(value),)
     if type(value) is random.SystemRandom:

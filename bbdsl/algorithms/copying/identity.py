@@ -27,6 +27,8 @@ from bbdsl.foreign import Table
 
 _CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_exceptiontable")
 _CODE_PARTS += ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_flags")  # type: ignore[assignment]
+# A new comment would change a class's line, and attrs writes a hash that differs in each process.
+_NO_PART_OF_A_CLASS = {"__firstlineno__", "__hash__"}
 
 
 def fingerprint(value: object) -> str:
@@ -146,11 +148,10 @@ class Survey:
             self.libraries.add(package_of(module))
             yield from (module, reduced)
         elif isinstance(value, type):
-            # Since Python 3.13 a class knows its line, which a new comment above it would change.
             members, _ = reduced[2]
             yield from (
                 reduced[1],
-                {name: members[name] for name in sorted(members.keys() - {"__firstlineno__"})},
+                {name: members[name] for name in sorted(members.keys() - _NO_PART_OF_A_CLASS)},
             )
         else:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))

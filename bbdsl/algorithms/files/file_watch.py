@@ -120,6 +120,8 @@ class FileWatch:
             return
         if status is not None and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._note_reading(path, status)
+        if flags & os.O_APPEND:
+            self.files.appended.add(path)
         if flags & (os.O_WRONLY | os.O_RDWR):
             if flags & os.O_APPEND and self._is_left_over(path):
                 self._appended.add(path)

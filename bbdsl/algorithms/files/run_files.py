@@ -21,6 +21,8 @@ class RunFiles:
         self.writers: dict[str, object] = {}
         # Those that one fit wrote and a later one read.
         self.passed_on: set[str] = set()
+        # Those that a fit added to, as to a log.
+        self.appended: set[str] = set()
         self.has_programs = False
         # The folders whose files a fit has listed.
         self.listed: set[str] = set()
@@ -44,6 +46,10 @@ class RunFiles:
 
     def note_scratch(self, path: str, fit: object) -> None:
         self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit
+
+    @property
+    def rewrites_a_file(self) -> bool:
+        return not self.passed_on <= self.appended
 
     @property
     def may_clash(self) -> bool:

@@ -79,7 +79,7 @@ class Confirming(Forwarding):
         self._newest = NewestRows(claim) if drops_fresh_rows and self.learner.dataset.has_date_index else None
         self._pairing = Pairing()
         self._chosen: Fit | None = None
-        # Where a file has gone from fit to fit it may hold a model, and one round may agree by chance.
+        # A file that fits read and rewrite may hold a model, and one round may agree by chance.
         self._after_a_file = deque[Fit](maxlen=_ROUNDS_AFTER_A_FILE)
         self.saw_a_constant = False
         self._rank: tuple[float, ...] = ()
@@ -101,7 +101,7 @@ class Confirming(Forwarding):
         pair = self._pairing.add(fit)
         if pair is not None and self._newest is not None:
             self._newest.add(pair[0])
-        if pair is not None and points and self.learner.files.passed_on:
+        if pair is not None and points and self.learner.files.rewrites_a_file:
             self._after_a_file.append(fit)
         self._has_moved = self._has_moved or (pair is not None and pair[1] > 0)
         # Only several points can show that an answer depends on the other points.
@@ -117,9 +117,9 @@ class Confirming(Forwarding):
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
-        self._confirm_apart(fit, passed_at, timeout)
-        # Not meanwhile: compiled code in the two could write the same file.
+        # First, since it may give up after compiled code has saved half a model.
         original = fit_the_original(self.learner, fit)
+        self._confirm_apart(fit, passed_at, timeout)
         self.saw_a_constant = original is not None and original.is_constant
         if original is not None and not agree(fit.result, original.predictions, self._epsilon):
             raise UnconfirmedError(
