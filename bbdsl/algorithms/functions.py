@@ -13,6 +13,7 @@ from bbdsl.algorithms.estimators.kind import offered_outputs
 from bbdsl.algorithms.estimators.parts import is_estimator, is_seed_name
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
+from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.foreign import Estimator, Table
 
@@ -45,6 +46,8 @@ class FunctionKind(PythonKind):
         self._seed_name = seed_name = _seed_keyword(function)
         own_seed = None if seed_name is None else params.get(seed_name, accepted[seed_name].default)
         self._has_own_seed = own_seed is not None and own_seed is not Parameter.empty
+        later = [p for p in list(accepted.values())[3:] if p.name != seed_name and is_seed_name(p.name)]
+        self.seeds = ("seed", *(p.name for p in later if type(params.get(p.name, p.default)) is int))
         arguments = (0, 0) if seed_name else (0, 0, 0)
         keywords = {name: 0 for name in (seed_name, WEIGHT if weighted else None) if name}
         try:
@@ -64,6 +67,8 @@ class FunctionKind(PythonKind):
         function, params = source
         if training.weights is not None:
             params[WEIGHT] = training.weights
+        if not training.own_seeds:
+            params |= {name: derive(training.seed, name) for name in self.seeds[1:]}
         if self._seed_name is None:
             fitted = function(training.X, training.y, training.seed, **params)
         else:

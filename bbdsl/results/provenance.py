@@ -50,6 +50,8 @@ class Provenance:
     discrete_target: bool = False
     date_index: bool = False
     weighted: bool = False
+    # Whether it holds code of the user's, or is a program.
+    own_code: bool = False
     # The positions in the user's table of a holdout that was set aside from it.
     set_aside: list[int] | None = field(default=None, repr=False)
     title: str | None = None
@@ -95,6 +97,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, object]:
         "text_target": dataset.has_text_target,
         "discrete_target": dataset.has_text_target or bool((first_labels % 1 == 0).all()),
         "date_index": dataset.has_date_index,
+        "own_code": not learner.is_sealed,
         "weighted": dataset.has_weights,
         "set_aside": None if set_aside is None else set_aside.tolist(),
     }

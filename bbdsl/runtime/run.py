@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
-from bbdsl.runtime.backends.confirming import Confirming
+from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
@@ -40,7 +40,7 @@ def run_program(
     learner: Learner,
     *,
     source: str = "",
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, object] | None = None,
     seed: int = 0,
     jobs: int | str = 1,
     executor: Executor | None = None,
@@ -48,7 +48,7 @@ def run_program(
     journal: str | os.PathLike[str] | None = None,
     journal_folder: str | os.PathLike[str] | None = None,
     on_journal: Callable[[Path], None] | None = None,
-    notes: Mapping[str, Any] | None = None,
+    notes: Mapping[str, object] | None = None,
     externs: Externs | None = None,
     failures: str = "stop",
     timeout: float | None = None,
@@ -101,7 +101,12 @@ def run_program(
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
             if confirming is not None and certifies is not None and certifies(record):
                 passed_at = epsilon if record.decision else None
-                confirming.confirm(found_epsilon(record) if found_epsilon else passed_at, timeout)
+                try:
+                    confirming.confirm(found_epsilon(record) if found_epsilon else passed_at, timeout)
+                except UnconfirmedError:
+                    if kept is not None:
+                        kept.distrust()
+                    raise
                 if record.constant is None and confirming.saw_a_constant:
                     record = evolve(record, constant=True)
                 # A second answer withholds the certificate already, and names the line.
@@ -156,7 +161,7 @@ def _fewest_fits(program: Program) -> int:
     return 1 + math.ceil(math.log(alpha) / math.log1p(-delta)) if 0 < alpha < 1 and 0 < delta < 1 else 0
 
 
-def checked_seed(seed: Any) -> int:
+def checked_seed(seed: object) -> int:
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**128:
         raise RequestError(f"The seed must be a whole number from 0 to 2^128 − 1, not {seed!r:.60}.")
     return int(seed)

@@ -16,7 +16,7 @@ from bbdsl.algorithms.copying.snapshot import Copy, Snapshot, with_originals
 from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.parts import is_estimator, is_frozen
 from bbdsl.algorithms.estimators.template import Template
-from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles
+from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles, cache_error
 from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
 from bbdsl.foreign import Estimator, Table
@@ -46,6 +46,9 @@ class Base:
             with code, FileWatch(self._files) if has_own_code else nullcontext():
                 process.seed_globals(process.derive(seed, "fitting"))
                 fitted = code.value.fit(part.X, part.y, seed, part.weights)
+        if self._files.rewrites_a_file:
+            # No new process confirms these fits, so a cache cannot be told from a log.
+            raise cache_error(min(self._files.passed_on - self._files.appended))
         return Member(
             fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
         )

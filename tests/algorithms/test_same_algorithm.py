@@ -227,3 +227,8 @@ def test_type_variables_are_no_obstacle_and_no_difference():
 
     assert learner(made()).fingerprint() == learner(made()).fingerprint()
     assert bbdsl.certify(made(), X, y, **QUICK).certified
+
+
+def test_every_seed_of_a_function_is_replaced():
+    subject = learner(lambda X, y, split_seed=0, model_seed=0: level(model_seed))
+    assert predict(subject, seed=1)[0] != predict(subject, seed=2)[0]

@@ -327,3 +327,14 @@ def test_a_submodule_that_was_imported_by_its_full_name_reaches_other_processes(
         return line(y.mean() * len(wsgiref.headers.Headers([("a", "b")])))
 
     assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_a_journal_that_could_not_be_confirmed_is_not_resumed(tmp_path):
+    def resumes(X, y, seed):
+        words = (tmp_path / "state").read_text().split() if (tmp_path / "state").exists() else [str(y.sum())]
+        (tmp_path / "state").write_text(" ".join([*words, "saved"]))
+        return line(float(words[0]))
+
+    for words in ("other predictions", "could not be confirmed"):
+        with pytest.raises(bbdsl.Error, match=words):
+            bbdsl.certify(resumes, X, y, journal=tmp_path / "journal", **QUICK)

@@ -132,7 +132,7 @@ def test_the_example_notebook(tmp_path, monkeypatch):
     pages = [Page(data["text/html"]) for data in shown if "text/html" in data]
     verdicts = [page.tones for page in pages if page.tones]
     assert (verdicts[0], verdicts[-3:]) == (["bad"], [["certified"], ["certified"], ["proved"]])
-    assert "No row was found" in pages[1].text
+    assert "No row stands out" in pages[1].text
     assert "2 of 2 models certified" in pages[2].text
     assert sum("image/png" in data for data in shown) == 2
     assert Page(tmp_path / "income.html").tones == ["certified"]

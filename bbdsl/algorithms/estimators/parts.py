@@ -144,7 +144,7 @@ class Slot:
         new: Any = derive(seed, self.path)
         if isinstance(self.old, np.random.Generator):
             new = np.random.default_rng(new)
-        elif isinstance(self.old, GENERATORS):
+        elif isinstance(self.old, (*GENERATORS, np.random.SeedSequence)):
             new = type(self.old)(new)
         elif fields := _seed_fields(self.old):
             new = self.old._replace(**{name: derive(new, name) for name in fields})
@@ -214,7 +214,7 @@ class Parts:
 def _holds_seed(holder: object, key: object, value: object) -> bool:
     if isinstance(holder, tuple):
         return False
-    if isinstance(value, GENERATORS):
+    if isinstance(value, (*GENERATORS, np.random.SeedSequence)):
         return not isinstance(value, random.SystemRandom)
     if _seed_fields(value):
         return True

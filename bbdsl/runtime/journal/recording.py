@@ -31,6 +31,11 @@ class Journal:
                     f"The journal {self.path} belongs to {difference}, and was left as it is. "
                     f"{resume if versions else 'Name'} another file."
                 )
+            if store.fact("unconfirmed"):
+                raise JournalError(
+                    f"The rounds in the journal {self.path} could not be confirmed in a new process, so they "
+                    "cannot be trusted now either. Name another file."
+                )
             if self._announce is not None:
                 self._announce(self.path)
         except BaseException:
@@ -51,6 +56,11 @@ class Journal:
         else:
             self.add(fact("ending", ending_of(record)))
         return self.path
+
+    def distrust(self) -> None:
+        """What gave the rounds away, such as a cache on disk, may no longer show when they are resumed."""
+        if self.store is not None and not self.store.ending():
+            self.add(fact("unconfirmed", True))
 
     def close(self) -> None:
         if self.store is not None:
