@@ -26,7 +26,7 @@ class StabilizeError(RequestError, ValueError):
 
 
 @frozen
-class Request:
+class EnsembleRequest:
     """`width` is the length of the range of an output. Either `epsilon` or `layout` is given, or both."""
 
     width: float
@@ -57,7 +57,7 @@ class Request:
 class Construction:
     """The ensemble that a request gets on a table, and the ε that it has there."""
 
-    request: Request
+    request: EnsembleRequest
     rows: int
     outputs: Outputs
     layout: Layout
@@ -120,7 +120,7 @@ class ConstructionCertificate(Certificate):
         return self.fitting.constant_parts == self.construction.layout.models
 
 
-def construct(request: Request, rows: int, outputs: Outputs) -> Construction:
+def construct(request: EnsembleRequest, rows: int, outputs: Outputs) -> Construction:
     if request.layout is not None:
         epsilon = _epsilon_of(request.layout, request, rows, outputs)
         return Construction(request, rows, outputs, request.layout, epsilon, fewest_rows=0)
@@ -140,7 +140,7 @@ def construct(request: Request, rows: int, outputs: Outputs) -> Construction:
     return Construction(request, rows, outputs, layout, request.epsilon, request.step(planned))
 
 
-def _layout_for(request: Request, planned_rows: int, outputs: Outputs) -> Layout:
+def _layout_for(request: EnsembleRequest, planned_rows: int, outputs: Outputs) -> Layout:
     certain = Layout(math.ceil(1 / request.move))
     # One row fewer is planned for differently with a chance of at most 1/planned_rows, which δ must cover.
     if request.delta * planned_rows <= 1:
@@ -149,7 +149,7 @@ def _layout_for(request: Request, planned_rows: int, outputs: Outputs) -> Layout
     return largest_parts(request.move, delta, planned_rows, outputs, request.most_models) or certain
 
 
-def _epsilon_of(layout: Layout, request: Request, rows: int, outputs: Outputs) -> float:
+def _epsilon_of(layout: Layout, request: EnsembleRequest, rows: int, outputs: Outputs) -> float:
     if request.epsilon is not None and chance_of_move(layout, request.move, rows, outputs) <= request.delta:
         return request.epsilon
     least = request.width * smallest_move(layout, request.delta, rows, outputs)

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bbdsl.certificates.by_construction import Request, StabilizeError
+from bbdsl.certificates.by_construction import EnsembleRequest, StabilizeError
 from bbdsl.phrases import number
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stats.ensemble_bound import MOST_REPEATS, Layout
@@ -40,7 +40,7 @@ def bounds_of(bounds: tuple[float, float] | None) -> tuple[float, float]:
     return low, high
 
 
-def request_of(settings: dict[str, object], width: float, seed: int) -> Request:
+def request_of(settings: dict[str, object], width: float, seed: int) -> EnsembleRequest:
     epsilon, delta, parts, repeats = (settings[name] for name in ("epsilon", "delta", "parts", "repeats"))
     if not isinstance(delta, Real) or not 0 <= float(delta) < 1:
         raise StabilizeError(f"delta must be at least 0 and below 1, such as 0.1 for 10%, not {delta!r}.")
@@ -58,7 +58,7 @@ def request_of(settings: dict[str, object], width: float, seed: int) -> Request:
         _whole("parts × repeats", layout.models, 2, MOST_MODELS)
     most_models = _whole("max_models", settings["max_models"], 2, MOST_MODELS)
     step_place = (drawn_from(seed, "step") >> 11) / 2**53
-    return Request(width, asked, float(delta), layout, most_models, step_place)
+    return EnsembleRequest(width, asked, float(delta), layout, most_models, step_place)
 
 
 def _epsilon(epsilon: object, width: float) -> float:

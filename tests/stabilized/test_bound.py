@@ -9,7 +9,7 @@ import pytest
 from scipy.optimize import linprog
 from scipy.stats import binom
 
-from bbdsl.certificates.by_construction import Request, construct
+from bbdsl.certificates.by_construction import EnsembleRequest, construct
 from bbdsl.stabilized.averaging import TickScale
 from bbdsl.stats.ensemble_bound import Layout, Outputs, chance_of_move, largest_parts, smallest_move
 
@@ -83,7 +83,7 @@ def test_delta_covers_the_seeds_for_which_one_row_fewer_gets_another_layout(rows
     places = (np.arange(512) + 0.5) / 512
     chance = 0.0
     for place in places:
-        request = Request(1.0, 0.05, 0.1, None, 200, place)
+        request = EnsembleRequest(1.0, 0.05, 0.1, None, 200, place)
         full, fewer = (construct(request, count, Outputs(1, 2)) for count in (rows, rows - 1))
         changes = full.layout != fewer.layout
         assert changes == (full.fewest_rows == rows)
@@ -96,7 +96,7 @@ def test_delta_covers_the_seeds_for_which_one_row_fewer_gets_another_layout(rows
     [(0, 1, 0.05, 20), (0, 1, 1 / 3, 3), (0, 3, 0.3, 10), (-7.1, 0.9, 0.08, 100), (1e9, 1e9 + 1, 0.1, 10)],
 )
 def test_the_largest_move_is_within_epsilon_in_exact_arithmetic(low, high, epsilon, parts):
-    request = Request(high - low, epsilon, 0.0, None, 200, 0.5)
+    request = EnsembleRequest(high - low, epsilon, 0.0, None, 200, 0.5)
     assert construct(request, 100, Outputs()).layout == Layout(parts)
     scale = TickScale.of(low, high, parts)
     nothing, everything = scale.of_values(np.array([-math.inf, math.inf]))

@@ -166,6 +166,8 @@ def lesser_caveats(result: RunResult) -> list[str]:
             f"This verdict is weak: α = {number(claim.alpha)} is the chance of a false one, not the "
             "confidence. For 95% confidence, use α = 0.05."
         )
+    if result.certified and claim.delta > 0.5:
+        lines.append(f"This verdict is weak: δ = {number(claim.delta)} lets most predictions move.")
     lines += fit_caveats(result.facts, result.record, result.reproducible)
     lines += warning_lines(result.warnings)
     if result.facts.set_aside is not None:
