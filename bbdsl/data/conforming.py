@@ -30,7 +30,7 @@ def check_unlabeled(x: Container, extra: Container) -> None:
 
 
 def conformed(x: Container, holdout: Container) -> Container:
-    """The holdout in the container of X, with its columns, and with its dtypes where that loses nothing."""
+    """The holdout in the container of X, with its columns, and with its dtypes where that only rounds."""
     if not len(holdout):
         raise DataError("The holdout has no rows.")
     if x.names != holdout.names and _are_matched_by_name(x, holdout):

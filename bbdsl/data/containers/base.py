@@ -95,7 +95,7 @@ class Container(ABC):
         return piece
 
     def with_own_dtypes(self, other: Self) -> Table:
-        """The other table, which has these columns, with these dtypes wherever that loses no value."""
+        """The other table, which has these columns, with these dtypes wherever that at most rounds."""
         is_real = self.data.dtype.kind == "f" and other.data.dtype.kind in NUMERIC
         return other.data.astype(self.data.dtype, copy=False) if is_real else other.data
 

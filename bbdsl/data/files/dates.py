@@ -59,7 +59,7 @@ _DOUBTFUL = [
     rf"\d{{8}}t\d{{6}}.{{0,15}}|\d{{4}}(?:年|\. )\d\d?(?:月|\. ).{{0,15}}|{_NAME}-\d\d",
 ]
 DATE_LIKE = re.sub(r"\?P<\w+>", "?:", f"(?i:{'|'.join(_FORMS + _DOUBTFUL)})")
-_ALL_SHORT = r"\d\d[-/.]\d\d?[-/.]\d\d\b.*"
+_ALL_SHORT = r"\d\d[-/.](\d\d?|[A-Za-z]{3})[-/.]\d\d\b.*"
 # No date or amount is longer, and Python's patterns can be slow on a long text.
 LONGEST = 100
 _FEW_SHAPES = 200
@@ -80,7 +80,7 @@ def read(stack: Stack, kind: str | None) -> Found:
     found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
     orders = [given] if given else ["dmy", *(["mdy"] if "mdy" in parts else [])]
     if not given and "all_short" in parts:
-        orders.append("ymd")
+        orders = ["dmy", "mdy", "ymd"]
     # Every cell is read in every order. A column takes the order under which most of its cells are dates.
     readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
     np.copyto(readings, _NAT, where=~filled)
@@ -141,7 +141,7 @@ def _year_first(stack: Stack, usual: Moments, year_first: Moments) -> tuple[Mask
     is_short, is_dotted = stack.like(_ALL_SHORT), stack.like(r"\d\d\..*")
     is_taken = ~stack.mostly(~np.isnat(usual)) & stack.mostly(~np.isnat(year_first) & is_short & ~is_dotted)
     is_closer = (_span(year_first) < _span(usual)) & ~stack.all(_begins_or_ends_month(usual))
-    is_likely = is_closer | stack.all(_begins_or_ends_month(year_first)) | some(stack.like(r"\d\d-.*"))
+    is_likely = is_closer | stack.all(_begins_or_ends_month(year_first)) | some(stack.like(r"\d\d-\d.*"))
     return is_taken, is_taken | (is_likely & some(is_short))
 
 
@@ -167,8 +167,8 @@ def _refuse_forms(stack: Stack, doubtful: Mask) -> None:
 
 
 def _refuse_centuries(stack: Stack, moments: Moments) -> None:
-    """Beside 1975, the year 55 is more likely 1955 than 2055."""
-    late = (moments >= np.datetime64("2040")) & some(moments < np.datetime64("2000"))
+    """The year 55 may be that of a birth, or of the end of a loan."""
+    late = moments >= np.datetime64("2040")
     fix = "Write the years in full, give --column-type {column}=date to read 00 to 68 as 2000 to 2068"
     stack.refuse(late, "is a date whose century is in doubt", fix)
 
