@@ -466,3 +466,17 @@ def test_numbers_among_a_workbooks_texts_read_as_in_a_text_file(read, tmp_path, 
         read(frame.to_csv(index=False), column_types=types),
     )
     pd.testing.assert_frame_equal(ours[0], theirs[0])
+
+
+def test_a_mark_with_a_leading_zero_is_no_number(read):
+    got, _ = read("day,count,y\n00000000,0,1\n20240229,3,2\n", missing="00000000")
+    assert (got["day"].isna().tolist(), got["count"].tolist()) == ([True, False], [0, 3])
+
+
+def test_quotation_marks_in_raw_texts_do_not_swallow_rows(read):
+    with pytest.raises(DataError, match=r"line 3.*whole rows"):
+        read('note\ty\nfine\t0\n"so it began\t1\nplain\t2\na nail of 5"\t3\n', "t.tsv")
+    assert read('note\ty\n"two\nlines"\t1\n"a\tb"\t2\n', "t.tsv")[0]["note"].tolist() == [
+        "two\nlines",
+        "a\tb",
+    ]

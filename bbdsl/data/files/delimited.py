@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bbdsl.data.files import limits
@@ -18,6 +19,7 @@ from bbdsl.data.files.grid import Grid
 from bbdsl.data.files.header import Line
 from bbdsl.data.files.options import Evident, ReadOptions
 from bbdsl.data.files.text import read_text
+from bbdsl.errors import DataError
 
 _BLOCK = 1 << 20
 
@@ -39,7 +41,19 @@ class DelimitedFile(Grid):
                 limits.check_shape(self._content.count(separator.encode()) // max(1, width - 1), width)
             regular = self._regular_columns(separator)
             self._read = self._checked(regular) if regular else super()._columns(options)
+            if separator == "\t" and b'"' in self._content:
+                self._refuse_swallowed_rows()
         return self._read
+
+    def _refuse_swallowed_rows(self) -> None:
+        """Many TSV files quote nothing, so two quotation marks in their texts may enclose whole rows."""
+        for column in self._read:
+            tabs, breaks = (pc.count_substring(column, mark).fill_null(0).to_numpy() for mark in "\t\n")
+            if (has_rows := (tabs > 0) & (tabs == breaks * (len(self.names) - 1))).any():
+                raise DataError(
+                    f"A quotation mark on line {self._line(int(has_rows.argmax()))[0]:,} opens a cell that "
+                    "seems to hold whole rows. Remove the mark, or save the table as CSV."
+                )
 
     def _text(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8", newline="")

@@ -106,7 +106,8 @@ class ReadOptions:
     @property
     def missing_numbers(self) -> list[float]:
         """The marks that are numbers. They stand for a value, however a cell spells it."""
-        marks = [mark.strip() for mark in self.missing]
+        # 00000 is a code, and does not speak of the number 0.
+        marks = [mark.strip() for mark in self.missing if not re.match(r"\s*0\d", mark)]
         if self.decimal_mark != ".":
             # Here -99.9 can only be a fraction, but 9.999 may be a whole number.
             marks = [mark.replace(self.decimal_mark, ".") for mark in marks if mark[-4:-3] != "."]
