@@ -46,7 +46,8 @@ class FunctionKind(PythonKind):
         self._seed_name = seed_name = _seed_keyword(function)
         own_seed = None if seed_name is None else params.get(seed_name, accepted[seed_name].default)
         self._has_own_seed = own_seed is not None and own_seed is not Parameter.empty
-        later = [p for p in list(accepted.values())[3:] if p.name != seed_name and is_seed_name(p.name)]
+        later = [p for p in list(accepted.values())[2:] if p.name != seed_name and is_seed_name(p.name)]
+        later = [p for p in later if p.kind is not p.POSITIONAL_ONLY]
         self.seeds = ("seed", *(p.name for p in later if type(params.get(p.name, p.default)) is int))
         arguments = (0, 0) if seed_name else (0, 0, 0)
         keywords = {name: 0 for name in (seed_name, WEIGHT if weighted else None) if name}
@@ -123,7 +124,7 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     third = _third_parameter(function)
     if third is not None and third.default is third.empty and not is_seed_name(third.name):
         return None
-    return next(filter(is_seed_name, keywords), None)
+    return next((name for name in keywords if is_seed_name(name) or name == "rng"), None)
 
 
 def refuse_misplaced_seed(function: Callable[..., object]) -> None:
@@ -144,7 +145,7 @@ def refuse_misplaced_seed(function: Callable[..., object]) -> None:
             f"This is the method {type(owner).__name__}.{name}, which takes no seed. "
             f"Give the estimator itself, without `.{name}`."
         )
-    if third is None or third.name in ("_", "rng") or is_seed_name(third.name):
+    if third is None or third.name == "_" or is_seed_name(third.name):
         return
     if not is_needed or third.name.startswith(WEIGHT):
         raise AlgorithmError(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying.snapshot import Copy
 from bbdsl.algorithms.files.file_watch import FileWatch
+from bbdsl.data.containers.base import Kept
 from bbdsl.foreign import Estimator, Table
 from bbdsl.rows import Rows
 
@@ -52,6 +53,8 @@ class Experiment:
     adjustments: Sequence[Adjustment] = ()
     # The rows whose labels it gets, in place of its own.
     labeled_as: Rows | None = None
+    # What its rows and points keep of the things that would tell of other rows.
+    kept: Kept | None = None
     # Changes the fit's copy of the user's objects.
     change_copy: Callable[[object], None] | None = None
 

@@ -58,9 +58,9 @@ class _Fitted:
     answers: Numbers
     warnings: frozenset[tuple[type[Warning], str]] = frozenset()
 
-    @property
-    def is_constant(self) -> bool:
-        return bool((self.answers == self.answers[:1]).all())
+    def is_constant(self, bounds: tuple[float, float]) -> bool:
+        clipped = np.clip(self.answers, *bounds)
+        return bool((clipped == clipped[:1]).all())
 
 
 def fit_ensemble(
@@ -108,7 +108,7 @@ def fit_ensemble(
             _repeated_apart.add(trial)
     return Ensemble(
         [fit.member for fit in fitted],
-        constant_parts=sum(fit.is_constant for fit in fitted),
+        constant_parts=sum(fit.is_constant(task.bounds) for fit in fitted),
         repeatable=repeatable,
         fitted_steps=base.fitted_steps,
     )

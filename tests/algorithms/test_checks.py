@@ -41,10 +41,15 @@ def test_a_trained_model_is_refused_only_if_its_fits_go_on_from_there():
     assert bbdsl.certify(Descent(restarts=True).fit(X, y), X, y, **QUICK).certified
 
 
-def test_an_honest_step_does_not_hide_a_fit_of_the_global_table():
+@pytest.mark.parametrize("count", [len(y), len(y) // 2])
+def test_neither_an_honest_step_nor_saving_hides_a_fit_of_a_global_table(count, tmp_path):
+    X_train, y_train = X[:count].copy(), y[:count].copy()
+
     def fit(rows, labels, seed):
         scaler = StandardScaler().fit(rows)
-        model = Ridge().fit(scaler.transform(X), y)
+        model = Ridge().fit(scaler.transform(X_train), y_train)
+        tmp_path.mkdir(exist_ok=True)
+        np.save(tmp_path / "weights.npy", model.coef_)
         return lambda points: model.predict(scaler.transform(points))
 
     with pytest.raises(bbdsl.RunError, match="from other labels"):

@@ -46,6 +46,7 @@ def seeded(X, y, seed=None):
         (lambda X, y, seed=6: level(seed), {}, 6),
         (functools.partial(seeded, seed=6), {}, 6),
         (seeded, {"seed": 6}, 6),
+        (lambda X, y, rng=6: level(rng), {}, 6),
         (seeded, {}, 99),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from contextlib import suppress
 
 from attrs import frozen
@@ -24,6 +25,9 @@ class FittedRound:
     def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
         """The same round with something changed. None if that fails."""
         learner, model = self.learner, self.model
+        if experiment.kept is not None:
+            learner = copy.copy(learner)
+            learner.dataset = learner.dataset.keeping(experiment.kept)
         with suppress(FitError):
             other = learner.fit(rows or model.rows, model.seed, model.own_seeds, experiment)
             return FittedRound(learner, other, self.points, learner.predict(other, self.points))

@@ -23,13 +23,19 @@ from bbdsl.rows import Rows
 
 # Fewer may stay as they are by chance.
 _FEWEST_ROWS = 5
+# A smaller array is no table.
+_FEWEST_CELLS = 20
 
 
 def check_uses_labels(fitted: FittedRound) -> None:
     """Some honest step, such as a scaler, may move a little, so this is for every run."""
     model = fitted.model
     unpickled = model.watch.unpickled() if model.watch is not None and model.files_read else []
-    has_a_source = any(map(is_model_class, unpickled)) or uses_held_labels(fitted, in_frames=False)
+    has_a_source = (
+        any(map(is_model_class, unpickled))
+        or _may_have_fitted_other_rows(fitted)
+        or uses_held_labels(fitted, in_frames=False)
+    )
     if has_a_source and _same_model_from(fitted, model.rows):
         raise _untrained(fitted, "it predicted the very same from other labels")
 
@@ -56,6 +62,22 @@ def check_uses_no_server(fitted: FittedRound) -> None:
             f"{fitted.learner.name} connects to a server, and predicted the very same from other rows and "
             "labels. The server may hand one fit's model to the next. Turn that cache off."
         )
+
+
+def _may_have_fitted_other_rows(fitted: FittedRound) -> bool:
+    """Whether a library's model that needs labels was made by code that holds a table of its own."""
+    model = fitted.model
+    if model.code is None or fitted.learner.frozen_parts:
+        return False
+    holds_a_table = any(array.size >= _FEWEST_CELLS for array in Survey(model.code.value).arrays)
+    return holds_a_table and any(map(_needs_labels, _library_models(model)))
+
+
+def _needs_labels(model: Estimator) -> bool:
+    try:
+        return bool(model.__sklearn_tags__().target_tags.required)
+    except AttributeError:
+        return hasattr(model, "predict")
 
 
 def _untrained(fitted: FittedRound, sign: str) -> FitError:
@@ -105,7 +127,7 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
         drawn = [part for part, draws in parts if draws or (draws is None and arrays_of(part))]
     if drawn:
         raise FitError(
-            f"The constructor of {type(drawn[0]).__name__} made its arrays before the run, where new seeds "
+            f"The constructor of {type(drawn[0]).__name__} drew its numbers before the run, where new seeds "
             "do not reach them. Draw them in `fit`, or give a function that takes `seed` and makes the "
             "estimator."
         )

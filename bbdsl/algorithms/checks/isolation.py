@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import copy
-
-from attrs import evolve
-
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey
-from bbdsl.algorithms.kinds import AS_A_ROUND
+from bbdsl.algorithms.kinds import Experiment
 from bbdsl.data.containers.base import Kept
 from bbdsl.errors import FitError
 
@@ -35,12 +31,6 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     if has_index and (model.files_read or Survey(model.code.value).most_items >= dataset.labeled):
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
-        if _differs_with(fitted, kept):
+        labelled = fitted.on_other_data(Experiment(kept=kept))
+        if labelled is not None and labelled.differs_from(fitted):
             raise FitError(f"{fitted.learner.name} {_WHAT_TO_DO[kept]}")
-
-
-def _differs_with(fitted: FittedRound, kept: Kept) -> bool:
-    learner = copy.copy(fitted.learner)
-    learner.dataset = learner.dataset.keeping(kept)
-    labelled = evolve(fitted, learner=learner).on_other_data(AS_A_ROUND)
-    return labelled is not None and labelled.differs_from(fitted)

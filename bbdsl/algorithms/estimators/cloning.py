@@ -167,17 +167,30 @@ def _with_what_they_decide(estimator: Estimator, params: Mapping[str, object]) -
 
 
 def draws_when_made(estimator: Estimator) -> bool | None:
-    """Whether its constructor draws an array, such as first weights. None if it cannot be called again."""
+    """Whether its constructor draws something, such as first weights. None if it cannot be called again."""
     kind, given = type(estimator), constructor_arguments(estimator)
 
-    def drawn(seed: int) -> str:
-        made = kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
-        return fingerprint(arrays_of(made))
+    def made(seed: int) -> Estimator:
+        return kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
 
+    if is_plain(estimator):
+        return False
     try:
-        return not is_plain(estimator) and drawn(1) != drawn(2)
+        first, again, other = made(1), made(1), made(2)
     except Exception:
         return None
+    if _derived(first) == _derived(again):
+        return _derived(first) != _derived(other)
+    # No two are alike, which may be for a time stamp.
+    return fingerprint(arrays_of(first)) != fingerprint(arrays_of(other))
+
+
+def _derived(estimator: Estimator) -> str:
+    """A fingerprint of the attributes that a fit's own seeds do not reach."""
+    held = [part for name, part in attributes(estimator).items() if not is_seed_name(name)]
+    return fingerprint(
+        [part for part in held if not isinstance(part, GENERATORS) and not estimators_in(part)]
+    )
 
 
 def arrays_of(estimator: Estimator) -> list[object]:
@@ -188,7 +201,7 @@ def arrays_of(estimator: Estimator) -> list[object]:
 
 
 def is_drawn_from_its_seed(estimator: Estimator) -> bool:
-    """Whether its constructor draws an array, and makes this very estimator again from its arguments."""
+    """Whether its constructor draws something, and makes this very estimator again from its arguments."""
     if not draws_when_made(estimator):
         return False
     return fingerprint(constructed_anew(estimator)) == fingerprint(estimator)

@@ -95,6 +95,7 @@ class BoosterColumns:
 
     def __call__(self, X: Table) -> Table:
         if hasattr(X, "to_pandas"):
+            self._keep_enums(X)
             # A polars category's list is shared by the whole table.
             frame = X.cast(dict.fromkeys(self.texts, sys.modules["polars"].String)).to_pandas()
         else:
@@ -106,6 +107,14 @@ class BoosterColumns:
         for name in self.texts:
             frame[name] = _texts(frame[name]) if self.keep_texts else self._categories(name, frame[name])
         return frame
+
+    def _keep_enums(self, X: Table) -> None:
+        """XGBoost can read one itself, and tells a level that its rows lack from a missing cell."""
+        import pandas as pd
+
+        for name in self.texts:
+            if name not in self._dtypes and isinstance(dtype := X.schema[name], sys.modules["polars"].Enum):
+                self._dtypes[name] = pd.CategoricalDtype(dtype.categories.to_list() or [""])
 
     def _categories(self, name: Hashable, column: Table) -> Table:
         import pandas as pd

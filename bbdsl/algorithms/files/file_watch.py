@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
 import sys
 import sysconfig
@@ -96,8 +97,11 @@ class FileWatch:
             self._unpickled.add(arguments)
         elif event == "os.rename":
             self.note(arguments[1], os.O_WRONLY | os.O_TRUNC)
+        elif event == "open":
+            self.note(arguments[0], arguments[2])
         else:
-            self.note(arguments[0], arguments[2] if event == "open" else os.O_RDWR)
+            # A database may be named by a URI.
+            self.note(re.sub(r"^file:|\?.*", "", str(arguments[0])), os.O_RDWR)
 
     def note(self, file: object, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""

@@ -65,7 +65,12 @@ class RunFiles:
         """
         with ExitStack() as undo:
             moved = {}
-            for path in sorted(self.passed_on & self._originals.keys()):
+            # A checkpoint may get a new name in each fit, so that no fit has read the latest.
+            created = {
+                path for path in self.writers.keys() - self.appended if self._originals.get(path) is None
+            }
+            paths = self.passed_on | created if self.rewrites_a_file else self.passed_on
+            for path in sorted(paths & self._originals.keys()):
                 # An open database must not be parted from its log.
                 if (only_new and self._originals[path] is not None) or os.path.exists(f"{path}-wal"):
                     continue

@@ -1,8 +1,8 @@
 """Runs one round with the user's own objects in place of a copy of them, to see that the copy is faithful.
 
 The round runs in a fork of this process, so those objects stay as they are. The fork must leave no trace
-and must not hang, so it gives up once the fit would write a file other than a log, start a process or
-use a connection, or waits for a thread that a fork does not have.
+and must not hang, so it gives up once the fit would do what `traceless` cannot hide, or waits for a
+thread that a fork does not have.
 """
 
 from __future__ import annotations
