@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms.estimators.kind import offered_outputs
-from bbdsl.algorithms.estimators.parts import is_estimator, is_seed_name
+from bbdsl.algorithms.estimators.parts import Parts, is_estimator, is_seed_name
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.algorithms.process import derive
@@ -69,6 +69,9 @@ class FunctionKind(PythonKind):
         if training.weights is not None:
             params[WEIGHT] = training.weights
         if not training.own_seeds:
+            parts = Parts(params)
+            for slot, holder in zip(parts.slots, parts.holders, strict=True):
+                slot.fill(holder, training.seed)
             params |= {name: derive(training.seed, name) for name in self.seeds[1:]}
         if self._seed_name is None:
             fitted = function(training.X, training.y, training.seed, **params)

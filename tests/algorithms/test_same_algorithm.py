@@ -233,3 +233,10 @@ def test_type_variables_are_no_obstacle_and_no_difference():
 def test_every_seed_of_a_function_is_replaced():
     subject = learner(lambda X, y, split_seed=0, model_seed=0: level(model_seed))
     assert predict(subject, seed=1)[0] != predict(subject, seed=2)[0]
+
+
+def test_the_seed_of_an_estimator_among_a_functions_parameters_is_replaced():
+    subject = learner(
+        lambda X, y, seed, model: level(model.random_state), params={"model": Ridge(random_state=0)}
+    )
+    assert predict(subject, seed=1)[0] != predict(subject, seed=2)[0]

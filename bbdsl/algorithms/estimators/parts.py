@@ -221,7 +221,9 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
     if key == "rng":
         # SciPy's name for a seed. Where it is None, it may as well stand for a generator to come.
         return type(value) is int
-    if not is_seed_name(key) or (hasattr(holder, "split") and getattr(holder, "shuffle", True) is False):
+    if not is_seed_name(key) or (
+        callable(getattr(holder, "split", None)) and getattr(holder, "shuffle", True) is False
+    ):
         return False
     candidates = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
     return all(x is None or (isinstance(x, int | np.integer) and not isinstance(x, bool)) for x in candidates)
@@ -241,6 +243,8 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         if _is_step(value):
             return [(1, value[0], value[1])]
         return [(i, "" if _is_step(child) else str(i), child) for i, child in enumerate(value)]
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.size and is_estimator(value[0]):
+        return [(i, str(i), child) for i, child in enumerate(value)]
     if isinstance(value, functools.partial):
         return [("keywords", "", value.keywords), ("func", "", value.func)]
     if inspect.ismethod(value):

@@ -74,6 +74,8 @@ class RunFiles:
                 # An open database must not be parted from its log.
                 if (only_new and self._originals[path] is not None) or os.path.exists(f"{path}-wal"):
                     continue
+                if os.path.isdir(path):
+                    continue
                 with suppress(OSError):
                     moved[path] = _moved_aside(path)
                     undo.callback(os.replace, moved[path], path)
