@@ -157,8 +157,10 @@ class Threshold(Measure):
 
     def _side(self, found: Numbers) -> Numbers:
         # A model that answers in single precision meets the cut-off at the nearest number that it has.
+        # Other models do not, so that number is a side of its own.
         with np.errstate(over="ignore"):
-            return np.where(found == float(np.float32(self.cutoff)), 0.0, np.sign(found - self.cutoff))
+            side = np.sign(found - self.cutoff)
+            return np.where(found == float(np.float32(self.cutoff)), side / 2, side)
 
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         return "move", f"{compared} across the threshold {number(self.cutoff)}"

@@ -23,3 +23,9 @@ def test_distances_worked_by_hand(measure, output, full, refit, distances):
     found = measure.distances(np.array(full, float), np.array(refit, float), output)
     assert found.tolist() == pytest.approx(distances)
     assert len(found) == measure.count(len(full))
+
+
+def test_the_nearest_single_precision_number_is_a_side_of_its_own():
+    cutoff = 2.0**24 + 1
+    before, after = np.array([cutoff - 1, cutoff - 1]), np.array([cutoff, cutoff - 2])
+    assert (Threshold(cutoff).distances(before, after, "values") > 0).all()
