@@ -188,3 +188,11 @@ def test_text_labels_may_be_mentioned_but_not_fitted():
     assert bbdsl.certify(mentions, X, words, **QUICK).certified
     with pytest.raises(bbdsl.RunError, match="does not train"):
         bbdsl.certify(fits, X, words, **QUICK)
+
+
+def test_a_model_from_elsewhere_is_refused_by_a_script_that_asks_at_one_point():
+    def fit(rows, labels, seed):
+        return Ridge().fit(X, y)
+
+    with pytest.raises(bbdsl.RunError, match="does not train on the rows"):
+        bbdsl.load("std:binomial", **POPULATION).run(fit, FRAME.to_numpy(), TARGET)
