@@ -1,7 +1,7 @@
 """The interpreter for parallel runs. It starts rounds early and gives the results of a run in order.
 
 Rounds join a queue as they start. A *quiet* statement (no round, no draw) that needs the result of one
-joins the same queue with its inputs, and the variables that it writes become pending. objectthing else
+joins the same queue with its inputs, and the variables that it writes become pending. Anything else
 that needs a pending value waits for the queue. So the only guess ever made is that a queued stop rule
 is false. If it proves true, the run goes back to that rule's state, and all later work is discarded.
 """

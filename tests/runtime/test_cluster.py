@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bbdsl.errors import RequestError
+from bbdsl.errors import RequestError, RunError
 from tests.runtime.support import SEQUENTIAL, Spy, run
 
 distributed = pytest.importorskip("distributed")
@@ -15,6 +15,23 @@ def test_a_cluster_with_no_workers_gets_a_message(monkeypatch):
         for place in ({"executor": client}, {"executor": client.get_executor()}):
             with pytest.raises(RequestError, match="Start some"):
                 run(SEQUENTIAL, **place)
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_a_cluster_that_loses_all_its_workers_ends_the_run(monkeypatch, tmp_path, is_bare):
+    in_threads = {"processes": False, "protocol": "tcp", "local_directory": tmp_path}
+    with (
+        distributed.LocalCluster(n_workers=1, **in_threads, **LOCAL) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+
+        def lose_the_workers(used):
+            if used.fits == 1:
+                monkeypatch.setattr("bbdsl.runtime.backends.cluster.CONNECT_SECONDS", 0.5)
+                cluster.sync(cluster.workers[0].close)
+
+        with pytest.raises(RunError, match="has no workers"):
+            run(SEQUENTIAL, executor=client.get_executor() if is_bare else client, progress=lose_the_workers)
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from time import monotonic
+from typing import NamedTuple
 
 from distributed import Client, Event, KilledWorker, get_client
 from distributed.cfexecutor import ClientExecutor
@@ -19,6 +21,7 @@ from bbdsl.runtime.fits import Fit, Outcome, Task
 
 DASK_EXECUTORS = (Client, ClientExecutor)
 CONNECT_SECONDS = 10.0
+_SIDE_CONNECTION_SECONDS = 2.0
 _NO_WORKERS = "The Dask cluster has no workers. Start some."
 _NO_BUDGET = (
     "A Dask worker died, and the budget has no room to make up for the rounds that were lost with it."
@@ -27,6 +30,12 @@ _NO_BUDGET = (
 
 class _WorkerDiedError(Exception):
     """A batch had been begun by a worker that is gone."""
+
+
+class _Scheduler(NamedTuple):
+    id: str
+    address: str
+    workers: int
 
 
 def run_once(mark: str, token: str, packed: bytes | None, tasks: list[Task]) -> Reply:
@@ -64,8 +73,9 @@ class Cluster(Executors):
     ) -> None:
         self._dask = cluster if isinstance(cluster, Client) else None
         executor = cluster.get_executor(pure=False, retries=0) if isinstance(cluster, Client) else cluster
-        found = _count_workers(cluster)
-        super().__init__(learner, keep_models, executor, workers or found, timeout)
+        self._scheduler = _find_scheduler(cluster)
+        super().__init__(learner, keep_models, executor, workers or self._scheduler.workers, timeout)
+        self._connections = ExitStack()
         self._marks: list[str] = []
         self._empty_since: float | None = None
         self._train = self._eval = 0
@@ -108,8 +118,20 @@ class Cluster(Executors):
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.executor.submit(run_once, self._marks[-1], self.token, packed, tasks)
 
+    @cached_property
+    def _watcher(self) -> Client | None:
+        """A client to count the workers with. None where a bare executor's scheduler lets no other in."""
+        if self._dask is not None:
+            return self._dask
+        with suppress(Exception):
+            client = Client(self._scheduler.address, timeout=_SIDE_CONNECTION_SECONDS, set_as_default=False)
+            # From this machine, the address may lead to another scheduler.
+            if self._connections.enter_context(client).scheduler_info()["id"] == self._scheduler.id:
+                return client
+        return None
+
     def check_alive(self) -> None:
-        if self._dask is None or self._dask.nthreads():
+        if self._watcher is None or self._watcher.nthreads():
             self._empty_since = None
         elif self._empty_since is None:
             self._empty_since = monotonic()
@@ -118,6 +140,7 @@ class Cluster(Executors):
 
     def close(self, finished: bool) -> None:
         super().close(finished)
+        self._connections.close()
         if self._dask is not None:
             # A cluster that has gone holds nothing to tidy.
             with suppress(Exception):
@@ -126,19 +149,22 @@ class Cluster(Executors):
                     Event(mark, self._dask).clear()
 
 
-def _count_workers(cluster: Client | ClientExecutor) -> int:
+def _find_scheduler(cluster: Client | ClientExecutor) -> _Scheduler:
     if isinstance(cluster, Client):
         try:
             cluster.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise RequestError(_NO_WORKERS) from None
-        return max(1, len(cluster.nthreads()))
-    counting = cluster.submit(_count_from_within)
-    if not wait([counting], CONNECT_SECONDS).done:
-        counting.cancel()
+        return _scheduler_of(cluster)
+    asked = cluster.submit(_scheduler_of, None)
+    if not wait([asked], CONNECT_SECONDS).done:
+        asked.cancel()
         raise RequestError("No worker of the Dask cluster answers. Start some, or pass the client itself.")
-    return int(counting.result())
+    return asked.result()
 
 
-def _count_from_within() -> int:
-    return len(get_client().nthreads())
+def _scheduler_of(client: Client | None) -> _Scheduler:
+    """With None, that of the worker in which this runs."""
+    client = client or get_client()
+    info = client.scheduler_info()
+    return _Scheduler(info["id"], info["address"], max(1, len(client.nthreads())))
