@@ -92,7 +92,7 @@ def _in_container_of(x: Container, holdout: Container) -> Table:
     try:
         frame = _as_frame(holdout).set_axis(x.names, axis=1)
         if x.kind == "sparse matrix":
-            return type(x.data)(frame.to_numpy(x.data.dtype if x.data.dtype.kind == "f" else None))
+            return type(x.data)(frame.to_numpy(float if x.data.dtype.kind == "f" else None))
         if x.kind == "numpy array" and not x.data.dtype.names:
             return frame.to_numpy().reshape(len(frame), *x.data.shape[1:])
         if x.kind == "list":

@@ -190,6 +190,14 @@ def test_the_unlabelled_file_shares_the_schema(tmp_path, types):
     assert Dataset.of(tables.X, tables.y, tables.unlabeled).unlabeled == 1
 
 
+@pytest.mark.parametrize(("cell", "dtype"), [(0.1, "float32"), (1700000050, "float64")])
+def test_the_unlabelled_file_loses_no_value_to_single_precision(tmp_path, cell, dtype):
+    pd.DataFrame({"x": np.float32([1, 2]), "y": 1}).to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "b.csv").write_text(f"x\n{cell}\n")
+    tables = read_tables(tmp_path / "a.parquet", target="y", unlabeled=tmp_path / "b.csv")
+    assert (tables.X["x"].dtype, tables.unlabeled["x"].tolist()) == (dtype, np.array([cell], dtype).tolist())
+
+
 def test_workbooks(read, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

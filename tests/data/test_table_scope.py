@@ -137,6 +137,29 @@ def test_a_holdout_loses_no_value_to_the_dtypes_of_x():
     assert (strict["c"].dtype, strict["c"].isna().tolist()) == (X["c"].dtype, [True, False])
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("form", "dtype", "large"),
+    [
+        (np.asarray, "float32", 1700000050),
+        (np.asarray, "float16", 70000),
+        (pd.DataFrame, "float32", 1e39),
+        (pd.DataFrame, "float16", 70000),
+        (lambda cells: pd.DataFrame(cells).astype(cells.dtype.name.title()), "float32", 1700000050),
+        (pl.DataFrame, "float32", 1700000050),
+        (sparse.csr_array, "float32", 1700000050),
+    ],
+)
+def test_a_holdout_is_rounded_to_the_floats_of_x_unless_that_loses_a_value(form, dtype, large):
+    X = form(np.arange(5, dtype=dtype)[:, None])
+    for cells, expected in [([0.1, 9], np.array([0.1, 9], dtype)), ([0.1, large], np.array([0.1, large]))]:
+        points = np.array(cells)[:, None]
+        for holdout in (form(points), points):
+            dataset = Dataset.of_table(X, np.arange(5), holdout, seed=0)
+            got = dataset.x.column(dataset.holdout_features(), 0)
+            assert got.tolist() == expected.tolist()
+
+
 @pytest.fixture(scope="module")
 def adult():
     return read_table("std:adult", target="income")

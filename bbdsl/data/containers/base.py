@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bbdsl.data.cell_bytes import cell_bytes
 from bbdsl.errors import EvaluationError
@@ -96,8 +96,11 @@ class Container(ABC):
 
     def with_own_dtypes(self, other: Self) -> Table:
         """The other table, which has these columns, with these dtypes wherever that at most rounds."""
-        is_real = self.data.dtype.kind == "f" and other.data.dtype.kind in NUMERIC
-        return other.data.astype(self.data.dtype, copy=False) if is_real else other.data
+        dtype = self.data.dtype
+        if dtype.kind != "f" or other.data.dtype.kind not in NUMERIC or dtype == other.data.dtype:
+            return other.data
+        cells = other.data.data if other.kind == "sparse matrix" else other.data
+        return other.data.astype(dtype) if only_rounds(cells, dtype) else other.data
 
     def coded(self) -> Iterator[Coded]:
         return (Coded(self.column(self.data, position)) for position in range(len(self.names)))
@@ -146,6 +149,13 @@ def cast_cells(cells: Sequence[object], dtype: np.dtype[np.generic]) -> Cells:
         texts = np.array(cells, dtype=dtype.kind)
         return texts.astype(np.promote_types(texts.dtype, dtype))
     return np.array(cells, dtype=dtype)
+
+
+def only_rounds(numbers: ArrayLike, dtype: DTypeLike) -> bool:
+    """Whether this type of float moves each by less than 1. As a float32, 1700000050 is 1700000000."""
+    exact = np.asarray(numbers, np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return not (np.abs(exact.astype(dtype) - exact) >= 1).any()
 
 
 def first_non_number(cells: Cells) -> object:

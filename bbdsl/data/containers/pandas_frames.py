@@ -25,6 +25,7 @@ from bbdsl.data.containers.base import (
     Kept,
     cast_cells,
     holds_mutable_cells,
+    only_rounds,
 )
 
 PandasTable: TypeAlias = pd.DataFrame | pd.Series
@@ -192,7 +193,10 @@ class PandasContainer(Container):
                 arrays[at] = _with_codes_of(dtype, cells.array, drop_unseen=False)
             elif str(dtype) != str(cells.dtype):
                 with contextlib.suppress(TypeError, ValueError, OverflowError):
-                    cast, known = cells.astype(dtype), cells.notna()
+                    known = cells.notna()
+                    if dtype.kind == "f" and not only_rounds(cells[known], _numpy_type(dtype)):
+                        continue
+                    cast = cells.astype(dtype)
                     has_same_gaps = cast.notna().equals(known)
                     if has_same_gaps and (dtype.kind == "f" or (cast[known] == cells[known]).all()):
                         arrays[at] = cast.to_numpy() if isinstance(dtype, np.dtype) else cast.array
@@ -257,6 +261,10 @@ def _levels(index: pd.Index) -> list[pd.Index]:
 
 def _is_scale(dtype: object) -> bool:
     return isinstance(dtype, pd.CategoricalDtype) and bool(dtype.ordered)
+
+
+def _numpy_type(dtype: Dtype) -> np.dtype:
+    return pd.Series([], dtype=dtype).to_numpy().dtype
 
 
 def _lists_values(dtype: Dtype) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from bbdsl.data.containers.base import Cell, Cells, Coded, Container, Index, Kept, cast_cells
+from bbdsl.data.containers.base import Cell, Cells, Coded, Container, Index, Kept, cast_cells, only_rounds
 from bbdsl.errors import EvaluationError
 from bbdsl.foreign import Table
 
@@ -95,7 +95,8 @@ class PolarsContainer(Container):
                 dtype = pl.Enum(list(dict.fromkeys([*dtype.categories, *_values(cells)])))
             with contextlib.suppress(pl.exceptions.PolarsError):
                 cast = cells.cast(dtype)
-                if dtype.is_float() or cast.cast(cells.dtype).equals(cells):
+                is_rounded = dtype.is_float() and only_rounds(cells.cast(pl.Float64), cast.to_numpy().dtype)
+                if is_rounded or cast.cast(cells.dtype).equals(cells):
                     columns.append(cast)
         return other.replaced(other.data, columns)
 

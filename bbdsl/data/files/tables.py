@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from attrs import evolve, frozen
 
+from bbdsl.data.containers.base import only_rounds
 from bbdsl.data.containers.pandas_frames import WIDENED
 from bbdsl.data.files.choice import Wanted
 from bbdsl.data.files.options import ReadOptions, as_names
@@ -120,8 +121,11 @@ def _with_common_types(X: pd.DataFrame, extra: pd.DataFrame) -> tuple[pd.DataFra
             X[name] = X[name].cat.add_categories(new)
             extra[name] = pd.Categorical(extra[name].astype(object), X[name].cat.categories, ours.ordered)
         elif ours != theirs and ours.kind in "biuf" and theirs.kind in "biuf":
-            lossless = theirs.kind != "f" and (extra[name].astype(ours) == extra[name]).all()
-            common[name] = ours if ours.kind == "f" or lossless else "float64"
+            if ours.kind == "f":
+                fits = only_rounds(extra[name], ours)
+            else:
+                fits = theirs.kind != "f" and (extra[name].astype(ours) == extra[name]).all()
+            common[name] = ours if fits else "float64"
             if common[name] != ours:
                 widened[name] = str(ours)
         elif ours != theirs and ours.kind == theirs.kind == "M":
