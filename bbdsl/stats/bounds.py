@@ -32,16 +32,7 @@ Kind = type[TwoSided]
 State = TypeVar("State", bound=TwoSided)
 
 _DIGITS = (*range(100, 200, 2), *range(200, 500, 5), *range(500, 1000, 10))
-
-
-@frozen
-class CurvePoint:
-    """δ* at one ε. Each bound holds at the level for that ε alone, not for the whole curve at once."""
-
-    epsilon: float
-    estimate: float
-    low: float
-    high: float
+_CURVE_POINTS = 20
 
 
 def shares(trials: Trials, epsilon: float) -> list[float]:
@@ -70,10 +61,10 @@ def smallest_epsilon(
     steps = range(len(tails.epsilons))
     if kind.lists_changes:
         # A census that passes at one ε passes at every larger one.
-        passed = steps[bisect_left(steps, True, key=passes) :]
+        first = bisect_left(steps, True, key=passes)
     else:
-        passed = steps[len(steps) - len(list(takewhile(passes, reversed(steps)))) :]
-    return float(tails.epsilons[passed[0]]) if passed else None
+        first = len(steps) - len(list(takewhile(passes, reversed(steps))))
+    return float(tails.epsilons[first]) if first in steps else None
 
 
 def smallest_delta(
@@ -87,22 +78,23 @@ def delta_lower_bound(
     trials: Trials, planned: int, epsilon: float, level: Fraction, kind: Kind = Betting
 ) -> float:
     """A lower bound on δ*: the largest δ on the grid that is refuted along with every smaller one, or 0."""
-    return _lower_bound(kind, shares(trials, epsilon), planned, level, _deltas())
+    observed = shares(trials, epsilon)
+    if kind.lists_changes:
+        return float(_exact_range(observed, planned)[0])
+    return _last_passing(_deltas(), lambda d: _refutes(kind.start(planned, level, d), observed)) or 0.0
 
 
-def curve(
-    trials: Trials, planned: int, level: Fraction, points: int = 20, kind: Kind = Betting
-) -> list[CurvePoint]:
-    """δ* against ε with pointwise bounds, by rising ε, on a coarser grid of δ (steps of up to 13%)."""
+def curve(trials: Trials, planned: int, level: Fraction, kind: Kind = Betting) -> dict[float, float]:
+    """An upper bound on δ* by rising ε, on a coarser grid of δ (steps of up to 13%).
+
+    Each bound holds at the level for that ε alone, not for the whole curve at once.
+    """
     if not trials:
-        return []
-    tails, deltas, found = _Tails.of(trials), _deltas()[::5], []
-    for step in tails.spread(points):
-        observed = tails.shares(step)
-        low = _lower_bound(kind, observed, planned, level, deltas)
-        high = _upper_bound(kind, observed, planned, level, deltas)
-        epsilon, estimate = float(tails.epsilons[step]), float(np.mean(observed))
-        found.append(CurvePoint(epsilon, estimate, low, 1.0 if high is None else high))
+        return {}
+    tails, found = _Tails.of(trials), {}
+    for step in tails.spread(_CURVE_POINTS):
+        high = _upper_bound(kind, tails.shares(step), planned, level, _deltas()[::5])
+        found[float(tails.epsilons[step])] = 1.0 if high is None else high
     return found
 
 
@@ -184,14 +176,6 @@ def _upper_bound(
     if kind.lists_changes:
         return float(_exact_range(observed, planned)[1])
     return _last_passing(reversed(deltas), lambda d: _rejects(kind.start(planned, level, d), observed))
-
-
-def _lower_bound(
-    kind: Kind, observed: list[float], planned: int, level: Fraction, deltas: list[Fraction]
-) -> float:
-    if kind.lists_changes:
-        return float(_exact_range(observed, planned)[0])
-    return _last_passing(deltas, lambda d: _refutes(kind.start(planned, level, d), observed)) or 0.0
 
 
 def _exact_range(observed: list[float], changes: int) -> tuple[Fraction, Fraction]:

@@ -7,8 +7,9 @@ shares of the range of one model's output. docs/stabilized.md has the proof.
 from __future__ import annotations
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from attrs import frozen
@@ -78,20 +79,16 @@ def smallest_move(layout: Layout, delta: float, rows: int, outputs: Outputs) -> 
 
 def largest_parts(move: float, delta: float, rows: int, outputs: Outputs, most_models: int) -> Layout | None:
     """The layout with the fewest parts, and then the fewest repeats, that needs its δ and meets it."""
+
+    def meets(parts: int, repeats: int) -> bool:
+        return chance_of_move(Layout(parts, repeats), move, rows, outputs) <= delta
+
     for parts in _counts_of_parts():
         if parts * move >= 1 or parts > most_models:
             break
         most = min(most_models // parts, MOST_REPEATS)
-        if chance_of_move(Layout(parts, most), move, rows, outputs) > delta:
-            continue
-        too_few, enough = 0, most
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            if chance_of_move(Layout(parts, middle), move, rows, outputs) <= delta:
-                enough = middle
-            else:
-                too_few = middle
-        return Layout(parts, enough)
+        if meets(parts, most):
+            return Layout(parts, bisect_left(range(most), True, lo=1, key=partial(meets, parts)))
     return None
 
 

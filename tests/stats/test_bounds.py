@@ -74,17 +74,16 @@ def test_failed_fits_show_instability():
     trials = [np.array([np.nan])] * 100
     assert bounds.smallest_delta(trials, 100, 1.0, LEVEL) is None
     assert bounds.delta_lower_bound(trials, 100, 1.0, LEVEL) > 0.9
-    assert [(point.estimate, point.high) for point in bounds.curve(trials, 100, LEVEL)] == [(1.0, 1.0)]
+    assert bounds.curve(trials, 100, LEVEL) == {0.0: 1.0}
 
 
 def test_the_curve_follows_the_true_one():
     points = bounds.curve(exponential(np.random.default_rng(0), 150, 10), 150, LEVEL)
     assert len(points) >= 15
-    assert [point.epsilon for point in points] == sorted({point.epsilon for point in points})
-    assert sum(point.low <= math.exp(-point.epsilon) <= point.high for point in points) >= len(points) - 2
-    for point in points:
-        assert point.estimate == pytest.approx(math.exp(-point.epsilon), abs=0.04)
-        assert point.high - point.low < 0.25
+    assert list(points) == sorted(points)
+    gaps = [high - math.exp(-epsilon) for epsilon, high in points.items()]
+    assert sum(gap < 0 for gap in gaps) <= 2
+    assert min(gaps) > -0.04 and max(gaps) < 0.15
 
 
 @pytest.mark.parametrize(("probes", "rate"), [(1, 0.05), (10, 0.07), (40, 0.05)])
@@ -114,8 +113,8 @@ def test_a_census_gives_exact_answers():
     assert bounds.smallest_epsilon(trials, 4, Fraction(0), LEVEL, Census) == 4.0
     assert bounds.smallest_delta(trials, 4, 3.0, LEVEL, Census) == 0.25
     assert bounds.delta_lower_bound(trials, 4, 3.0, LEVEL, Census) == 0.25
-    for point in bounds.curve(trials, 4, LEVEL, kind=Census):
-        assert point.low == point.high == pytest.approx(1 - point.epsilon / 4)
+    for epsilon, high in bounds.curve(trials, 4, LEVEL, Census).items():
+        assert high == pytest.approx(1 - epsilon / 4)
 
 
 def test_an_unfinished_census_allows_for_the_changes_that_it_did_not_try():

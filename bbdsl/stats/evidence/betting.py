@@ -6,7 +6,7 @@ The constants below decide only power and speed. benchmarks/certificate_cost.py 
 from __future__ import annotations
 
 import math
-from typing import ClassVar, Self
+from typing import Self
 
 from attrs import frozen
 
@@ -14,7 +14,7 @@ from bbdsl.stats.evidence.base import Standing, TwoSided, check_share
 from bbdsl.stats.evidence.martingale import ALL_IN, LARGEST_EXPONENT, ROUNDING, Martingale, grown
 
 # Stakes, as shares of the one that the worst observation would turn into ruin.
-_PRESSED = 0.999
+PRESSED = 0.999
 _UNHURRIED = 0.9  # survives a rare Z = 1 among many small ones
 _AGAINST = 0.75
 
@@ -27,7 +27,7 @@ class Betting(Martingale, TwoSided):
     (never reverts) is a second test at the same level, of "the observations' mean is at most δ".
     """
 
-    word: ClassVar[str] = "betting"
+    word = "betting"
 
     log_wealth_against: float = 0.0
 
@@ -54,17 +54,9 @@ class Betting(Martingale, TwoSided):
             against = math.inf if value > 0 else against
         elif against < self.goal and (stake := self._stake_against()) > 0:
             against = grown(against, math.log1p(stake * (value - self.delta_above)))
-        return type(self)(
-            self.trials,
-            self.goal,
-            self.delta_below,
-            self.delta_above,
-            self.count + 1,
-            self.total + value,
-            self.squares + value * value,
-            wealth,
-            against,
-        )
+        sums = self.count + 1, self.total + value, self.squares + value * value
+        # `evolve` would make planning's simulations a third slower.
+        return type(self)(self.trials, self.goal, self.delta_below, self.delta_above, *sums, wealth, against)
 
     @property
     def _jump(self) -> float:
@@ -72,16 +64,20 @@ class Betting(Martingale, TwoSided):
         return self.squares / self.total if self.total else 1.0
 
     def _stake(self) -> float:
-        delta, jump, left = self.delta_below, self._jump, self._left
-        gap = self.goal - self.log_wealth
-        pace = gap / left
-        ruin = 1 / (1 - delta)
+        pace = (self.goal - self.log_wealth) / self._left
+        ruin = 1 / (1 - self.delta_below)
+        # Never so little that a run of zeros would fall short.
+        least = _stake_that_gains(pace, self.delta_below)
+        return min(max(self._wanted_stake(pace, ruin), least), ruin * ALL_IN)
 
+    def _wanted_stake(self, pace: float, ruin: float) -> float:
+        """`pace` is the log wealth to gain in each trial that is left. Z = 1 loses all of a stake `ruin`."""
+        delta, jump, gap = self.delta_below, self._jump, self.goal - self.log_wealth
         # The mean starts from δ/4, with the weight of the trials in which H0 expects two jumps.
         weight = 2 * max(jump / delta, 1)
         edge = delta - (self.total + weight * delta / 4) / (self.count + weight)
 
-        stake = ruin * _PRESSED
+        stake = ruin * PRESSED
         if edge > 0:
             stake = min(stake, max(ruin * _UNHURRIED, 3 * pace / edge))
         variance = delta * (jump - delta)
@@ -92,9 +88,8 @@ class Betting(Martingale, TwoSided):
             by_kelly = (1 - 0.45 * jump) * edge / variance
             stake = min(stake, max(by_deadline, by_kelly))
         if jump > 0.9:
-            stake = min(stake, stake_that_gains(gap, delta))  # overshooting the goal buys nothing
-        # Never so little that a run of zeros would fall short.
-        return min(max(stake, stake_that_gains(pace, delta)), ruin * ALL_IN)
+            stake = min(stake, _stake_that_gains(gap, delta))  # overshooting the goal buys nothing
+        return stake
 
     def _stake_against(self) -> float:
         """Kelly's stake on Z − δ, with the mean drawn toward δ."""
@@ -105,6 +100,6 @@ class Betting(Martingale, TwoSided):
         return min(edge / (self._jump - delta), _AGAINST) / max(delta, 1e-300)
 
 
-def stake_that_gains(log_gain: float, delta: float) -> float:
+def _stake_that_gains(log_gain: float, delta: float) -> float:
     """The stake at which Z = 0 adds `log_gain` to the log wealth, rounding included."""
     return math.expm1(min(log_gain + 1000 * ROUNDING, LARGEST_EXPONENT)) / delta

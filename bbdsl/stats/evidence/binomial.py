@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from attrs import field, frozen
@@ -62,11 +62,9 @@ def binomial_cdf(failures: float | np.ndarray, trials: float, chance: float) -> 
 class Binomial(Evidence):
     """Takes 0 or 1. Rejects when P(Bin(trials, δ) ≤ total + observations not yet made) ≤ level."""
 
-    word: ClassVar[str] = "binomial"
-    rule: ClassVar[str] = (
-        "rejects “not stable” once the unstable trials and those not yet made are within the limit."
-    )
-    binary: ClassVar[bool] = True
+    word = "binomial"
+    rule = "rejects “not stable” once the unstable trials and those not yet made are within the limit."
+    binary = True
 
     # The exact analysis holds arrays in these fields, one entry per state, and shares the rules below.
     trials: int
@@ -109,7 +107,6 @@ class Binomial(Evidence):
 
     @classmethod
     def power(cls, trials: int, level: Fraction, delta: Fraction, at: float) -> float:
-        """The chance to reject when all the trials are run and δ* is `at`."""
         allowed, chance = cls.boundary(trials, level, delta)
         sure, lucky = binomial_cdf(allowed, trials, at), binomial_cdf(allowed + 1, trials, at)
         return float(sure + float(chance) * (lucky - sure))
@@ -143,7 +140,7 @@ class RandomizedBinomial(Binomial):
     This is Kim and Barber's test.
     """
 
-    word: ClassVar[str] = "randomized_binomial"
+    word = "randomized_binomial"
 
     @classmethod
     def boundary(cls, trials: int, level: Fraction, delta: Fraction) -> tuple[int, Fraction]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from functools import lru_cache
-from typing import ClassVar, Self
+from typing import Self
 
 from attrs import evolve, frozen
 
@@ -23,9 +23,9 @@ class Census(TwoSided):
     and `.refutes` once `.total` exceeds that. Neither can be wrong, so it spends none of its level.
     """
 
-    word: ClassVar[str] = "census"
-    rule: ClassVar[str] = "tries each change once, and rejects “not stable” if the mean share is at most δ."
-    lists_changes: ClassVar[bool] = True
+    word = "census"
+    rule = "tries each change once, and rejects “not stable” if the mean share is at most δ."
+    lists_changes = True
 
     trials: int
     allowed: Fraction

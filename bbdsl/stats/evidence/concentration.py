@@ -6,7 +6,7 @@ In that form they need no independence and no fixed number of observations.
 from __future__ import annotations
 
 import math
-from typing import ClassVar, Self
+from typing import Self
 
 from attrs import frozen
 
@@ -25,7 +25,7 @@ class Hoeffding(Unfrozen):
     far below δ that the same martingale has reached 1/level.
     """
 
-    word: ClassVar[str] = "hoeffding"
+    word = "hoeffding"
 
     def observe(self, value: float) -> Self:
         check_share(value)
@@ -48,7 +48,7 @@ class EmpiricalBernstein(Unfrozen):
     This is the predictable plug-in bound of Waudby-Smith and Ramdas (2024), tuned for `trials` observations.
     """
 
-    word: ClassVar[str] = "empirical_bernstein"
+    word = "empirical_bernstein"
 
     def observe(self, value: float) -> Self:
         check_share(value)

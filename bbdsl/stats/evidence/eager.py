@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
 
 from attrs import frozen
 
-from bbdsl.stats.evidence.betting import Betting, stake_that_gains
-from bbdsl.stats.evidence.martingale import ALL_IN
+from bbdsl.stats.evidence.betting import PRESSED, Betting
 
 # As a share of the stake that Z = 1 would turn into ruin. At δ = 0.1 and a level of 0.05, it is the least
 # with which zeros reject after 29 observations, as soon as any valid test can.
 _EAGER = 0.98
-_PRESSED = 0.999
 
 
 @frozen
@@ -23,15 +20,12 @@ class EagerBetting(Betting):
     It starts with nearly the largest stake, and lowers it only once large observations have come up.
     """
 
-    word: ClassVar[str] = "eager_betting"
+    word = "eager_betting"
 
-    def _stake(self) -> float:
+    def _wanted_stake(self, pace: float, ruin: float) -> float:
         delta, jump = self.delta_below, self._jump
-        pace = (self.goal - self.log_wealth) / self._left
-        ruin = 1 / (1 - delta)
-
         # With few trials to spare, a run could not recover from Z = 1 anyway.
-        stake = ruin * (_PRESSED if pace > self._best_gain / 3 else _EAGER)
+        stake = ruin * (PRESSED if pace > self._best_gain / 3 else _EAGER)
         variance = delta * (jump - delta)
         if self.total > 0 and variance > 0:
             # The mean starts from 0.4 δ, with the weight of the trials in which H0 expects ten jumps.
@@ -39,5 +33,4 @@ class EagerBetting(Betting):
             edge = delta - (self.total + weight * 0.4 * delta) / (self.count + weight)
             by_kelly, by_deadline = edge / variance, math.sqrt(1.5 * pace / variance)
             stake = min(stake, max(by_deadline, by_kelly))
-        # Never so little that a run of zeros would fall short.
-        return min(max(stake, stake_that_gains(pace, delta)), ruin * ALL_IN)
+        return stake

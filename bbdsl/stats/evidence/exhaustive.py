@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
@@ -52,9 +52,9 @@ class Exhaustive(Evidence):
     is in and the weighted moves are few under every distribution that the rows leave possible.
     """
 
-    word: ClassVar[str] = "exhaustive"
-    rule: ClassVar[str] = "fits every possible training set, and rejects “not stable” if few enough moved."
-    searches: ClassVar[bool] = True
+    word = "exhaustive"
+    rule = "fits every possible training set, and rejects “not stable” if few enough moved."
+    searches = True
 
     survey: _Survey
     trials: int
@@ -92,10 +92,8 @@ class Exhaustive(Evidence):
             raise EvaluationError("`exhaustive` evidence needs one bool for each of its `.points`.")
         if self.count >= self.trials:
             return self
-        plan, counted = (
-            self.survey.plan,
-            evolve(self, count=self.count + 1, total=self.total + sum(moved) / len(moved)),
-        )
+        plan = self.survey.plan
+        counted = evolve(self, count=self.count + 1, total=self.total + sum(moved) / len(moved))
         if plan is None or self.decided:
             return counted
         after = evolve(counted, pairs=self._pairs + 1)

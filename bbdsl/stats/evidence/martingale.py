@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import ClassVar, Self
+from typing import Self
 
 from attrs import frozen
 
@@ -30,8 +30,8 @@ class Martingale(Evidence):
     such a supermartingale too, provided that all are read after the same trial.
     """
 
-    has_wealth: ClassVar[bool] = True
-    rule: ClassVar[str] = "bets on stability, and rejects “not stable” once its wealth reaches 1/level."
+    has_wealth = True
+    rule = "bets on stability, and rejects “not stable” once its wealth reaches 1/level."
 
     trials: int
     goal: float  # log(1/level)

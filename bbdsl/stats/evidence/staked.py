@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar, Self
+from typing import Self
 
 from attrs import evolve, frozen
 
@@ -39,8 +39,8 @@ class Staked(Unfrozen):
     between 0 and just under 1/(1 − δ). The wealth goes on changing after `.rejects` has become true.
     """
 
-    word: ClassVar[str] = "staked"
-    takes_stake: ClassVar[bool] = True
+    word = "staked"
+    takes_stake = True
 
     def observe(self, value: float, stake: float = 0.0) -> Self:
         check_share(value)

@@ -72,7 +72,7 @@ def _upper_bound(
     kind, level, trials = two_sided(evidence.kind), result.claim.alpha, result.distances[:_BOUND_TRIALS]
     # A census counts each change that it has not seen as a move, so it must know of them all.
     planned = evidence.trials if kind.lists_changes else min(evidence.trials, _BOUND_TRIALS)
-    found = {point.epsilon: point.high for point in bounds.curve(trials, planned, level, kind=kind)}
+    found = bounds.curve(trials, planned, level, kind)
     for epsilon in more:
         high = bounds.smallest_delta(trials, planned, epsilon, level, kind)
         found[epsilon] = 1.0 if high is None else high
