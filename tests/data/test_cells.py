@@ -230,6 +230,23 @@ def test_short_years_are_read_rightly_or_asked_about(column, start, step, count)
         assert got.tolist() == days.tolist()
 
 
+@pytest.mark.parametrize("step", ["SMS-15", "BME", "BMS", "WOM-3FRI"])
+@pytest.mark.parametrize(("start", "count"), [("2024", 6), ("2022-05", 36), ("2013", 140)])
+def test_monthly_dates_with_the_year_first_are_asked_about(column, start, count, step):
+    days = pd.date_range(start, periods=count, freq=step)
+    days = days[days.day == 15] if step == "SMS-15" else days
+    for cells in (days.strftime("%y/%m/%d"), days[::-1].repeat(3).strftime("%y/%m/%d")):
+        with pytest.raises(DataError, match="--date-order ymd"):
+            column(cells)
+    assert column(days.strftime("%y/%m/%d"), date_order="ymd").tolist() == days.tolist()
+
+
+@pytest.mark.parametrize("step", ["D", "B", "W", "ME"])
+def test_the_days_of_one_year_do_not_pass_for_months(column, step):
+    days = pd.date_range("2024-01-01", "2024-12-31", freq=step)
+    assert column(days.strftime("%d/%m/%y")).tolist() == days.tolist()
+
+
 def test_a_year_first_order_does_not_settle_day_and_month(column):
     with pytest.raises(DataError, match="another --date-order"):
         column(["01/02/2024"], date_order="ymd")

@@ -14,7 +14,7 @@ from bbdsl.data.files import arrow
 from bbdsl.data.files.amounts import LETTERS
 from bbdsl.data.files.arrow import Mask
 from bbdsl.data.files.options import ReadOptions
-from bbdsl.data.files.stack import MISSING_FIX, Found, Stack, Typed, count, places, some
+from bbdsl.data.files.stack import MISSING_FIX, Found, Stack, Typed, count, first_in_column, places, some
 
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
 _MONTHS += ["july", "august", "september", "october", "november", "december"]
@@ -140,9 +140,24 @@ def _year_first(stack: Stack, usual: Moments, year_first: Moments) -> tuple[Mask
     # 47.11.10 is a code.
     is_short, is_dotted = stack.like(_ALL_SHORT), stack.like(r"\d\d\..*")
     is_taken = ~stack.mostly(~np.isnat(usual)) & stack.mostly(~np.isnat(year_first) & is_short & ~is_dotted)
-    is_closer = (_span(year_first) < _span(usual)) & ~stack.all(_begins_or_ends_month(usual))
-    is_likely = is_closer | stack.all(_begins_or_ends_month(year_first)) | some(stack.like(r"\d\d-\d.*"))
+    is_monthly = _is_monthly(stack, year_first) & ~some(stack.like(r"\d+\W[A-Za-z].*"))
+    is_likely = (is_monthly | (_span(year_first) < _span(usual))) & ~stack.all(_begins_or_ends_month(usual))
+    is_likely |= stack.all(_begins_or_ends_month(year_first)) | some(stack.like(r"\d\d-\d.*"))
     return is_taken, is_taken | (is_likely & some(is_short))
+
+
+def _is_monthly(stack: Stack, moments: Moments) -> Mask:
+    """The columns with one day in each of their months, and with a month for each quarter or so.
+
+    Read with the year first, the days of a single year look so too, but they span nearly 31 years.
+    """
+    months = moments.astype("M8[M]")
+    days_used, months_used = (
+        count(first_in_column(values.view(np.int64)) & stack.filled)
+        for values in (moments.astype("M8[D]"), months)
+    )
+    span = _span(months).astype(np.int64)
+    return (days_used == months_used) & (span > 0) & (span < 4 * months_used) & (span < 12 * 26)
 
 
 def _begins_or_ends_month(moments: Moments) -> Mask:
