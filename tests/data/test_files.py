@@ -410,6 +410,38 @@ def test_marks_of_missing_cells_hold_for_every_stored_type(read, tmp_path):
     assert read(None, "t.xlsx", missing="9.999")[0]["x"].isna().tolist() == [True, False]
 
 
+@pytest.mark.parametrize("name", ["t.tsv", "t.txt"])
+@pytest.mark.parametrize(
+    ("cells", "beside", "is_asked"),
+    [
+        (["1.200", "12.500", "NA"], "a", True),
+        (["1.234", "12.500", "7.125"], "31.01.2024", True),
+        (["1.234", "12.500", "-3.142"], "a", False),
+        (["0.120", "12.500", "3.140"], "31.01.2024", False),
+        (["1.200", "12.500", "3.140"], "0.5", False),
+        (["1.200", "12.500", "3.140"], "3.142", False),
+        (["12.500"] * 100 + ["1200.000"], "a", False),
+    ],
+)
+def test_three_decimals_between_tabs_are_doubted_only_for_a_cause(read, name, cells, beside, is_asked):
+    text = "x\tz\ty\n" + "".join(f"{cell}\t{beside}\t1\n" for cell in cells)
+    if is_asked:
+        with pytest.raises(DataError, match=r"'x', line 2.*two ways.*--thousands \."):
+            read(text, name)
+        assert read(text, name, thousands=".")[0]["x"][1] == 12500
+    assert read(text, name, decimal="." if is_asked else None)[0]["x"][1] == 12.5
+
+
+def test_three_decimals_in_a_holdout_are_doubted_where_the_first_file_has_whole_numbers(tmp_path):
+    (tmp_path / "b.tsv").write_text("x\ty\n1.200\t1\n")
+    given = {"path": tmp_path / "a.tsv", "target": "y", "holdout": tmp_path / "b.tsv"}
+    given["path"].write_text("x\ty\n0.950\t1\n")
+    assert read_tables(**given).holdout[0]["x"].tolist() == [1.2]
+    given["path"].write_text("x\ty\n950\t1\n")
+    with pytest.raises(DataError, match=r"b\.tsv.*two ways"):
+        read_tables(**given)
+
+
 def test_a_holdout_file_is_asked_about_marks_that_the_first_did_not_show(tmp_path):
     (tmp_path / "a.csv").write_text("x;y\n950;1\n800;2\n")
     (tmp_path / "b.csv").write_text("x;y\n1.200;1\n700;2\n")

@@ -20,7 +20,8 @@ class Wanted:
     """The columns that a run asks for by name, besides those that the options pick."""
 
     target: tuple[str, ...] = ()
-    target_is_optional: bool = False
+    # A holdout's file, or one of unlabelled rows. It need not have the target.
+    is_second_file: bool = False
     # By the option that names them. These are read whether or not they are features.
     further: dict[str, tuple[str, ...]] = field(factory=dict)
     # The types that the columns have in the run's first file.
@@ -37,12 +38,12 @@ class ColumnChoice:
     def __init__(
         self, names: list[str], saved_index: list[str], wanted: Wanted, options: ReadOptions
     ) -> None:
-        self._names, self.target_is_optional = names, wanted.target_is_optional
+        self._names, self.is_second_file = names, wanted.is_second_file
         self._exact = {clean_name(name): name for name in names}
         self._folded: dict[str, list[str]] = {}
         for name in names:
             self._folded.setdefault(clean_name(name).casefold(), []).append(name)
-        has_target = not wanted.target_is_optional or any(map(self._named, wanted.target))
+        has_target = not wanted.is_second_file or any(map(self._named, wanted.target))
         self.targets = self._find(wanted.target, "--target") if has_target else []
         self.further = {option: self._find(given, option) for option, given in wanted.further.items()}
         self.types = {found: kind for name, kind in wanted.types.items() if (found := self._named(name))}
@@ -53,7 +54,7 @@ class ColumnChoice:
             if len(self.further.get(option, ())) > 1:
                 raise DataError(f"{option} takes one column.")
             left_out.update(self.further.get(option, ()))
-        role = "a column of X" if wanted.types else "--columns"
+        role = "a column of X" if wanted.is_second_file else "--columns"
         chosen = self._find(options.columns, role) or [name for name in names if name not in saved_index]
         self.features = [name for name in chosen if name not in left_out]
         if not self.features:

@@ -14,14 +14,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bbdsl.data.files import limits
+from bbdsl.data.files import arrow, limits
+from bbdsl.data.files.choice import ColumnChoice
 from bbdsl.data.files.grid import Grid
 from bbdsl.data.files.header import Line
+from bbdsl.data.files.numbers import GROUPED, POINT_FIX
 from bbdsl.data.files.options import Evident, ReadOptions
+from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.text import read_text
 from bbdsl.errors import DataError
 
 _BLOCK = 1 << 20
+_REAL = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 
 
 class DelimitedFile(Grid):
@@ -33,6 +38,31 @@ class DelimitedFile(Grid):
 
     def _separator(self, options: ReadOptions) -> str:
         return options.separator or self._usual_separator
+
+    def read(self, choice: ColumnChoice) -> dict[str, Typed]:
+        columns = super().read(choice)
+        if self._separator(self.options) not in ",;" and not (self.options.decimal or self.options.thousands):
+            for name in self._doubted_reals(choice, columns):
+                cells = pc.utf8_trim_whitespace(self._read[self.names.index(name)])
+                has_point = arrow.matches(cells, r".*\..*")
+                if has_point.any() and np.array_equal(has_point, arrow.matches(cells, GROUPED)):
+                    row = int(has_point.argmax())
+                    raise DataError(
+                        f"Column {name!r}, line {self._line(row)[0]:,}: {cells[row].as_py()!r} can be read "
+                        f"in two ways. {POINT_FIX}."
+                    )
+        return columns
+
+    def _doubted_reals(self, choice: ColumnChoice, columns: dict[str, Typed]) -> list[str]:
+        """Tabs go with either decimal mark, but three decimals are too common to doubt without a cause."""
+        reals = [name for name, column in columns.items() if column.cells.dtype.kind == "f"]
+        cells = [cell.strip() for _, row in self._first_rows for cell in row if "." in cell]
+        if not cells or any(_REAL.fullmatch(cell) and not re.fullmatch(GROUPED, cell) for cell in cells):
+            return []
+        if choice.is_second_file:
+            return [name for name in reals if choice.types.get(name) == "number"]
+        has_third_decimal = any(_REAL.fullmatch(cell) and not cell.endswith("0") for cell in cells)
+        return reals if not has_third_decimal or any(map(_DOTTED_DATE.match, cells)) else []
 
     def _columns(self, options: ReadOptions) -> list[pa.ChunkedArray]:
         if not self._read:
@@ -62,7 +92,7 @@ class DelimitedFile(Grid):
         """All at once, through Arrow. None if the file must be read line by line."""
         if separator == " " or not separator.isascii():
             return None
-        number, cells = self._first_row
+        number, cells = self._first_rows[0]
         start = sum(len(line.encode()) for line in islice(self._text(), number - 1))
         body, has_quotes = pa.py_buffer(self._content)[start:], self._content.find(b'"', start) >= 0
         width = len(self.names)

@@ -30,7 +30,7 @@ class Grid(ABC):
         first, self.options = settled(
             lambda options: first_lines(self._lines(options), self._separator(options)), options
         )
-        self._header, self._first_row = trimmed(first[0][1]), first[1]
+        self._header, self._first_rows = trimmed(first[0][1]), first[1:]
         self.names = [clean_name(name) or f"{_UNNAMED}{place}" for place, name in enumerate(self._header)]
         if not self._header[0].strip() and self.names[0] in self._header:
             self.names[0] += " (first)"
@@ -79,7 +79,7 @@ class Grid(ABC):
         return columns
 
     def _check_targets(self, choice: ColumnChoice, columns: dict[str, Typed]) -> None:
-        if choice.target_is_optional and all(pd.isna(columns[name].cells).all() for name in choice.targets):
+        if choice.is_second_file and all(pd.isna(columns[name].cells).all() for name in choice.targets):
             choice.targets = []
         for name in choice.targets:
             if (missing := pd.isna(columns[name].cells)).any():

@@ -11,7 +11,8 @@ from bbdsl.data.files import amounts, arrow
 from bbdsl.data.files.arrow import Mask, matches
 from bbdsl.data.files.stack import Found, Stack, Typed, count, places, some
 
-_GROUPED, _WHOLE = r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[-+]?\d+"
+GROUPED, _WHOLE = r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[-+]?\d+"
+POINT_FIX = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
 # A float holds every whole number below the first, and an int64 every one up to the second.
 _EXACT, _LARGEST = 2.0**53, 1e18
 
@@ -94,15 +95,14 @@ def _refuse_two_ways(stack: Stack, texts: pa.Array, units: np.ndarray, has_whole
     # The first rows clear most columns.
     for rows in (2, 20, 200, stack.rows):
         cells = np.ravel_multi_index(doubtful[:, :rows].nonzero(), doubtful.shape)
-        decimals = cells[~matches(texts.take(cells), f"{_GROUPED}|{_WHOLE}")]
+        decimals = cells[~matches(texts.take(cells), f"{GROUPED}|{_WHOLE}")]
         counts = np.bincount(decimals // stack.rows, minlength=len(doubtful))
         doubtful[counts > amounts.most_slips(rows)] = False
         if not doubtful.any():
             return
-    grouped = doubtful & stack.by_column(matches(texts, _GROUPED)) & (counts == 0)[:, None]
+    grouped = doubtful & stack.by_column(matches(texts, GROUPED)) & (counts == 0)[:, None]
     # A program that writes three decimals writes them always, or else often fewer, and no last 0.
     is_padded = some(grouped & stack.by_column(matches(texts, ".*0")))
     grouped &= is_foreign | is_padded | (count(grouped & stack.is_new) >= 3)
-    fix = "Give --decimal . if the point marks decimals, or --thousands . if it marks thousands"
-    stack.refuse(grouped, "can be read in two ways", fix, or_text=False)
+    stack.refuse(grouped, "can be read in two ways", POINT_FIX, or_text=False)
     amounts.refuse_slips(stack, doubtful & amounts.slips(stack, "."), ".")

@@ -55,7 +55,7 @@ def read_tables(
         extra = _read_like(table, unlabeled, Wanted(), options).features().set_axis(X.columns, axis=1)
         X, extra = _with_common_types(X, extra)
     if holdout is not None:
-        held = _read_like(table, holdout, Wanted(tuple(table.choice.targets), True, segments), options)
+        held = _read_like(table, holdout, Wanted(tuple(table.choice.targets), further=segments), options)
     return Tables(
         X,
         table.target(),
@@ -73,7 +73,7 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
     for name in [*first.choice.features, *wanted.target]:
         if kind := first.choice.types.get(name) or _kind(first.columns[name], is_parquet(Path(path))):
             types[name] = kind
-    wanted = evolve(wanted, types=types)
+    wanted = evolve(wanted, types=types, is_second_file=True)
     own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
     shown = {name: getattr(first.options, name) for name in ("decimal", "thousands", "date_order")}
     try:
