@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 
 from bbdsl.audit import standalone
 
@@ -14,29 +14,18 @@ from bbdsl.audit import standalone
 OWN_SEED = 1_234_567_890
 
 
-@frozen
-class Recipe:
-    """A call of something in `standalone`. Its arguments are literals, or further recipes."""
-
-    make: Callable[..., object]
-    arguments: Mapping[str, object] = field(hash=False)
-
-    @classmethod
-    def of(cls, make: Callable[..., object], /, **arguments: object) -> Recipe:
-        return cls(make, arguments)
+class Recipe(partial[Any]):
+    """A call of something in `standalone`. Its keywords are literals, or further recipes."""
 
     def build(self) -> Any:
-        built = {
-            name: value.build() if isinstance(value, Recipe) else value
-            for name, value in self.arguments.items()
-        }
-        return self.make(**built)
+        built = {name: value.build() for name, value in self.keywords.items() if isinstance(value, Recipe)}
+        return self(**built)
 
     def ingredients(self) -> Iterator[Callable[..., object]]:
-        for value in self.arguments.values():
+        for value in self.keywords.values():
             if isinstance(value, Recipe):
                 yield from value.ingredients()
-        yield self.make
+        yield self.func
 
 
 @frozen
@@ -46,21 +35,15 @@ class Adversary:
     name: str
     description: str
     instability: float
+    # It builds `generate(rng, size)`, which gives X and y. For a claim about a table, always the same ones.
     data: Recipe
+    # It builds `fit(X, y, seed)`.
     fit: Recipe
-
-    def population(self) -> Callable[[np.random.Generator, int], tuple[np.ndarray, np.ndarray]]:
-        """Its `generate(rng, size)`, which gives X and y. For a claim about a table, always the same ones."""
-        return self.data.build()
-
-    def algorithm(self) -> standalone.Algorithm:
-        """Its function `fit(X, y, seed)`."""
-        return self.fit.build()
 
 
 def showing_attributes(fit: Recipe, names: tuple[str, ...], width: int) -> Recipe:
     """For a script that reads these attributes of its models."""
-    return Recipe.of(standalone.with_attributes, plain=fit, names=names, width=width) if names else fit
+    return Recipe(standalone.with_attributes, plain=fit, names=names, width=width) if names else fit
 
 
 def just_above(delta: float) -> float:

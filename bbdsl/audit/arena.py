@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,8 @@ from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend, Fit, Outcome
 from bbdsl.runtime.randomness import own_int_seed
+from bbdsl.runtime.reads import Question, T
 from bbdsl.runtime.session import interpret
-
-Answer = TypeVar("Answer")
 
 # Work is counted in rounds. These are what a run's other parts cost in that unit, roughly.
 _WORK_A_RUN = 15
@@ -75,7 +74,7 @@ class Contest(OutsideKind):
     def __init__(self, arena: Arena, adversary: Adversary, key: tuple[int, ...]) -> None:
         self.adversary, self._arena = adversary, arena
         self.name = self.identity = adversary.name
-        self._fit, self._generate = adversary.algorithm(), adversary.population()
+        self._fit, self._generate = adversary.fit.build(), adversary.data.build()
         self._rng = np.random.default_rng(np.random.SeedSequence(arena.seed, spawn_key=key))
         self._own_seed: int | None = None
         self.runs = self.certified = self.failed = self.rounds = 0
@@ -151,7 +150,7 @@ class Contest(OutsideKind):
         codes = standalone.evenly(n, groups) if groups else None
         return _Rows(X, y, Dataset.of_table(X[:n], y[:n], X[n:], groups=codes, seed=0))
 
-    def _ask(self, question: tuple[object, ...], answer: Callable[[], Answer]) -> Answer:
+    def _ask(self, question: Question, answer: Callable[[], T]) -> T:
         """Charges for the rows that the script reads."""
         self.work += 1 + sum(len(part) for part in question if isinstance(part, Rows)) / _ROWS_READ_A_ROUND
         return answer()
@@ -169,9 +168,8 @@ class _Shortcut(Backend):
         if self.keep_models or data.xs is not None or data.ys is not None or points.xs is not None:
             super().submit(fit)
             return
-        model = self._contest.fit(
-            self._X.take(data.index, 0), self._y.take(data.index, 0), data, fit.int_seed
-        )
+        X, y = self._X.take(data.index, 0), self._y.take(data.index, 0)
+        model = self._contest.fit(X, y, data, fit.int_seed)
         self.finish(fit, Outcome(model.fitted(self._X.take(points.index, 0))))
 
 

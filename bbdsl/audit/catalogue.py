@@ -63,10 +63,10 @@ class _Pilot:
     def _stable(self, hints: Hints) -> Adversary:
         x, y = self.distributions.usual
         if self._is_table:
-            data = Recipe.of(standalone.NumberedRows, x=x.recipe)
+            data = Recipe(standalone.NumberedRows, x=x.recipe)
         else:
-            data = Recipe.of(standalone.Population, x=x.recipe, y=y.recipe, mass=0.0)
-        fit = showing_attributes(Recipe.of(_never_moving), hints.attributes, len(x.rare))
+            data = Recipe(standalone.Population, x=x.recipe, y=y.recipe, mass=0.0)
+        fit = showing_attributes(Recipe(_never_moving), hints.attributes, len(x.rare))
         return Adversary("pilot", "", 0.0, data, fit)
 
     def _watch(self, rows: Rows, seed: int) -> None:

@@ -36,7 +36,7 @@ class Marginal:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(standalone.Values, asdict(self))
+        return Recipe(standalone.Values, **asdict(self))
 
     @property
     def has_rare(self) -> bool:
@@ -119,11 +119,17 @@ def _columns(hints: Hints, width: int) -> list[Column]:
     for place in range(width):
         made_text = place < len(hints.made_point) and isinstance(hints.made_point[place], str)
         text = read.get(place, made_text)
-        fitting = [c for c in named if c[1] == text or not (place in read or hints.made_point)]
-        columns.append(named.pop(named.index(fitting[0])) if fitting else (None, text))
+        is_free = place not in read and not hints.made_point
+        columns.append(named.pop(0) if is_free and named else _take_named(named, text))
     columns += named
     # A column of numbers lets rows differ from each other, unless made points fix the width.
     return [*columns, (None, False)] if all(t for _, t in columns) and not hints.makes_points else columns
+
+
+def _take_named(named: list[Column], text: bool) -> Column:
+    """A name goes to the first column that holds its kind of value."""
+    fitting = [place for place, (_, holds_text) in enumerate(named) if holds_text == text]
+    return named.pop(fitting[0]) if fitting else (None, text)
 
 
 def _marginal(space: StatedSpace, columns: list[Column], placing: Placing) -> Marginal:
@@ -154,12 +160,8 @@ def _listed(members: list[Record], columns: list[Column], place: int) -> Margina
     rare = members[min(place, len(members) - 1)]
     key = max(range(len(rare)), key=lambda column: len({record[column] for record in members}))
     common = list({record[key]: record for record in members if record[key] != rare[key]}.values())
-    # A name goes to the first column that holds its kind of value.
     named = [column for column in columns if column[0]]
-    own: list[Column] = []
-    for text in (isinstance(cell, str) for cell in rare):
-        fitting = [column for column in named if column[1] == text]
-        own.append(named.pop(named.index(fitting[0])) if fitting else (None, text))
+    own = [_take_named(named, isinstance(cell, str)) for cell in rare]
     return Marginal(tuple(common[:_COMMON_MEMBERS]) or (rare,), rare, key, names=_names(own, rare))
 
 

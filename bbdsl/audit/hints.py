@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from attrs import fields, frozen
 
@@ -41,24 +42,19 @@ class Hints:
 
         def compared_with(*readers: Builtin) -> list[Cell]:
             near = (nodes for nodes in comparisons if any(_is_call(node, readers) for node in nodes))
-            return _constants(node for nodes in near for node in nodes)
+            return _constants(chain.from_iterable(near))
 
-        def second_arguments(builtin: Builtin) -> tuple[Cell, ...]:
-            return tuple(
-                _constants(
-                    node for call in tree.calls_of(builtin) for node in tree.sources(call.arguments[1])
-                )
-            )
+        def second_arguments(builtin: Builtin) -> list[Cell]:
+            sources = (tree.sources(call.arguments[1]) for call in tree.calls_of(builtin))
+            return _constants(chain.from_iterable(sources))
 
-        on_rows = compared_with(*_READS_ROWS)
+        on_rows, on_seeds = compared_with(*_READS_ROWS), compared_with(data.fresh_seed, data.uniform)
         return cls(
             number_columns=_columns(second_arguments(data.column)),
             text_columns=_columns(second_arguments(data.text_column)),
             thresholds=_numbers(on_rows),
             texts=tuple(value for value in compared_with(data.text_column) if isinstance(value, str)),
-            seed_thresholds=tuple(
-                t for t in _numbers(compared_with(data.fresh_seed, data.uniform)) if 0 < t < 1
-            ),
+            seed_thresholds=tuple(mark for mark in _numbers(on_seeds) if 0 < mark < 1),
             attributes=tuple(name for name in second_arguments(rounds.attribute) if isinstance(name, str)),
             reads_rows=bool(used & _READS_ROWS or program.externs),
             reads_predictions=bool(used & _READS_PREDICTIONS),

@@ -49,11 +49,10 @@ def _candidates(claim: Claim) -> Iterator[Jump]:
     over, scale = max(claim.epsilon * (1 + 1e-9), _TINY), max(claim.epsilon, 1.0)
     yield Jump("jumps_up", "by just over ε", over, 0.0)
     yield Jump("jumps_down", "down", -over, 0.0)
-    yield Jump("jumps_far", "by far more than ε", 1e6 * scale, 0.0)
     large = 1e6 * scale
-    yield Jump(
-        "large_predictions", "by a tiny share of its value", large + claim.epsilon + 1e-6 * scale, large
-    )
+    yield Jump("jumps_far", "by far more than ε", large, 0.0)
+    larger = large + claim.epsilon + 1e-6 * scale
+    yield Jump("large_predictions", "by a tiny share of its value", larger, large)
     yield Jump("grows_by_a_share", "by just over ε times its value", 1e-6, 1e-6 * (1 + over))
     yield Jump("shrinks_by_a_share", "down by just over ε times its value", 1e-6, 1e-6 * (1 - over))
     yield Jump("leaves_zero", "from 0 to almost 0", 0.0, _TINY)

@@ -69,11 +69,12 @@ class PopulationAdversaries:
     def _lemmas(self) -> Iterator[Adversary | None]:
         usual = self._usual
         yield self._plain(LOW_SEEDS.name, self._seed(LOW_SEEDS))
-        yield self._plain("rare_label", self._rare_label("a rare label is among the rows (Lemma 2)", usual))
-        yield self._plain("rare_x", self._rare_x("a rare x is among the rows (Lemma 3)", usual))
+        when = "a rare label is among the rows (Lemma 2)"
+        yield self._plain("rare_label", self._rare_row(when, usual, "any", by_label=True))
         if usual.x.has_rare:
+            yield self._plain("rare_x", self._rare_row("a rare x is among the rows (Lemma 3)", usual, "any"))
             when = "a rare x is among the rows or is the evaluation point (Lemma 4)"
-            recipe = Recipe.of(standalone.rare_x_anywhere, values=usual.x.recipe)
+            recipe = Recipe(standalone.rare_x_anywhere, values=usual.x.recipe)
             yield self._plain("rare_x_or_point", self._rare(when, recipe, usual, self._claim.n + 1))
         yield self._plain("rare_point", self._rare_point(usual))
         for place in other_places(self._hints):
@@ -115,7 +116,7 @@ class PopulationAdversaries:
         ):
             if chance >= self._target:
                 count = math.ceil(self._target / chance * SEED_LIMIT)
-                recipe = Recipe.of(make, values=usual.x.recipe, count=count)
+                recipe = Recipe(make, values=usual.x.recipe, count=count)
                 when = f"the seed falls in a small set and {when}"
                 yield self._plain(name, JumpCause(when, recipe, chance * count / SEED_LIMIT, usual))
 
@@ -142,8 +143,7 @@ class PopulationAdversaries:
     ) -> JumpCause | None:
         level, jump = level or self._target, jump or self._jump
         if not self._claim.change.reseeds:
-            seeds = place.holding(level, self._fixed_seeds)
-            return JumpCause(place.when, seeds.trigger, seeds.chance, self._usual)
+            return JumpCause(*place.holding(level, self._fixed_seeds), self._usual)
         if (mass := self._for_just_one(level, jump)) is None:
             return None
         seeds = place.holding(mass, self._fixed_seeds)
@@ -155,24 +155,18 @@ class PopulationAdversaries:
         product = level / jump.directions(self._claim)
         return 2 * product / (1 + math.sqrt(1 - 4 * product)) if product <= 1 / 4 else None
 
-    def _rare_row(self, when: str, distribution: Distribution, rows: str) -> JumpCause | None:
+    def _rare_row(
+        self, when: str, distribution: Distribution, rows: str, by_label: bool = False
+    ) -> JumpCause | None:
         """Where x has one value, only a label can mark a row."""
-        return self._rare_x(when, distribution, rows) or self._rare_label(when, distribution, rows)
-
-    def _rare_x(self, when: str, distribution: Distribution, rows: str = "any") -> JumpCause | None:
-        start, stop = _ROWS[rows]
-        recipe = Recipe.of(standalone.rare_x, values=distribution.x.recipe, start=start, stop=stop)
+        (x, y), (start, stop) = distribution, _ROWS[rows]
+        make, values = (standalone.rare_label, y) if by_label or not x.has_rare else (standalone.rare_x, x)
+        recipe = Recipe(make, values=values.recipe, start=start, stop=stop)
         count = self._claim.n if rows == "any" else 1
-        return self._rare(when, recipe, distribution, count) if distribution.x.has_rare else None
-
-    def _rare_label(self, when: str, distribution: Distribution, rows: str = "any") -> JumpCause | None:
-        start, stop = _ROWS[rows]
-        recipe = Recipe.of(standalone.rare_label, values=distribution.y.recipe, start=start, stop=stop)
-        count = self._claim.n if rows == "any" else 1
-        return self._rare(when, recipe, distribution, count) if distribution.y.has_rare else None
+        return self._rare(when, recipe, distribution, count) if values.has_rare else None
 
     def _rare_point(self, distribution: Distribution) -> JumpCause | None:
-        recipe = Recipe.of(standalone.rare_point, values=distribution.x.recipe)
+        recipe = Recipe(standalone.rare_point, values=distribution.x.recipe)
         when = "the evaluation point falls in a rare set"
         return self._rare(when, recipe, distribution, 1) if distribution.x.has_rare else None
 
@@ -181,7 +175,7 @@ class PopulationAdversaries:
         chance = self._target
         if self._claim.change.reseeds:
             chance *= 4 / self._jump.directions(self._claim)
-            when, recipe = f"{when} and the seed is odd", Recipe.of(standalone.on_odd_seeds, trigger=recipe)
+            when, recipe = f"{when} and the seed is odd", Recipe(standalone.on_odd_seeds, trigger=recipe)
         if chance > 1:
             return None
         mass = -math.expm1(math.log1p(-chance) / rows) if chance < 1 else 1.0
@@ -198,8 +192,8 @@ class PopulationAdversaries:
         if trigger is None:
             return None
         (x, y), claim = trigger.distribution, self._claim
-        data = Recipe.of(standalone.Population, x=x.recipe, y=y.recipe, mass=trigger.mass)
-        fit = Recipe.of(
+        data = Recipe(standalone.Population, x=x.recipe, y=y.recipe, mass=trigger.mass)
+        fit = Recipe(
             standalone.jumping,
             trigger=trigger.recipe,
             n=claim.n,

@@ -16,7 +16,10 @@ from bbdsl.audit.hints import Hints
 _THRESHOLDS = 3
 
 
-class SeedSet(NamedTuple):
+class Hiding(NamedTuple):
+    """A set of seeds, or of a table's changes, and its chance."""
+
+    when: str
     trigger: Recipe
     chance: float
 
@@ -30,13 +33,13 @@ class SeedPlace:
     mark: float = 0.0
     ends: bool = False
 
-    def holding(self, mass: float, spared: frozenset[int]) -> SeedSet:
+    def holding(self, mass: float, spared: frozenset[int]) -> Hiding:
         """A run of seeds with at least this mass, less the `spared`: those that a script always uses."""
         count = min(SEED_LIMIT, math.ceil(mass * SEED_LIMIT) + len(spared))
         start = (int(self.mark * SEED_LIMIT) - (count if self.ends else 0)) % SEED_LIMIT
         inside = sorted(seed for seed in spared if (seed - start) % SEED_LIMIT < count)
-        trigger = Recipe.of(standalone.seed_in_set, start=start, count=count, spared=inside)
-        return SeedSet(trigger, (count - len(inside)) / SEED_LIMIT)
+        trigger = Recipe(standalone.seed_in_set, start=start, count=count, spared=inside)
+        return Hiding(self.when, trigger, (count - len(inside)) / SEED_LIMIT)
 
 
 LOW_SEEDS = SeedPlace("rare_seed", "the seed falls in a small set (Lemma 1)")

@@ -79,8 +79,7 @@ def jumping(trigger: Trigger, n: int, refit_rows: int, calm: float, outputs: Seq
         output = {refit_rows: refit, n: full}.get(len(X), larger if len(X) > n else other)
 
         def predict(points: np.ndarray) -> np.ndarray:
-            predictions = np.empty(len(points))
-            predictions[:] = calm
+            predictions = np.full(len(points), calm, float)
             if output != calm:
                 np.copyto(predictions, output, where=trigger(X, y, seed, points))
             return predictions

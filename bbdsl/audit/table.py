@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,18 +19,10 @@ from bbdsl.audit.adversary import OWN_SEED, Adversary, Recipe, higher_levels, ju
 from bbdsl.audit.distributions import Marginal
 from bbdsl.audit.hints import Hints
 from bbdsl.audit.jumps import Jump, jumps_for
-from bbdsl.audit.seed_sets import LOW_SEEDS, SeedPlace, other_places
+from bbdsl.audit.seed_sets import LOW_SEEDS, Hiding, SeedPlace, other_places
 from bbdsl.checker.program import Program
 from bbdsl.planning.solver import nearest
 from bbdsl.stats.evidence.binomial import binomial_cdf
-
-
-class _Hiding(NamedTuple):
-    """A set of changes, and its chance."""
-
-    when: str
-    trigger: Recipe
-    chance: float
 
 
 class TableAdversaries:
@@ -72,7 +63,7 @@ class TableAdversaries:
                 name, hiding = next(self._hidings(level))
                 yield self._make(f"{name} at {level:.4g}", hiding, level)
 
-    def _hidings(self, level: float) -> Iterator[tuple[str, _Hiding]]:
+    def _hidings(self, level: float) -> Iterator[tuple[str, Hiding]]:
         """Sets of changes that have this chance or a little more, where there are such."""
         if self._claim.change.reseeds:
             for place in (LOW_SEEDS, *other_places(self._hints)):
@@ -80,12 +71,9 @@ class TableAdversaries:
             return
         unit, units = self._unit, self._units
         if not self._dropped:
-            yield (
-                f"hidden_resamples, first {unit}s",
-                self._hidden_resamples("first", range(units // 2), level),
-            )
-            last = range(units - units // 2, units)
-            yield f"hidden_resamples, last {unit}s", self._hidden_resamples("last", last, level)
+            halves = {"first": range(units // 2), "last": range(units - units // 2, units)}
+            for which, half in halves.items():
+                yield f"hidden_resamples, {which} {unit}s", self._hidden_resamples(which, half, level)
             return
         count = nearest(lambda count: self._chance_to_drop_one_of(count) >= level, units, 0)
         first_rows = np.searchsorted(standalone.evenly(self._claim.n, units), np.arange(units))
@@ -95,22 +83,22 @@ class TableAdversaries:
         yield f"first_{unit}s", self._hidden_units("first", range(count))
         yield f"last_{unit}s", self._hidden_units("last", range(units - count, units))
 
-    def _hidden_seeds(self, place: SeedPlace, level: float) -> _Hiding:
+    def _hidden_seeds(self, place: SeedPlace, level: float) -> Hiding:
         seeds = place.holding(level, self._fixed_seeds | {OWN_SEED})
-        trigger = Recipe.of(standalone.hidden_seeds, n=self._claim.n, seeds=seeds.trigger)
-        return _Hiding(place.when.removesuffix(" (Lemma 1)"), trigger, seeds.chance)
+        trigger = Recipe(standalone.hidden_seeds, n=self._claim.n, seeds=seeds.trigger)
+        return Hiding(place.when.removesuffix(" (Lemma 1)"), trigger, seeds.chance)
 
-    def _hidden_units(self, which: str, hidden: Sequence[int]) -> _Hiding:
+    def _hidden_units(self, which: str, hidden: Sequence[int]) -> Hiding:
         count = len(hidden)
         when = f"the change drops a hidden {self._unit} (the {which} {count:,} of {self._units:,})"
         trigger = self._unusual_count(hidden, range(count, count + 1))
-        return _Hiding(when, trigger, self._chance_to_drop_one_of(count))
+        return Hiding(when, trigger, self._chance_to_drop_one_of(count))
 
     def _chance_to_drop_one_of(self, count: int) -> float:
         left = self._units - np.arange(self._dropped)
         return 1 - float(np.prod(np.maximum(0, left - count) / left))
 
-    def _hidden_resamples(self, which: str, hidden: range, level: float) -> _Hiding:
+    def _hidden_resamples(self, which: str, hidden: range, level: float) -> Hiding:
         """The number of draws that fall on the hidden units is binomial. The full fit has each once."""
         units, count = self._units, len(hidden)
 
@@ -121,10 +109,10 @@ class TableAdversaries:
         low = nearest(lambda low: outside(low, units) >= level, count, 0)
         high = nearest(lambda high: outside(low, high) >= level, count, units + 1)
         when = f"a resample draws unusually few or many of the {which} half of the {self._unit}s"
-        return _Hiding(when, self._unusual_count(hidden, range(low, high + 1)), outside(low, high))
+        return Hiding(when, self._unusual_count(hidden, range(low, high + 1)), outside(low, high))
 
     def _unusual_count(self, hidden: Sequence[int], usual: range) -> Recipe:
-        return Recipe.of(
+        return Recipe(
             standalone.hidden_units,
             n=self._claim.n,
             units=self._units,
@@ -142,13 +130,13 @@ class TableAdversaries:
             unchanged = 1 / SEED_LIMIT
         else:
             unchanged = 0.0 if self._dropped else math.exp(math.lgamma(units + 1) - units * math.log(units))
-        trigger = Recipe.of(standalone.not_the_full_fit, n=self._claim.n, own_seed=OWN_SEED)
-        hiding = _Hiding("the fit is any other than the table's own", trigger, 1 - unchanged)
+        trigger = Recipe(standalone.not_the_full_fit, n=self._claim.n, own_seed=OWN_SEED)
+        hiding = Hiding("the fit is any other than the table's own", trigger, 1 - unchanged)
         yield self._make("first_points", hiding, self._target)
         yield self._make("last_points", hiding, self._target, last=True)
 
     def _make(
-        self, name: str, hiding: _Hiding, level: float, jump: Jump | None = None, last: bool = False
+        self, name: str, hiding: Hiding, level: float, jump: Jump | None = None, last: bool = False
     ) -> Adversary | None:
         if hiding.chance == 0:
             return None
@@ -160,7 +148,7 @@ class TableAdversaries:
         start = holdout - count if last else 0
         full[start : start + count], refit[start : start + count] = jump.full, jump.refit
         share = float(np.mean(claim.measure.distances(full, refit, "values") > claim.epsilon))
-        fit = Recipe.of(
+        fit = Recipe(
             standalone.jumping_at_points,
             x=self._x.recipe,
             trigger=hiding.trigger,
@@ -173,6 +161,6 @@ class TableAdversaries:
             f"At {count:,} of the {holdout:,} holdout points, the prediction jumps {jump.how} when "
             f"{hiding.when}.",
             hiding.chance * share,
-            Recipe.of(standalone.NumberedRows, x=self._x.recipe),
+            Recipe(standalone.NumberedRows, x=self._x.recipe),
             showing_attributes(fit, self._hints.attributes, len(self._x.rare)),
         )

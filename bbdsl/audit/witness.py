@@ -61,7 +61,7 @@ def witness_source(adversary: Adversary, program: Program, script: str, runs: in
     )
     used, options = [*adversary.data.ingredients(), *fit.ingredients()], "{}"
     if not claim.scope.draws_rows:
-        fit = Recipe.of(standalone.WithOwnSeed, algorithm=fit, random_state=OWN_SEED)
+        fit = Recipe(standalone.WithOwnSeed, algorithm=fit, random_state=OWN_SEED)
         used += [standalone.evenly, standalone.WithOwnSeed]
         if claim.groups:
             options = f'{{"groups": evenly({claim.n}, {claim.groups})}}'
@@ -86,11 +86,11 @@ def _source(value: object) -> str:
     """Python that gives this value."""
     if not isinstance(value, Recipe):
         return pprint.pformat(value, width=_WIDTH, compact=True)
-    arguments = [f"{name}={_source(argument)}" for name, argument in value.arguments.items()]
-    if len(line := f"{value.make.__name__}({', '.join(arguments)})") <= _WIDTH and "\n" not in line:
+    arguments = [f"{name}={_source(argument)}" for name, argument in value.keywords.items()]
+    if len(line := f"{value.func.__name__}({', '.join(arguments)})") <= _WIDTH and "\n" not in line:
         return line
     lines = "".join(f"{argument},\n" for argument in arguments)
-    return f"{value.make.__name__}(\n{textwrap.indent(lines, _INDENT)})"
+    return f"{value.func.__name__}(\n{textwrap.indent(lines, _INDENT)})"
 
 
 def write_new(source: str, path: str | os.PathLike[str]) -> Path:

@@ -46,7 +46,7 @@ def test_the_instability_on_a_table_is_as_stated(name):
     changes = [claim.change.draw(claim.extent, groups, random) for _ in range(TRIALS)]
     seeds = random.randint(2**31 - 1, size=TRIALS).tolist() if claim.change.reseeds else [OWN_SEED] * TRIALS
     for adversary in adversaries(test):
-        fit, (X, y) = adversary.algorithm(), adversary.population()(None, n + 40)
+        fit, (X, y) = adversary.fit.build(), adversary.data.build()(None, n + 40)
         full = fit(X[:n], y[:n], OWN_SEED)(X[n:])
         refits = (fit(X[kept], y[kept], seed)(X[n:]) for kept, seed in zip(changes, seeds, strict=True))
         shares = [moved(claim, full, refit).mean() for refit in refits]
@@ -62,8 +62,8 @@ def test_the_instability_is_as_stated_and_the_rows_are_in_the_spaces(parts):
     test, rng = script(**parts), np.random.default_rng(0)
     claim, resources = test.checked.program.claim, test.checked.program.resources
     for adversary in adversaries(test):
-        n, fit = claim.n, adversary.algorithm()
-        X, y = adversary.population()(rng, TRIALS * (n + 1))
+        n, fit = claim.n, adversary.fit.build()
+        X, y = adversary.data.build()(rng, TRIALS * (n + 1))
         full, refit = [], []
         for start in range(0, len(X), n + 1):
             point, (seed, new_seed) = X[start + n : start + n + 1], rng.integers(2**31 - 1, size=2).tolist()
@@ -78,7 +78,7 @@ def test_the_instability_is_as_stated_and_the_rows_are_in_the_spaces(parts):
 
 def test_seeds_that_every_run_uses_are_spared_and_made_up_for():
     plain = adversaries(script(xi="0.01"))[0]
-    fit, X = plain.algorithm(), np.zeros((4, 1))
+    fit, X = plain.fit.build(), np.zeros((4, 1))
     fixed = int(0.01 * (2**31 - 1))
     assert [fit(X, X, seed)(X[:1])[0] > 0 for seed in (fixed - 1, fixed, fixed + 1)] == [True, False, True]
-    assert plain.instability == (plain.fit.arguments["trigger"].arguments["count"] - 1) / (2**31 - 1) > 0.2
+    assert plain.instability == (plain.fit.keywords["trigger"].keywords["count"] - 1) / (2**31 - 1) > 0.2
