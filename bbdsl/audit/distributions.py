@@ -113,7 +113,7 @@ Column = tuple[str | None, bool]
 
 def _columns(hints: Hints, width: int) -> list[Column]:
     read = dict.fromkeys(hints.number_columns, False) | dict.fromkeys(hints.text_columns, True)
-    named = [(name, text) for name, text in read.items() if isinstance(name, str)]
+    named: list[Column] = [(name, text) for name, text in read.items() if isinstance(name, str)]
     width = max(width, len(hints.made_point), len(named), *(p + 1 for p in read if isinstance(p, int)))
     columns: list[Column] = []
     for place in range(width):

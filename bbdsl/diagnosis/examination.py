@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -38,46 +37,34 @@ def examine(
     table, points = refitting.table, refitting.points
     search = InfluenceSearch(refitting, most_fits, has_groups=bool(dataset.groups))
     sampled = random.choice(refitting.units, min(each + 2, refitting.units), replace=False)
-    shifts: dict[str, Sequence[Shift | None]] = {
+    reseeded = [Refit(table, points, int(random.integers(SEED_LIMIT))) for _ in range(each)]
+    reordered = [Refit(table[random.permutation(len(table))], points) for _ in range(each)]
+    shifts = {
         "drop": search.sample(sampled.tolist()),
-        "seed": refitting.shifts(
-            [Refit(table, points, int(random.integers(SEED_LIMIT))) for _ in range(each)]
-        ),
-        "order": refitting.shifts(
-            [Refit(table[random.permutation(len(table))], points) for _ in range(each)]
-        ),
+        "seed": refitting.shifts(reseeded),
+        "order": refitting.shifts(reordered),
         "repeat": refitting.shifts([Refit(table, points)]),
     }
     search.try_alone(list(dict.fromkeys(refitting.unit_of_row[list(odd)].tolist())))
     search.run(random)
 
-    succeeded = {name: [shift for shift in found if shift is not None] for name, found in shifts.items()}
-    judged_at = (
-        epsilon
-        if epsilon is not None
-        else _default_epsilon(succeeded["drop"], measure, learner.output, delta)
-    )
-    ranked = sorted(
-        (unit for unit in search.alone if search.influence(unit)), key=search.influence, reverse=True
-    )
+    is_given = epsilon is not None
+    if epsilon is None:
+        has_scale = shifts["drop"] and measure.has_epsilon and learner.output != "labels"
+        epsilon = _cause(shifts["drop"], 0.0, delta).epsilon_at_delta if has_scale else 0.0
+    ranked = sorted(filter(search.influence, search.alone), key=search.influence, reverse=True)
     shown = [unit for place, unit in enumerate(ranked) if place < _SHOWN or search.stands_out(unit)]
     return Findings(
-        rows=tuple(_influence(unit, search, refitting, dataset, odd, judged_at) for unit in shown),
-        causes={name: _cause(found, judged_at, delta) for name, found in succeeded.items() if found},
-        epsilon=judged_at,
-        epsilon_given=epsilon is not None,
+        rows=tuple(_influence(unit, search, dataset, odd, epsilon) for unit in shown),
+        causes={name: _cause(found, epsilon, delta) for name, found in shifts.items() if found},
+        epsilon=epsilon,
+        epsilon_given=is_given,
         delta=delta,
         measure=measure,
         groups=dataset.groups,
         failed=refitting.failed,
         warnings=refits.warnings,
     )
-
-
-def _default_epsilon(drops: list[Shift], measure: Measure, output: str, delta: float) -> float:
-    if not drops or not measure.has_epsilon or output == "labels":
-        return 0.0
-    return _cause(drops, 0.0, delta).epsilon_at_delta
 
 
 def _cause(shifts: list[Shift], epsilon: float, delta: float) -> Cause:
@@ -92,14 +79,9 @@ def _cause(shifts: list[Shift], epsilon: float, delta: float) -> Cause:
 
 
 def _influence(
-    unit: int,
-    search: InfluenceSearch,
-    refitting: Refitting,
-    dataset: Dataset,
-    odd: dict[int, dict[str, float]],
-    epsilon: float,
+    unit: int, search: InfluenceSearch, dataset: Dataset, odd: dict[int, dict[str, float]], epsilon: float
 ) -> Influence:
-    shift, rows = search.alone[unit], np.flatnonzero(refitting.unit_of_row == unit).tolist()
+    shift, rows = search.alone[unit], np.flatnonzero(search.refitting.unit_of_row == unit).tolist()
     return Influence(
         row=int(dataset.training_positions[rows[0]]),
         group=dataset.group_names[unit] if dataset.groups else None,

@@ -56,9 +56,13 @@ class Refitting:
 
     def without(self, parts: Sequence[Positions]) -> list[Shift | None]:
         """One refit for each part, which lacks those units. None where it failed."""
-        return self.shifts([Refit(self._lacking(part), self.points) for part in parts])
+        return self._attempt([Refit(self._lacking(part), self.points) for part in parts])
 
-    def shifts(self, refits: Sequence[Refit]) -> list[Shift | None]:
+    def shifts(self, refits: Sequence[Refit]) -> list[Shift]:
+        """Of those that did not fail."""
+        return [shift for shift in self._attempt(refits) if shift is not None]
+
+    def _attempt(self, refits: Sequence[Refit]) -> list[Shift | None]:
         results = [fit.result for fit in self.refits.attempt(refits)]
         found = [self._shift(result) if isinstance(result, np.ndarray) else None for result in results]
         self.failed += found.count(None)
@@ -73,6 +77,5 @@ class Refitting:
         holdout = self._holdout
         moves = np.nan_to_num(Absolute().distances(self._full, predictions, self._output), posinf=1.0)
         distances = self._measure.distances(self._full[:holdout], predictions[:holdout], self._output)
-        return Shift(
-            distances, moves[:holdout], dict(zip(self._watched, moves[holdout:].tolist(), strict=True))
-        )
+        own_moves = dict(zip(self._watched, moves[holdout:].tolist(), strict=True))
+        return Shift(distances, moves[:holdout], own_moves)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 from attrs import frozen
@@ -28,7 +29,7 @@ class _Part:
 
 class InfluenceSearch:
     def __init__(self, refitting: Refitting, most_fits: int, has_groups: bool) -> None:
-        self._refitting, self._most_fits = refitting, most_fits
+        self.refitting, self._most_fits = refitting, most_fits
         few_groups = has_groups and refitting.units <= _FEW_GROUPS
         self._times = _TIMES_TYPICAL_OF_FEW_GROUPS if few_groups else _TIMES_TYPICAL
         # Each unit that has been dropped alone.
@@ -39,7 +40,7 @@ class InfluenceSearch:
 
     @property
     def _fits_left(self) -> int:
-        return self._most_fits - self._refitting.refits.used.fits
+        return self._most_fits - self.refitting.refits.used.fits
 
     def sample(self, units: Sequence[int]) -> list[Shift]:
         """Drops these random units one by one, which tells what a typical unit does."""
@@ -52,7 +53,7 @@ class InfluenceSearch:
         self._drop([np.array([unit]) for unit in units if unit not in self.alone])
 
     def run(self, random: np.random.Generator) -> None:
-        untried = random.permutation(np.setdiff1d(np.arange(self._refitting.units), list(self.alone)))
+        untried = random.permutation(np.setdiff1d(np.arange(self.refitting.units), list(self.alone)))
         if len(untried) <= self._fits_left:
             self.sample(untried.tolist())
             return
@@ -60,7 +61,7 @@ class InfluenceSearch:
         self._part_move, self._part_size = float(np.median([p.move for p in parts])), len(parts[0].units)
         self._unsplit, fruitless = [part for part in parts if len(part.units) > 1], 0
         while self._unsplit and fruitless < _FRUITLESS:
-            part = max(self._unsplit, key=_move)
+            part = max(self._unsplit, key=attrgetter("move"))
             if self._fits_left < 2 * math.ceil(math.log2(len(part.units))):
                 break
             self._unsplit.remove(part)
@@ -69,14 +70,14 @@ class InfluenceSearch:
 
     def _descend(self, part: _Part) -> int:
         while len(part.units) > 1:
-            calmer, part = sorted(self._drop(np.array_split(part.units, 2)), key=_move)
+            calmer, part = sorted(self._drop(np.array_split(part.units, 2)), key=attrgetter("move"))
             if len(calmer.units) > 1:
                 self._unsplit.append(calmer)
         return int(part.units[0])
 
     def _drop(self, parts: list[Positions]) -> list[_Part]:
         found = []
-        for units, shift in zip(parts, self._refitting.without(parts), strict=True):
+        for units, shift in zip(parts, self.refitting.without(parts), strict=True):
             if shift is not None and len(units) == 1:
                 self.alone[int(units[0])] = shift
             found.append(_Part(units, 0.0 if shift is None else shift.root_mean_square))
@@ -97,7 +98,3 @@ class InfluenceSearch:
         move = self.influence(unit)
         outweighs_a_part = self._part_size >= _SIZEABLE_PART and move > _TIMES_A_PART * self._part_move
         return move > self._times * self.typical or outweighs_a_part
-
-
-def _move(part: _Part) -> float:
-    return part.move

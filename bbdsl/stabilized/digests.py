@@ -11,6 +11,7 @@ import io
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -141,16 +142,8 @@ def _sparse_words(table: sparse.csr_array) -> Words:
 
 
 def _object_words(cells: Iterable[object]) -> Words:
-    texts: dict[str, int] = {}
-
-    def word(cell: object) -> int:
-        if type(cell) is not str:
-            return _word(cell)
-        if cell not in texts:
-            texts[cell] = _word(cell)
-        return texts[cell]
-
-    return np.fromiter(map(word, cells), np.uint64)
+    of_text = cache(_word)
+    return np.fromiter((of_text(cell) if type(cell) is str else _word(cell) for cell in cells), np.uint64)
 
 
 def _word(cell: object) -> int:

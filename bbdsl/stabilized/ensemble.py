@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 from time import perf_counter
 
 import numpy as np
@@ -116,9 +116,7 @@ def fit_ensemble(
 
 def average(members: Sequence[Member], task: LearningTask, scale: TickScale, points: Container) -> Numbers:
     with process.session():
-        total = task.ticks(_answers(task, members[0], points), scale)
-        for member in members[1:]:
-            total += task.ticks(_answers(task, member, points), scale)
+        total = reduce(np.add, (task.ticks(_answers(task, member, points), scale) for member in members))
     return scale.predictions(total)
 
 

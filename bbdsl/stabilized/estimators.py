@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -25,14 +26,19 @@ from bbdsl.stabilized.requests import bounds_of, request_of, seed_of
 from bbdsl.stabilized.tables import Targets, WholeTable, features_of
 from bbdsl.stabilized.tasks import Classification, LearningTask, Regression
 
-RandomState = int | np.random.RandomState | np.random.Generator | None
 
-
+# A dataclass's `__init__` only stores its arguments, which is what scikit-learn asks for.
+@dataclass(eq=False, repr=False)
 class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
     estimator: Estimator
-    random_state: RandomState
-    n_jobs: int | str | None
-    certificate_: StabilizedCertificate
+    _: KW_ONLY
+    epsilon: float | None = None
+    delta: float = 0.0
+    parts: int | None = None
+    repeats: int | None = None
+    max_models: int = 200
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_jobs: int | str | None = None
 
     @abstractmethod
     def _targets(self, y: ArrayLike) -> Targets: ...
@@ -43,8 +49,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits a fresh copy of the estimator to each part, and makes `certificate_`."""
         # A fit that fails must not leave an earlier one's certificate behind.
-        if hasattr(self, "certificate_"):
-            del self.certificate_
+        self.__dict__.pop("certificate_", None)
         validate_data(self, X, y, skip_check_array=True)
         try:
             targets = self._targets(y)
@@ -109,6 +114,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class StabilizedClassifier(ClassifierMixin, _Stabilized):
     """A classifier whose probabilities move by at most `epsilon` when a training row is dropped.
 
@@ -121,28 +127,7 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
     compares fits with one seed, so `random_state` is 0 unless it is given.
     """
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        *,
-        epsilon: float | None = None,
-        delta: float = 0.0,
-        parts: int | None = None,
-        repeats: int | None = None,
-        max_models: int = 200,
-        classes: ArrayLike | None = None,
-        random_state: RandomState = 0,
-        n_jobs: int | str | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.epsilon = epsilon
-        self.delta = delta
-        self.parts = parts
-        self.repeats = repeats
-        self.max_models = max_models
-        self.classes = classes
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    classes: ArrayLike | None = None
 
     def predict_proba(self, X: Table) -> Numbers:
         """One column for each of `classes_`. An estimator with no probabilities votes for its label."""
@@ -181,6 +166,7 @@ class StabilizedClassifier(ClassifierMixin, _Stabilized):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class StabilizedRegressor(RegressorMixin, _Stabilized):
     """A regressor whose predictions move by at most `epsilon` when a training row is dropped.
 
@@ -188,28 +174,7 @@ class StabilizedRegressor(RegressorMixin, _Stabilized):
     Several targets share the bounds. The rest is as for `StabilizedClassifier`.
     """
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        *,
-        epsilon: float | None = None,
-        bounds: tuple[float, float] | None = None,
-        delta: float = 0.0,
-        parts: int | None = None,
-        repeats: int | None = None,
-        max_models: int = 200,
-        random_state: RandomState = 0,
-        n_jobs: int | str | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.epsilon = epsilon
-        self.bounds = bounds
-        self.delta = delta
-        self.parts = parts
-        self.repeats = repeats
-        self.max_models = max_models
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    bounds: tuple[float, float] | None = None
 
     def predict(self, X: Table) -> Numbers:
         values = self._average(X)

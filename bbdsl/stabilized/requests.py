@@ -51,10 +51,8 @@ def request_of(settings: dict[str, object], width: float, seed: int) -> Ensemble
         raise StabilizeError("repeats needs parts as well. Give both, or give epsilon alone.")
     layout = None
     if parts is not None:
-        layout = Layout(
-            _whole("parts", parts, 2, MOST_MODELS),
-            1 if repeats is None else _whole("repeats", repeats, 1, MOST_REPEATS),
-        )
+        repeats = 1 if repeats is None else repeats
+        layout = Layout(_whole("parts", parts, 2, MOST_MODELS), _whole("repeats", repeats, 1, MOST_REPEATS))
         _whole("parts × repeats", layout.models, 2, MOST_MODELS)
     most_models = _whole("max_models", settings["max_models"], 2, MOST_MODELS)
     step_place = (drawn_from(seed, "step") >> 11) / 2**53
