@@ -1,5 +1,7 @@
 """The rows that a search makes must be all that a fit could learn from real ones."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,3 +35,8 @@ def test_dates_are_refused_where_the_code_could_read_them():
         SEARCH.run(total_of_the_index, DATED, y)
     assert SEARCH.run(total_of_the_index, DATED.reset_index(drop=True), y).certified
     assert SEARCH.run(DummyRegressor(), DATED, y).certified
+
+
+def test_the_result_of_a_search_can_be_pickled():
+    result = SEARCH.run(DummyRegressor(), X, y)
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

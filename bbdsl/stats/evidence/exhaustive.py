@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copyreg
 import math
+from abc import ABCMeta
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from attrs import evolve, field, frozen
 
@@ -42,6 +44,15 @@ class _Survey:
         )
 
 
+class _KindOverASpace(ABCMeta):
+    """Such a class is made for one script, so a pickle cannot find it by its name."""
+
+    space: Space
+
+
+copyreg.pickle(_KindOverASpace, lambda kind: (Exhaustive.over, (kind.space,)))
+
+
 @frozen
 class Exhaustive(Evidence):
     """Searches the listed `given.x_space` and `given.y_space`. `trials` caps the observations.
@@ -67,7 +78,7 @@ class Exhaustive(Evidence):
 
     @classmethod
     def over(cls, space: Space) -> type[Exhaustive]:
-        return type(cls.__name__, (cls,), {"space": space})
+        return cast("type[Exhaustive]", _KindOverASpace(cls.__name__, (cls,), {"space": space}))
 
     @classmethod
     def start(cls, trials: int, level: Fraction, delta: Fraction, draw: float = 0.0) -> Exhaustive:
