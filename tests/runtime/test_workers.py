@@ -40,6 +40,16 @@ from tests.runtime.support import (
 FORTY = f"repeat 20 {{{PAIR}}}\ncertify when true"
 
 
+def test_a_worker_sees_the_arguments_of_each_run(monkeypatch):
+    def says_its_argument(X, y, seed):
+        raise ValueError(f"It got {sys.argv[1:]}")
+
+    for argument in ("first", "second"):
+        monkeypatch.setattr(sys, "argv", ["train.py", argument])
+        (failed, *_) = run(FORTY, says_its_argument, timeout=30, failures="moved").failed
+        assert f"It got ['{argument}']" in failed.message
+
+
 def at_round_27(action):
     """Late enough that cheap fits are by then sent in batches."""
     unlucky = run(FORTY).rounds[26].seed

@@ -38,11 +38,13 @@ class Surroundings(NamedTuple):
 
     folder: str
     path: list[str]
+    arguments: list[str]
     environment: dict[str, str]
 
     def enter(self) -> None:
         os.chdir(self.folder)
         sys.path[:] = self.path
+        sys.argv[:] = self.arguments
         os.environ.clear()
         os.environ.update(self.environment)
         importlib.invalidate_caches()

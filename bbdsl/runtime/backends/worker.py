@@ -70,9 +70,8 @@ class Worker:
                 worker.end()
             else:
                 worker = cls()
-        worker.connection.send(
-            Surroundings(os.getcwd(), list(sys.path), {**environment, **worker._variables})
-        )
+        variables = {**environment, **worker._variables}
+        worker.connection.send(Surroundings(os.getcwd(), sys.path, sys.argv, variables))
         return worker
 
     def release(self, deadline: float) -> bool:
