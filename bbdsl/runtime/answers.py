@@ -91,8 +91,7 @@ def _may_repeat_a_point(points: Rows) -> bool:
 
 
 def _names(points: Rows) -> list[Hashable]:
+    positions = points.index.tolist()
     if points.xs is None:
-        return list(points.index.tolist())
-    return [
-        index if x is None else repr(x) for index, x in zip(points.index.tolist(), points.xs, strict=True)
-    ]
+        return positions
+    return [position if x is None else repr(x) for position, x in zip(positions, points.xs, strict=True)]

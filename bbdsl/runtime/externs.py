@@ -42,10 +42,10 @@ class ExternFunction:
         call = functools.cache(lambda: self._call(arguments))
 
         def restored(plain: object, type_: Type) -> object:
+            if isinstance(plain, list) and type_.element:
+                return [restored(item, type_.element) for item in plain]
             if isinstance(plain, list):
-                return (
-                    [restored(item, type_.element) for item in plain] if type_.element else Rows.made(*plain)
-                )
+                return Rows.made(*plain)
             if isinstance(plain, int) and type_ == types.MODEL:
                 return ModelValue((*question, plain), lambda: call()[1][plain])
             return int(plain, 16) if isinstance(plain, str) and type_ == types.INT else plain
@@ -56,9 +56,8 @@ class ExternFunction:
         """The result in a form that a journal can hold, and the models that it names by position."""
         name = self._declaration.name
         lent: dict[int, Loaded] = {}
-        given = [
-            self._lend(*pair, lent) for pair in zip(arguments, self._declaration.parameters, strict=True)
-        ]
+        typed = zip(arguments, self._declaration.parameters, strict=True)
+        given = [self._lend(value, type_, lent) for value, type_ in typed]
         try:
             result = self._supplied[name](*given)
         except (Exception, SystemExit) as error:

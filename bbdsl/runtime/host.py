@@ -208,7 +208,7 @@ class RunHost:
         one, other = self._answered(first, _side(first)), self._answered(second, _side(second))
         apart = self._distances(one, other)
         if self.details:
-            is_pair = self.monitor.compared(Compared(one, other, first.points, apart > self._epsilon, whole))
+            is_pair = self.monitor.compared(Compared(one, other, apart > self._epsilon, whole))
             self.recorder.comparison(first, second, apart, is_pair)
         return apart
 

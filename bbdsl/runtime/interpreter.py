@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 
 from attrs import evolve
 
@@ -29,9 +30,8 @@ class Interpreter(Evaluator):
     def __init__(self, program: ir.Program, host: RunHost, externs: Externs) -> None:
         super().__init__(host, host.meter)
         self.program, self._externs = program, externs
-        self._holds_predictions = any(
-            part.usage.holds_predictions for part in (program.body, program.decision)
-        )
+        parts = program.body, program.decision
+        self._holds_predictions = any(part.usage.holds_predictions for part in parts)
 
     def run(self, frame: Frame) -> End:
         try:
@@ -54,7 +54,6 @@ class Interpreter(Evaluator):
         return _placed(super().expression(node), node) if types.MODEL in given else super().expression(node)
 
     def _round(self, node: ir.Round) -> Compiled:
-        start, started, span = self.host.start, self.after_start(), node.span
         parts = {
             name: self.statement(ir.Stop(part.span, part)) if name == "stop" else self.expression(part)
             for name, part in node.parts.items()
@@ -62,8 +61,9 @@ class Interpreter(Evaluator):
 
         def run_round(frame: Frame) -> Fit:
             values = {name: part(frame) for name, part in parts.items()}
-            fit = start(span, values["data"], float(values["seed"]), values.get("eval", NO_POINTS))
-            started(fit)
+            points = values.get("eval", NO_POINTS)
+            fit = self.host.start(node.span, values["data"], float(values["seed"]), points)
+            self.started(fit)
             return fit
 
         return run_round
@@ -71,8 +71,8 @@ class Interpreter(Evaluator):
     def load(self, variable: ir.Variable) -> Compiled:
         return self.expression(ir.Load(variable.span, variable.type, variable))
 
-    def after_start(self) -> Callable[[Fit], None]:
-        return self.host.settle
+    def started(self, fit: Fit) -> None:
+        self.host.settle(fit)
 
     def block(self, node: ir.Block) -> Compiled:
         statements = [self.statement(statement) for statement in node.statements]
@@ -108,26 +108,23 @@ class Interpreter(Evaluator):
 
                 return stop
             case ir.Repeat():
-                count = node.count and self.expression(node.count)
-                turns = (
-                    (lambda frame: _turns(count(frame))) if count else lambda frame: itertools.repeat(None)
-                )
+                count = self.expression(node.count) if node.count else lambda frame: math.inf
                 # The frame's last slot belongs to no variable.
-                return self._loop(node, -1, turns, node.body)
+                return self._loop(node, -1, lambda frame: _turns(count(frame)))
             case ir.For():
-                return self._loop(node, node.variable.slot, self.expression(node.source), node.body)
+                return self._loop(node, node.variable.slot, self.expression(node.source))
             case ir.Observe():
                 return self._observe_in_search(node) if node.evidence.kind.searches else self._observe(node)
         raise TypeError(f"{type(node).__name__} is not a statement")
 
-    def _loop(self, node: ir.Statement, slot: int, source: Compiled, block: ir.Block) -> Compiled:
-        (body, steps), spend = self.costed(self.block, block), self.meter.spend
+    def _loop(self, node: ir.Repeat | ir.For, slot: int, source: Compiled) -> Compiled:
+        body, steps = self.costed(self.block, node.body)
 
         def loop(frame: Frame) -> None:
             try:
                 for item in source(frame):
                     frame[slot] = item
-                    spend(steps)
+                    self.meter.spend(steps)
                     body(frame)
             except EvaluationError as error:
                 raise located(error, node.span) from error.__cause__
@@ -167,8 +164,7 @@ class Interpreter(Evaluator):
             stake = None if staked is None else float(staked(frame))
             host.catch_up()
             state = current(frame)
-            after = state.observe_staked(observed, stake or 0.0)
-            frame[evidence.variable.slot] = after
+            frame[evidence.variable.slot] = state.observe_staked(observed, stake or 0.0)
             if host.details:
                 counted = state.count < evidence.trials
                 host.recorder.observation(name, observed, stake, counted)
@@ -179,7 +175,7 @@ class Interpreter(Evaluator):
 
 
 def _turns(count: float) -> Iterable[object]:
-    if count == float("inf"):
+    if count == math.inf:
         return itertools.repeat(None)
     check_count(count, "The number of repeats")
     return range(int(count))

@@ -9,7 +9,6 @@ is false. If it proves true, the run goes back to that rule's state, and all lat
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
 
 from attrs import define
 
@@ -111,19 +110,15 @@ class Lookahead(Interpreter):
 
         return quiet
 
-    def after_start(self) -> Callable[[Fit], None]:
-        queue, backend, ledger = self._queue, self.host.backend, self.host.ledger
-
-        def started(fit: Fit) -> None:
-            queue.append((fit, ledger.used()))
-            self._unsettled += 1
-            while queue:
-                head = queue[0]
-                if type(head) is tuple and head[0].result is None and self._unsettled < backend.window():
-                    break
-                self._advance()
-
-        return started
+    def started(self, fit: Fit) -> None:
+        self._queue.append((fit, self.host.ledger.used()))
+        self._unsettled += 1
+        while self._queue:
+            head = self._queue[0]
+            is_running = isinstance(head, tuple) and head[0].result is None
+            if is_running and self._unsettled < self.host.backend.window():
+                break
+            self._advance()
 
     def _catch_up(self) -> None:
         while self._queue and not self._behind:

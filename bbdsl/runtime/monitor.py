@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Hashable, Sequence
 from itertools import combinations, count
+from operator import attrgetter
 
 import numpy as np
 from attrs import frozen
@@ -29,6 +30,7 @@ _SHARING_A_SEED = 256
 # A search names a case only once the one before is observed, so its two fits are among the last read.
 _LATEST_READS = 32
 _REUSED = "it reused the draws of an earlier comparison"
+_least = attrgetter("least")
 
 
 @frozen
@@ -121,10 +123,6 @@ class _Watch:
         return unused[:1] if len(unused) else pair.points
 
 
-def _least(pair: Pair) -> float:
-    return pair.least
-
-
 class Monitor:
     def __init__(self, check: PairCheck, rows: int, evidence: list[str]) -> None:
         self.check = check
@@ -162,14 +160,14 @@ class Monitor:
         if isinstance(found, Pair):
             found.number = next(self._numbers)
         self._latest += compared.first, compared.second
-        line, rounds = compared.second.line, (compared.first.number, compared.second.number)
         for watch in self._watches.values():
             watch.flaw = found if isinstance(found, str) else None
             if isinstance(found, Pair):
                 watch.arrived.append(found)
-        if self._unclean is None and (min(rounds), max(rounds)) not in self._all_pairs:
-            self._all_pairs.add((min(rounds), max(rounds)))
-            self._check_by_itself(found, line)
+        low, high = sorted((compared.first.number, compared.second.number))
+        if self._unclean is None and (low, high) not in self._all_pairs:
+            self._all_pairs.add((low, high))
+            self._check_by_itself(found, compared.second.line)
         return isinstance(found, Pair)
 
     def _check_by_itself(self, found: Pair | str, line: int) -> None:
@@ -200,9 +198,8 @@ class Monitor:
 
     def observed(self, evidence: str, value: float, line: int, listed: bool) -> None:
         """`listed` is for evidence that counts each listed change once, where others need random ones."""
-        if evidence in self._watches and (
-            reason := self._watches[evidence].vouch(value, listed, self.tosses)
-        ):
+        watch = self._watches.get(evidence)
+        if watch is not None and (reason := watch.vouch(value, listed, self.tosses)):
             self.breaches[evidence] = Breach(line, reason)
             del self._watches[evidence]
 

@@ -34,11 +34,10 @@ class Side:
 
 @frozen(eq=False)
 class Compared:
-    """`whole` says that the script got the share that moved. Otherwise it may use any of the points."""
+    """Two sides at the same points. With `whole` the script got the share that moved, else each point's."""
 
     first: Side
     second: Side
-    points: Rows
     moved: NDArray[np.bool_]
     whole: bool
 
@@ -103,7 +102,7 @@ class PairCheck:
             return "a seed was not a fresh one"
         if (full.seed != refit.seed) != claim.change.reseeds:
             return f"its two fits got {'the same seed' if claim.change.reseeds else 'different seeds'}"
-        points = compared.points.index
+        points = compared.first.points.index
         usable = (ordered.take(ordered.searchsorted(points), mode="clip") != points) & (points >= 0)
         if np.count_nonzero(usable) < (len(points) if compared.whole else 1):
             return "it was evaluated at a training row, or at a point that the script made"
@@ -120,7 +119,7 @@ class PairCheck:
         claim, n = self._claim, self._claim.n
         if not self.is_the_tables_model(full):
             return "its full round was not the whole table, in order, with the user's seeds"
-        if not _counts_up(compared.points, n, self._holdout):
+        if not _counts_up(compared.first.points, n, self._holdout):
             return "it was not evaluated at the whole holdout"
         if refit.data not in self._changes:
             return "its refit was on rows that the script chose, not on a change that was drawn"
@@ -175,16 +174,15 @@ class PairCheck:
         """The comparison that a script could make of two rounds' numbers, at the points that both have."""
         if first.number == second.number or not self._claim.measure.is_difference:
             return None
-        if not self._claim.scope.draws_rows and (first.data in self._changes) == (
-            second.data in self._changes
-        ):
+        just_one_is_changed = (first.data in self._changes) != (second.data in self._changes)
+        if not (self._claim.scope.draws_rows or just_one_is_changed):
             return None
         if not first.points.same_points(second.points):
             _, here, there = np.intersect1d(first.points.index, second.points.index, return_indices=True)
             first, second = _at(first, here), _at(second, there)
         if not len(first.points):
             return None
-        return Compared(first, second, first.points, self._moved(first, second), whole=False)
+        return Compared(first, second, self._moved(first, second), whole=False)
 
 
 def _at(side: Side, positions: NDArray[np.intp]) -> Side:

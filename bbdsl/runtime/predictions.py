@@ -85,9 +85,7 @@ def add(a: Real, b: Real) -> Real:
     if _has_failed(a) or _has_failed(b):
         return number or APART
     if not isinstance(a, Prediction):
-        a, b = b, a
-    if not isinstance(a, Prediction):
-        return number
+        return add(b, a) if isinstance(b, Prediction) else number
     if not isinstance(b, Prediction):
         return _changed(a, (entry + b for entry in a.entries), number)
     if len(a.entries) != len(b.entries):

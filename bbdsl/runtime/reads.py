@@ -70,13 +70,8 @@ class Reads:
 
     def groups(self) -> NDArray[np.int64]:
         """Each training row's group, numbered from 0."""
-
-        def answer() -> list[int]:
-            codes = self.learner.dataset.group_codes
-            assert codes is not None
-            return codes.tolist()
-
-        return np.array(self.ask(("groups",), answer), np.int64)
+        codes = self.ask(("groups",), lambda: np.asarray(self.learner.dataset.group_codes).tolist())
+        return np.array(codes, np.int64)
 
     def model_of(self, fit: Fit) -> ModelValue:
         return ModelValue(("round", fit.number), lambda: (self.learner, model_of(fit, self.learner)), fit)

@@ -40,8 +40,7 @@ class Recorder:
 
     def round(self, fit: Fit, predictions: Predictions | None, output: str, is_shipped: bool) -> None:
         self._shared_by.clear()
-        for warning in fit.warnings:
-            self.warnings[warning] += 1
+        self.warnings.update(fit.warnings)
         if fit.number <= limits.RECORDED_ROUNDS:
             sizes = len(fit.data), len(fit.points)
             self.rounds.append(
@@ -51,9 +50,9 @@ class Recorder:
             self.complete = False
         if predictions is None or not len(predictions):
             return
-        self._widen_score_range(
-            predictions[:, -1] if output == "probabilities" and predictions.ndim > 1 else predictions
-        )
+        scores = predictions[:, -1] if output == "probabilities" and predictions.ndim > 1 else predictions
+        low, high = self.score_range or (np.inf, -np.inf)
+        self.score_range = min(low, float(scores.min())), max(high, float(scores.max()))
         if is_shipped:
             self.shipped = Shipped(fit.number, predictions, predictions.copy(), predictions.copy())
             # The claim is about this model, whatever its refits do.
@@ -64,10 +63,6 @@ class Recorder:
             self._last_points = fit.points
             if self._skill is not None and not self._skill.has_enough:
                 self._skill.add(output, fit.data, fit.points, predictions)
-
-    def _widen_score_range(self, scores: Predictions) -> None:
-        low, high = self.score_range or (np.inf, -np.inf)
-        self.score_range = min(low, float(scores.min())), max(high, float(scores.max()))
 
     @property
     def baseline(self) -> Baseline | None:

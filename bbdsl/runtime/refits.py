@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-
-from attrs import evolve, frozen
+from typing import NamedTuple
 
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics.model import START
@@ -15,8 +14,7 @@ from bbdsl.runtime.randomness import own_int_seed
 from bbdsl.runtime.record import Used
 
 
-@frozen
-class Refit:
+class Refit(NamedTuple):
     """With no `seed`, the algorithm keeps the seeds that the user gave it."""
 
     data: Rows
@@ -47,14 +45,12 @@ class Refits:
         return fits
 
     def _submit(self, refit: Refit) -> Fit:
-        used = self.used
-        self.used = evolve(
-            used, fits=used.fits + 1, train=used.train + len(refit.data), eval=used.eval + len(refit.points)
-        )
-        seed = self._own_seed if refit.seed is None else refit.seed
-        own_seeds = refit.seed is None
-        xi = OWN_SEED if own_seeds else 0.0
-        fit = Fit(self.used.fits, START, refit.data, xi, seed, refit.points, own_seeds=own_seeds)
+        used, (data, points, seed) = self.used, refit
+        self.used = Used(used.fits + 1, used.train + len(data), used.eval + len(points))
+        if seed is None:
+            fit = Fit(self.used.fits, START, data, OWN_SEED, self._own_seed, points, own_seeds=True)
+        else:
+            fit = Fit(self.used.fits, START, data, 0.0, seed, points)
         self._backend.submit(fit)
         return fit
 

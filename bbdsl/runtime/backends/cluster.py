@@ -96,9 +96,8 @@ class Cluster(Executors):
             return
         for fit in batch:
             if fit in self.lost:
-                self.finish(
-                    fit, Outcome(FitError(f"A Dask worker died twice as it ran {self.learner.name}."))
-                )
+                error = FitError(f"A Dask worker died twice as it ran {self.learner.name}.")
+                self.finish(fit, Outcome(error))
             elif self._pay_for(fit):
                 self.lost.add(fit)
                 self.send([fit], None)

@@ -48,23 +48,20 @@ def forget_job(token: str) -> None:
 
 
 def run_batch(token: str, packed: bytes | None, tasks: list[Task]) -> Reply:
+    worker = platform.node(), os.getpid()
     if own := _own_jobs.get((token, os.getpid())):
         with own.session():
-            return Reply(_this_process(), [task.perform(own.learner) for task in tasks])
+            return Reply(worker, [task.perform(own.learner) for task in tasks])
     if packed is not None and token not in _received_jobs:
         receive_job(token, packed)
     job = _received_jobs.get(token)
     if job is None:
-        return Reply(_this_process(), None)
+        return Reply(worker, None)
     if isinstance(job, bytes):
         job = _received_jobs[token] = pickle.loads(job)
         job.learner.check_loads()
     with job.session():
-        return Reply(_this_process(), [job.perform(task) for task in tasks])
-
-
-def _this_process() -> tuple[str, int]:
-    return platform.node(), os.getpid()
+        return Reply(worker, [job.perform(task) for task in tasks])
 
 
 class _Sent(NamedTuple):

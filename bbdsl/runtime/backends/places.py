@@ -33,12 +33,10 @@ class Places:
 
     def __attrs_post_init__(self) -> None:
         jobs, timeout = self.jobs, self.timeout
-        if jobs not in ("auto", -1) and not (
-            isinstance(jobs, numbers.Integral) and 1 <= int(jobs) <= limits.JOBS
-        ):
-            raise RequestError(
-                f'jobs must be "auto", -1 (every core) or from 1 to {limits.JOBS:,}, not {jobs!r}.'
-            )
+        is_count = isinstance(jobs, numbers.Integral) and 1 <= int(jobs) <= limits.JOBS
+        if not (is_count or jobs in ("auto", -1)):
+            allowed = f'"auto", -1 (every core) or from 1 to {limits.JOBS:,}'
+            raise RequestError(f"jobs must be {allowed}, not {jobs!r}.")
         if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise RequestError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
         if self.executor is not None and self.scheduler is not None:

@@ -7,6 +7,7 @@ such as loky's ends all its workers when one dies, and cannot tell which task wa
 
 from __future__ import annotations
 
+import math
 from multiprocessing.connection import wait
 from time import monotonic
 
@@ -20,6 +21,7 @@ from bbdsl.runtime.fits import Outcome
 
 # A busy worker gets this long to finish its discarded batch before it is killed.
 _GRACE_SECONDS = 0.06
+_LONGEST_WAIT_SECONDS = 3600
 
 
 class Processes(Batching):
@@ -51,21 +53,16 @@ class Processes(Batching):
     def exchange(self, block: bool) -> None:
         self.hire()
         self._dispatch()
-        self.listen(self._patience() if block else 0)
-        if self.timeout is not None:
-            for worker in list(self.crew):
-                if (
-                    worker.batch
-                    and monotonic() - worker.since > self.timeout
-                    and not worker.connection.poll()
-                ):
-                    self._lose(worker, self.timed_out())
+        patience = min(_LONGEST_WAIT_SECONDS, *map(self._time_left, self.crew))
+        self.listen(max(0.0, patience) if block else 0)
+        for worker in list(self.crew):
+            if self._time_left(worker) < 0 and not worker.connection.poll():
+                self._lose(worker, self.timed_out())
 
-    def _patience(self) -> float | None:
-        began = [worker.since for worker in self.crew if worker.batch]
-        if self.timeout is None or not began:
-            return None
-        return min(max(0.0, min(began) + self.timeout - monotonic()), 3600)
+    def _time_left(self, worker: Worker) -> float:
+        if self.timeout is None or not worker.batch:
+            return math.inf
+        return worker.since + self.timeout - monotonic()
 
     def _dispatch(self) -> None:
         idle = [worker for worker in self.crew if worker.ready and not worker.batch]

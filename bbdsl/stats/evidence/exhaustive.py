@@ -8,7 +8,7 @@ from abc import ABCMeta
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from attrs import evolve, field, frozen
 
@@ -49,8 +49,11 @@ class _KindOverASpace(ABCMeta):
 
     space: Space
 
+    def made_by(cls) -> tuple[Any, ...]:
+        return Exhaustive.over, (cls.space,)
 
-copyreg.pickle(_KindOverASpace, lambda kind: (Exhaustive.over, (kind.space,)))
+
+copyreg.pickle(_KindOverASpace, _KindOverASpace.made_by)
 
 
 @frozen
