@@ -84,7 +84,8 @@ def _measure(request: Request, base: Test, n: int, has_epsilon: bool) -> Estimat
     test = base.with_values(pools, n=n)
     refuse_arguments(test)
     record = request.execute(test, test.program(), 2 * trials)
-    moves, shares = Moves.of(record), np.array([trial.value for trial in record.observations["e"]])
+    moves = Moves.of(record, test.program().claim.change)
+    shares = np.array([trial.value for trial in record.observations["e"]])
     assert moves is not None
     mean, error = float(shares.mean()), float(shares.std(ddof=1)) / math.sqrt(len(shares))
     at_delta = moves.quantile(1 - test.values["delta"])

@@ -98,6 +98,9 @@ def run(
             program, found.proof, record, script.origin, learner.output, seeks_epsilon=True
         ).epsilon
 
+    def says_yes(record: RunRecord) -> bool:
+        return found_epsilon(record) is not None if seeks_epsilon else record.decision
+
     reproducible = None
     try:
         record = request.execute(
@@ -118,7 +121,7 @@ def run(
         reproducible = repeats(request, claim.n)[0]
     # The user's own code has shown that when it was confirmed, where it could.
     checks_constant = request.options.get("check_constant", learner.is_sealed)
-    if checks_constant and record.constant is None and record.decision:
+    if checks_constant and record.constant is None and says_yes(record):
         record = evolve(record, constant=predicts_a_constant(request, claim.n))
     return judged(
         script,

@@ -11,6 +11,7 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
+from bbdsl.claims.changes import Change, DropRows
 from bbdsl.runtime.record import RunRecord
 
 _LARGEST = 5
@@ -32,15 +33,13 @@ class Moves:
     largest: tuple[Move, ...]
 
     @classmethod
-    def of(cls, record: RunRecord, position_of: Callable[[int], int] = int) -> Moves | None:
+    def of(cls, record: RunRecord, change: Change, position_of: Callable[[int], int] = int) -> Moves | None:
         """From every comparison that is one of the claim's pairs. None if there is none."""
         pairs = [found for found in record.comparisons if found.is_pair]
         furthest: dict[int, Move] = {}
-        for found in pairs:
-            if found.dropped is None or max(found.first, found.second) > len(record.rounds):
-                continue
-            first, second = record.rounds[found.first - 1], record.rounds[found.second - 1]
-            if abs(first.train - second.train) == 1 and (distance := float(found.distances.max())) > 0:
+        # Under any other change, no one row is behind a move.
+        for found in pairs if change == DropRows(1) else []:
+            if found.dropped is not None and (distance := float(found.distances.max())) > 0:
                 # A table's one full round is in every pair, so there the refit names it.
                 number = found.second if record.shipped else found.first
                 move = Move(distance, position_of(found.dropped), number)

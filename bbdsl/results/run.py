@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from attrs import astuple, evolve, fields, frozen
+from attrs import astuple, fields, frozen
 from numpy.typing import NDArray
 
 from bbdsl.certificates.certificate import Certificate, Outcome
@@ -189,9 +189,7 @@ class RunResult:
 
     @cached_property
     def moves(self) -> Moves | None:
-        moves = Moves.of(self.record, self._position_of)
-        # The few groups that have one row need not be those that moved most.
-        return evolve(moves, largest=()) if moves and self.claim.change.drops == "group" else moves
+        return Moves.of(self.record, self.claim.change, self._position_of)
 
     def _position_of(self, row: int) -> int:
         """A training row's position in the user's table, from which the holdout may have been taken."""
@@ -210,13 +208,14 @@ class RunResult:
         names = [attribute.name for attribute in fields(RoundRecord)]
         frame = pd.DataFrame(list(map(astuple, self.record.rounds)), columns=names)
         compared = {max(found.first, found.second): found for found in self.record.comparisons}
-        found = [compared.get(number) for number in frame["number"]]
-        dropped = [
-            None if each is None or each.dropped is None else self._position_of(each.dropped)
-            for each in found
-        ]
-        frame["dropped_row"] = pd.array(dropped, dtype="Int64")
-        frame["move"] = [each.distances.max() if each else np.nan for each in found]
+        moves = {number: found.distances.max() for number, found in compared.items()}
+        dropped = {
+            number: self._position_of(found.dropped)
+            for number, found in compared.items()
+            if found.dropped is not None and self.claim.change.drops
+        }
+        frame["dropped_row"] = frame["number"].map(dropped).astype("Int64")
+        frame["move"] = frame["number"].map(moves)
         return frame.rename(columns={"number": "round"})
 
     @cached_property

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy.stats import binomtest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
@@ -75,3 +76,14 @@ def test_a_bad_request_is_refused_before_any_fit(models, options, message):
 def test_no_value_of_the_script_can_undo_the_share_of_alpha():
     with pytest.raises(bbdsl.RequestError, match="the option alpha"):
         bbdsl.compare([least_squares, least_squares], *table(100), values={"alpha": 0.05})
+
+
+def test_a_constant_model_is_not_passed_over_in_silence():
+    models = {"ridge": Ridge(), "zero": DummyRegressor(strategy="constant", constant=0)}
+    found = bbdsl.compare(models, X, y, delta=0.4, jobs=1)
+    assert found["zero"].epsilon < found["ridge"].epsilon
+    assert "smaller ε than ridge, or a better score, leaving aside constant ones." in repr(found)
+    assert found.document().banner.tone == "certified"
+
+    banner = bbdsl.compare(models, X, y, epsilon=1e-9, delta=0.4, jobs=1).document().banner
+    assert (banner.tone, banner.remarks) == ("open", ["zero is certified, but the predictions are constant."])

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -81,6 +82,15 @@ def test_only_a_certificate_looks_like_one(name, run, report):
 def test_an_unproved_yes_gets_no_bound(run, report):
     assert run("unproved").decision
     assert "upper bound" not in Page(report("unproved")).text
+
+
+def test_an_algorithm_that_does_not_repeat_gets_no_bound():
+    def noisy(X, y, seed):
+        shift = np.random.default_rng().normal()
+        return lambda points: points[:, 0] + shift
+
+    result = bbdsl.certify(noisy, *table(100), epsilon=1e-6, delta=0.4, stop_early=False, jobs=1)
+    assert (result.reproducible, result.bounds, has_bound(result)) == (False, None, False)
 
 
 def test_a_comparison_that_was_not_observed_gets_no_bound():

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from attrs import evolve
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 
 import bbdsl
@@ -134,3 +135,16 @@ def test_the_largest_moves_are_not_called_culprits(run):
 def test_a_diagnosis_shows_the_algorithms_warnings():
     found = bbdsl.diagnose(noisy, X, y, holdout=HOLDOUT, jobs=1)
     assert repr(found).count("did not converge") == 1
+
+
+def test_a_bootstrap_sample_that_is_one_row_short_names_no_dropped_row():
+    groups = np.arange(len(X)) % 37
+    result = bbdsl.certify(Ridge(), X, y, groups=groups, change="resample", **EASY)
+    assert (result.rounds["train"] == len(X) - 1).any()
+    assert "without row" not in repr(result) and result.rounds["dropped_row"].isna().all()
+
+
+@pytest.mark.parametrize("epsilon", [1, None])
+def test_a_constant_is_noticed_from_one_holdout_point(epsilon):
+    result = bbdsl.certify(DummyRegressor(), X, y, epsilon=epsilon, **EASY | {"holdout": HOLDOUT[:1]})
+    assert result.verdict.startswith("Certified, but the predictions are constant")

@@ -3,34 +3,43 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from bbdsl.phrases import counted, number
 from bbdsl.results.comparison import Comparison
 from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
-from bbdsl.views.document import Banner, Block, Document, Facts, Section, Tabular, Text, Verbatim, bulleted
+from bbdsl.views.document import Banner, Document, Facts, Section, Tabular, Text, Tone, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, run
+from bbdsl.views.documents.verdict import emptiness
 
 
 def document(found: Comparison) -> Document:
     first = next(iter(found.values()))
     certified = sum(result.certified for result in found.values())
     sentence = f"{certified:,} of {counted(len(found), 'model')} certified. {_claim(found, first)}"
+    buts = [
+        Verbatim(f"{name} is certified, but {reason}.")
+        for name, result in found.items()
+        for reason in list(emptiness(result))[:1]
+    ]
+    tone: Tone = "certified" if certified > len(buts) else "open"
     cost = Text(f"{fits.usage(found.used)}. Seed {first.seed}.", aside=True)
-    summary: list[Block] = [cost, _table(found), bulleted("To choose among them", _remarks(found))]
+    summary = cost, _table(found), bulleted("To choose among them", _remarks(found))
     verdicts = Facts([(Verbatim(name), run.verdict(result)) for name, result in found.items()])
     return Document(
         f"The stability of {counted(len(found), 'model')}",
-        Banner("certified" if certified else "open", "Compared under one error level", sentence),
+        Banner(tone, "Compared under one error level", sentence, buts),
         summary,
         lambda: _data(found),
         lambda: [*summary, _chart(found), Section("The verdicts", [verdicts])],
-        lambda: [Section(Verbatim(name), _details(result)) for name, result in found.items()],
+        lambda: [_details(name, result) for name, result in found.items()],
     )
 
 
-def _details(result: RunResult) -> list[Block]:
-    return [*run.document(result).summary, run.identity(result), fits.all_parameters(result.facts)]
+def _details(name: str, result: RunResult) -> Section:
+    blocks = [*run.document(result).summary, run.identity(result), fits.all_parameters(result.facts)]
+    return Section(Verbatim(name), blocks)
 
 
 def _data(found: Comparison) -> dict[str, object]:
@@ -75,25 +84,28 @@ def _table(found: Comparison) -> Tabular:
     return Tabular(header, lines, "llrrrr", "The score and δ* are estimates, with no guarantee.")
 
 
-def _remarks(found: Comparison) -> list[str]:
-    frontier, lines = found.frontier, list[str]()
+def _remarks(found: Comparison) -> Iterator[str]:
+    frontier = found.frontier
+    # The frontier leaves those out, although they may well have the smallest ε.
+    has_constant = any(result.certified and result.constant for result in found.values())
+    aside = ", leaving aside constant ones" if has_constant else ""
     if not frontier:
-        lines.append(
+        yield (
             "No useful model is certified. Leave out ε to find each one's smallest, ask `diagnose` why they "
             f"move, or use {claims.STABILIZE}."
         )
     elif not found[frontier[0]].epsilon_found:
         # All were tested against one claim, which says nothing of the more stable among those that meet it.
         if not math.isnan(found.scores[frontier[0]].value):
-            lines.append(Verbatim(f"No certified model scores better than {frontier[0]}."))
+            yield Verbatim(f"No certified model scores better than {frontier[0]}{aside}.")
     elif len(frontier) > 1:
-        lines.append(
-            Verbatim(f"Of the certified, {frontier[0]} has the smallest ε and {frontier[-1]} the best score.")
-        )
+        ends = f"{frontier[0]} has the smallest ε and {frontier[-1]} the best score"
+        yield Verbatim(f"Of the certified, {ends}{aside}.")
     else:
-        lines.append(Verbatim(f"No certified model has a smaller ε than {frontier[0]}, or a better score."))
-    lines += [Verbatim(f"{name} has no score: {s.problem}") for name, s in found.scores.items() if s.problem]
-    return lines
+        yield Verbatim(f"No certified model has a smaller ε than {frontier[0]}, or a better score{aside}.")
+    for name, score in found.scores.items():
+        if score.problem:
+            yield Verbatim(f"{name} has no score: {score.problem}")
 
 
 def _chart(found: Comparison) -> Chart:

@@ -31,7 +31,7 @@ def verdict(result: RunResult) -> str:
     return " ".join(sentences)
 
 
-def _emptiness(result: RunResult) -> dict[str, str]:
+def emptiness(result: RunResult) -> dict[str, str]:
     """Each reason why a certificate is true and yet says little, with what to check."""
     if not result.certified:
         return {}
@@ -96,7 +96,7 @@ def banner(result: RunResult) -> Banner:
 def _standing(result: RunResult) -> tuple[Tone, str, str]:
     """The banner's tone and headline, and the words that lead up to the claim."""
     if result.certified:
-        but = next((f", but {reason}" for reason in _emptiness(result)), "")
+        but = next((f", but {reason}" for reason in emptiness(result)), "")
         return (
             "open" if but else "certified",
             f"Certified for {result.claim.scope.phrase}{but}",
@@ -134,7 +134,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
     table = result.table
     if table and table.reproduces and not table.reproduces.matches:
         yield _not_reproduced(result, table.reproduces.largest_difference)
-    yield from filter(None, _emptiness(result).values())
+    yield from filter(None, emptiness(result).values())
     if result.certified and result.claim.measure.in_percent and result.claim.epsilon >= 1:
         slip = "" if result.epsilon_found else " For 5%, give ε = 0.05."
         yield f"A relative ε of 1 or more lets a prediction double or vanish, so this says little.{slip}"
