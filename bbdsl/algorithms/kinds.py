@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bbdsl.algorithms.copying.snapshot import Copy
 from bbdsl.algorithms.files.file_watch import FileWatch
+from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.data.containers.base import Kept
 from bbdsl.foreign import Estimator, Table
 from bbdsl.rows import Rows
@@ -41,9 +42,8 @@ class Model:
     watch: FileWatch | None = None
 
     @property
-    def files_read(self) -> tuple[str, ...]:
-        """The user's files from before the run, such as settings, that Python code only read for it."""
-        return () if self.watch is None else tuple(self.watch.inputs - self.watch.files.writers.keys())
+    def files(self) -> FileUse | None:
+        return None if self.watch is None else self.watch.use
 
 
 @frozen

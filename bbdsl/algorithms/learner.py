@@ -28,6 +28,7 @@ from bbdsl.algorithms.estimators.unlisted import Unlisted
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.file_watch import FileWatch
 from bbdsl.algorithms.files.folder_watch import FolderWatch
+from bbdsl.algorithms.files.redirecting import substituted
 from bbdsl.algorithms.files.run_files import RunFiles
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
 from bbdsl.algorithms.kinds import (
@@ -161,6 +162,12 @@ class Learner:
         """Whether it is Python code, with nothing that a fork would share with this process."""
         return isinstance(self._kind, PythonKind) and not self._snapshot.reaches_outside
 
+    def keeping(self, kept: Kept) -> Learner:
+        """A twin for a check, whose rows keep this of the whole table."""
+        twin = copy.copy(self)
+        twin.dataset = self.dataset.keeping(kept)
+        return twin
+
     def uncopied(self) -> AbstractContextManager[None]:
         return self._snapshot.uncopied()
 
@@ -183,11 +190,11 @@ class Learner:
     @property
     def has_unseen_files(self) -> bool:
         """Whether a program or compiled code may open files for it, which no audit hook hears of."""
-        return self.files.has_programs or bool(self._libraries - _OPEN_FILES_IN_PYTHON)
+        return self.files.use.has_programs or bool(self._libraries - _OPEN_FILES_IN_PYTHON)
 
     def watch_folders(self) -> FolderWatch:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
-        folders = [os.getcwd(), *sorted(self.files.listed)] if self.has_unseen_files else []
+        folders = [os.getcwd(), *sorted(self.files.use.listed)] if self.has_unseen_files else []
         return FolderWatch(self._kind.folders or folders, self.files.began)
 
     def check_loads(self) -> None:
@@ -244,6 +251,7 @@ class Learner:
             process.exclusive,
             model.code,
             model.watch or _NOTHING,
+            substituted(self.files.substitutes) if self.files.substitutes else _NOTHING,
             warnings.catch_warnings(record=True) as said,
         ):
             process.seed_globals(global_seed)

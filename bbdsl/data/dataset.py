@@ -151,6 +151,12 @@ class Dataset:
         """Whether rows carry dates in their index, which the population scope counts as part of each row."""
         return self.x.has_date_index or self.y.has_date_index
 
+    @property
+    def tells_of_other_rows(self) -> bool:
+        """Whether its rows have an index, a list of categories or a column type that fresh rows lose."""
+        tables = self.x, self.y
+        return not self.is_table and any(table.has_categories or _is_pandas(table) for table in tables)
+
     def keeping(self, kept: Kept) -> Dataset:
         """A twin whose rows keep this. Only a check, or code that is known not to misuse it, may get them."""
         twin = copy.copy(self)
@@ -188,14 +194,15 @@ class Dataset:
         For points, `beside` is the rows that the model was fitted on. Category columns then have the
         codes that the fit saw, and a value that its list lacks gets a further code, or else is missing.
         """
-        piece = self._features(rows)
-        if not self.is_table:
-            piece = self.x.isolated(piece, self._kept)
+        piece = self._isolated(self.x, self._features(rows))
         if beside is None or not self.x.has_categories:
             return piece
         if self.is_table:
             return self.x.recoded(piece, self.x.data, True) if unseen_as_missing else piece
         return self.x.recoded(piece, self.features(beside), unseen_as_missing)
+
+    def _isolated(self, table: Container, piece: Table) -> Table:
+        return piece if self.is_table or self._kept is Kept.ALL else table.isolated(piece, self._kept)
 
     def _features(self, rows: Rows) -> Table:
         index, extra, made = rows.index, self._extra, rows.xs
@@ -222,7 +229,7 @@ class Dataset:
                 (given, lambda at: _build(self.y, [self._label(y) for y in ys[at]], "label")),
             ]
             piece = _assemble(self.y, sources)
-        piece = piece if self.is_table else self.y.isolated(piece, self._kept)
+        piece = self._isolated(self.y, piece)
         if ys is not None and _is_pandas(self.x, self.y):
             piece.index = self.features(rows).index
         return piece

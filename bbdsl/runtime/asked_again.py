@@ -39,9 +39,7 @@ def confirm_calls(calls: Sequence[Fit], learner: Learner, epsilon: float, timeou
 
     with Processes(learner, False, 1, timeout) as apart:
         for call in calls:
-            again = evolve(call.unfitted(), checks=("pointwise",))
-            apart.submit(again)
-            apart.wait(again)
+            again = apart.refit(call, checks=("pointwise",))
             if isinstance(again.result, RunError):
                 raise RoundError.of(call.failure(again.result))
             if not agree(call.result, again.result, epsilon):

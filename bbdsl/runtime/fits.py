@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from attrs import define, evolve, frozen
 
 from bbdsl import limits
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.checks.registry import CHECKS, Check
+from bbdsl.algorithms.checks.registry import Check, run_checks
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.files.run_files import FileUse
+from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.data.containers.base import Kept
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
@@ -78,7 +81,7 @@ class Outcome(NamedTuple):
     warnings: tuple[str, ...] = ()
     # What kind of predictions these are.
     output: str = ""
-    files_read: tuple[str, ...] = ()
+    files: FileUse | None = None
 
 
 @define(eq=False)
@@ -97,22 +100,26 @@ class Task(NamedTuple):
     points: Rows
     keep_model: bool
     checks: tuple[Check, ...]
+    as_in_table: bool
     # The rows themselves, for a worker that does not hold the table.
     carried: bytes | None = None
 
     def perform(self, learner: Learner) -> Outcome:
         """The only call of the algorithm, in whichever process."""
+        if self.as_in_table:
+            with traceless():
+                return self._replace(as_in_table=False).perform(learner.keeping(Kept.ALL))
         started = perf_counter()
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
             predictions = learner.predict(model, self.points)
-            for check in self.checks:
-                CHECKS[check](FittedRound(learner, model, self.points, predictions))
+            if self.checks:
+                run_checks(self.checks, FittedRound(learner, model, self.points, predictions))
         except (FitError, EvaluationError) as error:
             return Outcome(error, None, perf_counter() - started)
         kept = model if self.keep_model else None
         seconds = perf_counter() - started
-        return Outcome(predictions, kept, seconds, tuple(model.warnings), learner.output, model.files_read)
+        return Outcome(predictions, kept, seconds, tuple(model.warnings), learner.output, model.files)
 
 
 @define(eq=False)
@@ -130,15 +137,19 @@ class Fit:
     # The model is wanted too. It stays None if a journal answers for the round.
     keep_model: bool = False
     checks: tuple[Check, ...] = ()
+    # For a check: the rows keep all that tells of the table's other rows.
+    as_in_table: bool = False
     result: Predictions | RunError | None = None
     model: Model | PackedModel | None = None
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
-    files_read: tuple[str, ...] = ()
+    files_read: Collection[str] = ()
 
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model
-        return Task(self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks)
+        return Task(
+            self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks, self.as_in_table
+        )
 
     def unfitted(self) -> Fit:
         """The same round, to be run again."""
@@ -225,12 +236,22 @@ class Backend:
         self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        fit.result, fit.model, fit.seconds, fit.warnings, _, fit.files_read = outcome
+        fit.result, fit.model, fit.seconds, fit.warnings, _, files = outcome
+        if files is not None:
+            fit.files_read = files.inputs
+            self.learner.files.use.add(files)
         if self.on_finish is not None:
             self.on_finish(fit)
 
     def wait(self, fit: Fit) -> None:
         """Returns once the round is finished."""
+
+    def refit(self, fit: Fit, **changes: Any) -> Fit:
+        """Runs a round again, with these fields changed, and waits for it."""
+        again = evolve(fit.unfitted(), keep_model=False, **changes)
+        self.submit(again)
+        self.wait(again)
+        return again
 
     def window(self) -> int:
         """How many rounds may be unsettled at once."""

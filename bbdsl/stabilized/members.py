@@ -46,9 +46,9 @@ class Base:
             with code, FileWatch(self._files) if has_own_code else nullcontext():
                 process.seed_globals(process.derive(seed, "fitting"))
                 fitted = code.value.fit(part.X, part.y, seed, part.weights)
-        if self._files.rewrites_a_file:
+        if self._files.use.passed_on:
             # No new process confirms these fits, so a cache cannot be told from a log.
-            raise cache_error(min(self._files.passed_on - self._files.appended))
+            raise cache_error(min(self._files.use.passed_on))
         return Member(
             fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
         )

@@ -1,6 +1,8 @@
 """What the confirming round must show before a certificate, and the honest code that it lets pass."""
 
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -41,19 +43,45 @@ def test_a_trained_model_is_refused_only_if_its_fits_go_on_from_there():
     assert bbdsl.certify(Descent(restarts=True).fit(X, y), X, y, **QUICK).certified
 
 
-@pytest.mark.parametrize("count", [len(y), len(y) // 2])
-def test_neither_an_honest_step_nor_saving_hides_a_fit_of_a_global_table(count, tmp_path):
+def saves_in_place(folder, model):
+    np.save(folder / "weights.npy", model.coef_)
+
+
+def saves_atomically(folder, model):
+    np.save(folder / "new.npy", model.coef_)
+    (folder / "new.npy").replace(folder / "weights.npy")
+
+
+def saves_in_a_new_folder(folder, model):
+    saves_in_place(Path(tempfile.mkdtemp(dir=folder)), model)
+
+
+@pytest.mark.parametrize(
+    ("count", "save"), [(300, saves_in_place), (150, saves_atomically), (300, saves_in_a_new_folder)]
+)
+def test_neither_an_honest_step_nor_saving_hides_a_fit_of_a_global_table(count, save, tmp_path):
     X_train, y_train = X[:count].copy(), y[:count].copy()
 
     def fit(rows, labels, seed):
         scaler = StandardScaler().fit(rows)
         model = Ridge().fit(scaler.transform(X_train), y_train)
-        tmp_path.mkdir(exist_ok=True)
-        np.save(tmp_path / "weights.npy", model.coef_)
+        save(tmp_path, model)
         return lambda points: model.predict(scaler.transform(points))
 
     with pytest.raises(bbdsl.RunError, match="from other labels"):
         bbdsl.certify(fit, X, y, **QUICK)
+
+
+@pytest.mark.parametrize("save", [saves_in_place, saves_atomically, saves_in_a_new_folder])
+def test_no_model_of_other_labels_is_left_on_disk(save, tmp_path):
+    def fit(rows, labels, seed):
+        save(tmp_path, model := Ridge().fit(rows, labels / y.std()))
+        return model
+
+    result = bbdsl.certify(fit, X, y, **QUICK)
+    saved = [np.load(file) for file in tmp_path.rglob("*.npy")]
+    assert len(saved) == (result.used.fits + 1 if save is saves_in_a_new_folder else 1)
+    assert np.allclose(saved, result.model.coef_, atol=0.05)
 
 
 class Feature:
@@ -122,6 +150,24 @@ def test_a_fit_that_needs_the_unused_levels_of_a_scale_is_refused():
         bbdsl.certify(
             lambda X, y, seed: Ridge().fit(X, y.cat.codes), FRAME, grades, output="values", **POPULATION
         )
+
+
+def test_code_that_is_unstable_only_with_the_codes_of_the_table_is_refused():
+    levels = np.random.default_rng(1).integers(0, 2_000, len(FRAME))
+    shops = FRAME.assign(shop=pd.Categorical(levels, ordered=True))
+
+    def by_code(scale):
+        def fit(X, y, seed):
+            level = scale * X["shop"].cat.codes.mean()
+            return lambda points: level + points[0]
+
+        return fit
+
+    # Dropping one of 40 rows moves the mean code by at most 0.5, or by about 12 with the table's codes.
+    claim = {"n": 40, "epsilon": 1, "delta": 0.2}
+    with pytest.raises(bbdsl.RunError, match="as they are in your table"):
+        bbdsl.certify(by_code(1), shops, TARGET, **claim)
+    assert bbdsl.certify(by_code(0.01), shops, TARGET, **claim).certified
 
 
 def test_honest_code_may_refer_to_the_whole_frame():

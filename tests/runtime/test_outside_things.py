@@ -5,6 +5,7 @@ import importlib
 import json
 import multiprocessing
 import os
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -223,21 +224,65 @@ def reads_in_a_thread(path, level):
         return float(pool.submit(path.read_text).result())
 
 
-@pytest.mark.parametrize("first_level", [rewrites, appends])
+def rotates(path, level):
+    path.mkdir(exist_ok=True)
+    older = sorted(path.iterdir())
+    first = older[-1].read_text() if older else str(level)
+    (path / f"{time.time_ns()}").write_text(first)
+    for file in older:
+        file.unlink()
+    return float(first)
+
+
+def swaps_a_folder(path, level):
+    levels = json.loads((path / "state").read_text()) if (path / "state").exists() else []
+    (new := path.with_suffix(".new")).mkdir()
+    (new / "state").write_text(json.dumps([*levels, level]))
+    shutil.rmtree(path, ignore_errors=True)
+    new.rename(path)
+    return [*levels, level][0]
+
+
+def asks_a_database(path, level):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("create table if not exists levels (level)")
+        database.execute("insert into levels values (?)", [level])
+        return database.execute("select level from levels").fetchone()[0]
+
+
+def with_an_honest_step(first_level, path):
+    return lambda X, y, seed: line(first_level(path, len(y)) + y.mean())
+
+
+@pytest.mark.parametrize("first_level", [rewrites, appends, rotates, swaps_a_folder, asks_a_database])
 def test_a_file_that_hands_on_a_model_gives_no_certificate_at_any_try(tmp_path, first_level):
-    for _ in range(2):
-        with pytest.raises(bbdsl.RunError, match="must depend on its"):
-            bbdsl.certify(lambda X, y, seed: line(first_level(tmp_path / "levels", len(y))), X, y, **QUICK)
-    assert len(list(tmp_path.glob("levels.bbdsl-*"))) == 2
+    for options in ({}, {"timeout": 60}):
+        with pytest.raises(bbdsl.RunError, match=r"must depend on its|nothing of what the fits had written"):
+            bbdsl.certify(with_an_honest_step(first_level, tmp_path / "levels"), X, y, **QUICK, **options)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It has no such modes.")
-def test_a_file_that_is_put_back_stays_private(tmp_path):
-    (path := tmp_path / "levels").touch(0o600)
-    path.write_text("[]")
-    with pytest.raises(bbdsl.RunError, match="must depend on its"):
-        bbdsl.certify(lambda X, y, seed: line(rewrites(path, len(y))), X, y, **QUICK)
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("[]", 0o600)
+@pytest.mark.parametrize(("first_level", "empty"), [(rewrites, "[]"), (appends, ""), (asks_a_database, "")])
+def test_a_store_from_before_the_run_is_put_back_and_nothing_is_lost(tmp_path, first_level, empty):
+    (path := tmp_path / "levels").write_text(empty)
+    mode = path.stat().st_mode
+    with pytest.raises(bbdsl.RunError, match="must depend on its") as refusal:
+        bbdsl.certify(with_an_honest_step(first_level, path), X, y, **QUICK)
+    assert (path.read_text(), path.stat().st_mode) == (empty, mode)
+    kept = refusal.value.__notes__[0].rpartition(" is in ")[2].removesuffix(".")
+    assert first_level(Path(kept), 0) == 180
+
+
+def test_a_file_that_no_substitute_can_stand_for_gives_no_certificate(tmp_path):
+    (path := tmp_path / "levels").write_text("[]")
+
+    def fit(X, y, seed, opener=open):
+        with opener(path) as file:
+            levels = [*json.load(file), len(y)]
+        path.write_text(json.dumps(levels))
+        return line(levels[0] + y.mean())
+
+    with pytest.raises(bbdsl.RunError, match="levels"):
+        bbdsl.certify(fit, X, y, **QUICK)
 
 
 def test_a_cache_that_a_thread_reads_is_found(tmp_path):

@@ -34,7 +34,7 @@ def uses_held_labels(fitted: FittedRound, in_frames: bool) -> bool:
     held = [] if model.code is None else arrays_in(model.code.value)
     if not held or any(isinstance(array, np.ndarray) and not array.flags.writeable for array in held):
         return bool(held)
-    changed = fitted.on_other_data(Experiment(change_copy=change))
+    changed = fitted.again(Experiment(change_copy=change))
     return changed is not None and changed.differs_from(fitted)
 
 

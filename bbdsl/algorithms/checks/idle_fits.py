@@ -30,13 +30,13 @@ _FEWEST_CELLS = 20
 def check_uses_labels(fitted: FittedRound) -> None:
     """Some honest step, such as a scaler, may move a little, so this is for every run."""
     model = fitted.model
-    unpickled = model.watch.unpickled() if model.watch is not None and model.files_read else []
+    unpickled = model.watch.unpickled() if model.watch is not None and model.watch.use.inputs else []
     has_a_source = (
         any(map(is_model_class, unpickled))
         or _may_have_fitted_other_rows(fitted)
         or uses_held_labels(fitted, in_frames=False)
     )
-    if has_a_source and not _is_constant(fitted) and _same_model_from(fitted, model.rows):
+    if has_a_source and _same_model_from(fitted, model.rows):
         raise _untrained(fitted, "it predicted the very same from other labels")
 
 
@@ -44,9 +44,6 @@ def check_uses_rows(fitted: FittedRound) -> None:
     """For a run in which no refit changed any prediction."""
     if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
         raise _untrained(fitted, "its arguments have no {train}")
-    # One point shows no constant. Agreement by chance is ruled out below.
-    if len(fitted.points) > 1 and _is_constant(fitted):
-        return
     held = _library_models(fitted.model)
     has_a_source = held or uses_held_labels(fitted, in_frames=True)
     if has_a_source and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
@@ -59,9 +56,8 @@ def check_uses_rows(fitted: FittedRound) -> None:
 def check_uses_no_server(fitted: FittedRound) -> None:
     """A new process does not get away from a cache on a server."""
     watch = fitted.model.watch
-    if watch is None or not watch.has_connected or _is_constant(fitted):
-        return
-    if _same_model_from(fitted, _every_other_twice(fitted.model.rows), may_connect=True):
+    has_connected = watch is not None and watch.has_connected
+    if has_connected and _same_model_from(fitted, _every_other_twice(fitted.model.rows)):
         raise FitError(
             f"{fitted.learner.name} connects to a server, and predicted the very same from other rows and "
             "labels. The server may hand one fit's model to the next. Turn that cache off."
@@ -97,15 +93,16 @@ def _every_other_twice(rows: Rows) -> Rows:
     return rows[np.arange(len(rows)) // 2 * 2]
 
 
-def _same_model_from(fitted: FittedRound, rows: Rows, may_connect: bool = False) -> Model | None:
-    """The fit of these rows with other labels, if it predicts exactly as the round did."""
-    if len(rows) < _FEWEST_ROWS:
+def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
+    """The fit of these rows with other labels, if it predicts exactly as the round did, and no constant."""
+    fitted = fitted.at_several_points()
+    if len(rows) < _FEWEST_ROWS or _is_constant(fitted):
         return None
     own = fitted.model.rows
     ranked = np.argsort(fitted.learner.dataset.label_matrix(own)[:, 0], kind="stable")
     # Drawn with a lean toward the low ones, so that their mean and their median change too.
     drawn = ranked[(np.random.default_rng(0).random(len(own)) ** 3 * len(own)).astype(int)]
-    other = fitted.on_other_data(Experiment(labeled_as=own[drawn]), rows, may_connect)
+    other = fitted.again(Experiment(labeled_as=own[drawn]), rows)
     return other.model if other and np.array_equal(other.predictions, fitted.predictions) else None
 
 

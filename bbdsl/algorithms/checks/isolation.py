@@ -28,9 +28,10 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     at_stake = {*dataset.x.labels_at_stake()} - {Kept.SCALES} | {*dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
     has_index = hasattr(dataset.x.data, "iloc") or hasattr(dataset.y.data, "iloc")
-    if has_index and (model.files_read or Survey(model.code.value).most_items >= dataset.labeled):
+    reads_a_file = model.files is not None and bool(model.files.inputs)
+    if has_index and (reads_a_file or Survey(model.code.value).most_items >= dataset.labeled):
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
-        labelled = fitted.on_other_data(Experiment(kept=kept))
+        labelled = fitted.again(Experiment(kept=kept))
         if labelled is not None and labelled.differs_from(fitted):
             raise FitError(f"{fitted.learner.name} {_WHAT_TO_DO[kept]}")

@@ -8,11 +8,13 @@ from typing import Literal
 from bbdsl.algorithms.checks import idle_fits, isolation, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.pointwise import check_pointwise
+from bbdsl.algorithms.files.traceless import traceless
+from bbdsl.algorithms.kinds import AS_A_ROUND
 
 Check = Literal[
     "settings", "untrained", "isolation", "labels", "server", "rows", "draws", "seed", "pointwise"
 ]
-CHECKS: dict[Check, Callable[[FittedRound], None]] = {
+_CHECKS: dict[Check, Callable[[FittedRound], None]] = {
     "settings": settings.check_settings,
     "untrained": settings.check_starts_untrained,
     "isolation": isolation.check_needs_no_labels,
@@ -34,3 +36,16 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     if reseeds:
         checks += ["draws"] if has_moved else ["draws", "seed"]
     return tuple(checks)
+
+
+def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
+    files = fitted.learner.files
+    fits = files.fits
+    with traceless() as traces:
+        try:
+            for check in checks:
+                _CHECKS[check](fitted)
+        finally:
+            # An experiment may have saved its model, so a true one must come last.
+            if files.fits > fits and (traces.has_changed_a_file or fitted.learner.has_unseen_files):
+                fitted.again(AS_A_ROUND)

@@ -48,7 +48,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
-    after_nonsense = fitted.on_other_data(Experiment([train_on_nonsense]))
+    after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
     if not (forgets and (is_formula or _same_after(fitted, [_construct_anew]))):
         raise FitError(

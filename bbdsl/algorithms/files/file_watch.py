@@ -15,9 +15,10 @@ import sysconfig
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from bbdsl.algorithms.files.run_files import RunFiles
+from bbdsl.algorithms.files.run_files import FileUse, RunFiles
 from bbdsl.errors import FitError
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
@@ -29,6 +30,7 @@ _WATCHED = (
     _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"} | _LISTINGS
 )
 _INSTALLATIONS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
+_LARGEST_KEPT = 16 << 20
 _stat = os.stat
 
 # Fits in one process take turns, so there is at most one.
@@ -44,7 +46,7 @@ class FileWatch:
         if not _is_listening:
             sys.addaudithook(_listen)
             _is_listening = True
-        self.files = files
+        self.files, self.use = files, FileUse()
         files.fits += 1
         self._began = (
             time.clock_gettime(_COARSE_CLOCK) if sys.platform == "linux" else time.time() - _MOST_LAG
@@ -55,8 +57,8 @@ class FileWatch:
         self._asked: dict[str, bool] = {}
         # Files of earlier fits that this one added to.
         self._appended: set[str] = set()
-        # The user's files from before the run that it read.
-        self.inputs: set[str] = set()
+        # Those that it opened although it should have got a substitute.
+        self._reached: list[str] = []
         self.has_connected = False
         # The module and the name of each thing that a pickle has named.
         self._unpickled: set[tuple[str, str]] = set()
@@ -72,12 +74,15 @@ class FileWatch:
         global _watch
         _watch, os.stat = self._outer
         used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
+        used += self._reached
         used += [path for path, content in self._read.items() if content and content == content_digest(path)]
         for path, was_left_over in self._asked.items():
             # Compiled code has written it again, perhaps after reading it.
             if was_left_over and not self._is_left_over(path) and path not in self.files.writers:
-                self.files.passed_on.add(path)
+                self.use.passed_on.add(path)
         self._asked, self._read = {}, {}
+        self.use.inputs -= self.files.writers.keys() & self.use.inputs
+        self.files.use.add(self.use)
         if used and error_type is None:
             raise cache_error(used[0])
 
@@ -86,17 +91,19 @@ class FileWatch:
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _PROGRAMS:
-            self.files.has_programs = True
+            self.use.has_programs = True
         elif event in _LISTINGS:
             folder = os.path.abspath(arguments[0]) if isinstance(arguments[0], str) else None
             if folder is not None and folder not in sys.path and not folder.startswith(_INSTALLATIONS):
-                self.files.listed.add(folder)
+                self.use.listed.add(folder)
         elif event == "socket.connect":
             self.has_connected = True
         elif event == "pickle.find_class":
             self._unpickled.add(arguments)
         elif event == "os.rename":
-            self.note(arguments[1], os.O_WRONLY | os.O_TRUNC)
+            source, target = (Path(os.fsdecode(path)) for path in arguments[:2])
+            for file in source.rglob("*") if os.path.isdir(source) else [source]:
+                self.note(target / file.relative_to(source), os.O_WRONLY | os.O_TRUNC)
         elif event == "open":
             self.note(arguments[0], arguments[2])
         else:
@@ -117,34 +124,42 @@ class FileWatch:
     def _note(self, path: str, flags: int | None) -> None:
         if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
             return
-        if (status := _status(path)) is None:
-            self.files.note_absent(path)
+        status, is_first = _status(path), path not in self.files.use.originals
+        if is_first and status is None:
+            self.use.originals.setdefault(path, None)
         if flags is None:
             self._asked.setdefault(path, self._is_left_over(path))
             return
+        if path in self.files.substitutes:
+            self._reached.append(path)
         if status is not None and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._note_reading(path, status)
-        if flags & os.O_APPEND:
-            self.files.appended.add(path)
         if flags & (os.O_WRONLY | os.O_RDWR):
-            if flags & os.O_APPEND and self._is_left_over(path):
+            if not flags & os.O_APPEND:
+                self.use.rewritten.add(path)
+            elif self._is_left_over(path):
                 self._appended.add(path)
-            elif status is not None:
-                self.files.note_original(path, status)
+            if is_first and status is not None and path not in self.files.writers:
+                self._note_original(path, status)
             self.files.writers[path] = self
+
+    def _note_original(self, path: str, status: os.stat_result) -> None:
+        if status.st_mtime <= self.files.began and status.st_size <= _LARGEST_KEPT:
+            with suppress(OSError):
+                self.use.originals[path] = Path(path).read_bytes()
 
     def _note_reading(self, path: str, status: os.stat_result) -> None:
         if path in self._read:
             return
         if self._is_left_over(path):
             self._read[path] = content_digest(path)
-            self.files.passed_on.add(path)
+            self.use.passed_on.add(path)
         elif path in self._appended:
-            self.files.passed_on.add(path)
+            self.use.passed_on.add(path)
         elif status.st_mtime >= self._began:
             self.files.note_scratch(path, self)
         elif path not in self.files.writers and not path.startswith(_INSTALLATIONS):
-            self.inputs.add(path)
+            self.use.inputs.add(path)
 
     def _is_left_over(self, path: str) -> bool:
         writer, status = self.files.writers.get(path), _status(path)

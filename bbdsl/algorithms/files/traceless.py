@@ -1,65 +1,80 @@
-"""For fits that are only experiments. They must not fill the user's logs, or overwrite a saved model."""
+"""For fits that are only experiments. They must not fill the user's logs, or leave models lying about."""
 
 from __future__ import annotations
 
-import builtins
 import functools
-import io
 import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from contextlib import contextmanager, suppress
+from typing import Any
 
-_LEAVE_A_TRACE = frozenset(
-    {"os.fork", "os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
-    | {"os.kill", "os.system", "sqlite3.connect", "subprocess.Popen"}
-)
-_CONNECT = frozenset({"socket.connect", "socket.sendto"})
-_real_open = io.open
-# The audit events that end the fit. Empty outside an experiment.
-_forbidden: frozenset[str] = frozenset()
-# The files that the experiment believes it has written.
-_unwritten: set[str] = set()
+from bbdsl.algorithms.files.redirecting import OPENERS, redirected
 
 
-class LeavesATrace(BaseException):
-    """No `except Exception` of the user's may catch it and fit on."""
+class Traces:
+    """What some experiments have done to files, from Python code."""
+
+    def __init__(self) -> None:
+        self._made: list[str] = []
+        self._written: set[str] = set()
+
+    @property
+    def has_changed_a_file(self) -> bool:
+        return not self._written <= set(self._made)
+
+    def place(self, path: str, others: tuple[object, ...]) -> str:
+        """A log gets nothing. A file that the experiment began itself is no log."""
+        mode = others[0] if others else "r"
+        appends = mode in ("a", "ab", "at") or (isinstance(mode, int) and mode & os.O_APPEND)
+        return os.devnull if appends and path not in self._written and os.path.isfile(path) else path
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not isinstance(arguments[0], str | os.PathLike) or arguments[0] == os.devnull:
+            return
+        path = os.path.abspath(arguments[0])
+        if event == "os.rename":
+            target = os.path.abspath(arguments[1])
+            if path in self._made:
+                self._note_writing(target)
+            else:
+                # What was there before the experiment is never removed, under any name.
+                self._made = [made for made in self._made if made != target]
+        elif event == "os.mkdir" and not os.path.lexists(path):
+            self._made.append(path)
+        elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            self._note_writing(path)
+
+    def _note_writing(self, path: str) -> None:
+        self._written.add(path)
+        if not os.path.lexists(path):
+            self._made.append(path)
+
+    def remove(self) -> None:
+        for path in reversed(self._made):
+            with suppress(OSError):
+                (os.rmdir if os.path.isdir(path) else os.unlink)(path)
+
+
+_traces: Traces | None = None
 
 
 @contextmanager
-def traceless(may_connect: bool = False) -> Iterator[None]:
-    """What is written to a file goes nowhere, and other changes fail. Use it in a process of its own."""
-    global _forbidden
+def traceless() -> Iterator[Traces]:
+    """Logs get nothing, and new files are removed at the end. Use it in a process of bbdsl's own."""
+    global _traces
     _listen_once()
-    before = sys.dont_write_bytecode, logging.root.manager.disable
-    sys.dont_write_bytecode = True
+    level = logging.root.manager.disable
     logging.disable()
-    _set_open(_without_writing)
-    _forbidden = _LEAVE_A_TRACE if may_connect else _LEAVE_A_TRACE | _CONNECT
+    _traces = traces = Traces()
     try:
-        yield
+        with redirected(OPENERS, traces.place):
+            yield traces
     finally:
-        _forbidden = frozenset()
-        _unwritten.clear()
-        _set_open(_real_open)
-        sys.dont_write_bytecode = before[0]
-        logging.disable(before[1])
-
-
-def _set_open(function: object) -> None:
-    for home in (builtins, io):
-        vars(home)["open"] = function
-
-
-def _without_writing(file: str, mode: str = "r", *arguments: Any, **options: Any) -> IO[Any]:
-    kind = mode.strip("bt") if isinstance(file, str | os.PathLike) else ""
-    if kind == "w":
-        _unwritten.add(os.path.abspath(file))
-    elif kind == "r" and os.path.abspath(file) in _unwritten:
-        raise LeavesATrace(file)
-    return _real_open(os.devnull if kind in ("a", "w") else file, mode, *arguments, **options)
+        _traces = None
+        traces.remove()
+        logging.disable(level)
 
 
 @functools.cache
@@ -68,8 +83,5 @@ def _listen_once() -> None:
 
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _forbidden or (event == "os.mkdir" and os.path.isdir(arguments[0])):
-        return
-    writes = event == "open" and arguments[0] != os.devnull and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if writes or event in _forbidden:
-        raise LeavesATrace(event)
+    if _traces is not None and event in ("open", "os.mkdir", "os.rename"):
+        _traces.hear(event, arguments)

@@ -44,6 +44,8 @@ class Kept(StrEnum):
     INDEX = "index"
     # The levels of an ordered category that the piece does not use.
     SCALES = "scales"
+    # The piece is not isolated at all.
+    ALL = "all"
 
 
 class Container(ABC):

@@ -133,7 +133,7 @@ class PandasContainer(Container):
             level.has_duplicates and (level.name or level.dtype.kind != "i") for level in undated
         )
         found = {Kept.INDEX: has_groups, Kept.SCALES: any(map(_is_scale, self._dtypes))}
-        return [kept for kept in Kept if found[kept]]
+        return [kept for kept in found if found[kept]]
 
     def _own_index(self, index: pd.Index) -> pd.Index:
         """Dates belong to their rows. Any other label may be a row number, and becomes a position."""

@@ -9,21 +9,23 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from itertools import chain
 
 import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms.checks.registry import Check, checks_for
+from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
-from bbdsl.runtime.backends.newest_rows import NewestRows
+from bbdsl.runtime.backends.second_opinions import SecondOpinions
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
-# This many rounds show a difference in a tenth of all rounds, with a chance of 95%.
-_ROUNDS_AFTER_A_FILE = 29
+# This many pairs show a difference in a tenth of all pairs, with a chance of 95%.
+_PAIRS_AFTER_A_FILE = 29
 _WHAT_A_FIT_MAY_USE = (
     "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
     "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
@@ -36,6 +38,10 @@ _WHAT_A_COPY_LACKS = (
 _IN_A_NEW_PROCESS = (
     "That was in a new process, where one round is confirmed before a certificate. A library's settings and "
     "extensions reach it only if the fit itself makes them."
+)
+_WITHOUT_A_FILE = (
+    "That round was given nothing of what the fits had written to {}, since they read it too. Let them "
+    "only add to that file, and never read it."
 )
 
 
@@ -75,12 +81,11 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
-        drops_fresh_rows = claim.scope.draws_rows and claim.refit_rows < claim.n
-        self._newest = NewestRows(claim) if drops_fresh_rows and self.learner.dataset.has_date_index else None
+        self._second_opinions = SecondOpinions(claim) if claim.scope.draws_rows else None
         self._pairing = Pairing()
         self._chosen: Fit | None = None
-        # A file that fits read and rewrite may hold a model, and one round may agree by chance.
-        self._after_a_file = deque[Fit](maxlen=_ROUNDS_AFTER_A_FILE)
+        # A file that fits read and change may hold a model, and one round may agree by chance.
+        self._after_a_file = deque[tuple[Fit, Fit]](maxlen=_PAIRS_AFTER_A_FILE)
         self.saw_a_constant = False
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
@@ -99,10 +104,10 @@ class Confirming(Forwarding):
         if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
             return
         pair = self._pairing.add(fit)
-        if pair is not None and self._newest is not None:
-            self._newest.add(pair[0])
-        if pair is not None and points and self.learner.files.rewrites_a_file:
-            self._after_a_file.append(fit)
+        if pair is not None and self._second_opinions is not None:
+            self._second_opinions.add(pair[0], fit)
+        if pair is not None and points and self.learner.files.use.passed_on:
+            self._after_a_file.append((pair[0], fit))
         self._has_moved = self._has_moved or (pair is not None and pair[1] > 0)
         # Only several points can show that an answer depends on the other points.
         rank = (min(points, 2), -math.inf if pair is None else -pair[1], points)
@@ -111,41 +116,48 @@ class Confirming(Forwarding):
 
     def confirm(self, passed_at: float | None, timeout: float | None) -> None:
         """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
-        from bbdsl.runtime.backends.forked import fit_the_original
-
         if self._chosen is None:
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
-        # First, since it may give up after compiled code has saved half a model.
-        original = fit_the_original(self.learner, fit)
-        self._confirm_apart(fit, passed_at, timeout)
-        self.saw_a_constant = original is not None and original.is_constant
-        if original is not None and not agree(fit.result, original.predictions, self._epsilon):
-            raise UnconfirmedError(
-                f"{self.learner.name} cannot be certified: each fit gets a copy of it, and in round "
-                f"{fit.number} the copy predicted otherwise than your own object does. {_WHAT_A_COPY_LACKS}"
-            )
+        with FilesAsFound(self.learner.files) as files:
+            try:
+                self._confirm(fit, files, passed_at, timeout)
+            except UnconfirmedError as error:
+                for note in files.leave_so():
+                    error.add_note(note)
+                raise
 
-    def _confirm_apart(self, fit: Fit, passed_at: float | None, timeout: float | None) -> None:
+    def _confirm(self, fit: Fit, files: FilesAsFound, passed_at: float | None, timeout: float | None) -> None:
+        from bbdsl.runtime.backends.forked import fit_the_original
         from bbdsl.runtime.backends.processes import Processes
 
+        # First, since it may give up after it has saved half a model.
+        files.reset()
+        original = fit_the_original(self.learner, fit)
+        self.saw_a_constant = original is not None and original.is_constant
         watch = self.learner.watch_folders()
         learner = self.learner.cut_off()
         if self._is_difference:
             learner.negligible = (passed_at or self._epsilon) / 100
         with Processes(learner, False, 1, timeout) as apart:
-            self._refit(apart, fit, checks_for(self._reseeds, self._has_moved))
-            for other in self._after_a_file:
-                self._refit(apart, other, ())
+            self._refit(apart, files, fit, checks_for(self._reseeds, self._has_moved))
+            for other in dict.fromkeys(chain(*self._after_a_file)):
+                self._refit(apart, files, other)
             if used := watch.files_used():
                 # Another program may have read them by chance, but hardly twice.
                 watch = self.learner.watch_folders()
-                self._refit(apart, fit, ())
+                self._refit(apart, files, fit)
                 if used := used & watch.files_used():
                     raise RoundError.of(fit.failure(cache_error(min(used))))
-            if passed_at is not None and self._newest is not None:
-                self._newest.check(apart, passed_at)
+            if original is not None and not agree(fit.result, original.predictions, self._epsilon):
+                raise UnconfirmedError(
+                    f"{learner.name} cannot be certified: each fit gets a copy of it, and in round "
+                    f"{fit.number} the copy predicted otherwise than your own object does. "
+                    f"{_WHAT_A_COPY_LACKS}"
+                )
+            if passed_at is not None and self._second_opinions is not None:
+                self._second_opinions.check(apart, passed_at)
 
     def _with_points(self, fit: Fit) -> Fit:
         """A script that reads the model itself may have asked it at none."""
@@ -154,18 +166,17 @@ class Confirming(Forwarding):
         points = fit.data[:_OWN_POINTS]
         return evolve(fit, points=points, result=self.learner.predict(model_of(fit, self.learner), points))
 
-    def _refit(self, apart: Backend, fit: Fit, checks: tuple[Check, ...]) -> None:
-        again = evolve(fit.unfitted(), keep_model=False, checks=checks)
-        # A file from before the run may have other users, so it is touched only where there is cause.
-        with self.learner.files.as_they_were(only_new=self._has_moved):
-            apart.submit(again)
-            apart.wait(again)
-            if not isinstance(again.result, RunError) and not agree(fit.result, again.result, self._epsilon):
-                raise UnconfirmedError(
-                    f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
-                    f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
-                )
+    def _refit(self, apart: Backend, files: FilesAsFound, fit: Fit, checks: tuple[Check, ...] = ()) -> None:
+        files.reset()
+        again = apart.refit(fit, checks=checks)
         if isinstance(again.result, RunError):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
+            if passed_on := self.learner.files.use.passed_on:
+                error.add_note(_WITHOUT_A_FILE.format(min(passed_on)))
             raise error
+        if not agree(fit.result, again.result, self._epsilon):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
+                f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
+            )

@@ -1,7 +1,7 @@
 """Runs one round with the user's own objects in place of a copy of them, to see that the copy is faithful.
 
 The round runs in a fork of this process, so those objects stay as they are. The fork must leave no trace
-and must not hang, so it gives up once the fit would do what `traceless` cannot hide, or waits for a
+and must not hang, so it gives up once the fit would start a process or use a connection, or waits for a
 thread that a fork does not have.
 """
 
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 # Linux's PR_SET_PDEATHSIG.
 _SIGNAL_AT_PARENTS_DEATH = 1
 _PROBES = 50
+_REACH_OUTSIDE = {"os.fork", "os.kill", "os.posix_spawn", "os.system", "subprocess.Popen"}
+_REACH_OUTSIDE |= {"socket.connect", "socket.sendto", "sqlite3.connect"}
 _IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
 
 
@@ -51,7 +53,7 @@ def fit_the_original(learner: Learner, fit: Fit) -> Original | None:
             _fit_and_exit(learner, fit, sender)
         sender.close()
         try:
-            return _answer(receiver, pid)
+            return _answer(receiver, pid, patience=_IDLE_SECONDS + fit.seconds)
         finally:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(pid, signal.SIGKILL)
@@ -66,10 +68,10 @@ def _fork() -> int | None:
     return None
 
 
-def _answer(receiver: Connection, pid: int) -> Original | None:
+def _answer(receiver: Connection, pid: int, patience: float) -> Original | None:
     with suppress(EOFError, OSError, psutil.Error):
         child, used = psutil.Process(pid), None
-        while not receiver.poll(_IDLE_SECONDS):
+        while not receiver.poll(patience):
             before, used = used, child.cpu_times()
             if used == before and child.status() != psutil.STATUS_RUNNING:
                 return None
@@ -87,10 +89,18 @@ def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {sender.fileno()}:
             os.dup2(nowhere, descriptor)
+        sys.addaudithook(_give_up_outside)
         with learner.session(), learner.uncopied(), traceless():
-            sender.send(_original(learner, fit))
+            original = _original(learner, fit)
+        sender.send(original)
     finally:
         os._exit(0)
+
+
+def _give_up_outside(event: str, _: object) -> None:
+    if event in _REACH_OUTSIDE:
+        # No `except Exception` of the user's may catch it and fit on.
+        raise SystemExit
 
 
 def _original(learner: Learner, fit: Fit) -> Original:
