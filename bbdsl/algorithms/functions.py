@@ -44,8 +44,7 @@ class FunctionKind(PythonKind):
                 f"fit(X, y, seed, {WEIGHT})."
             )
         self._seed_name = seed_name = _seed_keyword(function)
-        own_seed = None if seed_name is None else params.get(seed_name, accepted[seed_name].default)
-        self._has_own_seed = own_seed is not None and own_seed is not Parameter.empty
+        self._has_own_seed = _has_own_seed(_undecorated(function), params)
         later = [p for p in list(accepted.values())[2:] if p.name != seed_name and is_seed_name(p.name)]
         later = [p for p in later if p.kind is not p.POSITIONAL_ONLY]
         self.seeds = ("seed", *(p.name for p in later if type(params.get(p.name, p.default)) is int))
@@ -69,16 +68,15 @@ class FunctionKind(PythonKind):
         if training.weights is not None:
             params[WEIGHT] = training.weights
         if not training.own_seeds:
-            parts = Parts(params)
-            for slot, holder in zip(parts.slots, parts.holders, strict=True):
-                slot.fill(holder, training.seed)
+            for slot in Parts(params).slots:
+                slot.fill(training.seed)
             params |= {name: derive(training.seed, name) for name in self.seeds[1:]}
-        if self._seed_name is None:
+        if training.own_seeds and self._has_own_seed:
+            fitted = function(training.X, training.y, **params)
+        elif self._seed_name is None:
             fitted = function(training.X, training.y, training.seed, **params)
         else:
-            if not (training.own_seeds and self._has_own_seed):
-                params[self._seed_name] = training.seed
-            fitted = function(training.X, training.y, **params)
+            fitted = function(training.X, training.y, **params | {self._seed_name: training.seed})
         predicts = callable(fitted) or hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")
         if self._needs_predict and not predicts:
             raise FitError(f"{self.name} returned a {type(fitted).__name__}, not a function predict(X).")
@@ -130,15 +128,33 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     return next((name for name in keywords if is_seed_name(name) or name == "rng"), None)
 
 
+def _has_own_seed(function: Callable[..., object], params: dict[str, object]) -> bool:
+    name = _seed_keyword(function)
+    seed = None if name is None else params.get(name, parameters(function)[name].default)
+    return seed is not None and seed is not Parameter.empty
+
+
+def _undecorated(function: Callable[..., object]) -> Callable[..., object]:
+    """A decorator that shows no parameters passes its arguments on to the function that it holds."""
+    seen = [function]
+    while inspect.isfunction(function) and _takes_only_any(function):
+        held = list(filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values()))
+        if len(held) != 1 or held[0] in seen:
+            break
+        seen.append(function := held[0])
+    return function
+
+
+def _takes_only_any(function: Callable[..., object]) -> bool:
+    kinds = {parameter.kind for parameter in parameters(function).values()}
+    return kinds - {Parameter.VAR_KEYWORD} == {Parameter.VAR_POSITIONAL}
+
+
 def refuse_misplaced_seed(function: Callable[..., object]) -> None:
     """A setting or the sample weights must not get the seed, which would make it another algorithm."""
+    function = _undecorated(function)
     if _seed_keyword(function) is not None:
         return
-    if inspect.isfunction(function) and not function.__code__.co_argcount:
-        # A decorator passes its arguments on to the function that it holds.
-        held = list(filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values()))
-        if len(held) == 1 and held[0] is not function and held[0].__code__.co_argcount:
-            refuse_misplaced_seed(held[0])
     name, third = name_of(function), _third_parameter(function)
     is_needed = third is not None and third.default is third.empty
     owner = getattr(getattr(function, "func", function), "__self__", None)

@@ -57,6 +57,8 @@ class Experiment:
     kept: Kept | None = None
     # Changes the fit's copy of the user's objects.
     change_copy: Callable[[object], None] | None = None
+    # Whether the user's own classes keep their `n_jobs`.
+    keeps_threads: bool = False
 
 
 AS_A_ROUND = Experiment()
@@ -84,6 +86,8 @@ class Kind(ABC):
     folders: tuple[str, ...] = ()
     # The places, such as "{seed}", that a program's arguments lack.
     not_given: tuple[str, ...] = ()
+    # Such as "n_jobs=8", for each that a class of the user's had.
+    thread_counts: tuple[str, ...] = ()
 
     @abstractmethod
     def predict(self, model: Model, X: Table, probabilities: bool) -> Table: ...

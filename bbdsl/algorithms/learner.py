@@ -72,11 +72,11 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
-        self.holds_network = False
+        self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         # A difference between predictions that is far too small to matter to the claim.
         self.negligible = 0.0
-        self.not_given = kind.not_given
+        self.not_given, self.thread_counts = kind.not_given, kind.thread_counts
         self.files = RunFiles()
         self._libraries = {"numpy"}
         self._loaded_first: list[str] = []
@@ -89,6 +89,7 @@ class Learner:
         with process.exclusive:
             self._snapshot = snapshot = Snapshot((kind.source, vector), table=self.dataset.x.data)
         self._digest, self.holds_network = snapshot.digest, snapshot.has_network
+        self.holds_trained_network = snapshot.has_trained_network
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
         held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
         self.frozen_parts = kind.frozen_parts(list(dict.fromkeys(held)))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from bbdsl.algorithms.checks.pointwise import check_pointwise
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import RunError
@@ -39,7 +40,7 @@ def confirm_calls(calls: Sequence[Fit], learner: Learner, epsilon: float, timeou
 
     with Processes(learner, False, 1, timeout) as apart:
         for call in calls:
-            again = apart.refit(call, checks=("pointwise",))
+            again = apart.refit(call, checks=(check_pointwise,))
             if isinstance(again.result, RunError):
                 raise RoundError.of(call.failure(again.result))
             if not agree(call.result, again.result, epsilon):

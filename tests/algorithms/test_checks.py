@@ -2,11 +2,13 @@
 
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
@@ -242,3 +244,39 @@ def test_a_model_from_elsewhere_is_refused_by_a_script_that_asks_at_one_point():
 
     with pytest.raises(bbdsl.RunError, match="does not train on the rows"):
         bbdsl.load("std:binomial", **POPULATION).run(fit, FRAME.to_numpy(), TARGET)
+
+
+class Shards(BaseEstimator):
+    def __init__(self, n_jobs, by_thread):
+        self.n_jobs, self.by_thread = n_jobs, by_thread
+
+    def fit(self, X, y):
+        self.level_ = max(map(np.mean, np.array_split(y, self.n_jobs if self.by_thread else 2)))
+        return self
+
+    def predict(self, X):
+        return self.level_ + X[:, 0]
+
+
+def test_a_class_that_is_another_algorithm_on_one_thread_is_refused():
+    with pytest.raises(bbdsl.RunError, match="otherwise with its own n_jobs=8"):
+        bbdsl.certify(Shards(8, by_thread=True), X, y, **QUICK)
+    assert bbdsl.certify(Shards(8, by_thread=False), X, y, **QUICK).certified
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_network_that_was_trained_before_the_run_is_refused_unless_each_fit_resets_it(restarts):
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Linear(4, 1, bias=False).double()
+
+    def fit(X, y, seed):
+        if restarts:
+            torch.nn.init.zeros_(network.weight)
+        network.zero_grad()
+        ((network(torch.tensor(X))[:, 0] - torch.tensor(y)) ** 2).mean().backward()
+        network.weight.data -= 0.2 * network.weight.grad
+        return lambda X: network(torch.tensor(X))[:, 0].detach().numpy()
+
+    fit(X, y, 0)
+    with nullcontext() if restarts else pytest.raises(bbdsl.RunError, match="trained already"):
+        assert bbdsl.certify(fit, X, y, **QUICK).certified

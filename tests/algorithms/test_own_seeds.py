@@ -1,5 +1,6 @@
 """New seeds must reach the user's own estimator, or it is not certified against them."""
 
+import copy
 import dataclasses
 
 import numpy as np
@@ -94,3 +95,35 @@ def test_a_seed_in_the_class_body_is_replaced(algorithm):
 
 def test_a_seed_in_the_class_body_stays_where_rows_are_dropped():
     assert bbdsl.certify(InTheClass(), X, y, epsilon=0.01).certified
+
+
+class Averaged(BaseEstimator):
+    def __init__(self, settings, n_seeds=2):
+        self.settings, self.n_seeds = settings, n_seeds
+
+    def get_params(self, deep=True):
+        return copy.deepcopy(super().get_params(deep))
+
+    def fit(self, X, y):
+        self.weights_ = np.mean([np.random.default_rng(s).normal(size=4) for s in self.settings["seeds"]], 0)
+        return self
+
+    def predict(self, X):
+        return X @ self.weights_
+
+
+def test_a_list_of_seeds_is_replaced_although_get_params_hands_out_a_copy():
+    assert learner(Averaged({"seeds": [1, 2]})).seeds == ["settings__seeds"]
+    assert certify(Averaged({"seeds": [1, 2]})).outcome == "unstable"
+
+
+def test_a_default_seed_under_a_plain_decorator_is_kept_for_the_table():
+    def timed(function):
+        return lambda *arguments, **options: function(*arguments, **options)
+
+    @timed
+    def fit(X, y, seed=6):
+        return lambda X: X[:, 0] + y.mean() + seed
+
+    result = bbdsl.certify(fit, X, y, epsilon=0.5, delta=0.5, holdout=X[:20] + 1)
+    assert np.allclose(result.model.predict(X), fit(X, y)(X))

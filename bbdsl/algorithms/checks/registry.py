@@ -1,9 +1,8 @@
-"""The checks, by the names under which a round carries them to a worker. Each raises a `FitError`."""
+"""The checks that a round carries to a worker. Each raises a `FitError`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal
 
 from bbdsl.algorithms.checks import idle_fits, isolation, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
@@ -11,30 +10,28 @@ from bbdsl.algorithms.checks.pointwise import check_pointwise
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.kinds import AS_A_ROUND
 
-Check = Literal[
-    "settings", "untrained", "isolation", "labels", "server", "rows", "draws", "seed", "pointwise"
-]
-_CHECKS: dict[Check, Callable[[FittedRound], None]] = {
-    "settings": settings.check_settings,
-    "untrained": settings.check_starts_untrained,
-    "isolation": isolation.check_needs_no_labels,
-    "labels": idle_fits.check_uses_labels,
-    "server": idle_fits.check_uses_no_server,
-    "rows": idle_fits.check_uses_rows,
-    "draws": idle_fits.check_draws_in_fit,
-    "seed": idle_fits.check_uses_seed,
-    "pointwise": check_pointwise,
-}
+Check = Callable[[FittedRound], None]
 
 
 def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
-    # The first asks the round's own model, whose files a later fit may overwrite.
-    checks: list[Check] = ["pointwise", "settings", "untrained", "isolation", "labels", "server"]
+    checks = [
+        # It asks the round's own model, whose files a later fit may overwrite.
+        check_pointwise,
+        settings.check_settings,
+        settings.check_threads,
+        settings.check_starts_untrained,
+        settings.check_network_is_untrained,
+        isolation.check_needs_no_labels,
+        idle_fits.check_uses_labels,
+        idle_fits.check_uses_no_server,
+    ]
     if not has_moved:
-        checks.append("rows")
+        checks.append(idle_fits.check_uses_rows)
     if reseeds:
-        checks += ["draws"] if has_moved else ["draws", "seed"]
+        checks.append(idle_fits.check_draws_in_fit)
+    if reseeds and not has_moved:
+        checks.append(idle_fits.check_uses_seed)
     return tuple(checks)
 
 
@@ -44,7 +41,7 @@ def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
     with traceless() as traces:
         try:
             for check in checks:
-                _CHECKS[check](fitted)
+                check(fitted)
         finally:
             # An experiment may have saved its model, so a true one must come last.
             if files.fits > fits and (traces.has_changed_a_file or fitted.learner.has_unseen_files):

@@ -32,6 +32,21 @@ def check_settings(fitted: FittedRound) -> None:
     )
 
 
+def check_threads(fitted: FittedRound) -> None:
+    """Fits get one thread, but the user's own class may also take that count for a setting."""
+    learner = fitted.learner
+    threaded = fitted.again(Experiment(keeps_threads=True)) if learner.thread_counts else None
+    if threaded is None or not threaded.differs_from(fitted):
+        return
+    # Sums that threads share out are rounded in another way.
+    if not np.allclose(threaded.predictions, fitted.predictions, rtol=0, atol=learner.negligible):
+        raise FitError(
+            f"Each fit of {learner.name} gets one thread, but it predicts otherwise with its own "
+            f"{learner.thread_counts[0]}. Give what that count decides, such as the number of shards, a "
+            "parameter of its own, or give a function that makes the estimator and fits it."
+        )
+
+
 def check_starts_untrained(fitted: FittedRound) -> None:
     """Raises if each fit goes on from an earlier one, which no attribute's name gave away."""
     learner, model = fitted.learner, fitted.model
@@ -58,6 +73,23 @@ def check_starts_untrained(fitted: FittedRound) -> None:
         )
 
 
+def check_network_is_untrained(fitted: FittedRound) -> None:
+    """Raises if each fit goes on from weights that were trained in the calling process."""
+
+    def shift_weights(value: object) -> None:
+        for weights in Survey(value).weights:
+            weights.detach().add_(0.1)
+
+    learner = fitted.learner
+    shifted = fitted.again(Experiment(change_copy=shift_weights)) if learner.holds_trained_network else None
+    if shifted is not None and shifted.differs_from(fitted):
+        raise FitError(
+            f"{learner.name} holds a network that is trained already, and each fit goes on from there, so it "
+            "may still know the rows that are dropped. Make the network inside the fit. If it is pretrained "
+            "on other rows, load its weights there."
+        )
+
+
 def _same_after(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
     adjusted = fitted.again(Experiment(adjustments))
     return adjusted is not None and not adjusted.differs_from(fitted)
@@ -67,7 +99,7 @@ def _is_as_constructed(start: Model) -> bool:
     """From arguments that hold no model, so that nothing can have trained it."""
     with suppress(Exception), process.exclusive, start.code or nullcontext():
         given = Survey(constructor_arguments(start.fitted))
-        is_plain_data = not (given.has_network or given.has_own_code)
+        is_plain_data = not (given.weights or given.has_own_code)
         return is_plain_data and fingerprint(constructed_anew(start.fitted)) == fingerprint(start.fitted)
     return False
 

@@ -40,7 +40,9 @@ class Survey:
 
     def __init__(self, value: object, words: frozenset[str] = frozenset()) -> None:
         self.libraries: set[str] = set()
-        self.has_own_code = self.has_network = False
+        self.has_own_code = False
+        # The tensors that training would change.
+        self.weights: list[Any] = []
         self._anatomy = Anatomy(words=words)
         # By id. The value is kept, so that its id cannot be given to another.
         self._known: dict[int, tuple[bytes, Any]] = {}
@@ -103,7 +105,8 @@ class Survey:
         elif isinstance(value, io.IOBase | logging.Logger) and self._anatomy.is_shared(value):
             yield "a log"
         elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
-            self.has_network |= value.requires_grad
+            if value.requires_grad:
+                self.weights.append(value)
             # Its pickle holds a memory address.
             tensor = value.detach().cpu().to_dense()
             yield from (type(value), str(value.dtype), value.requires_grad)

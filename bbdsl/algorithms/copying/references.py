@@ -1,25 +1,29 @@
 """The globals and modules that a function can name, so that a copy of it takes them along.
 
-This only chooses what is copied. A name that it misses is an error in the copy, and a module that it
-misses is shared between fits, which the refit in a new process then finds.
+cloudpickle and the standard library's module finder say which those are. They only choose what is copied.
+A name that they miss is an error in the copy, and a module that they miss is shared between fits, which the
+refit in a new process then finds.
 """
 
 from __future__ import annotations
 
-import dis
 import functools
 import importlib.util
+import inspect
+import pickle
 import re
 import sys
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import accumulate
+from modulefinder import ModuleFinder
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
+
+import cloudpickle
 
 from bbdsl.algorithms.installed import is_library_file
 
-_GLOBAL = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 _UNPICKLERS = {"cloudpickle", "dill", "joblib", "pickle", "torch"}
 _WORD = re.compile(r"[^\W\d]\w*")
 _FORMULA = re.compile(r"~|@\w|\A[\s+*:]*[\w.]+\(")
@@ -27,22 +31,38 @@ _LONGEST_FORMULA = 10_000
 
 
 def global_names(function: FunctionType) -> list[str]:
-    names = {step.argval for step in _steps(function.__code__) if step.opname in _GLOBAL}
-    return sorted(names & function.__globals__.keys() - {"__builtins__"})
+    return sorted(_pickled_globals(function.__code__) & function.__globals__.keys() - {"__builtins__"})
+
+
+@functools.lru_cache(maxsize=1024)
+def _pickled_globals(code: CodeType) -> set[str]:
+    blank = dict.fromkeys(mentions(code)) | {"__name__": "__main__"}
+    stand_in = FunctionType(code, blank, closure=tuple(CellType() for _ in code.co_freevars))
+    names = set(pickle.loads(cloudpickle.dumps(stand_in)).__globals__) & mentions(code)
+    # cloudpickle misses those that the body of a class reads.
+    bodies = [part for part in _with_nested(code) if not part.co_flags & inspect.CO_OPTIMIZED]
+    return names.union(*(body.co_names for body in bodies))
+
+
+@functools.lru_cache(maxsize=1024)
+def mentions(code: CodeType) -> frozenset[str]:
+    """Every name and every text in the code."""
+    found = set()
+    for part in _with_nested(code):
+        constants = [item for held in part.co_consts for item in (held if type(held) is tuple else [held])]
+        found |= {*part.co_names, *(text for text in constants if type(text) is str)}
+    return frozenset(found)
 
 
 def possible_names(function: FunctionType, words: Set[str]) -> set[str]:
     """The globals that it may reach through `globals()`, or by evaluating its own texts or these words."""
-    known, steps = function.__globals__, _steps(function.__code__)
-    if any(step.opname in _GLOBAL and step.argval == "globals" for step in steps):
+    known, named = function.__globals__, mentions(function.__code__)
+    if "globals" in named:
         return {name for name in known if not name.startswith("_")}
-    named = {step.argval for step in steps if isinstance(step.argval, str)}
     if known.get("__name__") == "__main__" and "load" in named and named & _UNPICKLERS:
         # A saved model names its class, which another process cannot import from a script or a notebook.
         words = {*words, *(name for name, value in known.items() if isinstance(value, type))}
-    constants = [step.argval for step in steps if step.opname == "LOAD_CONST"]
-    texts = [text for found in constants for text in (found if type(found) is tuple else [found])]
-    return known.keys() & set(words).union(*(words_in(text) for text in texts if type(text) is str))
+    return known.keys() & set(words).union(*map(words_in, named))
 
 
 def words_in(text: str) -> list[str]:
@@ -52,17 +72,9 @@ def words_in(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if not word.startswith("__")]
 
 
-def member_names(code: CodeType) -> tuple[set[str], set[str]]:
-    """The attributes that the code may read, and those that it may set."""
-    steps = _steps(code)
-    texts = {step.argval for step in steps if step.opname == "LOAD_CONST" and isinstance(step.argval, str)}
-    read = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")}
-    return read | texts, texts | {step.argval for step in steps if step.opname == "STORE_ATTR"}
-
-
 def submodules(shared: Sequence[object]) -> list[str]:
     """Those of these modules that this code can name, as `urllib.request` is named through `urllib`."""
-    names = {name for code in shared if isinstance(code, CodeType) for name in member_names(code)[0]}
+    names = {name for code in shared if isinstance(code, CodeType) for name in mentions(code)}
     modules, found = [module for module in shared if isinstance(module, ModuleType)], []
     for module in modules:
         for name in sorted(names & vars(module).keys()):
@@ -75,15 +87,22 @@ def submodules(shared: Sequence[object]) -> list[str]:
 
 def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
     """Every name that the code may import as a module when it runs."""
-    steps = _steps(code)
-    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "IMPORT_NAME":
-            with suppress(ImportError):
-                name = importlib.util.resolve_name("." * level.argval + step.argval, package)
-                yield from accumulate(name.split("."), "{}.{}".format)
-                yield from (f"{name}.{member}" for member in members.argval or ())
-        elif members.argval in ("import_module", "__import__") and isinstance(step.argval, str):
-            yield from accumulate(step.argval.split("."), "{}.{}".format)
+    for part in _with_nested(code):
+        for kind, found in ModuleFinder().scan_opcodes(part):
+            if kind != "store":
+                *level, members, relative = found
+                with suppress(ImportError):
+                    name = importlib.util.resolve_name("." * sum(level) + relative, package)
+                    yield from _with_parents(name)
+                    yield from (f"{name}.{member}" for member in members or ())
+        if {"import_module", "__import__"} & set(part.co_names):
+            for text in part.co_consts:
+                if type(text) is str and all(map(str.isidentifier, text.split("."))):
+                    yield from _with_parents(text)
+
+
+def _with_parents(name: str) -> Iterator[str]:
+    return accumulate(name.split("."), "{}.{}".format)
 
 
 def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
@@ -124,11 +143,8 @@ def _own_file(name: str) -> Path | None:
     return file
 
 
-@functools.lru_cache(maxsize=1024)
-def _steps(code: CodeType) -> list[dis.Instruction]:
-    padding = ("PUSH_NULL", "EXTENDED_ARG")
-    steps = [step for step in dis.get_instructions(code) if step.opname not in padding]
+def _with_nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            steps += _steps(constant)
-    return steps
+            yield from _with_nested(constant)

@@ -145,7 +145,9 @@ class Snapshot(Generic[T]):
         self._pickle, self._shared = packer.file.getvalue(), packer.shared
         self._logs = [] if of_a_model else packer.logs
         self.digest, self.libraries = survey.digest, survey.libraries
-        self.has_own_code, self.has_network = survey.has_own_code, survey.has_network
+        self.has_own_code, self.has_network = survey.has_own_code, bool(survey.weights)
+        # Weights that were loaded have no gradients.
+        self.has_trained_network = any(part.is_leaf and part.grad is not None for part in survey.weights)
         self.imports = packer.anatomy.imports
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions

@@ -111,6 +111,7 @@ class EstimatorKind(PythonKind):
         made = template.estimator
         self.unseen_as_missing = boosters.reads_categories(made) and not boosters.reads_texts(made)
         self._outputs = offered_outputs(template.estimator)
+        self.thread_counts = tuple(template.thread_counts)
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         for name, value in _parameters(made).items():
@@ -143,6 +144,8 @@ class EstimatorKind(PythonKind):
             source = Template(product, self._weighted, source.params, is_spare=True)
         for adjust in training.experiment.adjustments:
             adjust(source.estimator)
+        if training.experiment.keeps_threads:
+            source.restore_threads()
         seed = None if training.own_seeds else training.seed
         if self._kernel_columns is None:
             return source.fit(training.X, training.y, seed, training.weights)
@@ -199,6 +202,7 @@ def offered_outputs(estimator: Estimator) -> tuple[str, ...] | None:
     # A stack with the default last step shows its methods only on its class until it is fitted.
     if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
         return ("probabilities", "labels", "values")
+    # scikit-learn's guide for developers told users to set the second, before there were tags.
     role = getattr(_tags(estimator), "estimator_type", None) or getattr(estimator, "_estimator_type", None)
     if role in ("classifier", "clusterer", "outlier_detector"):
         return ("labels", "values")

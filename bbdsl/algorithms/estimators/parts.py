@@ -23,6 +23,7 @@ _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "threa
 GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
+_SEQUENCES = (list, tuple, range, np.ndarray)
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
@@ -132,15 +133,16 @@ def estimators_in(value: object) -> list[Estimator]:
     return [part for part in seen.values() if is_estimator(part)]
 
 
-@frozen
+@frozen(eq=False)
 class Slot:
-    """One place that holds a seed, and the value that it held."""
+    """One place that holds a seed or a thread count, and the value that it held."""
 
     path: str
+    holder: object
     key: Any
     old: Any
 
-    def fill(self, holder: object, seed: int) -> None:
+    def fill(self, seed: int) -> None:
         new: Any = derive(seed, self.path)
         if isinstance(self.old, np.random.Generator):
             new = np.random.default_rng(new)
@@ -148,9 +150,9 @@ class Slot:
             new = type(self.old)(new)
         elif fields := _seed_fields(self.old):
             new = self.old._replace(**{name: derive(new, name) for name in fields})
-        elif isinstance(self.old, list | tuple | range | np.ndarray):
+        elif isinstance(self.old, _SEQUENCES):
             new = [derive(new, str(place)) for place in range(len(self.old))]
-        assign(holder, self.key, new)
+        assign(self.holder, self.key, new)
 
 
 def assign(holder: Any, key: Any, value: Any) -> None:
@@ -174,7 +176,8 @@ class Parts:
 
     def __init__(self, estimator: Estimator) -> None:
         self.slots: list[Slot] = []
-        self.holders: list[object] = []
+        # The thread counts that the user's own classes had.
+        self.own_threads: list[Slot] = []
         self.frozen: dict[str, object] = {}
         self.estimators: list[Estimator] = []
         self.has_functions = False
@@ -199,14 +202,15 @@ class Parts:
         for key, name, child in _children(value):
             below = f"{path}__{name}" if path and name else path or name
             if _holds_seed(value, key, child):
-                self.slots.append(Slot(below, key, child))
-                self.holders.append(value)
+                self.slots.append(Slot(below, value, key, child))
                 if _seed_fields(child):
                     self._visit(child, below)
             elif key in _THREADS and is_estimator(value):
                 # None means one thread in scikit-learn, and every core in a booster.
                 if child is not None or libraries(value) & BOOSTERS:
                     assign(value, key, 1)
+                if child not in (None, 1) and not is_known(value):
+                    self.own_threads.append(Slot(below, value, key, child))
             else:
                 self._visit(child, below)
 
@@ -218,6 +222,9 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
         return not isinstance(value, random.SystemRandom)
     if _seed_fields(value):
         return True
+    if isinstance(key, str) and is_seed_name(key.removesuffix("s")) and not is_seed_name(key):
+        # A count, such as `n_seeds`, is none.
+        return isinstance(value, _SEQUENCES) and len(value) > 0 and all(map(_is_whole, value))
     if key == "rng":
         # SciPy's name for a seed. Where it is None, it may as well stand for a generator to come.
         return type(value) is int
@@ -225,8 +232,11 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
         callable(getattr(holder, "split", None)) and getattr(holder, "shuffle", True) is False
     ):
         return False
-    candidates = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
-    return all(x is None or (isinstance(x, int | np.integer) and not isinstance(x, bool)) for x in candidates)
+    return all(x is None or _is_whole(x) for x in (value if isinstance(value, _SEQUENCES) else [value]))
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 def _seed_fields(value: object) -> list[str]:
@@ -255,7 +265,8 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
     state = {} if by_parameters and lists_parameters(value) else _class_seeds(value) | attributes(value)
     if lists_parameters(value):
-        state.update(value.get_params(deep=False))
+        # It may hand out copies, in which a new seed would be lost.
+        state = value.get_params(deep=False) | state
     # As in `set_params`, a named step stands directly under its pipeline.
     return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]
 

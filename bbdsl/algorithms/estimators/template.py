@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.cloning import unfitted
-from bbdsl.algorithms.estimators.parts import Parts, libraries
+from bbdsl.algorithms.estimators.parts import Parts, assign, libraries
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.foreign import Estimator, Table
 
@@ -22,10 +22,12 @@ class Template:
         is_spare: bool = False,
     ) -> None:
         self.estimator = unfitted(estimator, params or {}, is_spare)
-        for part in Parts(self.estimator).estimators:
+        as_given = Parts(self.estimator)
+        self._own_threads = as_given.own_threads
+        for part in as_given.estimators:
             boosters.configure(part)
         parts = Parts(self.estimator)
-        self._slots, self._holders = parts.slots, parts.holders
+        self._slots = parts.slots
         self._weight_keyword = weight_keyword(self.estimator) if weighted else None
         self.estimators, self.has_functions = parts.estimators, parts.has_functions
         self.frozen_parts = list(parts.frozen)
@@ -38,12 +40,21 @@ class Template:
     def seeds(self) -> list[str]:
         return [slot.path for slot in self._slots]
 
+    @property
+    def thread_counts(self) -> list[str]:
+        """Those that the user's own classes had, and that are now 1."""
+        return [f"{slot.path}={slot.old}" for slot in self._own_threads]
+
+    def restore_threads(self) -> None:
+        for slot in self._own_threads:
+            assign(slot.holder, slot.key, slot.old)
+
     def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
         estimator = self.estimator
         if seed is not None:
-            for slot, holder in zip(self._slots, self._holders, strict=True):
-                slot.fill(holder, seed)
+            for slot in self._slots:
+                slot.fill(seed)
         if any("xgboost" in libraries(part) for part in self.estimators):
             boosters.recode_labels(estimator, y)
         boosters.allow_categories(estimator, X)
