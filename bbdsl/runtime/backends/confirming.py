@@ -81,7 +81,8 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
-        self._second_opinions = SecondOpinions(claim) if claim.scope.draws_rows else None
+        has_other_readings = claim.scope.draws_rows and self.learner.dataset.tells_of_other_rows
+        self._second_opinions = SecondOpinions(claim) if has_other_readings else None
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.

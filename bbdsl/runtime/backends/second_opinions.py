@@ -36,11 +36,9 @@ class SecondOpinions:
             self._pairs.append((full, changed))
 
     def check(self, backend: Backend, epsilon: float) -> None:
-        dataset = backend.learner.dataset
-        if dataset.has_date_index and self._claim.refit_rows < self._claim.n:
+        if backend.learner.dataset.has_date_index and self._claim.refit_rows < self._claim.n:
             self._check_newest_rows(backend, epsilon)
-        if dataset.tells_of_other_rows:
-            self._check_rows_as_in_table(backend, epsilon)
+        self._check_rows_as_in_table(backend, epsilon)
 
     def _check_newest_rows(self, backend: Backend, epsilon: float) -> None:
         """A trial drops a random row. That is seldom the newest, on which a fit may lean."""
