@@ -21,9 +21,9 @@ from bbdsl.errors import FitError, RequestError, RunError
 from bbdsl.proof.prove import Cost
 from bbdsl.rows import Rows
 from bbdsl.runtime.externs import Externs, check_supplied
-from bbdsl.runtime.fits import Backend, Fit, Outcome
+from bbdsl.runtime.fits import Backend, Fit, Outcome, Question, T
+from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.randomness import own_int_seed
-from bbdsl.runtime.reads import Question, T
 from bbdsl.runtime.session import interpret
 
 # Work is counted in rounds. These are what a run's other parts cost in that unit, roughly.
@@ -53,8 +53,8 @@ class Arena:
     def __init__(
         self, program: Program, cost: Cost, externs: Externs | None, seed: int, longest_run: float
     ) -> None:
-        check_supplied(program.externs, externs or {})
-        self.program, self.externs, self.seed, self.longest_run = program, externs, seed, longest_run
+        self.program, self.externs, self.seed, self.longest_run = program, externs or {}, seed, longest_run
+        check_supplied(program.externs, self.externs)
         resources = program.resources
         self.labeled, self.unlabeled = resources.labeled, resources.unlabeled
         if program.claim.scope.draws_rows:
@@ -95,18 +95,9 @@ class Contest(OutsideKind):
         rows = self._fresh_rows() if program.claim.scope.draws_rows else self._fixed_table
         dataset, seed = rows.dataset, int(self._rng.integers(2**63))
         self._own_seed = own_int_seed(seed) if dataset.is_table else None
+        backend = _Shortcut(self, rows, program.resources.models == "transparent")
         try:
-            decision = interpret(
-                program,
-                _Shortcut(self, rows, program.resources.models == "transparent"),
-                self._ask,
-                sizes=(dataset.labeled, dataset.unlabeled),
-                seed=seed,
-                output="values",
-                failures_move=False,
-                externs=arena.externs,
-                details=False,
-            ).decision
+            decision = interpret(RunHost(program, backend, seed, details=False), arena.externs).decision
         except RunError as error:
             if self.work > self._most_work:
                 raise _too_large(f"takes more than {arena.longest_run:,.0f} rounds' work") from None
@@ -150,11 +141,6 @@ class Contest(OutsideKind):
         codes = standalone.evenly(n, groups) if groups else None
         return _Rows(X, y, Dataset.of_table(X[:n], y[:n], X[n:], groups=codes, seed=0))
 
-    def _ask(self, question: Question, answer: Callable[[], T]) -> T:
-        """Charges for the rows that the script reads."""
-        self.work += 1 + sum(len(part) for part in question if isinstance(part, Rows)) / _ROWS_READ_A_ROUND
-        return answer()
-
 
 class _Shortcut(Backend):
     """Hands plain rows straight to the adversary, which needs none of the care that users' code gets."""
@@ -162,6 +148,12 @@ class _Shortcut(Backend):
     def __init__(self, contest: Contest, rows: _Rows, keep_models: bool) -> None:
         super().__init__(Learner(contest, rows.dataset, "values"), keep_models)
         self._contest, self._X, self._y = contest, rows.X, rows.y
+
+    def ask(self, question: Question, answer: Callable[[], T]) -> T:
+        """Charges for the rows that the script reads."""
+        rows = sum(len(part) for part in question if isinstance(part, Rows))
+        self._contest.work += 1 + rows / _ROWS_READ_A_ROUND
+        return answer()
 
     def submit(self, fit: Fit) -> None:
         data, points = fit.data, fit.points

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from attrs import define, evolve, frozen
@@ -25,6 +25,10 @@ from bbdsl.rows import Rows
 if TYPE_CHECKING:
     from bbdsl.algorithms.kinds import Model
     from bbdsl.algorithms.learner import Learner
+
+T = TypeVar("T")
+# What is asked, such as "labels", and then the script's values that it is asked of.
+Question = tuple[object, ...]
 
 NO_POINTS = Rows(np.zeros(0, np.int64))
 _ROWS_NAMED = 8
@@ -232,6 +236,20 @@ class Backend:
         self.learner, self.keep_models = learner, keep_models
         self.on_finish: Callable[[Fit], None] | None = None
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of labelled and of other rows."""
+        return self.learner.dataset.labeled, self.learner.dataset.unlabeled
+
+    @property
+    def output(self) -> str:
+        """What a function returns is known only once it has."""
+        return self.learner.output
+
+    def ask(self, question: Question, answer: Callable[[], T]) -> T:
+        """For all else that a script learns from outside. A journal keeps each answer, as JSON."""
+        return answer()
+
     def submit(self, fit: Fit) -> None:
         self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
@@ -284,6 +302,9 @@ class Forwarding(Backend):
     def __init__(self, inner: Backend) -> None:
         super().__init__(inner.learner, inner.keep_models)
         self.inner, self.runs_ahead = inner, inner.runs_ahead
+
+    def ask(self, question: Question, answer: Callable[[], T]) -> T:
+        return self.inner.ask(question, answer)
 
     def submit(self, fit: Fit) -> None:
         self.inner.submit(fit)

@@ -24,7 +24,7 @@ from bbdsl.runtime.monitor import Monitor
 from bbdsl.runtime.pairs import Compared, PairCheck, Side
 from bbdsl.runtime.predictions import APART, LARGEST_EPSILON, Real, as_reals, different_widths, failed_reals
 from bbdsl.runtime.randomness import int_seed, own_int_seed, permutation, stream
-from bbdsl.runtime.reads import Ask, ModelValue, Reads
+from bbdsl.runtime.reads import ModelValue, Reads
 from bbdsl.runtime.recorder import Recorder
 
 # Two batches go through different sums, so one point's answers may differ by this much.
@@ -37,24 +37,21 @@ class RunHost:
     def __init__(
         self,
         program: ir.Program,
-        ledger: Ledger,
         backend: Backend,
-        ask: Ask,
-        *,
         seed: int,
-        output: str,
-        failures_move: bool,
-        progress: Callable[[Used], None] | None,
-        details: bool,
+        failures_move: bool = False,
+        progress: Callable[[Used], None] | None = None,
+        details: bool = True,
     ) -> None:
-        self.ledger, self.backend, self.progress, self.details = ledger, backend, progress, details
+        self.program, self.backend, self.seed = program, backend, seed
+        self.progress, self.details = progress, details
+        self.ledger = ledger = Ledger(program.resources, *backend.sizes, seed)
         self.claim = claim = program.claim
         self.meter = Meter()
         self.random = stream(seed, "body")
         self.failures = Failures(failures_move)
-        self.reads = reads = Reads(backend.learner, ask, self.failures)
+        self.reads = reads = Reads(backend, self.failures)
         self.labels, self.column, self.text_column = reads.labels, reads.column, reads.text_column
-        self._seed, self._recorded_output = seed, output
         self._epsilon = min(claim.epsilon, LARGEST_EPSILON)
         self._groups = cache(lambda: reads.groups() if claim.change.needs_groups else None)
         self._unlisted: list[int] | None = None
@@ -71,12 +68,6 @@ class RunHost:
         # Set where the interpreter runs ahead: settles everything before the present statement.
         self.catch_up: Callable[[], None] = lambda: None
 
-    @property
-    def output(self) -> str:
-        """What a function returns is known only once it has. A replay has no learner."""
-        learner = self.backend.learner
-        return self._recorded_output if learner is None else learner.output
-
     def start(self, span: Span, data: Rows, xi: float, points: Rows) -> Fit:
         own_seeds = xi == OWN_SEED and not self.claim.scope.draws_rows
         if not (own_seeds or 0 <= xi <= 1):
@@ -84,7 +75,7 @@ class RunHost:
         number = self.ledger.charge(len(data), len(points))
         self.meter.steps = 0
         self.monitor.tosses.discard(xi)
-        seed = own_int_seed(self._seed) if own_seeds else int_seed(xi)
+        seed = own_int_seed(self.seed) if own_seeds else int_seed(xi)
         fit = Fit(number, span, data, xi, seed, points, own_seeds=own_seeds)
         if own_seeds and self.shipped is None and self.ledger.is_whole_table(data, points):
             self.shipped, fit.keep_model = fit, self.details
@@ -105,7 +96,7 @@ class RunHost:
             # The claim is about this model, even if the script reads only a later fit of it.
             self._answered(fit, _side(fit))
         if self.details:
-            self.recorder.round(fit, _predictions(fit), self.output, fit is self.shipped)
+            self.recorder.round(fit, _predictions(fit), self.backend.output, fit is self.shipped)
         if self.progress is not None:
             self.progress(used or self.ledger.used())
 
@@ -175,7 +166,7 @@ class RunHost:
         found = self.reads.predict(model, points)
         if model.fit is None:
             assert found is not None
-            return as_reals(found, self.output == "labels")
+            return as_reals(found, self.backend.output == "labels")
         fit = model.fit
         if found is not None:
             self.predict_calls.add(fit, points, found)
@@ -187,7 +178,7 @@ class RunHost:
             self.monitor.read(side)
         if side.predictions is None:
             return failed_reals(fit, len(side.points))
-        return as_reals(side.predictions, self.output == "labels")
+        return as_reals(side.predictions, self.backend.output == "labels")
 
     def unstable(self, first: Fit, second: Fit) -> float:
         apart = self._compare(first, second, whole=True)
@@ -218,7 +209,7 @@ class RunHost:
             return np.full(measure.count(len(first.points)), np.inf)
         if first.predictions.shape != second.predictions.shape:
             raise different_widths()
-        return measure.distances(first.predictions, second.predictions, self.output)
+        return measure.distances(first.predictions, second.predictions, self.backend.output)
 
     def _answered(self, fit: Fit, side: Side) -> Side:
         """The side as the script may see it."""
@@ -232,7 +223,7 @@ class RunHost:
         return len(points) == claimed and (points is fit.points or not len(fit.points))
 
     def _differ(self, first: Predictions, second: Predictions) -> bool:
-        if self.output == "labels":
+        if self.backend.output == "labels":
             tolerance = 0.0
         elif self.claim.measure.is_difference:
             tolerance = _OF_EPSILON * self._epsilon

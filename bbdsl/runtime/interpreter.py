@@ -27,10 +27,10 @@ _ROUNDING = 1e-9
 class Interpreter(Evaluator):
     host: RunHost
 
-    def __init__(self, program: ir.Program, host: RunHost, externs: Externs) -> None:
+    def __init__(self, host: RunHost, externs: Externs) -> None:
         super().__init__(host, host.meter)
-        self.program, self._externs = program, externs
-        parts = program.body, program.decision
+        self.program, self._externs = host.program, externs
+        parts = self.program.body, self.program.decision
         self._holds_predictions = any(part.usage.holds_predictions for part in parts)
 
     def run(self, frame: Frame) -> End:

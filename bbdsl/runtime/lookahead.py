@@ -40,8 +40,9 @@ class _Deferred:
 
 
 class Lookahead(Interpreter):
-    def __init__(self, program: ir.Program, host: RunHost, externs: Externs) -> None:
-        super().__init__(program, host, externs)
+    def __init__(self, host: RunHost, externs: Externs) -> None:
+        super().__init__(host, externs)
+        program = host.program
         self._queue: deque[_Deferred | tuple[Fit, Used]] = deque()
         self._unsettled = 0
         self._compiling_quiet = self._behind = False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
 
 import numpy as np
 from attrs import define
@@ -15,22 +14,10 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.checker.program import StatedSpace
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Failures, Fit, model_of
+from bbdsl.runtime.fits import Backend, Failures, Fit, Question, model_of
 
 # A model, and the learner that can ask it.
 Loaded = tuple[Learner, Model]
-# What is asked, such as "labels", and then the script's values that it is asked of.
-Question = tuple[object, ...]
-T = TypeVar("T")
-
-
-class Ask(Protocol):
-    def __call__(self, question: Question, answer: Callable[[], T]) -> T:
-        """Answers from a journal or by calling the function. The answer can be written as JSON."""
-
-
-def ask_directly(question: Question, answer: Callable[[], T]) -> T:
-    return answer()
 
 
 @define(eq=False)
@@ -45,8 +32,8 @@ class ModelValue:
 class Reads:
     """In a replay there is no learner, and `ask` answers everything."""
 
-    def __init__(self, learner: Learner, ask: Ask, failures: Failures) -> None:
-        self.learner, self.ask = learner, ask
+    def __init__(self, backend: Backend, failures: Failures) -> None:
+        self.learner, self.ask = backend.learner, backend.ask
         self._failures = failures
 
     def labels(self, rows: Rows) -> list[float]:

@@ -19,11 +19,11 @@ from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
+from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.journal.header import JournalHeader
 from bbdsl.runtime.journal.recording import Journal
 from bbdsl.runtime.journal.resuming import Journaled
 from bbdsl.runtime.journal.unasked import with_unasked_journal
-from bbdsl.runtime.reads import ask_directly
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.session import interpret
 
@@ -84,18 +84,9 @@ def run_program(
                 confirming = None
                 if certifies is not None and not learner.is_sealed:
                     confirming = Confirming(journaled or backend, program.claim)
-                record = interpret(
-                    program,
-                    confirming or journaled or backend,
-                    ask_directly if journaled is None else journaled.ask,
-                    sizes=(dataset.labeled, dataset.unlabeled),
-                    seed=seed,
-                    output=learner.output,
-                    failures_move=failures_move,
-                    externs=externs,
-                    progress=progress,
-                    details=details,
-                )
+                outermost = confirming or journaled or backend
+                host = RunHost(program, outermost, seed, failures_move, progress, details)
+                record = interpret(host, externs)
                 if journaled is not None:
                     journaled.confirm()
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))

@@ -2,49 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from bbdsl.checker import program as ir
 from bbdsl.checker.evaluator import Frame
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.externs import Externs
-from bbdsl.runtime.fits import Backend, Used
 from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.interpreter import Interpreter
-from bbdsl.runtime.ledger import Ledger
 from bbdsl.runtime.lookahead import Lookahead
 from bbdsl.runtime.randomness import stream
-from bbdsl.runtime.reads import Ask
 from bbdsl.runtime.record import RunRecord
 
 
-def interpret(
-    program: ir.Program,
-    backend: Backend,
-    ask: Ask,
-    *,
-    sizes: tuple[int, int],
-    seed: int,
-    output: str,
-    failures_move: bool,
-    externs: Externs | None = None,
-    progress: Callable[[Used], None] | None = None,
-    details: bool = True,
-) -> RunRecord:
+def interpret(host: RunHost, externs: Externs) -> RunRecord:
+    program, seed, recorder = host.program, host.seed, host.recorder
     variables = [declared.variable for declared in program.evidence]
-    host = RunHost(
-        program,
-        Ledger(program.resources, *sizes, seed),
-        backend,
-        ask,
-        seed=seed,
-        output=output,
-        failures_move=failures_move,
-        progress=progress,
-        details=details,
-    )
-    recorder = host.recorder
-    interpreter = (Lookahead if backend.runs_ahead else Interpreter)(program, host, externs or {})
+    interpreter = (Lookahead if host.backend.runs_ahead else Interpreter)(host, externs)
     frame = _first_frame(program, seed)
     try:
         end = interpreter.run(frame)
@@ -68,9 +40,9 @@ def interpret(
         rounds=recorder.rounds,
         comparisons=recorder.comparisons,
         observations=recorder.observations,
-        complete=details and recorder.complete,
+        complete=host.details and recorder.complete,
         # A model's own vector is the same at every point by design.
-        constant=False if host.output == "vector" else recorder.constancy.constant,
+        constant=False if host.backend.output == "vector" else recorder.constancy.constant,
         score_range=recorder.score_range,
         refits_differ=recorder.refits_differ,
         baseline=recorder.baseline,

@@ -11,8 +11,8 @@ import bbdsl
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import EvaluationError
 from bbdsl.runtime.fits import Backend, RoundError
+from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.journal.replay import replay_journal
-from bbdsl.runtime.reads import ask_directly
 from bbdsl.runtime.session import interpret
 from tests.runtime.support import (
     PAIR,
@@ -78,8 +78,7 @@ def test_running_ahead_changes_nothing_on_generated_scripts():
         checked = program(*generated(seed))
 
         def on(kind, checked=checked, seed=seed):
-            settings = {"sizes": (600, 50), "seed": seed, "output": "values", "failures_move": False}
-            return outcome(lambda: interpret(checked, kind(learner, False), ask_directly, **settings))
+            return outcome(lambda: interpret(RunHost(checked, kind(learner, False), seed), {}))
 
         expected = on(Backend)
         assert on(Procrastinator) == expected, seed

@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from attrs import evolve, frozen
 
@@ -19,18 +18,17 @@ from bbdsl.data.dataset import Dataset
 from bbdsl.errors import JournalError, RunError
 from bbdsl.output_files import whole_file
 from bbdsl.rows import Rows
-from bbdsl.runtime.fits import Backend, Fit, RoundError
+from bbdsl.runtime.fits import Backend, Fit, Question, RoundError, T
+from bbdsl.runtime.host import RunHost
 from bbdsl.runtime.journal.digests import digest
 from bbdsl.runtime.journal.entries import check_ending, restore
 from bbdsl.runtime.journal.header import JournalHeader
 from bbdsl.runtime.journal.resuming import name_of
 from bbdsl.runtime.journal.store import Store
-from bbdsl.runtime.reads import Question
 from bbdsl.runtime.record import Baseline, RunRecord
 from bbdsl.runtime.session import interpret
 from bbdsl.syntax.parser import parse_script
 
-T = TypeVar("T")
 Place = str | os.PathLike[str]
 _COLUMNS = ("round", "line", "xi", "seed", "train", "eval", "seconds", "used", "predictions", "error")
 
@@ -120,9 +118,19 @@ class _Reached(Exception):
 
 
 class _Recorded(Backend):
-    def __init__(self, store: Store, wanted: int | None) -> None:
+    """It has no learner: the journal tells everything."""
+
+    def __init__(self, store: Store, header: JournalHeader, wanted: int | None) -> None:
         super().__init__(None, False)  # type: ignore[arg-type]
-        self._store, self._wanted = store, wanted
+        self._store, self._header, self._wanted = store, header, wanted
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self._header.labeled, self._header.unlabeled
+
+    @property
+    def output(self) -> str:
+        return self._header.output
 
     def submit(self, fit: Fit) -> None:
         if fit.number == self._wanted:
@@ -142,17 +150,9 @@ def _replay(store: Store, until: int | None) -> RunRecord:
     checked = check_script(parse_script(header.source), header.overrides)
     if checked.program is None:
         raise JournalError(f"The script in {store.path} has an error: {checked.diagnostics[0].message}")
-    backend = _Recorded(store, until)
-    return interpret(
-        checked.program,
-        backend,
-        backend.ask,
-        sizes=(header.labeled, header.unlabeled),
-        seed=header.seed,
-        output=header.output,
-        # Only failures that counted as moved are ever recorded.
-        failures_move=True,
-    )
+    backend = _Recorded(store, header, until)
+    # Only failures that counted as moved are ever recorded.
+    return interpret(RunHost(checked.program, backend, header.seed, failures_move=True), {})
 
 
 def _lacks(store: Store, what: str) -> JournalError:

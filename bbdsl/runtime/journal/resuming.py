@@ -14,20 +14,17 @@ import json
 import math
 import random
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from bbdsl.algorithms.files.file_watch import content_digest
 from bbdsl.errors import FitError, JournalError, RunError
 from bbdsl.runtime.backends.confirming import Pairing, agree
-from bbdsl.runtime.fits import Backend, Fit, Forwarding
+from bbdsl.runtime.fits import Backend, Fit, Forwarding, Question, T
 from bbdsl.runtime.journal.digests import digest
 from bbdsl.runtime.journal.entries import Entry, entries_of, fact, restore
 from bbdsl.runtime.journal.recording import Journal
-from bbdsl.runtime.reads import Question
 
-T = TypeVar("T")
 # This many random pairs show a change that touches a tenth of all pairs, with a chance of 95%.
 _MOST_RANDOM_PAIRS = 29
 # One random pair for this many recorded rounds, where the algorithm's hash matched and where there is none.
