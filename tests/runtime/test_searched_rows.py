@@ -1,6 +1,7 @@
 """The rows that a search makes must be all that a fit could learn from real ones."""
 
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.dummy import DummyRegressor
 
 import bbdsl
 from bbdsl.errors import RequestError
+from bbdsl.stats.evidence import Exhaustive, Space
 
 generator = np.random.default_rng(0)
 X, y = pd.DataFrame({"a": generator.integers(0, 2, 400)}), generator.integers(0, 2, 400)
@@ -40,3 +42,13 @@ def test_dates_are_refused_where_the_code_could_read_them():
 def test_the_result_of_a_search_can_be_pickled():
     result = SEARCH.run(DummyRegressor(), X, y)
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_a_search_in_which_many_unlikely_cases_moved_can_be_pickled():
+    kind = Exhaustive.over(Space(20, [0, 1], [0, 1]))
+    state = kind.start(10**6, Fraction(1, 20), Fraction(1, 10)).surveyed([100_000, 5, 5, 5])
+    while not state.decided:
+        xs, _ = state.case
+        state = state.observe([sum(xs) > 2] * 2)
+    assert state.rejects and state.total > 1_000
+    assert pickle.loads(pickle.dumps(state)).rejects

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copyreg
 import math
 from abc import ABCMeta
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -18,9 +18,6 @@ from bbdsl.stats.finite_space.space import Space
 
 if TYPE_CHECKING:
     from bbdsl.stats.finite_space.search_plan import SearchPlan
-
-# The pairs that moved, newest first, as (pair, where it moved, the rest).
-_Moves = tuple[int, Sequence[bool], "_Moves"] | None
 
 
 @frozen(slots=False)
@@ -77,7 +74,8 @@ class Exhaustive(Evidence):
     rejects: bool = False
     _pairs: int = 0
     _central: float = 0.0
-    _moves: _Moves = field(default=None, eq=False, repr=False)
+    # For each pair so far, one byte for each point: whether it moved.
+    _moved: bytes = field(default=b"", eq=False, repr=False)
 
     @classmethod
     def over(cls, space: Space) -> type[Exhaustive]:
@@ -110,18 +108,10 @@ class Exhaustive(Evidence):
         counted = evolve(self, count=self.count + 1, total=self.total + sum(moved) / len(moved))
         if plan is None or self.decided:
             return counted
-        after = evolve(counted, pairs=self._pairs + 1)
-        if any(moved):
-            central = self._central + plan.central_term(self._pairs, moved)
-            after = evolve(after, central=central, moves=(self._pairs, tuple(moved), self._moves))
-        is_complete = after._pairs == len(plan.order) and after._central <= plan.limit
-        return evolve(after, rejects=True) if is_complete and plan.passes(after._each_move()) else after
-
-    def _each_move(self) -> Iterator[tuple[int, Sequence[bool]]]:
-        rest = self._moves
-        while rest:
-            pair, moved, rest = rest
-            yield pair, moved
+        central = self._central + plan.central_term(self._pairs, moved)
+        pairs, all_moved = self._pairs + 1, self._moved + bytes(map(bool, moved))
+        rejects = pairs == len(plan.order) and central <= plan.limit and plan.passes(all_moved)
+        return evolve(counted, pairs=pairs, central=central, moved=all_moved, rejects=rejects)
 
     @property
     def decided(self) -> bool:

@@ -10,7 +10,7 @@ P is outside the box with chance at most level / 2.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from attrs import frozen
@@ -79,18 +79,17 @@ class SearchPlan:
     def central_term(self, pair: int, moved: Sequence[bool]) -> float:
         return float(self.central_weights[self.order[pair]] * (self.central_x @ np.array(moved)))
 
-    def passes(self, moves: Iterable[tuple[int, Sequence[bool]]]) -> bool:
-        """Whether S is at most the limit throughout the box, given the pairs that moved and where."""
+    def passes(self, moved: bytes) -> bool:
+        """Whether S is at most the limit throughout the box, given whether each pair moved at each x."""
         cells = self.cases.shape[1]
+        by_cell = np.frombuffer(moved, bool).reshape(len(self.order), -1).repeat(self.y_count, axis=1)
         # w_c(P)·P(cell) is a multinomial chance of n + 1 rows, up to the factor below.
         terms: dict[tuple[int, ...], float] = {}
-        for pair, moved in moves:
-            case = self.order[pair]
-            for cell in range(cells):
-                if moved[cell // self.y_count]:
-                    counts = self.cases[case] + (np.arange(cells) == cell)
-                    key = tuple(counts.tolist())
-                    terms[key] = terms.get(key, 0.0) + counts[cell] / counts.sum() / self.pairs[case]
+        for case, moved_at in zip(self.order[::-1], by_cell[::-1], strict=True):
+            for cell in np.flatnonzero(moved_at):
+                counts = self.cases[case] + (np.arange(cells) == cell)
+                key = tuple(counts.tolist())
+                terms[key] = terms.get(key, 0.0) + counts[cell] / counts.sum() / self.pairs[case]
         if not terms:
             return True
         return multinomial.stays_below(
