@@ -21,6 +21,10 @@ class Type(NamedTuple):
         return self.name == "list"
 
     @property
+    def holds_rows(self) -> bool:
+        return self.innermost in (ROWS, POINTS)
+
+    @property
     def depth(self) -> int:
         return 0 if self.element is None else 1 + self.element.depth
 
@@ -55,6 +59,7 @@ def round_at(points: Type) -> Type:
 
 
 ROUND = round_at(POINTS)
+NUMBERS = (INT, REAL, BOOL)
 NAMED = {type_.name: type_ for type_ in (INT, REAL, BOOL, STRING, ROWS, POINTS, MODEL)}
 
 

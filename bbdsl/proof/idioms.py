@@ -22,7 +22,7 @@ Written = TypeVar("Written", bound=ir.Node)
 Meant = TypeVar("Meant")
 
 
-def _remembered(find: Callable[[Written], Meant]) -> Callable[[Written], Meant]:
+def remembered(find: Callable[[Written], Meant]) -> Callable[[Written], Meant]:
     """The two analyses tell calls apart by their nodes, so each must get the very same ones."""
     found: WeakKeyDictionary[Written, Meant] = WeakKeyDictionary()
 
@@ -57,7 +57,7 @@ def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
     return False
 
 
-@_remembered
+@remembered
 def as_extreme(node: ir.Choice) -> ir.Call | None:
     """`if a > b then a else b` as `max(a, b)`, and its like."""
     test = node.condition
@@ -70,7 +70,7 @@ def as_extreme(node: ir.Choice) -> ir.Call | None:
     return None
 
 
-@_remembered
+@remembered
 def as_assignment(node: ir.If) -> ir.Assign | None:
     """`if a > b { b = a }` as `b = if a > b then a else b`, where that is a `max` or a `min`."""
     match node.then.statements, node.otherwise.statements:
@@ -98,7 +98,7 @@ class _Other(Exception):
     """The loop does more than reduce its list."""
 
 
-@_remembered
+@remembered
 def as_reductions(loop: ir.For) -> Reductions | None:
     """A loop over reals that only keeps sums, maxima and flags, as `sum`, `max`, `any` and `all`."""
     usage = loop.body.usage

@@ -20,7 +20,7 @@ from bbdsl.prelude.numbers import Scalar
 from bbdsl.proof.flow.alpha_budget import UNBOUNDED
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear, exactly, times
-from bbdsl.proof.flow.values import Number, Share, Trigger, known_number
+from bbdsl.proof.flow.values import Number, Share, Trigger, known_number, taint_of
 
 # A comparison as its left side, its right side and its operator.
 Reading = tuple[Number, Number, Builtin]
@@ -34,9 +34,7 @@ _VANISHING = Fraction(1, 10**100)
 
 def derived(form: Linear, *operands: Number, **properties: Any) -> Number:
     flaw = next((operand.flaw for operand in operands if operand.flaw), None)
-    return Number(
-        form=form, taint=Footprint.union(*(operand.taint for operand in operands)), flaw=flaw, **properties
-    )
+    return Number(form=form, taint=taint_of(*operands), flaw=flaw, **properties)
 
 
 def flag(*operands: Number, **properties: Any) -> Number:
@@ -115,10 +113,8 @@ def divide(a: Number, b: Number, real: bool) -> Number:
     if a.known is not None and a.low >= TINY and b.whole:
         return derived(a.form * inverse, a, b, rounded=True)
     positive = evolve(b, form=Linear.unknown(max(b.low, 1) if b.whole else b.low, b.high), rounded=False)
-    form = corners(a, positive, operator.truediv)
-    return derived(
-        Linear.unknown(0) if a.low >= 0 > form.low else form, a, b, share=scaled(a.share, inverse, b.taint)
-    )
+    form, share = corners(a, positive, operator.truediv), scaled(a.share, inverse, b.taint)
+    return derived(Linear.unknown(0) if a.low >= 0 > form.low else form, a, b, share=share)
 
 
 def remainder(a: Number, b: Number, real: bool) -> Number:
@@ -129,9 +125,8 @@ def remainder(a: Number, b: Number, real: bool) -> Number:
 
 def power(a: Number, b: Number, real: bool) -> Number:
     if not real and a.low >= 1 and -math.inf < b.low <= b.high <= 200 and a.high <= 10**6:
-        return derived(
-            Linear.count(int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))), a, b
-        )
+        low, high = int(a.low) ** int(max(b.low, 0)), int(a.high) ** int(max(b.high, 0))
+        return derived(Linear.count(low, high), a, b)
     if real and 0 < (exponent := b.known or 0) < math.inf:
         base = absolute(a) if exponent % 2 == 0 else a
         if base.low >= 0 and exponent == 2:
@@ -227,9 +222,8 @@ def _indicator(a: Number) -> Share | None:
     """The share of the bool `a > 0`. Z is at most 1, and is 0 wherever `a` is."""
     if a.share is None or a.share.weight.low < TINY:
         return None
-    return evolve(
-        a.share, weight=ONE, tight=a.share.tight and a.whole and a.high <= 1 and a.share.weight == ONE
-    )
+    is_itself = a.whole and a.high <= 1 and a.share.weight == ONE
+    return evolve(a.share, weight=ONE, tight=a.share.tight and is_itself)
 
 
 def invert(a: Number) -> Number:
@@ -298,10 +292,7 @@ def _settled(relation: Builtin, a: Number, b: Number, exact: bool) -> bool | Non
         a_low, a_high, b_low, b_high = map(float, (a.low, a.high, b.low, b.high))
         above, below = a_low > b_high, a_high < b_low
         # Two large ints may round to one float, so only a strict gap settles their order.
-        small = (
-            max(abs(bound) for bound in (a_low, a_high, b_low, b_high, 0) if math.isfinite(bound))
-            < _EXACT_FLOATS
-        )
+        small = all(abs(x) < _EXACT_FLOATS for x in (a_low, a_high, b_low, b_high) if math.isfinite(x))
         not_below, not_above = above or (small and a_low >= b_high), below or (small and a_high <= b_low)
     true, false = {
         numbers.greater: (above, not_above),

@@ -90,8 +90,7 @@ class Comparisons:
         self._add_coin(node, probe, moved, trials)
 
     def _add_coin(self, node: ir.Call, probe: Probe, moved: Number, trials: TrialJudge) -> None:
-        assert probe.second is not None
-        full, refit = pairs.full_first(probe.first, probe.second, trials.claim)
+        full, refit = pairs.full_first(probe, trials.claim)
         self.fulls.add(full.node)
         self.refits.add(refit.node)
         self.flaw = self.flaw or moved.flaw

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
 
-from attrs import define
+from attrs import Factory, define
 
 from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Span
 from bbdsl.prelude.numbers import Scalar
 from bbdsl.proof.flow.events import CHANGES, Branch, Event, Halt, Loop, Spend
-from bbdsl.proof.flow.linear import ONE, Linear, Symbol, times
+from bbdsl.proof.flow.linear import HUGE, ONE, Linear, Symbol, times
 from bbdsl.proof.flow.values import Draw, Trigger
 
 Totals = dict[Hashable, float]
@@ -24,12 +24,8 @@ Bindings = tuple[tuple[Symbol, float], ...]
 class Range:
     """Bounds on what has been used, over the runs that reach some place."""
 
-    low: Counter[Hashable]
-    high: Counter[Hashable]
-
-    @classmethod
-    def nothing(cls) -> Range:
-        return cls(Counter(), Counter())
+    low: Counter[Hashable] = Factory(Counter)
+    high: Counter[Hashable] = Factory(Counter)
 
     def plus(self, other: Range, fewest: Scalar = 1, most: Scalar = 1) -> Range:
         low, high = self.low.copy(), self.high.copy()
@@ -43,7 +39,7 @@ class Range:
 
 def caps_of(program: Program) -> Totals:
     limited = {name: getattr(program.resources, name) for name in ("train", "eval", "labeled", "unlabeled")}
-    caps: Totals = {name: cap if cap < 10**60 else math.inf for name, cap in limited.items()}
+    caps: Totals = {name: cap if cap < HUGE else math.inf for name, cap in limited.items()}
     caps[CHANGES] = program.claim.change.count(program.claim.extent)
     return dict.fromkeys(["fits", "full_fits", "seeds", *program.evidence], math.inf) | caps
 
@@ -53,12 +49,12 @@ def worst_case(
 ) -> tuple[Totals, list[Span]]:
     """The most of each amount, and the `repeat { }` loops that nothing is sure to end."""
     walk = _Walk(caps_of(program), spend_effort)
-    walk.through(events, Range.nothing(), ())
+    walk.through(events, Range(), ())
     return {name: min(_whole(walk.most[name]), cap) for name, cap in walk.caps.items()}, walk.endless
 
 
 def _whole(amount: Scalar) -> float:
-    return math.inf if amount > 10**60 else math.ceil(amount)
+    return math.inf if amount > HUGE else math.ceil(amount)
 
 
 def _bound(form: Linear, bindings: Bindings) -> Linear:
@@ -85,7 +81,7 @@ def _counts(loop: Loop, bindings: Bindings) -> tuple[Scalar, float]:
 
 def _one_pass(events: Sequence[Event], bindings: Bindings) -> Range:
     """What the events use if they all run to their end."""
-    total = Range.nothing()
+    total = Range()
     for event in events:
         if isinstance(event, Spend | Draw):
             total = total.plus(_amounts(event, bindings))
@@ -94,7 +90,7 @@ def _one_pass(events: Sequence[Event], bindings: Bindings) -> Range:
         elif isinstance(event, Loop):
             total = total.plus(_one_pass(event.body, bindings), *_counts(event, bindings))
             total.high = Counter({name: _whole(amount) for name, amount in total.high.items()})
-            total.low = Counter({name: min(amount, 10**60) for name, amount in total.low.items()})
+            total.low = Counter({name: min(amount, HUGE) for name, amount in total.low.items()})
     return total
 
 
@@ -102,9 +98,8 @@ def _sure_triggers(events: Sequence[Event], bindings: Bindings) -> Iterator[Trig
     """The triggers of the stop rules that every pass over the events meets."""
     for event in events:
         if isinstance(event, Halt):
-            yield from (
-                Trigger(_bound(trigger.form, bindings), trigger.only_at_zero) for trigger in event.triggers
-            )
+            for trigger in event.triggers:
+                yield Trigger(_bound(trigger.form, bindings), trigger.only_at_zero)
         elif isinstance(event, Loop) and 1 <= (fewest := _counts(event, bindings)[0]) < math.inf:
             yield from _sure_triggers(event.body, (*bindings, (event.iteration, math.floor(fewest) - 1)))
 
@@ -155,28 +150,24 @@ class _Walk:
         fewest, most = _counts(loop, bindings)
         each = _one_pass(loop.body, bindings)
         # No run completes more iterations than this.
-        complete = min(
-            [most]
-            + [
-                (cap - used.low[name]) // each.low[name]
-                for name, cap in self.caps.items()
-                if each.low[name] and cap < math.inf
-            ]
-            + [_first_firing(trigger, loop.iteration) for trigger in _sure_triggers(loop.body, bindings)]
-        )
+        complete = most
+        for name, cap in self.caps.items():
+            if each.low[name] and cap < math.inf:
+                complete = min(complete, (cap - used.low[name]) // each.low[name])
+        for trigger in _sure_triggers(loop.body, bindings):
+            complete = min(complete, _first_firing(trigger, loop.iteration))
         if complete == math.inf:
             if loop.count is None:
                 self.endless.append(loop.span)
             self.through(loop.body, used, bindings)
             self.most |= used.plus(each, 0, math.inf).high
             return used.plus(each, fewest, math.inf) if fewest < math.inf else None
+        after = used.plus(each, complete, complete)
         if complete >= 1:
             # An inner `repeat { }` or a sure stop may keep even one iteration from completing.
             if self.through(loop.body, used, (*bindings, (loop.iteration, 0))) is None:
                 return used if fewest < 1 else None
-            self.most |= used.plus(each, complete, complete).high
+            self.most |= after.high
         if complete < most:
-            self.through(
-                loop.body, used.plus(each, complete, complete), (*bindings, (loop.iteration, complete))
-            )
+            self.through(loop.body, after, (*bindings, (loop.iteration, complete)))
         return used.plus(each, fewest, complete) if fewest <= complete else None

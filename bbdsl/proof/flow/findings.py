@@ -21,21 +21,21 @@ from bbdsl.proof.flow.walk import TooComplex, Unrolling
 from bbdsl.proof.flow.walker import Walker
 from bbdsl.rows import TableFact
 
-_SHORT_LOOP = 2
-_LONGEST_UNROLLED = 20_000
+# The lengths of the loops that every walk follows one by one, and that a closer walk may.
+_SHORT, _LONG = 2, 20_000
 
 
 @frozen
 class FlowFindings:
     """Every attempt's findings are sound, so any one that proves the test is a proof."""
 
-    alpha_cost: AlphaCost
-    flaws: Mapping[ir.EvidenceDeclaration, tuple[Flaw, ...]]
-    unbiased: frozenset[str]
     comparisons: Comparisons
     # The most that a run can use of each resource, and the most observations that each evidence can get.
     most: Mapping[Hashable, float]
     steps: int
+    alpha_cost: AlphaCost = alpha_budget.UNBOUNDED
+    flaws: Mapping[ir.EvidenceDeclaration, tuple[Flaw, ...]] = Factory(dict)
+    unbiased: frozenset[str] = frozenset()
     endless: tuple[Span, ...] = ()
     failures: tuple[Flaw, ...] = ()
     pools_read: frozenset[str] = frozenset()
@@ -56,18 +56,17 @@ class FlowFindings:
         return min(map(alpha_budget.level, clean), default=None)
 
     def _is_clean(self, chance: Chance) -> bool:
-        return self.flaws.keys().isdisjoint(alpha_budget.evidence_in(chance)) and not self.moments_flaw(
-            chance
-        )
+        has_flaws = any(evidence in self.flaws for evidence in alpha_budget.evidence_in(chance))
+        return not has_flaws and not self.moments_flaw(chance)
 
     def moments_flaw(self, chance: Chance) -> Flaw | None:
         """Why the wealths that this chance adds or multiplies are not one martingale."""
         if not isinstance(chance, Windfall):
             return None
         multiplied = (pair for product, _ in chance.weights for pair in itertools.permutations(product, 2))
-        flaws = [*filter(None, map(self.sharing.get, multiplied))] or [
-            *filter(None, map(self.apart.get, itertools.permutations(alpha_budget.evidence_in(chance), 2)))
-        ]
+        added = itertools.permutations(alpha_budget.evidence_in(chance), 2)
+        flaws = [self.sharing[pair] for pair in multiplied if pair in self.sharing]
+        flaws = flaws or [self.apart[pair] for pair in added if pair in self.apart]
         return min(flaws, key=lambda flaw: (flaw.span, flaw.details), default=None)
 
     def proves(self, program: ir.Program) -> bool:
@@ -75,12 +74,9 @@ class FlowFindings:
 
 
 def examine(program: ir.Program, facts: Collection[TableFact]) -> FlowFindings:
-    found = _attempt(program, Unrolling(_SHORT_LOOP, _SHORT_LOOP), facts)
+    found = _attempt(program, Unrolling(_SHORT, _SHORT), facts)
     steps = found.steps
-    for unrolling in (
-        Unrolling(_SHORT_LOOP, _LONGEST_UNROLLED),
-        Unrolling(_LONGEST_UNROLLED, _LONGEST_UNROLLED),
-    ):
+    for unrolling in (Unrolling(_SHORT, _LONG), Unrolling(_LONG, _LONG)):
         proves = found.proves(program)
         doubts: list[object] = [] if proves else list(found.flaws)
         if not proves and found.comparisons.is_doubtful:
@@ -104,10 +100,7 @@ def _attempt(
         most, endless = worst_case(walker.events, program, walker.spend_effort)
     except (TooComplex, RecursionError):
         gave_up = Flaw.of(Fault.TOO_MANY_STEPS, program.body.span, steps=limits.FLOW_STEPS)
-        comparisons, most = Comparisons(flaw=gave_up), caps_of(program)
-        return FlowFindings(
-            alpha_budget.UNBOUNDED, {}, frozenset(), comparisons, most, walker.steps, gave_up=gave_up
-        )
+        return FlowFindings(Comparisons(flaw=gave_up), caps_of(program), walker.steps, gave_up=gave_up)
     most["seeds"] = min(most["seeds"] + len(walker.constant_seeds), most["full_fits"])
     read_whole = frozenset(walker.pools_read if program.claim.scope.draws_rows else ("labeled", "unlabeled"))
     most.update({pool: getattr(program.resources, pool) for pool in read_whole})
@@ -152,7 +145,7 @@ def _premised(chance: Chance, walker: Walker) -> Chance:
     if fewest is not None and fewest < 1:
         return Rejection(evidence)
     drawn = Footprint.union(WHOLE_POOL, walker.starts[evidence], *(each.drawn for each in observations))
-    return Rejection(evidence, frozenset(each for each in premises if each.taint.shared(drawn) is None))
+    return Rejection(evidence, frozenset(each for each in premises if not each.taint.meets(drawn)))
 
 
 def _by_pair(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from enum import Enum, auto
 from operator import itemgetter
+from typing import NamedTuple
 
 from attrs import Factory, define, frozen
 
@@ -53,6 +54,9 @@ class Footprint:
                 return max(start, many[position][0])
         return None
 
+    def meets(self, other: Footprint) -> bool:
+        return self.shared(other) is not None
+
     def without_whole_pool(self) -> Footprint:
         return Footprint(tuple((max(start, 1), end) for start, end in self.ranges if end > 1))
 
@@ -78,8 +82,7 @@ class Drawn(Enum):
     LOOP = auto()
 
 
-@frozen
-class DrawSite:
+class DrawSite(NamedTuple):
     """Where a range of addresses was drawn."""
 
     start: int

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from functools import reduce
 
 from attrs import evolve
@@ -13,9 +12,18 @@ from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import selections
-from bbdsl.proof.flow.footprint import Footprint
+from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import Linear
-from bbdsl.proof.flow.values import Items, ItemSummary, Many, Number, Share, Value, depending_on, known_number
+from bbdsl.proof.flow.values import (
+    Items,
+    ItemSummary,
+    List,
+    Many,
+    Number,
+    Share,
+    Value,
+    known_number,
+)
 
 # A longer constant list is described by its bounds alone.
 _LONGEST_KNOWN_LIST = 20_000
@@ -55,49 +63,39 @@ def _either_share(left: Share | None, right: Share | None) -> Share | None:
     return either if left.weight == right.weight else evolve(either, tight=False)
 
 
-def summary_of_all(values: Iterable[Value]) -> ItemSummary | None:
-    return reduce(united, map(summary_of, values), None)
-
-
-def as_many(value: Value) -> Many:
+def as_many(value: List) -> Many:
     if isinstance(value, Many):
         return value
-    assert isinstance(value, Items)
-    return Many(length=value.length, each=summary_of_all(value.items), taint=value.taint)
+    return Many(
+        length=value.length, each=reduce(united, map(summary_of, value.items), None), taint=value.taint
+    )
+
+
+def number_within(summary: ItemSummary | None, type_: Type) -> Number:
+    summary = summary or ItemSummary()
+    low, high = summary.low, summary.high
+    if type_ == types.BOOL:
+        low, high = max(low, 0), min(high, 1)
+    form = Linear.unknown(low, high, summary.whole or type_ != types.REAL)
+    share = summary.share if summary.share and summary.share.support.ranges else None
+    return Number(form=form, taint=summary.reach, share=share, opposite=summary.opposite, flaw=summary.flaw)
 
 
 def instance(summary: ItemSummary | None, type_: Type, span: Span) -> Value:
     """Some value of this type that fits the summary."""
-    summary = summary or ItemSummary()
-    if type_ in (types.INT, types.REAL, types.BOOL):
-        low, high = (
-            (max(summary.low, 0), min(summary.high, 1))
-            if type_ == types.BOOL
-            else (summary.low, summary.high)
-        )
-        form = Linear.unknown(low, high, summary.whole or type_ != types.REAL)
-        share = summary.share if summary.share and summary.share.support.ranges else None
-        return Number(
-            form=form, taint=summary.reach, share=share, opposite=summary.opposite, flaw=summary.flaw
-        )
-    if type_ in (types.ROWS, types.POINTS):
-        return selections.foreign(Linear.count(), summary.reach, span, Reason.UNKNOWN_ROWS)
-    if type_.is_list:
-        return Many(length=Linear.count(), each=ItemSummary(summary.reach), taint=summary.reach)
-    return Value(taint=summary.reach)
+    if type_ in types.NUMBERS:
+        return number_within(summary, type_)
+    return unknown(type_, summary.reach if summary else NOTHING, span)
 
 
 def unknown(type_: Type, taint: Footprint, span: Span) -> Value:
-    return instance(ItemSummary(taint), type_, span)
-
-
-def item_of(many: Many, type_: Type, span: Span) -> Value:
-    return depending_on(instance(many.each, type_, span), many.taint)
-
-
-def typical_item(many: Many, type_: Type, span: Span) -> Value:
-    """Stands for all the items at once, in a reduction or an operation on the whole list."""
-    return depending_on(instance(many.spread or many.each, type_, span), many.taint)
+    if type_ in types.NUMBERS:
+        return number_within(ItemSummary(taint), type_)
+    if type_ in (types.ROWS, types.POINTS):
+        return selections.foreign(Linear.count(), taint, span, Reason.UNKNOWN_ROWS)
+    if type_.is_list:
+        return Many(length=Linear.count(), each=ItemSummary(taint), taint=taint)
+    return Value(taint=taint)
 
 
 def of_constant(value: object) -> Value:
@@ -105,9 +103,8 @@ def of_constant(value: object) -> Value:
         return known_number(value)
     if type(value) is not list:
         return Value(known=value)
-    if len(value) <= _LONGEST_KNOWN_LIST and not (
-        value and type(value[0]) is list and len(value) * len(value[0]) > _LONGEST_KNOWN_LIST
-    ):
+    width = len(value[0]) if value and type(value[0]) is list else 1
+    if len(value) * max(width, 1) <= _LONGEST_KNOWN_LIST:
         return Items(items=tuple(map(of_constant, value)), known=value)
     numeric = all(isinstance(item, int | float) for item in value)
     low, high = (min(value), max(value)) if numeric else (-math.inf, math.inf)

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from attrs import evolve
 
 from bbdsl.checker import program as ir
 from bbdsl.prelude import types
+from bbdsl.proof.idioms import remembered
+
+# The variables that hold the observed value and its stake.
+_Held = tuple[ir.Variable, ...]
 
 
-class _Held(NamedTuple):
-    value: ir.Variable
-    stake: ir.Variable
-
-
+@remembered
 def hoisted(node: ir.If) -> ir.Block | None:
     """The same statement with the observation moved behind it, if it has that shape."""
-    for evidence in dict.fromkeys(
-        found.evidence for found in node.then.statements if isinstance(found, ir.Observe)
-    ):
-        held = _Held(*(ir.Variable("", -1, types.REAL, node.span) for _ in _Held._fields))
+    observed = (found.evidence for found in node.then.statements if isinstance(found, ir.Observe))
+    for evidence in dict.fromkeys(observed):
+        held = tuple(ir.Variable("", -1, types.REAL, node.span) for _ in range(2))
         if (rewritten := _holding(node, evidence, held)) is not None:
             starts = [ir.Assign(node.span, each, ir.Constant(node.span, types.REAL, 1.0, 1)) for each in held]
             value, stake = (ir.Load(node.span, types.REAL, each) for each in held)
@@ -36,11 +33,9 @@ def _holding(node: ir.If, evidence: ir.EvidenceDeclaration, held: _Held) -> ir.I
 
 def _holding_in(block: ir.Block, evidence: ir.EvidenceDeclaration, held: _Held) -> ir.Block | None:
     statements = block.statements
-    position = next(
-        (at for at, found in enumerate(statements) if evidence.variable in found.usage.writes), None
-    )
-    if position is None:
+    if evidence.variable not in block.usage.writes:
         return None
+    position = [evidence.variable in found.usage.writes for found in statements].index(True)
     observing, rest = statements[position], statements[position + 1 :]
     # What follows must not be able to tell that the observation has been put off.
     if any(evidence.variable in later.usage.reads or later.usage.may_end_run for later in rest):

@@ -17,11 +17,12 @@ from bbdsl.diagnostics.flaws import Reason
 from bbdsl.prelude import types
 from bbdsl.prelude.numbers import Scalar
 from bbdsl.prelude.types import Type
-from bbdsl.proof.flow import alpha_budget, selections, wealth
+from bbdsl.proof.flow import selections, wealth
+from bbdsl.proof.flow.alpha_budget import UNBOUNDED, either
 from bbdsl.proof.flow.footprint import Footprint
-from bbdsl.proof.flow.generalisation import as_many, summary_of, united, unknown
+from bbdsl.proof.flow.generalisation import as_many, united, unknown
 from bbdsl.proof.flow.linear import ZERO, Linear
-from bbdsl.proof.flow.values import Items, ItemSummary, Many, Number, Selection, Share, Tally, V, Value
+from bbdsl.proof.flow.values import Items, List, Many, Number, Selection, Share, Tally, V, Value
 
 
 @define
@@ -65,10 +66,7 @@ class Track:
             step = end - self.head
             if step == self.step:
                 return False
-            if self.step == ZERO and step.older_than(self.summary.first_serial):
-                self.step = step
-            else:
-                self.step = None
+            self.step = step if self.step == ZERO and step.older_than(self.summary.first_serial) else None
             return True
         self.tries += 1
         before = self.bounds, self.whole
@@ -110,9 +108,8 @@ class _RowsInvariant(Invariant[Selection]):
         self.length = Track(entry.length, summary)
 
     def head(self) -> Value:
-        return selections.foreign(
-            self.length.at_head(), self.taint, self.summary.span, Reason.CHANGED_IN_A_LOOP
-        )
+        length = self.length.at_head()
+        return selections.foreign(length, self.taint, self.summary.span, Reason.CHANGED_IN_A_LOOP)
 
     def absorb(self, end: Selection) -> bool:
         return super().absorb(end) | self.length.absorb(end.length)
@@ -130,15 +127,15 @@ def _generalised(share: Share | None, marker: int) -> Share | None:
     )
 
 
-class _ListInvariant(Invariant[Items | Many]):
-    def __init__(self, entry: Items | Many, type_: Type, summary: LoopSummary) -> None:
+class _ListInvariant(Invariant[List]):
+    def __init__(self, entry: List, type_: Type, summary: LoopSummary) -> None:
         super().__init__(entry, type_, summary)
         self.length, self.each, self.tries = Track(entry.length, summary), as_many(entry).each, 0
 
     def head(self) -> Value:
         return Many(length=self.length.at_head(), each=self.each, taint=self.taint)
 
-    def absorb(self, end: Items | Many) -> bool:
+    def absorb(self, end: List) -> bool:
         before, marker = self.each, self.summary.marker
         each = united(before, as_many(end).each)
         if each is not None:
@@ -151,10 +148,10 @@ class _ListInvariant(Invariant[Items | Many]):
         self.each = each
         return super().absorb(end) | self.length.absorb(end.length) | (each != before)
 
-    def after(self, count: Linear, last: Items | Many) -> Value:
+    def after(self, count: Linear, last: List) -> Value:
         if count.low >= 1 and isinstance(last, Items):
             return last
-        each: ItemSummary | None = as_many(last).each
+        each = as_many(last).each
         each = each if count.low >= 1 else united(each, as_many(self.entry).each)
         return Many(length=self.length.after(count, last.length), each=each, taint=self.taint | last.taint)
 
@@ -198,9 +195,7 @@ class _NumberInvariant(Invariant[Number]):
             share=share,
             known=old.known if old.known == end.known else None,
             rounded=old.rounded or end.rounded,
-            alpha_cost=alpha_budget.either(old.alpha_cost, end.alpha_cost)
-            if self._passes < 20
-            else alpha_budget.UNBOUNDED,
+            alpha_cost=either(old.alpha_cost, end.alpha_cost) if self._passes < 20 else UNBOUNDED,
             flaw=old.flaw or end.flaw,
             wealth=wealth.either(old, end),
         )
@@ -208,7 +203,7 @@ class _NumberInvariant(Invariant[Number]):
         weight_changed = new is not None and share is not None and self.weight.absorb(new.weight)
         form = end.form
         if self.held.rounded and self.form.step is None:
-            form = Linear.unknown(summary_of(end).low, summary_of(end).high)
+            form = Linear.unknown(end.low, end.high)
         return super().absorb(end) | self.form.absorb(form) | weight_changed | (_key(self.held) != _key(old))
 
     def after(self, count: Linear, last: Number) -> Number:
@@ -246,10 +241,10 @@ def invariant_of(
 ) -> Invariant[Any]:
     if isinstance(entry, Tally) and is_declared_evidence:
         return _TallyInvariant(entry, type_, summary)
-    if isinstance(entry, Number) and type_ in (types.INT, types.REAL, types.BOOL):
+    if isinstance(entry, Number) and type_ in types.NUMBERS:
         return _NumberInvariant(entry, type_, summary)
     if isinstance(entry, Selection):
         return _RowsInvariant(entry, type_, summary)
-    if isinstance(entry, Items | Many) and type_.is_list:
+    if isinstance(entry, List) and type_.is_list:
         return _ListInvariant(entry, type_, summary)
     return Invariant(entry, type_, summary)

@@ -104,9 +104,8 @@ class Linear:
     def scaled(self, factor: Scalar) -> Linear:
         if not factor:
             return ZERO
-        return Linear(
-            self.offset * factor, tuple((symbol, by * factor) for symbol, by in self.terms)
-        )._tamed()
+        terms = tuple((symbol, by * factor) for symbol, by in self.terms)
+        return Linear(self.offset * factor, terms)._tamed()
 
     def __mul__(self, other: Linear) -> Linear:
         if self.is_constant or other.is_constant:
@@ -132,9 +131,8 @@ class Linear:
         """A form for a number that is one of the two."""
         if self == other:
             return self
-        return Linear.unknown(
-            min(self.low, other.low), max(self.high, other.high), self.whole and other.whole
-        )
+        whole = self.whole and other.whole
+        return Linear.unknown(min(self.low, other.low), max(self.high, other.high), whole)
 
     def _tamed(self) -> Linear:
         """Forgets the structure of a form that has grown too long or too fine to be of use."""

@@ -12,7 +12,7 @@ from bbdsl.proof.flow.events import Loop
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.invariants import LoopSummary, invariant_of
 from bbdsl.proof.flow.linear import Linear
-from bbdsl.proof.flow.values import Items, Many, Number, Value, depending_on, known_number
+from bbdsl.proof.flow.values import List, Number, Value, depending_on, known_number
 from bbdsl.proof.flow.walk import Walk
 
 _FEW_LEFT = 200
@@ -23,7 +23,7 @@ _ENDLESS_TRIED = 2_000
 def for_each(
     walk: Walk, span: Span, variable: ir.Variable, source: Value, usage: ir.Usage, body: Callable[[], None]
 ) -> None:
-    assert isinstance(source, Items | Many)
+    assert isinstance(source, List)
 
     def iteration(position: Number) -> None:
         item = sequences.index(source, position, variable.type, span)
@@ -68,7 +68,7 @@ def _summarise(
     }
     outer, comparisons = walk.events, walk.comparisons
     observations, failures = len(walk.observations), len(walk.failures)
-    walk.guards.append((taint, span._replace(end_line=span.line + 1)))
+    walk.trials.guards.append((taint, span._replace(end_line=span.line + 1)))
     if not walk.summarising:
         walk.before_loop = set(walk.values.values())
     walk.summarising.append(counter)
@@ -88,7 +88,7 @@ def _summarise(
             changed |= variable.absorb(walk.values[name])
     walk.summarising.pop()
     walk.markers.pop()
-    walk.guards.pop()
+    walk.trials.guards.pop()
     outer.append(Loop(span, count.form if count else None, counter, walk.events))
     walk.events = outer
     for name, variable in invariants.items():

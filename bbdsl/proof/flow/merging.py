@@ -10,7 +10,18 @@ from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import alpha_budget, arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.generalisation import as_many, united, unknown
 from bbdsl.proof.flow.linear import ONE, Linear
-from bbdsl.proof.flow.values import Items, Many, Number, Seed, Selection, Share, Tally, Value, depending_on
+from bbdsl.proof.flow.values import (
+    Items,
+    List,
+    Many,
+    Number,
+    Seed,
+    Selection,
+    Share,
+    Tally,
+    Value,
+    depending_on,
+)
 
 
 def merged(condition: Number, a: Value, b: Value, type_: Type, span: Span) -> Value:
@@ -30,7 +41,7 @@ def merged(condition: Number, a: Value, b: Value, type_: Type, span: Span) -> Va
         element = type_.element or types.VALUE
         items = tuple(merged(condition, x, y, element, span) for x, y in zip(a.items, b.items, strict=True))
         return Items(items=items, taint=a.taint | b.taint)
-    if isinstance(a, Items | Many) and isinstance(b, Items | Many):
+    if isinstance(a, List) and isinstance(b, List):
         each = united(as_many(a).each, as_many(b).each)
         return Many(length=_form(condition, a.length, b.length), each=each, taint=a.taint | b.taint | taint)
     return unknown(type_, a.reach | b.reach | taint, span)
@@ -51,27 +62,26 @@ def merged_numbers(condition: Number, a: Number, b: Number, is_bool: bool) -> Nu
 def _picked(condition: Number, a: Number, b: Number) -> Number:
     if condition.known is not None:
         return a if condition.known else b
-    return Number(form=Linear.unknown(min(a.low, b.low), max(a.high, b.high), a.whole and b.whole))
+    return Number(form=_covering(a, b))
+
+
+def _covering(a: Number, b: Number) -> Linear:
+    return Linear.unknown(min(a.low, b.low), max(a.high, b.high), a.whole and b.whole)
 
 
 def _merged_facts(condition: Number, a: Number, b: Number, is_bool: bool) -> Number:
-    if a.whole and b.whole:
-        form = _form(condition, a.form, b.form)
-    else:
-        form = Linear.unknown(min(a.low, b.low), max(a.high, b.high))
-    result = arithmetic.derived(
-        form, a, b, condition, share=_share(condition, a, b), wealth=wealth.either(a, b)
-    )
+    form = _form(condition, a.form, b.form) if a.whole and b.whole else _covering(a, b)
+    share = _share(condition, a, b)
+    result = arithmetic.derived(form, a, b, condition, share=share, wealth=wealth.either(a, b))
     if a.seed and b.seed:
         choice = a.seed.choice | b.seed.choice | condition.taint
         return evolve(result, seed=Seed(tuple(dict.fromkeys(a.seed.draws + b.seed.draws)), choice))
     if not is_bool:
+        if {a.known, b.known} != {0, 1}:
+            return result
         # 1 for true and 0 for false is the bool again.
-        is_indicator = {a.known, b.known} == {0, 1}
         source = condition if a.known else arithmetic.invert(condition)
-        return (
-            evolve(result, opposite=source.opposite, alpha_cost=source.alpha_cost) if is_indicator else result
-        )
+        return evolve(result, opposite=source.opposite, alpha_cost=source.alpha_cost)
     premise = condition.premise
     then = alpha_budget.provided(alpha_budget.both(condition.alpha_cost, a.alpha_cost), premise, a.premise)
     otherwise = alpha_budget.both(condition.counter_alpha_cost, b.alpha_cost)

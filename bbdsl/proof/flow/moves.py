@@ -93,9 +93,7 @@ def _with_shares(number: Number, moved: IfMoved) -> Number:
     fall = 1 - max(case.high for case in moved.cases) if number.high <= 1 else 0
     if max(rise, fall) < arithmetic.TINY:
         return number
-    probe = moved.probe
-    assert probe.second is not None
-    pair = pairs.pair_share(probe.first, probe.second, probe.points, moved.claim, moved.span)
+    pair = pairs.pair_share(moved.probe, moved.claim, moved.span)
     if not isinstance(pair, Share):
         return evolve(number, flaw=number.flaw or pair)
     share = arithmetic.best([number.share, _weighted(pair, rise)])

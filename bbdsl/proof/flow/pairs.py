@@ -8,20 +8,22 @@ from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import selections
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, ZERO, Linear
-from bbdsl.proof.flow.values import HOLDOUT, TABLE, ChangeDrawn, FitValue, Selection, Share
+from bbdsl.proof.flow.values import HOLDOUT, TABLE, ChangeDrawn, FitValue, Probe, Selection, Share, taint_of
 from bbdsl.rows import OWN_SEED
 
 
-def full_first(a: FitValue, b: FitValue, claim: Claim) -> tuple[FitValue, FitValue]:
+def full_first(probe: Probe, claim: Claim) -> tuple[FitValue, FitValue]:
+    a, b = probe.first, probe.second
+    assert b is not None
     if claim.scope.draws_rows:
         return (b, a) if (b.data.length - a.data.length).low > 0 else (a, b)
     return (b, a) if selections.role_of(b.data) == TABLE != selections.role_of(a.data) else (a, b)
 
 
-def pair_share(a: FitValue, b: FitValue, points: Selection, claim: Claim, span: Span) -> Share | Flaw:
-    """The share of these points that moved from `a` to `b`, or why its mean need not be δ*."""
-    full, refit = full_first(a, b, claim)
-    if flaw := order_flaw(a, full, claim, span):
+def pair_share(probe: Probe, claim: Claim, span: Span) -> Share | Flaw:
+    """The share of the points that moved between the two fits, or why its mean need not be δ*."""
+    (full, refit), points = full_first(probe, claim), probe.points
+    if flaw := order_flaw(probe.first, full, claim, span):
         return flaw
     if not claim.scope.draws_rows:
         return _table_share(full, refit, points, span)
@@ -51,21 +53,14 @@ def _table_share(full: FitValue, refit: FitValue, points: Selection, span: Span)
         return Flaw(Fault.NOT_THE_HOLDOUT, span)
     # The refit's rows depend on the change, of course. That is no look ahead: they are that change's in
     # every run, since a choice among several changes would have lost its role.
-    design = Footprint.union(full.taint, refit.taint, points.taint)
+    design = taint_of(full, refit, points)
     return Share(ONE, change.address, design, True, random=not change.listed, listed=change.listed)
 
 
 def seeds_and_design(full: FitValue, refit: FitValue, points: Selection) -> tuple[Footprint, Footprint]:
     """The pair's seeds, and all that the choice of its rows, points and seeds depends on."""
     seeds = [fit.seed.seed for fit in (full, refit) if fit.seed.seed]
-    design = Footprint.union(
-        full.taint,
-        refit.taint,
-        full.data.taint,
-        refit.data.taint,
-        points.taint,
-        *(seed.choice for seed in seeds),
-    )
+    design = Footprint.union(taint_of(full, refit, full.data, refit.data, points), *(x.choice for x in seeds))
     return Footprint.union(*(seed.support for seed in seeds)), design
 
 
@@ -93,7 +88,7 @@ def change_flaw(full: FitValue, refit: FitValue, claim: Claim) -> Flaw | None:
             fault = Fault.DERIVED_SEED if fit.seed.known is None else Fault.CONSTANT_SEED
             return Flaw.of(fault, fit.spans.get("seed origin", fit.spans["seed"]), used=fit.spans["seed"])
     assert full.seed.seed and refit.seed.seed
-    if claim.change.reseeds and full.seed.seed.support.shared(refit.seed.seed.support) is not None:
+    if claim.change.reseeds and full.seed.seed.support.meets(refit.seed.seed.support):
         return Flaw.of(Fault.SAME_SEED, refit.spans["seed"], full=full.spans["seed"])
     if not claim.change.reseeds and full.seed.form != refit.seed.form:
         return Flaw.of(Fault.OTHER_SEED, refit.spans["seed"], full=full.spans["seed"])

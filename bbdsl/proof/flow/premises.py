@@ -10,8 +10,7 @@ from collections.abc import Callable, Hashable
 from bbdsl.checker import program as ir
 from bbdsl.prelude import Effect, numbers
 from bbdsl.proof.flow.alpha_budget import Premise
-from bbdsl.proof.flow.footprint import Footprint
-from bbdsl.proof.flow.values import Number, Value
+from bbdsl.proof.flow.values import Number, Value, reach
 
 # Gives a variable's value if that is the same throughout the run.
 Lookup = Callable[[ir.Variable], Value | None]
@@ -47,7 +46,7 @@ def premise_of(node: ir.Expression, fixed: Lookup) -> Premise | None:
             condition, holds = _outline(node, fixed, read), True
     except _Varies:
         return None
-    return Premise(condition, holds, Footprint.union(*(value.reach for value in read)))
+    return Premise(condition, holds, reach(*read))
 
 
 def _outline(node: ir.Expression, fixed: Lookup, read: list[Value]) -> Hashable:

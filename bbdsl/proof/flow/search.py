@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from attrs import frozen
 
 from bbdsl.checker import program as ir
@@ -11,7 +9,7 @@ from bbdsl.claims.claim import Claim
 from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow import pairs, selections
 from bbdsl.proof.flow.linear import ONE, Linear
-from bbdsl.proof.flow.trials import GuardTaint, TrialJudge
+from bbdsl.proof.flow.trials import TrialJudge
 from bbdsl.proof.flow.values import Many, Selection, Share, Tally, Value
 
 
@@ -31,13 +29,11 @@ class WholeSpace:
     search: ir.EvidenceDeclaration
 
 
-def flaw(
-    trials: TrialJudge, node: ir.Observe, value: Value, tally: Tally, guards: Sequence[GuardTaint]
-) -> Flaw | None:
+def flaw(trials: TrialJudge, node: ir.Observe, value: Value, tally: Tally) -> Flaw | None:
     share = _survey(node, value) if isinstance(value, Selection) else _pair(node, value, tally, trials.claim)
     if isinstance(share, Flaw):
         return share
-    return trials.peeking(share, node.span) or trials.entanglement(node, share, tally, guards)
+    return trials.peeking(share, node.span) or trials.entanglement(node, share, tally)
 
 
 def _survey(node: ir.Observe, rows: Selection) -> Share | Flaw:
@@ -51,7 +47,7 @@ def _pair(node: ir.Observe, value: Value, tally: Tally, claim: Claim) -> Share |
     probe = value.probe if isinstance(value, Many) else None
     if probe is None or probe.second is None or not probe.thresholded:
         return Flaw(Fault.UNMARKED_POINTS, span)
-    full, reduced = pairs.full_first(probe.first, probe.second, claim)
+    full, reduced = pairs.full_first(probe, claim)
     if selections.role_of(full.data) != Case(node.evidence, tally.made.form, shuffled=True):
         return Flaw.of(Fault.NOT_THE_CASE, span, name=name)
     if selections.role_of(probe.points) != WholeSpace(node.evidence):

@@ -9,7 +9,7 @@ from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Reason
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import ZERO, Linear, next_serial
-from bbdsl.proof.flow.values import Piece, RowProblem, RowSequence, Selection
+from bbdsl.proof.flow.values import Piece, RowProblem, RowSequence, Selection, taint_of
 
 # How many comparisons one proof of separateness may make before it is given up.
 _EFFORT = 2_000
@@ -22,17 +22,16 @@ def whole_of(base: RowSequence, length: Linear, taint: Footprint) -> Selection:
 
 def foreign(length: Linear, reach: Footprint, span: Span, reason: Reason) -> Selection:
     """Rows that are not known to be draws from P. They depend on `reach` in some unknown way."""
-    return whole_of(
-        RowSequence(next_serial(), NOTHING, span, foreign=RowProblem(span, reason)), length, reach
-    )
+    base = RowSequence(next_serial(), NOTHING, span, foreign=RowProblem(span, reason))
+    return whole_of(base, length, reach)
 
 
 def in_role(
-    role: Hashable, size: Linear, taint: Footprint, problem: RowProblem, members: Footprint = NOTHING
+    role: Hashable, size: Linear, taint: Footprint, span: Span, reason: Reason, members: Footprint = NOTHING
 ) -> Selection:
     """Rows that count only as a whole. Those with `members` are a new draw; others are the same each time."""
-    key = next_serial() if members.ranges else role
-    return whole_of(RowSequence(key, members, problem.span, foreign=problem, role=(role, size)), size, taint)
+    key, problem = next_serial() if members.ranges else role, RowProblem(span, reason)
+    return whole_of(RowSequence(key, members, span, foreign=problem, role=(role, size)), size, taint)
 
 
 def role_of(rows: Selection) -> Hashable:
@@ -54,8 +53,7 @@ def drawn_from(
     """Rows picked from one of the options, in an order that is not known."""
     repeats = repeats or next(filter(None, (repeated(option.pieces) for option in options)), None)
     pieces = tuple(piece for option in options for piece in option.pieces)
-    taint = Footprint.union(taint, *(option.taint for option in options))
-    return whole_of(_base(next_serial(), pieces, span, repeats), length, taint)
+    return whole_of(_base(next_serial(), pieces, span, repeats), length, taint | taint_of(*options))
 
 
 def joined(left: Selection, right: Selection) -> Selection:
@@ -100,7 +98,7 @@ def repeated(pieces: Sequence[Piece]) -> RowProblem | None:
 
 
 def separate(left: Selection, right: Selection) -> bool:
-    if left.members.shared(right.members) is None:
+    if not left.members.meets(right.members):
         return True
     tries = itertools.count(1)
     return all(_apart(a, b, tries) for a in left.pieces for b in right.pieces)
@@ -109,14 +107,13 @@ def separate(left: Selection, right: Selection) -> bool:
 def _apart(left: Piece, right: Piece, tries: Iterator[int]) -> bool:
     if next(tries) > _EFFORT:
         return False
-    if left.members.shared(right.members) is None:
+    if not left.members.meets(right.members):
         return True
     if left.base == right.base:
         return not left.base.repeats and max((right.start - left.end).low, (left.start - right.end).low) >= 0
     deeper, other = (left, right) if left.base.depth >= right.base.depth else (right, left)
-    return 0 < deeper.base.depth <= _DEEPEST and all(
-        _apart(parent, other, tries) for parent in deeper.base.parents
-    )
+    is_followed = 0 < deeper.base.depth <= _DEEPEST
+    return is_followed and all(_apart(parent, other, tries) for parent in deeper.base.parents)
 
 
 def _base(key: Hashable, parents: tuple[Piece, ...], span: Span, repeats: RowProblem | None) -> RowSequence:

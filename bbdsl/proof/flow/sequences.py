@@ -14,22 +14,29 @@ from bbdsl.prelude.numbers import greater
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.generalisation import as_many, item_of, summary_of, typical_item, united
+from bbdsl.proof.flow.generalisation import (
+    as_many,
+    instance,
+    number_within,
+    summary_of,
+    united,
+)
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.merging import merged, merged_numbers
 from bbdsl.proof.flow.values import (
     IfMoved,
     Items,
     ItemSummary,
+    List,
     Many,
     Number,
     Probe,
     Value,
     depending_on,
     known_number,
+    taint_of,
 )
 
-List = Items | Many
 # Picking from at most this many items keeps what each of them is; from more, only a summary.
 _FEW = 16
 
@@ -37,9 +44,8 @@ _FEW = 16
 def index(items: List, position: Number, type_: Type, span: Span) -> Value:
     taint = items.taint | position.taint
     if isinstance(items, Items):
-        options = items.items[
-            int(max(position.low, 0)) : int(min(max(position.high, -1), len(items.items))) + 1
-        ]
+        first, last = max(position.low, 0), min(max(position.high, -1), len(items.items))
+        options = items.items[int(first) : int(last) + 1]
         if 0 < len(options) <= _FEW:
             picked = reduce(lambda a, b: merged(arithmetic.flag(), a, b, type_, span), options)
             return depending_on(picked, taint)
@@ -47,7 +53,7 @@ def index(items: List, position: Number, type_: Type, span: Span) -> Value:
     if many.progression:
         start, step = many.progression
         return Number(form=start + position.form.scaled(step), taint=taint)
-    item = item_of(many, type_, span)
+    item = depending_on(instance(many.each, type_, span), many.taint)
     if isinstance(item, Number) and (many.probe or many.if_moved):
         probe, if_moved = _narrowed(many, position.form, position.form + ONE)
         item = evolve(item, probe=probe, if_moved=if_moved)
@@ -55,18 +61,13 @@ def index(items: List, position: Number, type_: Type, span: Span) -> Value:
 
 
 def part(items: List, start: Linear, end: Linear, taint: Footprint) -> Value:
-    if (
-        isinstance(items, Items)
-        and start.is_constant
-        and end.is_constant
-        and 0 <= start.offset <= end.offset <= len(items.items)
-    ):
+    is_fixed = start.is_constant and end.is_constant
+    if is_fixed and isinstance(items, Items) and 0 <= start.offset <= end.offset <= len(items.items):
         return Items(items=items.items[int(start.offset) : int(end.offset)], taint=items.taint | taint)
     many = as_many(items)
     probe, if_moved = _narrowed(many, start, end)
-    return depending_on(
-        Many(length=end - start, each=many.each, taint=many.taint, probe=probe, if_moved=if_moved), taint
-    )
+    cut = Many(length=end - start, each=many.each, taint=many.taint, probe=probe, if_moved=if_moved)
+    return depending_on(cut, taint)
 
 
 def _narrowed(many: Many, start: Linear, end: Linear) -> tuple[Probe | None, IfMoved | None]:
@@ -83,18 +84,12 @@ def _narrowed(many: Many, start: Linear, end: Linear) -> tuple[Probe | None, IfM
 
 def _itemised(items: List, span: Span) -> List:
     """A few predictions or distances one by one, so that each keeps its point in a longer list."""
-    if (
-        isinstance(items, Items)
-        or not items.probe
-        or not items.length.is_constant
-        or items.length.offset > _FEW
-    ):
+    is_short = items.length.is_constant and items.length.offset <= _FEW
+    if isinstance(items, Items) or not items.probe or not is_short:
         return items
     element = types.BOOL if items.probe.thresholded else types.REAL
-    positions = map(known_number, range(int(items.length.offset)))
-    return Items(
-        items=tuple(index(items, position, element, span) for position in positions), taint=items.taint
-    )
+    picked = (index(items, known_number(at), element, span) for at in range(int(items.length.offset)))
+    return Items(items=tuple(picked), taint=items.taint)
 
 
 def joined(left: List, right: List, span: Span) -> Value:
@@ -102,25 +97,19 @@ def joined(left: List, right: List, span: Span) -> Value:
     taint = left.taint | right.taint
     if isinstance(left, Items) and isinstance(right, Items):
         return Items(items=left.items + right.items, taint=taint)
-    return Many(
-        length=left.length + right.length, each=united(as_many(left).each, as_many(right).each), taint=taint
-    )
+    each = united(as_many(left).each, as_many(right).each)
+    return Many(length=left.length + right.length, each=each, taint=taint)
 
 
-def counting(*bounds: Number) -> Value:
-    start, end, step = (
-        (known_number(0), *bounds, known_number(1)) if len(bounds) == 1 else (*bounds, known_number(1))[:3]
-    )
-    taint = Footprint.union(*(bound.taint for bound in bounds))
+def counting(start: Number, end: Number, step: Number) -> Value:
+    taint = taint_of(start, end, step)
     if not step.known or not step.form.is_constant:
         return Many(length=Linear.count(), each=ItemSummary(taint), taint=taint)
     distance = (end.form - start.form).scaled(1 if step.known > 0 else -1)
     length = distance
     if abs(step.known) != 1 or distance.low < 0:
-        ends = (distance.low, distance.high)
-        length = Linear.count(
-            *(max(0, far if abs(far) == math.inf else -(-far // abs(step.known))) for far in ends)
-        )
+        ends, stride = (distance.low, distance.high), abs(step.known)
+        length = Linear.count(*(max(0, far if abs(far) == math.inf else -(-far // stride)) for far in ends))
     low, high = (start.low, end.high - 1) if step.known > 0 else (end.low + 1, start.high)
     each = ItemSummary(taint, low, max(low, high), whole=True)
     return Many(length=length, each=each, taint=taint, progression=(start.form, step.known))
@@ -134,14 +123,12 @@ def mapped(
     `fixed` says that the points of a pair are a fixed holdout.
     """
     lists = [argument for argument in arguments if isinstance(argument, List)]
-    taint = Footprint.union(*(found.taint for found in lists))
+    taint = taint_of(*lists)
     # One prediction or distance set against a whole list is not a comparison point by point.
     arguments = [evolve(x, probe=None, if_moved=None) if isinstance(x, Number) else x for x in arguments]
     if all(isinstance(found, Items) and found.length == lists[0].length for found in lists):
         size = int(lists[0].length.offset)
-        columns = [
-            argument.items if isinstance(argument, Items) else [argument] * size for argument in arguments
-        ]
+        columns = [x.items if isinstance(x, Items) else [x] * size for x in arguments]
         return Items(items=tuple(map(rule, *columns)), taint=taint)
 
     def typical(argument: Value, type_: Type) -> Value:
@@ -156,7 +143,7 @@ def mapped(
 
 def point_by_point(many: Many, type_: Type, span: Span) -> Value:
     """Stands for each item in turn. Only `list_of_each` may take in what is computed from it."""
-    item = typical_item(many, type_, span)
+    item = depending_on(instance(many.spread or many.each, type_, span), many.taint)
     return evolve(item, probe=many.probe, if_moved=many.if_moved) if isinstance(item, Number) else item
 
 
@@ -168,26 +155,22 @@ def list_of_each(item: Value, length: Linear, taint: Footprint, over_holdout: bo
     return evolve(many, each=evolve(each, share=None, opposite=None), spread=each) if over_holdout else many
 
 
-def _numbers(items: Items) -> list[Number]:
+def numbers_in(items: Items) -> list[Number]:
     return [item for item in items.items if isinstance(item, Number)]
 
 
-def _typical(many: Many, span: Span) -> Number:
-    item = typical_item(many, types.REAL, span)
-    assert isinstance(item, Number)
-    return item
+def _typical(many: Many, type_: Type = types.REAL) -> Number:
+    """Stands for all the items at once, in a reduction of the whole list."""
+    return depending_on(number_within(many.spread or many.each, type_), many.taint)
 
 
-def total(items: List, real: bool, span: Span) -> Number:
+def total(items: List, real: bool) -> Number:
     if isinstance(items, Items):
         start = known_number(0.0 if real else 0)
-        return depending_on(
-            reduce(lambda a, b: arithmetic.add(a, b, real), _numbers(items), start), items.taint
-        )
-    item, length = _typical(items, span), items.length
-    corners = [
-        times(bound, size) for bound in (item.low, item.high) for size in (max(length.low, 0), length.high)
-    ]
+        return depending_on(reduce(partial(arithmetic.add, real=real), numbers_in(items), start), items.taint)
+    item, length = _typical(items), items.length
+    sizes = max(length.low, 0), length.high
+    corners = [times(bound, size) for bound in (item.low, item.high) for size in sizes]
     if item.low < 0 and not item.whole:
         corners = [-math.inf, math.inf]
     form = Linear.unknown(min(corners), max(corners), item.whole)
@@ -199,9 +182,9 @@ def total(items: List, real: bool, span: Span) -> Number:
     return result
 
 
-def mean(items: List, span: Span) -> Number:
+def mean(items: List) -> Number:
     count = Number(form=items.length, taint=items.taint)
-    result = arithmetic.divide(total(items, True, span), count, True)
+    result = arithmetic.divide(total(items, True), count, True)
     many = as_many(items)
     each = many.spread or many.each
     # 1 minus a mean is the mean of 1 minus each item.
@@ -219,12 +202,12 @@ def _extreme_of_two(a: Number, b: Number, largest: bool) -> Number:
     return moves.followed(evolve(pick(a, b), wealth=wealth.either(a, b)), pick, (a, b))
 
 
-def extreme(items: List, largest: bool, span: Span) -> Number:
+def extreme(items: List, largest: bool) -> Number:
     if isinstance(items, Items) and items.items:
-        numbers = map(_plain, _numbers(items))
+        numbers = map(_plain, numbers_in(items))
         return depending_on(reduce(partial(_extreme_of_two, largest=largest), numbers), items.taint)
     many = as_many(items)
-    item = _typical(many, span)
+    item = _typical(many)
     is_single = many.length == ONE
     # Of a raw prediction, `min` and `max` keep only the number, and not a vector's other components.
     probe = many.probe if many.probe and many.probe.absolute and (is_single or largest) else None
@@ -235,23 +218,21 @@ def extreme(items: List, largest: bool, span: Span) -> Number:
     return moves.at_least_each(result, many.if_moved) if largest and many.if_moved else result
 
 
-def any_true(items: List, span: Span) -> Number:
+def any_true(items: List) -> Number:
     if isinstance(items, Many):
-        return arithmetic.compare(greater, total(items, False, span), known_number(0), False)
+        return arithmetic.compare(greater, total(items, False), known_number(0), False)
     result = arithmetic.FALSE
-    for item in reversed(_numbers(items)):
+    for item in reversed(numbers_in(items)):
         result = _chosen(item, arithmetic.TRUE, result)
     return depending_on(result, items.taint)
 
 
-def all_true(items: List, span: Span) -> Number:
+def all_true(items: List) -> Number:
     if isinstance(items, Many):
-        item = typical_item(items, types.BOOL, span)
-        assert isinstance(item, Number)
-        opposites = Many(length=items.length, each=summary_of(arithmetic.invert(item)), taint=items.taint)
-        return arithmetic.invert(any_true(opposites, span))
+        opposite = summary_of(arithmetic.invert(_typical(items, types.BOOL)))
+        return arithmetic.invert(any_true(Many(length=items.length, each=opposite, taint=items.taint)))
     result = arithmetic.TRUE
-    for item in reversed(_numbers(items)):
+    for item in reversed(numbers_in(items)):
         result = _chosen(item, result, arithmetic.FALSE)
     return depending_on(result, items.taint)
 

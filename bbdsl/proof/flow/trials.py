@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from attrs import Factory, define
 
 from bbdsl.checker import program as ir
@@ -13,58 +11,45 @@ from bbdsl.diagnostics.flaws import Fault, Flaw
 from bbdsl.proof.flow.footprint import WHOLE_POOL, Addresses, Drawn, Footprint
 from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Share, Tally
 
-GuardTaint = tuple[Footprint, Span]
 _REUSED = {Drawn.SEED: Fault.REUSED_SEED, Drawn.CHANGE: Fault.REUSED_CHANGE}
 
 
 @define
 class TrialJudge:
-    """Judges observations. `reads` has the place at which each set of rows and seeds was looked at."""
-
     claim: Claim
     addresses: Addresses
+    # The place at which each set of rows and seeds was looked at.
     reads: list[tuple[Footprint, Span]] = Factory(list)
+    # The conditions and loops around the statement at hand, and what each depends on.
+    guards: list[tuple[Footprint, Span]] = Factory(list)
 
-    def flaw(
-        self, node: ir.Observe, value: Number, stake: Footprint, tally: Tally, guards: Sequence[GuardTaint]
-    ) -> Flaw | None:
+    def flaw(self, node: ir.Observe, value: Number, stake: Footprint, tally: Tally) -> Flaw | None:
         """`stake` is what the script's stake depends on."""
-        share, evidence = value.share, node.evidence
-        declared = evidence.variable.span
-        if evidence.kind.lists_changes:
-            count = self.claim.change.count(self.claim.extent)
-            if evidence.trials != count:
-                return Flaw.of(
-                    Fault.CENSUS_SIZE, node.span, trials=evidence.trials, count=count, declared=declared
-                )
+        kind, declared = node.evidence.kind, node.evidence.variable.span
+        trials = node.evidence.trials
+        if kind.lists_changes and trials != (count := self.claim.change.count(self.claim.extent)):
+            return Flaw.of(Fault.CENSUS_SIZE, node.span, trials=trials, count=count, declared=declared)
         # 1 is never smaller than a trial's result, so it needs no trial behind it.
-        if value.low < 1:
-            # A function of a distance that falls short depends on its trial too, but that is not its fault.
-            falls_short = value.if_moved and share and share.weight.low < FULL_WEIGHT
-            flaw = self.peeking(share, node.span) if share and not falls_short else None
-            if flaw is None and (share is None or share.weight.low < FULL_WEIGHT):
-                flaw = value.flaw or _not_an_average(node, share)
-            if flaw is not None:
-                elsewhere = all(
-                    span.line != node.span.line for span in (flaw.span, *(each.span for each in flaw.places))
-                )
-                return flaw.also_at("observed", node.span, evidence.variable.name) if elsewhere else flaw
-            assert share is not None
-            if flaw := (
-                _wrong_draws(node, share)
-                or self.entanglement(node, share, tally, guards)
-                or self._late_stake(node, share, stake)
-            ):
-                return flaw
-        if evidence.kind.binary and not (value.whole and value.low >= 0 and value.high <= 1):
-            return Flaw.of(Fault.NOT_BINARY, node.value.span, kind=evidence.kind.word, declared=declared)
+        if value.low < 1 and (flaw := self._trial_flaw(node, value, stake, tally)):
+            return flaw
+        if kind.binary and not (value.whole and value.low >= 0 and value.high <= 1):
+            return Flaw.of(Fault.NOT_BINARY, node.value.span, kind=kind.word, declared=declared)
         return None
 
-    def entanglement(
-        self, node: ir.Observe, share: Share, tally: Tally, guards: Sequence[GuardTaint]
-    ) -> Flaw | None:
+    def _trial_flaw(self, node: ir.Observe, value: Number, stake: Footprint, tally: Tally) -> Flaw | None:
+        share = value.share
+        if share is None or share.weight.low < FULL_WEIGHT:
+            # A function of a distance that falls short depends on its trial too, but that is not its fault.
+            peeked = self.peeking(share, node.span) if share and not value.if_moved else None
+            return _with_observation(peeked or value.flaw or _not_an_average(node, share), node)
+        if peeked := self.peeking(share, node.span):
+            return _with_observation(peeked, node)
+        flaw = _wrong_draws(node, share) or self.entanglement(node, share, tally)
+        return flaw or self._late_stake(node, share, stake)
+
+    def entanglement(self, node: ir.Observe, share: Share, tally: Tally) -> Flaw | None:
         """Where the trial's draws bear on whether it is observed, or on the evidence so far."""
-        return self._selective(share, guards, node.span) or self.reuse(share, tally.taint, node.span)
+        return self._selective(share, node.span) or self.reuse(share, tally.taint, node.span)
 
     def peeking(self, share: Share, trial: Span) -> Flaw | None:
         address = share.support.shared(share.design)
@@ -80,8 +65,8 @@ class TrialJudge:
         source = self.addresses.source_of(address)
         return Flaw.of(_REUSED.get(source.what, Fault.REUSED_ROWS), source.span, trial=trial)
 
-    def _selective(self, share: Share, guards: Sequence[GuardTaint], trial: Span) -> Flaw | None:
-        for taint, span in guards:
+    def _selective(self, share: Share, trial: Span) -> Flaw | None:
+        for taint, span in self.guards:
             address = share.support.shared(taint)
             if address is not None:
                 flaw, read = Flaw.of(Fault.SELECTIVE, span, trial=trial), self._read_of(address)
@@ -91,7 +76,7 @@ class TrialJudge:
         return None
 
     def _late_stake(self, node: ir.Observe, share: Share, stake: Footprint) -> Flaw | None:
-        if node.stake is not None and share.support.shared(stake) is not None:
+        if node.stake is not None and share.support.meets(stake):
             return Flaw(Fault.LATE_STAKE, node.stake.span)
         return self._steered(stake, node.span)
 
@@ -104,7 +89,14 @@ class TrialJudge:
 
     def _read_of(self, address: int) -> Span | None:
         wanted = Footprint.of(address, address + 1)
-        return next((span for footprint, span in self.reads if footprint.shared(wanted) is not None), None)
+        return next((span for footprint, span in self.reads if footprint.meets(wanted)), None)
+
+
+def _with_observation(flaw: Flaw, node: ir.Observe) -> Flaw:
+    lines = {flaw.span.line, *(place.span.line for place in flaw.places)}
+    return (
+        flaw if node.span.line in lines else flaw.also_at("observed", node.span, node.evidence.variable.name)
+    )
 
 
 def _wrong_draws(node: ir.Observe, share: Share) -> Flaw | None:

@@ -78,8 +78,12 @@ class Share:
         return evolve(self, design=self.design | taint) if taint.ranges else self
 
     @property
+    def weighs_one(self) -> bool:
+        return FULL_WEIGHT <= self.weight.low <= self.weight.high <= 2 - FULL_WEIGHT
+
+    @property
     def is_settled(self) -> bool:
-        return self.support.shared(self.design) is None
+        return not self.support.meets(self.design)
 
 
 @define(eq=False)
@@ -131,6 +135,10 @@ class Probe:
     # Whether the number is the greatest size over several points.
     pooled: bool = False
 
+    @property
+    def subject(self) -> Hashable:
+        return self.first.identity, self.second and self.second.identity, self.points.pieces
+
 
 @frozen(eq=False)
 class IfMoved:
@@ -142,17 +150,7 @@ class IfMoved:
     span: Span
 
     def is_like(self, other: IfMoved) -> bool:
-        return self._subject == other._subject
-
-    @property
-    def _subject(self) -> Hashable:
-        probe = self.probe
-        return (
-            probe.first.identity,
-            probe.second and probe.second.identity,
-            probe.points.pieces,
-            len(self.cases),
-        )
+        return self.probe.subject == other.probe.subject and len(self.cases) == len(other.cases)
 
     def at(self, points: Selection) -> IfMoved:
         return evolve(self, probe=evolve(self.probe, points=points))
@@ -230,10 +228,7 @@ class Number(Value):
     @property
     def is_whole_share(self) -> bool:
         """Whether it is exactly an average of pairs' shares, with weights that add to 1."""
-        share = self.share
-        return bool(
-            share and share.tight and FULL_WEIGHT <= share.weight.low <= share.weight.high <= 2 - FULL_WEIGHT
-        )
+        return bool(self.share and self.share.tight and self.share.weighs_one)
 
     @property
     def least_share(self) -> Share | None:
@@ -314,29 +309,29 @@ class Selection(Value):
 
 
 @frozen(eq=False, kw_only=True)
-class FitValue(Value):
-    """A round, or its model. `spans` has the place of each field; `identity` is the same in every copy."""
+class Training(Value):
+    """The rows and the seed of a fit. A change is no more than that."""
 
-    node: Round
-    identity: int
-    data: Selection
-    seed: Number
-    points: Selection
-    spans: dict[str, Span]
-
-    @property
-    def reach(self) -> Footprint:
-        return Footprint.union(self.taint, self.data.reach, self.seed.taint, self.points.reach)
-
-
-@frozen(eq=False, kw_only=True)
-class ChangedRound(Value):
     data: Selection
     seed: Number
 
     @property
     def reach(self) -> Footprint:
         return Footprint.union(self.taint, self.data.reach, self.seed.taint)
+
+
+@frozen(eq=False, kw_only=True)
+class FitValue(Training):
+    """A round, or its model. `spans` has the place of each field; `identity` is the same in every copy."""
+
+    node: Round
+    identity: int
+    points: Selection
+    spans: dict[str, Span]
+
+    @property
+    def reach(self) -> Footprint:
+        return Footprint.union(self.taint, self.data.reach, self.seed.taint, self.points.reach)
 
 
 @frozen(eq=False, kw_only=True)
@@ -352,13 +347,13 @@ class Items(Value):
     @cached_property
     def nested_size(self) -> int:
         """The items of the lists inside it, counting a shared list each time."""
-        if not self.items or not isinstance(self.items[0], Items | Many):
+        if not self.items or not isinstance(self.items[0], List):
             return 0
         return sum(len(item.items) + item.nested_size for item in self.items if isinstance(item, Items))
 
     @property
     def reach(self) -> Footprint:
-        return Footprint.union(self.taint, *(item.reach for item in self.items))
+        return self.taint | reach(*self.items)
 
 
 @frozen
@@ -398,7 +393,16 @@ class Many(Value):
         return self.taint | self.each.reach if self.each else self.taint
 
 
+List = Items | Many
 V = TypeVar("V", bound=Value)
+
+
+def taint_of(*values: Value) -> Footprint:
+    return Footprint.union(*(value.taint for value in values))
+
+
+def reach(*values: Value | None) -> Footprint:
+    return Footprint.union(*(value.reach for value in values if value))
 
 
 def known_number(value: float, taint: Footprint = NOTHING) -> Number:

@@ -10,14 +10,14 @@ from bbdsl import limits
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics import Span
 from bbdsl.diagnostics.flaws import Fault, Flaw
-from bbdsl.proof.flow import arithmetic
 from bbdsl.proof.flow.alpha_budget import Premise
+from bbdsl.proof.flow.arithmetic import flag
 from bbdsl.proof.flow.comparisons import Comparisons
 from bbdsl.proof.flow.events import Event, Spend
 from bbdsl.proof.flow.footprint import NOTHING, WHOLE_POOL, Addresses, Drawn, Footprint
 from bbdsl.proof.flow.linear import Linear, Symbol
 from bbdsl.proof.flow.merging import merged
-from bbdsl.proof.flow.trials import GuardTaint, TrialJudge
+from bbdsl.proof.flow.trials import TrialJudge
 from bbdsl.proof.flow.values import Draw, Number, Seed, Tally, Value, Wealth, known_number
 from bbdsl.rows import TableFact
 
@@ -70,7 +70,6 @@ class Walk:
             declared.variable: Tally(declaration=declared, made=known_number(0), taint=start)
             for declared, start in self.starts.items()
         }
-        self.guards: list[GuardTaint] = []
         self.premises: list[Premise | None] = []
         self.events: list[Event] = []
         self.observations: list[ObservedTrial] = []
@@ -99,7 +98,6 @@ class Walk:
         self.at_exit: dict[ir.Variable, Value] = {}
         self._last_at_exit: dict[ir.Variable, Value] = {}
         self.constants: dict[ir.Constant, Value] = {}
-        self.hoisted: dict[ir.If, ir.Block | None] = {}
         # Whether the expression at hand is mapped over the whole holdout.
         self.is_point_by_point = False
         self.steps = 0
@@ -129,9 +127,7 @@ class Walk:
             if value is not self._last_at_exit.get(variable):
                 self._last_at_exit[variable] = value
                 earlier = self.at_exit.get(variable, value)
-                self.at_exit[variable] = merged(
-                    arithmetic.flag(), earlier, value, variable.type, variable.span
-                )
+                self.at_exit[variable] = merged(flag(), earlier, value, variable.type, variable.span)
 
     def tally(self, evidence: ir.EvidenceDeclaration) -> Tally:
         tally = self.values[evidence.variable]

@@ -23,15 +23,16 @@ from bbdsl.proof.flow.linear import ONE, ZERO, Linear, next_serial
 from bbdsl.proof.flow.merging import merged
 from bbdsl.proof.flow.premises import premise_of
 from bbdsl.proof.flow.values import (
-    FULL_WEIGHT,
     FitValue,
     Items,
+    List,
     Many,
     Number,
     Selection,
     Trigger,
     Value,
     known_number,
+    reach,
 )
 from bbdsl.proof.flow.walk import ObservedTrial, Walk
 from bbdsl.proof.idioms import as_assignment, as_extreme, as_reductions
@@ -78,6 +79,8 @@ class Walker(Walk):
                 self._stop(self.number(node.condition))
             case ir.If() if assignment := as_assignment(node):
                 self.statement(assignment)
+            case ir.If() if block := hoisted(node):
+                self.block(block)
             case ir.If():
                 self._if(node)
             case ir.Repeat():
@@ -101,30 +104,29 @@ class Walker(Walk):
     def _stop(self, condition: Number) -> None:
         if condition.known is not False:
             self.may_end(Halt(_ALWAYS if condition.known else condition.triggers))
-        if not self.guards and (condition.known or any(trigger.fires for trigger in condition.triggers)):
+        is_sure = condition.known or any(trigger.fires for trigger in condition.triggers)
+        if is_sure and not self.trials.guards:
             raise _SurelyEnded
 
     def _observe(self, node: ir.Observe, value: Value, stake: Footprint) -> None:
         tally, is_tight, support = self.tally(node.evidence), False, NOTHING
         self.spend_effort(len(tally.taint.ranges) // 16)
-        past = Footprint.union(tally.taint, value.reach, stake, *(taint for taint, _ in self.guards))
+        past = Footprint.union(tally.taint, value.reach, stake, *(taint for taint, _ in self.trials.guards))
         if isinstance(value, Number):
-            flaw = self.trials.flaw(node, value, stake, tally, self.guards)
+            flaw = self.trials.flaw(node, value, stake, tally)
             if value.share is not None:
                 support = value.share.support
                 is_tight = value.is_whole_share
         else:
-            flaw = search.flaw(self.trials, node, value, tally, self.guards)
+            flaw = search.flaw(self.trials, node, value, tally)
         drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))
         self.taints_at_moment.setdefault(node.evidence, tally.taint)
         ahead, sharing = self._knowing(support, self.taints_at_moment), self._knowing(support, {})
         self.observations.append(ObservedTrial(node, flaw, is_tight, drawn, premises, ahead, sharing))
         if flaw is not None and not self.summarising:
             self.confirmed.add(node.evidence)
-        made = tally.made
-        made = Number(
-            form=made.form + ONE, taint=made.taint, known=None if made.known is None else made.known + 1
-        )
+        known = None if tally.made.known is None else tally.made.known + 1
+        made = Number(form=tally.made.form + ONE, taint=tally.made.taint, known=known)
         self.values[node.evidence.variable] = evolve(tally, made=made, taint=past | support)
         self.events.append(Spend({node.evidence: ONE}))
 
@@ -132,53 +134,42 @@ class Walker(Walk):
         self, support: Footprint, earlier: Mapping[ir.EvidenceDeclaration, Footprint]
     ) -> frozenset[ir.EvidenceDeclaration]:
         """The wealths that depend on these draws. `earlier` has taints to use for the present ones."""
-        return frozenset(
-            other
-            for other in self.program.evidence
-            if other.kind.has_wealth
-            and earlier.get(other, self.tally(other).taint).shared(support | WHOLE_POOL) is not None
+        wealths, drawn = (
+            (each for each in self.program.evidence if each.kind.has_wealth),
+            support | WHOLE_POOL,
         )
+        return frozenset(each for each in wealths if earlier.get(each, self.tally(each).taint).meets(drawn))
 
     def _if(self, node: ir.If) -> None:
-        if node not in self.hoisted:
-            self.hoisted[node] = hoisted(node)
-        if (rewritten := self.hoisted[node]) is not None:
-            return self.block(rewritten)
         condition = self._condition(node.condition)
+        if condition.known is not None:
+            self.block(node.then if condition.known else node.otherwise)
+            return
         before = {variable: self.values[variable] for variable in node.usage.writes}
 
         def side(block: ir.Block) -> dict[ir.Variable, Value]:
             self.values.update(before)
             self.block(block)
-            if condition.known is None:
-                self.new_moment()
+            self.new_moment()
             return {variable: self.values[variable] for variable in before}
 
-        if condition.known is not None:
-            self.values.update(side(node.then if condition.known else node.otherwise))
-            return None
         self.new_moment()
-        then, otherwise = self._both(
-            condition, node.condition.span, lambda: side(node.then), lambda: side(node.otherwise)
-        )
-        for variable in before:
-            self.values[variable] = merged(
-                condition, then[variable], otherwise[variable], variable.type, node.span
-            )
-        return None
+        sides = partial(side, node.then), partial(side, node.otherwise)
+        then, otherwise = self._both(condition, node.condition.span, *sides)
+        for name in before:
+            self.values[name] = merged(condition, then[name], otherwise[name], name.type, node.span)
 
     def _both(self, condition: Number, span: Span, *sides: Callable[[], Result]) -> list[Result]:
         outer, results, outlines = self.events, [], []
-        self.guards.append((condition.taint, span))
-        for side, premise in zip(
-            sides, (condition.premise, condition.premise and condition.premise.negated()), strict=True
-        ):
+        self.trials.guards.append((condition.taint, span))
+        premises = condition.premise, condition.premise and condition.premise.negated()
+        for side, premise in zip(sides, premises, strict=True):
             self.events = []
             self.premises.append(premise)
             results.append(side())
             self.premises.pop()
             outlines.append(self.events)
-        self.guards.pop()
+        self.trials.guards.pop()
         self.events = outer
         if any(outlines):
             outer.append(Branch((outlines[0], outlines[1])))
@@ -207,8 +198,9 @@ class Walker(Walk):
     def value(self, node: ir.Expression) -> Value:
         value = self._value(node)
         if isinstance(value, Number) and self.is_result.get(node, True):
-            weight = value.share.weight if value.share else ZERO
-            self.is_result[node] = weight.is_constant and FULL_WEIGHT <= weight.offset <= 2 - FULL_WEIGHT
+            self.is_result[node] = bool(
+                value.share and value.share.weight.is_constant and value.share.weighs_one
+            )
         return value
 
     def _value(self, node: ir.Expression) -> Value:
@@ -239,10 +231,10 @@ class Walker(Walk):
                     self.values[variable] = self.value(bound)
                 return self.value(node.body)
         assert isinstance(node, ir.ExternCall)
-        taint = rules.reach([self.value(argument) for argument in node.arguments])
+        taint = reach(*map(self.value, node.arguments))
         self.trials.reads.append((taint, node.span))
         if any(
-            part.type.innermost in (types.ROWS, types.POINTS, types.MODEL) for part in (node, *node.arguments)
+            part.type.holds_rows or part.type.innermost == types.MODEL for part in (node, *node.arguments)
         ):
             taint |= self.learns(tuple(TableFact), node.span)
         return unknown(node.type, taint, node.span)
@@ -261,9 +253,8 @@ class Walker(Walk):
             if is_plain and not any(side.seed for side in sides):
                 return self._paid(rules.apply(self, extreme, sides))
         condition = self._condition(node.condition)
-        return self._choose(
-            node, condition, lambda: self.value(node.then), lambda: self.value(node.otherwise)
-        )
+        then, otherwise = partial(self.value, node.then), partial(self.value, node.otherwise)
+        return self._choose(node, condition, then, otherwise)
 
     def _choose(self, node: ir.Expression, condition: Number, if_true: Side, if_false: Side) -> Value:
         if condition.known is not None:
@@ -291,13 +282,12 @@ class Walker(Walk):
         def add_one() -> None:
             item = Items(items=(self.value(node.element),))
             so_far = self.values[built]
-            assert isinstance(so_far, Items | Many)
+            assert isinstance(so_far, List)
             self.spend_effort(int(so_far.length.low) // 256 if isinstance(so_far, Items) else 0)
             self.values[built] = sequences.joined(so_far, item, node.span)
 
-        loops.for_each(
-            self, node.span, node.variable, source, node.usage._replace(writes=frozenset([built])), add_one
-        )
+        usage = node.usage._replace(writes=frozenset([built]))
+        loops.for_each(self, node.span, node.variable, source, usage, add_one)
         result = self.values.pop(built)
         # A summary of several verdicts or wealths does not say whose they are.
         reads_evidence = any(each.type.innermost == types.EVIDENCE for each in node.usage.reads)

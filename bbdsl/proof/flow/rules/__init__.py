@@ -2,6 +2,6 @@
 
 # Importing a module registers its rules.
 from bbdsl.proof.flow.rules import changes, distances, fits, numbers, randomness, rows  # noqa: F401
-from bbdsl.proof.flow.rules.registry import apply, reach
+from bbdsl.proof.flow.rules.registry import apply
 
-__all__ = ["apply", "reach"]
+__all__ = ["apply"]

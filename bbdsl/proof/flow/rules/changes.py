@@ -14,9 +14,8 @@ from bbdsl.proof.flow.values import (
     HOLDOUT,
     TABLE,
     ChangeDrawn,
-    ChangedRound,
     FitValue,
-    RowProblem,
+    Training,
     Value,
     depending_on,
     known_number,
@@ -27,15 +26,13 @@ from bbdsl.rows import OWN_SEED
 
 @rule(changes.table)
 def _table(walk: Walk, node: ir.Call) -> Value:
-    return selections.in_role(
-        TABLE, Linear(walk.program.claim.n), NOTHING, RowProblem(node.span, Reason.FIXED)
-    )
+    return selections.in_role(TABLE, Linear(walk.program.claim.n), NOTHING, node.span, Reason.FIXED)
 
 
 @rule(changes.holdout)
 def _holdout(walk: Walk, node: ir.Call) -> Value:
     size = Linear(walk.program.resources.unlabeled)
-    return selections.in_role(HOLDOUT, size, NOTHING, RowProblem(node.span, Reason.FIXED))
+    return selections.in_role(HOLDOUT, size, NOTHING, node.span, Reason.FIXED)
 
 
 @rule(changes.own_seed)
@@ -54,11 +51,11 @@ def _change(walk: Walk, node: ir.Call, of: Value) -> Value:
     seed = walk.fresh_seed(address) if claim.change.reseeds else depending_on(of.seed, of.taint)
     size = Linear.count(claim.change.fewest_rows(claim.extent), claim.refit_rows)
     if claim.scope.draws_rows and not listed and of.data.length == Linear(claim.n):
-        return ChangedRound(data=selections.sliced(of.data, ZERO, size, of.taint), seed=seed)
+        return Training(data=selections.sliced(of.data, ZERO, size, of.taint), seed=seed)
     if selections.role_of(of.data) != TABLE:
         rows = selections.foreign(size, of.reach | address, node.span, Reason.UNKNOWN_ROWS)
-        return ChangedRound(data=rows, seed=seed)
+        return Training(data=rows, seed=seed)
     drawn = ChangeDrawn(address, seed.seed if claim.change.reseeds else None, listed)
     # Even the number of these rows may tell which change it is.
-    rows = selections.in_role(drawn, size, address, RowProblem(node.span, Reason.FIXED), address)
-    return ChangedRound(data=rows, seed=seed)
+    rows = selections.in_role(drawn, size, address, node.span, Reason.FIXED, address)
+    return Training(data=rows, seed=seed)

@@ -13,7 +13,7 @@ from bbdsl.prelude.numbers import at_most, equal, greater, less, unequal
 from bbdsl.proof.flow import arithmetic, moves, pairs, sequences
 from bbdsl.proof.flow.footprint import Footprint
 from bbdsl.proof.flow.linear import ONE, Linear
-from bbdsl.proof.flow.rules.registry import reach, rule
+from bbdsl.proof.flow.rules.registry import rule
 from bbdsl.proof.flow.values import (
     FitValue,
     ItemSummary,
@@ -24,6 +24,7 @@ from bbdsl.proof.flow.values import (
     Value,
     depending_on,
     known_number,
+    reach,
 )
 from bbdsl.proof.flow.walk import Walk
 
@@ -33,7 +34,7 @@ def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
     if not (isinstance(a, FitValue) and isinstance(b, FitValue)):
         walk.comparisons.other_sites.add(node)
         walk.comparisons.lost_track = True
-        return Number(form=Linear.unknown(0, 1), taint=reach([a, b]))
+        return Number(form=Linear.unknown(0, 1), taint=reach(a, b))
     claim, probe = walk.program.claim, Probe(a, depending_on(a.points, b.points.taint), b)
     # Asked twice of the same two rounds, it is the same number.
     pair = frozenset([a.identity, b.identity]) if claim.measure.symmetric else (a.identity, b.identity)
@@ -47,7 +48,7 @@ def _unstable(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
 
 @rule(rounds.distances)
 def _distances(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value:
-    claim, taint = walk.program.claim, reach([a, b])
+    claim, taint = walk.program.claim, reach(a, b)
     flaw = _different_points(node, a, b) if isinstance(a, FitValue) and isinstance(b, FitValue) else None
     if flaw or not (isinstance(a, FitValue) and isinstance(b, FitValue)):
         walk.comparisons.lost_track = True
@@ -69,9 +70,8 @@ def _different_points(node: ir.Call, a: FitValue, b: FitValue) -> Flaw | None:
 
 
 def _share_moved(walk: Walk, node: ir.Call, probe: Probe, form: Linear) -> Number:
-    assert probe.second is not None
-    share = pairs.pair_share(probe.first, probe.second, probe.points, walk.program.claim, node.span)
-    number = Number(form=form, taint=reach([probe.first, probe.second, probe.points]))
+    share = pairs.pair_share(probe, walk.program.claim, node.span)
+    number = Number(form=form, taint=reach(probe.first, probe.second, probe.points))
     return evolve(number, share=share) if isinstance(share, Share) else evolve(number, flaw=share)
 
 
@@ -107,8 +107,7 @@ def _difference(walk: Walk, node: ir.Call, a: Number, b: Number) -> Probe | Flaw
 
 def _taint_of_difference(difference: Probe, a: Number, b: Number) -> Footprint:
     """A prediction may tell which classes the whole table holds. The difference of two does not."""
-    assert difference.second is not None
-    own = reach([difference.first, difference.second, difference.points])
+    own = reach(difference.first, difference.second, difference.points)
     return own | (a.taint | b.taint).without_whole_pool()
 
 
@@ -116,12 +115,8 @@ def compared(walk: Walk, node: ir.Call, both_ways: Sequence[arithmetic.Reading])
     """The comparison, if it sets a distance against a threshold, or asks whether two predictions differ."""
     for distance, limit, operator in both_ways:
         probe = distance.probe
-        if (
-            probe
-            and probe.absolute
-            and operator is not equal
-            and (operator is not unequal or limit.known == 0)
-        ):
+        is_threshold = operator is not equal and (operator is not unequal or limit.known == 0)
+        if probe and probe.absolute and is_threshold:
             return _moved(walk, node, probe, limit, operator, distance.taint)
     a, b, operator = both_ways[0]
     difference = _difference(walk, node, a, b) if operator in (equal, unequal) else None

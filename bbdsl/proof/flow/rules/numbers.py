@@ -14,8 +14,8 @@ from bbdsl.proof.flow import alpha_budget, arithmetic, moves, sequences, wealth
 from bbdsl.proof.flow.linear import Linear
 from bbdsl.proof.flow.rules import distances
 from bbdsl.proof.flow.rules.randomness import rounded_by_draw
-from bbdsl.proof.flow.rules.registry import reach, rule
-from bbdsl.proof.flow.values import Items, Number, Value
+from bbdsl.proof.flow.rules.registry import rule
+from bbdsl.proof.flow.values import Items, List, Number, Probe, Value, reach
 from bbdsl.proof.flow.walk import Walk
 
 _BINARY = {
@@ -45,41 +45,32 @@ _UNARY: dict[Builtin, Callable[[Number], Number]] = {
 }
 
 
-@rule(*_BINARY)
-def _binary(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
-    if not (isinstance(a, Number) and isinstance(b, Number)):
-        return None
+@rule(*_BINARY, on=Number)
+def _binary(walk: Walk, node: ir.Call, a: Number, b: Number) -> Value:
     builtin, real = node.builtin, _on_reals(node)
     result = moves.followed(_BINARY[builtin](a, b, real), partial(_ON_BOUNDS[builtin], real=real), (a, b))
     if builtin in (numbers.power, numbers.multiply):
         is_square = b.known == 2 if builtin is numbers.power else a.form == b.form
-        distances.note(
-            walk, node, evolve(a.probe, absolute=True) if is_square and a.probe and a.probe.second else None
-        )
+        distances.note(walk, node, _sizes(a.probe) if is_square else None)
     if a.wealth or b.wealth:
         return evolve(result, wealth=walk.read_together(wealth.of_operator(builtin, a, b, walk.is_present)))
     return distances.subtracted(walk, node, a, b, result) if builtin is numbers.subtract else result
 
 
-@rule(*_UNARY)
-def _unary(walk: Walk, node: ir.Call, a: Value) -> Value | None:
+@rule(*_UNARY, on=Number)
+def _unary(walk: Walk, node: ir.Call, a: Number) -> Value:
     builtin = node.builtin
-    if not isinstance(a, Number):
-        return None
     if builtin in (numbers.floor, numbers.ceil) and not _on_reals(node):
         return a
     result = moves.followed(_UNARY[builtin](a), _UNARY[builtin], (a,))
     if builtin is numbers.absolute:
-        is_distance = a.probe and a.probe.second
-        result = evolve(result, probe=evolve(a.probe, absolute=True)) if is_distance and a.probe else result
+        result = evolve(result, probe=sizes) if (sizes := _sizes(a.probe)) else result
         distances.note(walk, node, result.probe)
     return evolve(result, wealth=wealth.of_function(builtin, a.wealth)) if a.wealth else result
 
 
-@rule(*numbers.COMPARISONS)
-def _compare(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
-    if not (isinstance(a, Number) and isinstance(b, Number)):
-        return None
+@rule(*numbers.COMPARISONS, on=Number)
+def _compare(walk: Walk, node: ir.Call, a: Number, b: Number) -> Value:
     compare = partial(arithmetic.compare, node.builtin, real=_on_reals(node))
     both_ways = ((a, b, node.builtin), (b, a, numbers.MIRRORED[node.builtin]))
     result = distances.compared(walk, node, both_ways)
@@ -97,38 +88,38 @@ def _compare(walk: Walk, node: ir.Call, a: Value, b: Value) -> Value | None:
 
 @rule(numbers.binomial_cdf)
 def _chance(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
-    return Number(form=Linear.unknown(0, 1), taint=reach(arguments))
+    return Number(form=Linear.unknown(0, 1), taint=reach(*arguments))
 
 
 @rule(lists.least, lists.greatest)
 def _extreme(walk: Walk, node: ir.Call, first: Value, *more: Value) -> Value:
     items = Items(items=(first, *more)) if more else first
-    assert isinstance(items, sequences.List)
-    result = sequences.extreme(items, node.builtin is lists.greatest, node.span)
+    assert isinstance(items, List)
+    result = sequences.extreme(items, node.builtin is lists.greatest)
     distances.note(walk, node, None if isinstance(items, Items) else result.probe)
     return result
 
 
 @rule(lists.total, lists.mean)
-def _total(walk: Walk, node: ir.Call, items: sequences.List) -> Value:
-    is_mean = node.builtin is lists.mean
-    parts = [item for item in items.items if isinstance(item, Number)] if isinstance(items, Items) else []
+def _total(walk: Walk, node: ir.Call, items: List) -> Value:
+    parts = sequences.numbers_in(items) if isinstance(items, Items) else []
     walk.spend_effort(len(parts))
-    result = (
-        sequences.mean(items, node.span) if is_mean else sequences.total(items, _on_reals(node), node.span)
-    )
+    if node.builtin is lists.mean:
+        result, weight = sequences.mean(items), Fraction(1, len(parts) or 1)
+    else:
+        result, weight = sequences.total(items, _on_reals(node)), Fraction(1)
     summed = walk.read_together(wealth.added(parts, walk.is_present))
-    return (
-        evolve(result, wealth=wealth.scaled(summed, Fraction(1, len(parts) if is_mean else 1)))
-        if summed
-        else result
-    )
+    return evolve(result, wealth=wealth.scaled(summed, weight))
 
 
 @rule(lists.any_true, lists.all_true)
-def _quantified(walk: Walk, node: ir.Call, items: sequences.List) -> Value:
+def _quantified(walk: Walk, node: ir.Call, items: List) -> Value:
     walk.spend_effort(len(items.items) if isinstance(items, Items) else 0)
-    return (sequences.any_true if node.builtin is lists.any_true else sequences.all_true)(items, node.span)
+    return (sequences.any_true if node.builtin is lists.any_true else sequences.all_true)(items)
+
+
+def _sizes(differences: Probe | None) -> Probe | None:
+    return evolve(differences, absolute=True) if differences and differences.second else None
 
 
 def _on_reals(node: ir.Call) -> bool:

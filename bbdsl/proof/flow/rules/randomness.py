@@ -12,11 +12,14 @@ from bbdsl.prelude import data, numbers
 from bbdsl.proof.flow import arithmetic
 from bbdsl.proof.flow.alpha_budget import UNBOUNDED, Toss, cost_of
 from bbdsl.proof.flow.arithmetic import Reading
-from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
+from bbdsl.proof.flow.footprint import Drawn
 from bbdsl.proof.flow.linear import ONE
 from bbdsl.proof.flow.rules.registry import rule
-from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Share, Value
+from bbdsl.proof.flow.values import FULL_WEIGHT, Number, Seed, Share, Value
 from bbdsl.proof.flow.walk import Walk
+
+# The draw of a `coin`, which nothing else can depend on.
+_UNSEEN = Seed(())
 
 
 @rule(data.fresh_seed, data.uniform)
@@ -41,16 +44,10 @@ def rounded_by_draw(walk: Walk, node: ir.Call, result: Number, both_ways: Sequen
     """`uniform() < chance` is a coin, if the chance knows nothing of the draw."""
     for subject, chance, operator in both_ways:
         draw = subject.seed
-        if (
-            draw is None
-            or operator in (numbers.equal, numbers.unequal)
-            or draw.support.shared(chance.taint) is not None
-        ):
+        if draw is None or operator in (numbers.equal, numbers.unequal) or draw.support.meets(chance.taint):
             continue
         if chance.share or chance.opposite:
-            below, above = (
-                _rounded(each, draw.support, draw.choice) for each in (chance.share, chance.opposite)
-            )
+            below, above = _rounded(chance.share, draw), _rounded(chance.opposite, draw)
             true_if_below = operator in numbers.BELOW
             coin = arithmetic.flag(subject, chance, share=below)
             walk.comparisons.record_rounding(node, chance, coin, true_if_below, walk.trials)
@@ -60,11 +57,13 @@ def rounded_by_draw(walk: Walk, node: ir.Call, result: Number, both_ways: Sequen
     return result
 
 
-def _rounded(share: Share | None, draw: Footprint = NOTHING, choice: Footprint = NOTHING) -> Share | None:
+def _rounded(share: Share | None, draw: Seed = _UNSEEN) -> Share | None:
     """A coin whose chance is at least a share Z is at least a coin with the chance Z, which has Z's mean."""
-    if share is None or share.weight.low < FULL_WEIGHT or share.support.shared(draw) is not None:
+    if share is None or share.weight.low < FULL_WEIGHT or share.support.meets(draw.support):
         return None
-    return Share(ONE, share.support | draw, share.design | choice, random=True, listed=share.listed)
+    return Share(
+        ONE, share.support | draw.support, share.design | draw.choice, random=True, listed=share.listed
+    )
 
 
 def exact_chance(node: ir.Expression, value: float) -> Fraction:

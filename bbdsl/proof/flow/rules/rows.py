@@ -12,22 +12,25 @@ from bbdsl.proof.flow.events import Spend
 from bbdsl.proof.flow.footprint import NOTHING, Drawn, Footprint
 from bbdsl.proof.flow.generalisation import of_constant
 from bbdsl.proof.flow.linear import ONE, ZERO, Linear, next_serial
-from bbdsl.proof.flow.rules.registry import reach, rule
-from bbdsl.proof.flow.sequences import List
+from bbdsl.proof.flow.rules.registry import rule
 from bbdsl.proof.flow.values import (
     Items,
     ItemSummary,
+    List,
     Many,
     Number,
     RowProblem,
     RowSequence,
     Selection,
     Value,
+    known_number,
+    reach,
 )
 from bbdsl.proof.flow.walk import Walk
 
 # No pool is larger, so a take of unknown size gets this many addresses.
 _LARGEST_TAKE = 2**62
+_BY_ONE = known_number(1)
 
 
 @rule(lists.length)
@@ -37,8 +40,10 @@ def _length(walk: Walk, node: ir.Call, items: List | Selection) -> Value:
 
 
 @rule(lists.counting)
-def _range(walk: Walk, node: ir.Call, *bounds: Number) -> Value:
-    return sequences.counting(*bounds)
+def _range(
+    walk: Walk, node: ir.Call, first: Number, end: Number | None = None, step: Number = _BY_ONE
+) -> Value:
+    return sequences.counting(first, end, step) if end else sequences.counting(known_number(0), first, step)
 
 
 @rule(lists.append)
@@ -129,8 +134,8 @@ def _shuffle(walk: Walk, node: ir.Call, rows: Selection) -> Value:
     if not isinstance(role, search.Case) or role.shuffled:
         return selections.drawn_from([rows], rows.length, NOTHING, node.span)
     # The order of a search's case is a draw of its own, which no other pair may share.
-    order, problem = walk.addresses.one(Drawn.ROWS, node.span), RowProblem(node.span, Reason.FROM_A_SEARCH)
-    return selections.in_role(evolve(role, shuffled=True), rows.length, rows.taint, problem, order)
+    order, shuffled = walk.addresses.one(Drawn.ROWS, node.span), evolve(role, shuffled=True)
+    return selections.in_role(shuffled, rows.length, rows.taint, node.span, Reason.FROM_A_SEARCH, order)
 
 
 @rule(data.sample, data.bootstrap)
@@ -150,7 +155,7 @@ def _arrange(walk: Walk, node: ir.Call, rows: Selection, keys: Value) -> Value:
 
 @rule(data.relabel, data.rows_from)
 def _make_rows(walk: Walk, node: ir.Call, points: List | Selection, labels: Value) -> Value:
-    return selections.foreign(points.length, reach([points, labels]), node.span, Reason.MADE)
+    return selections.foreign(points.length, reach(points, labels), node.span, Reason.MADE)
 
 
 @rule(data.point)
@@ -160,4 +165,4 @@ def _make_point(walk: Walk, node: ir.Call, x: Value) -> Value:
 
 @rule(data.labels, data.column, data.text_column)
 def _read_column(walk: Walk, node: ir.Call, rows: Selection, *rest: Value) -> Value:
-    return Many(length=rows.length, each=ItemSummary(reach([rows, *rest])), taint=rows.taint)
+    return Many(length=rows.length, each=ItemSummary(reach(rows, *rest)), taint=rows.taint)
