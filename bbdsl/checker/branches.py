@@ -44,15 +44,13 @@ def arrange(
         settled = ir.Logic(span, types.BOOL, "or", (is_below(failed, position), condition))
         variable = context.variable("", types.INT, span)
         steps.append((variable, ir.Choice(span, types.INT, settled, failed, number(position + 1))))
-        failed = ir.Load(span, types.INT, variable)
+        failed = variable.load()
     chosen = context.variable("", types.INT, span)
 
     def halve(start: int, end: int) -> Branch:
         middle = (start + end) // 2
         if middle == start:
             return branches[start]
-        return fork(
-            is_below(ir.Load(span, types.INT, chosen), middle), halve(start, middle), halve(middle, end)
-        )
+        return fork(is_below(chosen.load(), middle), halve(start, middle), halve(middle, end))
 
     return ((chosen, ir.Let(span, types.INT, tuple(steps), failed)),), halve(0, len(branches))

@@ -26,10 +26,7 @@ def apply(
     if is_invalid(*arguments):
         return invalid(span)
     elementwise = builtin.elementwise and any(argument.type.is_list for argument in arguments)
-    found = [
-        (elementwise and argument.type.is_list and argument.type.element) or argument.type
-        for argument in arguments
-    ]
+    found = [argument.type.item if elementwise else argument.type for argument in arguments]
     if builtin is numbers.power and found[1] == types.INT and _looks_negative(arguments[1]):
         found[1] = types.REAL
     for signature in builtin.signatures:
@@ -62,30 +59,26 @@ def _explain_mismatch(
 ) -> ir.Expression:
     spoken = _SPOKEN.get(builtin, f"`{builtin.name}`")
     forms = " or ".join(f"`{builtin.name}{signature.text}`" for signature in builtin.signatures)
-    candidates = [
-        wanted for signature in builtin.signatures if (wanted := signature.for_count(len(found))) is not None
-    ]
+    candidates = [each.for_count(len(found)) for each in builtin.signatures if each.takes(len(found))]
     if not candidates:
         message = f"{spoken} cannot take {counted(len(found), 'argument')}."
-        return context.report(Code.TYPE_MISMATCH, span, message, f"Write {forms}.")
+        return context.mismatch(span, message, f"Write {forms}.")
 
     def misfits(wanted: tuple[Type, ...]) -> list[int]:
-        return [
-            position
-            for position, (have, want) in enumerate(zip(found, wanted, strict=True))
-            if not (
-                have.is_list or not want.is_list if want.innermost.name == "T" else types.fits(have, want)
-            )
-        ]
+        return [position for position, have in enumerate(found) if not _may_fit(have, wanted[position])]
 
     closest = min(candidates, key=lambda wanted: len(misfits(wanted)))
     position = (misfits(closest) or [len(found) - 1])[0]
     usual = f"Write {forms}." if builtin.is_function else "Give both sides types that go together."
     hint = mismatch_hint(found[position], closest[position]) or usual
     given = " and ".join(describe(argument.type).split(",")[0] for argument in arguments[:4])
-    return context.report(
-        Code.TYPE_MISMATCH, arguments[position].span, f"{spoken} cannot take {given}.", hint
-    )
+    return context.mismatch(arguments[position].span, f"{spoken} cannot take {given}.", hint)
+
+
+def _may_fit(found: Type, wanted: Type) -> bool:
+    if wanted.innermost == types.ANY:
+        return found.is_list or not wanted.is_list
+    return types.fits(found, wanted)
 
 
 def allows_effect(context: Context, what: str, span: Span, effect: Effect | None = None) -> bool:
@@ -93,9 +86,8 @@ def allows_effect(context: Context, what: str, span: Span, effect: Effect | None
         return True
     where = {"header": "the header", "function": "a `fn`", "decision": "`certify`"}[context.place]
     message = f"{what} cannot be used in {where}, which draws no rows, runs no rounds and is not random."
-    context.report(
-        Code.NOT_CONSTANT, span, message, "Move it into the body, and keep its result in a variable."
-    )
+    hint = "Move it into the body, and keep its result in a variable."
+    context.report(Code.NOT_CONSTANT, span, message, hint)
     return False
 
 
@@ -122,9 +114,7 @@ def take(context: Context, pool: str | None, counts: list[ir.Expression], node: 
         hint = (
             "Write `take(labeled, k)` or `take(unlabeled, k)`. For a part of other rows, write `rows[0:k]`."
         )
-        return context.report(
-            Code.TYPE_MISMATCH, node.span, "`take` needs the name of a pool and a count.", hint
-        )
+        return context.mismatch(node.span, "`take` needs the name of a pool and a count.", hint)
     count = context.coerce(counts[0], types.INT, "The number of rows to take")
     check_count(context, count, "The number of rows to take")
     return ir.Call(node.span, POOLS[pool], data.take, (constant(node.span, types.STRING, pool), count))
@@ -133,7 +123,7 @@ def take(context: Context, pool: str | None, counts: list[ir.Expression], node: 
 def check_count(context: Context, count: ir.Expression, what: str) -> None:
     if isinstance(count, ir.Constant) and not 0 <= count.value < float("inf") and not context.guards:
         message = f"{what} must be finite and at least 0."
-        context.report(Code.OUT_OF_RANGE, count.span, message, "Check the values that it is computed from.")
+        context.out_of_range(count.span, message, "Check the values that it is computed from.")
 
 
 def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.Expression:
@@ -142,12 +132,8 @@ def field(context: Context, owner: ir.Expression, node: nodes.Attribute) -> ir.E
         return invalid(node.span)
     fields = {word: builtin for word, builtin in fields_for(owner.type).items() if _has(context, owner, word)}
     if name not in fields:
-        hint = context.suggest(
-            name, fields, f"Its fields are {', '.join(fields)}." if fields else "It has no fields."
-        )
-        return context.report(
-            Code.BAD_FIELD, node.name.span, f"There is no field `{name}` on {describe(owner.type)}.", hint
-        )
+        message = f"There is no field `{name}` on {describe(owner.type)}."
+        return context.report(Code.BAD_FIELD, node.name.span, message, context.suggest_field(name, fields))
     if fields[name] is rounds.model and not context.transparent:
         message = "Models are black boxes here, so a script cannot reach `.model`."
         hint = "Use `.predictions`, or declare `given { models = transparent }`."
@@ -173,13 +159,6 @@ def _has(context: Context, owner: ir.Expression, field: str) -> bool:
         return True
     named = context.evidence.get(owner.variable) if isinstance(owner, ir.Load) else None
     return all(hasattr(kind, field) for kind in ([named.kind] if named else context.kinds))
-
-
-def has_arity(context: Context, name: str, wanted: int, found: int, span: Span) -> bool:
-    if wanted != found:
-        message = f"`{name}` takes {counted(wanted, 'argument')}, not {found}."
-        context.report(Code.TYPE_MISMATCH, span, message, "Give one argument for each parameter.")
-    return wanted == found
 
 
 def extern(

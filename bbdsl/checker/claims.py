@@ -46,7 +46,7 @@ def read_part(
     written = node.arguments if isinstance(node, nodes.Call) else ()
     if len(written) != len(wanted):
         message = f"`{word.text}` takes {len(wanted) or 'no'} argument{'' if len(wanted) == 1 else 's'}."
-        context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{form(word.text, choice)}`.")
+        context.mismatch(node.span, message, f"Write `{form(word.text, choice)}`.")
         return None
     values = []
     for argument, attribute in zip(written, wanted, strict=True):

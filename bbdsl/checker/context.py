@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from itertools import islice
@@ -117,6 +117,17 @@ class Context:
         self.diagnostics.setdefault((span, message), Diagnostic(code, span, message, hint, related))
         return invalid(span)
 
+    def mismatch(self, span: Span, message: str, hint: str, *related: Label) -> ir.Expression:
+        return self.report(Code.TYPE_MISMATCH, span, message, hint, *related)
+
+    def out_of_range(self, span: Span, message: str, hint: str) -> ir.Expression:
+        return self.report(Code.OUT_OF_RANGE, span, message, hint)
+
+    def suggest_field(self, text: str, fields: Collection[str]) -> str:
+        return self.suggest(
+            text, fields, f"Its fields are {', '.join(fields)}." if fields else "It has no fields."
+        )
+
     def suggest(self, text: str, options: Iterable[str], otherwise: str) -> str:
         if len(self.diagnostics) >= _SUGGESTIONS:
             return otherwise
@@ -146,7 +157,7 @@ class Context:
 
     def bind(self, name: nodes.Name, what: str, type_: Type) -> ir.Variable:
         variable = self.variable(name.text, type_, name.span)
-        self.declare(name, Meaning(name.span, what, ir.Load(name.span, type_, variable)))
+        self.declare(name, Meaning(name.span, what, variable.load()))
         return variable
 
     def refer(self, name: nodes.Name, entry: Meaning) -> None:
@@ -171,8 +182,7 @@ class Context:
         """The node as a constant, if it is one. Reals are folded exactly, so that levels add exactly."""
         if self.depth + node.usage.depth > DEEPEST or node.type.depth > limits.NESTING:
             return self.too_deep(node.span)
-        holds_rows = node.type.innermost in (types.ROWS, types.POINTS)
-        if not node.usage.is_constant or holds_rows or isinstance(node, ir.Constant | ir.Invalid):
+        if not node.usage.is_constant or node.type.holds_rows or isinstance(node, ir.Constant | ir.Invalid):
             return node
         if self.exhausted:
             return invalid(node.span)
@@ -205,7 +215,7 @@ class Context:
         if not types.fits(node.type, wanted):
             message = f"{what} must be {describe(wanted)}, but this is {describe(node.type)}."
             hint = mismatch_hint(node.type, wanted) or f"Give {describe(wanted)} here."
-            return self.report(Code.TYPE_MISMATCH, node.span, message, hint)
+            return self.mismatch(node.span, message, hint)
         if node.type.innermost == types.INT and wanted.innermost == types.REAL:
             return self.fold(ir.Widen(node.span, wanted, node))
         return node

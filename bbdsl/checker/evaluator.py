@@ -137,14 +137,15 @@ class Evaluator:
             body = _without_nan(body)
         gives_int = node.type.innermost == types.INT
         if work is Work.DIGITS and (self._exact or gives_int):
-            body = self._metered_by_size(body)
+            body = self._metered(body, _steps_for_digits)
         if work is Work.ROWS and not node.type.is_list:
-            body = self._metered_by_rows(body)
+            body = self._metered(body, _steps_for_rows)
         return partial(map_elementwise, body) if node.elementwise else body
 
     def _apply(self, node: ir.Expression, body: Body, *arguments: ir.Expression) -> Compiled:
-        if node.type.is_list or any(argument.type.is_list for argument in arguments):
-            body = self._metered(body, node)
+        work = node.builtin.work if isinstance(node, ir.Call) else Work.ITEMS
+        if work is not Work.CONSTANT and any(part.type.is_list for part in (node, *arguments)):
+            body = self._metered(body, partial(_steps_for_items, work))
         span, compiled = node.span, [self.expression(argument) for argument in arguments]
         arity = len(compiled)
 
@@ -165,43 +166,13 @@ class Evaluator:
             self.meter.spend_on_items(value, _FRACTION_ITEMS if self._exact else 1)
         return widened(value, Fraction if self._exact else float)
 
-    def _metered_by_size(self, body: Body) -> Body:
-        """Charges for each long int or fraction as it is made, before a list of them can fill the memory."""
-        spend = self.meter.spend
+    def _metered(self, body: Body, steps_for: Callable[..., int]) -> Body:
+        """Charges for each call as it ends. `steps_for` takes its result, and then its arguments."""
 
         def metered(*arguments: object) -> object:
             result = body(*arguments)
-            if type(result) is Fraction:
-                spend(8 + (result.numerator.bit_length() + result.denominator.bit_length()) // _BITS_PER_STEP)
-            elif type(result) is int and result.bit_length() > _BITS_PER_STEP:
-                spend(result.bit_length() // _BITS_PER_STEP)
-            return result
-
-        return metered
-
-    def _metered_by_rows(self, body: Body) -> Body:
-        spend = self.meter.spend
-
-        def metered(rows: Sized, *rest: object) -> object:
-            result = body(rows, *rest)
-            spend(max(len(rows), len(result)) // _ROWS_PER_STEP)
-            return result
-
-        return metered
-
-    def _metered(self, body: Body, node: ir.Expression) -> Body:
-        work = node.builtin.work if isinstance(node, ir.Call) else Work.ITEMS
-        if work is Work.CONSTANT:
-            return body
-        # These only copy references, and a list that is built item by item copies itself each time.
-        per_step = _ITEMS_PER_STEP * (64 if work is Work.COPIES else 1)
-        spend = self.meter.spend
-
-        def metered(*arguments: object) -> object:
-            result = body(*arguments)
-            walked = result if type(result) is list else arguments[0]
-            if type(walked) is list:
-                spend(_weight(walked) // per_step)
+            if steps := steps_for(result, *arguments):
+                self.meter.spend(steps)
             return result
 
         return metered
@@ -270,9 +241,25 @@ def _without_nan(body: Body) -> Body:
     return checked
 
 
-def _weight(items: Sequence[object]) -> int:
-    """The length of a list, counting a long int or a fraction as several items."""
-    last = items[-1] if items else 0
-    if type(last) is int:
-        return len(items) * math.ceil((1 + last.bit_length()) / _BITS_PER_STEP)
-    return len(items) * (_FRACTION_ITEMS if type(last) is Fraction else 1)
+def _steps_for_digits(result: object, *_: object) -> int:
+    """Each long int or fraction is charged as it is made, before a list of them can fill the memory."""
+    if type(result) is Fraction:
+        return 8 + (result.numerator.bit_length() + result.denominator.bit_length()) // _BITS_PER_STEP
+    bits = result.bit_length() if type(result) is int else 0
+    return bits // _BITS_PER_STEP if bits > _BITS_PER_STEP else 0
+
+
+def _steps_for_rows(result: Sized, rows: Sized, *_: object) -> int:
+    return max(len(rows), len(result)) // _ROWS_PER_STEP
+
+
+def _steps_for_items(work: Work, result: object, *arguments: object) -> int:
+    """A long int or a fraction counts as several items."""
+    items = result if type(result) is list else arguments[0]
+    if type(items) is not list or not items:
+        return 0
+    weight = _FRACTION_ITEMS if type(items[-1]) is Fraction else 1
+    if type(items[-1]) is int:
+        weight = math.ceil((1 + items[-1].bit_length()) / _BITS_PER_STEP)
+    # These only copy references, and a list that is built item by item copies itself each time.
+    return len(items) * weight // (_ITEMS_PER_STEP * (64 if work is Work.COPIES else 1))

@@ -9,6 +9,7 @@ from bbdsl.checker.context import POOLS, Context, constant, describe, invalid, i
 from bbdsl.checker.literals import element_type, literal
 from bbdsl.checker.records import fields_of
 from bbdsl.diagnostics import Code
+from bbdsl.phrases import counted
 from bbdsl.prelude import BUILTINS, data, lists, numbers, types
 from bbdsl.prelude.types import Type
 from bbdsl.syntax import nodes
@@ -51,9 +52,8 @@ class Expressions:
             case nodes.Attribute():
                 checked = calls.field(context, self.check(node.owner), node)
             case nodes.Index():
-                checked = calls.apply(
-                    context, lists.index, [self.check(node.sequence), self.check(node.position)], span
-                )
+                sequence, position = self.check(node.sequence), self.check(node.position)
+                checked = calls.apply(context, lists.index, [sequence, position], span)
             case nodes.Slice():
                 parts = [node.sequence, node.start or nodes.Literal(span, "0"), *filter(None, [node.end])]
                 checked = calls.apply(context, lists.part, [self.check(part) for part in parts], span)
@@ -73,7 +73,7 @@ class Expressions:
             return source
         message = f"`for` walks a list, but this is {describe(source.type)}."
         hint = "Write `range(k)` to count, or `range(len(rows))` to walk rows by position."
-        return self.context.report(Code.TYPE_MISMATCH, node.span, message, hint)
+        return self.context.mismatch(node.span, message, hint)
 
     def in_turn(self, written: tuple[nodes.Expression, ...], what: str) -> list[ir.Expression]:
         """Conditions of which only the first is sure to be evaluated."""
@@ -91,7 +91,7 @@ class Expressions:
             result = calls.apply(context, operator, [result, self.check(operand)], span)
             if position % _CHAIN_PIECE == 0 and not isinstance(result, ir.Constant | ir.Invalid):
                 pieces.append((context.variable("", result.type, span), result))
-                result = ir.Load(span, result.type, pieces[-1][0])
+                result = pieces[-1][0].load()
         if not pieces or is_invalid(result):
             return result
         return context.fold(ir.Let(node.span, result.type, tuple(pieces), result))
@@ -143,9 +143,8 @@ class Expressions:
             element = self.check(node.element)
         if is_invalid(source, element):
             return invalid(node.span)
-        return context.fold(
-            ir.Comprehension(node.span, types.list_of(element.type), variable, source, element)
-        )
+        type_ = types.list_of(element.type)
+        return context.fold(ir.Comprehension(node.span, type_, variable, source, element))
 
     def _call(self, node: nodes.Call) -> ir.Expression:
         context, name = self.context, node.function.text
@@ -167,11 +166,10 @@ class Expressions:
             return invalid(node.span)
         if entry.function is None:
             hint = "To pick an item of a list, write `xs[i]`."
-            return context.report(
-                Code.TYPE_MISMATCH, node.function.span, f"`{name}` is not a function.", hint
-            )
-        if not calls.has_arity(context, name, len(entry.function.parameters), len(arguments), node.span):
-            return invalid(node.span)
+            return context.mismatch(node.function.span, f"`{name}` is not a function.", hint)
+        if (wanted := len(entry.function.parameters)) != len(arguments):
+            message = f"`{name}` takes {counted(wanted, 'argument')}, not {len(arguments)}."
+            return context.mismatch(node.span, message, "Give one argument for each parameter.")
         if isinstance(entry.function, ir.ExternDeclaration):
             return calls.extern(context, entry.function, arguments, node.span)
         return functions.call(context, entry, arguments, node.span, self.check)
@@ -195,9 +193,7 @@ class Expressions:
             context.report(Code.BAD_FIELD, node.span, f"This round lacks {missing}.", hint)
         seed = parts.get("seed")
         if isinstance(seed, ir.Constant) and not 0 <= seed.value <= 1:
-            context.report(
-                Code.OUT_OF_RANGE, seed.span, "A seed is a number from 0 to 1.", "Use `fresh_seed()`."
-            )
+            context.out_of_range(seed.span, "A seed is a number from 0 to 1.", "Use `fresh_seed()`.")
         points = types.ROWS if "eval" in parts and parts["eval"].type == types.ROWS else types.POINTS
         return ir.Round(node.span, types.round_at(points), parts) if allowed else invalid(node.span)
 

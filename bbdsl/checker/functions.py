@@ -36,9 +36,8 @@ def expansion(
         try:
             context.meter.spend(_STEPS_PER_NODE * sum(1 for _ in function.walk()))
         except LimitError as error:
-            return [], context.report(
-                Code.LIMIT, function.name.span, str(error), "Give its parameters types."
-            )
+            hint = "Give its parameters types."
+            return [], context.report(Code.LIMIT, function.name.span, str(error), hint)
     inside = {"place": "function", "function_name": function.name.text, "guards": 1, "mixed_lists": False}
     with context.setting(names=ChainMap({}, entry.visible), **inside):
         parameters = [
@@ -68,8 +67,6 @@ def call(
         return invalid(span)
     # An argument may call this same function, so all are computed before any parameter is set.
     held = [context.variable("", argument.type, span) for argument in arguments]
-    loads = [
-        ir.Load(argument.span, argument.type, name) for name, argument in zip(held, arguments, strict=True)
-    ]
+    loads = [variable.load(argument.span) for variable, argument in zip(held, arguments, strict=True)]
     bindings = (*zip(held, arguments, strict=True), *zip(parameters, loads, strict=True))
     return context.fold(ir.Let(span, body.type, bindings, body))

@@ -35,6 +35,7 @@ _BUDGET: Rule = (types.INT, lambda value: value >= 0, "a whole number that is at
 _SPACE: Rule = (types.INT, lambda value: value >= 1, "`inf`, a count of at least 1, or a list of values")
 _LEVEL: Rule = (types.REAL, lambda value: 0 < value < 1, "above 0 and below 1")
 _CHANCE: Rule = (types.REAL, lambda value: 0 <= value <= 1, "from 0 to 1")
+_MODELS: Rule = (types.STRING, lambda word: word in ("black_box", "transparent"), "black_box or transparent")
 _RULES: dict[str, Rule] = {
     "n": _POSITIVE,
     "epsilon": (types.REAL, lambda value: 0 <= value < 1e100, "at least 0 and below 10^100"),
@@ -46,11 +47,7 @@ _RULES: dict[str, Rule] = {
     "given.groups": _COUNT,
     "given.x_space": _SPACE,
     "given.y_space": _SPACE,
-    "given.models": (
-        types.STRING,
-        lambda value: value in ("black_box", "transparent"),
-        "black_box or transparent",
-    ),
+    "given.models": _MODELS,
     "budget.train": _BUDGET,
     "budget.eval": _BUDGET,
 }
@@ -110,9 +107,8 @@ class Header:
         context, section = self.context, node.keyword
         if section in self.sections:
             earlier = Label(self.sections[section], "first declared here")
-            context.report(
-                Code.DUPLICATE_NAME, node.span, f"`{section}` is declared twice.", "Merge the two.", earlier
-            )
+            message = f"`{section}` is declared twice."
+            context.report(Code.DUPLICATE_NAME, node.span, message, "Merge the two.", earlier)
             return
         self.sections[section] = node.span
         written = fields_of(context, node.record, section, SECTIONS[section])
@@ -224,14 +220,13 @@ class Header:
             if problem is not None:
                 message, _, hint = problem.partition(". ")
                 hint = hint or "Change the claim."
-                context.report(Code.OUT_OF_RANGE, self.values[name].span, f"{message.rstrip('.')}.", hint)
+                context.out_of_range(self.values[name].span, f"{message.rstrip('.')}.", hint)
         return None if any(problems.values()) else claim
 
     def _override(self, name: str, written: nodes.Expression | None, span: Span) -> ir.Expression:
         context, given = self.context, self.overrides[name]
-        is_text = name == "given.models" or (
-            isinstance(written, nodes.Literal) and written.text.startswith('"')
-        )
+        is_quoted = isinstance(written, nodes.Literal) and written.text.startswith('"')
+        is_text = is_quoted or name == "given.models"
         parsed = parse_expression(given) if isinstance(given, str) and not is_text else None
         is_word = isinstance(parsed, nodes.Name) and parsed.text != "inf" and parsed.text not in context.names
         if parsed is not None and not is_word:
@@ -244,9 +239,8 @@ class Header:
             message = f"The value given for `{name}` cannot be used: {problems[0].message}"
             return context.report(Code.BAD_OVERRIDE, span, message, problems[0].hint)
         converted = from_python(given, span)
-        if converted is None or (
-            converted.type == types.STRING and not is_text and (written or name in _RULES)
-        ):
+        takes_text = is_text or not (written or name in _RULES)
+        if converted is None or (converted.type == types.STRING and not takes_text):
             shown = repr(given[:60]) if isinstance(given, str) else f"this {type(given).__name__}"
             message = f"The value given for `{name}` is not one that it can take: {shown}."
             hint = "Give a number such as 0.05 or 10_000, a bool, or a list."
@@ -261,9 +255,8 @@ class Header:
         if isinstance(value, ir.Constant | ir.Invalid):
             return value
         message = "A header value must be a constant, known before there is any data."
-        return self.context.report(
-            Code.NOT_CONSTANT, node.span, message, "Compute it in the body, with `let`."
-        )
+        hint = "Compute it in the body, with `let`."
+        return self.context.report(Code.NOT_CONSTANT, node.span, message, hint)
 
     def _within(self, value: ir.Expression, rule: Rule, what: str) -> ir.Expression:
         wanted, holds, wording = rule
@@ -274,9 +267,7 @@ class Header:
                 value = constant(value.span, types.INT, int(value.exact))
         value = self.context.coerce(value, wanted, what)
         if isinstance(value, ir.Constant) and not (holds(value.value) and holds(value.exact)):
-            return self.context.report(
-                Code.OUT_OF_RANGE, value.span, f"{what} must be {wording}.", "Change the value."
-            )
+            return self.context.out_of_range(value.span, f"{what} must be {wording}.", "Change the value.")
         return value
 
     def _listed_space(self, value: ir.Constant, name: str) -> ir.Expression:
@@ -288,7 +279,7 @@ class Header:
             message = (
                 f"`{name}` must list at least one value, each once, and all with the same number of columns."
             )
-            return self.context.report(Code.OUT_OF_RANGE, value.span, message, "Change the list.")
+            return self.context.out_of_range(value.span, message, "Change the list.")
         return value
 
     def _evidence(self, node: nodes.Evidence) -> None:
@@ -300,12 +291,12 @@ class Header:
             context.report(Code.UNKNOWN_NAME, node.kind.span, f"`{kind}` is not a kind of evidence.", hint)
         elif len(arguments) != 2:
             message = f"`{kind}` takes a number of trials and a level."
-            context.report(Code.TYPE_MISMATCH, node.span, message, f"Write `{kind}(100, alpha)`.")
+            context.mismatch(node.span, message, f"Write `{kind}(100, alpha)`.")
         else:
             trials = self._within(arguments[0], _POSITIVE, "The number of trials")
             level = self._within(arguments[1], _LEVEL, "The level")
             variable = context.variable(node.name.text, types.EVIDENCE, node.span)
-            entry.value = ir.Load(node.span, types.EVIDENCE, variable)
+            entry.value = variable.load()
             # Where either has an error, any settings do: no program is made.
             settings = 1, Fraction(0), False
             if isinstance(trials, ir.Constant) and isinstance(level, ir.Constant):
@@ -320,7 +311,7 @@ class Header:
         parts = self.context.claim_parts
         if not self.context.scope_of_claim.draws_rows or parts.get("claim.change", DropRows()) != DropRows():
             message = "`exhaustive` tests the population, and the change `drop(1)` alone."
-            self.context.report(Code.TYPE_MISMATCH, node.kind.span, message, "Use `betting` for this claim.")
+            self.context.mismatch(node.kind.span, message, "Use `betting` for this claim.")
             return Exhaustive
         needed = ("n", "given.x_space", "given.y_space")
         n, xs, ys = (self.values[name].value if name in self.values else None for name in needed)
@@ -329,7 +320,7 @@ class Header:
         if all(name in self.values or name not in self.context.names for name in needed):
             message = "`exhaustive` needs the claim and both spaces, as lists of values, above this line."
             hint = "Write `given { x_space = [0, 1], y_space = [0, 1] }`. `grid` lists several columns."
-            self.context.report(Code.TYPE_MISMATCH, node.kind.span, message, hint)
+            self.context.mismatch(node.kind.span, message, hint)
         return Exhaustive
 
     def _expect(self, node: nodes.Expect) -> None:
@@ -360,6 +351,4 @@ class Header:
         if node.type is not None:
             return calls.named_type(self.context, node.type)
         hint = f"Write `{node.name.text}: real`, or another type."
-        return self.context.report(
-            Code.TYPE_MISMATCH, node.span, "An extern's parameter needs a type.", hint
-        ).type
+        return self.context.mismatch(node.span, "An extern's parameter needs a type.", hint).type

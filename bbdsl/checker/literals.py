@@ -29,9 +29,8 @@ def literal(context: Context, node: nodes.Literal) -> ir.Expression:
     exponent = text.lower().partition("e")[2].lstrip("+-0")
     if len(text) > _LONGEST_NUMBER or len(exponent) > 3 or int(exponent or 0) > 308:
         message = f"A number has at most {_LONGEST_NUMBER:,} digits, and an exponent of at most 308."
-        return context.report(
-            Code.LIMIT, node.span, message, "Write a large int as a power, such as `2^4096`."
-        )
+        hint = "Write a large int as a power, such as `2^4096`."
+        return context.report(Code.LIMIT, node.span, message, hint)
     if text.replace("_", "").isdigit():
         return constant(node.span, types.INT, int(text))
     return constant(node.span, types.REAL, Fraction(Decimal(text)))
@@ -55,11 +54,7 @@ def _convert(value: object, depth: int) -> tuple[Type, object] | None:
     if isinstance(value, Real | Decimal) and not math.isnan(value):
         # The shortest decimal that reads back as this float is the number that the caller meant.
         return (types.INT, float(value)) if math.isinf(value) else (types.REAL, Fraction(repr(float(value))))
-    if (
-        not isinstance(value, list | tuple | range)
-        or not depth
-        or len(value[: limits.LIST_LENGTH + 1]) > limits.LIST_LENGTH
-    ):
+    if not isinstance(value, list | tuple | range) or not depth or value[limits.LIST_LENGTH :]:
         return None
     items = [item for item in (_convert(item, depth - 1) for item in value) if item is not None]
     element = element_type([type_ for type_, _ in items], mixed=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from itertools import chain
 
 import attrs
@@ -12,14 +11,18 @@ from bbdsl.checker import calls
 from bbdsl.checker import program as ir
 from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS, Context, Meaning, constant, invalid
 from bbdsl.claims.changes import Change, Extent
+from bbdsl.claims.scope import Scope
 from bbdsl.diagnostics import Code, Label, Span
 from bbdsl.prelude import BUILTINS, types
 from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.syntax import nodes
 
-CHANGE_COUNT = "change_count"
-REFIT_ROWS = "refit_rows"
 SECTION_EXAMPLES = {"given": "given.labeled", "budget": "budget.train"}
+
+
+def claim_names(scope: Scope) -> tuple[str, ...]:
+    """The built-in names whose values follow from the claim."""
+    return ("refit_rows",) if scope.draws_rows else ("refit_rows", *TABLE_NAMES, "change_count")
 
 
 def is_builtin_function(text: str) -> bool:
@@ -64,13 +67,11 @@ def value_of(context: Context, name: nodes.Name) -> ir.Expression:
         return constant(span, types.INT, math.inf)
     if text in POOLS:
         return calls.whole_pool(context, text, span)
-    if text in (*TABLE_NAMES, CHANGE_COUNT) and text not in context.names:
-        return _of_this_table(context, text, span)
-    if text == REFIT_ROWS and text not in context.names:
-        return _of_the_change(context, span, lambda change, extent: change.most_rows(extent))
+    if text in claim_names(Scope.TABLE) and text not in context.names:
+        return _of_the_claim(context, text, span)
     if text in SECTION_EXAMPLES:
         hint = f"Read a field: `{SECTION_EXAMPLES[text]}`."
-        return context.report(Code.TYPE_MISMATCH, span, f"`{text}` is not a value.", hint)
+        return context.mismatch(span, f"`{text}` is not a value.", hint)
     if is_builtin_function(text) and text not in context.names:
         return _not_called(context, text, span)
     entry = lookup(context, name)
@@ -83,31 +84,29 @@ def value_of(context: Context, name: nodes.Name) -> ir.Expression:
     return attrs.evolve(entry.value, span=span)
 
 
-def _of_this_table(context: Context, text: str, span: Span) -> ir.Expression:
-    if context.scope_of_claim.draws_rows:
+def _of_the_claim(context: Context, text: str, span: Span) -> ir.Expression:
+    if text not in claim_names(context.scope_of_claim):
         hint = "Declare it above this line, or write `scope = table` in the claim to use the built-in name."
         return context.report(Code.UNKNOWN_NAME, span, f"`{text}` is not defined here.", hint)
-    if text != CHANGE_COUNT:
+    if text in TABLE_NAMES:
         return calls.apply(context, BUILTINS[text], [], span)
-    return _of_the_change(context, span, lambda change, extent: change.count(extent))
-
-
-def _of_the_change(context: Context, span: Span, number: Callable[[Change, Extent], float]) -> ir.Expression:
     n, groups = value_of(context, nodes.Name(span, "n")), section_field(context, "given", "groups", span)
     change = context.claim_parts.get("claim.change")
     if not (isinstance(n, ir.Constant) and isinstance(groups, ir.Constant) and isinstance(change, Change)):
         return invalid(span)
-    return constant(span, types.INT, number(change, Extent(context.scope_of_claim, n.value, groups.value)))
+    extent = Extent(context.scope_of_claim, n.value, groups.value)
+    return constant(
+        span, types.INT, change.most_rows(extent) if text == "refit_rows" else change.count(extent)
+    )
 
 
 def section_field(context: Context, section: str, field: str, span: Span) -> ir.Expression:
     """`given.labeled` and its like."""
-    fields = SECTIONS[section]
-    if field not in fields:
-        hint = context.suggest(field, fields, f"Its fields are {', '.join(fields)}.")
+    if field not in SECTIONS[section]:
+        hint = context.suggest_field(field, SECTIONS[section])
         return context.report(Code.BAD_FIELD, span, f"`{section}` has no field `{field}`.", hint)
     return value_of(context, nodes.Name(span, f"{section}.{field}"))
 
 
 def _not_called(context: Context, text: str, span: Span) -> ir.Expression:
-    return context.report(Code.TYPE_MISMATCH, span, f"`{text}` is a function.", f"Call it: `{text}(...)`.")
+    return context.mismatch(span, f"`{text}` is a function.", f"Call it: `{text}(...)`.")

@@ -30,6 +30,9 @@ class Variable:
     type: Type
     span: Span
 
+    def load(self, span: Span | None = None) -> Load:
+        return Load(span or self.span, self.type, self)
+
 
 class Usage(NamedTuple):
     """What a piece of a program touches outside itself."""

@@ -15,7 +15,7 @@ def fields_of(
     for entry in record.entries:
         name = "stop" if isinstance(entry, nodes.Stop) else entry.name.text
         if name not in known:
-            hint = context.suggest(name, known, f"Its fields are {', '.join(known)}.")
+            hint = context.suggest_field(name, known)
             context.report(Code.BAD_FIELD, entry.span, f"`{owner}` has no field `{name}`.", hint)
         elif name in fields:
             earlier = Label(fields[name].span, "first given here")

@@ -54,7 +54,7 @@ def check_script(script: nodes.Script, overrides: Mapping[str, object]) -> Check
     else:
         message = "The type of a `var` keeps growing."
         hint = "Give each `var` a first value of its final type, such as 0.0 for a real."
-        attempt.context.report(Code.TYPE_MISMATCH, next(reversed(variable_types)), message, hint)
+        attempt.context.mismatch(next(reversed(variable_types)), message, hint)
     return attempt.result()
 
 
@@ -83,9 +83,8 @@ class _Pass:
                 self.header.declare(node)
             elif isinstance(node, nodes.Certify):
                 with context.setting(place="decision"):
-                    self.decision = self.expressions.expect(
-                        node.condition, types.BOOL, "The condition of `certify`"
-                    )
+                    what = "The condition of `certify`"
+                    self.decision = self.expressions.expect(node.condition, types.BOOL, what)
             elif isinstance(node, nodes.Broken) and node.keyword in SECTIONS:
                 self.header.assume_broken(node.keyword, node.span)
             else:

@@ -41,10 +41,9 @@ class Statements:
                 return self._assignment(node)
             case nodes.RoundStatement(name=name):
                 value = expressions.check(node.round)
+                type_ = value.type
                 bound.append(
-                    context.bind(name, "round", value.type)
-                    if name
-                    else context.variable("", value.type, span)
+                    context.bind(name, "round", type_) if name else context.variable("", type_, span)
                 )
                 return ir.Assign(span, bound[-1], value)
             case nodes.Repeat():
@@ -114,9 +113,7 @@ class Statements:
             return None
         variable = entry.value.variable
         if node.operator == "+=":
-            value = calls.apply(
-                context, numbers.add, [ir.Load(node.name.span, variable.type, variable), value], node.span
-            )
+            value = calls.apply(context, numbers.add, [variable.load(node.name.span), value], node.span)
         if is_invalid(value, entry.value):
             return None
         known = context.variable_types.get(entry.span, variable.type)
@@ -126,33 +123,31 @@ class Statements:
         if wider and not deepens and not types.fits(value.type, variable.type):
             context.variable_types[entry.span], context.widened = wider, True
             return None
-        return ir.Assign(
-            node.span, variable, context.coerce(value, variable.type, f"The new value of `{name}`")
-        )
+        value = context.coerce(value, variable.type, f"The new value of `{name}`")
+        return ir.Assign(node.span, variable, value)
 
     def _observe(self, node: nodes.Observe) -> ir.Statement | None:
         context, value = self.context, self.expressions.check(node.value)
         entry = names.lookup(context, node.evidence)
-        stake = self._stake(node, entry.evidence if entry else None)
-        if entry is not None and entry.evidence is not None and entry.evidence.kind.searches:
+        evidence = entry.evidence if entry else None
+        stake = self._stake(node, evidence)
+        if evidence and evidence.kind.searches:
             wanted = types.ROWS if value.type in (types.ROWS, types.POINTS) else types.list_of(types.BOOL)
-            return ir.Observe(
-                node.span, entry.evidence, context.coerce(value, wanted, "What a search observes")
-            )
+            return ir.Observe(node.span, evidence, context.coerce(value, wanted, "What a search observes"))
         if value.type != types.BOOL:
             value = context.coerce(value, types.REAL, "An observation")
         if isinstance(value, ir.Constant) and not 0 <= value.value <= 1:
             message, hint = "An observation is a number from 0 to 1.", "Observe `unstable(full, reduced)`."
-            context.report(Code.OUT_OF_RANGE, value.span, message, hint)
-        if entry is not None and entry.evidence is not None:
-            return ir.Observe(node.span, entry.evidence, value, stake)
+            context.out_of_range(value.span, message, hint)
+        if evidence:
+            return ir.Observe(node.span, evidence, value, stake)
         if entry is not None and (entry.function or not is_invalid(entry.value)):
             found = "a function" if entry.function else describe(entry.value.type)
             if entry.value.type == types.EVIDENCE:
                 found = "a copy, which would not change the original"
             message = f"`into` needs the name of declared evidence, but this is {found}."
             hint = "Name what an `evidence` line declares, as in `evidence e = binomial(100, alpha)`."
-            context.report(Code.TYPE_MISMATCH, node.evidence.span, message, hint)
+            context.mismatch(node.evidence.span, message, hint)
         return None
 
     def _stake(self, node: nodes.Observe, evidence: ir.EvidenceDeclaration | None) -> ir.Expression | None:
@@ -167,7 +162,7 @@ class Statements:
             message = f"`{kind}` evidence takes no stake."
             hint = f"Declare `evidence {name} = staked(...)`, or leave the stake out."
         declared = Label(evidence.variable.span, "declared here")
-        return self.context.report(Code.TYPE_MISMATCH, node.span, message, hint, declared)
+        return self.context.mismatch(node.span, message, hint, declared)
 
     def _repeat(self, node: nodes.Repeat) -> ir.Repeat:
         count = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bbdsl.diagnostics.codes import Code
-from bbdsl.diagnostics.flaws import Flaw, Obstacle, Reason
+from bbdsl.diagnostics.flaws import Flaw
 from bbdsl.diagnostics.model import Diagnostic, Label
 
 
@@ -20,12 +20,7 @@ def _words() -> dict[str, Any]:
 def worded(flaw: Flaw) -> Diagnostic:
     entry = _words()[flaw.fault]
     parts: dict[str, object] = {"here": flaw.span} | {place.role: place.span for place in flaw.places}
-    for name, detail in flaw.details:
-        if isinstance(detail, Reason):
-            detail = _words()["reasons"][detail]
-        elif isinstance(detail, Obstacle):
-            detail = _words()["obstacles"][detail].format(**dict(flaw.details))
-        parts[name] = detail
+    parts.update(flaw.details)
     labels = _words()["labels"] | entry.get("labels", {})
     related = tuple(
         Label(place.span, labels[place.role].format(note=place.note, **parts))

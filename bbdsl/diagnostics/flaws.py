@@ -1,4 +1,4 @@
-"""What the prover finds wrong, as data. flaws.toml has the words."""
+"""What the prover finds wrong, as data. flaws.toml has the message for each fault."""
 
 from __future__ import annotations
 
@@ -78,51 +78,53 @@ class Fault(StrEnum):
 class Reason(StrEnum):
     """Why some rows may not be distinct draws from the data."""
 
-    UNKNOWN_ROWS = auto()
-    NO_ROWS = auto()
-    OUT_OF_RANGE = auto()
-    WHOLE_POOL = auto()
-    MADE = auto()
-    FROM_A_SEARCH = auto()
-    FIXED = auto()
-    CHANGED_IN_A_LOOP = auto()
-    BUILT_IN_A_LOOP = auto()
-    BOOTSTRAP = auto()
-    TWICE = auto()
+    UNKNOWN_ROWS = "it is not known which rows these are"
+    NO_ROWS = "there are none"
+    OUT_OF_RANGE = "this is out of range"
+    WHOLE_POOL = "these are read from the whole pool, not taken"
+    MADE = "this makes new ones"
+    FROM_A_SEARCH = "a search made these"
+    FIXED = "these belong to one fixed table"
+    CHANGED_IN_A_LOOP = "these rows are carried from one iteration of this loop to the next"
+    BUILT_IN_A_LOOP = "these rows are built by this loop"
+    BOOTSTRAP = "`bootstrap` draws with replacement"
+    TWICE = "these rows may be included twice"
 
 
 class Obstacle(StrEnum):
-    """Why a script's exact size is not known to be at most α."""
+    """Why a script's exact size is not known to be at most α. Each completes "because ..."."""
 
-    BAD_CHANCE = auto()
-    BAD_INDEX = auto()
-    BAD_SLICE = auto()
-    EMPTY_LIST = auto()
-    ERROR_ON_A_PATH = auto()
-    INFINITE_COUNTER = auto()
-    LARGE_COUNTER = auto()
-    LISTED_CHANGES = auto()
-    LOOSE_BOUND = auto()
-    MANY_STATES = auto()
-    MANY_STEPS = auto()
-    MANY_TRIALS = auto()
-    NEAR_TIE = auto()
-    NEGATIVE_COUNT = auto()
-    NOT_0_OR_1 = auto()
-    NOT_A_COUNTER = auto()
-    NOT_ONE_PAIR = auto()
-    ONE_ROUND_FOR_BOTH = auto()
-    READS_A_DRAW = auto()
-    READS_AN_EXTERN = auto()
-    READS_AN_ORDER = auto()
-    READS_DATA = auto()
-    READS_DISTANCES = auto()
-    READS_WEALTH = auto()
-    ROUNDING_DECIDES = auto()
-    SEVERAL_RATES = auto()
-    THRESHOLD_ABOVE_EPSILON = auto()
-    UNCLEAN_TRIALS = auto()
-    UNKNOWN_REFIT = auto()
+    BAD_CHANCE = "a coin's chance leaves [0, 1] on some path"
+    BAD_INDEX = "an index is out of range on some path"
+    BAD_SLICE = "a number of rows or a slice is out of range on some path"
+    EMPTY_LIST = "a list is empty on some path"
+    ERROR_ON_A_PATH = "some path ends in an error, such as a division by zero"
+    INFINITE_COUNTER = "a counter becomes infinite"
+    LARGE_COUNTER = "a counter grows past 2^31"
+    LISTED_CHANGES = "`next_change` is not random"
+    LOOSE_BOUND = "with several points to a pair, the bound on its size is {bound:.4g}"
+    MANY_STATES = "it passes the limit of {states:,} states at once, or {visits:,} in all"
+    MANY_STEPS = "it takes too many steps"
+    MANY_TRIALS = "it passes the limit of {trials:,} trials"
+    NEAR_TIE = "its size is within rounding error of alpha; leave a little room"
+    NEGATIVE_COUNT = "a loop's count is negative on some path"
+    NOT_0_OR_1 = "an observation is neither 0 nor 1 on some path"
+    NOT_A_COUNTER = "a rule reads evidence that is no counter"
+    NOT_ONE_PAIR = "an observation is not exactly one pair at one point"
+    ONE_ROUND_FOR_BOTH = "one `round` makes both full fits and refits"
+    READS_A_DRAW = "a rule depends on the value of a random number; `coin(p)` can be followed"
+    READS_AN_EXTERN = "a rule depends on an extern"
+    READS_AN_ORDER = "a rule reads a long list of results; keep counters instead"
+    READS_DATA = "a rule depends on the data or on predictions, and not only on counters"
+    READS_DISTANCES = (
+        "a list of distances can be read only by `len`, `max`, `min`, `sort(ds)[k]` or `sum(ds > epsilon)`"
+    )
+    READS_WEALTH = "a rule reads evidence that bets"
+    ROUNDING_DECIDES = "rounding error decides one of its comparisons; count with ints instead"
+    SEVERAL_RATES = "its pairs differ in their points or thresholds, and so in their rates"
+    THRESHOLD_ABOVE_EPSILON = "it sets distances against a threshold above epsilon"
+    UNCLEAN_TRIALS = "its trials are not clean"
+    UNKNOWN_REFIT = "the budget may end it at a refit on an unknown number of rows"
 
 
 class RelatedSpan(NamedTuple):

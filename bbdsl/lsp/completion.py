@@ -10,12 +10,11 @@ from bbdsl.checker.calls import fields_for
 from bbdsl.checker.claims import CHOICES, form
 from bbdsl.checker.context import CLAIM_FIELDS, POOLS, SECTIONS
 from bbdsl.checker.expressions import ROUND_FIELDS
-from bbdsl.checker.names import CHANGE_COUNT, REFIT_ROWS
+from bbdsl.checker.names import claim_names
 from bbdsl.claims.scope import Scope
 from bbdsl.lsp.document import OpenScript, Place, holds
 from bbdsl.lsp.hover import describe, summary
 from bbdsl.prelude import BUILTINS, types
-from bbdsl.prelude.changes import TABLE_NAMES
 from bbdsl.stats.evidence import KINDS
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import keywords
@@ -38,15 +37,9 @@ def complete(document: OpenScript, place: Place) -> list[Option]:
         return []
     if re.match(r"\s*evidence\s+\w+\s*=\s*\w*$", before):
         return [Option(kind, "Function", "(trials, level)", summary(KINDS[kind])) for kind in KINDS]
-    if (
-        (part := re.search(r"\b(\w+)\s*=\s*\w*$", before))
-        and f"claim.{part[1]}" in CHOICES
-        and _in_claim(document, place)
-    ):
-        choices = CHOICES[f"claim.{part[1]}"]
-        return [
-            Option(word, "Keyword", form(word, choice), summary(choice)) for word, choice in choices.items()
-        ]
+    assigned = re.search(r"\b(\w+)\s*=\s*\w*$", before)
+    if assigned and (choices := CHOICES.get(f"claim.{assigned[1]}")) and _in_claim(document, place):
+        return [Option(word, "Keyword", form(word, each), summary(each)) for word, each in choices.items()]
     known = {name.text: _type_of(document, name) for name in _visible(document, place)}
     if dotted := re.search(r"(\w*)\.\w*$", before):
         return _fields(dotted[1], known.get(dotted[1], types.UNKNOWN))
@@ -62,7 +55,7 @@ def complete(document: OpenScript, place: Place) -> list[Option]:
     ]
     is_table = document.test.checked.values.get("claim.scope") == Scope.TABLE
     options += [
-        Option(name, "Variable") for name in (REFIT_ROWS, *((*TABLE_NAMES, CHANGE_COUNT) if is_table else ()))
+        Option(name, "Variable") for name in claim_names(Scope.TABLE if is_table else Scope.POPULATION)
     ]
     options += [Option(word, "Keyword") for word in sorted(keywords())]
     return list({option.label: option for option in reversed(options)}.values())[::-1]
@@ -79,9 +72,7 @@ def _fields(owner: str, type_: types.Type) -> list[Option]:
     if owner in ("given", "budget"):
         return [Option(name, "Field") for name in SECTIONS[owner]]
     fields = {} if owner.isdigit() else fields_for(type_)
-    return [
-        Option(name, "Field", str(field.signatures[0].result), field.doc) for name, field in fields.items()
-    ]
+    return [Option(name, "Field", str(each.signatures[0].result), each.doc) for name, each in fields.items()]
 
 
 def _record_fields(document: OpenScript, place: Place) -> Iterator[str]:

@@ -15,15 +15,8 @@ from bbdsl.prelude import types
 from bbdsl.prelude.types import Type
 from bbdsl.rows import TableFact
 
-_ANY = Type("T")
-_SIGNATURE_TYPES = {
-    **types.NAMED,
-    "T": _ANY,
-    "value": types.VALUE,
-    "evidence": types.EVIDENCE,
-    "round": types.ROUND,
-    "change": types.CHANGE,
-}
+_UNNAMED = (types.ANY, types.VALUE, types.EVIDENCE, types.ROUND, types.CHANGE)
+_SIGNATURE_TYPES = types.NAMED | {type_.name: type_ for type_ in _UNNAMED}
 
 
 class Effect(Enum):
@@ -60,7 +53,6 @@ class Work(Enum):
 @frozen(eq=False)
 class Signature:
     text: str
-    names: tuple[str, ...]
     parameters: tuple[Type, ...]
     result: Type
     repeats_last: bool
@@ -69,27 +61,24 @@ class Signature:
     def parse(cls, text: str) -> Signature:
         """Reads `(xs: list[T], x: T) -> list[T]`. A final `...` repeats the last parameter."""
         inside, result = text.split("->")
-        pairs = re.findall(r"(\w+): ([\w\[\]]+)", inside)
-        parameters = tuple(_parse_type(type_) for _, type_ in pairs)
-        return cls(
-            text, tuple(name for name, _ in pairs), parameters, _parse_type(result.strip()), "..." in text
-        )
+        parameters = tuple(map(_parse_type, re.findall(r": ([\w\[\]]+)", inside)))
+        return cls(text, parameters, _parse_type(result.strip()), "..." in text)
 
-    def for_count(self, count: int) -> tuple[Type, ...] | None:
-        extra = count - len(self.parameters)
-        if extra < 0 or (extra and not self.repeats_last):
-            return None
-        return self.parameters + self.parameters[-1:] * extra
+    def takes(self, count: int) -> bool:
+        return count >= len(self.parameters) if self.repeats_last else count == len(self.parameters)
+
+    def for_count(self, count: int) -> tuple[Type, ...]:
+        return self.parameters + self.parameters[-1:] * (count - len(self.parameters))
 
     @lru_cache(maxsize=4096)  # noqa: B019 (signatures last as long as the program)
     def match(self, *found: Type) -> tuple[tuple[Type, ...], Type] | None:
         """The types that the arguments widen to, and the result's type, if the arguments fit."""
-        parameters = self.for_count(len(found))
-        if parameters is None:
+        if not self.takes(len(found)):
             return None
+        parameters = self.for_count(len(found))
         bound: Type | None = types.NOTHING
         for wanted, argument in zip(parameters, found, strict=True):
-            if wanted.innermost == _ANY and bound is not None:
+            if wanted.innermost == types.ANY and bound is not None:
                 bound = types.join(bound, (argument.element or types.NOTHING) if wanted.is_list else argument)
         if bound is None:
             return None
@@ -111,16 +100,16 @@ class Builtin:
     signatures: tuple[Signature, ...]
     body: Callable[..., Any]
     doc: str
-    effect: Effect
     needs_host: bool
-    elementwise: bool
+    effect: Effect = Effect.NONE
+    elementwise: bool = False
     # Names that the core language does not fix stay free for users' own variables.
-    reserved: bool
-    work: Work
-    reveals: tuple[TableFact, ...]
+    reserved: bool = True
+    work: Work = Work.ITEMS
+    reveals: tuple[TableFact, ...] = ()
     # Whether the analyzer reads more from the call than from its result, even with constant arguments.
-    stays_a_call: bool
-    gives_predictions: bool
+    stays_a_call: bool = False
+    gives_predictions: bool = False
 
     def __reduce__(self) -> tuple[Callable[[str], Builtin], tuple[str]]:
         """A copy is the very same object, since built-ins are told apart by identity."""
@@ -129,7 +118,7 @@ class Builtin:
     @property
     def only_moves_items(self) -> bool:
         """Whether it takes lists of any type, and so cannot look at what they hold."""
-        return any(wanted.innermost == _ANY for each in self.signatures for wanted in each.parameters)
+        return any(wanted.innermost == types.ANY for each in self.signatures for wanted in each.parameters)
 
     @property
     def is_function(self) -> bool:
@@ -149,25 +138,14 @@ def _named(name: str) -> Builtin:
 
 
 def builtin(
-    name: str,
-    group: str,
-    *signatures: str,
-    effect: Effect = Effect.NONE,
-    elementwise: bool = False,
-    reserved: bool = True,
-    work: Work = Work.ITEMS,
-    reveals: tuple[TableFact, ...] = (),
-    stays_a_call: bool = False,
-    gives_predictions: bool = False,
-    doc: str = "",
+    name: str, group: str, *signatures: str, doc: str = "", **traits: Any
 ) -> Callable[[Callable[..., object]], Builtin]:
-    """`doc` is for a body that is a library's function. Any other has its own docstring."""
+    """`traits` are the fields that have defaults. `doc` is for a body that has no docstring of its own."""
 
     def register(body: Callable[..., object]) -> Builtin:
         needs_host = inspect.isfunction(body) and "host" in inspect.signature(body).parameters
         parsed, text = tuple(map(Signature.parse, signatures)), doc or inspect.getdoc(body) or ""
-        traits = effect, needs_host, elementwise, reserved, work, reveals, stays_a_call, gives_predictions
-        BUILTINS[name] = Builtin(name, group, parsed, body, text, *traits)
+        BUILTINS[name] = Builtin(name, group, parsed, body, text, needs_host, **traits)
         return BUILTINS[name]
 
     return register
@@ -178,6 +156,6 @@ def _parse_type(text: str) -> Type:
 
 
 def _substitute(type_: Type, bound: Type) -> Type:
-    if type_.is_list and type_.element:
-        return types.list_of(_substitute(type_.element, bound))
-    return bound if type_ == _ANY else type_
+    if type_.is_list:
+        return types.list_of(_substitute(type_.item, bound))
+    return bound if type_ == types.ANY else type_

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol, SupportsFloat
+from typing import Protocol, SupportsFloat
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
-    from bbdsl.rows import Changed, Rows
+from bbdsl.rows import Changed, Rows
 
 
 class RoundValue(Protocol):

@@ -95,12 +95,7 @@ def power(a: Scalar, b: Scalar) -> Scalar:
         raise EvaluationError("inf to the power -inf has no value.")
     if a == 0 and b < 0:
         raise EvaluationError("Division by zero.")
-    if (
-        type(a) is Fraction
-        and type(b) is Fraction
-        and b.denominator == 1
-        and _bits(a) * abs(b.numerator) <= _EXACT_BITS
-    ):
+    if type(a) is Fraction and type(b) is Fraction and b % 1 == 0 and _bits(a) * abs(b) <= _EXACT_BITS:
         return a**b.numerator
     if a < 0 and b % 1:
         raise EvaluationError("A negative number to a fractional power is not a real.")

@@ -21,6 +21,11 @@ class Type(NamedTuple):
         return self.name == "list"
 
     @property
+    def item(self) -> Type:
+        """What a list holds. Anything else stands for itself."""
+        return self.element if self.is_list and self.element else self
+
+    @property
     def holds_rows(self) -> bool:
         return self.innermost in (ROWS, POINTS)
 
@@ -30,7 +35,7 @@ class Type(NamedTuple):
 
     @property
     def innermost(self) -> Type:
-        return self.element.innermost if self.is_list and self.element else self
+        return self.item.innermost if self.is_list else self
 
 
 INT = Type("int")
@@ -44,6 +49,8 @@ EVIDENCE = Type("evidence")
 CHANGE = Type("change")
 # An x or a y of the user's data: a number, a bool, a string, or a list of these.
 VALUE = Type("value")
+# Any one type, in the signature of a built-in.
+ANY = Type("T")
 # The elements of `[]`, of which there are none.
 NOTHING = Type("nothing")
 # The type of an expression with an error. It fits everywhere, so that one mistake is reported once.

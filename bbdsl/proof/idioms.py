@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -39,10 +39,6 @@ def _call(builtin: Builtin, type_: Type, *arguments: ir.Expression) -> ir.Call:
     return ir.Call(arguments[-1].span, type_, builtin, arguments)
 
 
-def _load(variable: ir.Variable) -> ir.Load:
-    return ir.Load(variable.span, variable.type, variable)
-
-
 def _is_same(a: ir.Expression, b: ir.Expression) -> bool:
     match a, b:
         case ir.Load(), ir.Load():
@@ -76,7 +72,7 @@ def as_assignment(node: ir.If) -> ir.Assign | None:
     match node.then.statements, node.otherwise.statements:
         case (ir.Assign() as only,), () if only.variable not in node.then.locals:
             variable = only.variable
-            choice = ir.Choice(node.span, variable.type, node.condition, only.value, _load(variable))
+            choice = ir.Choice(node.span, variable.type, node.condition, only.value, variable.load())
             return ir.Assign(node.span, variable, choice) if as_extreme(choice) else None
     return None
 
@@ -112,21 +108,21 @@ def as_reductions(loop: ir.For) -> Reductions | None:
     for variable in sorted(usage.writes, key=lambda each: each.span):
         reducer = _Reducer(variable, usage.writes)
         try:
-            element = reducer.item(loop.body.statements, loop.body.locals)
+            element = reducer.item(loop.body)
         except _Other:
             return None
-        source: ir.Expression = _load(items)
-        if not _is_same(element, _load(loop.variable)):
+        source: ir.Expression = items.load()
+        if not _is_same(element, loop.variable.load()):
             source = ir.Comprehension(loop.span, types.list_of(variable.type), loop.variable, source, element)
         assert reducer.reduction is not None
         held.append(evolve(variable, name="", slot=-1))
         calls.append(_call(reducer.reduction, variable.type, source))
         statements.append(ir.Assign(loop.span, held[-1], calls[-1]))
-        statements.append(ir.Assign(loop.span, variable, reducer.combined(_load(held[-1]))))
+        statements.append(ir.Assign(loop.span, variable, reducer.combined(held[-1].load())))
         if reducer.reduction is lists.total and variable.type == types.REAL:
             real_sums.append(variable)
     block = ir.Block(loop.span, tuple(statements), tuple(held))
-    return Reductions(items, block, tuple(calls), tuple(real_sums), evolve(loop, source=_load(items)))
+    return Reductions(items, block, tuple(calls), tuple(real_sums), evolve(loop, source=items.load()))
 
 
 class _Reducer:
@@ -136,21 +132,19 @@ class _Reducer:
         self.variable, self.changing = variable, changing
         self.reduction: Builtin | None = None
 
-    def item(self, statements: Sequence[ir.Statement], locals_: Sequence[ir.Variable]) -> ir.Expression:
-        """For statements of which exactly one changes the variable."""
-        bindings: dict[ir.Variable, ir.Expression] = {}
-        unbound, found = set(locals_), []
-        for statement in statements:
+    def item(self, block: ir.Block) -> ir.Expression:
+        """For a block in which exactly one statement changes the variable."""
+        bindings: tuple[tuple[ir.Variable, ir.Expression], ...] = ()
+        unbound, found = set(block.locals), []
+        for statement in block.statements:
             if isinstance(statement, ir.Assign) and statement.variable in unbound:
                 unbound.remove(statement.variable)
-                bindings[statement.variable] = self._independent(statement.value)
+                bindings += ((statement.variable, self._independent(statement.value)),)
             elif not statement.usage.writes <= self.changing:
                 raise _Other
             elif self.variable in statement.usage.writes:
                 item = self._item_of(statement)
-                found.append(
-                    ir.Let(item.span, item.type, tuple(bindings.items()), item) if bindings else item
-                )
+                found.append(ir.Let(item.span, item.type, bindings, item) if bindings else item)
         if len(found) != 1:
             raise _Other
         return found[0]
@@ -166,10 +160,8 @@ class _Reducer:
             return self._independent(item)
         if not isinstance(statement, ir.If):
             raise _Other
-        sides = [
-            self.item(block.statements, block.locals) if self.variable in block.usage.writes else None
-            for block in (statement.then, statement.otherwise)
-        ]
+        blocks = statement.then, statement.otherwise
+        sides = [self.item(block) if self.variable in block.usage.writes else None for block in blocks]
         then, otherwise = (side or self._nothing() for side in sides)
         condition = self._independent(statement.condition)
         return ir.Choice(statement.span, self.variable.type, condition, then, otherwise)
@@ -184,7 +176,7 @@ class _Reducer:
             reduction, operands = lists.any_true if value.operator == "or" else lists.all_true, value.operands
         elif isinstance(value, ir.Call) and not value.type.is_list:
             reduction, operands = _REDUCTION_OF.get(value.builtin), value.arguments
-        others = [operand for operand in operands if not _is_same(operand, _load(self.variable))]
+        others = [operand for operand in operands if not _is_same(operand, self.variable.load())]
         if reduction is None or (len(operands), len(others)) != (2, 1):
             raise _Other
         return reduction, others[0]
@@ -198,18 +190,17 @@ class _Reducer:
         """The item of a turn that leaves the variable as it is."""
         variable = self.variable
         if self.reduction is lists.greatest:
-            return _load(variable)
+            return variable.load()
         value: float = self.reduction is lists.all_true
         if self.reduction is lists.total:
             value = 0.0 if variable.type == types.REAL else 0
         return ir.Constant(variable.span, variable.type, value, value)
 
     def combined(self, reduced: ir.Expression) -> ir.Expression:
-        span, type_, before = self.variable.span, self.variable.type, _load(self.variable)
+        span, type_, before = self.variable.span, self.variable.type, self.variable.load()
         if self.reduction is lists.total:
             return _call(numbers.add, type_, before, reduced)
         if self.reduction is lists.greatest:
-            return ir.Choice(
-                span, type_, _call(numbers.greater, types.BOOL, reduced, before), reduced, before
-            )
+            is_greater = _call(numbers.greater, types.BOOL, reduced, before)
+            return ir.Choice(span, type_, is_greater, reduced, before)
         return ir.Logic(span, type_, "or" if self.reduction is lists.any_true else "and", (reduced, before))

@@ -33,9 +33,8 @@ class _Use(NamedTuple):
 
 def rewrite(program: ir.Program, findings: FlowFindings, counters_too: bool) -> Flaw | None:
     """`counters_too` also offers one for a rule that only counts."""
-    read = sorted(
-        program.decision.usage.reads, key=lambda each: (each.type.innermost != types.REAL, each.span)
-    )
+    read = sorted(program.decision.usage.reads, key=lambda each: each.span)
+    reals = [each for each in read if each.type.innermost == types.REAL]
     statements = list(_in_loops(program.body, None))
     uses = [
         _Use(statement, result, loop)
@@ -52,8 +51,10 @@ def rewrite(program: ir.Program, findings: FlowFindings, counters_too: bool) -> 
     kind: type[Evidence]
     if any(_compounds(statement) for statement, _ in statements):
         fault, kind = Fault.OWN_PRODUCT, Betting
-    elif read[0].type.innermost == types.REAL:
-        fault, kind = Fault.OWN_BOUND, _classical_kind(program)
+    elif reals:
+        # A bound that reads a sum of squares, or the whole list of results, uses their variance.
+        uses_variance = len(reals) > 1 or reals[0].type.is_list
+        fault, kind = Fault.OWN_BOUND, EmpiricalBernstein if uses_variance else Hoeffding
     elif counters_too:
         fault, kind = Fault.OWN_COUNT, Binomial
     else:
@@ -61,7 +62,7 @@ def rewrite(program: ir.Program, findings: FlowFindings, counters_too: bool) -> 
     offers += [(fault, kind, use, None) for use in uses]
     for fault, kind, use, stake in offers[:_MOST_TRIED]:
         if _is_proved(program, use, kind, stake):
-            return _offer(program, use, read[0].name, fault, kind, stake)
+            return _offer(program, use, (reals or read)[0].name, fault, kind, stake)
     return None
 
 
@@ -70,7 +71,7 @@ def _in_loops(block: ir.Block, loop: _Loop | None) -> Iterator[tuple[ir.Assign |
     for statement in block.statements:
         if loop and isinstance(statement, ir.Assign | ir.If):
             yield statement, loop
-        if isinstance(statement, ir.Repeat | ir.For):
+        if isinstance(statement, _Loop):
             yield from _in_loops(statement.body, loop or statement)
         elif isinstance(statement, ir.If):
             yield from _in_loops(statement.then, loop)
@@ -133,12 +134,6 @@ def _is_constant(node: ir.Expression, value: float) -> bool:
     return isinstance(node, ir.Constant) and node.value == value
 
 
-def _classical_kind(program: ir.Program) -> type[Evidence]:
-    """A bound that reads a sum of squares, or the whole list of results, uses their variance."""
-    reals = [each for each in program.decision.usage.reads if each.type.innermost == types.REAL]
-    return EmpiricalBernstein if len(reals) > 1 or any(each.type.is_list for each in reals) else Hoeffding
-
-
 def _is_proved(program: ir.Program, use: _Use, kind: type[Evidence], stake: ir.Expression | None) -> bool:
     span = use.statement.span
     variable = ir.Variable("", -1, types.EVIDENCE, span)
@@ -148,7 +143,7 @@ def _is_proved(program: ir.Program, use: _Use, kind: type[Evidence], stake: ir.E
         program,
         evidence=(*program.evidence, evidence),
         body=_inserted(program.body, use.statement, observe),
-        decision=ir.Call(span, types.BOOL, rounds.rejects, (ir.Load(span, types.EVIDENCE, variable),)),
+        decision=ir.Call(span, types.BOOL, rounds.rejects, (variable.load(),)),
     )
     return examine(rewritten, ()).proves(rewritten)
 
@@ -158,7 +153,7 @@ def _inserted(block: ir.Block, before: ir.Statement, new: ir.Statement) -> ir.Bl
     for statement in block.statements:
         if statement is before:
             statements += [new, statement]
-        elif isinstance(statement, ir.Repeat | ir.For):
+        elif isinstance(statement, _Loop):
             statements.append(evolve(statement, body=_inserted(statement.body, before, new)))
         elif isinstance(statement, ir.If):
             then, otherwise = (_inserted(side, before, new) for side in (statement.then, statement.otherwise))

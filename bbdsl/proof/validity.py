@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from bbdsl.checker import program as ir
 from bbdsl.diagnostics.flaws import Fault, Flaw, Obstacle
@@ -42,26 +42,20 @@ def judge(program: ir.Program, findings: FlowFindings, thorough: bool) -> Ruling
     except NotExact as why_not:
         return Ruling("proved") if by_budget else Ruling("unproved", _explain(program, findings, why_not))
     alpha, worst = float(program.claim.alpha), bernstein.supremum(exact.certifies, float(program.claim.delta))
-    proved = Ruling("proved", behaviour=exact)
-    if exact.rate_is_instability:
-        proved = evolve(proved, size=float(worst.reached), size_at=worst.at)
+    size, size_at = (float(worst.reached), worst.at) if exact.rate_is_instability else (None, None)
+    is_well_below = worst.bound <= alpha * (1 - _MARGIN) and alpha > _TOO_SMALL_FOR_FLOATS
+    may_hold = worst.reached <= alpha * (1 + _MARGIN)
     # The two analyses are independent, so a proof by the budget stands only if the size agrees with it.
-    if by_budget and worst.reached <= alpha * (1 + _MARGIN):
-        return evolve(proved, size=proved.size and min(proved.size, alpha))
-    if worst.bound <= alpha * (1 - _MARGIN) and alpha > _TOO_SMALL_FOR_FLOATS:
-        return proved
-    if worst.reached <= alpha * (1 + _MARGIN):
-        if _holds_exactly(program, findings):
-            return evolve(proved, size=proved.size and min(proved.size, alpha))
+    if is_well_below or (may_hold and (by_budget or _holds_exactly(program, findings))):
+        return Ruling("proved", (), exact, size and min(size, alpha), size_at)
+    if may_hold:
         obstacle = TooManyStates(Obstacle.NEAR_TIE)
     elif exact.rate_is_instability:
-        refutation = Flaw.of(
-            Fault.SIZE_TOO_LARGE, program.decision.span, size=float(worst.reached), at=worst.at, alpha=alpha
-        )
-        return evolve(proved, validity="refuted", flaws=(*_flaws(program, findings), refutation))
+        refutation = Flaw.of(Fault.SIZE_TOO_LARGE, program.decision.span, size=size, at=size_at, alpha=alpha)
+        return Ruling("refuted", (*_flaws(program, findings), refutation), exact, size, size_at)
     else:
         obstacle = TooManyStates(Obstacle.LOOSE_BOUND, bound=float(worst.bound))
-    return evolve(proved, validity="unproved", flaws=_explain(program, findings, obstacle))
+    return Ruling("unproved", _explain(program, findings, obstacle), exact, size, size_at)
 
 
 def _holds_exactly(program: ir.Program, findings: FlowFindings) -> bool:
@@ -70,20 +64,15 @@ def _holds_exactly(program: ir.Program, findings: FlowFindings) -> bool:
         certifies = behaviour(program, findings.comparisons, rational=True).certifies
     except NotExact:
         return False
-    is_short = len(certifies) <= 400
-    return (
-        is_short
-        and bernstein.supremum(certifies, program.claim.delta, 0, splits=2).bound <= program.claim.alpha
-    )
+    delta, alpha = program.claim.delta, program.claim.alpha
+    return len(certifies) <= 400 and bernstein.supremum(certifies, delta, 0, splits=2).bound <= alpha
 
 
 def _flaws(program: ir.Program, findings: FlowFindings) -> list[Flaw]:
     """Why the validity budget does not prove the test, where the decision does rest on evidence or coins."""
-    found = list(
-        {(flaw.fault, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}.values()
-    )
+    distinct = {(flaw.fault, flaw.span): flaw for flaws in findings.flaws.values() for flaw in flaws}
     chances = min(findings.alpha_cost, key=alpha_budget.level, default=frozenset())
-    found += filter(None, map(findings.moments_flaw, chances))
+    found = [*distinct.values(), *filter(None, map(findings.moments_flaw, chances))]
     if not alpha_budget.is_affordable(alpha_budget.level(chances), program):
         spent, alpha = float(alpha_budget.level(chances)), float(program.claim.alpha)
         overspent = Flaw.of(Fault.OVERSPENT, program.decision.span, spent=spent, alpha=alpha)
@@ -113,4 +102,4 @@ def _explain(program: ir.Program, findings: FlowFindings, obstacle: NotExact) ->
             return (Flaw(Fault.OWN_USE_OF_WEALTH, span),)
         return (Flaw.of(Fault.OWN_USE_OF_EVIDENCE, span, name=read[0].variable.name),)
     fault = Fault.TOO_MANY_STATES if isinstance(obstacle, TooManyStates) else Fault.UNBACKED
-    return (*found, Flaw.of(fault, span, **obstacle.details, obstacle=obstacle.why))
+    return (*found, Flaw.of(fault, span, obstacle=str(obstacle)))

@@ -38,6 +38,11 @@ def _rule(node: Callable[..., nodes.Node]) -> Callable[[Builder, Parts], nodes.N
     return lambda builder, parts: node(_span(parts), *_nodes(parts))
 
 
+def _bracketed(node: Callable[..., nodes.Node]) -> Callable[[Builder, Parts], nodes.Node]:
+    """For a node whose one field holds all that stands between its brackets."""
+    return lambda builder, parts: node(_span(parts), _nodes(parts))
+
+
 class Builder(Transformer):
     title = _rule(nodes.Title)
     param = _rule(nodes.Param)
@@ -54,6 +59,9 @@ class Builder(Transformer):
     group = _rule(nodes.Group)
     comprehension = _rule(nodes.Comprehension)
     round = _rule(nodes.Round)
+    record = _bracketed(nodes.Record)
+    block = _bracketed(nodes.Block)
+    list_display = arguments = _bracketed(nodes.ListDisplay)
 
     def NAME(self, token: Token) -> nodes.Name:
         return nodes.Name(span_of(token), str(token))
@@ -73,9 +81,6 @@ class Builder(Transformer):
     def extern(self, parts: Parts) -> nodes.Node:
         return nodes.Extern(_span(parts), parts[1], _nodes(parts[2:-1]), parts[-1])
 
-    def record(self, parts: Parts) -> nodes.Node:
-        return nodes.Record(_span(parts), _nodes(parts))
-
     def binding(self, parts: Parts) -> nodes.Node:
         return nodes.Binding(_span(parts), parts[0] == "var", parts[1], parts[3])
 
@@ -93,9 +98,6 @@ class Builder(Transformer):
 
     def if_else(self, parts: Parts) -> nodes.Node:
         return nodes.If(_span(parts), *_branches(parts))
-
-    def block(self, parts: Parts) -> nodes.Node:
-        return nodes.Block(_span(parts), _nodes(parts))
 
     def broken(self, parts: Parts) -> nodes.Node:
         keyword, _, name = parts[0].partition(" ")
@@ -125,8 +127,3 @@ class Builder(Transformer):
 
     def call(self, parts: Parts) -> nodes.Node:
         return nodes.Call(_span(parts), parts[0], parts[1].items)
-
-    def list_display(self, parts: Parts) -> nodes.Node:
-        return nodes.ListDisplay(_span(parts), _nodes(parts))
-
-    arguments = list_display

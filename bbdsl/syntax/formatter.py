@@ -212,14 +212,9 @@ class _Printer:
             case nodes.Expect():
                 return ["expect power >= ", show(node.power), " at ", show(node.at)]
             case nodes.Function():
-                return [f"fn {node.name.text}", self._parameters(node, node.body), " = ", show(node.body)]
+                return self._declared("fn", node, " = ", node.body)
             case nodes.Extern():
-                return [
-                    f"extern {node.name.text}",
-                    self._parameters(node, node.result),
-                    " -> ",
-                    show(node.result),
-                ]
+                return self._declared("extern", node, " -> ", node.result)
             case nodes.Binding():
                 return [f"{'var' if node.mutable else 'let'} {node.name.text} = ", show(node.value)]
             case nodes.Assignment():
@@ -240,5 +235,6 @@ class _Printer:
         assert isinstance(node, nodes.Certify)
         return ["certify when ", show(node.condition)]
 
-    def _parameters(self, node: nodes.Function | nodes.Extern, after: nodes.Node) -> Text:
-        return self._items("()", node.parameters, node.span.line, _start(after))
+    def _declared(self, word: str, node: nodes.Function | nodes.Extern, sign: str, last: nodes.Node) -> Text:
+        parameters = self._items("()", node.parameters, node.span.line, _start(last))
+        return [f"{word} {node.name.text}", parameters, sign, self._node(last)]

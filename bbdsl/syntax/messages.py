@@ -62,9 +62,8 @@ def unexpected(token: Token, statement: Sequence[Token], expected: dict[str, str
 def never_closed(bracket: Token, noticed: Token) -> Diagnostic:
     closer = {"(": ")", "[": "]", "{": "}"}[bracket]
     related = (Label(span_of(noticed), "still open here"),)
-    return Diagnostic(
-        Code.SYNTAX, span_of(bracket), f"This `{bracket}` is never closed.", f"Add the `{closer}`.", related
-    )
+    message = f"This `{bracket}` is never closed."
+    return Diagnostic(Code.SYNTAX, span_of(bracket), message, f"Add the `{closer}`.", related)
 
 
 def _describe(expected: dict[str, str]) -> str:
@@ -72,15 +71,13 @@ def _describe(expected: dict[str, str]) -> str:
         return "a statement"
     if "NUMBER" in expected:
         return "a value"
-    words = {"NAME": "a name", "NEWLINE": "the end of the line"}
+    words = {name: f"`{spelling}`" for name, spelling in expected.items()}
+    words |= {"NAME": "a name", "NEWLINE": "the end of the line"}
     if "PLUS" in expected:
         enders = ("NEWLINE", "RPAR", "RSQB", "COMMA", "LBRACE", "INTO", "THEN", "ELSE", "AT")
-        names = [
-            "an operator",
-            *(words.get(name, f"`{expected[name]}`") for name in enders if name in expected),
-        ]
+        names = ["an operator", *(words[name] for name in enders if name in expected)]
     else:
-        names = sorted(words.get(name, f"`{spelling}`") for name, spelling in expected.items())
+        names = sorted(words[name] for name in expected)
     return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

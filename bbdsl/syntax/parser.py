@@ -140,13 +140,12 @@ def _explain(layout: TokenLayout, tokens: list[Token], start: int, position: int
     for token in tokens[position : end + 1]:
         if id(token) in layout.unclosed and tokens[position].type != "STRAY":
             return messages.never_closed(layout.unclosed[id(token)], token)
-    # A recogniser that builds nothing: asking the building parser what it accepts would copy its tree.
-    recogniser = _lark().parse_interactive("")
-    recogniser.parser_state.parse_conf.callbacks = {}
+    # Afresh, since the parser that failed may have reduced too far on the token that it then refused.
+    parser = _lark().parse_interactive("")
     for token in tokens[:position]:
-        recogniser.feed_token(token)
+        parser.feed_token(token)
     spellings = _spellings()
-    expected = {name: spellings[name] for name in recogniser.accepts() if name in spellings}
+    expected = {name: spellings[name] for name in parser.accepts() if name in spellings}
     return messages.unexpected(tokens[position], tokens[start:position], expected)
 
 

@@ -54,10 +54,9 @@ def of_distances(builtin: Builtin, arguments: list[object], thresholds: set[Thre
     # Each of these is rounded correctly, and so is nondecreasing in floats too.
     if builtin in (numbers.absolute, numbers.sqrt):
         return _rescaled(first, builtin)
-    if type(last) is float and (
-        (builtin in (numbers.multiply, numbers.divide) and 0 < last < math.inf)
-        or (builtin, last) == (numbers.power, 2)
-    ):
+    if type(last) is float and builtin in (numbers.multiply, numbers.divide) and 0 < last < math.inf:
+        return _rescaled(first, builtin, last)
+    if type(last) is float and builtin is numbers.power and last == 2:
         return _rescaled(first, builtin, last)
     return DATA if type(first) is Distance else DISTANCES
 
@@ -75,9 +74,8 @@ def _of_all(builtin: Builtin, arguments: list[object]) -> object:
         items = [item for item in items if not (type(item) is float and item < 0)]
     scales = {item.scale for item in items if isinstance(item, (Distance, Distances))}
     # A running maximum starts at 0, which is the distance of a point that did not move.
-    if len(scales) > 1 or not all(
-        holds_distances(item) or (type(item) is float and not item) for item in items
-    ):
+    is_followed = all(holds_distances(item) or (type(item) is float and not item) for item in items)
+    if len(scales) > 1 or not is_followed:
         return DATA
     length = reduce(operator.add, (getattr(item, "length", 1) for item in items))
     moved = reduce(operator.add, (getattr(item, "moved", 0) * 1 for item in items))
@@ -85,11 +83,9 @@ def _of_all(builtin: Builtin, arguments: list[object]) -> object:
         if not np.all(length > 0):
             raise NotExact(Obstacle.EMPTY_LIST)
         return Distance(moved > 0 if builtin is lists.greatest else moved == length, *scales)
-    return (
-        length
-        if builtin is lists.length
-        else (Sorted if builtin is lists.ascending else Distances)(length, moved, *scales)
-    )
+    if builtin is lists.length:
+        return length
+    return (Sorted if builtin is lists.ascending else Distances)(length, moved, *scales)
 
 
 def _compared(subject: Measured, builtin: Builtin, limit: object, thresholds: set[Threshold]) -> object:
@@ -97,12 +93,9 @@ def _compared(subject: Measured, builtin: Builtin, limit: object, thresholds: se
         marks = [_compared(item, builtin, limit, thresholds) for item in subject]
         return DATA if any(mark is DATA for mark in marks) else marks
     strict = builtin not in (numbers.at_least, numbers.less)
-    if (
-        type(limit) is not float
-        or (builtin in (numbers.equal, numbers.unequal) and limit)
-        or limit < 0
-        or not (limit or strict)
-    ):
+    if type(limit) is not float or limit < 0 or (limit == 0 and not strict):
+        return DATA
+    if limit > 0 and builtin in (numbers.equal, numbers.unequal):
         return DATA
     thresholds.add(_unscaled(subject.scale, limit, strict) if subject.scale.steps else (limit, strict))
     if isinstance(subject, Distance):

@@ -66,13 +66,13 @@ class ExactSetup:
     """`pair_sites` are the calls that compare a clean pair. With `single`, each does so at one point."""
 
     program: ir.Program
-    pair_sites: frozenset[ir.Call]
+    pair_sites: frozenset[ir.Call] = frozenset()
     # The calls that give a clean pair's largest distance.
-    distance_sites: frozenset[ir.Call]
+    distance_sites: frozenset[ir.Call] = frozenset()
     # The rounds that carry a pair's coin, or None for all those of n rows.
-    coin_rounds: frozenset[ir.Round] | None
-    single: bool
-    meter: Meter
+    coin_rounds: frozenset[ir.Round] | None = frozenset()
+    single: bool = True
+    meter: Meter = Factory(Meter)
     # Whether a list that is built from 0s and 1s is kept as its length and its sum, without its order.
     bags: bool = False
     # The calls that round a clean trial's share, where these and not the pairs are the coins. With each
@@ -113,6 +113,9 @@ class Evaluation:
             return number[0].item()
         return number
 
+    def number(self, node: ir.Expression) -> Numeric:
+        return needed(self.value(node))
+
     def value(self, node: ir.Expression) -> object:
         match node:
             case ir.Load():
@@ -127,8 +130,16 @@ class Evaluation:
                 return self._round(node)
             case ir.Choice() if extreme := as_extreme(node):
                 return self.value(extreme)
-            case ir.Choice() | ir.Logic():
-                return self._conditional(node)
+            case ir.Choice():
+                condition = self.value(node.condition)
+                if type(condition) is Hidden and node.usage.is_quiet:
+                    return condition
+                return self.value(node.then if self.truth(condition) else node.otherwise)
+            case ir.Logic():
+                for operand in node.operands[:-1]:
+                    if self.truth(self.value(operand)) == (node.operator == "or"):
+                        return node.operator == "or"
+                return self.value(node.operands[-1])
             case ir.ListOf():
                 return [self.value(item) for item in node.items]
             case ir.Comprehension():
@@ -145,17 +156,6 @@ class Evaluation:
         for argument in node.arguments:
             self.value(argument)
         return Hidden(Obstacle.READS_AN_EXTERN)
-
-    def _conditional(self, node: ir.Choice | ir.Logic) -> object:
-        if isinstance(node, ir.Choice):
-            condition = self.value(node.condition)
-            if type(condition) is Hidden and node.usage.is_quiet:
-                return condition
-            return self.value(node.then if self.truth(condition) else node.otherwise)
-        for operand in node.operands[:-1]:
-            if self.truth(self.value(operand)) == (node.operator == "or"):
-                return node.operator == "or"
-        return self.value(node.operands[-1])
 
     def _comprehension(self, node: ir.Comprehension) -> object:
         source, results = self.value(node.source), []
@@ -209,9 +209,8 @@ class Evaluation:
             raise NotExact(Obstacle.UNKNOWN_REFIT)
         self._spend(fits=1, train=rows.length, eval=points)
         if setup.coin_rounds is None:
-            has_coin = bool(setup.pair_sites or setup.distance_sites) and self.truth(
-                rows.length == setup.program.claim.n
-            )
+            has_pairs = bool(setup.pair_sites or setup.distance_sites)
+            has_coin = has_pairs and self.truth(rows.length == setup.program.claim.n)
         else:
             has_coin = node in setup.coin_rounds
         return Fitted(has_coin and self._outcome(None), rows, Sized(points))
@@ -277,9 +276,7 @@ class Evaluation:
         if builtin.is_field:
             return builtin.body(*arguments)
         if builtin in _ON_LISTS:
-            result = builtin.body(
-                *(self.common(argument) if is_number(argument) else argument for argument in arguments)
-            )
+            result = builtin.body(*(self.common(x) if is_number(x) else x for x in arguments))
             self.setup.meter.spend(len(result) if type(result) is list else 0)
             return result
         if node.elementwise:

@@ -11,14 +11,7 @@ from bbdsl.proof.exact.operations import as_real, is_number
 from bbdsl.proof.exact.states import DATA, SEED, AnyMoved, Fitted, PairOutputs
 
 # What a true comparison says of the pair, with the distance or the moves on its left.
-MOVED_IF = {
-    numbers.greater: True,
-    numbers.at_least: True,
-    numbers.unequal: True,
-    numbers.less: False,
-    numbers.at_most: False,
-    numbers.equal: False,
-}
+MOVED_IF = {relation: relation in (*numbers.ABOVE, numbers.unequal) for relation in numbers.COMPARISONS}
 
 
 def of_fits(node: ir.Call, arguments: list[object], is_pair_site: bool, single: bool) -> object:
@@ -28,31 +21,22 @@ def of_fits(node: ir.Call, arguments: list[object], is_pair_site: bool, single: 
     match node.builtin, *arguments:
         case rounds.unstable, Fitted() as a, Fitted() as b if is_pair_site:
             return as_real(a.moved | b.moved) if single else AnyMoved(a.moved | b.moved)
-        case (rounds.distances, Fitted() as a, Fitted() as b) | (
-            numbers.subtract,
-            PairOutputs() as a,
-            PairOutputs() as b,
-        ):
+        case rounds.distances, Fitted() as a, Fitted() as b:
+            return PairOutputs(a.moved | b.moved)
+        case numbers.subtract, PairOutputs() as a, PairOutputs() as b:
             return PairOutputs(a.moved | b.moved)
         case rounds.predictions | rounds.predict, Fitted() as fit, *_:
             return PairOutputs(fit.moved)
-        case field, Fitted() as fit:
-            fields: dict[object, object] = {
-                rounds.data: fit.data,
-                rounds.points: fit.points,
-                rounds.model: fit,
-                rounds.seed: SEED,
-            }
-            return fields.get(field, DATA)
+        case _, Fitted() as fit:
+            fields = {rounds.data: fit.data, rounds.points: fit.points, rounds.model: fit, rounds.seed: SEED}
+            return fields.get(node.builtin, DATA)
         case lists.any_true, AnyMoved() as moves:
             return moves.moved
         case lists.total | lists.mean, AnyMoved():
             return arguments[0]
-        case (numbers.absolute | lists.greatest | lists.least, PairOutputs()) | (
-            lists.index | lists.part,
-            PairOutputs(),
-            *_,
-        ):
+        case numbers.absolute | lists.greatest | lists.least, PairOutputs():
+            return arguments[0]
+        case lists.index | lists.part, PairOutputs(), *_:
             return arguments[0]
     return DATA
 
@@ -62,9 +46,8 @@ def _compared(node: ir.Call, arguments: list[object], is_pair_site: bool, single
     if is_number(subject):
         subject, other, relation = other, subject, numbers.MIRRORED[relation]
     if type(subject) is AnyMoved:
-        is_zero_test = (
-            relation not in (numbers.at_least, numbers.less) and type(other) in (int, float) and other == 0
-        )
+        is_zero = type(other) in (int, float) and other == 0
+        is_zero_test = is_zero and relation not in (numbers.at_least, numbers.less)
         return subject.moved == MOVED_IF[relation] if is_zero_test and not node.elementwise else DATA
     if not is_pair_site or type(subject) is not PairOutputs:
         return DATA

@@ -77,7 +77,7 @@ def _enclosed(builtin: Builtin, arguments: Sequence[object]) -> object:
     ends: list[Sequence[object]] = [each if type(each) is Blurred else [each] for each in arguments]
     if builtin not in _MONOTONE or len(ends) > 4:
         return None
-    corners = [compute(builtin, corner) for corner in itertools.product(*ends)]
+    corners = [compute(builtin, list(corner)) for corner in itertools.product(*ends)]
     if any(corner is None for corner in corners):
         return None
     stacked = np.array(corners)
@@ -98,15 +98,13 @@ def is_number(value: object) -> TypeGuard[Numeric]:
     return isinstance(value, (int, float, np.ndarray))
 
 
-def compute(builtin: Builtin, arguments: Sequence[object]) -> object:
+def compute(builtin: Builtin, arguments: list[object]) -> object:
     """The built-in's result, or None if an argument is not made of numbers."""
     if any(type(argument) is Blurred for argument in arguments):
         return _enclosed(builtin, arguments)
     is_reduction = builtin in _REDUCTIONS and len(arguments) == 1
     operands = arguments[0] if is_reduction else arguments
-    if not (type(operands) is list or type(operands) is tuple) or not all(
-        is_number(number) or type(number) is str for number in operands
-    ):
+    if type(operands) is not list or not all(is_number(x) or type(x) is str for x in operands):
         return None
     if not any(type(number) is np.ndarray for number in operands):
         return builtin.body(*arguments)
@@ -115,14 +113,9 @@ def compute(builtin: Builtin, arguments: Sequence[object]) -> object:
         with np.errstate(divide="raise", invalid="raise", over="ignore", under="ignore"):
             result = _ON_ARRAYS[builtin](*arguments)
     if result is None:
-        columns = (
-            column.tolist()
-            for column in np.broadcast_arrays(*(np.asarray(x, dtype=object) for x in operands))
-        )
-        results = [
-            builtin.body(list(row)) if is_reduction else builtin.body(*row)
-            for row in zip(*columns, strict=True)
-        ]
+        columns = np.broadcast_arrays(*(np.asarray(x, dtype=object) for x in operands))
+        rows = np.column_stack(columns).tolist()
+        results = [builtin.body(row) if is_reduction else builtin.body(*row) for row in rows]
         result = np.array(results)
         if len(set(map(type, results))) > 1:
             raise NotExact(Obstacle.INFINITE_COUNTER)

@@ -6,7 +6,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
-from typing import Never, TypeVar, cast
+from functools import partial
+from typing import TypeVar, cast
 
 import numpy as np
 from attrs import evolve, frozen
@@ -66,19 +67,15 @@ class Behaviour:
 
 def behaviour(program: ir.Program, comparisons: Comparisons, rational: bool = False) -> Behaviour:
     """Raises NotExact where the script is out of reach. With `rational`, nothing is rounded."""
-    rounding_sites = {
-        node: if_up
-        for node, if_up in comparisons.rounding_sites.items()
-        if node not in comparisons.other_rounding_sites
-    }
+    others = comparisons.other_rounding_sites
+    rounding_sites = {node: if_up for node, if_up in comparisons.rounding_sites.items() if node not in others}
     try:
         return _of_pairs(program, comparisons, rational)
     except NotExact:
         if not rounding_sites:
             raise
     # A pair and the coin that rounds its share are not independent, so no pair is followed here.
-    nothing: frozenset[Never] = frozenset()
-    setup = ExactSetup(program, nothing, nothing, nothing, True, Meter(), rounding_sites=rounding_sites)
+    setup = ExactSetup(program, rounding_sites=rounding_sites)
     return Behaviour(*_followed(setup, rational), rate_is_instability=True)
 
 
@@ -89,7 +86,7 @@ def _of_pairs(program: ir.Program, comparisons: Comparisons, rational: bool) -> 
     single = all(points == 1 for points, _ in comparisons.designs)
     sites = frozenset(comparisons.sites - comparisons.other_sites)
     distance_sites = frozenset(comparisons.distance_sites - comparisons.other_distance_sites)
-    setup = ExactSetup(program, sites, distance_sites, _coin_rounds(program, comparisons), single, Meter())
+    setup = ExactSetup(program, sites, distance_sites, _coin_rounds(program, comparisons), single)
     certifies, fits, most = _followed(setup, rational)
     designs = comparisons.designs | set(itertools.product(comparisons.distance_points, setup.thresholds))
     _check_one_rate(program, designs)
@@ -159,15 +156,11 @@ class _Programme:
             hidden = Hidden(Obstacle.READS_WEALTH if kind.has_wealth else Obstacle.NOT_A_COUNTER)
             counted = kind.counted_starts(evidence.trials, evidence.level, self.program.claim.delta)
             starts: list[tuple[object, Fraction]] = [*counted] if counted else [(hidden, Fraction(1))]
-            started = [
-                evolve(
-                    states.after_toss(self._number(chance)),
-                    values={**states.values, evidence.variable: state},
-                )
-                for states in sets
-                for state, chance in starts
-                if chance
-            ]
+            started = []
+            for states, (state, chance) in itertools.product(sets, starts):
+                if chance:
+                    tossed = states.after_toss(self._number(chance))
+                    started.append(evolve(tossed, values={**states.values, evidence.variable: state}))
             sets = self._merged(started)
         return sets
 
@@ -197,10 +190,8 @@ class _Programme:
             except Disagree as disagreement:
                 pending += [(part, outcomes) for part, _ in split(states, disagreement.condition)]
             except NeedsOutcome as toss:
-                pending += [
-                    (self._after(states, toss.chance, outcome), (*outcomes, outcome))
-                    for outcome in (False, True)
-                ]
+                for outcome in (False, True):
+                    pending.append((self._after(states, toss.chance, outcome), (*outcomes, outcome)))
             except Ended:
                 self._decide(after)
             else:
@@ -214,19 +205,16 @@ class _Programme:
         return states.after_pair(outcome)
 
     def _decide(self, ended: States) -> None:
-        for states, certifies in self._each(
-            [ended], lambda evaluation: needed(evaluation.value(self.program.decision))
-        ):
-            self.ends[states.coins].append(
-                (states.moved, states.weight * certifies, states.weight * needed(states.values["fits"]))
-            )
+        for states, certifies in self._each([ended], lambda each: each.number(self.program.decision)):
+            fits = needed(states.values["fits"])
+            self.ends[states.coins].append((states.moved, states.weight * certifies, states.weight * fits))
         for name in LEDGER:
             used = needed(ended.values[name])
             self.most[name] = max(self.most[name], int(used.max() if isinstance(used, np.ndarray) else used))
 
     def _sides(self, sets: list[States], condition: ir.Expression) -> dict[bool, list[States]]:
         sides: dict[bool, list[States]] = {True: [], False: []}
-        for states, holds in self._each(sets, lambda evaluation: needed(evaluation.value(condition))):
+        for states, holds in self._each(sets, lambda evaluation: evaluation.number(condition)):
             for part, truth in split(states, holds):
                 sides[truth].append(part)
         return sides
@@ -238,31 +226,23 @@ class _Programme:
         return sets
 
     def _statement(self, node: ir.Statement, sets: list[States]) -> list[States]:
-        if isinstance(node, ir.Stop):
-            sides = self._sides(sets, node.condition)
-            for states in sides[True]:
-                self._decide(states)
-            return sides[False]
-        if isinstance(node, ir.If) and (assignment := as_assignment(node)):
-            return self._statement(assignment, sets)
-        if isinstance(node, ir.For) and (reduced := as_reductions(node)) and not reduced.real_sums:
-            return self._reduction(node, reduced, sets)
-        if isinstance(node, ir.If):
-            sides = self._sides(sets, node.condition)
-            return self._block(node.then, sides[True]) + self._block(node.otherwise, sides[False])
-        if isinstance(node, ir.Repeat | ir.For):
-            return self._loop(node, sets)
+        match node:
+            case ir.Stop():
+                sides = self._sides(sets, node.condition)
+                for states in sides[True]:
+                    self._decide(states)
+                return sides[False]
+            case ir.If() if assignment := as_assignment(node):
+                return self._statement(assignment, sets)
+            case ir.If():
+                sides = self._sides(sets, node.condition)
+                return self._block(node.then, sides[True]) + self._block(node.otherwise, sides[False])
+            case ir.For() if (reduced := as_reductions(node)) and not reduced.real_sums:
+                return self._reduction(node, reduced, sets)
+            case ir.Repeat() | ir.For():
+                return self._loop(node, sets)
         assert isinstance(node, ir.Assign | ir.Observe)
-        results = []
-        for states, value in self._each(sets, lambda evaluation: _assigned(node, evaluation)):
-            if isinstance(node, ir.Assign):
-                states.values[node.variable] = value
-            else:
-                states.values[node.evidence.variable] = _observed(
-                    states.values[node.evidence.variable], value
-                )
-            results.append(states)
-        return results
+        return [states for states, _ in self._each(sets, partial(_assign, node))]
 
     def _reduction(self, node: ir.For, reduced: Reductions, sets: list[States]) -> list[States]:
         """A list of distances is not kept in order, so it can be reduced but not walked."""
@@ -277,7 +257,7 @@ class _Programme:
 
     def _loop(self, node: ir.Repeat | ir.For, sets: list[States]) -> list[States]:
         by_length: dict[float, list[States]] = defaultdict(list)
-        for states, count in self._each(sets, lambda evaluation: _length(node, evaluation)):
+        for states, count in self._each(sets, partial(_length, node)):
             if count < 0:
                 raise NotExact(Obstacle.NEGATIVE_COUNT)
             by_length[count].append(states)
@@ -299,12 +279,15 @@ class _Programme:
         return results
 
 
-def _assigned(node: ir.Assign | ir.Observe, evaluation: Evaluation) -> object:
-    value = evaluation.value(node.value)
-    if isinstance(node, ir.Observe) and node.stake is not None:
+def _assign(node: ir.Assign | ir.Observe, evaluation: Evaluation) -> None:
+    value, values = evaluation.value(node.value), evaluation.values
+    if isinstance(node, ir.Assign):
+        values[node.variable] = value
+        return
+    if node.stake is not None:
         # It may take rows or run a round, and so end the run.
         evaluation.value(node.stake)
-    return value
+    values[node.evidence.variable] = _observed(values[node.evidence.variable], value)
 
 
 def _length(loop: ir.Repeat | ir.For, evaluation: Evaluation) -> float:
@@ -315,7 +298,7 @@ def _length(loop: ir.Repeat | ir.For, evaluation: Evaluation) -> float:
         raise unknowable(items)
     # The list is kept in the state, since states may differ in it.
     is_plain = all(type(item) in (bool, int, float, str) for item in items)
-    evaluation.values[loop] = _Plain(items) if is_plain else items
+    evaluation.values[loop] = _Plain(tuple(items)) if is_plain else items
     return len(items)
 
 
@@ -324,20 +307,14 @@ def _forget(sets: list[States], names: Iterable[Hashable]) -> None:
         states.values.pop(name, None)
 
 
+@frozen(cache_hash=True)
 class _Plain:
     """A list of plain values, wrapped so that it is not walked each time states are split or merged."""
 
-    def __init__(self, items: list[object]) -> None:
-        self.items, self._hash = items, hash(tuple(items))
+    items: tuple[object, ...]
 
     def __getitem__(self, position: int) -> object:
         return self.items[position]
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, _Plain) and self.items == other.items)
 
 
 def _observed(evidence: object, value: object) -> object:

@@ -25,8 +25,8 @@ class NotExact(Exception):
     """The script is outside what can be followed exactly."""
 
     def __init__(self, why: Obstacle, **details: object) -> None:
-        super().__init__(why)
-        self.why, self.details = why, details
+        super().__init__(why.format(**details))
+        self.why = why
 
 
 class TooManyStates(NotExact):
@@ -209,28 +209,22 @@ class _Merge:
         return States(values, weight, self.moved[self.kept], self.sets[0].coins)
 
     def _column(self, values: Sequence[object]) -> np.ndarray:
-        pairs = zip(values, self.sets, strict=True)
-        return np.concatenate(
-            [x if type(x) is np.ndarray else np.full(len(states), x) for x, states in pairs]
-        )
+        pairs = zip(values, map(len, self.sets), strict=True)
+        return np.concatenate([x if type(x) is np.ndarray else np.full(size, x) for x, size in pairs])
 
     def _stacked(self, values: list[object]) -> object:
         first = values[0]
-        if (
-            self.blur
-            and _shape(first) == "f"
-            and any(value is not first or type(first) is not float for value in values)
-        ):
-            low, high = (
-                self._column([x[end] if type(x) is Blurred else x for x in values]) for end in (0, 1)
-            )
+        is_shared = all(value is first for value in values)
+        if self.blur and _shape(first) == "f" and not (is_shared and type(first) is float):
+            low = self._column([x.low if type(x) is Blurred else x for x in values])
+            high = self._column([x.high if type(x) is Blurred else x for x in values])
             fraction, exponent = np.frexp(low)
             self.keys.append(np.ldexp(np.round(fraction, _BLUR_DIGITS), exponent))
             return Blurred(low, high)
         if _parts(first) is not None:
             rows = zip(*(_parts(value) or () for value in values), strict=True)
             return _rebuilt(first, [self._stacked(list(row)) for row in rows])
-        if all(type(value) is not np.ndarray and value == first for value in values):
+        if all(type(x) is not np.ndarray and (x is first or x == first) for x in values):
             return first
         column = self._column(values)
         if (column == column[0]).all():

@@ -20,7 +20,7 @@ def hoisted(node: ir.If) -> ir.Block | None:
         held = tuple(ir.Variable("", -1, types.REAL, node.span) for _ in range(2))
         if (rewritten := _holding(node, evidence, held)) is not None:
             starts = [ir.Assign(node.span, each, ir.Constant(node.span, types.REAL, 1.0, 1)) for each in held]
-            value, stake = (ir.Load(node.span, types.REAL, each) for each in held)
+            value, stake = (each.load() for each in held)
             observe = ir.Observe(node.span, evidence, value, stake if evidence.kind.takes_stake else None)
             return ir.Block(node.span, (*starts, rewritten, observe), held)
     return None

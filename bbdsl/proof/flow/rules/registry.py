@@ -41,8 +41,7 @@ def apply(walk: Walk, node: ir.Call, arguments: Sequence[Value]) -> Value:
 
 def _apply_once(walk: Walk, node: ir.Call, *arguments: Value) -> Value:
     walk.spend_effort(1)
-    builtin, type_ = node.builtin, node.type.element if node.elementwise else node.type
-    assert type_ is not None
+    builtin, type_ = node.builtin, node.type.item if node.elementwise else node.type
     is_plain = builtin.effect is Effect.NONE and not builtin.stays_a_call and not node.type.holds_rows
     if is_plain and all(argument.known is not None for argument in arguments):
         walk.comparisons.other_rounding_sites.add(node)
