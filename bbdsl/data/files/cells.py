@@ -35,7 +35,7 @@ class Column(NamedTuple):
 
 def typed(columns: dict[str, Column], place: Callable[[int], str], options: ReadOptions) -> dict[str, Typed]:
     found: dict[str, Typed] = {}
-    refusals = []
+    refusals: dict[str, CellRefused] = {}
     for names, kind in _alike(columns, options):
         stack, first = Stack({name: columns[name].texts for name in names}, options), columns[names[0]]
         try:
@@ -44,15 +44,14 @@ def typed(columns: dict[str, Column], place: Callable[[int], str], options: Read
             if refused.changes(options):
                 raise
             if first.is_label and kind is None:
-                found.update(_read(stack, "text", False))
+                found.update(_read(stack, "text", is_target=False))
             else:
                 # A later column may yet show which marks the file uses.
-                refusals.append(refused)
+                refusals[refused.column] = refused
     if refusals and not options.date_order and (order := date_order(found)):
         return typed(columns, place, evolve(options, date_order=order))
     if refusals:
-        turns = {name: turn for turn, name in enumerate(columns)}
-        refusal = min(refusals, key=lambda refused: turns[refused.column])
+        refusal = next(refusals[name] for name in columns if name in refusals)
         raise DataError(f"Column {refusal.column!r}, {place(refusal.row)}: {refusal}")
     return found
 
@@ -76,9 +75,7 @@ def _alike(columns: dict[str, Column], options: ReadOptions) -> Iterator[tuple[l
             kind = "text"
         groups[turn, kind, is_target, name if is_label else None].append(name)
     for (_, kind, _, _), names in sorted(groups.items(), key=lambda group: group[0][0]):
-        rows = len(columns[names[0]].texts)
-        # A long column repays the calls by itself, and alone it is spared the tests that others need.
-        step = 1 if rows > _STACK_CELLS // 10 else _STACK_CELLS // rows
+        step = max(1, _STACK_CELLS // len(columns[names[0]].texts))
         yield from ((names[start : start + step], kind) for start in range(0, len(names), step))
 
 

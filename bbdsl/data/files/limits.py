@@ -24,11 +24,10 @@ def check_bytes(unpacked: int, stored: int) -> None:
         )
 
 
-def check_shape(rows: int, columns: int, most_cells: int | None = None) -> None:
-    most_cells = most_cells or MOST_CELLS
+def check_shape(rows: int, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise DataError(f"It has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
-    if rows * columns > most_cells:
+    if rows * columns > MOST_CELLS:
         raise DataError(
-            f"It has {rows:,} rows and {columns:,} columns, more than the limit of {most_cells:,} cells."
+            f"It has {rows:,} rows and {columns:,} columns, more than the limit of {MOST_CELLS:,} cells."
         )

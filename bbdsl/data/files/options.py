@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from attrs import evolve, field, frozen
+from attrs import converters, evolve, field, frozen
 
 from bbdsl.errors import DataError
 
@@ -28,9 +28,7 @@ class Evident(DataError):
         self._options = options
 
     def changes(self, given: ReadOptions) -> dict[str, str | int]:
-        changes = {
-            name: value for name, value in self._options.items() if value and value != getattr(given, name)
-        }
+        changes = {name: new for name, new in self._options.items() if new and new != getattr(given, name)}
         return {} if any(getattr(given, name) for name in changes) else changes
 
 
@@ -54,11 +52,7 @@ def as_names(value: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 def _mark(value: str | None) -> str | None:
-    return None if value is None else _MARK_NAMES.get(value, value)
-
-
-def _lower(value: str | None) -> str | None:
-    return value and value.lower()
+    return value and _MARK_NAMES.get(value, value)
 
 
 def _types(value: Mapping[str, str] | None) -> dict[str, str]:
@@ -73,7 +67,7 @@ class ReadOptions:
     decimal: str | None = field(default=None, converter=_mark)
     thousands: str | None = field(default=None, converter=_mark)
     # None: the only one that all the dates of a column allow.
-    date_order: str | None = field(default=None, converter=_lower)
+    date_order: str | None = field(default=None, converter=converters.optional(str.lower))
     encoding: str | None = None
     skip_rows: int = 0
     sheet: str | None = None

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -52,22 +51,14 @@ class FileTable:
             return self._frame(targets)[targets[0]]
         return self._frame(targets) if targets else None
 
-    def further(self, option: str) -> list[pd.Series]:
-        return [
-            pd.Series(self.columns[name].cells, name=name) for name in self.choice.further.get(option, ())
-        ]
+    def further(self, option: str) -> dict[str, pd.Series]:
+        return {name: pd.Series(self.columns[name].cells, name=name) for name in self.choice.further[option]}
 
     def _frame(self, names: list[str]) -> pd.DataFrame:
-        columns = [self.columns[name].cells for name in names]
         # A copy joins the columns of each type into one block, from which rows are quick to take. A long,
         # narrow table gains nothing by that, and would be held twice.
-        is_joined = len(names) > _NARROW or len(columns[0]) <= _LONG
-        if is_joined and all(
-            isinstance(cells, np.ndarray) and cells.dtype == columns[0].dtype for cells in columns
-        ):
-            frame = pd.DataFrame(np.array(columns).T, columns=names, copy=False)
-        else:
-            frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=is_joined)
+        is_joined = len(names) > _NARROW or len(self.columns[names[0]].cells) <= _LONG
+        frame = pd.DataFrame({name: self.columns[name].cells for name in names}, copy=is_joined)
         if widened := {name: narrower for name in names if (narrower := self.columns[name].narrower)}:
             frame.attrs[WIDENED] = json.dumps(widened)
         return frame

@@ -47,9 +47,8 @@ def read_tables(
 ) -> Tables:
     further = {"--groups": as_names(groups), "--sample-weight": as_names(sample_weight)}
     segments = {"--by": as_names(by)}
-    table = read_file(
-        path, Wanted(as_names(target), further=further if holdout else further | segments), options
-    )
+    wanted = Wanted(as_names(target), further=further if holdout else further | segments)
+    table = read_file(path, wanted, options)
     X, extra, held = table.features(), None, None
     if unlabeled is not None:
         extra = _read_like(table, unlabeled, Wanted(), options).features().set_axis(X.columns, axis=1)
@@ -61,9 +60,9 @@ def read_tables(
         table.target(),
         extra,
         None if held is None else (held.features().set_axis(X.columns, axis=1), held.target()),
-        next(iter(table.further("--groups")), None),
-        next(iter(table.further("--sample-weight")), None),
-        {cells.name: cells for cells in (held or table).further("--by")},
+        next(iter(table.further("--groups").values()), None),
+        next(iter(table.further("--sample-weight").values()), None),
+        (held or table).further("--by"),
     )
 
 
@@ -83,15 +82,13 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
         if evolve(own, **shown) == own:
             raise
         second = read_file(path, wanted, own)
-    ours, theirs = ([*table.choice.features, *table.choice.targets] for table in (first, second))
-    for name, other in zip(ours, theirs, strict=False):
-        if _differ_in_unit(first.columns[name], second.columns[other]):
-            units = [
-                column.unit or "plain numbers" for column in (second.columns[other], first.columns[name])
-            ]
+    first_names, second_names = ([*table.choice.features, *table.choice.targets] for table in (first, second))
+    for first_name, name in zip(first_names, second_names, strict=False):
+        ours, theirs = first.columns[first_name], second.columns[name]
+        if _differ_in_unit(ours, theirs):
             raise DataError(
-                f"{path}: Column {other!r} is in {units[0]}, but in {units[1]} in the training file. "
-                "Write both alike."
+                f"{path}: Column {name!r} is in {theirs.unit or 'plain numbers'}, but in "
+                f"{ours.unit or 'plain numbers'} in the training file. Write both alike."
             )
     return second
 
