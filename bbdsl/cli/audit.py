@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Unpack
 
 import click
+from attrs import evolve
 
 from bbdsl.cli import output
 from bbdsl.cli.options import SCRIPT, Given, set_option
 from bbdsl.cli.progress import progress_bar
+from bbdsl.errors import RequestError
 
 
 @click.command("audit")
@@ -33,10 +35,7 @@ def command(
       bbdsl audit my_test.bbt
       bbdsl audit std:betting --set n=20 --set epsilon=0.5
     """
-    from attrs import evolve
-
     from bbdsl.api.test import load
-    from bbdsl.errors import RequestError
 
     test = load(script, values)
     name = test.program().name

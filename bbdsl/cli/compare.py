@@ -10,11 +10,7 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.execution import call, fitting_command
 from bbdsl.cli.inputs import python_value, table_options
-from bbdsl.cli.options import Given, by_name, claim_options
-
-
-def _grid(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> object:
-    return {name: _values(text) for name, text in by_name(ctx, param, given).items()} or None
+from bbdsl.cli.options import Given, claim_options, pairs_option
 
 
 def _values(text: str) -> list[object]:
@@ -26,13 +22,11 @@ def _values(text: str) -> list[object]:
 
 
 @fitting_command("compare", several=True)
-@click.option(
-    "--grid", metavar="NAME=A,B", multiple=True, callback=_grid, help="A parameter's values. Repeatable."
-)
+@pairs_option("--grid", metavar="NAME=A,B", help="A parameter's values. Repeatable.")
 @click.option("--scoring", metavar="NAME", help="A scikit-learn score, such as roc_auc.")
 @claim_options
 @table_options
-def command(**given: Unpack[Given]) -> int:
+def command(grid: dict[str, str], **given: Unpack[Given]) -> int:
     """Certify several models, or a grid of parameters, under one error level and on the same draws.
 
     The exit status is 0 if some model is certified.
@@ -44,11 +38,11 @@ def command(**given: Unpack[Given]) -> int:
       bbdsl compare --algorithm sklearn.linear_model:Ridge --grid alpha=1,100,10000 \\
           --data table.csv --target price
     """
-    return compare_models(given)
+    return compare_models(given, {name: _values(text) for name, text in grid.items()} or None)
 
 
-def compare_models(given: Given) -> int:
+def compare_models(given: Given, grid: dict[str, list[object]] | None = None) -> int:
     from bbdsl.api.comparing import compare
 
-    models = call(compare, given, several=True)
+    models = call(compare, given, several=True, grid=grid)
     return output.answer(given, models, passed=bool(models))

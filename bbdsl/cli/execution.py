@@ -72,7 +72,6 @@ def call(function: Callable[..., T], given: Given, several: bool = False, **own:
         raise click.UsageError("--report and --journal need different files.")
     inputs = load_inputs(given)
     keywords = inputs.keywords() | passed_on(given) | own | {"source": given["data"]}
-    algorithm = keywords.pop("algorithm")
     if given["program"] is None:
         keywords["timeout"] = given["timeout"]
     if "journal" in given and not several:
@@ -84,7 +83,7 @@ def call(function: Callable[..., T], given: Given, several: bool = False, **own:
             "on_journal": _announce,
         }
     with counting_fits() as progress:
-        return function(inputs.algorithms if several else algorithm, progress=progress, **keywords)
+        return function(inputs.algorithms if several else inputs.algorithm, progress=progress, **keywords)
 
 
 def _announce(path: Path) -> None:

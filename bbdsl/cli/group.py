@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -82,21 +82,16 @@ class _Group(click.Group):
             gc.set_threshold(200_000)
             atexit.register(gc.freeze)
         command = partial(_status_of, args, prog_name, extra)
-        if is_the_program and _may_run_user_code(args):
+        name = next((word for word in args if word in COMMANDS), None)
+        if is_the_program and name and name not in RUNS_NO_USER_CODE:
             from bbdsl.cli.supervision import supervised
 
             sys.exit(_reporting_errors(partial(supervised, command), args))
         sys.exit(command())
 
 
-def _may_run_user_code(args: Sequence[str]) -> bool:
-    name = next((word for word in args if word in COMMANDS), None)
-    return name is not None and name not in RUNS_NO_USER_CODE
-
-
-def _status_of(args: Sequence[str], prog_name: str, extra: dict[str, object]) -> int:
-    run: Callable[..., int | None] = click.Group.main
-    command = partial(run, main, args, prog_name, **extra | {"standalone_mode": False})
+def _status_of(args: Sequence[str], prog_name: str, extra: dict[str, Any]) -> int:
+    command = partial(click.Group.main, main, args, prog_name, **extra | {"standalone_mode": False})
     with output.streams():
         return _reporting_errors(command, args)
 

@@ -6,24 +6,26 @@ import ast
 import os
 import re
 import shlex
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import click
-from attrs import fields_dict, frozen
+from attrs import asdict, fields_dict, frozen
 
 from bbdsl.cli import output
-from bbdsl.cli.options import F, Given, by_name, together
+from bbdsl.cli.options import F, Given, pairs_option, together
+from bbdsl.data.files.options import ReadOptions
 from bbdsl.foreign import Estimator, Table
 from bbdsl.phrases import counted, did_you_mean
 
 if TYPE_CHECKING:
-    from bbdsl.data.files.options import ReadOptions
     from bbdsl.data.files.tables import Tables
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 _OUTPUTS = ("auto", "values", "probabilities", "labels")
 _SHOWN_COLUMNS = 40
+_READING = fields_dict(ReadOptions)
 # A folder is a table too, if it holds Parquet parts.
 _FILE = click.Path()
 
@@ -47,18 +49,20 @@ def _output_name(ctx: click.Context, param: click.Parameter, text: str) -> str:
     return text
 
 
-holdout_option = _single(
-    "--holdout",
-    type=_FILE,
-    metavar="FILE",
-    help="Rows to compare predictions at, with or without the target.",
-)
-groups_option = _single("--groups", metavar="COLUMN", help="Drop whole groups, which this column names.")
 weight_option = _single("--sample-weight", metavar="COLUMN", help="The column of the rows' weights.")
+table_options = together(
+    _single(
+        "--holdout",
+        type=_FILE,
+        metavar="FILE",
+        help="Rows to compare predictions at, with or without the target.",
+    ),
+    _single("--groups", metavar="COLUMN", help="Drop whole groups, which this column names."),
+    weight_option,
+)
 by_option = click.option(
     "--by", metavar="COLUMN", multiple=True, help="Show the moves for each value of this column. Repeatable."
 )
-table_options = together(holdout_option, groups_option, weight_option)
 reading_options = together(
     click.option("--columns", metavar="A,B", multiple=True, help="Use only these columns."),
     click.option("--exclude", metavar="A,B", multiple=True, help="Leave these columns out."),
@@ -70,12 +74,10 @@ reading_options = together(
     click.option("--skip-rows", type=int, default=0, help="Lines above the header."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--missing", metavar="TEXT", multiple=True, help="A further mark of a missing cell."),
-    click.option(
+    pairs_option(
         "--column-type",
         "column_types",
         metavar="NAME=TYPE",
-        multiple=True,
-        callback=by_name,
         help="number, int, float, bool, date, text or category.",
     ),
 )
@@ -91,19 +93,11 @@ def input_options(required: bool = True, several: bool = False) -> Callable[[F],
     """With `several`, --algorithm may be repeated."""
     option = click.option
     named = "package.module:Name or file.py:name."
+    repeated = option("--algorithm", metavar="A", multiple=True, help=f"{named} Repeatable, also as LABEL=A.")
     return together(
-        option("--algorithm", metavar="A", multiple=True, help=f"{named} Repeatable, also as LABEL=A.")
-        if several
-        else _single("--algorithm", metavar="A", help=named),
+        repeated if several else _single("--algorithm", metavar="A", help=named),
         _single("--command", "program", metavar="TEXT", help='A program as the algorithm: "Rscript fit.R".'),
-        option(
-            "--param",
-            "params",
-            metavar="NAME=VALUE",
-            multiple=True,
-            callback=by_name,
-            help="Set a parameter of the algorithm. Repeatable.",
-        ),
+        pairs_option("--param", "params", help="Set a parameter of the algorithm. Repeatable."),
         option(
             "--output",
             "compared",
@@ -128,20 +122,15 @@ class Inputs:
     output: str | Callable[[Estimator], object]
     params: dict[str, object]
 
+    @property
+    def algorithm(self) -> object:
+        return next(iter(self.algorithms.values()))
+
     def keywords(self) -> dict[str, Table]:
         """The arguments of `certify` and its kin. A table or a column that was not asked for is left out."""
-        tables = self.tables
-        further = {
-            name: getattr(tables, name) for name in ("unlabeled", "holdout", "groups", "sample_weight")
-        }
-        return {
-            "algorithm": next(iter(self.algorithms.values())),
-            "X": tables.X,
-            "y": tables.y,
-            "output": self.output,
-            "params": self.params,
-            **{name: value for name, value in further.items() if value is not None},
-        }
+        tables = asdict(self.tables, recurse=False, filter=lambda field, value: value is not None)
+        del tables["by"]
+        return tables | {"output": self.output, "params": self.params}
 
 
 def load_inputs(given: Given) -> Inputs:
@@ -155,7 +144,7 @@ def load_inputs(given: Given) -> Inputs:
     tables = read_tables(
         given["data"],
         target=given["target"],
-        options=_read_options(given),
+        options=read_options(given),
         unlabeled=given.get("unlabeled"),
         holdout=given.get("holdout"),
         groups=given.get("groups"),
@@ -173,25 +162,13 @@ def load_inputs(given: Given) -> Inputs:
     return Inputs(algorithms, tables, compared, params)
 
 
-def table_rows(given: Given) -> int:
-    from bbdsl.data.files.reading import count_rows
-
-    return count_rows(given["data"], _read_options(given))
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(**{name: given[name] for name in _READING})
 
 
-def _read_options(given: Given) -> ReadOptions:
-    from bbdsl.data.files.options import ReadOptions
-
-    make: Callable[..., ReadOptions] = ReadOptions
-    return make(**{name: value for name, value in given.items() if name in fields_dict(ReadOptions)})
-
-
-def passed_on(given: Given) -> dict[str, object]:
+def passed_on(given: Given) -> dict[str, Any]:
     """The options that go to a Python function as they are, under their own names."""
-    from bbdsl.data.files.options import ReadOptions
-
-    used_here = {*Given.__annotations__, *fields_dict(ReadOptions)}
-    return {name: value for name, value in given.items() if name not in used_here}
+    return {name: value for name, value in given.items() if name not in {*Given.__annotations__, *_READING}}
 
 
 def _algorithms(given: Given) -> dict[str, object]:
@@ -229,17 +206,15 @@ def describe_table(name: str, X: Table, y: Table) -> str:
 
 def _schema(table: Table) -> str:
     dtypes = {table.name: table.dtype} if table.ndim == 1 else dict(table.dtypes)
-    groups: dict[str, list[str]] = {}
+    groups = defaultdict(list)
     for name, dtype in dtypes.items():
-        kind = {"str": "text", "string": "text", "object": "text"}.get(dtype.name, dtype.name)
-        kind = "date" if dtype.kind == "M" else kind
-        groups.setdefault(kind, []).append(str(name))
-    return "\n     ".join(
-        ", ".join(names[:_SHOWN_COLUMNS])
-        + (f" and {len(names) - _SHOWN_COLUMNS:,} more" if len(names) > _SHOWN_COLUMNS else "")
-        + f" ({kind})"
-        for kind, names in groups.items()
-    )
+        kind = "text" if dtype.name in ("str", "string", "object") else dtype.name
+        groups["date" if dtype.kind == "M" else kind].append(str(name))
+    lines = []
+    for kind, names in groups.items():
+        more = f" and {len(names) - _SHOWN_COLUMNS:,} more" if len(names) > _SHOWN_COLUMNS else ""
+        lines.append(f"{', '.join(names[:_SHOWN_COLUMNS])}{more} ({kind})")
+    return "\n     ".join(lines)
 
 
 def _arguments(text: str) -> list[str]:

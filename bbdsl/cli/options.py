@@ -100,8 +100,12 @@ class _Drop(Proportion):
         return f"dropping {text} of the rows leaves none to fit." if "%" in text and number >= 1 else None
 
 
-def by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    """Reads repeated NAME=VALUE options."""
+def pairs_option(*names: str, help: str, metavar: str = "NAME=VALUE") -> Callable[[F], F]:
+    """An option that may be repeated, and gives a dict by name."""
+    return click.option(*names, metavar=metavar, multiple=True, callback=_by_name, help=help)
+
+
+def _by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = {}
     for text in given:
         name, equals, value = text.partition("=")
@@ -120,13 +124,8 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-set_option = click.option(
-    "--set",
-    "values",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=by_name,
-    help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable.",
+set_option = pairs_option(
+    "--set", "values", help="Replace a header value, such as n=200 or budget.train=50_000. Repeatable."
 )
 seed_option = click.option(
     "--seed",

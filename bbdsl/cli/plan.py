@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Unpack
 
 import click
 
 from bbdsl.cli import output
-from bbdsl.cli.inputs import data_option, passed_on, reading_options, table_rows
+from bbdsl.cli.inputs import data_option, passed_on, read_options, reading_options
 from bbdsl.cli.options import Given, Proportion
 from bbdsl.phrases import counted
 
@@ -53,13 +52,14 @@ def command(rows: float | None, spare: float, **given: Unpack[Given]) -> int:
       bbdsl plan --rows 30000           # the same, from its number of rows
       bbdsl plan --rows 30000 -n 500    # what are my chances?
     """
-    from bbdsl.api.planning import Plan, plan
+    from bbdsl.api.planning import plan
 
     if given["data"] is not None:
         if rows is not None:
             raise click.UsageError("Give --data or --rows, not both.")
-        rows = table_rows(given)
+        from bbdsl.data.files.reading import count_rows
+
+        rows = count_rows(given["data"], read_options(given))
         output.note(f"Read {counted(rows, 'row')} from {given['data']}.")
-    asked = {name: value for name, value in passed_on(given).items() if value is not None}
-    make_plan: Callable[..., Plan] = plan
-    return output.answer(given, make_plan(rows=rows, unlabeled=spare, **asked))
+    asked = passed_on(given) | {"rows": rows, "unlabeled": spare}
+    return output.answer(given, plan(**{name: value for name, value in asked.items() if value is not None}))

@@ -63,8 +63,7 @@ def command(
             "table. The model gives values with --bounds, and otherwise probabilities."
         )
     inputs = load_inputs(given)
-    (algorithm,), tables = inputs.algorithms.values(), inputs.tables
-    estimator = made_estimator(algorithm, inputs.params)
+    estimator, tables = made_estimator(inputs.algorithm, inputs.params), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(estimator, n_jobs=jobs, **passed_on(given))
     certificate = model.fit(tables.X, tables.y, tables.sample_weight).certificate_
     output.show(given, certificate)

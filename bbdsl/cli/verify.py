@@ -42,7 +42,8 @@ def command(path: str, csv: str | None, number: int | None, **given: Unpack[Give
     if number is not None:
         if csv is not None or not (given["data"] and given["target"]):
             raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")
-        replayed = replay(path, number, **load_inputs(given).keywords())
+        inputs = load_inputs(given)
+        replayed = replay(path, number, inputs.algorithm, **inputs.keywords())
         return output.answer(given, replayed, passed=replayed.matches is not False)
     if given["data"] or given["algorithm"] or given["program"]:
         raise click.UsageError("The algorithm and the table are read only with --replay ROUND.")

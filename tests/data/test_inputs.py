@@ -56,5 +56,5 @@ def test_an_output_may_be_a_function(load):
 
 def test_a_command_keeps_its_backslashes(load):
     text = r'C:\R\Rscript.exe "D:\my models\fit.R" \\host\share "say \"hi\""'
-    command = load("--command", text).keywords()["algorithm"]
+    command = load("--command", text).algorithm
     assert command.argv == (r"C:\R\Rscript.exe", r"D:\my models\fit.R", r"\\host\share", 'say "hi"')
