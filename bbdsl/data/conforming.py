@@ -112,7 +112,9 @@ def _as_polars(table: Table) -> Table:
 
 
 def _check_families(x: Container, holdout: Container) -> None:
-    if x.kind in ("list", "sparse matrix") or (x.kind == "numpy array" and _is_numeric(x, holdout)):
+    if x.kind in ("list", "sparse matrix"):
+        return
+    if x.kind == "numpy array" and x.data.dtype.kind in NUMERIC and holdout.data.dtype.kind in NUMERIC:
         return
     heads = x.window(0, _JUDGED_ROWS), holdout.window(0, _JUDGED_ROWS)
     for position, (ours, theirs) in enumerate(zip(x.dtypes(), holdout.dtypes(), strict=True)):
@@ -123,10 +125,6 @@ def _check_families(x: Container, holdout: Container) -> None:
                     f"Column {x.names[position]!r} holds {here} in X but {there} in the holdout. Read or "
                     "convert both in the same way."
                 )
-
-
-def _is_numeric(*tables: Container) -> bool:
-    return all(table.data.dtype.kind in NUMERIC for table in tables)
 
 
 def _family(cells: Cells) -> str | None:

@@ -41,9 +41,8 @@ def row_hashes(table: Container) -> Hashes:
         # In blocks, so that a long column needs no further memory of its length.
         for start in range(0, len(table), _BLOCK_CELLS):
             rows = slice(start, start + _BLOCK_CELLS)
-            hashes[rows] += (
-                _words(values[rows]) if codes is None else words_by_code[codes[rows]]
-            ) * multiplier
+            words = _words(values[rows]) if codes is None else words_by_code[codes[rows]]
+            hashes[rows] += words * multiplier
     return hashes
 
 
@@ -59,9 +58,8 @@ def exact_digest(table: Container) -> bytes:
         index = table.data.index
         columns += [coded(index.get_level_values(level)) for level in range(index.nlevels)]
         dtypes = [table.data.dtype] if table.data.ndim == 1 else table.data.dtypes
-        digest.update(
-            ascii([list(index.names), [getattr(dtype, "ordered", None) for dtype in dtypes]]).encode()
-        )
+        ordered = [getattr(dtype, "ordered", None) for dtype in dtypes]
+        digest.update(ascii([list(index.names), ordered]).encode())
     for values, codes in columns:
         digest.update(cell_bytes(values))
         digest.update(b"" if codes is None else codes.tobytes())

@@ -27,9 +27,8 @@ def group_codes(groups: Table, rows: int) -> tuple[Index, list[Hashable]]:
     names = pd.Index(found, tupleize_cols=False).tolist()
     texts = [] if found.dtype.kind in NUMERIC else [name for name in names if isinstance(name, str)]
     blank = [names.index(name) for name in texts if not name.strip()]
-    refuse_rows(
-        np.isin(codes, [-1, *blank]), "groups is missing", "Give each row a group, or remove those rows."
-    )
+    is_missing = np.isin(codes, [-1, *blank])
+    refuse_rows(is_missing, "groups is missing", "Give each row a group, or remove those rows.")
     if 0 < len(texts) < len(names):
         other = next(name for name in names if not isinstance(name, str))
         raise DataError(

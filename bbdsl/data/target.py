@@ -6,6 +6,7 @@ import hashlib
 import math
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -29,8 +30,6 @@ class TargetColumn:
 
     def __init__(self, table: Container, position: int, role: str = "The target") -> None:
         self._table, self._position = table, position
-        self._codes: dict[Cell, int] | None = None
-        self._classes: list[Cell] = []
         self.text = self._validate(role)
 
     def _cells(self) -> Iterable[Cells]:
@@ -62,26 +61,22 @@ class TargetColumn:
             raise DataError(f"{title} must hold only numbers or only texts, but it holds {found}.")
         return text
 
-    @property
-    def codes(self) -> dict[Cell, int]:
-        if self._codes is None:
-            found: set[Cell] = set()
-            for cells in self._cells():
-                found.update((np.unique(cells) if cells.dtype.kind in NUMERIC else cells).tolist())
-            self._set_classes(found)
-        return self._codes or {}
-
-    @property
+    @cached_property
     def classes(self) -> list[Cell]:
-        return self._classes if self.codes else []
+        found: set[Cell] = set()
+        for cells in self._cells():
+            found.update((np.unique(cells) if cells.dtype.kind in NUMERIC else cells).tolist())
+        return sorted(found)
 
-    def _set_classes(self, classes: set[Cell]) -> None:
-        self._classes = sorted(classes)
-        self._codes = {label: code for code, label in enumerate(self._classes)}
+    @cached_property
+    def codes(self) -> dict[Cell, int]:
+        return {label: code for code, label in enumerate(self.classes)}
 
     def admit(self, labels: Iterable[Cell]) -> None:
         """Adds classes that the user listed and the table may lack."""
-        self._set_classes({*self.codes, *(label for label in labels if isinstance(label, str) == self.text)})
+        listed = {label for label in labels if isinstance(label, str) == self.text}
+        self.classes = sorted({*self.classes, *listed})
+        self.codes = {label: code for code, label in enumerate(self.classes)}
 
     def label(self, value: Cell) -> Cell:
         """The label that a script's value stands for."""
@@ -115,4 +110,6 @@ def _is_missing(value: object) -> bool:
         return not value.strip()
     if isinstance(value, _NUMBER):
         return not math.isfinite(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    import pandas as pd
+
+    return value is None or value is pd.NA or value is pd.NaT

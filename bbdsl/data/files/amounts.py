@@ -167,7 +167,8 @@ def most_slips(rows: int) -> int:
 
 def refuse_slips(stack: Stack, cells: Mask, mark: str) -> None:
     problem = f"may be mistyped: in the other cells, {mark!r} seems to stand between thousands"
-    stack.refuse(cells, problem, f"Correct it, or give --decimal {mark!r} if it marks decimals", False)
+    fix = f"Correct it, or give --decimal {mark!r} if it marks decimals"
+    stack.refuse(cells, problem, fix, or_text=False)
 
 
 def with_points(texts: pa.Array, options: ReadOptions) -> pa.Array:

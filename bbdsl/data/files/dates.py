@@ -77,11 +77,10 @@ def read(stack: Stack, kind: str | None) -> Found:
     has_times, filled, given = stack.like(".*:.*").any(), stack.filled, stack.options.date_order
     texts, codes = (stack.cells, np.arange(len(stack.cells))) if has_times else arrow.distinct(stack.cells)
     parts, codes = _parts(texts, _FORMS + _STATED_FORMS if kind else _FORMS), stack.by_column(codes)
-    found, doubtful = ((parts[name] > 0)[codes] & filled for name in ("found", "doubtful"))
-    orders = [given] if given else ["dmy", *(["mdy"] if "mdy" in parts else [])]
-    if not given and "all_short" in parts:
-        orders = ["dmy", "mdy", "ymd"]
+    found = (parts["found"] > 0)[codes] & filled
+
     # Every cell is read in every order. A column takes the order under which most of its cells are dates.
+    orders = [given] if given else _possible_orders(parts)
     readings = (np.stack([_days(parts, order) for order in orders]) + _times(parts)).take(codes, 1)
     np.copyto(readings, _NAT, where=~filled)
     valid = np.array([count(~np.isnat(reading)) for reading in readings])
@@ -91,25 +90,24 @@ def read(stack: Stack, kind: str | None) -> Found:
         best[is_taken[:, 0]] = 2
         fits[2] &= is_possible
     moments = readings[best, np.arange(len(best))]
-    columns = stack.mostly(found if given else ~np.isnat(moments)) | bool(kind)
+    is_date = ~np.isnat(moments)
+    columns = stack.mostly(found if given else is_date) | bool(kind)
 
     if not columns.all():
         # 2024-31-01 has its day before its month.
         is_swapped = (parts["month"] <= 31) & (parts["day"] <= 12) & (parts["year"] >= 1900)
-        doubtful |= found & is_swapped[codes] & stack.like(r"\d{4}.*") & np.isnat(moments)
-        _refuse_forms(stack, doubtful & stack.mostly(doubtful | ~np.isnat(moments)) & ~columns)
-    if (bad := filled & np.isnat(moments) & columns).any():
-        order, fix = "", MISSING_FIX
+        doubtful = found & is_swapped[codes] & stack.like(r"\d{4}.*") & ~is_date
+        doubtful |= (parts["doubtful"] > 0)[codes] & filled
+        _refuse_forms(stack, doubtful & stack.mostly(doubtful | is_date) & ~columns)
+    if (bad := filled & ~is_date & columns).any():
+        problem, fix = "is not a date", MISSING_FIX
         if (found & ~stack.like(r"\d{4}.*")).flat[bad.argmax()]:
-            order, fix = (
-                f" in the order {orders[best[some(bad).argmax()]]}",
-                f"{fix}, or another --date-order",
-            )
-        stack.refuse(bad, f"is not a date{order}, unlike most of the column", fix)
-    if kind is None and "short_year" in parts:
-        _refuse_centuries(stack, np.where((parts["short_year"] > 0)[codes] & columns, moments, _NAT))
-
-    if kind is None and "mdy" in parts:
+            problem += f" in the order {orders[best[some(bad).argmax()]]}"
+            fix += ", or another --date-order"
+        stack.refuse(bad, f"{problem}, unlike most of the column", fix)
+    if kind is None and parts["short_year"].any():
+        _refuse_centuries(stack, moments, (parts["short_year"] > 0)[codes] & columns)
+    if kind is None and parts["mdy"].any():
         _refuse_half_converted(stack, parts, codes, columns)
 
     differs = ((readings != moments) & (fits & columns)).any(0) & filled
@@ -123,6 +121,12 @@ def read(stack: Stack, kind: str | None) -> Found:
     days = readings[:, at, row].astype("M8[D]")
     fix = " or ".join(f"--date-order {orders[order]} for {days[order]}" for order in places(fits[:, at]))
     stack.refuse(differs, "is a date that can be read in more than one way", f"Give {fix}")
+
+
+def _possible_orders(parts: _Parts) -> list[str]:
+    if parts["all_short"].any():
+        return ["dmy", "mdy", "ymd"]
+    return ["dmy", "mdy"] if parts["mdy"].any() else ["dmy"]
 
 
 def marked(options: ReadOptions) -> Moments:
@@ -181,9 +185,9 @@ def _refuse_forms(stack: Stack, doubtful: Mask) -> None:
     stack.refuse(doubtful, problem, fix)
 
 
-def _refuse_centuries(stack: Stack, moments: Moments) -> None:
+def _refuse_centuries(stack: Stack, moments: Moments, is_short: Mask) -> None:
     """The year 55 may be that of a birth, or of the end of a loan."""
-    late = moments >= np.datetime64("2040")
+    late = is_short & (moments >= np.datetime64("2040"))
     fix = "Write the years in full, give --column-type {column}=date to read 00 to 68 as 2000 to 2068"
     stack.refuse(late, "is a date whose century is in doubt", fix)
 
@@ -192,13 +196,12 @@ def _refuse_half_converted(stack: Stack, parts: _Parts, codes: NDArray[np.intp],
     """A spreadsheet that expects the other order makes a wrong date of 01/02/2024 and leaves 13/02/2024."""
     is_text, is_swappable = parts["mdy"] > 0, np.maximum(parts["day"], parts["month"]) <= 12
     converted = (~is_text & is_swappable & (parts["day"] > 1))[codes] & stack.filled & columns
-    if converted.any():
-        is_split = stack.all((is_text != is_swappable)[codes]) & some(is_text[codes])
-        problem = (
-            "may have its day and month swapped: a spreadsheet left as text just the days after the 12th"
-        )
-        fix = "Import the dates again in their own order, give --column-type {column}=date if they are right"
-        stack.refuse(converted & is_split & (count(converted) >= 3), problem, fix)
+    if not converted.any():
+        return
+    is_split = stack.all((is_text != is_swappable)[codes]) & some(is_text[codes])
+    problem = "may have its day and month swapped: a spreadsheet left as text just the days after the 12th"
+    fix = "Import the dates again in their own order, give --column-type {column}=date if they are right"
+    stack.refuse(converted & is_split & (count(converted) >= 3), problem, fix)
 
 
 def _parts(texts: pa.Array, forms: list[str]) -> _Parts:
@@ -273,7 +276,7 @@ def _days(parts: _Parts, order: str) -> Moments:
         year, day = np.where(parts["ymd"], [day, year], [year, day])
         # This order says nothing of 01/02/2024.
         day = np.where((parts["mdy"] > parts["ymd"]) & (day <= 12) & (day != month), 0, day)
-    if "short_year" in parts:
+    if parts["short_year"].any():
         # As in C and Python, 69 is 1969 and 68 is 2068.
         year = year + np.where(parts["short_year"], np.where(year < 69, 2000, 1900), 0)
     months = 12 * year + month

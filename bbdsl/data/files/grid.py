@@ -117,9 +117,9 @@ class Grid(ABC):
         if len(empty := _rows_equal_to([""] * len(columns), columns)):
             kept = pa.array(np.isin(np.arange(len(columns[0])), empty, invert=True))
             columns = [column.filter(kept) for column in columns]
-        if not all(name.isdigit() for name in self._header):
-            for row in _rows_equal_to(self._header, columns)[:1]:
-                raise DataError(f"Line {self._line(row.as_py())[0]:,} repeats the header. Remove it.")
+        repeats = _rows_equal_to(self._header, columns)
+        if len(repeats) and not all(name.isdigit() for name in self._header):
+            raise DataError(f"Line {self._line(repeats[0].as_py())[0]:,} repeats the header. Remove it.")
         column = next(column for column in columns if (column[-1].as_py() or "").strip())
         word = column[-1].as_py().strip()
         if _TOTAL.fullmatch(word) and len(_rows_equal_to([word], [pc.utf8_trim_whitespace(column)])) == 1:

@@ -41,7 +41,8 @@ def read(stack: Stack, kind: str | None) -> Found:
         columns &= ~(is_int & some(is_whole & stack.by_column(_is_code(texts))))
     if kind == "int":
         is_int, is_whole = columns, is_round & (np.abs(numbers) <= _LARGEST) & (units != "%")
-        stack.refuse(stack.filled & ~is_whole, "is not a whole number", "Give another --column-type", False)
+        fractions = stack.filled & ~is_whole
+        stack.refuse(fractions, "is not a whole number", "Give another --column-type", or_text=False)
     if stack.options.missing:
         numbers = np.where(np.isin(numbers, stack.options.missing_numbers), np.nan, numbers)
     if (units == "%").any():

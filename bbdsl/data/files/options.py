@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from attrs import converters, evolve, field, frozen
+from attrs import evolve, field, frozen
 
 from bbdsl.errors import DataError
 
@@ -55,6 +55,10 @@ def _mark(value: str | None) -> str | None:
     return value and _MARK_NAMES.get(value, value)
 
 
+def _lower(value: str | None) -> str | None:
+    return value and value.lower()
+
+
 def _types(value: Mapping[str, str] | None) -> dict[str, str]:
     return {name: _TYPE_ALIASES.get(kind, kind) for name, kind in dict(value or {}).items()}
 
@@ -67,7 +71,7 @@ class ReadOptions:
     decimal: str | None = field(default=None, converter=_mark)
     thousands: str | None = field(default=None, converter=_mark)
     # None: the only one that all the dates of a column allow.
-    date_order: str | None = field(default=None, converter=converters.optional(str.lower))
+    date_order: str | None = field(default=None, converter=_lower)
     encoding: str | None = None
     skip_rows: int = 0
     sheet: str | None = None

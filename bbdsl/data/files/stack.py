@@ -103,7 +103,7 @@ class Stack:
             most |= count(mask & self.is_new) > 2 * count(rest & self.is_new)
         return most
 
-    def refuse(self, mask: Mask, problem: str, fix: str, or_text: bool = True, **evident: str) -> None:
+    def refuse(self, mask: Mask, problem: str, fix: str, *, or_text: bool = True, **evident: str) -> None:
         """Raises for the first cell in the mask, if there is one."""
         if not mask.any():
             return
@@ -115,7 +115,8 @@ class Stack:
         raise CellRefused(name, at % self.rows, f"{cell!r} {problem}. {fix}.", **evident)
 
     def require(self, good: Mask, what: str) -> None:
-        self.refuse(self.filled & ~good, f"is not {what}", f"{MISSING_FIX}, or another --column-type", False)
+        fix = f"{MISSING_FIX}, or another --column-type"
+        self.refuse(self.filled & ~good, f"is not {what}", fix, or_text=False)
 
 
 def some(mask: Mask) -> Mask:
