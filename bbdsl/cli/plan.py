@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import click
 
@@ -61,5 +61,5 @@ def command(rows: float | None, spare: float, **given: Unpack[Given]) -> int:
 
         rows = count_rows(given["data"], read_options(given))
         output.note(f"Read {counted(rows, 'row')} from {given['data']}.")
-    asked = passed_on(given) | {"rows": rows, "unlabeled": spare}
+    asked: dict[str, Any] = passed_on(given) | {"rows": rows, "unlabeled": spare}
     return output.answer(given, plan(**{name: value for name, value in asked.items() if value is not None}))
