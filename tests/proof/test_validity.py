@@ -213,3 +213,29 @@ def test_the_proof_is_redone_after_an_override():
     body = trial("rows = take(labeled, size)", "param size = 5")
     assert check(body).proved
     assert check(body, n=6).validity == "unproved"
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        "if MOVED > 0 then -zero else zero",
+        "if MOVED > 0 then flipped else zero",
+        "if MOVED > 0 then drawn else abs(drawn)",
+        "if MOVED > 0 then whole else floor(whole)",
+    ],
+)
+def test_the_sign_of_a_zero_cannot_pick_the_trials(signal):
+    zeros = """var zero = 0.0; var flipped = zero; repeat 5 { flipped = -flipped }
+    let drawn = -zero * uniform(); let whole = -(if coin(0.5) then 0.0 else -1.0)"""
+    trials = f"repeat 40 {{ TRIAL; if not negative({signal}) {{ observe MOVED into e }} }}"
+    analysis = check(f"extern negative(x: real) -> bool; BINOMIAL; {zeros}; {trials}")
+    assert not analysis.proved and "E307" in codes(analysis)
+
+
+def test_equal_cells_of_two_types_cannot_pick_the_trials():
+    mark = "point(if MOVED > 0 then [1, true] else [true, 1])"
+    side = f"round side {{ data = rows[0:0], seed = 0.5, eval = {mark} }}"
+    analysis = check(
+        f"BINOMIAL; repeat 40 {{ TRIAL; {side}; if side.predictions[0] > 0 {{ observe MOVED into e }} }}"
+    )
+    assert not analysis.proved and "E307" in codes(analysis)

@@ -143,13 +143,15 @@ def negate(a: Number) -> Number:
 
 def absolute(a: Number) -> Number:
     if a.low >= 0:
-        return a
+        # Not `a` itself, which may be -0.0.
+        return evolve(a)
     return derived(Linear.unknown(max(0, -a.high), max(-a.low, a.high), a.whole), a)
 
 
 def to_whole(a: Number, upward: bool) -> Number:
     if a.whole and max(-a.low, a.high) < _EXACT_FLOATS:
-        return a
+        # Not `a` itself, which may be -0.0.
+        return evolve(a)
     rounding = math.ceil if upward else math.floor
     low, high = (bound if abs(bound) == math.inf else rounding(float(bound)) for bound in (a.low, a.high))
     share = best([_indicator(a), _loosened(a.share)]) if upward else None

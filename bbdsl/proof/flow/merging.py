@@ -28,10 +28,10 @@ def merged(condition: Number, a: Value, b: Value, type_: Type, span: Span) -> Va
     if a is b:
         return a
     if isinstance(a, Number) and isinstance(b, Number):
-        return merged_numbers(condition, a, b, type_ == types.BOOL)
+        return merged_numbers(condition, a, b, type_)
     taint = condition.taint
     if isinstance(a, Tally) and isinstance(b, Tally) and a.declaration is b.declaration:
-        made = merged_numbers(condition, a.made, b.made, False)
+        made = merged_numbers(condition, a.made, b.made, types.INT)
         return Tally(declaration=a.declaration, made=made, taint=a.taint | b.taint | taint)
     if isinstance(a, Selection) and isinstance(b, Selection):
         if a.pieces == b.pieces and a.length == b.length:
@@ -53,10 +53,11 @@ def _form(condition: Number, a: Linear, b: Linear) -> Linear:
     return b + condition.form.scaled(gap.offset) if gap.is_constant else a.hull(b)
 
 
-def merged_numbers(condition: Number, a: Number, b: Number, is_bool: bool) -> Number:
+def merged_numbers(condition: Number, a: Number, b: Number, type_: Type) -> Number:
     if a.known is not None and a.known == b.known:
-        return a
-    return moves.followed(_merged_facts(condition, a, b, is_bool), _picked, (condition, a, b))
+        # An extern or an algorithm can tell 0.0 from -0.0, and 1 from `true` in a row, and so learn the side.
+        return a if type_ in (types.INT, types.BOOL) else depending_on(a, b.taint | condition.taint)
+    return moves.followed(_merged_facts(condition, a, b, type_ == types.BOOL), _picked, (condition, a, b))
 
 
 def _picked(condition: Number, a: Number, b: Number) -> Number:

@@ -239,5 +239,5 @@ def all_true(items: List) -> Number:
 
 def _chosen(condition: Number, a: Number, b: Number) -> Number:
     if condition.known is None:
-        return merged_numbers(condition, a, b, is_bool=True)
+        return merged_numbers(condition, a, b, types.BOOL)
     return depending_on(a if condition.known else b, condition.taint)
