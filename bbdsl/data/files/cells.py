@@ -75,7 +75,9 @@ def _alike(columns: dict[str, Column], options: ReadOptions) -> Iterator[tuple[l
             kind = "text"
         groups[turn, kind, is_target, name if is_label else None].append(name)
     for (_, kind, _, _), names in sorted(groups.items(), key=lambda group: group[0][0]):
-        step = max(1, _STACK_CELLS // len(columns[names[0]].texts))
+        rows = len(columns[names[0]].texts)
+        # A long column repays the calls by itself, and alone it is spared the tests that others need.
+        step = 1 if rows > _STACK_CELLS // 10 else _STACK_CELLS // rows
         yield from ((names[start : start + step], kind) for start in range(0, len(names), step))
 
 
