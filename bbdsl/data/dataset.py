@@ -152,10 +152,13 @@ class Dataset:
         return self.x.has_date_index or self.y.has_date_index
 
     @property
-    def tells_of_other_rows(self) -> bool:
-        """Whether its rows have an index, a list of categories or a column type that fresh rows lose."""
-        tables = self.x, self.y
-        return not self.is_table and any(table.has_categories or _is_pandas(table) for table in tables)
+    def has_index(self) -> bool:
+        return _is_pandas(self.x) or _is_pandas(self.y)
+
+    @property
+    def has_types_of_the_table(self) -> bool:
+        """Whether the type of some column, or its list of categories, tells of all its rows."""
+        return any(table.has_categories or table.has_widened_columns for table in (self.x, self.y))
 
     def keeping(self, kept: Kept) -> Dataset:
         """A twin whose rows keep this. Only a check, or code that is known not to misuse it, may get them."""

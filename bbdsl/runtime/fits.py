@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
@@ -111,7 +112,7 @@ class Task(NamedTuple):
     def perform(self, learner: Learner) -> Outcome:
         """The only call of the algorithm, in whichever process."""
         if self.as_in_table:
-            with traceless():
+            with nullcontext() if learner.is_sealed else traceless():
                 return self._replace(as_in_table=False).perform(learner.keeping(Kept.ALL))
         started = perf_counter()
         try:

@@ -17,6 +17,7 @@ from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
 from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
+from bbdsl.runtime.backends.second_opinions import SecondOpinions
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.host import RunHost
@@ -74,6 +75,7 @@ def run_program(
     externs = {name: function for name, function in (externs or {}).items() if name in program.externs}
     failures_move, epsilon = failures == "moved", program.claim.epsilon
     places = Places(jobs, executor, scheduler, timeout)
+    needs_confirming = not learner.is_sealed or SecondOpinions.are_needed(learner, program.claim)
 
     def run(kept: Journal | None) -> RunRecord:
         with kept or nullcontext():
@@ -82,7 +84,7 @@ def run_program(
                 backend.most_train, backend.most_eval = program.resources.train, program.resources.eval
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
-                if certifies is not None and not learner.is_sealed:
+                if certifies is not None and needs_confirming:
                     confirming = Confirming(journaled or backend, program.claim)
                 outermost = confirming or journaled or backend
                 host = RunHost(program, outermost, seed, failures_move, progress, details)
@@ -101,7 +103,7 @@ def run_program(
                 if record.constant is None and confirming.saw_a_constant:
                     record = evolve(record, constant=True)
                 # A second answer withholds the certificate already, and names the line.
-                if record.predict_calls and record.second_answer is None:
+                if record.predict_calls and record.second_answer is None and not learner.is_sealed:
                     confirm_calls(record.predict_calls, learner, epsilon, timeout)
             if kept is not None:
                 record = evolve(record, journal=kept.end(record))

@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bbdsl
@@ -170,6 +173,18 @@ def test_code_that_is_unstable_only_with_the_codes_of_the_table_is_refused():
     with pytest.raises(bbdsl.RunError, match="as they are in your table"):
         bbdsl.certify(by_code(1), shops, TARGET, **claim)
     assert bbdsl.certify(by_code(0.01), shops, TARGET, **claim).certified
+
+
+def test_a_pipeline_that_selects_columns_by_a_type_that_fresh_rows_lose_is_refused(tmp_path):
+    generator = np.random.default_rng(2)
+    counts = pd.DataFrame(generator.poisson(5, (len(FRAME), 25)), dtype="Int64").add_prefix("count ")
+    counts.iloc[0] = pd.NA
+    noisy = FRAME[0] + 0.05 * generator.normal(size=len(FRAME))
+    counts.assign(a=FRAME[0], y=noisy).to_csv(tmp_path / "table.csv", index=False)
+    floats = make_column_transformer((SimpleImputer(), make_column_selector(dtype_include="float")))
+    table = bbdsl.read_table(tmp_path / "table.csv", target="y")
+    with pytest.raises(bbdsl.RunError, match="as they are in your table"):
+        bbdsl.certify(make_pipeline(floats, Ridge(1e-6)), *table, n=30, epsilon=0.01, delta=0.3)
 
 
 def test_honest_code_may_refer_to_the_whole_frame():

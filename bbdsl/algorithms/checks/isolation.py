@@ -27,9 +27,8 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     # The points get the codes that their fit's X had, so only a target's levels set the answers' scale.
     at_stake = {*dataset.x.labels_at_stake()} - {Kept.SCALES} | {*dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
-    has_index = hasattr(dataset.x.data, "iloc") or hasattr(dataset.y.data, "iloc")
     reads_a_file = model.files is not None and bool(model.files.inputs)
-    if has_index and (reads_a_file or Survey(model.code.value).most_items >= dataset.labeled):
+    if dataset.has_index and (reads_a_file or Survey(model.code.value).most_items >= dataset.labeled):
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
         labelled = fitted.again(Experiment(kept=kept))

@@ -55,6 +55,8 @@ class Container(ABC):
     names: list[Hashable]
     has_categories = False
     has_date_index = False
+    # Whether a file's reader made some column float for the sake of a few of its cells.
+    has_widened_columns = False
 
     def __init__(self, data: Table) -> None:
         self.data = data

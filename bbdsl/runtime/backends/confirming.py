@@ -81,8 +81,9 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
-        has_other_readings = claim.scope.draws_rows and self.learner.dataset.tells_of_other_rows
-        self._second_opinions = SecondOpinions(claim) if has_other_readings else None
+        self._second_opinions = (
+            SecondOpinions(claim) if SecondOpinions.are_needed(self.learner, claim) else None
+        )
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.
@@ -118,6 +119,10 @@ class Confirming(Forwarding):
     def confirm(self, passed_at: float | None, timeout: float | None) -> None:
         """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
         if self._chosen is None:
+            return
+        if self.learner.is_sealed:
+            with self.learner.session():
+                self._ask_second_opinions(Backend(self.learner, False), passed_at)
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
@@ -157,8 +162,11 @@ class Confirming(Forwarding):
                     f"{fit.number} the copy predicted otherwise than your own object does. "
                     f"{_WHAT_A_COPY_LACKS}"
                 )
-            if passed_at is not None and self._second_opinions is not None:
-                self._second_opinions.check(apart, passed_at)
+            self._ask_second_opinions(apart, passed_at)
+
+    def _ask_second_opinions(self, backend: Backend, passed_at: float | None) -> None:
+        if passed_at is not None and self._second_opinions is not None:
+            self._second_opinions.check(backend, passed_at)
 
     def _with_points(self, fit: Fit) -> Fit:
         """A script that reads the model itself may have asked it at none."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import RunError
@@ -28,6 +29,13 @@ class SecondOpinions:
         self._claim = claim
         self._pairs: list[tuple[Fit, Fit]] = []
 
+    @staticmethod
+    def are_needed(learner: Learner, claim: Claim) -> bool:
+        """The libraries' own estimators never read an index."""
+        dataset = learner.dataset
+        reads_an_index = dataset.has_index and not learner.is_sealed
+        return claim.scope.draws_rows and (dataset.has_types_of_the_table or reads_an_index)
+
     def add(self, full: Fit, changed: Fit) -> None:
         if len(self._pairs) == _MOST_REFITS or len(full.data) != self._claim.n or not len(full.points):
             return
@@ -36,7 +44,12 @@ class SecondOpinions:
             self._pairs.append((full, changed))
 
     def check(self, backend: Backend, epsilon: float) -> None:
-        if backend.learner.dataset.has_date_index and self._claim.refit_rows < self._claim.n:
+        learner = backend.learner
+        if (
+            learner.dataset.has_date_index
+            and not learner.is_sealed
+            and self._claim.refit_rows < self._claim.n
+        ):
             self._check_newest_rows(backend, epsilon)
         self._check_rows_as_in_table(backend, epsilon)
 
