@@ -72,6 +72,7 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
+        self.has_unknown_libraries = False
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         # A difference between predictions that is far too small to matter to the claim.
@@ -99,6 +100,10 @@ class Learner:
         if self.is_sealed:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
+        named = self._libraries | set(
+            map(installed.package_of, filter(installed.is_library, snapshot.imports))
+        )
+        self.has_unknown_libraries = bool(named - installed.KNOWN - {"torch", *sys.stdlib_module_names})
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from contextlib import nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
@@ -16,14 +15,13 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.registry import Check, run_checks
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.run_files import FileUse
-from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.outputs import Predictions
-from bbdsl.data.containers.base import Kept
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
 
 if TYPE_CHECKING:
+    from bbdsl.algorithms.checks.variants import Variant
     from bbdsl.algorithms.kinds import Model
     from bbdsl.algorithms.learner import Learner
 
@@ -105,15 +103,15 @@ class Task(NamedTuple):
     points: Rows
     keep_model: bool
     checks: tuple[Check, ...]
-    as_in_table: bool
+    variant: Variant | None
     # The rows themselves, for a worker that does not hold the table.
     carried: bytes | None = None
 
     def perform(self, learner: Learner) -> Outcome:
         """The only call of the algorithm, in whichever process."""
-        if self.as_in_table:
-            with nullcontext() if learner.is_sealed else traceless():
-                return self._replace(as_in_table=False).perform(learner.keeping(Kept.ALL))
+        if self.variant is not None:
+            with self.variant(learner, self.data, self.seed, self.own_seeds) as varied:
+                return self._replace(variant=None).perform(varied)
         started = perf_counter()
         try:
             model = learner.fit(self.data, self.seed, own_seeds=self.own_seeds)
@@ -142,8 +140,7 @@ class Fit:
     # The model is wanted too. It stays None if a journal answers for the round.
     keep_model: bool = False
     checks: tuple[Check, ...] = ()
-    # For a check: the rows keep all that tells of the table's other rows.
-    as_in_table: bool = False
+    variant: Variant | None = None
     result: Predictions | RunError | None = None
     model: Model | PackedModel | None = None
     seconds: float = 0.0
@@ -153,7 +150,7 @@ class Fit:
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model
         return Task(
-            self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks, self.as_in_table
+            self.data, self.int_seed, self.own_seeds, self.points, keep_model, self.checks, self.variant
         )
 
     def unfitted(self) -> Fit:

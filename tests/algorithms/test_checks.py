@@ -1,5 +1,6 @@
 """What the confirming round must show before a certificate, and the honest code that it lets pass."""
 
+import importlib
 import sys
 import tempfile
 from contextlib import nullcontext
@@ -295,3 +296,47 @@ def test_a_network_that_was_trained_before_the_run_is_refused_unless_each_fit_re
     fit(X, y, 0)
     with nullcontext() if restarts else pytest.raises(bbdsl.RunError, match="trained already"):
         assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def best_column(X, y):
+    return int(np.argmax(abs(X[:, 1:].T @ y))) + 1
+
+
+class ChoosesOnce:
+    def __init__(self):
+        self.columns = None
+
+    def fit(self, X, y):
+        self.columns = self.columns or [0, best_column(X, y)]
+        self.weights = np.linalg.lstsq(X[:, self.columns], y)[0]
+        return self
+
+    def predict(self, X):
+        return X[:, self.columns] @ self.weights
+
+
+WIDE = np.random.default_rng(3).normal(size=(300, 200))
+WIDE_TARGET = 3 * WIDE[:, 0] + np.random.default_rng(4).normal(size=300)
+
+
+def test_a_fitted_model_that_keeps_a_choice_from_its_first_fit_is_refused():
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(ChoosesOnce().fit(WIDE, WIDE_TARGET), WIDE, WIDE_TARGET, **QUICK)
+    assert bbdsl.certify(ChoosesOnce(), WIDE, WIDE_TARGET, **QUICK).certified
+
+
+def test_a_library_that_keeps_a_choice_from_its_first_fit_is_refused(tmp_path, monkeypatch):
+    (record := tmp_path / "chooser-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: chooser\nVersion: 1\n")
+    (record / "RECORD").write_text("chooser.py,,\n" * 50)
+    (tmp_path / "chooser.py").write_text("chosen = {}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    chooser = importlib.import_module("chooser")
+
+    def fit(X, y, seed):
+        column = chooser.chosen.setdefault("column", best_column(X, y))
+        return lambda points: points[:, column] + y.mean()
+
+    with pytest.raises(bbdsl.RunError, match="in a new process"):
+        bbdsl.certify(fit, WIDE, WIDE[:, 7], **QUICK)
+    del sys.modules["chooser"]

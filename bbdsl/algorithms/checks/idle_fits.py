@@ -17,6 +17,7 @@ from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_clas
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Experiment, Model
+from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
@@ -46,7 +47,7 @@ def check_uses_rows(fitted: FittedRound) -> None:
         raise _untrained(fitted, "its arguments have no {train}")
     held = _library_models(fitted.model)
     has_a_source = held or uses_held_labels(fitted, in_frames=True)
-    if has_a_source and (other := _same_model_from(fitted, _every_other_twice(fitted.model.rows))):
+    if has_a_source and (other := _same_model_from(fitted, every_other_twice(fitted.model.rows))):
         # Other rows may well give the same clusters, but not the same centres.
         are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
         if not are_whole or fingerprint(_library_models(other)) == fingerprint(held):
@@ -57,7 +58,7 @@ def check_uses_no_server(fitted: FittedRound) -> None:
     """A new process does not get away from a cache on a server."""
     watch = fitted.model.watch
     has_connected = watch is not None and watch.has_connected
-    if has_connected and _same_model_from(fitted, _every_other_twice(fitted.model.rows)):
+    if has_connected and _same_model_from(fitted, every_other_twice(fitted.model.rows)):
         raise FitError(
             f"{fitted.learner.name} connects to a server, and predicted the very same from other rows and "
             "labels. The server may hand one fit's model to the next. Turn that cache off."
@@ -88,9 +89,16 @@ def _untrained(fitted: FittedRound, sign: str) -> FitError:
     )
 
 
-def _every_other_twice(rows: Rows) -> Rows:
+def every_other_twice(rows: Rows) -> Rows:
     """As many as before, since a cache may go by their count."""
     return rows[np.arange(len(rows)) // 2 * 2]
+
+
+def other_labels(learner: Learner, rows: Rows) -> Experiment:
+    ranked = np.argsort(learner.dataset.label_matrix(rows)[:, 0], kind="stable")
+    # Drawn with a lean toward the low ones, so that their mean and their median change too.
+    drawn = ranked[(np.random.default_rng(0).random(len(rows)) ** 3 * len(rows)).astype(int)]
+    return Experiment(labeled_as=rows[drawn])
 
 
 def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
@@ -98,11 +106,7 @@ def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
     fitted = fitted.at_several_points()
     if len(rows) < _FEWEST_ROWS or _is_constant(fitted):
         return None
-    own = fitted.model.rows
-    ranked = np.argsort(fitted.learner.dataset.label_matrix(own)[:, 0], kind="stable")
-    # Drawn with a lean toward the low ones, so that their mean and their median change too.
-    drawn = ranked[(np.random.default_rng(0).random(len(own)) ** 3 * len(own)).astype(int)]
-    other = fitted.again(Experiment(labeled_as=own[drawn]), rows)
+    other = fitted.again(other_labels(fitted.learner, fitted.model.rows), rows)
     return other.model if other and np.array_equal(other.predictions, fitted.predictions) else None
 
 

@@ -23,6 +23,10 @@ _OF_A_VALUE, _OF_THE_SPREAD = 1e-5, 1e-4
 _STEPS, _MOST_OF_THE_SPREAD = 16, 0.05
 _ENOUGH_POINTS = 50
 _POINTS_ALONE = 8
+_NEW_CODES = (
+    " Categories that the fit never saw are numbered within their batch, so before you read `cat.codes`, "
+    "give the points the fit's own list with `cat.set_categories`."
+)
 
 
 def check_pointwise(fitted: FittedRound) -> None:
@@ -43,9 +47,14 @@ def check_pointwise(fitted: FittedRound) -> None:
         # A program must be run again for each prediction.
         probes = _POINTS_ALONE if model.code else 1
         negligible = 0.0 if learner.output == "labels" else learner.negligible
-        _Batch(fitted.points, fitted.predictions, model.rows, negligible).check(
-            learner.name, probes, predict, repeat
-        )
+        batch = _Batch(fitted.points, fitted.predictions, model.rows, negligible)
+        if cause := batch.dependence(probes, predict, repeat):
+            has_new_codes = learner.dataset.x.has_categories and not learner.dataset.is_table
+            raise FitError(
+                f"What {learner.name} predicts at a point depends on the other points in its batch, so no "
+                "certificate can speak of one prediction. Learn what is needed (means, ranks, categories) in "
+                f"the fit, and apply it to each point by itself. {cause}{_NEW_CODES if has_new_codes else ''}"
+            )
 
 
 @frozen
@@ -58,21 +67,18 @@ class _Batch:
     company: Rows
     negligible: float
 
-    def check(self, name: str, probes: int, predict: Predict, repeat: Predict) -> None:
+    def dependence(self, probes: int, predict: Predict, repeat: Predict) -> str | None:
         """`predict` is that model's with new random draws, and `repeat` is with those of its first answer."""
-        if len(self.points) < 2:
-            return
         try:
-            if self._is_same_apart(probes, predict) or self._is_only_random(predict, repeat):
-                return
-            cause = "A point gets another prediction apart than it got among the others."
+            if (
+                len(self.points) < 2
+                or self._is_same_apart(probes, predict)
+                or self._is_only_random(predict, repeat)
+            ):
+                return None
         except FitError as error:
-            cause = f"It fails on fewer points: {error}"
-        raise FitError(
-            f"What {name} predicts at a point depends on the other points in its batch, so no certificate "
-            "can speak of one prediction. Learn what is needed (means, ranks, categories) in the fit, and "
-            f"apply it to each point by itself. {cause}"
-        )
+            return f"It fails on fewer points: {error}"
+        return "A point gets another prediction apart than it got among the others."
 
     def _is_same_apart(self, probes: int, predict: Predict) -> bool:
         count = len(self.points)

@@ -11,7 +11,7 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.boosters import steps
 from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, is_copied_whole
-from bbdsl.algorithms.kinds import Adjustment, Experiment, Model
+from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
@@ -55,17 +55,22 @@ def check_starts_untrained(fitted: FittedRound) -> None:
         return
     if _is_as_constructed(start):
         return
+    # On nearly the same rows, a choice that it remembers would often be made again.
+    half = fitted.again(AS_A_ROUND, model.rows[::2])
 
     def train_on_nonsense(estimator: Estimator) -> None:
         dataset = learner.dataset
         estimator.fit(dataset.features(model.rows), dataset.targets(model.rows[::-1]))
+
+    def is_like_new() -> bool:
+        return all(_same_after(some, [_construct_anew]) for some in (fitted, half) if some is not None)
 
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if not (forgets and (is_formula or _same_after(fitted, [_construct_anew]))):
+    if not (forgets and (is_formula or is_like_new())):
         raise FitError(
             f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
             "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "

@@ -14,7 +14,8 @@ from itertools import chain
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms.checks.registry import Check, checks_for
+from bbdsl.algorithms.checks.registry import checks_for
+from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.outputs import ROUNDING
@@ -147,7 +148,7 @@ class Confirming(Forwarding):
         if self._is_difference:
             learner.negligible = (passed_at or self._epsilon) / 100
         with Processes(learner, False, 1, timeout) as apart:
-            self._refit(apart, files, fit, checks_for(self._reseeds, self._has_moved))
+            self._refit(apart, files, fit, checks=checks_for(self._reseeds, self._has_moved))
             for other in dict.fromkeys(chain(*self._after_a_file)):
                 self._refit(apart, files, other)
             if used := watch.files_used():
@@ -163,6 +164,10 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, passed_at)
+        if learner.has_unknown_libraries:
+            # The time-out is for one fit.
+            with Processes(learner, False, 1, timeout and 2 * timeout) as apart:
+                self._refit(apart, files, fit, variant=after_a_decoy)
 
     def _ask_second_opinions(self, backend: Backend, passed_at: float | None) -> None:
         if passed_at is not None and self._second_opinions is not None:
@@ -175,9 +180,9 @@ class Confirming(Forwarding):
         points = fit.data[:_OWN_POINTS]
         return evolve(fit, points=points, result=self.learner.predict(model_of(fit, self.learner), points))
 
-    def _refit(self, apart: Backend, files: FilesAsFound, fit: Fit, checks: tuple[Check, ...] = ()) -> None:
+    def _refit(self, apart: Backend, files: FilesAsFound, fit: Fit, **changes: object) -> None:
         files.reset()
-        again = apart.refit(fit, checks=checks)
+        again = apart.refit(fit, **changes)
         if isinstance(again.result, RunError):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
@@ -187,5 +192,5 @@ class Confirming(Forwarding):
         if not agree(fit.result, again.result, self._epsilon):
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions "
-                f"when it was fitted again, alone in a new process. {_WHAT_A_FIT_MAY_USE}"
+                f"when it was fitted again in a new process. {_WHAT_A_FIT_MAY_USE}"
             )

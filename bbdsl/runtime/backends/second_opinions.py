@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from bbdsl.algorithms.checks.variants import as_in_table
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
@@ -76,12 +77,12 @@ class SecondOpinions:
         """Code that reads what fresh rows lose, such as the codes of a category, is another algorithm."""
         learner = backend.learner
 
-        def as_in_table(fit: Fit) -> Fit:
-            return backend.refit(fit, as_in_table=True)
+        def again(fit: Fit) -> Fit:
+            return backend.refit(fit, variant=as_in_table)
 
-        if not any(_differ(full, as_in_table(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
+        if not any(_differ(full, again(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
             return
-        pairs = ((as_in_table(full), as_in_table(changed)) for full, changed in self._pairs)
+        pairs = ((again(full), again(changed)) for full, changed in self._pairs)
         if moved := self._too_many_moves(pairs, epsilon, learner.output):
             raise RunError(
                 f"{learner.name} cannot be certified: it passes on fresh rows, which have no index labels, "

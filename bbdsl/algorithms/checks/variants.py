@@ -1,0 +1,33 @@
+"""Other conditions under which a round is made again, before a certificate. They leave no trace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+
+from bbdsl.algorithms.checks.idle_fits import every_other_twice, other_labels
+from bbdsl.algorithms.files.traceless import traceless
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.containers.base import Kept
+from bbdsl.errors import FitError
+from bbdsl.rows import Rows
+
+# From the learner and the round's rows, seed and `own_seeds`, the learner that is to make the round.
+Variant = Callable[[Learner, Rows, int, bool], AbstractContextManager[Learner]]
+
+
+@contextmanager
+def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
+    """The rows keep all that tells of the table's other rows."""
+    with nullcontext() if learner.is_sealed else traceless():
+        yield learner.keeping(Kept.ALL)
+
+
+@contextmanager
+def after_a_decoy(learner: Learner, rows: Rows, seed: int, own_seeds: bool) -> Iterator[Learner]:
+    """A library may remember a choice from its first fit. Rows so like the run's would often choose alike."""
+    with traceless():
+        with suppress(FitError):
+            model = learner.fit(every_other_twice(rows), seed, own_seeds, other_labels(learner, rows))
+            learner.predict(model, rows[:2])
+        yield learner
