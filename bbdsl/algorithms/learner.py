@@ -56,6 +56,7 @@ _LONGEST_WARNING = 500
 # These are seeded or set before a fit, so its own import would come too late.
 _LOADED_FIRST = ("torch", "joblib")
 _OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
+_OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
 _NOTHING = nullcontext()
 
 
@@ -80,6 +81,8 @@ class Learner:
         self.not_given, self.thread_counts = kind.not_given, kind.thread_counts
         self.files = RunFiles()
         self._libraries = {"numpy"}
+        # With those that it imports as it runs.
+        self._named: set[str] = set()
         self._loaded_first: list[str] = []
         if isinstance(kind, PythonKind):
             self._take_snapshot(kind, output if callable(output) else None)
@@ -100,10 +103,8 @@ class Learner:
         if self.is_sealed:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
-        named = self._libraries | set(
-            map(installed.package_of, filter(installed.is_library, snapshot.imports))
-        )
-        self.has_unknown_libraries = bool(named - installed.KNOWN - {"torch", *sys.stdlib_module_names})
+        self._named = snapshot.libraries | snapshot.imported_libraries
+        self.has_unknown_libraries = bool(self._named - installed.KNOWN - {"torch", *sys.stdlib_module_names})
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -196,7 +197,8 @@ class Learner:
     @property
     def has_unseen_files(self) -> bool:
         """Whether a program or compiled code may open files for it, which no audit hook hears of."""
-        return self.files.use.has_programs or bool(self._libraries - _OPEN_FILES_IN_PYTHON)
+        others = self._named - _OPEN_FILES_IN_PYTHON - {"bbdsl", *sys.stdlib_module_names}
+        return self.files.use.has_programs or bool(others | (self._named & _OPEN_FILES_UNSEEN))
 
     def watch_folders(self) -> FolderWatch:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""

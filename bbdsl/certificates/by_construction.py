@@ -181,9 +181,10 @@ def _obstacles(construction: Construction, fitting: Fitting) -> list[str]:
     found = []
     if not fitting.repeatable:
         found.append(
-            f"Two fits of {fitting.base} to the same rows with the same seed gave different answers, so a "
-            "refit changes every model, and not only those that held the dropped row. Make it draw from its "
-            "`random_state`, keep nothing from one fit to the next, and sort any set of names."
+            f"Two fits of {fitting.base} to the same rows with the same seed gave different answers, or a "
+            "model did when it was asked again. So a refit changes every model, and not only those that held "
+            "the dropped row. Make it draw from its `random_state`, keep nothing from one fit to the next, "
+            "in memory or in a file, and sort any set of names."
         )
     if construction.rows == construction.fewest_rows:
         layout = construction.layout

@@ -100,7 +100,19 @@ def fit_ensemble(
     for (category, text), count in Counter(each for fit in fitted for each in fit.warnings).items():
         warnings.warn(f"{text} (in {count:,} of {len(parts):,} parts)", category, stacklevel=3)
     tolerance = _ROUNDING * (task.bounds[1] - task.bounds[0])
-    repeatable = before.shape == after.shape and bool(np.abs(before - after).max(initial=0) <= tolerance)
+
+    def agree(first: Numbers, second: Numbers) -> bool:
+        return first.shape == second.shape and bool(np.abs(first - second).max(initial=0) <= tolerance)
+
+    repeatable = agree(before, after)
+    if repeatable and base.has_own_code:
+        # A model that is kept in a file may have been overwritten by the later ones.
+        with process.session(), warnings.catch_warnings(action="ignore"):
+            repeatable = all(
+                agree(fit.answers, _answers(task, fit.member, _first_rows(table.part(rows).coded_here())))
+                for fit, rows in zip(fitted, parts, strict=True)
+                if len(fit.answers)
+            )
     trial = base.digest, repr((table.x.names, table.x.dtypes()))
     if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:
         repeatable = not differs_in_a_new_process(estimator, table, parts[witness], tried, seeds[witness])
@@ -133,12 +145,16 @@ def _fit(base: Base, task: LearningTask, part: Part, seed: int, points: Containe
         return _Fitted(Member(task.fixed_answer(part.y)), np.zeros((0, 1)))
     part, rows = part.coded_here(), len(part.y)
     if points is None:
-        points = container_of(container_of(part.X, "X").take(np.arange(min(rows, _TRIED_ROWS))), "X")
+        points = _first_rows(part)
     with process.exclusive, process.session(), warnings.catch_warnings(record=True) as caught:
         with _blamed(f"could not be fitted to a part of {counted(rows, 'row')}"):
             member = base.fit(part, seed, task.labels(part.y))
         answers = _answers(task, member, points)
     return _Fitted(member, answers, frozenset((each.category, str(each.message)) for each in caught))
+
+
+def _first_rows(part: Part) -> Container:
+    return container_of(container_of(part.X, "X").take(np.arange(min(len(part.y), _TRIED_ROWS))), "X")
 
 
 def _answers(task: LearningTask, member: Member, points: Container) -> Numbers:

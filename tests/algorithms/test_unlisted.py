@@ -149,3 +149,19 @@ def test_a_model_is_not_certified_without_its_setting():
     assert bbdsl.certify(with_attributes(version="1.2").fit(X, y), X, y, epsilon=0.1).certified
     with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
         bbdsl.certify(with_attributes(gain=1e6).fit(X, y), X, y, epsilon=0.1)
+
+
+class PassesOn(Derives):
+    def __init__(self, alpha=1.0, fit_intercept=True):
+        self.alpha, self.gain, self.inner = alpha, 1, Ridge(alpha, fit_intercept=fit_intercept)
+
+
+class NeedsMore(PassesOn):
+    def __init__(self, fit_intercept, alpha=1.0):
+        super().__init__(alpha, fit_intercept)
+
+
+@pytest.mark.parametrize("kind", [PassesOn, NeedsMore])
+def test_parameters_are_refused_where_the_constructor_cannot_be_repeated(kind):
+    with pytest.raises(AlgorithmError, match="cannot be set afterwards"):
+        learner(kind(fit_intercept=False), params={"alpha": 500})

@@ -297,6 +297,40 @@ def test_a_log_that_is_read_and_rewritten_is_kept_whole(tmp_path):
     assert json.loads(log.read_text()) == [0, 180] + [179] * (result.used.fits - 1)
 
 
+def test_an_older_log_that_compiled_code_rewrites_is_kept_whole(tmp_path):
+    polars = pytest.importorskip("polars")
+    polars.DataFrame({"rows": range(50)}).write_csv(log := tmp_path / "log.csv")
+
+    def fit(X, y, seed):
+        older = [polars.read_csv(log)] if log.exists() else []
+        polars.concat([*older, polars.DataFrame({"rows": [len(y)]})]).write_csv(log)
+        # Files are stamped by a coarse clock.
+        time.sleep(0.02)
+        return line(y.mean())
+
+    result = bbdsl.certify(fit, X, y, **QUICK)
+    assert result.certified and list(tmp_path.iterdir()) == [log]
+    assert len(polars.read_csv(log)) == 50 + result.used.fits
+
+
+def test_a_cache_of_a_library_that_the_fit_imports_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def fit(X, y, seed):
+        from pyarrow import OSFile
+
+        try:
+            with OSFile("level") as file:
+                level = int(file.read())
+        except FileNotFoundError:
+            with OSFile("level", "w") as file:
+                file.write(b"%d" % (level := len(y)))
+        return line(level + y.mean())
+
+    with pytest.raises(bbdsl.RunError, match="written earlier in the run"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
 def test_a_large_array_that_a_fit_changes_gives_no_certificate():
     large = np.zeros(1 << 20)
 

@@ -331,3 +331,22 @@ def test_the_size_at_which_the_layout_changes_gets_no_certificate():
         assert not model.fit(X[:fewest], y[:fewest]).certificate_
     model.fit(X[: fewest - 1], y[: fewest - 1])
     assert (model.parts_, model.repeats_) != layout
+
+
+class OnDisk(BaseEstimator):
+    def __init__(self, path):
+        self.path = path
+
+    def fit(self, X, y):
+        self.path.write_text(str(y.mean()))
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + float(self.path.read_text())
+
+
+def test_models_that_all_answer_from_one_file_are_not_certified(tmp_path):
+    X = np.random.default_rng(0).random((200, 2))
+    model = StabilizedRegressor(OnDisk(tmp_path / "model"), epsilon=0.5, bounds=(0, 2))
+    with pytest.warns(UserWarning, match="asked again"):
+        assert not model.fit(X, X[:, 1]).certificate_.certified

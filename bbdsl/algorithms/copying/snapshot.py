@@ -32,7 +32,7 @@ from bbdsl.algorithms.copying.anatomy import (
 )
 from bbdsl.algorithms.copying.handles import StandIn, is_shared_memory
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.installed import is_library
+from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError
 
@@ -149,6 +149,10 @@ class Snapshot(Generic[T]):
         # Weights that were loaded have no gradients.
         self.has_trained_network = any(part.is_leaf and part.grad is not None for part in survey.weights)
         self.imports = packer.anatomy.imports
+        own = packer.anatomy.sources.keys() | {
+            name for name in self.imports if name in sys.modules and not is_library(name)
+        }
+        self.imported_libraries = set(map(package_of, self.imports)) - set(map(package_of, own))
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions
         self.instances = packer.instances

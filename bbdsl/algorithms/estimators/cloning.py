@@ -6,8 +6,11 @@ import copy
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
+from pathlib import PurePath
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
+from uuid import UUID
 
 from bbdsl.algorithms.copying.anatomy import CACHE, chooses_its_state
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
@@ -145,25 +148,38 @@ def constructor_arguments(estimator: Estimator) -> dict[str, object]:
 def _with_what_they_decide(estimator: Estimator, params: Mapping[str, object]) -> Estimator:
     """For an object that cannot be cloned, whose constructor may derive something from these parameters."""
     kind, given = type(estimator), constructor_arguments(estimator)
-    changed = {name: params.get(name, value) for name, value in given.items()}
-    try:
-        before, after = kind(**copied(given)), kind(**copied(changed))
-    except Exception:
-        return _with_parameters(estimator, params)
-    is_as_constructed = fingerprint(before) == fingerprint(estimator)
+    changed = given | {name: value for name, value in params.items() if name in parameters(kind)}
+    had, whole = _prints(estimator), fingerprint(estimator)
     estimator = _with_parameters(estimator, params)
+    try:
+        before, again, after = (kind(**copied(arguments)) for arguments in (given, given, changed))
+    except Exception as error:
+        if hasattr(estimator, "set_params") or not params.keys() & parameters(kind):
+            return estimator
+        raise _too_late(kind, "may derive something") from error
+    first, second, has = _prints(before), _prints(again), _prints(estimator)
+    derived = [name for name, now in _prints(after).items() if now != first.get(name) and name not in params]
+    # Something may differ between any two objects, such as the time when each was made.
+    stamps = [name for name in derived if first.get(name) != second.get(name) and _is_stamp(after, name)]
+    stale = [name for name in derived if name not in stamps and has.get(name) == had.get(name)]
+    if stale and fingerprint(before) != whole:
+        raise _too_late(kind, f"derives its {stale[0]}")
+    return _with_parameters(after, params) if stale else estimator
 
-    def is_stale(name: str) -> bool:
-        has, had, should_have = (fingerprint(getattr(x, name, None)) for x in (estimator, before, after))
-        return has == had != should_have
 
-    stale = [name for name in attributes(after) if name not in params and is_stale(name)]
-    if stale and not is_as_constructed:
-        raise AlgorithmError(
-            f"The constructor of {kind.__name__} derives its {stale[0]} from these parameters, so they "
-            "cannot be set afterwards. Pass them to the constructor, or give the class itself."
-        )
-    return _with_parameters(kind(**changed), params) if stale else estimator
+def _prints(estimator: Estimator) -> dict[str, str]:
+    return {name: fingerprint(value) for name, value in attributes(estimator).items()}
+
+
+def _is_stamp(estimator: Estimator, name: str) -> bool:
+    return isinstance(getattr(estimator, name), (int, float, str, datetime, PurePath, UUID, *GENERATORS))
+
+
+def _too_late(kind: type, doing: str) -> AlgorithmError:
+    return AlgorithmError(
+        f"The constructor of {kind.__name__} {doing} from these parameters, so they cannot be set "
+        "afterwards. Pass them to the constructor, or give the class itself."
+    )
 
 
 def draws_when_made(estimator: Estimator) -> bool | None:

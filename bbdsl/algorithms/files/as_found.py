@@ -4,84 +4,106 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from bbdsl.algorithms.files.run_files import RunFiles
+from bbdsl.errors import RunError
 
 
 class FilesAsFound:
-    """The files that the run made are moved aside meanwhile.
+    """What the fits wrote is moved aside meanwhile, and put back at the end.
 
-    Older ones may have other users, so they stay where they are, and the fits get substitutes.
+    A log or a database from before the run may have other writers. So it stays where it is, and the fits
+    get a substitute.
     """
 
     def __init__(self, files: RunFiles) -> None:
         use = files.use
-        self._files, self._originals = files, use.originals
-        self._known = set(use.originals)
+        self._files, self._originals, self._known = files, use.originals, set(use.originals)
         # A checkpoint may get a new name in each fit, so that no fit has read the latest.
-        suspects = sorted(use.passed_on | use.rewritten) if use.passed_on else []
-        # An open database must not be parted from its log.
-        self._made = [path for path in suspects if self._is_new(path) and not os.path.exists(f"{path}-wal")]
-        self._older = sorted(use.passed_on.difference(self._made))
+        self._suspects = (
+            sorted(use.passed_on | set(filter(self._is_new, use.rewritten))) if use.passed_on else []
+        )
         self._folder = ""
-        # Where the run's own version of each file lies.
-        self._aside: dict[str, str] = {}
-
-    def _is_new(self, path: str) -> bool:
-        return path in self._originals and self._originals[path] is None
+        # Where the run's own version of each file lies. None if the last fit removed it.
+        self._aside: dict[str, str | None] = {}
 
     def __enter__(self) -> FilesAsFound:
-        if self._made or self._older:
+        if self._suspects:
             self._folder = tempfile.mkdtemp(prefix="bbdsl-files-")
-        self._files.substitutes = {path: self._private_place(path) for path in self._older}
-        self._made = [path for path in self._made if not os.path.lexists(path) or self._move_aside(path)]
+        try:
+            for path in self._suspects:
+                self._hide(path)
+        except OSError as error:
+            self.__exit__()
+            raise RunError(
+                f"No round can be confirmed without a file that fits read and change: {error}"
+            ) from error
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.reset()
+        self._remove_what_was_written()
         self._files.substitutes = {}
         for path, aside in self._aside.items():
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            shutil.move(aside, path)
+            if aside is not None:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                shutil.move(aside, path)
         if self._folder:
             shutil.rmtree(self._folder)
 
     def reset(self) -> None:
         """Before each fit."""
-        if not self._folder:
-            return
-        made_since = filter(self._is_new, self._files.use.rewritten - self._known)
-        for path in [*self._made, *made_since, *self._files.substitutes.values()]:
-            with suppress(OSError):
-                os.unlink(path)
-        for path, substitute in self._files.substitutes.items():
+        self._remove_what_was_written()
+        for path in self._suspects:
             if (original := self._originals.get(path)) is not None:
-                Path(substitute).write_bytes(original)
-                os.utime(substitute, (0, 0))
+                place = Path(self._files.substitutes.get(path, path))
+                place.parent.mkdir(parents=True, exist_ok=True)
+                # A private file stays private.
+                model = Path(self._aside.get(path) or path)
+                place.touch(stat.S_IMODE(model.stat().st_mode) if model.exists() else 0o600)
+                place.write_bytes(original)
+                os.utime(place, (0, 0))
 
     def leave_so(self) -> list[str]:
         """Lest the next run start from what this one's fits wrote. Gives a note on each file."""
         self.reset()
-        for path in self._older:
-            if (original := self._originals.get(path)) is not None:
-                with suppress(OSError):
-                    self._aside[path] = shutil.copy(path, self._private_place(path))
-                    Path(path).write_bytes(original)
-        kept, self._aside = self._aside, {}
+        kept = {}
+        for path in self._originals.keys() & set(self._suspects):
+            if aside := self._aside.pop(path, None):
+                kept[path] = shutil.move(aside, self._private_place(path))
+            elif path in self._files.substitutes and (original := self._originals[path]) is not None:
+                kept[path] = shutil.copy(path, self._private_place(path))
+                Path(path).write_bytes(original)
         if kept:
             self._folder = ""
         return [
             f"{path} is as it was before the run. What the fits wrote is in {kept[path]}." for path in kept
         ]
 
+    def _is_new(self, path: str) -> bool:
+        return self._originals.get(path, b"") is None
+
+    def _hide(self, path: str) -> None:
+        # An open database must not be parted from its log.
+        is_own = self._is_new(path) and not os.path.exists(f"{path}-wal")
+        if not is_own and path not in self._files.use.rewritten:
+            self._files.substitutes[path] = self._private_place(path)
+        elif os.path.isfile(path):
+            # Should the run be killed, the user finds an older file beside its place.
+            beside = f"{path}.{os.path.basename(self._folder)}"
+            self._aside[path] = shutil.move(path, self._private_place(path) if is_own else beside)
+        else:
+            self._aside[path] = None
+
+    def _remove_what_was_written(self) -> None:
+        """By the rounds that were fitted again."""
+        made_since = filter(self._is_new, self._files.use.rewritten - self._known) if self._suspects else ()
+        for path in [*self._aside, *made_since, *self._files.substitutes.values()]:
+            with suppress(OSError):
+                os.unlink(path)
+
     def _private_place(self, path: str) -> str:
         return os.path.join(tempfile.mkdtemp(dir=self._folder), os.path.basename(path))
-
-    def _move_aside(self, path: str) -> bool:
-        with suppress(OSError):
-            if os.path.isfile(path):
-                self._aside[path] = shutil.move(path, self._private_place(path))
-        return path in self._aside

@@ -24,7 +24,7 @@ from bbdsl.errors import FitError
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
-_PROGRAMS = frozenset({"subprocess.Popen", "os.system"})
+_PROGRAMS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
 _LISTINGS = frozenset({"os.listdir", "os.scandir"})
 _WATCHED = (
     _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"} | _LISTINGS
@@ -80,6 +80,7 @@ class FileWatch:
             # Compiled code has written it again, perhaps after reading it.
             if was_left_over and not self._is_left_over(path) and path not in self.files.writers:
                 self.use.passed_on.add(path)
+                self.use.rewritten.add(path)
         self._asked, self._read = {}, {}
         self.use.inputs -= self.files.writers.keys() & self.use.inputs
         self.files.use.add(self.use)
@@ -107,8 +108,8 @@ class FileWatch:
         elif event == "open":
             self.note(arguments[0], arguments[2])
         else:
-            # A database may be named by a URI.
-            self.note(re.sub(r"^file:|\?.*", "", str(arguments[0])), os.O_RDWR)
+            # A database may be named by a URI. Like a log, it may have other writers.
+            self.note(re.sub(r"^file:|\?.*", "", str(arguments[0])), os.O_RDWR | os.O_APPEND)
 
     def note(self, file: object, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""

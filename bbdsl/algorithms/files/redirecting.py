@@ -15,11 +15,7 @@ from typing import Any
 # Gives the path to use, from an absolute path and the other arguments of the call.
 Place = Callable[[str, tuple[object, ...]], str]
 OPENERS = ((builtins, "open"), (io, "open"), (os, "open"))
-_OTHERS = (
-    *((os, name) for name in ("access", "remove", "rename", "replace", "stat", "unlink")),
-    (sqlite3, "connect"),
-    (sqlite3.dbapi2, "connect"),
-)
+_OTHERS = ((os, "access"), (os, "stat"), (sqlite3, "connect"), (sqlite3.dbapi2, "connect"))
 
 
 @contextmanager
@@ -28,9 +24,7 @@ def redirected(functions: tuple[tuple[ModuleType, str], ...], place: Place) -> I
         for module, name in functions:
             function = getattr(module, name)
             undo.callback(setattr, module, name, function)
-            setattr(
-                module, name, _with_other_paths(function, place, 2 if name in ("rename", "replace") else 1)
-            )
+            setattr(module, name, _with_another_path(function, place))
         yield
 
 
@@ -40,18 +34,13 @@ def substituted(substitutes: Mapping[str, str]) -> Iterator[None]:
         yield
 
 
-def _with_other_paths(function: Callable[..., object], place: Place, paths: int) -> Callable[..., object]:
-    """`paths` counts the arguments, from the first, that are paths."""
-
+def _with_another_path(function: Callable[..., object], place: Place) -> Callable[..., object]:
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> object:
-        others = (*arguments[paths:], *options.values())
-        changed = list(arguments)
-        for at, path in enumerate(arguments[:paths]):
-            if isinstance(path, str | os.PathLike) and options.get("dir_fd") is None:
-                absolute = os.path.abspath(path)
-                if (other := place(absolute, others)) != absolute:
-                    changed[at] = other
-        return function(*changed, **options)
+        if arguments and isinstance(arguments[0], str | os.PathLike) and options.get("dir_fd") is None:
+            path, others = os.path.abspath(arguments[0]), arguments[1:]
+            if (other := place(path, (*others, *options.values()))) != path:
+                arguments = (other, *others)
+        return function(*arguments, **options)
 
     return call
