@@ -124,9 +124,8 @@ class Context:
         return self.report(Code.OUT_OF_RANGE, span, message, hint)
 
     def suggest_field(self, text: str, fields: Collection[str]) -> str:
-        return self.suggest(
-            text, fields, f"Its fields are {', '.join(fields)}." if fields else "It has no fields."
-        )
+        listing = f"Its fields are {', '.join(fields)}." if fields else "It has no fields."
+        return self.suggest(text, fields, listing)
 
     def suggest(self, text: str, options: Iterable[str], otherwise: str) -> str:
         if len(self.diagnostics) >= _SUGGESTIONS:

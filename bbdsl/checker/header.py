@@ -76,7 +76,7 @@ class Header:
     def declare(self, node: nodes.Declaration) -> None:
         with self.context.setting(place="header"):
             match node:
-                case nodes.Section():
+                case nodes.HeaderSection():
                     self._section(node)
                 case nodes.Param():
                     self._define(node.name, "param", self._value(node.name, node.value))
@@ -92,7 +92,7 @@ class Header:
     def settle_scope(self, script: nodes.Script) -> None:
         """Read first, since `given` may stand above the claim and has other fields for each scope."""
         for node in script.statements:
-            if isinstance(node, nodes.Section) and node.keyword == "claim":
+            if isinstance(node, nodes.HeaderSection) and node.keyword == "claim":
                 fields = (entry for entry in node.record.entries if isinstance(entry, nodes.Field))
                 written = next((entry.value for entry in fields if entry.name.text == "scope"), None)
                 self._claim_part("claim.scope", written, node.span, "population")
@@ -103,7 +103,7 @@ class Header:
             self.context.names[qualified(section, field)] = Meaning(span, "broken", invalid(span))
         self.context.transparent |= section == "given"
 
-    def _section(self, node: nodes.Section) -> None:
+    def _section(self, node: nodes.HeaderSection) -> None:
         context, section = self.context, node.keyword
         if section in self.sections:
             earlier = Label(self.sections[section], "first declared here")

@@ -32,7 +32,7 @@ def inline(
     for node in script.statements:
         if isinstance(node, nodes.Param):
             replace(node, node.name.text)
-        elif isinstance(node, nodes.Section):
+        elif isinstance(node, nodes.HeaderSection):
             for entry in node.record.entries:
                 assert isinstance(entry, nodes.Field)
                 replace(entry, qualified(node.keyword, entry.name.text))

@@ -95,9 +95,8 @@ def _of_the_claim(context: Context, text: str, span: Span) -> ir.Expression:
     if not (isinstance(n, ir.Constant) and isinstance(groups, ir.Constant) and isinstance(change, Change)):
         return invalid(span)
     extent = Extent(context.scope_of_claim, n.value, groups.value)
-    return constant(
-        span, types.INT, change.most_rows(extent) if text == "refit_rows" else change.count(extent)
-    )
+    number = change.most_rows(extent) if text == "refit_rows" else change.count(extent)
+    return constant(span, types.INT, number)
 
 
 def section_field(context: Context, section: str, field: str, span: Span) -> ir.Expression:

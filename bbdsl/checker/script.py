@@ -31,7 +31,7 @@ class Checked:
 
     program: ir.Program | None
     diagnostics: tuple[Diagnostic, ...]
-    references: tuple[Reference, ...]
+    references: Mapping[Span, Reference]
     values: Mapping[str, Any]
     # The header values that the script leaves to its caller, and that were not supplied.
     missing: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Checked:
 
 def check_script(script: nodes.Script, overrides: Mapping[str, object]) -> Checked:
     if not script.readable:
-        return Checked(None, script.diagnostics, (), {})
+        return Checked(None, script.diagnostics, {}, {})
     variable_types: dict[Span, Type] = {}
     for _ in range(_PASSES):
         attempt = _Pass(script, overrides, variable_types)
@@ -98,7 +98,7 @@ class _Pass:
     def _check_outline(self) -> None:
         """Reports what is missing or out of place, and gives absent sections their defaults."""
         top, report = self.script.statements, partial(self.context.report, Code.STRUCTURE)
-        present = {node.keyword for node in top if isinstance(node, nodes.Section | nodes.Broken)}
+        present = {node.keyword for node in top if isinstance(node, nodes.HeaderSection | nodes.Broken)}
         first, last = (top[0].span, top[-1].span) if top else (START, START)
         for section in SECTIONS:
             if section in present:
@@ -106,7 +106,7 @@ class _Pass:
             if section == "claim" or (self.script.diagnostics and section == "given"):
                 self.header.assume_broken(section, first)
             else:
-                self.header.declare(nodes.Section(first, section, nodes.Record(first, ())))
+                self.header.declare(nodes.HeaderSection(first, section, nodes.Record(first, ())))
         if self.script.diagnostics:
             return
         if not top or not isinstance(top[0], nodes.Title):
@@ -130,8 +130,7 @@ class _Pass:
         diagnostics = sorted(context.diagnostics.values(), key=lambda found: found.span)
         values = {name: found.value for name, found in header.values.items()}
         program = None if claim is None else self._program(claim, values)
-        references = tuple(context.references.values())
-        return Checked(program, tuple(diagnostics), references, values, tuple(header.missing))
+        return Checked(program, tuple(diagnostics), context.references, values, tuple(header.missing))
 
     def _program(self, claim: Claim, values: dict[str, Any]) -> ir.Program:
         header, title = self.header, self.script.statements[0]

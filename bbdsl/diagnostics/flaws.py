@@ -92,7 +92,7 @@ class Reason(StrEnum):
 
 
 class Obstacle(StrEnum):
-    """Why a script's exact size is not known to be at most α. Each completes "because ..."."""
+    """Why a script's exact size is not known to be at most α. Each follows the word "because"."""
 
     BAD_CHANCE = "a coin's chance leaves [0, 1] on some path"
     BAD_INDEX = "an index is out of range on some path"

@@ -64,7 +64,7 @@ def complete(document: OpenScript, place: Place) -> list[Option]:
 def _in_claim(document: OpenScript, place: Place) -> bool:
     """Also where the claim is so far from finished that it does not parse."""
     top = next(document.path_to(place), None)
-    is_inside = isinstance(top, nodes.Section | nodes.Broken) and top.keyword == "claim"
+    is_inside = isinstance(top, nodes.HeaderSection | nodes.Broken) and top.keyword == "claim"
     return is_inside or document.lines[place[0] - 1].lstrip().startswith("claim")
 
 
@@ -77,14 +77,14 @@ def _fields(owner: str, type_: types.Type) -> list[Option]:
 
 def _record_fields(document: OpenScript, place: Place) -> Iterator[str]:
     for node in document.path_to(place):
-        if isinstance(node, nodes.Section):
+        if isinstance(node, nodes.HeaderSection):
             yield from SECTIONS[node.keyword]
         elif isinstance(node, nodes.Round):
             yield from ROUND_FIELDS
 
 
 def _type_of(document: OpenScript, name: nodes.Name) -> types.Type:
-    reference = document.references.get(name.span)
+    reference = document.test.checked.references.get(name.span)
     return reference.type if reference else types.UNKNOWN
 
 
@@ -105,7 +105,7 @@ def _visible(document: OpenScript, place: Place) -> Iterator[nodes.Name]:
 
 def _declared_by(node: nodes.Statement) -> Iterator[nodes.Name]:
     match node:
-        case nodes.Section(keyword="claim"):
+        case nodes.HeaderSection(keyword="claim"):
             fields = (entry.name for entry in node.record.entries if isinstance(entry, nodes.Field))
             yield from (name for name in fields if name.text in CLAIM_FIELDS)
         case nodes.Param() | nodes.Evidence() | nodes.Function() | nodes.Extern() | nodes.Binding():

@@ -36,10 +36,6 @@ class OpenScript:
     def analysis(self) -> Analysis:
         return self.test.check()
 
-    @cached_property
-    def references(self) -> dict[Span, Reference]:
-        return {reference.span: reference for reference in self.test.checked.references}
-
     def path_to(self, place: Place) -> Iterator[nodes.Node]:
         """The nodes that hold the place, outermost first."""
         level: list[nodes.Node] = list(self.test.script.statements)
@@ -50,4 +46,5 @@ class OpenScript:
     def reference_at(self, place: Place) -> Reference | None:
         # `given.labeled` is one name, although it is written as a field.
         named = [node for node in self.path_to(place) if isinstance(node, nodes.Name | nodes.Attribute)]
-        return next((self.references[node.span] for node in named if node.span in self.references), None)
+        references = self.test.checked.references
+        return next((references[node.span] for node in named if node.span in references), None)

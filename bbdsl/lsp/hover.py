@@ -24,7 +24,7 @@ def hover(document: OpenScript, place: Place) -> tuple[str, Span] | None:
     top, node = path[0], path[-1]
     reference = document.reference_at(place)
     named = _declared(document, reference) if reference else _built_in(path)
-    if isinstance(top, nodes.Section) and top.keyword == "claim":
+    if isinstance(top, nodes.HeaderSection) and top.keyword == "claim":
         return "\n\n".join(filter(None, [named, _outlook(document)])), node.span
     return (named, reference.span if reference else node.span) if named else None
 

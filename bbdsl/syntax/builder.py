@@ -70,7 +70,7 @@ class Builder(Transformer):
         return _nodes(parts)
 
     def section(self, parts: Parts) -> nodes.Node:
-        return nodes.Section(_span(parts), str(parts[0]), parts[1])
+        return nodes.HeaderSection(_span(parts), str(parts[0]), parts[1])
 
     def evidence(self, parts: Parts) -> nodes.Node:
         return nodes.Evidence(_span(parts), parts[1], parts[3], parts[4].items)

@@ -202,7 +202,7 @@ class _Printer:
         match node:
             case nodes.Title():
                 return f"test {node.name.text}"
-            case nodes.Section():
+            case nodes.HeaderSection():
                 return [f"{node.keyword} ", show(node.record)]
             case nodes.Param():
                 return [f"param {node.name.text}", self._after(" = ", node.value)]

@@ -160,7 +160,7 @@ class Title(Declaration):
 
 
 @frozen
-class Section(Declaration):
+class HeaderSection(Declaration):
     """`claim`, `given` or `budget`."""
 
     keyword: str

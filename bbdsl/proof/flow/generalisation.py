@@ -14,16 +14,7 @@ from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import selections
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
 from bbdsl.proof.flow.linear import Linear
-from bbdsl.proof.flow.values import (
-    Items,
-    ItemSummary,
-    List,
-    Many,
-    Number,
-    Share,
-    Value,
-    known_number,
-)
+from bbdsl.proof.flow.values import Items, ItemSummary, List, Many, Number, Share, Value, known_number
 
 # A longer constant list is described by its bounds alone.
 _LONGEST_KNOWN_LIST = 20_000
@@ -66,9 +57,8 @@ def _either_share(left: Share | None, right: Share | None) -> Share | None:
 def as_many(value: List) -> Many:
     if isinstance(value, Many):
         return value
-    return Many(
-        length=value.length, each=reduce(united, map(summary_of, value.items), None), taint=value.taint
-    )
+    each = reduce(united, map(summary_of, value.items), None)
+    return Many(length=value.length, each=each, taint=value.taint)
 
 
 def number_within(summary: ItemSummary | None, type_: Type) -> Number:

@@ -71,8 +71,7 @@ def _summarise(
     walk.trials.guards.append((taint, span._replace(end_line=span.line + 1)))
     if not walk.summarising:
         walk.before_loop = set(walk.values.values())
-    walk.summarising.append(counter)
-    walk.markers.append(Footprint.of(summary.marker, summary.marker + 1))
+    walk.summarising[counter] = Footprint.of(summary.marker, summary.marker + 1)
     changed = True
     while changed:
         walk.spend_effort(20 + 10 * len(invariants) + len(comparisons.seen) // 64)
@@ -86,8 +85,7 @@ def _summarise(
         changed = comparisons.absorb(walk.comparisons, summary.marker)
         for name, variable in invariants.items():
             changed |= variable.absorb(walk.values[name])
-    walk.summarising.pop()
-    walk.markers.pop()
+    del walk.summarising[counter]
     walk.trials.guards.pop()
     outer.append(Loop(span, count.form if count else None, counter, walk.events))
     walk.events = outer

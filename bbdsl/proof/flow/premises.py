@@ -15,16 +15,6 @@ from bbdsl.proof.flow.values import Number, Value, reach
 # Gives a variable's value if that is the same throughout the run.
 Lookup = Callable[[ir.Variable], Value | None]
 
-# No run holds a NaN, so each comparison is `<` or `==`: perhaps with its sides swapped, perhaps negated.
-_COMPARISONS = {
-    numbers.less: (numbers.less, False, True),
-    numbers.greater: (numbers.less, True, True),
-    numbers.at_least: (numbers.less, False, False),
-    numbers.at_most: (numbers.less, True, False),
-    numbers.equal: (numbers.equal, False, True),
-    numbers.unequal: (numbers.equal, False, False),
-}
-
 
 class _Varies(Exception):
     pass
@@ -38,10 +28,14 @@ def premise_of(node: ir.Expression, fixed: Lookup) -> Premise | None:
         return named.premise
     read: list[Value] = []
     try:
-        if isinstance(node, ir.Call) and node.builtin in _COMPARISONS:
-            operator, swapped, holds = _COMPARISONS[node.builtin]
+        if isinstance(node, ir.Call) and node.builtin in numbers.COMPARISONS:
+            # No run holds a NaN, so each is `<` or `==`: perhaps negated, perhaps with its sides swapped.
+            holds = node.builtin in (numbers.less, numbers.greater, numbers.equal)
+            operator = node.builtin if holds else numbers.NEGATED[node.builtin]
             left, right = (_outline(side, fixed, read) for side in node.arguments)
-            condition: Hashable = (operator, right, left) if swapped else (operator, left, right)
+            if operator is numbers.greater:
+                operator, left, right = numbers.less, right, left
+            condition: Hashable = operator, left, right
         else:
             condition, holds = _outline(node, fixed, read), True
     except _Varies:

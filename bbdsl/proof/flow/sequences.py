@@ -14,13 +14,7 @@ from bbdsl.prelude.numbers import greater
 from bbdsl.prelude.types import Type
 from bbdsl.proof.flow import arithmetic, moves, selections, wealth
 from bbdsl.proof.flow.footprint import NOTHING, Footprint
-from bbdsl.proof.flow.generalisation import (
-    as_many,
-    instance,
-    number_within,
-    summary_of,
-    united,
-)
+from bbdsl.proof.flow.generalisation import as_many, instance, number_within, summary_of, united
 from bbdsl.proof.flow.linear import ONE, Linear, times
 from bbdsl.proof.flow.merging import merged, merged_numbers
 from bbdsl.proof.flow.values import (

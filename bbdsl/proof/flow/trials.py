@@ -93,10 +93,9 @@ class TrialJudge:
 
 
 def _with_observation(flaw: Flaw, node: ir.Observe) -> Flaw:
-    lines = {flaw.span.line, *(place.span.line for place in flaw.places)}
-    return (
-        flaw if node.span.line in lines else flaw.also_at("observed", node.span, node.evidence.variable.name)
-    )
+    if node.span.line in (flaw.span.line, *(place.span.line for place in flaw.places)):
+        return flaw
+    return flaw.also_at("observed", node.span, node.evidence.variable.name)
 
 
 def _wrong_draws(node: ir.Observe, share: Share) -> Flaw | None:

@@ -81,10 +81,9 @@ class Walk:
         self.constant_seeds: set[float] = set()
         # Whether following more loops one by one might sharpen the cost or the validity budget.
         self.is_loose = False
-        # The counters of the summarised loops around the statement at hand.
-        self.summarising: list[Symbol] = []
-        # Their markers, and the values from before the outermost of them.
-        self.markers: list[Footprint] = []
+        # The counters of the summarised loops around the statement at hand, each with its loop's marker.
+        self.summarising: dict[Symbol, Footprint] = {}
+        # The values from before the outermost of them.
         self.before_loop: set[Value] = set()
         # For wealths that were observed since the last moment at which they could be read together: their
         # taints at that moment.

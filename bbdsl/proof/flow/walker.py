@@ -119,7 +119,8 @@ class Walker(Walk):
                 is_tight = value.is_whole_share
         else:
             flaw = search.flaw(self.trials, node, value, tally)
-        drawn, premises = Footprint.union(support, *self.markers), frozenset(filter(None, self.premises))
+        drawn = Footprint.union(support, *self.summarising.values())
+        premises = frozenset(filter(None, self.premises))
         self.taints_at_moment.setdefault(node.evidence, tally.taint)
         ahead, sharing = self._knowing(support, self.taints_at_moment), self._knowing(support, {})
         self.observations.append(ObservedTrial(node, flaw, is_tight, drawn, premises, ahead, sharing))
@@ -134,10 +135,8 @@ class Walker(Walk):
         self, support: Footprint, earlier: Mapping[ir.EvidenceDeclaration, Footprint]
     ) -> frozenset[ir.EvidenceDeclaration]:
         """The wealths that depend on these draws. `earlier` has taints to use for the present ones."""
-        wealths, drawn = (
-            (each for each in self.program.evidence if each.kind.has_wealth),
-            support | WHOLE_POOL,
-        )
+        wealths = [each for each in self.program.evidence if each.kind.has_wealth]
+        drawn = support | WHOLE_POOL
         return frozenset(each for each in wealths if earlier.get(each, self.tally(each).taint).meets(drawn))
 
     def _if(self, node: ir.If) -> None:
@@ -198,9 +197,8 @@ class Walker(Walk):
     def value(self, node: ir.Expression) -> Value:
         value = self._value(node)
         if isinstance(value, Number) and self.is_result.get(node, True):
-            self.is_result[node] = bool(
-                value.share and value.share.weight.is_constant and value.share.weighs_one
-            )
+            share = value.share
+            self.is_result[node] = bool(share and share.weight.is_constant and share.weighs_one)
         return value
 
     def _value(self, node: ir.Expression) -> Value:

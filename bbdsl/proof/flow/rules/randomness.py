@@ -61,9 +61,8 @@ def _rounded(share: Share | None, draw: Seed = _UNSEEN) -> Share | None:
     """A coin whose chance is at least a share Z is at least a coin with the chance Z, which has Z's mean."""
     if share is None or share.weight.low < FULL_WEIGHT or share.support.meets(draw.support):
         return None
-    return Share(
-        ONE, share.support | draw.support, share.design | draw.choice, random=True, listed=share.listed
-    )
+    support, design = share.support | draw.support, share.design | draw.choice
+    return Share(ONE, support, design, random=True, listed=share.listed)
 
 
 def exact_chance(node: ir.Expression, value: float) -> Fraction:

@@ -30,7 +30,6 @@ from bbdsl.proof.flow.walk import Walk
 
 # No pool is larger, so a take of unknown size gets this many addresses.
 _LARGEST_TAKE = 2**62
-_BY_ONE = known_number(1)
 
 
 @rule(lists.length)
@@ -40,10 +39,9 @@ def _length(walk: Walk, node: ir.Call, items: List | Selection) -> Value:
 
 
 @rule(lists.counting)
-def _range(
-    walk: Walk, node: ir.Call, first: Number, end: Number | None = None, step: Number = _BY_ONE
-) -> Value:
-    return sequences.counting(first, end, step) if end else sequences.counting(known_number(0), first, step)
+def _range(walk: Walk, node: ir.Call, *bounds: Number) -> Value:
+    start, end = bounds[:2] if len(bounds) > 1 else (known_number(0), bounds[0])
+    return sequences.counting(start, end, bounds[2] if len(bounds) > 2 else known_number(1))
 
 
 @rule(lists.append)
