@@ -1,4 +1,4 @@
-"""Refuses, before any fit, a test that has errors, is not proved, says nothing or could never certify."""
+"""Refuses, before any fit, a test that has errors, is not proved or could never certify."""
 
 from __future__ import annotations
 
@@ -6,12 +6,10 @@ import pickle
 from collections.abc import Iterable
 from functools import lru_cache
 
-from bbdsl.certificates.tested import empty_claim
 from bbdsl.checker.configured import ConfiguredScript
-from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.diagnostics.render import render
-from bbdsl.errors import RequestError, ScriptError
+from bbdsl.errors import ScriptError
 from bbdsl.planning.analysis import Analysis, analyze
 from bbdsl.planning.refusal import refusal, shortfalls
 from bbdsl.rows import TableFact
@@ -36,7 +34,7 @@ def analysis_for_a_run(script: ConfiguredScript, facts: frozenset[TableFact] = f
 @lru_cache(maxsize=16)
 def _analysis(script: ConfiguredScript, overrides: bytes, facts: frozenset[TableFact]) -> Analysis:
     """`overrides` is only a key. It tells 1 from 1.0 and true, which the script's own equality does not."""
-    return analyze(script.checked, script.source, script.origin, thorough=False, facts=facts)
+    return analyze(script, thorough=False, facts=facts)
 
 
 def refuse_arguments(script: ConfiguredScript) -> None:
@@ -64,12 +62,6 @@ def refuse_endless(script: ConfiguredScript) -> Analysis:
     if endless := [found for found in analysis.errors if found.code == Code.ENDLESS_LOOP]:
         raise ScriptError(_rendered(script, endless))
     return analysis
-
-
-def refuse_for_output(program: Program, output: str, classes: int) -> None:
-    claim, points = program.claim, program.resources.unlabeled
-    if problem := claim.measure.output_problem(output, classes) or empty_claim(claim, output, points):
-        raise RequestError(problem)
 
 
 def admit(script: ConfiguredScript, facts: frozenset[TableFact], allow_unproved: bool) -> Analysis:

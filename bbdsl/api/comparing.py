@@ -73,18 +73,10 @@ def compare(
     # Every model is admitted before the first is fitted.
     for name, (algorithm, params) in candidates.items():
         with _naming(name):
-            requests[name] = request = Request.on(
-                dataset, algorithm, seed, jobs, {**options, "params": params}
-            )
+            requests[name] = request = Request(dataset, algorithm, seed, jobs, {**options, "params": params})
             admitted(question.test_for(request), request)
-    if (
-        len(
-            outputs := {
-                request.learner.output for request in requests.values() if request.learner.output_is_settled
-            }
-        )
-        > 1
-    ):
+    outputs = {request.learner.output for request in requests.values() if request.learner.output_is_settled}
+    if len(outputs) > 1:
         raise RequestError(
             f"These models give {' and '.join(sorted(outputs))}, whose moves cannot be compared. "
             "Choose one with output=."
@@ -112,9 +104,8 @@ def _candidates(models: object, grid: Grid | None, params: Mapping[str, object])
     if isinstance(models, Mapping):
         named = [(str(name), model) for name, model in models.items()]
     else:
-        named = [
-            (name_of(model), model) for model in (models if isinstance(models, list | tuple) else [models])
-        ]
+        listed = models if isinstance(models, list | tuple) else [models]
+        named = [(name_of(model), model) for model in listed]
     try:
         settings = ParameterGrid({} if grid is None else grid)
     except (TypeError, ValueError) as error:
@@ -158,7 +149,7 @@ def _score(result: Result, scoring: str | Scorer | None, scorer: Scorer | None) 
     assert result.holdout is not None
     name, dataset = scoring if isinstance(scoring, str) else "score", result.holdout.dataset
     try:
-        model = as_estimator(result.model, result.facts.output, result.facts.classes)
+        model = as_estimator(result.model, result.output, result.facts.classes)
         return Score(name, float(scorer(model, dataset.holdout_features(), dataset.holdout_targets())))
     except Exception as error:
         # The certificates have been paid for, so they are not given up for a score.

@@ -47,7 +47,7 @@ def diagnose(
     measure = measure_of(epsilon, relative, threshold, None)
     request = Request.of(Scope.TABLE, algorithm, X, y, None, seed, jobs, options)
     learner = request.learner
-    if learner.output_is_settled and (problem := measure.output_problem(learner.output, request.classes)):
+    if learner.output_is_settled and (problem := measure.output_problem(learner.output, learner.classes)):
         raise RequestError(problem)
     progress = options.get("progress")
     with request.backend() as backend:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from bbdsl.algorithms.learner import Learner
 from bbdsl.api.options import Algorithm
@@ -24,16 +24,20 @@ from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.run import checked_seed, open_backend, run_program
 
-_WHERE_FITS_RUN = ("executor", "scheduler", "timeout")
-
 
 @frozen
 class Request:
-    learner: Learner
+    dataset: Dataset
+    algorithm: Algorithm
     seed: int
-    jobs: int | str
+    jobs: int | str | None
     options: Mapping[str, Any]
-    description: str | None
+    learner: Learner = field(init=False)
+
+    @learner.default
+    def _learner(self) -> Learner:
+        output, params = self.options.get("output", "auto"), self.options.get("params")
+        return Learner.of(self.algorithm, self.dataset, output, params)
 
     @classmethod
     def of(
@@ -48,27 +52,7 @@ class Request:
         options: Mapping[str, object],
     ) -> Request:
         seed = seed_for(seed, X, y, options)
-        dataset = dataset_of(scope, X, y, unlabeled, seed, options)
-        return cls.on(dataset, algorithm, seed, jobs, options)
-
-    @classmethod
-    def on(
-        cls,
-        dataset: Dataset,
-        algorithm: Algorithm,
-        seed: int,
-        jobs: int | str | None,
-        options: Mapping[str, Any],
-    ) -> Request:
-        learner = Learner.of(algorithm, dataset, options.get("output", "auto"), options.get("params"))
-        if jobs is None:
-            # A table's fits are large, and a population's are small.
-            jobs = "auto" if dataset.is_table else 1
-        return cls(learner, seed, jobs, options, None if options.get("params") else description_of(algorithm))
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.learner.dataset
+        return cls(dataset_of(scope, X, y, unlabeled, seed, options), algorithm, seed, jobs, options)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -78,18 +62,12 @@ class Request:
             return {"n": dataset.labeled, "given.holdout": dataset.unlabeled, "given.groups": dataset.groups}
         return {"given.labeled": dataset.labeled, "given.unlabeled": dataset.unlabeled}
 
-    @property
-    def classes(self) -> int:
-        """The number of classes whose probabilities are compared, or 0."""
-        return self.learner.classes
-
     def notes(self, replaces_seeds: bool) -> dict[str, Any]:
         words = {name: self.options.get(name) for name in ("title", "notes", "source")}
-        words["description"] = self.description
+        words["description"] = None if self.options.get("params") else description_of(self.algorithm)
         words["groups_name"] = getattr(self.options.get("groups"), "name", None)
-        return notes_on(self.learner, replaces_seeds) | {
-            name: str(text) for name, text in words.items() if text
-        }
+        given = {name: str(text) for name, text in words.items() if text}
+        return notes_on(self.learner, replaces_seeds) | given
 
     def provenance(self, source: str, replaces_seeds: bool) -> Provenance:
         header = JournalHeader.of(source, {}, self.seed, self.learner, {}, self.notes(replaces_seeds))
@@ -119,14 +97,21 @@ class Request:
             source=script.source,
             overrides=dict(script.overrides),
             seed=self.seed,
-            jobs=self.jobs,
             progress=progress if after_round or users_progress else None,
-            **self._given(*_WHERE_FITS_RUN, "externs", "failures") | more,
+            **self._places(),
+            **self._given("externs", "failures", "journal", "journal_folder", "on_journal"),
+            **more,
         )
 
     def backend(self) -> AbstractContextManager[Backend]:
         """For fits that are no part of a test."""
-        return open_backend(self.learner, jobs=self.jobs, **self._given(*_WHERE_FITS_RUN))
+        return open_backend(self.learner, **self._places())
+
+    def _places(self) -> dict[str, Any]:
+        # A table's fits are large, and a population's are small.
+        usual = "auto" if self.dataset.is_table else 1
+        jobs = usual if self.jobs is None else self.jobs
+        return {"jobs": jobs, **self._given("executor", "scheduler", "timeout")}
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: self.options[name] for name in names if name in self.options}

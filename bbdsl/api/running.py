@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from attrs import evolve
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
-from bbdsl.api.admission import admit, analysis_for_a_run, refuse_for_output
+from bbdsl.api.admission import admit, analysis_for_a_run
 from bbdsl.api.analysis import Analysis
 from bbdsl.api.request import Request
 from bbdsl.api.results import Result
-from bbdsl.certificates.tested import Judgement
+from bbdsl.certificates.tested import Judgement, empty_claim
 from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.program import Program
 from bbdsl.checker.sources import standard_scripts
 from bbdsl.claims.scope import Scope
 from bbdsl.errors import RequestError, RunError
 from bbdsl.planning import analysis
-from bbdsl.results.holdout import FullFit, Holdout, frame_of, one_for_each_point
+from bbdsl.results.holdout import FullFit, Holdout, segments_by_name
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
 from bbdsl.runtime.backends.confirming import UnconfirmedError
@@ -29,9 +28,6 @@ from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.randomness import own_int_seed, stream
 from bbdsl.runtime.record import RunRecord, Used
 from bbdsl.runtime.refits import Refit, Refits
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Script = TypeVar("Script", bound=ConfiguredScript)
 
@@ -53,15 +49,21 @@ def as_in_journal(script: Script, request: Request) -> Script:
 def admitted(script: ConfiguredScript, request: Request, allow_unproved: bool = False) -> analysis.Analysis:
     """Raises whatever can be known before the first fit. The script must hold the table's counts."""
     dataset, learner = request.dataset, request.learner
-    found = admit(
-        script, _facts_of_the_table(script, learner.output, dataset.has_text_target), allow_unproved
-    )
-    program = script.program()
+    facts = _facts_of_the_table(script, learner.output, dataset.has_text_target)
+    found, program = admit(script, facts, allow_unproved), script.program()
     dataset.check_spaces(program.resources.x_space, program.resources.y_space)
-    _segments(request)
-    if learner.output_is_settled:
-        refuse_for_output(program, learner.output, request.classes)
+    segments_by_name(request.options.get("segments"), dataset)
+    _refuse_for_output(program, learner)
     return found
+
+
+def _refuse_for_output(program: Program, learner: Learner) -> None:
+    """What a function gives is known only once it has been fitted."""
+    if not learner.output_is_settled:
+        return
+    claim, output, points = program.claim, learner.output, program.resources.unlabeled
+    if problem := claim.measure.output_problem(output, learner.classes) or empty_claim(claim, output, points):
+        raise RequestError(problem)
 
 
 def run(
@@ -73,16 +75,11 @@ def run(
 ) -> Result:
     script = script.with_values(request.counts)
     found = admitted(script, request, allow_unproved)
-    program, learner = found.program, request.learner
-    assert program is not None
+    program, proof, learner = found.program, found.proof, request.learner
+    assert program is not None and proof is not None
     claim = program.claim
     replaces_seeds = claim.scope.draws_rows or claim.change.reseeds
     marks = {"epsilon_found": seeks_epsilon, "any_epsilon": any_epsilon}
-
-    def refuse_once_the_output_is_known() -> None:
-        if learner.output_is_settled:
-            refuse_for_output(program, learner.output, request.classes)
-
     uncertified: list[RunRecord] = []
 
     def needs_confirming(record: RunRecord) -> bool:
@@ -92,26 +89,19 @@ def run(
         # Bounds and exact chances are claims too.
         return found.proved and _made_every_trial(program, record)
 
-    def found_epsilon(record: RunRecord) -> float | None:
-        assert found.proof is not None
-        return Judgement(
-            program, found.proof, record, script.origin, learner.output, seeks_epsilon=True
-        ).epsilon
-
-    def says_yes(record: RunRecord) -> bool:
-        return found_epsilon(record) is not None if seeks_epsilon else record.decision
+    def so_far(record: RunRecord) -> Judgement:
+        return Judgement(program, proof, record, script.origin, learner.output, seeks_epsilon=seeks_epsilon)
 
     reproducible = None
     try:
         record = request.execute(
             script,
             program,
-            found.cost.fits if found.cost else math.inf,
-            after_round=None if learner.output_is_settled else refuse_once_the_output_is_known,
+            proof.cost.fits,
+            after_round=None if learner.output_is_settled else lambda: _refuse_for_output(program, learner),
             certifies=needs_confirming,
-            found_epsilon=found_epsilon if seeks_epsilon else None,
+            found_epsilon=(lambda record: so_far(record).epsilon) if seeks_epsilon else None,
             notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
-            **{name: request.options.get(name) for name in ("journal", "journal_folder", "on_journal")},
         )
     except UnconfirmedError:
         if not uncertified:
@@ -121,8 +111,8 @@ def run(
         reproducible = repeats(request, claim.n)[0]
     # The user's own code has shown that when it was confirmed, where it could.
     checks_constant = request.options.get("check_constant", learner.is_sealed)
-    if checks_constant and record.constant is None and says_yes(record):
-        record = evolve(record, constant=predicts_a_constant(request, claim.n))
+    if checks_constant and record.constant is None and so_far(record).decision:
+        record = evolve(record, constant=_predicts_a_constant(request, claim.n))
     return judged(
         script,
         evolve(record, shipped_fit=None),
@@ -154,7 +144,7 @@ def judged(
     facts = _facts_of_the_table(script, provenance.output, provenance.text_target)
     found = analysis_for_a_run(script, facts)
     assert found.program is not None and found.proof is not None
-    judgement = Judgement(
+    result = Result(
         found.program,
         found.proof,
         record,
@@ -166,11 +156,15 @@ def judged(
         seeks_epsilon,
         reproducible,
         provenance.discrete_target,
+        test=script,
+        analysis=Analysis.showing(found),
+        facts=provenance,
+        holdout=holdout,
     )
-    if seeks_epsilon:
-        script = script.with_values(epsilon=judgement.claim.epsilon)
-        found = analysis_for_a_run(script, facts)
-    return Result(script, Analysis.showing(found), judgement, provenance, holdout)
+    if not seeks_epsilon:
+        return result
+    script = script.with_values(epsilon=result.claim.epsilon)
+    return evolve(result, test=script, analysis=Analysis.showing(analysis_for_a_run(script, facts)))
 
 
 def _facts_of_the_table(script: ConfiguredScript, output: str, text_target: bool) -> frozenset[TableFact]:
@@ -185,29 +179,6 @@ def _facts_of_the_table(script: ConfiguredScript, output: str, text_target: bool
     return frozenset(facts)
 
 
-def _segments(request: Request) -> dict[str, pd.Series]:
-    """Those that the user asked for, by name. Raises if one does not fit the holdout."""
-    given, dataset = request.options.get("segments"), request.dataset
-    if given is None or (isinstance(given, Mapping) and not given):
-        return {}
-    if not dataset.is_table:
-        raise RequestError("Segments divide this table's holdout. Leave out n, or leave out the segments.")
-    if isinstance(given, str):
-        given = [given]
-    if not isinstance(given, Mapping):
-        are_names = isinstance(given, list | tuple) and len(given) < dataset.unlabeled
-        given = (
-            {str(name): name for name in given}
-            if are_names
-            else {getattr(given, "name", None) or "segment": given}
-        )
-    frame, set_aside = frame_of(dataset), dataset.holdout_positions
-    return {
-        str(name): one_for_each_point(values, frame, dataset.unlabeled, dataset.labeled, set_aside)
-        for name, values in given.items()
-    }
-
-
 def _holdout(request: Request, record: RunRecord) -> Holdout | None:
     dataset, learner = request.dataset, request.learner
     if not dataset.is_table:
@@ -218,7 +189,8 @@ def _holdout(request: Request, record: RunRecord) -> Holdout | None:
         assert record.shipped_fit is not None
         return learner.as_given(model_of(record.shipped_fit, learner))
 
-    return Holdout(dataset, FullFit(model), learner.shipped_predictions(points), _segments(request))
+    segments = segments_by_name(request.options.get("segments"), dataset)
+    return Holdout(dataset, FullFit(model), learner.shipped_predictions(points), segments)
 
 
 def repeats(request: Request, n: int) -> tuple[bool | None, Used]:
@@ -232,7 +204,7 @@ def repeats(request: Request, n: int) -> tuple[bool | None, Used]:
     return not differ_beyond_rounding(first, second), refits.used
 
 
-def predicts_a_constant(request: Request, n: int) -> bool:
+def _predicts_a_constant(request: Request, n: int) -> bool:
     """For a run that never asked one fit at two points. It takes one more fit."""
     with request.backend() as backend:
         (predictions,) = Refits(backend, request.seed).predict([_another_fit(request, n)])

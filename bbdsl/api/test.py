@@ -18,7 +18,7 @@ from bbdsl.foreign import Table
 if TYPE_CHECKING:
     from bbdsl.api.analysis import Analysis
     from bbdsl.api.auditing import Audit
-    from bbdsl.api.options import Algorithm, RunOptions, Table
+    from bbdsl.api.options import Algorithm, RunOptions
     from bbdsl.api.results import Result, Simulation
     from bbdsl.api.simulating import Generate, SimulateOptions
 
@@ -39,7 +39,7 @@ class Test(ConfiguredScript):
 
         if at is not None and not (isinstance(at, Real) and 0 <= at <= 1):
             raise RequestError(f"`at` is a true instability, from 0 to 1, not {at!r}.")
-        return Analysis.showing(analyze(self.checked, self.source, self.origin, at=at, thorough=thorough))
+        return Analysis.showing(analyze(self, at, thorough))
 
     def run(
         self,

@@ -62,15 +62,28 @@ class Judgement:
 
     @cached_property
     def certificate(self) -> Certificate:
-        claim = self.claim
+        claim, resources = self.claim, self.program.resources
         basis = Tested(self.origin, exact=self._is_exact)
-        assumptions = [*claim.scope.assumptions, *self._assumed_by_evidence()]
+        assumptions = list(claim.scope.assumptions)
+        if any(declared.kind.searches for declared in self.program.evidence):
+            assert isinstance(resources.x_space, list) and isinstance(resources.y_space, list)
+            sizes = f"{len(resources.x_space):,} and {len(resources.y_space):,}"
+            assumptions.append(f"x and y take only the {sizes} values that are listed.")
         if self.date_index and claim.scope.draws_rows:
             assumptions.append(_DATES)
         assumptions.append(_REPEATABLE if basis.exact else _ONE_RUN)
-        return Certificate(claim, self._outcome(), basis, tuple(assumptions))
+        return Certificate(claim, self.outcome, basis, tuple(assumptions))
 
-    def _outcome(self) -> Outcome:
+    @property
+    def certified(self) -> bool:
+        return self.outcome == "certified"
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert bbdsl.certify(...)` would pass for every algorithm.
+        return self.certified
+
+    @cached_property
+    def outcome(self) -> Outcome:
         if self.decision:
             return "certified" if self.is_sound and self.withheld is None else "undecided"
         # A failed round that counted as a move says nothing about how far predictions move.
@@ -81,14 +94,6 @@ class Judgement:
         claim, kind = self.claim, two_sided(self.evidence.kind)
         against = bounds.replayed(kind, self.evidence.trials, claim.alpha, claim.delta, self.observations)
         return "unstable" if against.refutes else "undecided"
-
-    def _assumed_by_evidence(self) -> list[str]:
-        resources = self.program.resources
-        if not any(declared.kind.searches for declared in self.program.evidence):
-            return []
-        assert isinstance(resources.x_space, list) and isinstance(resources.y_space, list)
-        sizes = f"{len(resources.x_space):,} and {len(resources.y_space):,}"
-        return [f"x and y take only the {sizes} values that are listed."]
 
     @property
     def is_sound(self) -> bool:

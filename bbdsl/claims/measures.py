@@ -42,6 +42,10 @@ class Measure(ABC):
     def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
         """A move as a verb and its object, given "the predicted values of Ridge" and what `limit` says."""
 
+    def uses_epsilon(self, output: str) -> bool:
+        """Whether a move of this output has a length, which ε limits."""
+        return self.has_epsilon and output != "labels"
+
     def limit(self, epsilon: float | str) -> str:
         """The largest move that is none, from a number or from words such as "its ε"."""
         return epsilon if isinstance(epsilon, str) else f"ε = {number(epsilon)}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from attrs import field, frozen
 
+from bbdsl.checker.configured import ConfiguredScript
 from bbdsl.checker.program import Program
-from bbdsl.checker.script import Checked
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.planning import feasibility
 from bbdsl.planning.advice import advice, unconfirmed_expectations, unmet_expectations
@@ -56,17 +56,15 @@ class Analysis:
 
 
 def analyze(
-    checked: Checked,
-    source: str,
-    origin: str,
+    script: ConfiguredScript,
     at: float | None = None,
     thorough: bool = True,
     facts: frozenset[TableFact] = frozenset(),
 ) -> Analysis:
     """`at` is the δ* for the power figures. `thorough` and `facts` are the prover's."""
-    program = checked.program
+    program, origin, source = script.checked.program, script.origin, script.source
     if program is None:
-        return Analysis(origin, source, checked.diagnostics)
+        return Analysis(origin, source, script.checked.diagnostics)
     proof = prove(program, facts, thorough or bool(program.expectations))
     curve = PowerCurve(program, proof)
     power = curve.power(float(program.claim.delta) / 2 if at is None else at)

@@ -48,7 +48,7 @@ class Holdout:
 
     @cached_property
     def frame(self) -> pd.DataFrame | None:
-        return frame_of(self.dataset)
+        return _frame_of(self.dataset)
 
     @cached_property
     def truth(self) -> NDArray[np.generic] | None:
@@ -59,7 +59,7 @@ class Holdout:
         return np.asarray(targets).reshape(-1)
 
 
-def frame_of(dataset: Dataset) -> pd.DataFrame | None:
+def _frame_of(dataset: Dataset) -> pd.DataFrame | None:
     """The holdout's points, where they have named columns."""
     import pandas as pd
 
@@ -67,6 +67,25 @@ def frame_of(dataset: Dataset) -> pd.DataFrame | None:
     if hasattr(points, "to_pandas"):
         points = points.to_pandas()
     return points if isinstance(points, pd.DataFrame) else None
+
+
+def segments_by_name(given: Any, dataset: Dataset) -> dict[str, pd.Series]:
+    """From the option `segments`. Raises if one does not fit the holdout."""
+    if given is None or (isinstance(given, Mapping) and not given):
+        return {}
+    if not dataset.is_table:
+        raise RequestError("Segments divide this table's holdout. Leave out n, or leave out the segments.")
+    if isinstance(given, str):
+        given = [given]
+    if isinstance(given, list | tuple) and len(given) < dataset.unlabeled:
+        given = {str(name): name for name in given}
+    elif not isinstance(given, Mapping):
+        given = {getattr(given, "name", None) or "segment": given}
+    frame, set_aside = _frame_of(dataset), dataset.holdout_positions
+    return {
+        str(name): one_for_each_point(values, frame, dataset.unlabeled, dataset.labeled, set_aside)
+        for name, values in given.items()
+    }
 
 
 def one_for_each_point(

@@ -11,11 +11,8 @@ import numpy as np
 from attrs import astuple, fields, frozen
 from numpy.typing import NDArray
 
-from bbdsl.certificates.certificate import Certificate, Outcome
-from bbdsl.certificates.tested import Bounds, Judgement
+from bbdsl.certificates.tested import Judgement
 from bbdsl.checker.configured import ConfiguredScript
-from bbdsl.checker.program import EvidenceDeclaration, Program
-from bbdsl.claims.claim import Claim
 from bbdsl.errors import RequestError
 from bbdsl.foreign import Estimator, Table
 from bbdsl.planning.analysis import Analysis
@@ -23,82 +20,35 @@ from bbdsl.results.holdout import Holdout
 from bbdsl.results.moves import Moves
 from bbdsl.results.provenance import Provenance
 from bbdsl.results.table import TableFindings
-from bbdsl.runtime.record import RoundRecord, RunRecord, Used
+from bbdsl.runtime.record import RoundRecord, Used
 from bbdsl.stats import bounds
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@frozen(repr=False, slots=False, eq=False)
-class RunResult:
-    """`test` and `analysis` hold the real row counts, and the ε that was found."""
+@frozen(repr=False, slots=False, eq=False, kw_only=True)
+class RunResult(Judgement):
+    """A judgement, with what describes it. `test` and `analysis` hold the ε that was found, if any."""
 
     test: ConfiguredScript
     analysis: Analysis
-    judgement: Judgement
     facts: Provenance
     # For a claim about this table. None where the table was not at hand, as in `verify`.
     holdout: Holdout | None = None
 
     @property
-    def certificate(self) -> Certificate:
-        return self.judgement.certificate
-
-    @property
-    def claim(self) -> Claim:
-        return self.certificate.claim
-
-    @property
-    def outcome(self) -> Outcome:
-        return self.certificate.outcome
-
-    @property
-    def certified(self) -> bool:
-        return self.certificate.certified
-
-    @property
-    def decision(self) -> bool:
-        return self.judgement.decision
-
-    @property
-    def withheld(self) -> str | None:
-        """Why a proved script's yes is no certificate."""
-        return self.judgement.withheld
-
-    @property
-    def epsilon(self) -> float | None:
-        """The claim's ε. None where one was sought and none could be certified."""
-        return self.judgement.epsilon
-
-    @property
     def epsilon_found(self) -> bool:
-        return self.judgement.seeks_epsilon
+        return self.seeks_epsilon
 
     @property
-    def any_epsilon(self) -> bool:
-        return self.judgement.any_epsilon
+    def uses_epsilon(self) -> bool:
+        return self.claim.measure.uses_epsilon(self.output)
 
     @property
-    def reproducible(self) -> bool | None:
-        """Whether two equal fits agreed. None where that was not tried."""
-        return self.judgement.reproducible
-
-    @property
-    def bounds(self) -> Bounds | None:
-        return self.judgement.bounds
-
-    @property
-    def exact_instability(self) -> float | None:
-        return self.judgement.exact_instability
-
-    @property
-    def program(self) -> Program:
-        return self.test.program()
-
-    @property
-    def record(self) -> RunRecord:
-        return self.judgement.record
+    def is_exact(self) -> bool:
+        """Whether the verdict comes from trying every change."""
+        return self.exact_instability is not None and self.outcome != "undecided"
 
     @property
     def used(self) -> Used:
@@ -123,16 +73,14 @@ class RunResult:
     def unchanged(self) -> bool:
         """Whether every refit gave the very numbers of its full fit, where that could be a slip."""
         # A library's labels often outlast a dropped row.
-        is_odd = self.facts.output != "labels" or self.facts.own_code or self.claim.change.reseeds
+        is_odd = self.output != "labels" or self.facts.own_code or self.claim.change.reseeds
         return is_odd and bool(self.record.comparisons) and not self.record.refits_differ
 
     @property
     def within_epsilon(self) -> bool:
         """Whether no two predictions were more than ε apart, even at different points."""
-        record, facts = self.record, self.facts
-        has_one_scale = facts.output == "values" or (
-            facts.output == "probabilities" and len(facts.classes) == 2
-        )
+        record, output = self.record, self.output
+        has_one_scale = output == "values" or (output == "probabilities" and len(self.facts.classes) == 2)
         if not record.score_range or record.constant is not False or not has_one_scale:
             return False
         low, high = record.score_range
@@ -157,18 +105,6 @@ class RunResult:
         return self.test.to_script()
 
     @property
-    def evidence(self) -> EvidenceDeclaration | None:
-        return self.judgement.evidence
-
-    @property
-    def observations(self) -> list[float]:
-        return self.judgement.observations
-
-    @property
-    def distances(self) -> list[NDArray[np.float64]]:
-        return self.judgement.distances
-
-    @property
     def instability(self) -> float | None:
         """An estimate of δ*, with no guarantee."""
         return float(np.mean(self.observations)) if self.observations else None
@@ -176,7 +112,7 @@ class RunResult:
     @cached_property
     def trials_to_decide(self) -> int | None:
         """For an undecided run, an estimate of the trials with which a new one would decide."""
-        if self.outcome != "undecided" or self.record.failed_count or not self.judgement.is_sound:
+        if self.outcome != "undecided" or self.record.failed_count or not self.is_sound:
             return None
         return bounds.trials_to_decide(self.observations, self.claim.delta, self.claim.alpha)
 
@@ -252,7 +188,3 @@ class RunResult:
                 "Leave out n to make that claim."
             )
         return self.table
-
-    def __bool__(self) -> bool:
-        # Otherwise `assert bbdsl.certify(...)` would pass for every algorithm.
-        return self.certified

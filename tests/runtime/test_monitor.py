@@ -178,7 +178,7 @@ def test_a_trial_may_be_observed_several_trials_later():
     )
     script = POPULATION.replace("repeat", "var due = []\nrepeat")
     result = run(script.replace("observe unstable(full, reduced) into e", delayed), moves_at_times)
-    assert (len(result.observations), result.judgement.breach) == (56, None)
+    assert (len(result.observations), result.breach) == (56, None)
 
 
 @pytest.mark.parametrize(
@@ -223,4 +223,4 @@ def test_it_finds_nothing_in_what_the_prover_holds_clean(path):
         options = {"holdout": others, "groups": np.arange(len(X)) % claim.groups if claim.groups else None}
     if not test.check().proved or test.program().externs or resources.models != "black_box":
         pytest.skip("It is not proved, or needs more than an algorithm.")
-    assert test.run(sometimes_moves, X, X[:, 0], jobs=1, **options).judgement.breach is None
+    assert test.run(sometimes_moves, X, X[:, 0], jobs=1, **options).breach is None

@@ -91,7 +91,7 @@ def test_a_verdict_that_the_monitor_withholds_says_why(run):
     clean = run("certified")
     breach = Breach(line=7, reason="its two fits had different seeds")
     record = evolve(clean.record, breaches=dict.fromkeys(clean.record.evidence, breach))
-    result = evolve(clean, judgement=evolve(clean.judgement, record=record))
+    result = evolve(clean, record=record)
     assert result.verdict.startswith("Not certified") and breach.reason in result.verdict
     assert Page(result._repr_html_()).tones == ["bad"]
 

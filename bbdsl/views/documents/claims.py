@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from bbdsl.claims.claim import Claim
-from bbdsl.claims.measures import Measure
 from bbdsl.phrases import number
 from bbdsl.views.document import KeyFigures, Section, bulleted
 
@@ -27,15 +26,10 @@ def event(verb: str, rest: str) -> str:
     return f"{verb}es {rest}" if verb.endswith(("s", "sh", "ch")) else f"{verb}s {rest}"
 
 
-def uses_epsilon(measure: Measure, output: str) -> bool:
-    """Whether a move has a length, which ε limits."""
-    return measure.has_epsilon and output != "labels"
-
-
 def key_figures(claim: Claim, epsilon: float | None, exact: bool = False, output: str = "") -> KeyFigures:
     rows = "training rows" if claim.scope.draws_rows else "training rows of this table"
     move = [] if output == "labels" else [claim.measure.key_figure(epsilon)]
-    chance = "allowed chance of more" if uses_epsilon(claim.measure, output) else "allowed chance of a move"
+    chance = "allowed chance of more" if claim.measure.uses_epsilon(output) else "allowed chance of a move"
     level = ("exact", "no α was spent") if exact else (f"α = {number(claim.alpha)}", "error level")
     return KeyFigures([(f"n = {claim.n:,}", rows), *move, (f"δ = {number(claim.delta)}", chance), level])
 

@@ -21,7 +21,7 @@ _BOUND_TRIALS = 2_000
 
 def has_bound(result: RunResult) -> bool:
     """Whether each trial's recorded distances are surely its own clean ones, and so speak of every ε."""
-    is_clean = result.analysis.proved and not result.judgement.breach
+    is_clean = result.analysis.proved and not result.breach
     if not is_clean or result.reproducible is False or result.evidence is None or not result.distances:
         return False
     if result.any_epsilon or result.test.source in map(read_script, standard_scripts()):
@@ -31,7 +31,7 @@ def has_bound(result: RunResult) -> bool:
 
 
 def curve(result: RunResult) -> Chart:
-    if result.facts.output == "labels":
+    if result.output == "labels":
         return Chart(CURVE, "Class labels differ or do not, so ε plays no part and there is no curve.")
     if result.moves is None:
         return Chart(CURVE, "The run recorded no distances. They come from calls of `unstable`.")

@@ -76,7 +76,7 @@ def _times(influence: Influence) -> str:
 
 
 def _has_epsilon(found: Diagnosis) -> bool:
-    return claims.uses_epsilon(found.measure, found.facts.output)
+    return found.measure.uses_epsilon(found.facts.output)
 
 
 def _moved_title(found: Diagnosis) -> str:

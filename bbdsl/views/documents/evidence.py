@@ -19,7 +19,7 @@ def evidence_charts(result: RunResult) -> list[Chart]:
         return [Chart(_TITLE, "The evidence fell short at every ε, so there is no one path to draw.")]
     if not result.program.evidence:
         return [_comparisons(result)]
-    states = result.judgement.states
+    states = result.states
     used = [declared for declared in result.program.evidence if states[declared.variable.name].count]
     titles = [f"{_TITLE}: {declared.variable.name}" for declared in used] if len(used) > 1 else [_TITLE]
     charts = [_chart(result, declared, title) for declared, title in zip(used, titles, strict=False)]
@@ -28,7 +28,7 @@ def evidence_charts(result: RunResult) -> list[Chart]:
 
 def _chart(result: RunResult, declared: EvidenceDeclaration, title: str) -> Chart:
     name = declared.variable.name
-    state, recorded = result.judgement.states[name], result.record.observations[name]
+    state, recorded = result.states[name], result.record.observations[name]
     # Where ε was found, the trials were judged again at that ε.
     is_judged = result.evidence is not None and result.evidence.variable.name == name
     values = result.observations if is_judged else [trial.value for trial in recorded]

@@ -13,7 +13,7 @@ from bbdsl.views.documents.analysis import cost_section, script_section
 from bbdsl.views.documents.curve import curve
 from bbdsl.views.documents.evidence import evidence_charts
 from bbdsl.views.documents.power import power_section
-from bbdsl.views.documents.verdict import banner, is_exact, lesser_caveats, next_steps, remarks
+from bbdsl.views.documents.verdict import banner, lesser_caveats, next_steps, remarks
 from bbdsl.views.documents.verdict import caveats as caveats
 from bbdsl.views.documents.verdict import verdict as verdict
 
@@ -29,7 +29,7 @@ _ENDED_BY = {
 def document(result: RunResult) -> Document:
     table, estimates = result.table, list(_estimate_lines(result))
     if found := _moves(result):
-        estimates += moves.largest_lines(found, result.claim.measure.in_percent, is_exact(result))
+        estimates += moves.largest_lines(found, result.claim.measure.in_percent, result.is_exact)
     if table:
         estimates += holdout.accuracy_lines(table)
     record = result.record
@@ -55,17 +55,17 @@ def document(result: RunResult) -> Document:
 
 
 def _moves(result: RunResult) -> Moves | None:
-    return result.moves if claims.uses_epsilon(result.claim.measure, result.facts.output) else None
+    return result.moves if result.uses_epsilon else None
 
 
 def _body(result: RunResult) -> Iterator[Block]:
-    claim, output, table = result.claim, result.facts.output, result.table
-    yield claims.key_figures(claim, result.epsilon, is_exact(result), output)
+    claim, output, table = result.claim, result.output, result.table
+    yield claims.key_figures(claim, result.epsilon, result.is_exact, output)
     yield from _advice(result)
     yield Section("How the predictions moved", _movement(result))
     yield identity(result)
     title = "What is claimed" if result.certified else "What a certificate would have claimed"
-    yield claims.meaning(title, claim, result.certificate.assumptions, is_exact(result), output)
+    yield claims.meaning(title, claim, result.certificate.assumptions, result.is_exact, output)
     if table:
         yield holdout.entries_section(table) if output == "vector" else holdout.points_section(table)
         yield holdout.segments_section(table)
@@ -74,7 +74,7 @@ def _body(result: RunResult) -> Iterator[Block]:
 
 
 def _movement(result: RunResult) -> Iterator[Block]:
-    table, has_scores = result.table, result.facts.output != "labels"
+    table, has_scores = result.table, result.output != "labels"
     if result.claim.measure.has_epsilon:
         yield curve(result)
     elif table:
@@ -89,7 +89,7 @@ def _appendix(result: RunResult) -> Iterator[Block]:
     yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
     if found := _moves(result):
-        yield moves.largest_section(found, result.claim.measure.in_percent, is_exact(result))
+        yield moves.largest_section(found, result.claim.measure.in_percent, result.is_exact)
     yield cost_section(result.analysis, result.used)
     if result.claim.scope.draws_rows:
         yield power_section(result.analysis)
@@ -134,21 +134,21 @@ def _ending(result: RunResult) -> Iterator[str]:
 
 def _bounds(result: RunResult) -> Section:
     found, lines = result.bounds, []
-    uses_epsilon = claims.uses_epsilon(result.claim.measure, result.facts.output)
+    uses_epsilon = result.uses_epsilon
     at = "At this ε, the" if uses_epsilon else "The"
     # An exact verdict gives the chance itself.
-    if found and not is_exact(result):
+    if found and not result.is_exact:
         if found.delta_high is not None:
             lines.append(f"{at} chance of a move is at most {number(found.delta_high)}.")
         if found.delta_low:
             lines.append(f"{at} chance of a move is above {number(found.delta_low)}.")
     if found and found.epsilon is not None and uses_epsilon:
         lines.append(f"At this δ, the smallest ε that can be certified is {number(found.epsilon)}.")
-    return bulleted("Exact bounds" if is_exact(result) else "Bounds, each at error level α by itself", lines)
+    return bulleted("Exact bounds" if result.is_exact else "Bounds, each at error level α by itself", lines)
 
 
 def _estimate_lines(result: RunResult) -> Iterator[str]:
-    if result.instability is not None and not is_exact(result):
+    if result.instability is not None and not result.is_exact:
         trials = counted(len(result.observations), "trial")
         if result.instability:
             yield f"The chance of a move, δ*, is about {result.instability:.2g}, from {trials}."
@@ -176,14 +176,14 @@ def _data(result: RunResult) -> dict[str, object]:
         "remarks": remarks(result),
         "claim": result.claim.to_dict() | {"epsilon": result.epsilon},
         "assumptions": certificate.assumptions,
-        "exact": is_exact(result),
+        "exact": result.is_exact,
         "withheld": result.withheld,
         "epsilon_found": result.epsilon_found,
         "used": result.used,
         "ended_by": result.ended_by,
         "evidence": {
             name: {"count": int(state.count), "total": float(state.total), "rejects": bool(state.rejects)}
-            for name, state in result.judgement.states.items()
+            for name, state in result.states.items()
         },
         "bounds": result.bounds,
         "estimates": {

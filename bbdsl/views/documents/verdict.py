@@ -19,7 +19,7 @@ def verdict(result: RunResult) -> str:
     sentences = [f"{opening} {_statement(result)}"]
     if result.withheld:
         sentences.append(result.withheld)
-    if is_exact(result):
+    if result.is_exact:
         sentences.append(
             f"This is exact: each of the {len(result.observations):,} possible changes was tried, the chance "
             f"is {result.exact_instability:.6g}, and no α was spent."
@@ -57,10 +57,6 @@ def emptiness(result: RunResult) -> dict[str, str]:
     return reasons
 
 
-def is_exact(result: RunResult) -> bool:
-    return result.exact_instability is not None and result.outcome != "undecided"
-
-
 def _statement(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
     what = claims.compared(facts.output, facts.algorithm)
@@ -68,7 +64,7 @@ def _statement(result: RunResult) -> str:
         what += f" for {facts.scored_class}"
     event = claims.event(*claim.move_phrase(what, facts.output, result.epsilon is not None))
     bound = "above" if result.outcome == "unstable" else "at most"
-    level = "" if is_exact(result) else f", at error level α = {number(claim.alpha)}"
+    level = "" if result.is_exact else f", at error level α = {number(claim.alpha)}"
     chance = f"with chance {bound} δ = {number(claim.delta)}"
     return f"{_setting(result)}{claim.change_phrase} {event} {chance}{level}."
 
@@ -119,7 +115,7 @@ def remarks(result: RunResult) -> list[str]:
     """What a reader needs beside the verdict to take it rightly."""
     lines = []
     if result.epsilon_found and result.certified:
-        allowed = "" if is_exact(result) else ", and the error level allows for that"
+        allowed = "" if result.is_exact else ", and the error level allows for that"
         lines.append(f"This ε is the smallest that the run can certify{allowed}.")
     if result.table and result.table.reproduces and result.table.reproduces.matches:
         lines.append("The full fit reproduces your fitted model on the holdout.")
@@ -143,7 +139,7 @@ def _chief_caveats(result: RunResult) -> Iterator[str]:
 
 
 def _not_reproduced(result: RunResult, difference: float) -> str:
-    is_measured = result.facts.output != "labels" and difference < float("inf")
+    is_measured = result.output != "labels" and difference < float("inf")
     by = f" by up to {three_digits(difference)}" if is_measured else ""
     if result.facts.set_aside is None:
         cause = "Were its rows, their order or its seeds different?"
@@ -161,7 +157,7 @@ def lesser_caveats(result: RunResult) -> list[str]:
         lines.append(f"The script is {result.analysis.validity}, so its decision is no certificate.")
     if result.decision:
         lines += _decision_caveats(result)
-    if result.outcome != "undecided" and claim.alpha >= 0.5 and not is_exact(result):
+    if result.outcome != "undecided" and claim.alpha >= 0.5 and not result.is_exact:
         lines.append(
             f"This verdict is weak: α = {number(claim.alpha)} is the chance of a false one, not the "
             "confidence. For 95% confidence, use α = 0.05."
@@ -208,7 +204,7 @@ def _remedies(result: RunResult) -> Iterator[str]:
     claim = result.claim
     if result.record.failed_count:
         yield "Mend the failed rounds first: each counts as a move, however stable the other fits are."
-    if not claims.uses_epsilon(claim.measure, result.facts.output):
+    if not result.uses_epsilon:
         yield "Claim less: a larger δ allows more moves."
     elif not result.epsilon_found:
         yield "Claim a larger ε. Without one, `certify` finds the smallest that holds."
@@ -216,5 +212,5 @@ def _remedies(result: RunResult) -> Iterator[str]:
         yield "Where the full fit predicts 0, any move is beyond every relative ε. Claim an absolute one."
     yield "`diagnose` says why predictions move: a few influential rows, the seeds, or the rows' order."
     yield "`compare` tests other models or parameters under one α, so that you can pick the best."
-    if claim.change.drops == "rows" and result.facts.output != "vector":
+    if claim.change.drops == "rows" and result.output != "vector":
         yield f"{claims.STABILIZE} can make it stable by construction."
