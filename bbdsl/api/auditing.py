@@ -26,8 +26,6 @@ from bbdsl.views.shown import Shown
 class Audit(Shown, AuditData):
     """What `Test.audit` found. `refuted` is its answer, and `adversaries` has each one's runs."""
 
-    __slots__ = ()
-
     def document(self) -> Document:
         return document(self)
 

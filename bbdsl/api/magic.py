@@ -35,9 +35,7 @@ class BbtMagics(Magics):
             analysis = test.check(given.at)
         except Error as error:
             raise UsageError(str(error)) from None
-        own = [
-            statement.name.text for statement in test.script.statements if isinstance(statement, nodes.Title)
-        ]
+        own = [node.name.text for node in test.script.statements if isinstance(node, nodes.Title)]
         if not names and own and not isinstance(namespace.get(own[0], test), Test):
             raise UsageError(f"{own[0]} already holds something else. Name a variable: %%bbt my_test")
         # A script with errors is stored too, or later cells would run the one that it was meant to replace.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from inspect import signature
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -65,9 +65,6 @@ def refuse_unknown(options: Mapping[str, object], known: type, caller: Callable[
     """`known` types the options, and `caller` is the public function that was given them."""
     for name in options:
         if name not in known.__annotations__:
-            named = [
-                p.name for p in inspect.signature(caller).parameters.values() if p.default is not p.empty
-            ]
-            raise RequestError(
-                f"There is no option {name}. {suggest(name, [*named, *known.__annotations__])}"
-            )
+            named = [p.name for p in signature(caller).parameters.values() if p.default is not p.empty]
+            hint = suggest(name, [*named, *known.__annotations__])
+            raise RequestError(f"There is no option {name}. {hint}")

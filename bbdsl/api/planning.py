@@ -23,8 +23,6 @@ QUANTITIES = ("rows", "budget", "n", "delta", "power")
 class Plan(Shown, PlanData):
     """What `bbdsl.plan` answers. Its figures are `plan["ceiling"]`, `plan["std:betting"]` and so on."""
 
-    __slots__ = ()
-
     def document(self) -> Document:
         return document(self)
 
@@ -115,9 +113,8 @@ def _either(name: str, value: float | None, alias: str, other: float | None) -> 
 
 
 def _limit(name: str, value: float | None) -> float:
-    return (
-        math.inf if value is None or (isinstance(value, Real) and value == math.inf) else _count(name, value)
-    )
+    is_endless = value is None or (isinstance(value, Real) and value == math.inf)
+    return math.inf if is_endless else _count(name, value)
 
 
 def _count(name: str, value: Any, least: int = 0) -> int:

@@ -10,6 +10,7 @@ from bbdsl.views.documents import estimate as estimate_view
 from bbdsl.views.documents import replay as replay_view
 from bbdsl.views.documents import run as run_view
 from bbdsl.views.documents import simulation as simulation_view
+from bbdsl.views.documents import verdict as verdict_view
 from bbdsl.views.shown import Shown
 
 
@@ -21,11 +22,11 @@ class Result(Shown, run.RunResult):
 
     @property
     def verdict(self) -> str:
-        return run_view.verdict(self)
+        return verdict_view.verdict(self)
 
     @property
     def caveats(self) -> list[str]:
-        return run_view.caveats(self)
+        return verdict_view.caveats(self)
 
 
 class Estimate(Shown, estimate.Estimate):

@@ -57,6 +57,5 @@ def replay(
 
 
 def _test_of(info: JournalHeader) -> Test:
-    return Test.from_source(info.source, str(info.notes.get("origin", "<script>"))).with_values(
-        info.overrides
-    )
+    origin = str(info.notes.get("origin", "<script>"))
+    return Test.from_source(info.source, origin).with_values(info.overrides)

@@ -6,11 +6,12 @@ docs/stabilized.md has the proof. Nothing here sees a row: only counts of rows a
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 
 from attrs import evolve, frozen
 
-from bbdsl.certificates.certificate import Certificate, Outcome, Theorem
+from bbdsl.certificates.certificate import Certificate, Theorem
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import RequestError
 from bbdsl.phrases import listed, number
@@ -73,9 +74,8 @@ class Construction:
 
     def delta_at(self, epsilon: float) -> float:
         """What the theorem gives this layout, held fixed, at any ε."""
-        return chance_of_move(
-            self.layout, evolve(self.request, epsilon=epsilon).move, self.rows, self.outputs
-        )
+        move = evolve(self.request, epsilon=epsilon).move
+        return chance_of_move(self.layout, move, self.rows, self.outputs)
 
 
 @frozen
@@ -102,6 +102,7 @@ class Fitting:
 
 @frozen(repr=False)
 class ConstructionCertificate(Certificate):
+    basis: Theorem
     construction: Construction
     fitting: Fitting
     # Why the theorem does not apply, where it does not.
@@ -165,22 +166,20 @@ def _epsilon_of(layout: Layout, request: EnsembleRequest, rows: int, outputs: Ou
 def certify_construction(construction: Construction, fitting: Fitting) -> ConstructionCertificate:
     delta = Fraction(repr(construction.request.delta))
     obstacles = tuple(_obstacles(construction, fitting))
-    outcome: Outcome = "undecided" if obstacles else "certified"
     return ConstructionCertificate(
-        Claim(construction.rows, construction.epsilon, delta, alpha=Fraction(0)),
-        outcome,
-        _AVERAGE_OF_REPEATS if delta else _AVERAGE_OF_PARTS,
-        tuple(_assumptions(construction, fitting)),
-        construction,
-        fitting,
-        obstacles,
+        claim=Claim(construction.rows, construction.epsilon, delta, alpha=Fraction(0)),
+        outcome="undecided" if obstacles else "certified",
+        basis=_AVERAGE_OF_REPEATS if delta else _AVERAGE_OF_PARTS,
+        assumptions=tuple(_assumptions(construction, fitting)),
+        construction=construction,
+        fitting=fitting,
+        obstacles=obstacles,
     )
 
 
-def _obstacles(construction: Construction, fitting: Fitting) -> list[str]:
-    found = []
+def _obstacles(construction: Construction, fitting: Fitting) -> Iterator[str]:
     if not fitting.repeatable:
-        found.append(
+        yield (
             f"Two fits of {fitting.base} to the same rows with the same seed gave different answers, or a "
             "model did when it was asked again. So a refit changes every model, and not only those that held "
             "the dropped row. Make it draw from its `random_state`, keep nothing from one fit to the next, "
@@ -188,33 +187,29 @@ def _obstacles(construction: Construction, fitting: Fitting) -> list[str]:
         )
     if construction.rows == construction.fewest_rows:
         layout = construction.layout
-        found.append(
+        yield (
             f"With this seed, {construction.rows:,} rows is just where the number of models changes, so one "
             f"row fewer would get another ensemble. Give `parts={layout.parts}, repeats={layout.repeats}` "
             "to keep this one."
         )
-    return found
 
 
-def _assumptions(construction: Construction, fitting: Fitting) -> list[str]:
-    request = construction.request
-    settings = (
-        "the estimator's settings, the bounds" if fitting.output == "values" else "the estimator's settings"
+def _assumptions(construction: Construction, fitting: Fitting) -> Iterator[str]:
+    request, bounds = construction.request, ", the bounds" if fitting.output == "values" else ""
+    yield (
+        f"Nothing was learned from these rows beforehand: the estimator's settings{bounds} and each row's "
+        "cells and weight would be the same without any other row. A scaler or an encoder belongs inside "
+        "the estimator."
     )
-    owed = [
-        f"Nothing was learned from these rows beforehand: {settings} and each row's cells and weight would "
-        "be the same without any other row. A scaler or an encoder belongs inside the estimator.",
-        "A fit of the estimator depends on its own rows and seed alone. Two fits of one part were compared.",
-    ]
+    yield "A fit of the estimator depends on its own rows and seed alone. Two fits of one part were compared."
     if fitting.fitted_steps:
-        owed.append(f"What was fitted beforehand ({listed(fitting.fitted_steps)}) never saw these rows.")
+        yield f"What was fitted beforehand ({listed(fitting.fitted_steps)}) never saw these rows."
     if fitting.seed_was_drawn:
-        owed.append(f"A refit is given `random_state={fitting.seed}`, which this fit drew.")
+        yield f"A refit is given `random_state={fitting.seed}`, which this fit drew."
     if request.delta > 0:
-        owed.append("The seed was chosen without regard to the rows or to the results.")
-    if request.delta > 0 and request.layout is not None and construction.outputs.exempt_rows:
-        owed.append("For Definition 1, the population has no class that this table lacks.")
-    return owed
+        yield "The seed was chosen without regard to the rows or to the results."
+        if request.layout is not None and construction.outputs.exempt_rows:
+            yield "For Definition 1, the population has no class that this table lacks."
 
 
 _AVERAGE_OF_PARTS = Theorem(

@@ -49,11 +49,6 @@ class Claim:
     def change_phrase(self) -> str:
         return self.change.phrase(self.extent)
 
-    def move_phrase(self, compared: str, output: str, knows_epsilon: bool = True) -> tuple[str, str]:
-        """A move as a verb and its object. `compared` is such as "the predicted values of Ridge"."""
-        epsilon = self.measure.limit(self.epsilon if knows_epsilon else "any one ε")
-        return self.measure.phrase(compared, output, epsilon)
-
     def to_dict(self) -> dict[str, int | float | str]:
         return {
             "n": self.n,

@@ -39,16 +39,12 @@ class Measure(ABC):
         """From two arrays with a row for each point. A distance above ε is a move."""
 
     @abstractmethod
-    def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
-        """A move as a verb and its object, given "the predicted values of Ridge" and what `limit` says."""
+    def phrase(self, compared: str, output: str, epsilon: float | str) -> tuple[str, str]:
+        """A move as a verb and its object, given "the predicted values of Ridge", and ε or words for it."""
 
     def uses_epsilon(self, output: str) -> bool:
         """Whether a move of this output has a length, which ε limits."""
         return self.has_epsilon and output != "labels"
-
-    def limit(self, epsilon: float | str) -> str:
-        """The largest move that is none, from a number or from words such as "its ε"."""
-        return epsilon if isinstance(epsilon, str) else f"ε = {number(epsilon)}"
 
     def key_figure(self, epsilon: float | None) -> tuple[str, str]:
         """What a report shows of this measure in large type, and its caption."""
@@ -79,10 +75,6 @@ class Measure(ABC):
         """The score at which a prediction changes sides, if there is one."""
         return None
 
-    def is_out_of_range(self, low: float, high: float) -> bool:
-        """Whether scores between these can never move, which suggests a slip in the claim."""
-        return self.crossed_at is not None and not low <= self.crossed_at <= high
-
     def by_point(self, full: Numbers, distances: Numbers, output: str) -> Numbers:
         """The distances with one entry for each point: NaN where the measure does not look at it."""
         return distances
@@ -104,10 +96,11 @@ class Absolute(Measure):
         with np.errstate(over="ignore"):
             return _largest(abs(full - refit))
 
-    def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
+    def phrase(self, compared: str, output: str, epsilon: float | str) -> tuple[str, str]:
         if output == "labels":
             return "change", f"{compared} (ε plays no part)"
-        return "move", f"{compared} by more than {epsilon}"
+        limit = epsilon if isinstance(epsilon, str) else f"ε = {number(epsilon)}"
+        return "move", f"{compared} by more than {limit}"
 
     def largest_move(self, output: str) -> float:
         return 1.0 if output == "probabilities" else np.inf
@@ -125,13 +118,12 @@ class Relative(Measure):
         with np.errstate(all="ignore"):
             return _largest(np.where(full == refit, 0.0, abs(full - refit) / abs(full)))
 
-    def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
-        return "move", f"{compared} by more than {epsilon}"
-
-    def limit(self, epsilon: float | str) -> str:
+    def phrase(self, compared: str, output: str, epsilon: float | str) -> tuple[str, str]:
         if isinstance(epsilon, str):
-            return f"{epsilon}, relative to the full fit's value,"
-        return f"{number(100 * epsilon)}% of the full fit's value (a relative ε = {number(epsilon)})"
+            limit = f"{epsilon}, relative to the full fit's value,"
+        else:
+            limit = f"{number(100 * epsilon)}% of the full fit's value (a relative ε = {number(epsilon)})"
+        return "move", f"{compared} by more than {limit}"
 
     def key_figure(self, epsilon: float | None) -> tuple[str, str]:
         return "no ε found" if epsilon is None else f"ε = {number(100 * epsilon)}%", "relative move allowed"
@@ -166,7 +158,7 @@ class Threshold(Measure):
             side = np.sign(found - self.cutoff)
             return np.where(found == float(np.float32(self.cutoff)), side / 2, side)
 
-    def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
+    def phrase(self, compared: str, output: str, epsilon: float | str) -> tuple[str, str]:
         return "move", f"{compared} across the threshold {number(self.cutoff)}"
 
     def key_figure(self, epsilon: float | None) -> tuple[str, str]:
@@ -208,7 +200,7 @@ class TopK(Measure):
     def distances(self, full: Numbers, refit: Numbers, output: str) -> Numbers:
         return _yes_or_no(~np.isin(self._top(full, output), self._top(refit, output)))
 
-    def phrase(self, compared: str, output: str, epsilon: str) -> tuple[str, str]:
+    def phrase(self, compared: str, output: str, epsilon: float | str) -> tuple[str, str]:
         return "push", f"a point out of the top {self.k:,}, ranked by {compared},"
 
     def key_figure(self, epsilon: float | None) -> tuple[str, str]:

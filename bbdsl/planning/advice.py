@@ -35,17 +35,16 @@ def unmet_expectations(curve: PowerCurve) -> Iterator[Diagnostic]:
 
 
 def unconfirmed_expectations(curve: PowerCurve) -> Iterator[str]:
-    how = (
-        "checked against the ceilings only, not confirmed"
-        if curve.program.claim.has_ceiling
-        else "not confirmed"
-    )
-    for expected in () if curve.is_exact else curve.program.expectations:
-        yield f"The `expect power` on line {expected.span.line} is {how}."
+    if curve.is_exact:
+        return
+    checked = "checked against the ceilings only, " if curve.program.claim.has_ceiling else ""
+    for expected in curve.program.expectations:
+        yield f"The `expect power` on line {expected.span.line} is {checked}not confirmed."
 
 
-def advice(program: Program, proof: Proof, power: Power) -> Iterator[str]:
+def advice(power: Power) -> Iterator[str]:
     """What would close the gap between the script's power and the ceiling."""
+    program, proof = power.curve.program, power.curve.proof
     for evidence in program.evidence:
         made = proof.most[evidence]
         if 0 < made < evidence.trials and (evidence.kind.binary or evidence.kind.lists_changes):
@@ -67,7 +66,7 @@ def _bounds(curve: PowerCurve, at: float) -> Iterator[_Bound]:
         yield _Bound(alpha, "above delta, a valid test has at most", "Name an instability below delta.")
         return
     power = curve.power(at)
-    theorem, hint = power.theorem, next(advice(program, proof, power), "Run more trials, or expect less.")
+    theorem, hint = power.theorem, next(advice(power), "Run more trials, or expect less.")
     if theorem is not None and theorem.theorem is not None:
         cure = f"The `{theorem.binding}` term binds: it takes {theorem.relaxed_by}. Try `bbdsl plan`."
         yield _Bound(theorem.ceiling, f"by Theorem {theorem.theorem}, no valid test can exceed", cure)

@@ -9,7 +9,6 @@ from bbdsl.checker.program import Program
 from bbdsl.diagnostics import Code, Diagnostic
 from bbdsl.planning import feasibility
 from bbdsl.planning.advice import advice, unconfirmed_expectations, unmet_expectations
-from bbdsl.planning.dry_run import PowerRange
 from bbdsl.planning.power import Power, PowerCurve
 from bbdsl.proof.prove import Cost, Proof, prove
 from bbdsl.proof.validity import Validity
@@ -38,13 +37,6 @@ class Analysis:
     # The evidence whose trials are all clean and have a mean of exactly δ*, not merely at least δ*.
     unbiased: frozenset[str] = frozenset()
     proof: Proof | None = field(default=None, eq=False)
-    curve: PowerCurve | None = field(default=None, eq=False)
-
-    def power_at(self, at: float) -> Power | None:
-        return None if self.curve is None else self.curve.power(at)
-
-    def estimate_at(self, at: float) -> PowerRange | None:
-        return None if self.curve is None else self.curve.estimate(at)
 
     @property
     def proved(self) -> bool:
@@ -83,9 +75,8 @@ def analyze(
         size_at=proof.size_at,
         cost=proof.cost,
         power=power,
-        advice=(*advice(program, proof, power), *(() if has_errors else unconfirmed_expectations(curve))),
+        advice=(*advice(power), *(() if has_errors else unconfirmed_expectations(curve))),
         can_certify=can_certify,
         unbiased=proof.unbiased,
         proof=proof,
-        curve=curve,
     )

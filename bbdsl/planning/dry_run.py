@@ -11,6 +11,7 @@ import math
 import random
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from statistics import fmean
 from typing import NamedTuple
 
 from attrs import frozen
@@ -103,24 +104,19 @@ def _estimate(script: _DryRun, at: float, effort: float) -> PowerRange:
         power, blocks = float(steady[0].certified), steady[0].blocks
         return PowerRange(power, power, 0.0, blocks, blocks)
     erratic = erratic_runs(min(_FEWEST_RUNS, 2 + _MOST_STEPS // (1 + steady[0].steps)), 0)
-    affordable = int(effort * _USUAL_STEPS / (1 + _mean(outcome.steps for outcome in erratic)))
+    affordable = int(effort * _USUAL_STEPS / (1 + fmean(outcome.steps for outcome in erratic)))
     if (more := min(affordable, _MOST_RUNS) - len(erratic)) >= _FEWEST_RUNS / 2:
         erratic += erratic_runs(more, 1)
     # Once its shares are rounded, a steady algorithm looks like any other.
     if script.rounds_shares:
         steady = erratic
     return PowerRange(
-        steady=_mean(outcome.certified for outcome in steady),
-        all_or_nothing=_mean(outcome.certified for outcome in erratic),
+        steady=fmean(outcome.certified for outcome in steady),
+        all_or_nothing=fmean(outcome.certified for outcome in erratic),
         margin=margin_of([outcome.certified for outcome in erratic]),
-        steady_blocks=_mean(outcome.blocks for outcome in steady),
-        all_or_nothing_blocks=_mean(outcome.blocks for outcome in erratic),
+        steady_blocks=fmean(outcome.blocks for outcome in steady),
+        all_or_nothing_blocks=fmean(outcome.blocks for outcome in erratic),
     )
-
-
-def _mean(values: Iterable[float]) -> float:
-    listed = list(values)
-    return math.fsum(listed) / len(listed)
 
 
 class _DryRun(Evaluator):
@@ -133,6 +129,8 @@ class _DryRun(Evaluator):
         self._starts_block = Effect.DRAWS_ROWS if program.claim.scope.draws_rows else Effect.DRAWS_CHANGE
         planned = max((most[declared] for declared in program.evidence), default=most["fits"] / 2)
         self.most_blocks = int(min(planned, _LONGEST_RUN))
+        # A table's trials share one full fit. For the population, each has its own.
+        self._most_comparisons = most["fits"] / 2 if program.claim.scope.draws_rows else most["fits"] - 1
         self.has_tossed = any(each.kind is not each.kind.without_coin() for each in program.evidence)
         self._has_observed_a_share = False
         self._shares: Iterator[float] = iter(())
@@ -301,12 +299,6 @@ class _DryRun(Evaluator):
         if self._blocks >= self._most_comparisons:
             _end()
         self._blocks += 1
-
-    @property
-    def _most_comparisons(self) -> float:
-        """A table's trials share one full fit. For the population, each has its own."""
-        fits = self._most["fits"]
-        return fits / 2 if self._program.claim.scope.draws_rows else fits - 1
 
 
 def _end() -> None:

@@ -21,20 +21,16 @@ def can_certify(program: ir.Program, proof: Proof) -> bool:
 def warnings(program: ir.Program, proof: Proof, possible: bool) -> Iterator[Diagnostic]:
     span = program.decision.span
     if program.claim.scope.draws_rows:
-        hint = (
-            "Plan more trials, with the rows and budget for them, or lower n. `bbdsl plan` gives the figures."
-        )
+        how = "the rows and budget for them, or lower n. `bbdsl plan` gives the figures"
     else:
-        hint = (
-            "Plan more trials, with the budget for their refits. At delta = 0, only a `census` can certify."
-        )
+        how = "the budget for their refits. At delta = 0, only a `census` can certify"
+    hint = f"Plan more trials, with {how}."
     searches = [evidence for evidence in program.evidence if evidence.kind.searches]
     if too_large := [search for search in searches if not _can_reject(program, proof, search, search.kind)]:
         yield from (_too_large(program, search) for search in too_large)
     elif not possible:
-        yield Diagnostic(
-            Code.NEVER_CERTIFIES, span, "This test can never certify, however stable the algorithm is.", hint
-        )
+        message = "This test can never certify, however stable the algorithm is."
+        yield Diagnostic(Code.NEVER_CERTIFIES, span, message, hint)
     elif not _may_come_up(program, proof, with_coins=False):
         message = (
             "Every certificate from this test would rest on a coin flip: the "

@@ -34,7 +34,7 @@ class Power:
     declared: Ceiling | None
     exact: float | None
     expected_fits: float | None
-    _curve: PowerCurve = field(eq=False, repr=False)
+    curve: PowerCurve = field(eq=False, repr=False)
     # For a table: the script's most refits, and the fewest that any valid test needs, first to be sure of
     # certifying where nothing moves and then for the usual power at `at`.
     refits: float | None = None
@@ -43,7 +43,7 @@ class Power:
     @cached_property
     def estimate(self) -> PowerRange | None:
         """Where there is no exact figure. It is simulated when first asked for, so a run never waits."""
-        return self._curve.estimate(self.at)
+        return self.curve.estimate(self.at)
 
 
 @frozen(eq=False)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import field, fields_dict, frozen
 
+from bbdsl.algorithms.learner import Learner
 from bbdsl.rows import Rows
 from bbdsl.runtime.journal.header import JournalHeader
-
-if TYPE_CHECKING:
-    from bbdsl.algorithms.learner import Learner
 
 # More classes than this are not named in a journal or a report.
 _NAMED_CLASSES = 1_000
@@ -66,7 +64,7 @@ class Provenance:
     @classmethod
     def from_header(cls, header: JournalHeader) -> Provenance:
         notes: dict[str, Any] = {
-            name: value for name, value in header.notes.items() if name in fields_dict(cls)
+            name: header.notes[name] for name in fields_dict(cls) if name in header.notes
         }
         return cls(
             output=header.output,

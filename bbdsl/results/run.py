@@ -66,8 +66,8 @@ class RunResult(Judgement):
     @property
     def one_sided(self) -> bool:
         """Whether the measure has a cut-off that no score ever came to."""
-        scores = self.record.score_range
-        return scores is not None and self.claim.measure.is_out_of_range(*scores)
+        scores, cutoff = self.record.score_range, self.claim.measure.crossed_at
+        return scores is not None and cutoff is not None and not scores[0] <= cutoff <= scores[1]
 
     @property
     def unchanged(self) -> bool:

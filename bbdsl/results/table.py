@@ -47,10 +47,6 @@ class TableFindings:
     distances: list[Numbers]
     holdout: Holdout | None
 
-    @property
-    def set_aside(self) -> bool:
-        return self.facts.set_aside is not None
-
     @cached_property
     def scores(self) -> tuple[Numbers, Numbers, Numbers]:
         """The full fit's number at each point, and the least and the greatest among the refits.
@@ -91,7 +87,7 @@ class TableFindings:
             largest = np.maximum(largest, spread)
             moves += np.where(np.isnan(spread), np.nan, spread > self.claim.epsilon)
         refits = len(self.distances) or np.nan
-        if self.claim.measure.has_epsilon and output != "labels":
+        if self.claim.measure.uses_epsilon(output):
             columns |= {"mean_move": total / refits, "largest_move": largest}
         elif output != "labels":
             columns["largest_move"] = np.maximum(high - prediction, prediction - low)
@@ -138,9 +134,8 @@ class TableFindings:
             return None
         found = pd.concat(tables).set_index(["column", "segment"])
         order = [name for name in ("moved", "mean_move") if name in found]
-        return found[found["points"] >= (1 if asked else _SMALLEST_SEGMENT)].sort_values(
-            order, ascending=False
-        )
+        smallest = 1 if asked else _SMALLEST_SEGMENT
+        return found[found["points"] >= smallest].sort_values(order, ascending=False)
 
     @cached_property
     def accuracy(self) -> dict[str, float]:

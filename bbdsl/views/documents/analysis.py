@@ -24,11 +24,10 @@ if TYPE_CHECKING:
 
 
 def document(analysis: Analysis) -> Document:
-    summary: list[Block] = [Facts([*_facts(analysis), *power_facts(analysis)]), _diagnostics(analysis)]
     return Document(
         f"Script check: {analysis.origin}",
         _banner(analysis),
-        summary,
+        [Facts([*_facts(analysis), *power_facts(analysis)]), _diagnostics(analysis)],
         lambda: _data(analysis),
         lambda: _body(analysis),
         lambda: [_versions(analysis), Section("The script", _script(analysis))],
@@ -53,7 +52,7 @@ def _versions(analysis: Analysis) -> Section:
     return Section("Versions and hashes", [Facts([("versions", versions), ("script hash", f"`{digest}`")])])
 
 
-def validity(analysis: Analysis) -> str:
+def _validity(analysis: Analysis) -> str:
     """The script's name, and whether it can be trusted."""
     name = printable(analysis.origin)
     if analysis.validity is None or analysis.program is None:
@@ -70,11 +69,11 @@ def validity(analysis: Analysis) -> str:
 def _banner(analysis: Analysis) -> Banner:
     if not analysis.proved or analysis.errors:
         fault = analysis.validity if analysis.validity in ("unproved", "refuted") else "has errors"
-        return Banner("bad", f"Script {fault}", validity(analysis))
+        return Banner("bad", f"Script {fault}", _validity(analysis))
     provisos = _provisos(analysis)
     if not analysis.can_certify:
-        return Banner("open", "Script proved valid, but it can never certify", validity(analysis), provisos)
-    return Banner("proved", "Script proved valid", validity(analysis), provisos)
+        return Banner("open", "Script proved valid, but it can never certify", _validity(analysis), provisos)
+    return Banner("proved", "Script proved valid", _validity(analysis), provisos)
 
 
 def _provisos(analysis: Analysis) -> list[str]:
@@ -110,7 +109,7 @@ def _claim_facts(claim: Claim) -> Iterator[tuple[str, str]]:
     epsilon = f", ε = {number(claim.epsilon)}" if claim.measure.has_epsilon else ""
     yield "claim", f"n = {claim.n:,}{epsilon}, δ = {number(claim.delta)}, α = {number(claim.alpha)}"
     if not claim.is_definition_1:
-        event = claims.event(*claim.move_phrase("the predictions", "values"))
+        event = claims.event(claim.measure, "the predictions", "values", claim.epsilon)
         yield "", f"of {claim.scope.phrase}: the chance that {claim.change_phrase} {event.rstrip(',')}"
 
 
@@ -138,9 +137,8 @@ def cost_section(analysis: Analysis, used: Used | None = None) -> Section:
 
 def script_section(analysis: Analysis, values: Mapping[str, object] | None = None) -> Section:
     """The script of a run, whose `values` may differ from those that were analysed."""
-    return Section(
-        "The script", [Text(validity(analysis)), _diagnostics(analysis), *_script(analysis, values)]
-    )
+    blocks = [Text(_validity(analysis)), _diagnostics(analysis), *_script(analysis, values)]
+    return Section("The script", blocks)
 
 
 def _script(analysis: Analysis, values: Mapping[str, object] | None = None) -> list[Block]:

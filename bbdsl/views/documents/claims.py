@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from bbdsl.claims.claim import Claim
+from bbdsl.claims.measures import Measure
 from bbdsl.phrases import number
 from bbdsl.views.document import KeyFigures, Section, bulleted
 
@@ -21,8 +22,9 @@ def compared(output: str, algorithm: str) -> str:
     return f"the predicted {output} of {algorithm}"
 
 
-def event(verb: str, rest: str) -> str:
+def event(measure: Measure, compared: str, output: str, epsilon: float | str) -> str:
     """A measure's phrase after its subject: "moves the predictions by more than ε = 0.5"."""
+    verb, rest = measure.phrase(compared, output, epsilon)
     return f"{verb}es {rest}" if verb.endswith(("s", "sh", "ch")) else f"{verb}s {rest}"
 
 

@@ -11,7 +11,7 @@ from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
 from bbdsl.views.document import Banner, Document, Facts, Section, Tabular, Text, Tone, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, run
-from bbdsl.views.documents.verdict import emptiness
+from bbdsl.views.documents.verdict import emptiness, verdict
 
 
 def document(found: Comparison) -> Document:
@@ -26,7 +26,7 @@ def document(found: Comparison) -> Document:
     tone: Tone = "certified" if certified > len(buts) else "open"
     cost = Text(f"{fits.usage(found.used)}. Seed {first.seed}.", aside=True)
     summary = cost, _table(found), bulleted("To choose among them", _remarks(found))
-    verdicts = Facts([(Verbatim(name), run.verdict(result)) for name, result in found.items()])
+    verdicts = Facts([(Verbatim(name), verdict(result)) for name, result in found.items()])
     return Document(
         f"The stability of {counted(len(found), 'model')}",
         Banner(tone, "Compared under one error level", sentence, buts),
@@ -55,10 +55,9 @@ def _data(found: Comparison) -> dict[str, object]:
 
 
 def _claim(found: Comparison, first: RunResult) -> str:
-    claim, output = first.claim, first.facts.output
-    epsilon = claim.measure.limit("its ε" if first.epsilon_found else claim.epsilon)
+    claim, output = first.claim, first.output
     compared = "its own vector" if output == "vector" else f"its predicted {output}"
-    event = claims.event(*claim.measure.phrase(compared, output, epsilon))
+    event = claims.event(claim.measure, compared, output, "its ε" if first.epsilon_found else claim.epsilon)
     return (
         f"A certificate is about {claim.scope.phrase}, and says of a model that {claim.change_phrase} "
         f"{event} with chance at most δ = {number(claim.delta)}. All hold together at "

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bbdsl.certificates.by_construction import ConstructionCertificate
@@ -15,7 +17,7 @@ from bbdsl.views.documents.claims import key_figures
 
 def document(certificate: ConstructionCertificate) -> Document:
     assumptions = bulleted("What you owe", certificate.assumptions)
-    facts = _facts(certificate)
+    facts = Facts(list(_facts(certificate)))
     settings = Facts([("Estimator", Verbatim(certificate.fitting.settings)), ("bbdsl", __version__)])
     return Document(
         f"Stability of {certificate.fitting.base}, by construction",
@@ -23,7 +25,7 @@ def document(certificate: ConstructionCertificate) -> Document:
         summary=[facts, assumptions],
         data=lambda: _data(certificate),
         body=lambda: [*_guarantee(certificate), Section("The model", [facts, settings]), assumptions],
-        appendix=lambda: [_theorem(certificate)],
+        appendix=lambda: [_theorem(certificate.basis)],
     )
 
 
@@ -34,7 +36,8 @@ def verdict(certificate: ConstructionCertificate) -> str:
     if certificate.constant:
         opening += ", but the predictions look constant, so this says nothing of use"
     epsilon, rows, base = number(certificate.epsilon), certificate.claim.n, certificate.fitting.base
-    moved = f"a {_prediction(certificate)} of the stabilized {base} by more than ε = {epsilon}"
+    output = "probability" if certificate.fitting.output == "probabilities" else "value"
+    moved = f"a predicted {output} of the stabilized {base} by more than ε = {epsilon}"
     if certificate.delta == 0:
         return f"{opening}: dropping any one of the {rows:,} training rows never moves {moved}, at any point."
     return (
@@ -43,12 +46,8 @@ def verdict(certificate: ConstructionCertificate) -> str:
     )
 
 
-def _prediction(certificate: ConstructionCertificate) -> str:
-    return "predicted probability" if certificate.fitting.output == "probabilities" else "predicted value"
-
-
 def _banner(certificate: ConstructionCertificate) -> Banner:
-    words = verdict(certificate), _remarks(certificate)
+    words = verdict(certificate), list(_remarks(certificate))
     if not certificate.certified:
         return Banner("open", "Not certified", *words)
     if certificate.constant:
@@ -56,41 +55,35 @@ def _banner(certificate: ConstructionCertificate) -> Banner:
     return Banner("certified", "Certified by construction", *words)
 
 
-def _remarks(certificate: ConstructionCertificate) -> list[str]:
+def _remarks(certificate: ConstructionCertificate) -> Iterator[str]:
     fitting, layout = certificate.fitting, certificate.construction.layout
-    remarks = []
     if certificate.certified:
-        remarks.append(
+        yield (
             f"This holds for every table of {counted(certificate.claim.n, 'row')}, and so for "
             "every population. It rests on a theorem, and spends no α."
         )
     if fitting.constant_parts:
         empty = f", and {fitting.empty_parts:,} of those had no rows" if fitting.empty_parts else ""
-        remarks.append(
+        yield (
             f"{fitting.constant_parts:,} of the {layout.models:,} models gave one answer for all of their "
             f"own rows{empty}. A larger ε gives larger parts to learn from."
         )
     if fitting.targets_outside_bounds:
-        remarks.append(
+        yield (
             f"The bounds leave out {counted(fitting.targets_outside_bounds, 'training target')}, and no "
             "prediction goes beyond them."
         )
-    return remarks
 
 
-def _facts(certificate: ConstructionCertificate) -> Facts:
-    construction, fitting = certificate.construction, certificate.fitting
-    layout = construction.layout
-    part = counted(round(construction.rows / layout.parts), "row")
+def _facts(certificate: ConstructionCertificate) -> Iterator[tuple[str, str]]:
+    fitting, layout = certificate.fitting, certificate.construction.layout
+    part = counted(round(certificate.claim.n / layout.parts), "row")
     repeats = f"{counted(layout.repeats, 'repeat')} of {layout.parts:,} parts, each of about {part}"
-    rows = [
-        ("Models", f"{layout.models:,}: {repeats}"),
-        ("Range", f"{number(fitting.bounds[0])} to {number(fitting.bounds[1])}"),
-        ("Seed", str(fitting.seed)),
-    ]
+    yield "Models", f"{layout.models:,}: {repeats}"
+    yield "Range", f"{number(fitting.bounds[0])} to {number(fitting.bounds[1])}"
+    yield "Seed", str(fitting.seed)
     if certificate.certified:
-        rows.append(("Always", _always(certificate)))
-    return Facts(rows)
+        yield "Always", _always(certificate)
 
 
 def _always(certificate: ConstructionCertificate) -> str:
@@ -128,31 +121,27 @@ def _curve(certificate: ConstructionCertificate) -> Chart:
     )
 
 
-def _limits(certificate: ConstructionCertificate) -> list[str]:
-    limits = [
-        "That the model is accurate. Each part sees few rows, so compare its score with the estimator's own.",
-        "That a refit with another seed, or other settings, stays as close.",
-    ]
+def _limits(certificate: ConstructionCertificate) -> Iterator[str]:
+    yield (
+        "That the model is accurate. Each part sees few rows, so compare its score with the estimator's own."
+    )
+    yield "That a refit with another seed, or other settings, stays as close."
     if certificate.fitting.output == "probabilities":
-        limits.append(
+        yield (
             "That a predicted label stays. While no probability moves by more than ε, a label can change "
             f"only where the two likeliest classes are within 2ε = {number(2 * certificate.epsilon)}."
         )
     if certificate.delta > 0:
-        limits.append("That δ holds for the worst row, for all points at once, or for each seed by itself.")
-    return limits
+        yield "That δ holds for the worst row, for all points at once, or for each seed by itself."
 
 
-def _theorem(certificate: ConstructionCertificate) -> Section:
-    basis = certificate.basis
-    assert isinstance(basis, Theorem)
+def _theorem(basis: Theorem) -> Section:
     manual = Text("The manual's page on stabilized models has the proof.", aside=True)
     return Section(f"The theorem: {basis.name}", [Text(basis.statement), manual])
 
 
 def _data(certificate: ConstructionCertificate) -> dict[str, object]:
     construction, fitting, basis = certificate.construction, certificate.fitting, certificate.basis
-    assert isinstance(basis, Theorem)
     return {
         "certified": certificate.certified,
         "outcome": certificate.outcome,
@@ -160,7 +149,7 @@ def _data(certificate: ConstructionCertificate) -> dict[str, object]:
         "claim": certificate.claim.to_dict(),
         "basis": {"kind": basis.kind, "name": basis.name, "statement": basis.statement},
         "assumptions": certificate.assumptions,
-        "remarks": _remarks(certificate),
+        "remarks": list(_remarks(certificate)),
         "constant": certificate.constant,
         "estimator": fitting.settings,
         "output": fitting.output,

@@ -45,7 +45,7 @@ def document(estimate: Estimate) -> Document:
 def caveats(estimate: Estimate) -> list[str]:
     """Each once. One that holds at only some n says which."""
     found = {
-        n: fits.fit_caveats(estimate.facts, at_n.record, estimate.reproducible)
+        n: list(fits.fit_caveats(estimate.facts, at_n.record, estimate.reproducible))
         for n, at_n in estimate.sizes.items()
     }
     labelled = (
@@ -63,13 +63,12 @@ def _warnings(estimate: Estimate) -> Counter[str]:
 def _findings(estimate: Estimate, at_n: EstimateAtN) -> Iterator[str]:
     facts = estimate.facts
     if estimate.epsilon is not None:
-        what, epsilon = claims.compared(facts.output, facts.algorithm), f"ε = {number(estimate.epsilon)}"
-        verb, rest = Absolute().phrase(what, facts.output, epsilon)
+        move = claims.compared(facts.output, facts.algorithm), facts.output, estimate.epsilon
         if at_n.instability == 0:
-            yield f"In no trial did dropping a row {verb} {rest}."
+            yield f"In no trial did dropping a row {' '.join(Absolute().phrase(*move))}."
         else:
             yield (
-                f"Dropping a row {claims.event(verb, rest)} with chance about {at_n.instability:.2g} "
+                f"Dropping a row {claims.event(Absolute(), *move)} with chance about {at_n.instability:.2g} "
                 f"(± {at_n.standard_error:.1g} from reshuffling alone)."
             )
     if facts.output != "labels":
@@ -95,9 +94,8 @@ def _curve(estimate: Estimate) -> Chart:
     largest, smallest = by_n[max(by_n)], by_n[min(by_n)]
     right = 1.15 * max(moves.far_move(at_n.moves.distances, delta) for at_n in (largest, smallest)) or 1.0
     grid = np.linspace(0, right, 120)
-    marks: list[Mark] = [
-        Line(f"n = {largest.n:,}", grid, moves.shares_above([largest.moves.distances], grid))
-    ]
+    shares = moves.shares_above([largest.moves.distances], grid)
+    marks: list[Mark] = [Line(f"n = {largest.n:,}", grid, shares)]
     if smallest is not largest:
         shares = moves.shares_above([smallest.moves.distances], grid)
         marks.append(Line(f"n = {smallest.n:,}", grid, shares, "aside", "dashed"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from bbdsl.phrases import counted
 from bbdsl.results.provenance import Provenance
@@ -28,28 +28,27 @@ def usage(used: Used, in_rows: bool = False) -> str:
     )
 
 
-def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None) -> list[str]:
-    lines, baseline = [], record.baseline
+def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None) -> Iterator[str]:
+    baseline = record.baseline
     if record.failed_count:
-        lines.append(f"{counted(record.failed_count, 'failed round')} counted as moved. {record.failed[0]}")
+        yield f"{counted(record.failed_count, 'failed round')} counted as moved. {record.failed[0]}"
     if record.constant:
-        lines.append("The predictions were constant: the same at every point. That is stable, but useless.")
+        yield "The predictions were constant: the same at every point. That is stable, but useless."
     elif baseline and baseline.points >= _BASELINE_POINTS and baseline.loss >= baseline.constant_loss:
-        lines.append(f"At {baseline.points:,} points, the predictions were no better than a constant.")
+        yield f"At {baseline.points:,} points, the predictions were no better than a constant."
     if facts.frozen_parts:
-        lines.append(
+        yield (
             f"These parts stayed fitted, and were not tested: {', '.join(facts.frozen_parts)}. "
             "They must not have seen these rows."
         )
     if reproducible is False:
-        lines.append(
+        yield (
             "The algorithm is not reproducible: two fits with the same rows and seed differed. "
             "That noise counts as instability. Draw all its randomness from the seed."
         )
     # A function's own `seed` argument replaces nothing.
     if facts.seeds_set not in ([], ["seed"]):
-        lines.append(f"Each fit's seed replaced these parameters: {', '.join(facts.seeds_set)}.")
-    return lines
+        yield f"Each fit's seed replaced these parameters: {', '.join(facts.seeds_set)}."
 
 
 def warning_lines(warnings: Mapping[str, int]) -> Iterator[str]:
@@ -67,7 +66,7 @@ def warning_lines(warnings: Mapping[str, int]) -> Iterator[str]:
         yield f"It gave {counted(len(counts) - _MOST_WARNINGS, 'other warning')}, which the JSON lists."
 
 
-def identity(facts: Provenance, rows: Sequence[tuple[str, str]]) -> Section:
+def identity(facts: Provenance, rows: Iterable[tuple[str, str]]) -> Section:
     """Enough to tell later whether a model and a table are these. `rows` says how the table was used."""
     compared = "a vector of the fitted model" if facts.output == "vector" else f"predicted {facts.output}"
     entries = [

@@ -101,7 +101,7 @@ def holdout_data(result: RunResult, table: TableFindings) -> dict[str, object]:
     segments = _segments(table)
     return {
         "points": table.facts.points,
-        "set_aside": table.set_aside,
+        "set_aside": table.facts.set_aside is not None,
         "reproduces": table.reproduces,
         "accuracy": table.accuracy,
         "points_moving_most": [

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bbdsl.planning.analysis import Analysis
-from bbdsl.planning.power import Power
+from bbdsl.planning.power import Power, PowerCurve
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Ranges, Rule
 from bbdsl.views.document import Facts, Section
 
@@ -69,9 +69,9 @@ def _chart(analysis: Analysis) -> Chart:
     delta, alpha = float(program.claim.delta), float(program.claim.alpha)
     if delta == 0:
         return Chart(_TITLE, f"At δ = 0 no valid test that samples has power above α = {alpha:g}.")
-    marks = list(_ceilings_and_exact(analysis, power, delta))
+    marks = list(_ceilings_and_exact(power, delta))
     if power.estimate:
-        marks.append(_estimated(analysis, delta))
+        marks.append(_estimated(power.curve, delta))
     return Chart(
         _TITLE if power.theorem else "Power",
         " ".join(_caption(power, analysis.proved)),
@@ -81,9 +81,9 @@ def _chart(analysis: Analysis) -> Chart:
     )
 
 
-def _ceilings_and_exact(analysis: Analysis, usual: Power, delta: float) -> Iterator[Mark]:
+def _ceilings_and_exact(usual: Power, delta: float) -> Iterator[Mark]:
     rates, limit = np.linspace(0, delta, 81), usual.theorem
-    powers = [power for rate in rates.tolist() if (power := analysis.power_at(rate))]
+    powers = [usual.curve.power(rate) for rate in rates.tolist()]
     if limit:
         ceilings = [power.theorem.ceiling if power.theorem else 1 for power in powers]
         declared = [power.declared.ceiling if power.declared else 1 for power in powers]
@@ -95,10 +95,10 @@ def _ceilings_and_exact(analysis: Analysis, usual: Power, delta: float) -> Itera
         yield Line("this script, exact", rates, [power.exact or 0 for power in powers])
 
 
-def _estimated(analysis: Analysis, delta: float) -> Ranges:
+def _estimated(curve: PowerCurve, delta: float) -> Ranges:
     # Power falls steeply just before δ, so the points crowd there.
     rates = delta * np.sin(np.linspace(0, np.pi / 2, _ESTIMATED_POINTS))
-    found = {rate: cases for rate in rates.tolist() if (cases := analysis.estimate_at(rate))}
+    found = {rate: cases for rate in rates.tolist() if (cases := curve.estimate(rate))}
     worst, best = [cases.worst for cases in found.values()], [cases.best for cases in found.values()]
     return Ranges("this script, estimated", list(found), worst, best, band=True)
 

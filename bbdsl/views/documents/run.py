@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bbdsl.phrases import counted, number, roughly
-from bbdsl.results.moves import Moves
 from bbdsl.results.run import RunResult
 from bbdsl.views.document import ESTIMATE_MARK, Block, Document, Section, Text, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, holdout, holdout_charts, moves
@@ -13,9 +12,7 @@ from bbdsl.views.documents.analysis import cost_section, script_section
 from bbdsl.views.documents.curve import curve
 from bbdsl.views.documents.evidence import evidence_charts
 from bbdsl.views.documents.power import power_section
-from bbdsl.views.documents.verdict import banner, lesser_caveats, next_steps, remarks
-from bbdsl.views.documents.verdict import caveats as caveats
-from bbdsl.views.documents.verdict import verdict as verdict
+from bbdsl.views.documents.verdict import banner, caveats, lesser_caveats, next_steps, remarks, verdict
 
 _ESTIMATES = ESTIMATE_MARK.capitalize()
 _ENDED_BY = {
@@ -28,8 +25,8 @@ _ENDED_BY = {
 
 def document(result: RunResult) -> Document:
     table, estimates = result.table, list(_estimate_lines(result))
-    if found := _moves(result):
-        estimates += moves.largest_lines(found, result.claim.measure.in_percent, result.is_exact)
+    if result.moves and result.uses_epsilon:
+        estimates += moves.largest_lines(result.moves, result.claim.measure.in_percent, result.is_exact)
     if table:
         estimates += holdout.accuracy_lines(table)
     record = result.record
@@ -54,10 +51,6 @@ def document(result: RunResult) -> Document:
     )
 
 
-def _moves(result: RunResult) -> Moves | None:
-    return result.moves if result.uses_epsilon else None
-
-
 def _body(result: RunResult) -> Iterator[Block]:
     claim, output, table = result.claim, result.output, result.table
     yield claims.key_figures(claim, result.epsilon, result.is_exact, output)
@@ -74,12 +67,12 @@ def _body(result: RunResult) -> Iterator[Block]:
 
 
 def _movement(result: RunResult) -> Iterator[Block]:
-    table, has_scores = result.table, result.output != "labels"
+    table = result.table
     if result.claim.measure.has_epsilon:
         yield curve(result)
     elif table:
         yield holdout_charts.flips_chart(table)
-    if table and has_scores:
+    if table and result.output != "labels":
         yield holdout_charts.ranges_chart(table)
     yield _bounds(result)
     yield bulleted(_ESTIMATES, _estimate_lines(result))
@@ -88,8 +81,8 @@ def _movement(result: RunResult) -> Iterator[Block]:
 def _appendix(result: RunResult) -> Iterator[Block]:
     yield fits.all_parameters(result.facts)
     yield Section("The evidence", [*evidence_charts(result), *map(Text, _ending(result))])
-    if found := _moves(result):
-        yield moves.largest_section(found, result.claim.measure.in_percent, result.is_exact)
+    if result.moves and result.uses_epsilon:
+        yield moves.largest_section(result.moves, result.claim.measure.in_percent, result.is_exact)
     yield cost_section(result.analysis, result.used)
     if result.claim.scope.draws_rows:
         yield power_section(result.analysis)
@@ -100,7 +93,7 @@ def _appendix(result: RunResult) -> Iterator[Block]:
 
 
 def identity(result: RunResult) -> Section:
-    return fits.identity(result.facts, list(_rows(result)))
+    return fits.identity(result.facts, _rows(result))
 
 
 def _rows(result: RunResult) -> Iterator[tuple[str, str]]:
@@ -134,15 +127,14 @@ def _ending(result: RunResult) -> Iterator[str]:
 
 def _bounds(result: RunResult) -> Section:
     found, lines = result.bounds, []
-    uses_epsilon = result.uses_epsilon
-    at = "At this ε, the" if uses_epsilon else "The"
+    at = "At this ε, the" if result.uses_epsilon else "The"
     # An exact verdict gives the chance itself.
     if found and not result.is_exact:
         if found.delta_high is not None:
             lines.append(f"{at} chance of a move is at most {number(found.delta_high)}.")
         if found.delta_low:
             lines.append(f"{at} chance of a move is above {number(found.delta_low)}.")
-    if found and found.epsilon is not None and uses_epsilon:
+    if found and found.epsilon is not None and result.uses_epsilon:
         lines.append(f"At this δ, the smallest ε that can be certified is {number(found.epsilon)}.")
     return bulleted("Exact bounds" if result.is_exact else "Bounds, each at error level α by itself", lines)
 
@@ -162,20 +154,20 @@ def _estimate_lines(result: RunResult) -> Iterator[str]:
         yield f"About {roughly(result.trials_to_decide)} refits would decide it."
     elif result.outcome == "undecided" and result.instability == float(result.claim.delta):
         yield "That is δ itself, which no number of trials may decide."
-    if found := _moves(result):
-        yield moves.quantiles(found, result.claim.measure.in_percent)
+    if result.moves and result.uses_epsilon:
+        yield moves.quantiles(result.moves, result.claim.measure.in_percent)
 
 
 def _data(result: RunResult) -> dict[str, object]:
-    record, certificate = result.record, result.certificate
+    record = result.record
     return {
         "certified": result.certified,
         "decision": result.decision,
         "outcome": result.outcome,
         "verdict": verdict(result),
-        "remarks": remarks(result),
+        "remarks": list(remarks(result)),
         "claim": result.claim.to_dict() | {"epsilon": result.epsilon},
-        "assumptions": certificate.assumptions,
+        "assumptions": result.certificate.assumptions,
         "exact": result.is_exact,
         "withheld": result.withheld,
         "epsilon_found": result.epsilon_found,

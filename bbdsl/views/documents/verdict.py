@@ -62,7 +62,8 @@ def _statement(result: RunResult) -> str:
     what = claims.compared(facts.output, facts.algorithm)
     if not claim.measure.has_epsilon and facts.output == "probabilities" and len(facts.classes) == 2:
         what += f" for {facts.scored_class}"
-    event = claims.event(*claim.move_phrase(what, facts.output, result.epsilon is not None))
+    epsilon = "any one ε" if result.epsilon is None else result.epsilon
+    event = claims.event(claim.measure, what, facts.output, epsilon)
     bound = "above" if result.outcome == "unstable" else "at most"
     level = "" if result.is_exact else f", at error level α = {number(claim.alpha)}"
     chance = f"with chance {bound} δ = {number(claim.delta)}"
@@ -86,18 +87,15 @@ def banner(result: RunResult) -> Banner:
     tone, headline, _ = _standing(result)
     if result.constant and not result.certified:
         headline += ", and the predictions are constant"
-    return Banner(tone, headline, verdict(result), remarks(result))
+    return Banner(tone, headline, verdict(result), list(remarks(result)))
 
 
 def _standing(result: RunResult) -> tuple[Tone, str, str]:
     """The banner's tone and headline, and the words that lead up to the claim."""
     if result.certified:
         but = next((f", but {reason}" for reason in emptiness(result)), "")
-        return (
-            "open" if but else "certified",
-            f"Certified for {result.claim.scope.phrase}{but}",
-            f"Certified{but}:",
-        )
+        tone: Tone = "open" if but else "certified"
+        return tone, f"Certified for {result.claim.scope.phrase}{but}", f"Certified{but}:"
     if result.outcome == "unstable":
         return "bad", "Not certified: shown to be unstable", "Not certified, and shown to be unstable:"
     if result.withheld:
@@ -111,15 +109,14 @@ def _standing(result: RunResult) -> tuple[Tone, str, str]:
     return "bad", "Not certified: the script is not proved", opening
 
 
-def remarks(result: RunResult) -> list[str]:
+def remarks(result: RunResult) -> Iterator[str]:
     """What a reader needs beside the verdict to take it rightly."""
-    lines = []
     if result.epsilon_found and result.certified:
         allowed = "" if result.is_exact else ", and the error level allows for that"
-        lines.append(f"This ε is the smallest that the run can certify{allowed}.")
+        yield f"This ε is the smallest that the run can certify{allowed}."
     if result.table and result.table.reproduces and result.table.reproduces.matches:
-        lines.append("The full fit reproduces your fitted model on the holdout.")
-    return [*lines, *_chief_caveats(result)]
+        yield "The full fit reproduces your fitted model on the holdout."
+    yield from _chief_caveats(result)
 
 
 def caveats(result: RunResult) -> list[str]:
@@ -151,36 +148,33 @@ def _not_reproduced(result: RunResult, difference: float) -> str:
     )
 
 
-def lesser_caveats(result: RunResult) -> list[str]:
-    claim, lines = result.claim, []
+def lesser_caveats(result: RunResult) -> Iterator[str]:
+    claim = result.claim
     if not result.analysis.proved:
-        lines.append(f"The script is {result.analysis.validity}, so its decision is no certificate.")
+        yield f"The script is {result.analysis.validity}, so its decision is no certificate."
     if result.decision:
-        lines += _decision_caveats(result)
+        yield from _decision_caveats(result)
     if result.outcome != "undecided" and claim.alpha >= 0.5 and not result.is_exact:
-        lines.append(
+        yield (
             f"This verdict is weak: α = {number(claim.alpha)} is the chance of a false one, not the "
             "confidence. For 95% confidence, use α = 0.05."
         )
     if result.certified and claim.delta > 0.5:
-        lines.append(f"This verdict is weak: δ = {number(claim.delta)} lets most predictions move.")
-    lines += fit_caveats(result.facts, result.record, result.reproducible)
-    lines += warning_lines(result.warnings)
+        yield f"This verdict is weak: δ = {number(claim.delta)} lets most predictions move."
+    yield from fit_caveats(result.facts, result.record, result.reproducible)
+    yield from warning_lines(result.warnings)
     if result.facts.set_aside is not None:
-        lines.append(
+        yield (
             f"No holdout was given, so bbdsl set aside {counted(result.facts.points, 'row')}, and no fit "
             "trained on them. To test the model of all your rows, give a holdout."
         )
     if result.outcome == "undecided":
-        lines.append(
-            "Not certified does not mean unstable. Trying seeds until one passes voids the error level."
-        )
+        yield "Not certified does not mean unstable. Trying seeds until one passes voids the error level."
     elif claim.scope.draws_rows:
-        lines.append(
+        yield (
             "This assumes i.i.d. rows, and holds for this n only. Shuffling does not make time series or "
             "grouped rows i.i.d."
         )
-    return lines
 
 
 def _decision_caveats(result: RunResult) -> Iterator[str]:
