@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 from attrs import evolve
 
 from bbdsl.algorithms import installed, outputs, process
@@ -73,7 +74,8 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
-        self.has_unknown_libraries = False
+        # Whether it uses something that is not copied for each fit, and is not known to keep nothing.
+        self.may_remember = self._shares_a_global = False
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         # A difference between predictions that is far too small to matter to the claim.
@@ -104,7 +106,9 @@ class Learner:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
         self._named = snapshot.libraries | snapshot.imported_libraries
-        self.has_unknown_libraries = bool(self._named - installed.KNOWN - {"torch", *sys.stdlib_module_names})
+        unknown = self._named - installed.KNOWN - {"torch", *sys.stdlib_module_names}
+        self._shares_a_global = snapshot.shares_a_global
+        self.may_remember = bool(unknown) or self._shares_a_global
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -198,11 +202,15 @@ class Learner:
     def has_unseen_files(self) -> bool:
         """Whether a program or compiled code may open files for it, which no audit hook hears of."""
         others = self._named - _OPEN_FILES_IN_PYTHON - {"bbdsl", *sys.stdlib_module_names}
-        return self.files.use.has_programs or bool(others | (self._named & _OPEN_FILES_UNSEEN))
+        has_compiled_code = bool(others | (self._named & _OPEN_FILES_UNSEEN))
+        return self.files.use.has_programs or self._shares_a_global or has_compiled_code
 
     def watch_folders(self) -> FolderWatch:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
         folders = [os.getcwd(), *sorted(self.files.use.listed)] if self.has_unseen_files else []
+        if self._shares_a_global:
+            # It may be a connection to a database anywhere.
+            folders += sorted({os.path.dirname(file.path) for file in psutil.Process().open_files()})
         return FolderWatch(self._kind.folders or folders, self.files.began)
 
     def check_loads(self) -> None:

@@ -156,6 +156,7 @@ def judged(
         seeks_epsilon,
         reproducible,
         provenance.discrete_target,
+        provenance.own_code,
         test=script,
         analysis=Analysis.showing(found),
         facts=provenance,

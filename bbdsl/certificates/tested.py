@@ -24,6 +24,10 @@ _DATES = (
     "The dates in the index count as part of each row, so the dropped row is a random one, not the newest."
 )
 _REPEATABLE = "A fit depends on its rows and seed alone, so that one refit shows all that a change does."
+_FROM_BEFORE = (
+    "The numbers that the algorithm held or could read before the run stay as they are. If they were "
+    "computed from these rows, that step is not tested."
+)
 _ONE_RUN = "The algorithm, the claim and the seed were not chosen by trying them on these rows."
 
 
@@ -59,6 +63,7 @@ class Judgement:
     # Whether two equal fits agreed. None where that was not tried.
     reproducible: bool | None = None
     discrete_target: bool = False
+    own_code: bool = False
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -72,6 +77,8 @@ class Judgement:
         if self.date_index and claim.scope.draws_rows:
             assumptions.append(_DATES)
         assumptions.append(_REPEATABLE if basis.exact else _ONE_RUN)
+        if self.own_code:
+            assumptions.append(_FROM_BEFORE)
         return Certificate(claim, self.outcome, basis, tuple(assumptions))
 
     @property

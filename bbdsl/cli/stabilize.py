@@ -12,7 +12,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.execution import jobs_option
-from bbdsl.cli.inputs import input_options, load_inputs, passed_on, weight_option
+from bbdsl.cli.inputs import Inputs, input_options, load_inputs, passed_on, weight_option
 from bbdsl.cli.options import Epsilon, Given, Proportion
 from bbdsl.cli.sections import SectionedCommand
 from bbdsl.errors import RequestError, RunError
@@ -45,6 +45,7 @@ def command(
     bounds: tuple[float, float] | None,
     classes: tuple[str, ...],
     jobs: int | str,
+    random_state: int,
     **given: Unpack[Given],
 ) -> int:
     """Fit a model that is stable by construction, and save it.
@@ -54,8 +55,6 @@ def command(
       bbdsl stabilize --algorithm lightgbm:LGBMClassifier --data table.csv \\
           --target defaulted --epsilon 0.05 --save model.pkl --report model.html
     """
-    from bbdsl.algorithms.estimators.kind import made_estimator
-
     destination = None if save is None else _destination(save, force, given)
     if given["program"] or given["unlabeled"] or given["compared"] != "auto":
         raise click.UsageError(
@@ -63,14 +62,37 @@ def command(
             "table. The model gives values with --bounds, and otherwise probabilities."
         )
     inputs = load_inputs(given)
-    estimator, tables = made_estimator(inputs.algorithm, inputs.params), inputs.tables
-    model = _ensemble(estimator, bounds, classes, tables.y)(estimator, n_jobs=jobs, **passed_on(given))
+    estimator, tables = _seeded(inputs, random_state), inputs.tables
+    model = _ensemble(estimator, bounds, classes, tables.y)(
+        estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
+    )
     certificate = model.fit(tables.X, tables.y, tables.sample_weight).certificate_
     output.show(given, certificate)
     if destination is not None:
         _save(model, destination, force)
         output.note(f"Saved the model to {save}.")
     return output.conclude(given, certificate, passed=certificate.certified)
+
+
+def _seeded(inputs: Inputs, seed: int) -> object:
+    """The guarantee compares two runs of this command, so a constructor must draw the same in both."""
+    from bbdsl.algorithms import process
+    from bbdsl.algorithms.copying.identity import fingerprint
+    from bbdsl.algorithms.estimators.kind import made_estimator
+
+    def made() -> object:
+        with process.session():
+            process.seed_globals(process.derive(seed, "making"))
+            return made_estimator(inputs.algorithm, inputs.params)
+
+    # The first may import a library, whose generator is seeded only from then on.
+    _, estimator, again = made(), made(), made()
+    if fingerprint(estimator) != fingerprint(again):
+        raise RequestError(
+            f"Each new {type(estimator).__name__} differs from the last, so another run would change every "
+            "model. Let it draw its numbers in `fit`, from its `random_state`."
+        )
+    return estimator
 
 
 def _destination(save: str, force: bool, given: Given) -> Path:

@@ -73,7 +73,7 @@ class RunResult(Judgement):
     def unchanged(self) -> bool:
         """Whether every refit gave the very numbers of its full fit, where that could be a slip."""
         # A library's labels often outlast a dropped row.
-        is_odd = self.output != "labels" or self.facts.own_code or self.claim.change.reseeds
+        is_odd = self.output != "labels" or self.own_code or self.claim.change.reseeds
         return is_odd and bool(self.record.comparisons) and not self.record.refits_differ
 
     @property

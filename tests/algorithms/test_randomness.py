@@ -45,6 +45,19 @@ def imported_late(X, y, seed):
     return lambda X: np.full(len(X), random())
 
 
+PARENT, SEQUENCE = np.random.default_rng(0), np.random.SeedSequence(0)
+
+
+def spawned(X, y, seed):
+    shift = PARENT.spawn(1)[0].random()
+    return lambda X: np.full(len(X), shift)
+
+
+def from_a_sequence(X, y, seed):
+    shift = np.random.default_rng(SEQUENCE.spawn(1)[0]).random()
+    return lambda X: np.full(len(X), shift)
+
+
 class OwnGenerator(BaseEstimator):
     def __init__(self, seed=0):
         self.seed = seed
@@ -79,6 +92,8 @@ RANDOMIZED = {
     "grid of seeds": GridSearchCV(forest(), {"random_state": [0]}, cv=2),
     **{f.__name__: f for f in (global_numpy, global_python, through_a_helper, imported_late, Plain, forest)},
     "own generator": OwnGenerator(),
+    "spawned generator": spawned,
+    "seed sequence": from_a_sequence,
 }
 
 

@@ -417,3 +417,69 @@ def test_a_journal_that_could_not_be_confirmed_is_not_resumed(tmp_path):
     for words in ("other predictions", "could not be confirmed"):
         with pytest.raises(bbdsl.Error, match=words):
             bbdsl.certify(resumes, X, y, journal=tmp_path / "journal", **QUICK)
+
+
+STORE = """
+import sqlite3
+
+class Store:
+    def __init__(self, path):
+        self.database, self.memo = sqlite3.connect(path, isolation_level=None), {}
+        self.database.execute("create table if not exists columns (best)")
+
+    def in_memory(self, best):
+        return self.memo.setdefault("best", best)
+
+    def on_disk(self, best):
+        if not (found := self.database.execute("select best from columns").fetchone()):
+            self.database.execute("insert into columns values (?)", [best])
+        return found[0] if found else best
+
+store = Store(%r)
+"""
+
+
+@pytest.mark.parametrize("way", ["in_memory", "on_disk"])
+def test_a_choice_that_a_modules_own_store_remembers_is_found(tmp_path, monkeypatch, way):
+    (tmp_path / "stores.py").write_text(STORE % str(tmp_path / "store.sqlite"))
+    monkeypatch.syspath_prepend(tmp_path)
+    stores = importlib.import_module("stores")
+
+    def fit(X, y, seed):
+        return line(getattr(stores.store, way)(int(y.mean() > -0.4)) + y.mean())
+
+    with closing(sys.modules["stores"].store.database), pytest.raises(bbdsl.RunError, match="must depend on"):
+        bbdsl.certify(fit, X, y, **QUICK)
+    del sys.modules["stores"]
+
+
+def test_an_output_folder_that_each_fit_makes_anew_is_there_after_the_run(tmp_path):
+    def fit(X, y, seed):
+        # A library that bbdsl does not know brings on an experiment.
+        import psutil  # noqa: F401
+
+        shutil.rmtree(out := tmp_path / "out", ignore_errors=True)
+        (out / "models").mkdir(parents=True)
+        (out / "models" / "rows").write_text(str(len(y)))
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+    assert (tmp_path / "out" / "models" / "rows").read_text() in ("179", "180")
+
+
+def test_a_run_that_ends_quietly_with_no_certificate_keeps_what_the_fits_logged(tmp_path):
+    (log := tmp_path / "log").write_text("[0]")
+
+    def fit(X, y, seed):
+        return line(rewrites(log, len(y)) + np.random.default_rng().random())
+
+    result = bbdsl.certify(fit, X, y, groups=np.arange(200) % 10, epsilon=1e-9, delta=0.95)
+    assert result.reproducible is False and not result.certified
+    assert len(json.loads(log.read_text())) == 1 + result.used.fits
+
+
+def test_a_certificate_of_your_own_code_says_what_it_leaves_out():
+    def leaves_out(algorithm):
+        return "before the run" in bbdsl.certify(algorithm, X, y, **QUICK).certificate.assumptions[-1]
+
+    assert leaves_out(lambda X, y, seed: line(y.mean())) and not leaves_out(Ridge())

@@ -67,3 +67,30 @@ def test_a_regressor_needs_bounds(table, tmp_path):
     done = stabilize(tmp_path, "--algorithm sklearn.linear_model:Ridge")
     assert done.returncode == 2
     assert "--bounds LOW HIGH" in done.stderr
+
+
+DRAWS = """
+import numpy as np
+
+class Shifted:
+    def __init__(self):
+        self.shift = %s.random()
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.shift)
+"""
+
+
+def test_what_a_constructor_draws_is_the_same_in_each_run_or_is_refused(table, tmp_path):
+    (tmp_path / "own.py").write_text(DRAWS % "np.random")
+    options, answers = "--algorithm own.py:Shifted --bounds 0 1 --parts 2", []
+    for name in ("first", "second"):
+        assert stabilize(tmp_path, f"{options} --save {name}").returncode == 0
+        answers.append(pickle.loads((tmp_path / name).read_bytes()).predict(table[["x"]]))
+    assert np.array_equal(*answers)
+    (tmp_path / "own.py").write_text(DRAWS % "np.random.default_rng()")
+    done = stabilize(tmp_path, options)
+    assert done.returncode == 2 and "differs from the last" in done.stderr

@@ -70,6 +70,9 @@ class Copy(Generic[T]):
                 generator.bit_generator.state = type(generator.bit_generator)(own).state
             elif isinstance(generator, np.random.RandomState | random.Random):
                 generator.seed(own)
+            elif isinstance(generator, np.random.SeedSequence):
+                # It has no setter. Each Generator holds one too, from which `spawn` makes others.
+                np.random.SeedSequence.__init__(generator, own)
             else:
                 generator.manual_seed(own)
 
@@ -158,7 +161,8 @@ class Snapshot(Generic[T]):
         self.instances = packer.instances
         self.handles = packer.handles
         has_shared_memory = any(map(is_shared_memory, self._shared))
-        self.reaches_outside = bool(self.handles) or has_shared_memory or packer.anatomy.shares_a_global
+        self.shares_a_global = packer.anatomy.shares_a_global
+        self.reaches_outside = bool(self.handles) or has_shared_memory or self.shares_a_global
         self._original = None if of_a_model else (value, packer.generators)
         self._loads_original = False
         self._checksums = self._array_checksums()
@@ -406,7 +410,9 @@ class _SharedPacker(cloudpickle.Pickler):
 def _is_generator(value: object) -> bool:
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Generator):
         return True
-    return isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
+    return isinstance(
+        value, np.random.Generator | np.random.RandomState | np.random.SeedSequence | random.Random
+    )
 
 
 class _Reopened:

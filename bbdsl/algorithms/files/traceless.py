@@ -8,9 +8,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from bbdsl.algorithms.files.redirecting import OPENERS, redirected
+
+_TAKINGS = frozenset({"os.remove", "os.rename", "os.rmdir", "shutil.rmtree"})
 
 
 class Traces:
@@ -19,6 +22,8 @@ class Traces:
     def __init__(self) -> None:
         self._made: list[str] = []
         self._written: set[str] = set()
+        # The files and folders from before that they took away. What they put in that place must stay.
+        self._taken: set[Path] = set()
 
     @property
     def has_changed_a_file(self) -> bool:
@@ -34,6 +39,8 @@ class Traces:
         if not isinstance(arguments[0], str | os.PathLike) or arguments[0] == os.devnull:
             return
         path = os.path.abspath(arguments[0])
+        if event in _TAKINGS and path not in self._made and os.path.lexists(path):
+            self._taken.add(Path(path))
         if event == "os.rename":
             target = os.path.abspath(arguments[1])
             if path in self._made:
@@ -41,15 +48,18 @@ class Traces:
             else:
                 # What was there before the experiment is never removed, under any name.
                 self._made = [made for made in self._made if made != target]
-        elif event == "os.mkdir" and not os.path.lexists(path):
+        elif event == "os.mkdir" and self._is_new(path):
             self._made.append(path)
         elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
             self._note_writing(path)
 
     def _note_writing(self, path: str) -> None:
         self._written.add(path)
-        if not os.path.lexists(path):
+        if self._is_new(path):
             self._made.append(path)
+
+    def _is_new(self, path: str) -> bool:
+        return not os.path.lexists(path) and self._taken.isdisjoint([Path(path), *Path(path).parents])
 
     def remove(self) -> None:
         for path in reversed(self._made):
@@ -83,5 +93,5 @@ def _listen_once() -> None:
 
 
 def _listen(event: str, arguments: tuple[Any, ...]) -> None:
-    if _traces is not None and event in ("open", "os.mkdir", "os.rename"):
+    if _traces is not None and (event in _TAKINGS or event in ("open", "os.mkdir")):
         _traces.hear(event, arguments)

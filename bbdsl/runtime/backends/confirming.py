@@ -131,7 +131,8 @@ class Confirming(Forwarding):
             try:
                 self._confirm(fit, files, passed_at, timeout)
             except UnconfirmedError as error:
-                for note in files.leave_so():
+                # A run that has not passed may end with no error, and so with no word of any file.
+                for note in files.leave_so() if passed_at is not None else ():
                     error.add_note(note)
                 raise
 
@@ -164,7 +165,7 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, passed_at)
-        if learner.has_unknown_libraries:
+        if learner.may_remember:
             # The time-out is for one fit.
             with Processes(learner, False, 1, timeout and 2 * timeout) as apart:
                 self._refit(apart, files, fit, variant=after_a_decoy)
