@@ -19,6 +19,7 @@ KNOWN = frozenset(
 )
 _MOST_FILES_TO_COPY = 40
 _STANDARD = tuple(Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib"))
+INSTALLATIONS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 _COMPILED = tuple(importlib.machinery.EXTENSION_SUFFIXES)
 
 

@@ -44,6 +44,7 @@ from bbdsl.algorithms.kinds import (
     VectorOutput,
 )
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.strictness import Strictness
 from bbdsl.data.containers.base import Kept
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
@@ -74,14 +75,16 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
-        # Whether it uses something that is not copied for each fit, and is not known to keep nothing.
-        self.may_remember = self._shares_a_global = False
+        self._shares_a_global = False
+        # The cached functions that hold something which the copies lack.
+        self.filled_caches: list[str] = []
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         # A difference between predictions that is far too small to matter to the claim.
         self.negligible = 0.0
         self.not_given, self.thread_counts = kind.not_given, kind.thread_counts
-        self.files = RunFiles()
+        self.is_program = isinstance(kind, CommandKind)
+        self.files, self._strictness = RunFiles(), Strictness()
         self._libraries = {"numpy"}
         # With those that it imports as it runs.
         self._named: set[str] = set()
@@ -106,9 +109,7 @@ class Learner:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
         self._named = snapshot.libraries | snapshot.imported_libraries
-        unknown = self._named - installed.KNOWN - {"torch", *sys.stdlib_module_names}
-        self._shares_a_global = snapshot.shares_a_global
-        self.may_remember = bool(unknown) or self._shares_a_global
+        self._shares_a_global, self.filled_caches = snapshot.shares_a_global, snapshot.filled_caches
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -269,6 +270,7 @@ class Learner:
             model.watch or _NOTHING,
             substituted(self.files.substitutes) if self.files.substitutes else _NOTHING,
             warnings.catch_warnings(record=True) as said,
+            self._strictness.apply(),
         ):
             process.seed_globals(global_seed)
             result = action()

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import os
 import re
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
+from bbdsl.algorithms.copying.references import imported_names
 from bbdsl.algorithms.estimators.parts import is_estimator
 from bbdsl.algorithms.failures import explain
-from bbdsl.algorithms.installed import is_library, package_of
+from bbdsl.algorithms.installed import is_library, is_library_file, package_of
 from bbdsl.errors import AlgorithmError
 from bbdsl.phrases import did_you_mean, listed
 
@@ -107,9 +109,28 @@ def _run_file(path: Path) -> ModuleType:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     # Compiled afresh: cached bytecode can miss an edit made within the same second.
-    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
+    _refuse_shadowed(code, path)
+    exec(code, vars(module))
     _send_by_value({name})
     return module
+
+
+def _refuse_shadowed(code: CodeType, path: Path) -> None:
+    """Two models' folders may each have a config.py, and a process has only one module of that name."""
+    for name in sorted({package_of(name) for name in imported_names(code, None)} - {path.stem}):
+        beside = PathFinder.find_spec(name, [str(path.resolve().parent)])
+        found = importlib.util.find_spec(name) if beside is not None else None
+        if beside is None or found is None or is_library_file(name, found.origin or ""):
+            continue
+        places = [
+            spec.origin or next(iter(spec.submodule_search_locations or ())) for spec in (beside, found)
+        ]
+        if not os.path.samefile(*places):
+            raise AlgorithmError(
+                f"{path} imports {name}, and would get {places[1]} in place of the one beside it. Give one "
+                "of them another name, or test each model in a run of its own, from its own folder."
+            )
 
 
 def _send_by_value(names: set[str]) -> None:

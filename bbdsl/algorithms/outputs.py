@@ -98,7 +98,8 @@ def probabilities(raw: Table, classes: Any, targets: list[TargetColumn], count: 
         given = aligned
     elif given.shape[1] not in (len(seen), len(codes)):
         raise FitError(
-            f"The algorithm saw {len(seen)} classes but gave {given.shape[1]} probabilities a point."
+            f"The algorithm saw {len(seen)} classes but gave {given.shape[1]} probabilities a point. To "
+            "compare them as they are, return a function of X that gives them."
         )
     # Otherwise the columns are the table's classes already, or classes that the algorithm named itself.
     return given[:, 0] if given.shape[1] == 1 else given

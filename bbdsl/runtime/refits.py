@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from bbdsl.algorithms.checks.variants import Variant
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.diagnostics.model import START
 from bbdsl.rows import OWN_SEED, Rows
@@ -20,6 +21,7 @@ class Refit(NamedTuple):
     data: Rows
     points: Rows
     seed: int | None = None
+    variant: Variant | None = None
 
 
 class Refits:
@@ -45,12 +47,13 @@ class Refits:
         return fits
 
     def _submit(self, refit: Refit) -> Fit:
-        used, (data, points, seed) = self.used, refit
+        used, (data, points, seed, variant) = self.used, refit
         self.used = Used(used.fits + 1, used.train + len(data), used.eval + len(points))
         if seed is None:
             fit = Fit(self.used.fits, START, data, OWN_SEED, self._own_seed, points, own_seeds=True)
         else:
             fit = Fit(self.used.fits, START, data, 0.0, seed, points)
+        fit.variant = variant
         self._backend.submit(fit)
         return fit
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.data.containers import Container, Index, container_of
@@ -48,13 +49,14 @@ def between_rows(points: Container) -> Container | None:
 def differs_in_a_new_process(
     estimator: Estimator, table: WholeTable, rows: Index, points: Index, seed: int
 ) -> bool:
-    """As a fit does that follows the order of a set of names. False where it cannot be tried."""
+    """As a fit does that follows the order of a set, or remembers a choice. False if it cannot be tried."""
     both = table.part(np.concatenate([rows, points]))
     refit, answers = Refit(Rows.between(0, len(rows)), Rows.between(len(rows), len(both.y)), seed), []
     with suppress(Error):
         learner = Learner.of(estimator, Dataset.of(both.X, both.y, sample_weight=both.weights))
-        for backend in (Backend(learner, False), Processes(learner, False, 1, None)):
+        here, apart = Backend(learner, False), Processes(learner, False, 1, None)
+        for backend, variant in ((here, None), (apart, after_a_decoy)):
             with learner.session(), backend:
-                answers += Refits(backend, seed).predict([refit])
+                answers += Refits(backend, seed).predict([refit._replace(variant=variant)])
         return differ_beyond_rounding(*answers)
     return False

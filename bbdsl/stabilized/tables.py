@@ -40,7 +40,7 @@ class WholeTable:
 
     @classmethod
     def of(cls, X: Table, y: Targets, sample_weight: object) -> WholeTable:
-        x = features_of(X)
+        x = features_of(_by_columns(X) if isinstance(X, pd.DataFrame) else X)
         if len(x) != len(y):
             raise StabilizeError(f"X has {len(x):,} rows, and y has {len(y):,}.")
         return cls(x, y, None if sample_weight is None else _weights(sample_weight, len(y)))
@@ -75,6 +75,14 @@ def features_of(X: Table) -> Container:
     if not len(x):
         raise StabilizeError("X has no rows.")
     return x
+
+
+def _by_columns(X: pd.DataFrame) -> pd.DataFrame:
+    """A part lies in memory as its table does, and another order would round every sum otherwise."""
+    columns = {place: column for place, (_, column) in enumerate(X.reset_index(drop=True).items())}
+    rebuilt = pd.DataFrame(columns, index=range(len(X)), copy=True).set_axis(X.columns, axis=1)
+    rebuilt.attrs = X.attrs
+    return rebuilt
 
 
 def _weights(sample_weight: object, rows: int) -> Numbers:

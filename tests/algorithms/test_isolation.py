@@ -157,13 +157,13 @@ class Estimator(typing.Protocol):
 
 
 class OnAClassOfAProtocol(Estimator):
-    levels: typing.ClassVar = {}
+    levels_: typing.ClassVar = {}
 
     def fit(self, X, y):
-        self.levels.setdefault(0, len(y))
+        self.levels_.setdefault(0, len(y))
 
     def predict(self, X):
-        return np.full(len(X), self.levels[0])
+        return np.full(len(X), self.levels_[0])
 
 
 MANY = dict.fromkeys(range(1, 2_000), 0)

@@ -54,7 +54,8 @@ def model_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     (tmp_path / "beside_the_model.py").write_text("SHIFT = 1")
     (tmp_path / "random.py").write_text(SOURCE)
-    return tmp_path / "random.py"
+    yield tmp_path / "random.py"
+    cloudpickle.unregister_pickle_by_value(sys.modules.pop("beside_the_model"))
 
 
 def test_algorithms_from_a_file_are_the_same_in_another_process(model_file):
@@ -166,3 +167,15 @@ def test_the_state_of_the_global_generators_is_no_part_of_the_algorithm():
     before = [learner(algorithm).fingerprint() for algorithm in algorithms]
     draw(), np.random.rand()
     assert [learner(algorithm).fingerprint() for algorithm in algorithms] == before
+
+
+def test_a_file_never_gets_the_module_beside_another_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for version in (1, 2):
+        (folder := tmp_path / f"v{version}").mkdir()
+        (folder / "own_settings.py").write_text(f"DEPTH = {version}")
+        (folder / "model.py").write_text("from own_settings import DEPTH")
+    assert load_algorithm(f"{tmp_path}/v1/model.py:DEPTH") == 1
+    with pytest.raises(AlgorithmError, match="in place of the one beside it"):
+        load_algorithm(f"{tmp_path}/v2/model.py:DEPTH")
+    cloudpickle.unregister_pickle_by_value(sys.modules.pop("own_settings"))

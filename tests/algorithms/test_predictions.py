@@ -245,3 +245,13 @@ def test_whole_numbers_that_a_float_would_round_are_refused():
 
     with pytest.raises(bbdsl.Error, match=r"2\^53"):
         bbdsl.certify(fit, X, X[:, 0], epsilon=0.5)
+
+
+def test_a_boosters_labels_are_not_taken_for_unseen_classes():
+    X = np.random.default_rng(0).normal(size=(100, 4))
+
+    def fit(X, y, seed):
+        return XGBClassifier(n_estimators=2).fit(X, X > 0)
+
+    with pytest.raises(bbdsl.RunError, match="saw 2 classes but gave 4"):
+        bbdsl.certify(fit, X, X[:, 0] > 0, epsilon=0.5)

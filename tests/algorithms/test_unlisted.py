@@ -6,7 +6,7 @@ from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import bbdsl
 from bbdsl.algorithms.checks.fitted import FittedRound
@@ -50,6 +50,45 @@ def check(model, way):
     with subject.session():
         fitted = subject.fit(TRAIN, 1)
         check_settings(FittedRound(subject, fitted, POINTS, subject.predict(fitted, POINTS)))
+
+
+class Configured(Model):
+    def __init__(self, alpha=1.0):
+        super().__init__(alpha)
+        self.config = {"gain": 1}
+
+    def fit(self, X, y):
+        self.config["rows"], self.gain = len(X), self.config["gain"]
+        return super().fit(X, y)
+
+
+class Blend(RegressorMixin, BaseEstimator):
+    def __init__(self, members):
+        self.members = members
+
+    def fit(self, X, y):
+        self.fitted_ = [member.fit(X, y) for member in self.members]
+        return self
+
+    def predict(self, X):
+        return sum(member.predict(X) for member in self.fitted_)
+
+
+def test_a_setting_is_missed_in_a_dict_that_the_fit_writes_in_and_in_a_list_of_parts():
+    check(Blend([Configured()]), "fitted")
+    model = Configured()
+    model.config["gain"] = 9
+    with pytest.raises(FitError, match=r"config\['gain'\]"):
+        check(model, "fitted")
+    with pytest.raises(FitError, match=r"members__0\.gain"):
+        check(Blend([with_attributes(gain=9)]), "fitted")
+
+
+def test_a_step_that_reads_another_fitted_step_is_refused():
+    scaler = StandardScaler()
+    pipeline = make_pipeline(scaler, FunctionTransformer(lambda X: X * scaler.scale_), Ridge()).fit(X, y)
+    with pytest.raises(AlgorithmError, match="refers to your fitted StandardScaler"):
+        learner(pipeline)
 
 
 WAYS = ["fitted", "params", "factory", "pipeline"]

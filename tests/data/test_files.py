@@ -520,3 +520,13 @@ def test_quotation_marks_in_raw_texts_do_not_swallow_rows(read):
         "two\nlines",
         "a\tb",
     ]
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+@pytest.mark.parametrize("name", ["b.parquet", "b.csv"])
+def test_a_holdout_spells_its_texts_as_the_parquet_table_does(tmp_path, name, dtype):
+    frame = pd.DataFrame({"work": [" Private", "", "State "], "y": [1, 2, 3]}).astype({"work": dtype})
+    frame.to_parquet(tmp_path / "a.parquet")
+    (frame.to_csv if name == "b.csv" else frame.to_parquet)(tmp_path / name, index=False)
+    tables = read_tables(tmp_path / "a.parquet", target="y", holdout=tmp_path / name)
+    assert list(tables.holdout[0]["work"]) == list(tables.X["work"]) == [" Private", "", "State "]

@@ -1,6 +1,7 @@
 """What an algorithm keeps outside itself neither gives a false certificate nor bars a true one."""
 
 import csv
+import functools
 import importlib
 import json
 import multiprocessing
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 import wsgiref.headers
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -455,9 +457,6 @@ def test_a_choice_that_a_modules_own_store_remembers_is_found(tmp_path, monkeypa
 
 def test_an_output_folder_that_each_fit_makes_anew_is_there_after_the_run(tmp_path):
     def fit(X, y, seed):
-        # A library that bbdsl does not know brings on an experiment.
-        import psutil  # noqa: F401
-
         shutil.rmtree(out := tmp_path / "out", ignore_errors=True)
         (out / "models").mkdir(parents=True)
         (out / "models" / "rows").write_text(str(len(y)))
@@ -465,6 +464,32 @@ def test_an_output_folder_that_each_fit_makes_anew_is_there_after_the_run(tmp_pa
 
     assert bbdsl.certify(fit, X, y, **QUICK).certified
     assert (tmp_path / "out" / "models" / "rows").read_text() in ("179", "180")
+
+
+def test_a_fit_that_keeps_only_its_newest_checkpoints_leaves_them(tmp_path):
+    def fit(X, y, seed):
+        (tmp_path / str(time.time_ns())).write_text("model")
+        for older in sorted(tmp_path.iterdir())[:-2]:
+            older.unlink()
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_fit_may_log_to_a_database_that_is_open_elsewhere(tmp_path):
+    path = tmp_path / "runs.sqlite"
+
+    def fit(X, y, seed):
+        with closing(sqlite3.connect(path, isolation_level=None)) as own:
+            own.execute("insert into runs values (?)", [len(y)])
+        return line(y.mean())
+
+    with closing(sqlite3.connect(path, isolation_level=None)) as dashboard:
+        dashboard.executescript("pragma journal_mode=wal; create table runs (rows)")
+        result = bbdsl.certify(fit, X, y, **QUICK)
+        assert result.certified
+        assert dashboard.execute("select count(*) from runs").fetchone() == (result.used.fits,)
 
 
 def test_a_run_that_ends_quietly_with_no_certificate_keeps_what_the_fits_logged(tmp_path):
@@ -483,3 +508,88 @@ def test_a_certificate_of_your_own_code_says_what_it_leaves_out():
         return "before the run" in bbdsl.certify(algorithm, X, y, **QUICK).certificate.assumptions[-1]
 
     assert leaves_out(lambda X, y, seed: line(y.mean())) and not leaves_out(Ridge())
+
+
+def test_an_experiment_does_not_replace_the_best_model_so_far(tmp_path):
+    (best := tmp_path / "best").write_text("-0.3")
+
+    def fit(X, y, seed):
+        if y.mean() < float(best.read_text()):
+            best.write_text(str(y.mean()))
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+    assert best.read_text() == "-0.3"
+
+
+def test_a_checkpoint_that_fits_move_away_is_back_after_a_refusal(tmp_path):
+    (checkpoint := tmp_path / "level").write_text("7")
+
+    def fit(X, y, seed):
+        level = float(checkpoint.read_text()) if checkpoint.exists() else 0
+        if level:
+            checkpoint.rename(tmp_path / str(time.time_ns()))
+        checkpoint.write_text(str(level := level + 0.001))
+        return line(level)
+
+    with pytest.raises(bbdsl.RunError, match="must depend on"):
+        bbdsl.certify(fit, X, y, **QUICK)
+    assert checkpoint.read_text() == "7"
+
+
+def test_a_module_that_is_found_by_its_name_is_each_fits_own(tmp_path, monkeypatch):
+    (tmp_path / "plugin_memo.py").write_text("chosen = {}")
+    monkeypatch.syspath_prepend(tmp_path)
+    memo = importlib.import_module(name := "plugin_memo")
+
+    def fit(X, y, seed):
+        return line(importlib.import_module(name).chosen.setdefault(0, len(y)))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
+    assert sys.modules.pop(name) is memo and memo.chosen == {}
+
+
+@pytest.mark.parametrize(
+    "strictly", [lambda: warnings.catch_warnings(action="error"), lambda: np.errstate(all="raise")]
+)
+def test_a_warning_that_the_caller_made_an_error_is_one_in_workers(strictly):
+    def fit(X, y, seed):
+        try:
+            np.log(np.zeros(1))
+        except (RuntimeWarning, FloatingPointError):
+            return line(len(y))
+        return line(0)
+
+    with strictly():
+        assert bbdsl.certify(fit, X, y, jobs=2, **QUICK).outcome == "unstable"
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no such folder")
+def test_a_cache_in_shared_memorys_folder_is_found():
+    with (
+        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
+        pytest.raises(bbdsl.RunError, match="earlier"),
+    ):
+        bbdsl.certify(lambda X, y, seed: line(reads_in_a_thread(Path(folder, "n"), len(y))), X, y, **QUICK)
+
+
+def test_a_status_file_that_is_rewritten_alike_is_no_cache(tmp_path):
+    def fit(X, y, seed):
+        status = tmp_path / "status"
+        status.write_text(status.read_text() if status.exists() else "done")
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_a_filled_cache_is_refused_where_the_original_cannot_be_tried():
+    settings = functools.cache(lambda: {"level": 0})
+
+    def fit(X, y, seed):
+        sqlite3.connect(":memory:").close()
+        return line(settings()["level"] * len(y) + y.mean())
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+    settings()["level"] = 1
+    with pytest.raises(bbdsl.RunError, match="cache_clear"):
+        bbdsl.certify(fit, X, y, **QUICK)

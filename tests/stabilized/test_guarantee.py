@@ -350,3 +350,14 @@ def test_models_that_all_answer_from_one_file_are_not_certified(tmp_path):
     model = StabilizedRegressor(OnDisk(tmp_path / "model"), epsilon=0.5, bounds=(0, 2))
     with pytest.warns(UserWarning, match="asked again"):
         assert not model.fit(X, X[:, 1]).certificate_.certified
+
+
+def test_the_order_of_a_frame_in_memory_changes_no_part():
+    cells = np.random.default_rng(0).normal(size=(400, 3))
+    model = StabilizedRegressor(make_pipeline(StandardScaler(), LinearRegression()), bounds=(-4, 4), parts=2)
+
+    def scales(order):
+        model.fit(pd.DataFrame(np.array(cells, order=order), copy=False), cells[:, 0])
+        return [part[0].scale_.tolist() for part in model.estimators_]
+
+    assert scales("C") == scales("F")

@@ -38,11 +38,11 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
 def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
     files = fitted.learner.files
     fits = files.fits
-    with traceless() as traces:
+    with traceless():
         try:
             for check in checks:
                 check(fitted)
         finally:
-            # An experiment may have saved its model, so a true one must come last.
-            if files.fits > fits and (traces.has_changed_a_file or fitted.learner.has_unseen_files):
+            # Compiled code may have saved an experiment's model, so a true one must come last.
+            if files.fits > fits and fitted.learner.has_unseen_files:
                 fitted.again(AS_A_ROUND)

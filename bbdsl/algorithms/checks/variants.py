@@ -25,9 +25,11 @@ def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
 
 @contextmanager
 def after_a_decoy(learner: Learner, rows: Rows, seed: int, own_seeds: bool) -> Iterator[Learner]:
-    """A library may remember a choice from its first fit. Rows so like the run's would often choose alike."""
+    """What is not copied may remember a choice from its first fit. The run's rows would choose alike."""
+    with traceless(), suppress(FitError):
+        model = learner.fit(every_other_twice(rows), seed, own_seeds, other_labels(learner, rows))
+        learner.predict(model, rows[:2])
+    # What the decoy wrote has been undone.
+    learner.files.writers.clear()
     with traceless():
-        with suppress(FitError):
-            model = learner.fit(every_other_twice(rows), seed, own_seeds, other_labels(learner, rows))
-            learner.predict(model, rows[:2])
         yield learner

@@ -136,8 +136,8 @@ class Anatomy:
         members = {
             name: member
             for name, member in vars(value).items()
-            # The other names that end so are its metaclass's records.
-            if isinstance(member, _METHODS) or not (name.endswith("_") or hasattr(member, "__get__"))
+            # The other names that begin and end so are its metaclass's records.
+            if isinstance(member, _METHODS) or not (name[0] == name[-1] == "_" or hasattr(member, "__get__"))
         }
         holders: list[tuple[Any, dict[str, object]]] = [(value, members)]
         if issubclass(value, enum.Enum):

@@ -1,8 +1,7 @@
 """The globals and modules that a function can name, so that a copy of it takes them along.
 
 cloudpickle and the standard library's module finder say which those are. They only choose what is copied.
-A name that they miss is an error in the copy, and a module that they miss is shared between fits, which the
-refit in a new process then finds.
+A name that they miss is an error in the copy, and a module that they miss is imported anew.
 """
 
 from __future__ import annotations
@@ -22,7 +21,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 
 import cloudpickle
 
-from bbdsl.algorithms.installed import is_library_file
+from bbdsl.algorithms.installed import INSTALLATIONS, is_library, is_library_file
 
 _UNPICKLERS = {"cloudpickle", "dill", "joblib", "pickle", "torch"}
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -121,6 +120,18 @@ def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
             with suppress(SyntaxError, ValueError):  # The fit reports these.
                 pending += imported_names(compile(sources[name], path, "exec"), package)
     return names, sources
+
+
+def own_modules_besides(names: Set[str]) -> list[str]:
+    """The user's loaded modules that an import could find again, other than these and their packages."""
+    kept = {"__main__", *(parent for name in names for parent in _with_parents(name))}
+    found = []
+    for name, module in list(sys.modules.items()):
+        spec = vars(module).get("__spec__") if type(module) is ModuleType else None
+        is_loose = spec and spec.has_location and not spec.origin.startswith(INSTALLATIONS)
+        if spec and is_loose and spec.name == name and name not in kept:
+            found.append(name)
+    return [name for name in found if not is_library(name)]
 
 
 def _own_file(name: str) -> Path | None:

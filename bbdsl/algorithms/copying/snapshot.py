@@ -10,7 +10,7 @@ import pickle
 import random
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Generic, TypeVar
@@ -21,6 +21,7 @@ from attrs import define
 
 from bbdsl.algorithms.copying import logs, parked, rebuilding, references
 from bbdsl.algorithms.copying.anatomy import (
+    CACHE,
     LARGE_BYTES,
     LOCKS,
     Anatomy,
@@ -52,9 +53,13 @@ class Copy(Generic[T]):
         generators: list[Any],
         members: list[tuple[Any, dict[str, object]]],
         places: parked.ParkingPlaces,
+        hidden: Sequence[str] = (),
     ) -> None:
-        """`members` are this copy's own, for those of the user's classes that cannot be made again."""
-        self._places, self._members = places, members
+        """`members` are this copy's own, for those of the user's classes that cannot be made again.
+
+        The `hidden` modules are the user's other ones. A fit that looks one up by its name imports it anew.
+        """
+        self._places, self._members, self._hidden = places, members, hidden
         self._parked: list[parked.Parked] = []
         self.value, self._generators = value, generators
         self._modules = {module.__name__: module for module in modules}
@@ -79,6 +84,7 @@ class Copy(Generic[T]):
     def __enter__(self) -> None:
         self._around = dict(rebuilding.displaced)
         self._displaced = {name: sys.modules.get(name) for name in self._modules}
+        self._displaced |= {name: sys.modules.pop(name, None) for name in self._hidden}
         rebuilding.displaced.update(self._displaced)
         sys.modules.update(self._modules)
         parked.put_back(self._parked)
@@ -116,8 +122,13 @@ class Copy(Generic[T]):
         for name in names[names.index(self._newest) + 1 :] if self._newest in sys.modules else ():
             members = getattr(sys.modules[name], "__dict__", {})
             is_own = members.get("__name__") == name and members.get("__spec__") and not is_library(name)
-            if is_own and name not in self._displaced:
-                self._modules[name], self._displaced[name] = sys.modules[name], None
+            if is_own and name not in self._modules:
+                self._modules[name] = sys.modules[name]
+                package, _, last = name.rpartition(".")
+                original = self._displaced.setdefault(name, None)
+                if original is not None and package in sys.modules.keys() - self._modules.keys():
+                    # The import has put the new module into the user's own package.
+                    setattr(sys.modules[package], last, original)
 
 
 class Snapshot(Generic[T]):
@@ -159,10 +170,12 @@ class Snapshot(Generic[T]):
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions
         self.instances = packer.instances
-        self.handles = packer.handles
+        self.handles, self.filled_caches = packer.handles, packer.filled_caches
         has_shared_memory = any(map(is_shared_memory, self._shared))
         self.shares_a_global = packer.anatomy.shares_a_global
         self.reaches_outside = bool(self.handles) or has_shared_memory or self.shares_a_global
+        named = {module.name for module in packer.modules} | {_home(item) for item in self._shared}
+        self._hidden = references.own_modules_besides(named) if self.has_own_code else []
         self._original = None if of_a_model else (value, packer.generators)
         self._loads_original = False
         self._checksums = self._array_checksums()
@@ -171,7 +184,7 @@ class Snapshot(Generic[T]):
         if self._loads_original and self._original is not None:
             return Copy(self._original[0], [], self._original[1], [], self._parking_places)
         value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
-        copy = Copy(value, modules, generators, members, self._parking_places)
+        copy = Copy(value, modules, generators, members, self._parking_places, self._hidden)
         if self._logs:
             copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
             copy.writers = self._code
@@ -308,20 +321,21 @@ class _Packer(cloudpickle.Pickler):
         # The objects with a `fit` method that are copied.
         self.instances: list[object] = []
         self.logs: list[list[object]] = []
+        self.filled_caches: list[str] = []
         # Those of the texts that may be formulas.
         self.words: set[str] = set()
         # Their places among the shared objects.
         self.handles: list[int] = []
         # It fills as a copy is loaded.
         self._members: list[object] = []
-        self._modules: list[Namespace] = []
+        self.modules: list[Namespace] = []
         self.generators: list[object] = []
         # By id. Each value is kept, so that its id cannot be given to another.
         self._places: dict[int, tuple[int, Any]] = {}
         self._noted: set[int] = set()
         self._note_logs([value])
         # The three lists fill while the value is pickled, and are pickled after it.
-        self.dump((value, self._modules, self.generators, self.logs, self._members))
+        self.dump((value, self.modules, self.generators, self.logs, self._members))
 
     def persistent_id(self, value: object) -> int | None:
         if type(value) is str:
@@ -367,11 +381,13 @@ class _Packer(cloudpickle.Pickler):
         reduction = self.anatomy.reduce(value)
         if isinstance(value, Namespace):
             if value.is_module:
-                self._modules.append(value)
+                self.modules.append(value)
         elif isinstance(value, FunctionType | type | ModuleType | CellType) and reduction is not None:
             self._note_logs(reduction[2:3])
             if isinstance(value, FunctionType | type):
                 self.definitions.append(value)
+        elif isinstance(value, CACHE) and value.cache_info().currsize:
+            self.filled_caches.append(getattr(value, "__qualname__", "a function"))
         elif reduction is None:
             self._note_instance(value)
         return reduction or NotImplemented
@@ -405,6 +421,10 @@ class _SharedPacker(cloudpickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         is_lock = isinstance(value, LOCKS)
         return reduce_special(value) if is_lock else super().reducer_override(value)
+
+
+def _home(value: object) -> str:
+    return str((value if isinstance(value, type) else type(value)).__module__)
 
 
 def _is_generator(value: object) -> bool:

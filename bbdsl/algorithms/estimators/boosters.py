@@ -152,6 +152,10 @@ def without_unseen_class(fitted: Estimator, probabilities: Table, points: int | 
             seen = len(fitted.classes_)
             if np.ndim(probabilities) != 2 or np.ndim(fitted.classes_) != 1:
                 break
-            return probabilities[:, :seen] if seen > 1 else np.ones((points or len(probabilities), 1))
+            if seen == 1:
+                return np.ones((points or len(probabilities), 1))
+            # Under another objective, more columns are more labels.
+            is_multiclass = str(getattr(fitted, "objective", "")).startswith("multi")
+            return probabilities[:, :seen] if is_multiclass else probabilities
         fitted = steps(fitted)[-1] if steps(fitted) else getattr(fitted, "best_estimator_", None)
     return probabilities

@@ -110,7 +110,20 @@ def _remade(estimator: Estimator) -> Estimator:
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
     originals = {id(part) for part in estimators_in(estimator)}
-    return copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
+    cloned = copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
+    if holds_a_fit(estimator):
+        _refuse_reading_back(cloned, originals)
+    return cloned
+
+
+def _refuse_reading_back(cloned: Estimator, originals: set[int]) -> None:
+    """A function among the steps may read another step, and would go on reading the user's fitted one."""
+    for part in Snapshot(cloned, of_a_model=True).instances:
+        if id(part) in originals and holds_a_fit(part):
+            raise AlgorithmError(
+                f"This {type(cloned).__name__} must be made anew, but its code refers to your fitted "
+                f"{type(part).__name__}, which would not be refitted. Give a function that makes it unfitted."
+            )
 
 
 def _share_as_before(estimator: Estimator, cloned: Estimator) -> None:

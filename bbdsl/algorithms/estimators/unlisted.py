@@ -24,6 +24,8 @@ from bbdsl.algorithms.estimators.parts import (
 from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator
 
+_MOST_SETTINGS = 100
+
 
 @frozen
 class Unlisted:
@@ -40,7 +42,9 @@ class Unlisted:
         return part is not None and self.in_its_place in (None, _print_of(part, self.name))
 
     def put_back(self, estimator: Estimator) -> None:
-        vars(_parts(estimator)[self.path])[self.name] = self.value.load().value
+        part = _parts(estimator)[self.path]
+        holder, key = _places(part).get(self.name, (vars(part), self.name))
+        holder[key] = self.value.load().value
 
 
 def lost_attributes(original: Estimator, remade: Estimator) -> list[Unlisted]:
@@ -61,10 +65,15 @@ def lost_attributes(original: Estimator, remade: Estimator) -> list[Unlisted]:
 def _changed_attributes(part: Estimator) -> Iterator[tuple[str, Any, bool]]:
     """Those that are not as its constructor leaves them, and whether each is an inner estimator."""
     listed, first, second = part.get_params(deep=False), clone_of(part), clone_of(part)
-    for name, value in getattr(part, "__dict__", {}).items():
-        # Something may differ between any two clones, such as the time when each was made.
-        if name in listed or (usual := _print_of(first, name)) != _print_of(second, name):
+    usual_places = _places(first)
+    for name, (holder, key) in _places(part).items():
+        is_entry = name != key
+        if name.partition("[")[0] in listed or (is_entry and name not in usual_places):
             continue
+        # Something may differ between any two clones, such as the time when each was made.
+        if (usual := _print_of(first, name)) != _print_of(second, name):
+            continue
+        value = holder[key]
         is_inner = all(map(_has_parameters, (value, getattr(first, name, None))))
         if is_inner:
             value = clone_of(value)
@@ -75,6 +84,9 @@ def _changed_attributes(part: Estimator) -> Iterator[tuple[str, Any, bool]]:
 def _parts(estimator: Estimator) -> dict[str, object]:
     """By path. What is frozen is not made anew, so it is not looked into."""
     parts = {"": estimator, **estimator.get_params()} if _has_parameters(estimator) else {}
+    for path, listed in list(parts.items()):
+        for place, item in enumerate(listed if type(listed) in (list, tuple) else ()):
+            parts |= {f"{path}__{place}__{inner}".rstrip("_"): part for inner, part in _parts(item).items()}
     kept = tuple(f"{path}__" for path, part in parts.items() if is_frozen(part))
     return {path: part for path, part in parts.items() if _has_parameters(part) and not path.startswith(kept)}
 
@@ -84,4 +96,15 @@ def _has_parameters(value: object) -> bool:
 
 
 def _print_of(part: Estimator, name: str) -> str:
-    return fingerprint(getattr(part, "__dict__", {}).get(name, ...))
+    holder, key = _places(part).get(name, ({}, name))
+    return fingerprint(holder.get(key, ...))
+
+
+def _places(part: Estimator) -> dict[str, tuple[dict[Any, Any], Any]]:
+    """Its attributes, and the entries of those that are dicts, since a fit may write beside a setting."""
+    members = getattr(part, "__dict__", {})
+    places = {name: (members, name) for name in members}
+    for name, value in members.items():
+        if type(value) is dict and len(value) <= _MOST_SETTINGS:
+            places |= {f"{name}[{key!r}]": (value, key) for key in value}
+    return places

@@ -72,9 +72,10 @@ class FilesAsFound:
         self.reset()
         kept = {}
         for path in self._originals.keys() & set(self._suspects):
+            original = self._originals[path]
             if aside := self._aside.pop(path, None):
                 kept[path] = shutil.move(aside, self._private_place(path))
-            elif path in self._files.substitutes and (original := self._originals[path]) is not None:
+            elif path in self._files.substitutes and original is not None and not _is_open_database(path):
                 kept[path] = shutil.copy(path, self._private_place(path))
                 Path(path).write_bytes(original)
         if kept:
@@ -87,8 +88,7 @@ class FilesAsFound:
         return self._originals.get(path, b"") is None
 
     def _hide(self, path: str) -> None:
-        # An open database must not be parted from its log.
-        is_own = self._is_new(path) and not os.path.exists(f"{path}-wal")
+        is_own = self._is_new(path) and not _is_open_database(path)
         if not is_own and path not in self._files.use.rewritten:
             self._files.substitutes[path] = self._private_place(path)
         elif os.path.isfile(path):
@@ -107,3 +107,8 @@ class FilesAsFound:
 
     def _private_place(self, path: str) -> str:
         return os.path.join(tempfile.mkdtemp(dir=self._folder), os.path.basename(path))
+
+
+def _is_open_database(path: str) -> bool:
+    """One that must not be parted from its log."""
+    return os.path.exists(f"{path}-wal")

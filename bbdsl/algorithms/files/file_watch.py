@@ -9,27 +9,28 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import sqlite3
 import stat
 import sys
-import sysconfig
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from bbdsl.algorithms.files.run_files import FileUse, RunFiles
+from bbdsl.algorithms.installed import INSTALLATIONS
 from bbdsl.errors import FitError
 
-_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/fd/", "/dev/std", "/dev/null")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
 _PROGRAMS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
 _LISTINGS = frozenset({"os.listdir", "os.scandir"})
-_WATCHED = (
-    _PROGRAMS | {"open", "os.rename", "sqlite3.connect", "socket.connect", "pickle.find_class"} | _LISTINGS
-)
-_INSTALLATIONS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
+_WATCHED = _PROGRAMS | _LISTINGS | {"open", "os.remove", "os.rename", "sqlite3.connect"}
+_WATCHED |= {"socket.connect", "pickle.find_class"}
+_REPLACES = os.O_WRONLY | os.O_TRUNC
 _LARGEST_KEPT = 16 << 20
 _stat = os.stat
 
@@ -59,6 +60,7 @@ class FileWatch:
         self._appended: set[str] = set()
         # Those that it opened although it should have got a substitute.
         self._reached: list[str] = []
+        self._databases: set[str] = set()
         self.has_connected = False
         # The module and the name of each thing that a pickle has named.
         self._unpickled: set[tuple[str, str]] = set()
@@ -75,7 +77,7 @@ class FileWatch:
         _watch, os.stat = self._outer
         used = [path for path in self._asked if self._is_left_over(path) and _has_been_read(path)]
         used += self._reached
-        used += [path for path, content in self._read.items() if content and content == content_digest(path)]
+        used += [path for path, content in self._read.items() if content and content == self._digest(path)]
         for path, was_left_over in self._asked.items():
             # Compiled code has written it again, perhaps after reading it.
             if was_left_over and not self._is_left_over(path) and path not in self.files.writers:
@@ -95,7 +97,7 @@ class FileWatch:
             self.use.has_programs = True
         elif event in _LISTINGS:
             folder = os.path.abspath(arguments[0]) if isinstance(arguments[0], str) else None
-            if folder is not None and folder not in sys.path and not folder.startswith(_INSTALLATIONS):
+            if folder is not None and folder not in sys.path and not folder.startswith(INSTALLATIONS):
                 self.use.listed.add(folder)
         elif event == "socket.connect":
             self.has_connected = True
@@ -104,12 +106,24 @@ class FileWatch:
         elif event == "os.rename":
             source, target = (Path(os.fsdecode(path)) for path in arguments[:2])
             for file in source.rglob("*") if os.path.isdir(source) else [source]:
-                self.note(target / file.relative_to(source), os.O_WRONLY | os.O_TRUNC)
+                self._note_move(os.path.abspath(file), os.path.abspath(target / file.relative_to(source)))
+        elif event == "os.remove":
+            if arguments[1] == -1:
+                self.note(arguments[0], _REPLACES)
         elif event == "open":
             self.note(arguments[0], arguments[2])
         else:
             # A database may be named by a URI. Like a log, it may have other writers.
-            self.note(re.sub(r"^file:|\?.*", "", str(arguments[0])), os.O_RDWR | os.O_APPEND)
+            path = os.path.abspath(re.sub(r"^file:|\?.*", "", str(arguments[0])))
+            self._databases.add(path)
+            self.note(path, os.O_RDWR | os.O_APPEND)
+
+    def _note_move(self, source: str, target: str) -> None:
+        self.note(source, _REPLACES)
+        if self.files.use.originals.get(source, self.use.originals.get(source, b"")) is not None:
+            # What was there before the run is not new under its new name.
+            self.files.writers.setdefault(target, self)
+        self.note(target, _REPLACES)
 
     def note(self, file: object, flags: int | None) -> None:
         """`flags` are those of os.open, or None if the fit only asked about the file."""
@@ -123,10 +137,10 @@ class FileWatch:
                 self._bystanders.discard(thread)
 
     def _note(self, path: str, flags: int | None) -> None:
-        if path.startswith(_SYSTEM_FOLDERS) or "__pycache__" in path or ".pyc" in path:
+        if path.startswith(SYSTEM_FOLDERS) or "__pycache__" in path or path.endswith(".pyc"):
             return
         status, is_first = _status(path), path not in self.files.use.originals
-        if is_first and status is None:
+        if is_first and status is None and path not in self.files.writers:
             self.use.originals.setdefault(path, None)
         if flags is None:
             self._asked.setdefault(path, self._is_left_over(path))
@@ -135,6 +149,9 @@ class FileWatch:
             self._reached.append(path)
         if status is not None and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._note_reading(path, status)
+        if flags & os.O_TRUNC:
+            # It is changed, even if it comes to hold the same again.
+            self._read.pop(path, None)
         if flags & (os.O_WRONLY | os.O_RDWR):
             if not flags & os.O_APPEND:
                 self.use.rewritten.add(path)
@@ -146,20 +163,28 @@ class FileWatch:
 
     def _note_original(self, path: str, status: os.stat_result) -> None:
         if status.st_mtime <= self.files.began and status.st_size <= _LARGEST_KEPT:
-            with suppress(OSError):
-                self.use.originals[path] = Path(path).read_bytes()
+            with suppress(OSError, sqlite3.Error):
+                is_database = status.st_size and path in self._databases
+                self.use.originals[path] = _database(path) if is_database else Path(path).read_bytes()
+
+    def _digest(self, path: str) -> bytes | None:
+        if path not in self._databases:
+            return content_digest(path)
+        with suppress(sqlite3.Error):
+            return hashlib.sha256(_database(path)).digest()
+        return None
 
     def _note_reading(self, path: str, status: os.stat_result) -> None:
         if path in self._read:
             return
         if self._is_left_over(path):
-            self._read[path] = content_digest(path)
+            self._read[path] = self._digest(path)
             self.use.passed_on.add(path)
         elif path in self._appended:
             self.use.passed_on.add(path)
         elif status.st_mtime >= self._began:
             self.files.note_scratch(path, self)
-        elif path not in self.files.writers and not path.startswith(_INSTALLATIONS):
+        elif path not in self.files.writers and not path.startswith(INSTALLATIONS):
             self.use.inputs.add(path)
 
     def _is_left_over(self, path: str) -> bool:
@@ -167,6 +192,17 @@ class FileWatch:
         if writer is self or status is None or not status.st_size:
             return False
         return writer is not None or self.files.began < status.st_mtime < self._began
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """What bbdsl itself does to files in the middle of a fit is not the fit's doing."""
+    global _watch
+    watch, _watch = _watch, None
+    try:
+        yield
+    finally:
+        _watch = watch
 
 
 def cache_error(path: str) -> FitError:
@@ -189,6 +225,12 @@ def _status(path: str) -> os.stat_result | None:
 def _has_been_read(path: str) -> bool:
     status = _status(path)
     return status is not None and status.st_atime_ns > status.st_mtime_ns
+
+
+def _database(path: str) -> bytes:
+    """Its latest rows may lie in another file, and closing this one would drop the process's locks on it."""
+    with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", timeout=0, uri=True)) as connection:
+        return connection.serialize()
 
 
 def content_digest(path: str) -> bytes | None:

@@ -26,6 +26,8 @@ class Wanted:
     further: dict[str, tuple[str, ...]] = field(factory=dict)
     # The types that the columns have in the run's first file.
     types: dict[str, str] = field(factory=dict)
+    # Those of its columns that were taken as a Parquet file holds them.
+    stored: tuple[str, ...] = ()
 
 
 def named_as_index(header: list[str]) -> list[str]:
@@ -47,6 +49,7 @@ class ColumnChoice:
         self.targets = self._find(wanted.target, "--target") if has_target else []
         self.further = {option: self._find(given, option) for option, given in wanted.further.items()}
         self.types = {found: kind for name, kind in wanted.types.items() if (found := self._named(name))}
+        self.stored = set(map(self._named, wanted.stored))
         for name, kind in options.column_types.items():
             self.types |= dict.fromkeys(self._find([name], "--column-type"), kind)
         left_out = {*self.targets, *self._find(options.exclude, "--exclude")}

@@ -66,14 +66,15 @@ class ParquetTable:
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
             size = stored[name].nbytes
-            if name in kinds:
+            if name in kinds and not (name in choice.stored and _holds_texts(stored[name])):
                 column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
                 options = self.options if name in texts else plain
                 found, _ = settled(partial(typed, {name: column}, lambda row: f"row {row + 1:,}"), options)
                 columns[name] = Typed(found[name].cells, unit=found[name].unit)
             else:
                 is_group = name in choice.further.get("--groups", ())
-                columns[name] = Typed(_as_stored(_without_decimals(stored.pop(name), is_group), plain))
+                cells = _as_stored(_without_decimals(stored.pop(name), is_group), plain)
+                columns[name] = Typed(cells, is_stored=True)
             if size > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
         return columns
@@ -102,6 +103,10 @@ class ParquetTable:
             tables.append(table.select(names))
         pa.default_memory_pool().release_unused()
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
+
+
+def _holds_texts(cells: pa.ChunkedArray) -> bool:
+    return (cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type) in _TEXTS
 
 
 def _without_decimals(cells: pa.ChunkedArray, is_group: bool) -> pa.ChunkedArray:

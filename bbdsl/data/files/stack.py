@@ -30,6 +30,8 @@ class Typed(NamedTuple):
     date_order: str | None = None
     # For amounts, the currency or the per cent sign.
     unit: str = ""
+    # Whether it is as a Parquet file holds it, where a text keeps the spaces around it.
+    is_stored: bool = False
 
 
 # What the reader of one type gives: the stack's columns of that type, by their places.

@@ -72,7 +72,8 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
     for name in [*first.choice.features, *wanted.target]:
         if kind := first.choice.types.get(name) or _kind(first.columns[name], is_parquet(Path(path))):
             types[name] = kind
-    wanted = evolve(wanted, types=types, is_second_file=True)
+    stored = tuple(name for name, kind in types.items() if kind == "text" and first.columns[name].is_stored)
+    wanted = evolve(wanted, types=types, stored=stored, is_second_file=True)
     own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
     shown = {name: getattr(first.options, name) for name in ("decimal", "thousands", "date_order")}
     try:
@@ -90,7 +91,22 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
                 f"{path}: Column {name!r} is in {theirs.unit or 'plain numbers'}, but in "
                 f"{ours.unit or 'plain numbers'} in the training file. Write both alike."
             )
+        if first_name in stored and not theirs.is_stored:
+            second.columns[name] = theirs._replace(cells=_spelled_like(ours, theirs))
     return second
+
+
+def _spelled_like(stored: Typed, trimmed: Typed) -> Table:
+    """Other files lose the spaces around a text, and take an empty one for missing."""
+    cells = pd.Series(stored.cells)
+    spellings = {text.strip(): text for text in sorted(cells.dropna().unique(), key=len, reverse=True)}
+    padded = {plain: text for plain, text in spellings.items() if plain != text}
+    fills_blanks = "" in spellings and not cells.hasnans
+    if not padded and not fills_blanks:
+        return trimmed.cells
+    given = pd.Series(trimmed.cells)
+    spelled = given.mask(given.isin(padded), given.map(padded))
+    return spelled.fillna(spellings[""]) if fills_blanks else spelled
 
 
 def _differ_in_unit(one: Typed, other: Typed) -> bool:

@@ -144,6 +144,12 @@ class Confirming(Forwarding):
         files.reset()
         original = fit_the_original(self.learner, fit)
         self.saw_a_constant = original is not None and original.is_constant
+        if original is None and (caches := self.learner.filled_caches):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: the cache of {caches[0]} is empty in each fit's "
+                "copy, and your own objects could not be tried to see whether that matters. If nothing "
+                f"changed what it holds, call {caches[0]}.cache_clear() first. Otherwise use a global."
+            )
         watch = self.learner.watch_folders()
         learner = self.learner.cut_off()
         if self._is_difference:
@@ -157,7 +163,7 @@ class Confirming(Forwarding):
                 watch = self.learner.watch_folders()
                 self._refit(apart, files, fit)
                 if used := used & watch.files_used():
-                    raise RoundError.of(fit.failure(cache_error(min(used))))
+                    raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
             if original is not None and not agree(fit.result, original.predictions, self._epsilon):
                 raise UnconfirmedError(
                     f"{learner.name} cannot be certified: each fit gets a copy of it, and in round "
@@ -165,7 +171,7 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, passed_at)
-        if learner.may_remember:
+        if not learner.is_program:
             # The time-out is for one fit.
             with Processes(learner, False, 1, timeout and 2 * timeout) as apart:
                 self._refit(apart, files, fit, variant=after_a_decoy)

@@ -70,7 +70,7 @@ def keep(connection: Connection, last_words: Connection, caller_pid: int, mark: 
             connection.recv().enter()
             _preload(libraries)
             receiver, sender = multiprocessing.Pipe(duplex=False)
-            fitter = _context().Process(target=_fit, args=(connection, sender))
+            fitter = _context().Process(target=_fit, args=(connection, sender, receiver))
             fitter.start()
             # Unlike the fitter's sentinel, `is_alive` is not misled by children that outlive it.
             while not wait([receiver, fitter.sentinel], WATCH_SECONDS) and fitter.is_alive():
@@ -123,7 +123,9 @@ def _settle_in(connection: Connection) -> None:
         os.set_inheritable(connection.fileno(), False)
 
 
-def _fit(connection: Connection, keeper: Connection) -> None:
+def _fit(connection: Connection, keeper: Connection, keepers_end: Connection) -> None:
+    # While this is open, a long message to a keeper that has been killed would wait for ever.
+    keepers_end.close()
     _settle_in(connection)
     preloaded = set(sys.modules)
     if os.name == "posix":
