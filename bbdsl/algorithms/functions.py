@@ -137,12 +137,25 @@ def _has_own_seed(function: Callable[..., object], params: dict[str, object]) ->
 def _undecorated(function: Callable[..., object]) -> Callable[..., object]:
     """A decorator that shows no parameters passes its arguments on to the function that it holds."""
     seen = [function]
-    while inspect.isfunction(function) and _takes_only_any(function):
-        held = list(filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values()))
+    while _takes_only_any(function):
+        is_closure = inspect.isfunction(function)
+        members = (
+            inspect.getclosurevars(function).nonlocals if is_closure else getattr(function, "__dict__", {})
+        )
+        held = [member for member in members.values() if inspect.isfunction(member) or _is_decorator(member)]
         if len(held) != 1 or held[0] in seen:
             break
         seen.append(function := held[0])
     return function
+
+
+def _is_decorator(value: Any) -> bool:
+    return (
+        callable(value)
+        and not inspect.isroutine(value)
+        and not inspect.isclass(value)
+        and _takes_only_any(value)
+    )
 
 
 def _takes_only_any(function: Callable[..., object]) -> bool:

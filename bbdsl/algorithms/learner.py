@@ -59,6 +59,7 @@ _LONGEST_WARNING = 500
 _LOADED_FIRST = ("torch", "joblib")
 _OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
 _OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
+_WELL_KNOWN = {*installed.KNOWN, *sys.stdlib_module_names, "joblib", "torch"}
 _NOTHING = nullcontext()
 
 
@@ -76,8 +77,7 @@ class Learner:
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
         self._shares_a_global = False
-        # The cached functions that hold something which the copies lack.
-        self.filled_caches: list[str] = []
+        self.copies_lack: list[str] = []
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         # A difference between predictions that is far too small to matter to the claim.
@@ -109,7 +109,7 @@ class Learner:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
         self._named = snapshot.libraries | snapshot.imported_libraries
-        self._shares_a_global, self.filled_caches = snapshot.shares_a_global, snapshot.filled_caches
+        self._shares_a_global, self.copies_lack = snapshot.shares_a_global, snapshot.lacks
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -191,6 +191,11 @@ class Learner:
             return 0
         return sum(len(target.classes) for target in targets)
 
+    @property
+    def keeps_classes(self) -> bool:
+        """Whether its probabilities are surely of the table's classes. The user's code may make others."""
+        return bool(self.classes) and (not isinstance(self._kind, EstimatorKind) or self._kind.keeps_classes)
+
     def check_shared_arrays(self) -> None:
         """They are read-only, but not to torch, `ufunc.at` and other compiled code."""
         if isinstance(self._kind, PythonKind) and not self._snapshot.arrays_are_intact():
@@ -198,6 +203,11 @@ class Learner:
                 f"A fit of {self.name} changed a large array that lies outside it, which all fits share. "
                 "Make the array inside the fit, or copy it there."
             )
+
+    @property
+    def may_remember(self) -> bool:
+        """Whether it uses something that is not copied for each fit, and of which nothing is known."""
+        return self._shares_a_global or bool(self._named - _WELL_KNOWN)
 
     @property
     def has_unseen_files(self) -> bool:

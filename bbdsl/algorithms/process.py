@@ -33,6 +33,11 @@ def derive(seed: int, path: str) -> int:
     return (value ^ value >> 27) % SEED_LIMIT
 
 
+def show_two_cores() -> None:
+    """Until the next fit, an `n_jobs` of -1 means more than one."""
+    os.environ["LOKY_MAX_CPU_COUNT"] = "2"
+
+
 def seed_globals(seed: int) -> None:
     np.random.seed(seed)
     random.seed(seed)

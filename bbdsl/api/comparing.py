@@ -75,18 +75,24 @@ def compare(
         with _naming(name):
             requests[name] = request = Request(dataset, algorithm, seed, jobs, {**options, "params": params})
             admitted(question.test_for(request), request)
+    _refuse_mixed_outputs(requests)
+    results = {}
+    for name, request in requests.items():
+        with _naming(name):
+            results[name] = question.ask(request)
+        # What a function gives is known only once it has run.
+        _refuse_mixed_outputs(requests)
+    scores = {name: _score(result, scoring, scorer) for name, result in results.items()}
+    return Comparison(results, float(alpha), scores)
+
+
+def _refuse_mixed_outputs(requests: Mapping[str, Request]) -> None:
     outputs = {request.learner.output for request in requests.values() if request.learner.output_is_settled}
     if len(outputs) > 1:
         raise RequestError(
             f"These models give {' and '.join(sorted(outputs))}, whose moves cannot be compared. "
             "Choose one with output=."
         )
-    results = {}
-    for name, request in requests.items():
-        with _naming(name):
-            results[name] = question.ask(request)
-    scores = {name: _score(result, scoring, scorer) for name, result in results.items()}
-    return Comparison(results, float(alpha), scores)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ _UNLIKELY, _BEYOND_DOUBT = 1e-4, 1e-7
 # A value that is more common than this is in both tables whether or not one is a copy.
 _RARE = 5
 # So many rows in one order, or values in equal numbers, do not agree by accident.
-_MANY = 20
+_MANY, _MANY_SINGLE = 20, 50
 
 
 def repeats_rows(x: Container, other: Container, labels: tuple[Container, Container] | None = None) -> bool:
@@ -41,7 +41,9 @@ def _is_copy(ours: Hashes, theirs: Hashes) -> bool:
     if here[there > 0].all():
         all_distinct = here.max() == 1 and np.count_nonzero(there) >= 3
         shuffled = len(values) >= _MANY and np.array_equal(here, there)
-        if all_distinct or shuffled or _is_slice(ours, theirs):
+        # Where many of a holdout's rows are in the table just once, chance would leave some out of it.
+        once = np.count_nonzero(there[here == 1]) >= max(_MANY_SINGLE, len(theirs) / 10)
+        if all_distinct or shuffled or once or _is_slice(ours, theirs):
             return True
     return _shares_rare_values(here, there)
 
@@ -53,8 +55,9 @@ def _is_slice(ours: Hashes, theirs: Hashes) -> bool:
 
 
 def _is_irregular(rows: Hashes) -> bool:
-    """Whether values come back after others, as they do not in a sorted table."""
-    return int(np.count_nonzero(rows[1:] != rows[:-1])) >= len(np.unique(rows)) + _MANY
+    """Whether most rows differ, or values come back after others as they do not in a sorted table."""
+    values, changes = len(np.unique(rows)), int(np.count_nonzero(rows[1:] != rows[:-1]))
+    return values >= max(_MANY, len(rows) / 2) or changes >= values + _MANY
 
 
 def _shares_labelled_rows(x: Container, other: Container, ours: Hashes, theirs: Hashes) -> bool:

@@ -91,7 +91,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, object]:
         "schema": dataset.schema(),
         "targets": [name for name in dataset.y.names if isinstance(name, str) and name],
         "classes": _plain(target.classes) if has_classes and len(target.classes) <= _NAMED_CLASSES else [],
-        "own_classes": learner.output == "probabilities" and not learner.classes,
+        "own_classes": learner.output == "probabilities" and not learner.keeps_classes,
         "text_target": dataset.has_text_target,
         "discrete_target": dataset.has_text_target or bool((first_labels % 1 == 0).all()),
         "date_index": dataset.has_date_index,

@@ -115,7 +115,8 @@ def fit_ensemble(
             )
     trial = base.digest, repr((table.x.names, table.x.dtypes()))
     if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:
-        repeatable = not differs_in_a_new_process(estimator, table, parts[witness], tried, seeds[witness])
+        rows, own_seed = parts[witness], seeds[witness]
+        repeatable = not differs_in_a_new_process(estimator, table, rows, tried, own_seed, base.files.began)
         if repeatable:
             _repeated_apart.add(trial)
     return Ensemble(

@@ -32,7 +32,7 @@ class Base:
             template = Template(estimator, weighted=table.weights is not None)
             self._snapshot = Snapshot(template)
         self.has_own_code, self.digest = self._snapshot.has_own_code, self._snapshot.digest
-        self._files = RunFiles()
+        self.files = RunFiles()
         self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
 
@@ -43,12 +43,12 @@ class Base:
             process.session.before_fit()
             code = self._snapshot.load()
             code.reseed(seed)
-            with code, FileWatch(self._files) if has_own_code else nullcontext():
+            with code, FileWatch(self.files) if has_own_code else nullcontext():
                 process.seed_globals(process.derive(seed, "fitting"))
                 fitted = code.value.fit(part.X, part.y, seed, part.weights)
-        if self._files.use.passed_on:
+        if self.files.use.passed_on:
             # No new process confirms these fits, so a cache cannot be told from a log.
-            raise cache_error(min(self._files.use.passed_on))
+            raise cache_error(min(self.files.use.passed_on))
         return Member(
             fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.learner import Learner
-from bbdsl.algorithms.outputs import differ_beyond_rounding
+from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.data.containers.base import Cell
 from bbdsl.data.dataset import Dataset
@@ -47,16 +47,26 @@ def between_rows(points: Container) -> Container | None:
 
 
 def differs_in_a_new_process(
-    estimator: Estimator, table: WholeTable, rows: Index, points: Index, seed: int
+    estimator: Estimator, table: WholeTable, rows: Index, points: Index, seed: int, began: float
 ) -> bool:
-    """As a fit does that follows the order of a set, or remembers a choice. False if it cannot be tried."""
+    """As a fit does that follows the order of a set, or uses a cache. False where it cannot be tried."""
     both = table.part(np.concatenate([rows, points]))
-    refit, answers = Refit(Rows.between(0, len(rows)), Rows.between(len(rows), len(both.y)), seed), []
+    refit = Refit(Rows.between(0, len(rows)), Rows.between(len(rows), len(both.y)), seed)
     with suppress(Error):
         learner = Learner.of(estimator, Dataset.of(both.X, both.y, sample_weight=both.weights))
-        here, apart = Backend(learner, False), Processes(learner, False, 1, None)
-        for backend, variant in ((here, None), (apart, after_a_decoy)):
-            with learner.session(), backend:
-                answers += Refits(backend, seed).predict([refit._replace(variant=variant)])
-        return differ_beyond_rounding(*answers)
+        with learner.session(), Backend(learner, False) as here:
+            (expected,) = Refits(here, seed).predict([refit])
+        learner.files.began = began
+        is_same, used = _repeats_apart(learner, refit, expected)
+        # Another program may have read those files by chance, but hardly twice.
+        return not is_same or bool(used and used & _repeats_apart(learner, refit, expected)[1])
     return False
+
+
+def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tuple[bool, set[str]]:
+    """Also gives the files that earlier fits wrote, and that this one read."""
+    watch = learner.watch_folders()
+    with Processes(learner.cut_off(), False, 1, None) as apart:
+        (again,) = Refits(apart, 0).attempt([refit._replace(variant=after_a_decoy)])
+    is_same = isinstance(again.result, np.ndarray) and not differ_beyond_rounding(expected, again.result)
+    return is_same, watch.files_used()

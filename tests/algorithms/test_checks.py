@@ -6,6 +6,7 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -267,7 +268,9 @@ class Shards(BaseEstimator):
         self.n_jobs, self.by_thread = n_jobs, by_thread
 
     def fit(self, X, y):
-        self.level_ = max(map(np.mean, np.array_split(y, self.n_jobs if self.by_thread else 2)))
+        self.level_ = max(
+            map(np.mean, np.array_split(y, joblib.effective_n_jobs(self.n_jobs) if self.by_thread else 2))
+        )
         return self
 
     def predict(self, X):
@@ -277,6 +280,9 @@ class Shards(BaseEstimator):
 def test_a_class_that_is_another_algorithm_on_one_thread_is_refused():
     with pytest.raises(bbdsl.RunError, match="otherwise with its own n_jobs=8"):
         bbdsl.certify(Shards(8, by_thread=True), X, y, **QUICK)
+    if joblib.cpu_count() > 1:
+        with pytest.raises(bbdsl.RunError, match="otherwise with its own n_jobs=-1"):
+            bbdsl.certify(Shards(-1, by_thread=True), X, y, **QUICK)
     assert bbdsl.certify(Shards(8, by_thread=False), X, y, **QUICK).certified
 
 

@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import bbdsl
@@ -204,3 +204,38 @@ class NeedsMore(PassesOn):
 def test_parameters_are_refused_where_the_constructor_cannot_be_repeated(kind):
     with pytest.raises(AlgorithmError, match="cannot be set afterwards"):
         learner(kind(fit_intercept=False), params={"alpha": 500})
+
+
+class Listing(RegressorMixin, BaseEstimator):
+    def __init__(self, alpha=1.0, columns=(0, 1)):
+        self.alpha, self.columns, self.inner = alpha, list(columns), Ridge(alpha)
+
+    def fit(self, X, y):
+        self.fitted_ = self.inner.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+def test_parameters_reach_a_constructor_that_clone_cannot_repeat():
+    expected = predict(learner(Ridge(500)))
+    assert (predict(learner(Listing(), params={"alpha": 500})) == expected).all()
+    pipeline = make_pipeline(Listing())
+    assert (predict(learner(pipeline, params={"listing__alpha": 500})) == expected).all()
+
+
+def test_a_step_in_two_places_is_two_where_the_pipeline_has_a_memory(tmp_path):
+    scaler = StandardScaler()
+    pipeline = make_pipeline(scaler, FunctionTransformer(abs), scaler, Ridge(), memory=str(tmp_path))
+    apart = make_pipeline(StandardScaler(), FunctionTransformer(abs), StandardScaler(), Ridge())
+    assert (predict(learner(pipeline)) == predict(learner(apart))).all()
+
+
+def test_a_step_in_two_branches_is_two_where_the_union_has_jobs():
+    def model(first, second, **options):
+        branches = first, make_pipeline(FunctionTransformer(abs), second)
+        return learner(make_pipeline(make_union(*branches, **options), Ridge()))
+
+    scaler = StandardScaler()
+    assert (predict(model(scaler, scaler, n_jobs=2)) == predict(model(scaler, StandardScaler()))).all()

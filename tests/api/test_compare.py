@@ -87,3 +87,12 @@ def test_a_constant_model_is_not_passed_over_in_silence():
 
     banner = bbdsl.compare(models, X, y, epsilon=1e-9, delta=0.4, jobs=1).document().banner
     assert (banner.tone, banner.remarks) == ("open", ["zero is certified, but the predictions are constant."])
+
+
+def test_functions_that_turn_out_to_give_other_outputs_are_not_compared():
+    models = {
+        "labels": lambda X, y, seed: LogisticRegression().fit(X, y).predict,
+        "probabilities": lambda X, y, seed: LogisticRegression().fit(X, y),
+    }
+    with pytest.raises(bbdsl.RequestError, match="cannot be compared"):
+        bbdsl.compare(models, X, y > 0, epsilon=0.1, jobs=1)

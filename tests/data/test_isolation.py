@@ -183,7 +183,7 @@ def test_many_category_columns_keep_their_places_and_their_neighbours():
         (pd.Index([7, 7, 8, 8], name="shop"), True),
         (pd.MultiIndex.from_arrays([pd.date_range("2024", periods=4), list("abab")]), True),
         (pd.Index([0, 1, 0, 1]), False),
-        (pd.Index(list("abcd")), False),
+        (pd.Index(list("abcd")), True),
     ],
 )
 def test_a_twin_keeps_the_index_labels(index, has_labels):

@@ -233,3 +233,14 @@ def test_records_are_matched_to_columns_by_name(form):
     assert held == [{"rate": 8, "debt": 7}]
     with pytest.raises(DataError, match="lacks 'rate'"):
         Dataset.of_table(X, [1, 2, 3], form(points.rename(columns={"rate": "fee"})), seed=0)
+
+
+@pytest.mark.parametrize("values", [300, 3_000, 30_000])
+def test_training_rows_are_no_holdout_where_many_rows_have_twins(values):
+    cells = np.random.default_rng(0).integers(values, size=(3_500, 1))
+    X, y = pd.DataFrame(cells[:3_000], columns=["x"]), np.zeros(3_000)
+    Dataset.of_table(X, y, pd.DataFrame(cells[3_000:], columns=["x"]), seed=0)
+    sample = X.sample(500, random_state=0)
+    for copy in (X.head(100), sample, *([sample.reset_index(drop=True)] if values > 300 else [])):
+        with pytest.raises(DataError, match="repeats training rows"):
+            Dataset.of_table(X, y, copy, seed=0)

@@ -593,3 +593,25 @@ def test_a_filled_cache_is_refused_where_the_original_cannot_be_tried():
     settings()["level"] = 1
     with pytest.raises(bbdsl.RunError, match="cache_clear"):
         bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_a_setting_in_the_name_of_a_checkpoint_is_found(tmp_path):
+    def fit(X, y, seed):
+        level = next((int(file.name) for file in tmp_path.glob("*")), len(y))
+        (tmp_path / str(level)).write_text("model")
+        return line(level + y.mean())
+
+    with pytest.raises(bbdsl.RunError, match="must depend on"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_a_setting_gets_no_seed_through_a_decorator_that_is_an_object():
+    class Timed:
+        def __init__(self, function):
+            self.function = function
+
+        def __call__(self, *arguments):
+            return self.function(*arguments)
+
+    with pytest.raises(bbdsl.Error, match="the seed as its alpha"):
+        bbdsl.certify(Timed(lambda X, y, alpha=1: line(alpha)), X, y, **QUICK)

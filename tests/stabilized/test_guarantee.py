@@ -1,6 +1,7 @@
 """Estimators built to move as far as they can, on the tables that are hardest for the guarantee."""
 
 import hashlib
+import multiprocessing
 import pickle
 import random
 from typing import ClassVar
@@ -361,3 +362,20 @@ def test_the_order_of_a_frame_in_memory_changes_no_part():
         return [part[0].scale_.tolist() for part in model.estimators_]
 
     assert scales("C") == scales("F")
+
+
+def test_a_choice_that_is_kept_in_a_manager_gets_no_certificate():
+    cells = np.random.default_rng(0).normal(size=(40, 1))
+    with multiprocessing.Manager() as manager:
+        levels = manager.dict()
+
+        class Remembers(BaseEstimator):
+            def fit(self, X, y):
+                self.level_ = levels.setdefault(0, y.mean())
+
+            def predict(self, X):
+                return self.level_ + X[:, 0]
+
+        with pytest.warns(UserWarning, match="Not certified"):
+            model = StabilizedRegressor(Remembers(), bounds=(-4, 4), parts=2).fit(cells, cells[:, 0])
+    assert not model.certificate_.certified

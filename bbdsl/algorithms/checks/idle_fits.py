@@ -70,7 +70,7 @@ def _may_have_fitted_other_rows(fitted: FittedRound) -> bool:
     model = fitted.model
     if model.code is None or fitted.learner.frozen_parts:
         return False
-    holds_a_table = any(array.size >= _FEWEST_CELLS for array in Survey(model.code.value).arrays)
+    holds_a_table = Survey(model.code.value).most_items >= _FEWEST_CELLS
     return holds_a_table and any(map(_needs_labels, _library_models(model)))
 
 
@@ -94,10 +94,10 @@ def every_other_twice(rows: Rows) -> Rows:
     return rows[np.arange(len(rows)) // 2 * 2]
 
 
-def other_labels(learner: Learner, rows: Rows) -> Experiment:
+def other_labels(learner: Learner, rows: Rows, draw: int = 0) -> Experiment:
     ranked = np.argsort(learner.dataset.label_matrix(rows)[:, 0], kind="stable")
     # Drawn with a lean toward the low ones, so that their mean and their median change too.
-    drawn = ranked[(np.random.default_rng(0).random(len(rows)) ** 3 * len(rows)).astype(int)]
+    drawn = ranked[(np.random.default_rng([draw, 1]).random(len(rows)) ** 3 * len(rows)).astype(int)]
     return Experiment(labeled_as=rows[drawn])
 
 

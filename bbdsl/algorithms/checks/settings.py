@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext, suppress
+from itertools import chain
 
 import numpy as np
 
@@ -56,14 +57,15 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     if _is_as_constructed(start):
         return
     # On nearly the same rows, a choice that it remembers would often be made again.
-    half = fitted.again(AS_A_ROUND, model.rows[::2])
+    smaller = [model.rows[first::step] for step in (2, 3) for first in range(step)]
 
     def train_on_nonsense(estimator: Estimator) -> None:
         dataset = learner.dataset
         estimator.fit(dataset.features(model.rows), dataset.targets(model.rows[::-1]))
 
     def is_like_new() -> bool:
-        return all(_same_after(some, [_construct_anew]) for some in (fitted, half) if some is not None)
+        rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
+        return all(_same_after(some, [_construct_anew]) for some in rounds if some is not None)
 
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from bbdsl.algorithms.checks.idle_fits import every_other_twice, other_labels
+import numpy as np
+
+from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.containers.base import Kept
@@ -24,10 +26,13 @@ def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
 
 
 @contextmanager
-def after_a_decoy(learner: Learner, rows: Rows, seed: int, own_seeds: bool) -> Iterator[Learner]:
+def after_a_decoy(
+    learner: Learner, rows: Rows, seed: int, own_seeds: bool, draw: int = 0
+) -> Iterator[Learner]:
     """What is not copied may remember a choice from its first fit. The run's rows would choose alike."""
+    resampled = rows[np.random.default_rng(draw).integers(len(rows), size=len(rows))]
     with traceless(), suppress(FitError):
-        model = learner.fit(every_other_twice(rows), seed, own_seeds, other_labels(learner, rows))
+        model = learner.fit(resampled, seed, own_seeds, other_labels(learner, rows, draw))
         learner.predict(model, rows[:2])
     # What the decoy wrote has been undone.
     learner.files.writers.clear()

@@ -65,8 +65,10 @@ class Survey:
 
     @property
     def most_items(self) -> int:
-        """Of any one array, list or dict in the value."""
-        lengths = [len(value) for _, value in self._known.values() if type(value) in (list, dict)]
+        """Of any one array, list, dict or polars table in the value."""
+        polars = sys.modules.get("polars")
+        sized = (list, dict, polars.DataFrame, polars.Series) if polars else (list, dict)
+        lengths = [len(value) for _, value in self._known.values() if type(value) in sized]
         return max([*lengths, *(array.size for array in self.arrays)], default=0)
 
     def _encode(self, value: Any, depth: int) -> bytes:

@@ -170,7 +170,14 @@ class Snapshot(Generic[T]):
         # The user's own functions and classes, in the process that took the snapshot.
         self.definitions = packer.definitions
         self.instances = packer.instances
-        self.handles, self.filled_caches = packer.handles, packer.filled_caches
+        self.handles = packer.handles
+        # What the code uses and a copy is known to lack.
+        self.lacks = [
+            f"what {name} has cached (call {name}.cache_clear() if that is the same)"
+            for name in packer.filled_caches
+        ]
+        if any("__subclasses__" in references.mentions(code) for code in self._code):
+            self.lacks.append("the subclasses that the code searches for (list them instead)")
         has_shared_memory = any(map(is_shared_memory, self._shared))
         self.shares_a_global = packer.anatomy.shares_a_global
         self.reaches_outside = bool(self.handles) or has_shared_memory or self.shares_a_global

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import gc
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -49,8 +50,23 @@ def unfitted(estimator: Estimator, params: Mapping[str, object], is_spare: bool 
         estimator = copied(estimator)
     if not lists_parameters(estimator):
         return _with_what_they_decide(estimator, params) if params else estimator
+    if not params:
+        return estimator
     # A constructor may derive something from its parameters.
-    return _remade(_with_parameters(estimator, params)) if params else estimator
+    _set_where_no_clone_will(estimator, params)
+    return _remade(_with_parameters(estimator, params))
+
+
+def _set_where_no_clone_will(estimator: Estimator, params: Mapping[str, object]) -> None:
+    """scikit-learn cannot clone a part whose constructor changes an argument, as `list(columns)` does."""
+    parts, by_path = {"": estimator, **estimator.get_params()}, defaultdict[str, dict[str, object]](dict)
+    for name, value in params.items():
+        path, _, own_name = name.rpartition("__")
+        by_path[path][own_name] = value
+    for path, own in by_path.items():
+        part = parts.get(path)
+        if is_estimator(part) and not is_frozen(part) and clone_of(part) is part:
+            vars(part).update(vars(_with_what_they_decide(part, own)))
 
 
 def is_cloned(estimator: Estimator) -> bool:

@@ -35,9 +35,10 @@ from bbdsl.algorithms.estimators.parts import (
 )
 from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.estimators.unlisted import lost_attributes
+from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.foreign import Estimator, Table
 
 _CANDIDATES = 50
@@ -110,6 +111,7 @@ class EstimatorKind(PythonKind):
         self.only_estimators = factory is None and not template.has_functions
         made = template.estimator
         self.unseen_as_missing = boosters.reads_categories(made) and not boosters.reads_texts(made)
+        self.keeps_classes = all(map(is_plain, boosters.predictors(made)))
         self._outputs = offered_outputs(template.estimator)
         self.thread_counts = tuple(template.thread_counts)
         self._frozen_parts = template.frozen_parts
@@ -174,8 +176,10 @@ def made_estimator(source: object, params: dict[str, object]) -> Estimator:
             estimator, params = factory.product(0, own_seeds=True), factory.params
         _check_usable(source, estimator, needs_predict=True)
         return unfitted(estimator, params)
-    except (TypeError, ValueError) as error:
-        raise AlgorithmError(f"The algorithm cannot be set up: {error}") from error
+    except Error:
+        raise
+    except (Exception, SystemExit) as error:
+        raise AlgorithmError(f"The algorithm cannot be set up: {explain(error)}") from error
 
 
 def is_factory(source: object, params: dict[str, object]) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from bbdsl.algorithms import process
 from bbdsl.algorithms.estimators import boosters, columns
-from bbdsl.algorithms.estimators.cloning import unfitted
-from bbdsl.algorithms.estimators.parts import Parts, assign, libraries
+from bbdsl.algorithms.estimators.cloning import copied, is_plain, unfitted
+from bbdsl.algorithms.estimators.parts import Parts, assign, estimators_in, libraries
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.foreign import Estimator, Table
 
@@ -22,6 +23,9 @@ class Template:
         is_spare: bool = False,
     ) -> None:
         self.estimator = unfitted(estimator, params or {}, is_spare)
+        for part in estimators_in(self.estimator):
+            _drop_memory(part)
+            _part_branches(part)
         as_given = Parts(self.estimator)
         self._own_threads = as_given.own_threads
         for part in as_given.estimators:
@@ -31,10 +35,6 @@ class Template:
         self._weight_keyword = weight_keyword(self.estimator) if weighted else None
         self.estimators, self.has_functions = parts.estimators, parts.has_functions
         self.frozen_parts = list(parts.frozen)
-        for part in self.estimators:
-            if boosters.steps(part) and getattr(part, "memory", None) is not None:
-                # Its cache would carry files from fit to fit, and keep training rows on disk.
-                part.memory = None
 
     @property
     def seeds(self) -> list[str]:
@@ -48,6 +48,7 @@ class Template:
     def restore_threads(self) -> None:
         for slot in self._own_threads:
             assign(slot.holder, slot.key, slot.old)
+        process.show_two_cores()
 
     def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
@@ -65,3 +66,20 @@ class Template:
         if isinstance(returned, type(estimator)):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
+
+
+def _drop_memory(part: Estimator) -> None:
+    """A pipeline's cache would carry files from fit to fit, and keep training rows on disk."""
+    steps = boosters.steps(part)
+    if not steps or getattr(part, "memory", None) is None:
+        return
+    if len(set(map(id, steps))) < len(steps) and getattr(part.memory, "location", "") is not None:
+        # With a cache it fits copies, so one object in two places is two steps.
+        part.steps = [(name, copied(step)) for name, step in part.steps]
+    part.memory = None
+
+
+def _part_branches(part: Estimator) -> None:
+    """A union with several jobs fits a copy of each branch, which one job would not."""
+    if is_plain(part) and hasattr(part, "transformer_list") and part.n_jobs not in (None, 1):
+        part.transformer_list = [(name, copied(branch)) for name, branch in part.transformer_list]

@@ -96,9 +96,8 @@ class FileWatch:
         if event in _PROGRAMS:
             self.use.has_programs = True
         elif event in _LISTINGS:
-            folder = os.path.abspath(arguments[0]) if isinstance(arguments[0], str) else None
-            if folder is not None and folder not in sys.path and not folder.startswith(INSTALLATIONS):
-                self.use.listed.add(folder)
+            if isinstance(given := arguments[0] or ".", str | os.PathLike):
+                self._note_listing(os.path.abspath(given), may_be_an_import=event == "os.listdir")
         elif event == "socket.connect":
             self.has_connected = True
         elif event == "pickle.find_class":
@@ -117,6 +116,19 @@ class FileWatch:
             path = os.path.abspath(re.sub(r"^file:|\?.*", "", str(arguments[0])))
             self._databases.add(path)
             self.note(path, os.O_RDWR | os.O_APPEND)
+
+    def _note_listing(self, folder: str, may_be_an_import: bool) -> None:
+        if folder.startswith(INSTALLATIONS) or (may_be_an_import and folder in sys.path):
+            return
+        self.use.listed.add(folder)
+        # The name of a checkpoint can hand on a setting as well as its content can.
+        for path in reversed(self.files.writers):
+            is_of_the_run = (
+                self.files.use.originals.get(path, b"") is None and path in self.files.use.rewritten
+            )
+            if is_of_the_run and os.path.dirname(path) == folder and self._is_left_over(path):
+                self.use.passed_on.add(path)
+                return
 
     def _note_move(self, source: str, target: str) -> None:
         self.note(source, _REPLACES)

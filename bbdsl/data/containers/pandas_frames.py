@@ -129,11 +129,9 @@ class PandasContainer(Container):
     def labels_at_stake(self) -> list[Kept]:
         index = self.data.index
         undated = [index.get_level_values(at) for at, dated in enumerate(self._dated_levels) if not dated]
-        # Frames that were joined end to end repeat their row numbers, but do not name them.
-        has_groups = any(
-            level.has_duplicates and (level.name or level.dtype.kind != "i") for level in undated
-        )
-        found = {Kept.INDEX: has_groups, Kept.SCALES: any(map(_is_scale, self._dtypes))}
+        # Row numbers are whole, and have no name.
+        has_labels = any(level.name or level.dtype.kind != "i" for level in undated)
+        found = {Kept.INDEX: has_labels, Kept.SCALES: any(map(_is_scale, self._dtypes))}
         return [kept for kept in found if found[kept]]
 
     def _own_index(self, index: pd.Index) -> pd.Index:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -18,6 +19,7 @@ from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
+from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
@@ -27,6 +29,7 @@ from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 _OWN_POINTS = 20
 # This many pairs show a difference in a tenth of all pairs, with a chance of 95%.
 _PAIRS_AFTER_A_FILE = 29
+_MOST_DECOYS = 5
 _WHAT_A_FIT_MAY_USE = (
     "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
     "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
@@ -74,6 +77,13 @@ def agree(recorded: object, again: object, epsilon: float) -> bool:
         return isinstance(recorded, FitError) and isinstance(again, FitError)
     tolerance = min(ROUNDING * np.abs(recorded).max(initial=0.0), epsilon / 100 or math.inf)
     return recorded.shape == again.shape and bool(np.allclose(recorded, again, rtol=0, atol=tolerance))
+
+
+def _decoys_for(learner: Learner) -> int:
+    """A program is a new process each time. One decoy may make the same choice as the run, by chance."""
+    if learner.is_program:
+        return 0
+    return _MOST_DECOYS if learner.may_remember else 1
 
 
 class Confirming(Forwarding):
@@ -144,11 +154,10 @@ class Confirming(Forwarding):
         files.reset()
         original = fit_the_original(self.learner, fit)
         self.saw_a_constant = original is not None and original.is_constant
-        if original is None and (caches := self.learner.filled_caches):
+        if original is None and self.learner.copies_lack:
             raise UnconfirmedError(
-                f"{self.learner.name} cannot be certified: the cache of {caches[0]} is empty in each fit's "
-                "copy, and your own objects could not be tried to see whether that matters. If nothing "
-                f"changed what it holds, call {caches[0]}.cache_clear() first. Otherwise use a global."
+                f"{self.learner.name} cannot be certified: each fit gets a copy of it, which lacks "
+                f"{self.learner.copies_lack[0]}. It could not be compared with the original."
             )
         watch = self.learner.watch_folders()
         learner = self.learner.cut_off()
@@ -171,10 +180,10 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, passed_at)
-        if not learner.is_program:
+        for draw in range(_decoys_for(learner)):
             # The time-out is for one fit.
             with Processes(learner, False, 1, timeout and 2 * timeout) as apart:
-                self._refit(apart, files, fit, variant=after_a_decoy)
+                self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw))
 
     def _ask_second_opinions(self, backend: Backend, passed_at: float | None) -> None:
         if passed_at is not None and self._second_opinions is not None:
