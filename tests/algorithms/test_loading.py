@@ -3,6 +3,7 @@ import pickle
 import random
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import cloudpickle
@@ -179,3 +180,19 @@ def test_a_file_never_gets_the_module_beside_another_file(tmp_path, monkeypatch)
     with pytest.raises(AlgorithmError, match="in place of the one beside it"):
         load_algorithm(f"{tmp_path}/v2/model.py:DEPTH")
     cloudpickle.unregister_pickle_by_value(sys.modules.pop("own_settings"))
+
+
+def test_a_private_setting_of_a_class_that_fits_share_is_in_the_fingerprint():
+    class Model(typing.Protocol):
+        def fit(self, X, y): ...
+
+    class Shifted(Model):
+        _SETTINGS: typing.ClassVar = {"shift": 0}
+
+        def predict(self, X):
+            return X[:, 0] + self._SETTINGS["shift"]
+
+    before = learner(Shifted()).fingerprint()
+    assert learner(Shifted()).fingerprint() == before
+    Shifted._SETTINGS["shift"] = 1
+    assert learner(Shifted()).fingerprint() != before

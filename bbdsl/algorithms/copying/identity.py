@@ -136,6 +136,7 @@ class Survey:
             members = {k: v for k, v in vars(value).items() if isinstance(v, kept) or not k.startswith("_")}
             members.pop("__firstlineno__", None)
             yield from (value.__bases__, members)
+            yield [copied for holder, copied in self._anatomy.members_to_copy(value) if holder is value]
             if isinstance(value, type) and hasattr(value, "__members__"):
                 yield {name: member.value for name, member in value.__members__.items()}
 
