@@ -147,9 +147,14 @@ def _fit(base: Base, task: LearningTask, part: Part, seed: int, points: Containe
     part, rows = part.coded_here(), len(part.y)
     if points is None:
         points = _first_rows(part)
-    with process.exclusive, process.session(), warnings.catch_warnings(record=True) as caught:
-        with _blamed(f"could not be fitted to a part of {counted(rows, 'row')}"):
-            member = base.fit(part, seed, task.labels(part.y))
+    with (
+        process.exclusive,
+        process.session(),
+        warnings.catch_warnings(record=True) as caught,
+        _blamed(f"could not be fitted to a part of {counted(rows, 'row')}"),
+        base.watched(),
+    ):
+        member = base.fit(part, seed, task.labels(part.y))
         answers = _answers(task, member, points)
     return _Fitted(member, answers, frozenset((each.category, str(each.message)) for each in caught))
 
@@ -168,6 +173,8 @@ def _blamed(what: str) -> Iterator[None]:
     """Nothing stands in for a model that fails, since that would hide a fault behind a stable constant."""
     try:
         yield
+    except PartError:
+        raise
     except FitError as error:
         raise PartError(f"The estimator {what}. {error}") from error
     except (Exception, SystemExit) as error:

@@ -36,6 +36,15 @@ class Base:
         self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
 
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Around one part's fit and its first answers."""
+        with FileWatch(self.files) if self.has_own_code else nullcontext():
+            yield
+        if self.files.use.passed_on:
+            # No new process confirms these fits, so a cache cannot be told from a log.
+            raise cache_error(min(self.files.use.passed_on))
+
     def fit(self, part: Part, seed: int, labels: Targets | None) -> Member:
         """Call it within `process.session()`."""
         categories, has_own_code = _categories(part.X), self.has_own_code
@@ -43,12 +52,9 @@ class Base:
             process.session.before_fit()
             code = self._snapshot.load()
             code.reseed(seed)
-            with code, FileWatch(self.files) if has_own_code else nullcontext():
+            with code:
                 process.seed_globals(process.derive(seed, "fitting"))
                 fitted = code.value.fit(part.X, part.y, seed, part.weights)
-        if self.files.use.passed_on:
-            # No new process confirms these fits, so a cache cannot be told from a log.
-            raise cache_error(min(self.files.use.passed_on))
         return Member(
             fitted, seed, labels, categories, self._unseen_as_missing, code if has_own_code else None
         )

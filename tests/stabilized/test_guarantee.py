@@ -379,3 +379,18 @@ def test_a_choice_that_is_kept_in_a_manager_gets_no_certificate():
         with pytest.warns(UserWarning, match="Not certified"):
             model = StabilizedRegressor(Remembers(), bounds=(-4, 4), parts=2).fit(cells, cells[:, 0])
     assert not model.certificate_.certified
+
+
+def test_answers_that_are_kept_in_a_file_are_refused(tmp_path):
+    class Caches(BaseEstimator):
+        def fit(self, X, y):
+            self.level_ = y.mean()
+
+        def predict(self, X):
+            if not (file := tmp_path / "level").exists():
+                file.write_text(str(self.level_))
+            return float(file.read_text()) + X[:, 0]
+
+    cells = np.random.default_rng(0).normal(size=(40, 1))
+    with pytest.raises(ValueError, match="written earlier in the run"):
+        StabilizedRegressor(Caches(), bounds=(-4, 4), parts=2).fit(cells, cells[:, 0])
