@@ -207,7 +207,7 @@ class Learner:
     @property
     def may_remember(self) -> bool:
         """Whether it uses something that is not copied for each fit, and of which nothing is known."""
-        return self._shares_a_global or bool(self._named - _WELL_KNOWN)
+        return self._shares_a_global or self.files.use.has_pool or bool(self._named - _WELL_KNOWN)
 
     @property
     def has_unseen_files(self) -> bool:

@@ -96,3 +96,9 @@ def test_functions_that_turn_out_to_give_other_outputs_are_not_compared():
     }
     with pytest.raises(bbdsl.RequestError, match="cannot be compared"):
         bbdsl.compare(models, X, y > 0, epsilon=0.1, jobs=1)
+
+
+def test_the_summary_names_a_fitted_model_that_is_not_reproduced():
+    models = {"same": Ridge().fit(X, y), "other": Ridge().fit(X[:50], y[:50])}
+    text = " ".join(str(bbdsl.compare(models, X, y, epsilon=0.5, holdout=X_TEST, jobs=1)).split())
+    assert "of other does not reproduce" in text and "of same does not" not in text

@@ -615,3 +615,16 @@ def test_a_setting_gets_no_seed_through_a_decorator_that_is_an_object():
 
     with pytest.raises(bbdsl.Error, match="the seed as its alpha"):
         bbdsl.certify(Timed(lambda X, y, alpha=1: line(alpha)), X, y, **QUICK)
+
+
+SMOOTHS = """
+import sys
+train, points, seed, answer = sys.argv[1:]
+cells = [float(line.split(",")[0]) for line in open(points).readlines()[1:]]
+open(answer, "w").writelines(f"{sum(cells[at : at + 2])}\\n" for at in range(len(cells)))
+"""
+
+
+def test_a_program_that_mixes_neighbouring_points_is_refused():
+    with pytest.raises(bbdsl.RunError, match="other points in its batch"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "-c", SMOOTHS]), X, y, **QUICK)

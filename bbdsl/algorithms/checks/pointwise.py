@@ -86,6 +86,8 @@ class _Batch:
         halves = [slice(count // 2), slice(count // 2, None)]
         # The halves take in every point, of which only a few may depend on the others.
         parts = [slice(at, at + 1) for at in places] + (halves if 1 < probes < count else [])
+        # Every other point breaks up any run of points that belong together.
+        parts += [slice(0, None, 2)] if count > 2 else []
         try:
             return all(self._agree(predict(self.points[part]), self.together[part]) for part in parts)
         except FitError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from collections.abc import Callable
 
 from bbdsl.algorithms.checks import idle_fits, isolation, settings
@@ -38,6 +39,8 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
 def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
     files = fitted.learner.files
     fits = files.fits
+    if fitted.model.files is not None and multiprocessing.active_children():
+        fitted.model.files.has_pool = True
     with traceless():
         try:
             for check in checks:

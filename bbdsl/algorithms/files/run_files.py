@@ -22,12 +22,15 @@ class FileUse:
     # The folders whose files were listed.
     listed: set[str] = field(factory=set)
     has_programs: bool = False
+    # Whether it left processes waiting, such as joblib's, which would serve the next fit too.
+    has_pool: bool = False
 
     def add(self, later: FileUse) -> None:
         self.rewritten |= later.rewritten
         self.passed_on |= later.passed_on
         self.listed |= later.listed
         self.has_programs |= later.has_programs
+        self.has_pool |= later.has_pool
         for path, original in later.originals.items():
             self.originals.setdefault(path, original)
 

@@ -24,6 +24,11 @@ def document(found: Comparison) -> Document:
         for reason in list(emptiness(result))[:1]
     ]
     tone: Tone = "certified" if certified > len(buts) else "open"
+    buts += [
+        Verbatim(f"The full fit of {name} does not reproduce your fitted model.")
+        for name, result in found.items()
+        if result.table and result.table.reproduces and not result.table.reproduces.matches
+    ]
     cost = Text(f"{fits.usage(found.used)}. Seed {first.seed}.", aside=True)
     summary = cost, _table(found), bulleted("To choose among them", _remarks(found))
     verdicts = Facts([(Verbatim(name), verdict(result)) for name, result in found.items()])
