@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import traceback
 
-from bbdsl.algorithms.estimators.columns import category_columns, date_columns
+from bbdsl.algorithms.column_kinds import category_columns, date_columns
 from bbdsl.algorithms.installed import is_library
 from bbdsl.foreign import Table
 from bbdsl.phrases import listed

@@ -11,13 +11,16 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from bbdsl.algorithms import column_kinds
 from bbdsl.algorithms.estimators import columns
-from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, libraries
+from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, is_thread_count, libraries
 from bbdsl.foreign import Estimator, Table
 
 # The texts that CatBoost reads as a missing number.
 _CATBOOST_BLANKS = ("", "-", "NA", "Na", "na", "N/A", "n/a", "#N/A", "NULL", "Null", "null", "None", "none")
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
+_DRAWN_BY_THREAD = {(name, "goss") for name in ("boost", "boosting", "boosting_type", "data_sample_strategy")}
+_DRAWN_BY_THREAD |= {("use_quantized_grad", "true")}
 
 
 def members(estimator: Estimator) -> list[Estimator]:
@@ -68,6 +71,22 @@ def reads_texts(estimator: Estimator) -> bool:
     return all("catboost" in libraries(reader) for reader in readers(estimator))
 
 
+def threaded_setting(estimator: Estimator, own_seeds: bool) -> str | None:
+    """One under which its threads give another model than one thread does.
+
+    LightGBM's only draw other numbers, as another seed would. XGBoost's race.
+    """
+    if not libraries(estimator) & {"lightgbm", "xgboost"}:
+        return None
+    given = {name: str(value).lower() for name, value in estimator.get_params().items() if value is not None}
+    if any(is_thread_count(name) and value == "1" for name, value in given.items()):
+        return None
+    if given.get("booster") == "gblinear" and given.get("updater", "shotgun") == "shotgun":
+        return "updater=shotgun"
+    drawn = [name for name, value in given.items() if (name, value) in _DRAWN_BY_THREAD]
+    return f"{drawn[0]}={given[drawn[0]]}" if drawn and own_seeds else None
+
+
 def configure(estimator: Estimator) -> None:
     """Sets what a booster needs in order to run quietly, and shows CatBoost's seed and threads."""
     if not libraries(estimator) & {"catboost", "lightgbm"}:
@@ -107,18 +126,18 @@ def converter(estimator: Estimator, X: Table) -> columns.BoosterColumns | None:
         return None
     keeps_texts = reads_texts(estimator)
     categories, texts = _category_columns(estimator, X)
-    texts, dates = categories if keeps_texts else texts, columns.date_columns(X)
-    numbers = [name for name in columns.number_columns(X) if not _is_told_category(estimator, name, X)]
+    texts, dates = categories if keeps_texts else texts, column_kinds.date_columns(X)
+    numbers = [name for name in column_kinds.number_columns(X) if not _is_told_category(estimator, name, X)]
     return columns.BoosterColumns(texts, dates, numbers, keeps_texts) if texts or dates or numbers else None
 
 
 def _category_columns(estimator: Estimator, X: Table) -> tuple[list[Hashable], list[Hashable]]:
-    """As `columns.category_columns`, less the texts that these boosters read as numbers by themselves."""
-    categories, texts = columns.category_columns(X)
+    """As `column_kinds.category_columns`, less the texts that these boosters read as numbers."""
+    categories, texts = column_kinds.category_columns(X)
     if any(libraries(reader) & {"lightgbm", "xgboost"} for reader in readers(estimator)):
         return categories, texts
     blanks = _CATBOOST_BLANKS if reads_texts(estimator) else ()
-    numeric = {name for name in texts if columns.spells_numbers(X[name], blanks)}
+    numeric = {name for name in texts if column_kinds.spells_numbers(X[name], blanks)}
     numeric -= {name for name in numeric if _is_told_category(estimator, name, X)}
     return [n for n in categories if n not in numeric], [n for n in texts if n not in numeric]
 
