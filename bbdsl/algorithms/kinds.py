@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bbdsl.algorithms.copying.snapshot import Copy
 from bbdsl.algorithms.files.file_watch import FileWatch
 from bbdsl.algorithms.files.run_files import FileUse
+from bbdsl.algorithms.process import NO_DRAWS, Draws
 from bbdsl.data.containers.base import Kept
 from bbdsl.foreign import Estimator, Table
 from bbdsl.rows import Rows
@@ -40,6 +41,7 @@ class Model:
     code: Copy | None = None
     vector: VectorOutput | None = None
     watch: FileWatch | None = None
+    draws: Draws = NO_DRAWS
 
     @property
     def files(self) -> FileUse | None:
@@ -57,7 +59,7 @@ class Experiment:
     kept: Kept | None = None
     # Changes the fit's copy of the user's objects.
     change_copy: Callable[[object], None] | None = None
-    # Whether the user's own classes keep their `n_jobs`.
+    # Whether the user's own classes keep their `n_jobs`, and joblib counts more than one core.
     keeps_threads: bool = False
 
 

@@ -60,6 +60,7 @@ _LOADED_FIRST = ("torch", "joblib")
 _OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
 _OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
 _WELL_KNOWN = {*installed.KNOWN, *sys.stdlib_module_names, "joblib", "torch"}
+_COUNT_CORES = {"joblib", "loky"}
 _NOTHING = nullcontext()
 
 
@@ -77,9 +78,10 @@ class Learner:
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
         self._shares_a_global = False
-        self.copies_lack: list[str] = []
+        self._copies_lack: list[str] = []
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
+        self.was_fitted = isinstance(kind, EstimatorKind) and kind.was_fitted
         # A difference between predictions that is far too small to matter to the claim.
         self.negligible = 0.0
         self.not_given, self.thread_counts = kind.not_given, kind.thread_counts
@@ -109,7 +111,7 @@ class Learner:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
         self._named = snapshot.libraries | snapshot.imported_libraries
-        self._shares_a_global, self.copies_lack = snapshot.shares_a_global, snapshot.lacks
+        self._shares_a_global, self._copies_lack = snapshot.shares_a_global, snapshot.lacks
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -210,6 +212,18 @@ class Learner:
         return self._shares_a_global or self.files.use.has_pool or bool(self._named - _WELL_KNOWN)
 
     @property
+    def copies_lack(self) -> list[str]:
+        """What the code uses, and a copy of it does not have."""
+        return self._copies_lack + [
+            f"any changes made to the module {name} (add `import {name}` to the fit, so that it is copied)"
+            for name in sorted(self.files.use.imported_anew)
+        ]
+
+    @property
+    def may_count_cores(self) -> bool:
+        return not self.is_sealed and bool(self._named & _COUNT_CORES or self._named - _WELL_KNOWN)
+
+    @property
     def has_unseen_files(self) -> bool:
         """Whether a program or compiled code may open files for it, which no audit hook hears of."""
         others = self._named - _OPEN_FILES_IN_PYTHON - {"bbdsl", *sys.stdlib_module_names}
@@ -264,10 +278,13 @@ class Learner:
             source, model.vector = model.code.value
             if training.experiment.change_copy is not None:
                 training.experiment.change_copy(model.code.value)
+            if training.experiment.keeps_threads:
+                process.show_two_cores()
             if not own_seeds:
                 model.code.reseed(seed)
             global_seed = seed if own_seeds else seed ^ _FOR_FITTING
             model.fitted = self._call(model, global_seed, lambda: kind.fit(source, training))
+            model.draws = process.draws_since(global_seed)
         return model
 
     def _call(self, model: Model, global_seed: int, action: Callable[[], T]) -> T:
@@ -282,8 +299,11 @@ class Learner:
             warnings.catch_warnings(record=True) as said,
             self._strictness.apply(),
         ):
-            process.seed_globals(global_seed)
+            process.seed_globals(global_seed, model.draws)
             result = action()
+        if model.watch is not None and model.code.imported_anew:
+            model.watch.use.imported_anew |= model.code.imported_anew
+            self.files.use.add(model.watch.use)
         for warning in said:
             text = f"{warning.category.__name__}: {' '.join(str(warning.message).split())[:_LONGEST_WARNING]}"
             if text not in model.warnings:

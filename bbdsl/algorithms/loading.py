@@ -6,11 +6,13 @@ import importlib.util
 import os
 import re
 import sys
+from collections.abc import Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.copying.references import imported_names
 from bbdsl.algorithms.estimators.parts import is_estimator
 from bbdsl.algorithms.failures import explain
@@ -54,6 +56,22 @@ def load_algorithm(reference: str) -> Any:
     return value
 
 
+def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
+    """By label. Their files may share a module, and one may change what another has taken from it."""
+    algorithms: dict[str, object] = {}
+    for label, reference in references.items():
+        before = {earlier: fingerprint(algorithm) for earlier, algorithm in algorithms.items()}
+        algorithms[label] = load_algorithm(reference)
+        for earlier, was in before.items():
+            # What cannot be read has another fingerprint each time.
+            if was != fingerprint(algorithms[earlier]) == fingerprint(algorithms[earlier]):
+                raise AlgorithmError(
+                    f"Loading {reference} changed {references[earlier]}, since the two share an object. Let "
+                    "each file change a copy of it, as `sklearn.base.clone` gives."
+                )
+    return algorithms
+
+
 def _loaded(source: str) -> ModuleType:
     before = set(sys.modules)
     try:
@@ -61,9 +79,17 @@ def _loaded(source: str) -> ModuleType:
     except AlgorithmError:
         raise
     except (Exception, SystemExit) as error:
-        raise AlgorithmError(f"{source} cannot be loaded: {explain(error)}") from error
+        hint = _as_a_module(Path(source)) if isinstance(error, ImportError) else ""
+        raise AlgorithmError(f"{source} cannot be loaded: {explain(error)}{hint}") from error
     _send_by_value(set(sys.modules) - before)
     return module
+
+
+def _as_a_module(path: Path) -> str:
+    parts = path.with_suffix("").parts
+    if path.suffix != ".py" or len(parts) < 2 or not all(map(str.isidentifier, parts)):
+        return ""
+    return f" If the file is part of a package, name it as {'.'.join(parts)}:NAME."
 
 
 def _is_saved(path: str, reference: str) -> bool:
@@ -85,10 +111,14 @@ def _offer(holder: object) -> str:
     return f"It defines {listed(names)}." if names else "It defines no estimator, class or function."
 
 
+def _search_last(folder: str) -> None:
+    """So that a file in it cannot stand in for a library."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+
+
 def _import(name: str) -> ModuleType:
-    # Last, so that a file in the working folder cannot stand in for a library.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    _search_last(os.getcwd())
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -106,8 +136,8 @@ def _run_file(path: Path) -> ModuleType:
     name = f"_bbdsl_file_{path.stem}".replace(".", "_")
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path.resolve())
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
+    _search_last(str(path.resolve().parent))
+    _search_last(os.getcwd())
     # Compiled afresh: cached bytecode can miss an edit made within the same second.
     code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
     _refuse_shadowed(code, path)

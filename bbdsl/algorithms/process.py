@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import random
 import sys
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -38,14 +39,42 @@ def show_two_cores() -> None:
     os.environ["LOKY_MAX_CPU_COUNT"] = "2"
 
 
-def seed_globals(seed: int) -> None:
-    np.random.seed(seed)
-    random.seed(seed)
+class Draws(NamedTuple):
+    """A number for each global generator, which tells where a fit has left it. 0 if it was left alone."""
+
+    numpy: int = 0
+    random: int = 0
+    torch: int = 0
+
+
+NO_DRAWS = Draws()
+
+
+def draws_since(seed: int) -> Draws:
+    """Since `seed_globals` with this seed."""
+    now = _next_draws()
+    seed_globals(seed)
+    return Draws(*map(operator.xor, now, _next_draws()))
+
+
+def _next_draws() -> Draws:
+    of_torch = 0
+    if (torch := sys.modules.get("torch")) is not None:
+        on_cards = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
+        for state in (torch.get_rng_state(), *on_cards):
+            of_torch = zlib.crc32(state.numpy().data, of_torch)
+    return Draws(int(np.random.random() * SEED_LIMIT), random.getrandbits(31), of_torch)
+
+
+def seed_globals(seed: int, after: Draws = NO_DRAWS) -> None:
+    """Two fits that left a generator in different states do not get the same numbers from it `after`."""
+    np.random.seed(seed ^ after.numpy)
+    random.seed(seed ^ after.random)
     if (torch := sys.modules.get("torch")) is not None:
         # `manual_seed` would also queue a call, with a traceback, for each kind of device.
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed ^ after.torch)
         if _has_accelerator():
-            torch.manual_seed(seed)
+            torch.manual_seed(seed ^ after.torch)
 
 
 @lru_cache(maxsize=1)

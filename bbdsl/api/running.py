@@ -157,6 +157,7 @@ def judged(
         reproducible,
         provenance.discrete_target,
         provenance.own_code,
+        provenance.may_read_index,
         test=script,
         analysis=Analysis.showing(found),
         facts=provenance,

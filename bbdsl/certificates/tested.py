@@ -23,6 +23,11 @@ from bbdsl.stats.evidence import Evidence, two_sided
 _DATES = (
     "The dates in the index count as part of each row, so the dropped row is a random one, not the newest."
 )
+_UNSET_SEEDS = (
+    "Any seed that the algorithm does not set itself, as where `np.random.seed` is called beforehand, comes "
+    "from the run's. A model with another seed is not tested."
+)
+_LABELS = "The other rows keep their labels in the index. They are not numbered anew after a change."
 _REPEATABLE = "A fit depends on its rows and seed alone, so that one refit shows all that a change does."
 _FROM_BEFORE = (
     "The numbers that the algorithm held or could read before the run stay as they are. If they were "
@@ -64,6 +69,7 @@ class Judgement:
     reproducible: bool | None = None
     discrete_target: bool = False
     own_code: bool = False
+    may_read_index: bool = False
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -79,6 +85,8 @@ class Judgement:
         assumptions.append(_REPEATABLE if basis.exact else _ONE_RUN)
         if self.own_code:
             assumptions.append(_FROM_BEFORE)
+        if not claim.scope.draws_rows and not claim.change.reseeds:
+            assumptions += [_UNSET_SEEDS, _LABELS] if self.may_read_index else [_UNSET_SEEDS]
         return Certificate(claim, self.outcome, basis, tuple(assumptions))
 
     @property

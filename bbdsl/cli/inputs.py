@@ -173,20 +173,20 @@ def passed_on(given: Given) -> dict[str, Any]:
 
 def _algorithms(given: Given) -> dict[str, object]:
     from bbdsl.algorithms.command import Command
-    from bbdsl.algorithms.loading import load_algorithm
+    from bbdsl.algorithms.loading import load_algorithm, load_side_by_side
 
     if given["program"] is not None:
         return {given["program"]: Command(_arguments(given["program"]), timeout=given.get("timeout"))}
     if isinstance(given["algorithm"], str):
         return {given["algorithm"]: load_algorithm(given["algorithm"])}
-    algorithms = {}
+    references = {}
     for text in given["algorithm"] or ():
         labelled = re.fullmatch(r"([^:/\\(=]+)=(.+)", text)
         label, reference = labelled.groups() if labelled else (text, text)
-        if label in algorithms:
+        if label in references:
             raise click.UsageError(f"--algorithm {label} is given twice.")
-        algorithms[label] = load_algorithm(reference)
-    return algorithms
+        references[label] = reference
+    return load_side_by_side(references)
 
 
 def _output(name: str) -> str | Callable[[Estimator], object]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -138,9 +139,16 @@ def _ensemble(
 def _save(model: object, path: Path, force: bool) -> None:
     import cloudpickle
 
+    from bbdsl.algorithms.copying.snapshot import WithItsCode
+
+    try:
+        # By value where the estimator comes from the user's own file, so that it loads without that file.
+        saved = cloudpickle.dumps(model)
+    except (pickle.PicklingError, TypeError):
+        # Its code uses a lock or an open log.
+        saved = cloudpickle.dumps(WithItsCode(model))
     try:
         with whole_file(path, replace=force) as file:
-            # By value where the estimator comes from the user's own file, so that it loads without that file.
-            cloudpickle.dump(model, file.buffer)
+            file.buffer.write(saved)
     except RequestError as error:
         raise RunError(str(error)) from error

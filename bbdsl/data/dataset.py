@@ -120,8 +120,8 @@ class Dataset:
         if points is X or repeats_rows(self.x, self._extra, labels):
             raise DataError(
                 "The holdout repeats training rows, far more than chance explains. A model can be steady at "
-                "its own rows and move everywhere else. Give rows that it does not train on, or give no "
-                "holdout, and a tenth of the table is set aside."
+                "its own rows and move everywhere else. Leave out of the holdout the rows that it trains "
+                "on, or give no holdout, and a tenth of the table is set aside."
             )
 
     def _check_holdout_labels(self, y: Container) -> None:

@@ -47,6 +47,8 @@ class Provenance:
     # Whether the target holds texts or whole numbers, as that of a classifier does.
     discrete_target: bool = False
     date_index: bool = False
+    # Whether the table has an index, and the algorithm has code that may read it.
+    may_read_index: bool = False
     weighted: bool = False
     # Whether it holds code of the user's, or is a program.
     own_code: bool = False
@@ -58,8 +60,10 @@ class Provenance:
     @property
     def scored_class(self) -> str:
         """The class whose probability is the score, where there are two."""
-        is_known = len(self.classes) == 2 and not self.own_classes
-        return f"the class {self.classes[1]!r}" if is_known else "the model's second class"
+        if len(self.classes) != 2:
+            return "the model's second class"
+        otherwise = " (or the model's second class, if it has other classes)" if self.own_classes else ""
+        return f"the class {self.classes[1]!r}{otherwise}"
 
     @classmethod
     def from_header(cls, header: JournalHeader) -> Provenance:
@@ -95,6 +99,7 @@ def notes_on(learner: Learner, replaces_seeds: bool) -> dict[str, object]:
         "text_target": dataset.has_text_target,
         "discrete_target": dataset.has_text_target or bool((first_labels % 1 == 0).all()),
         "date_index": dataset.has_date_index,
+        "may_read_index": dataset.has_index and not (learner.is_sealed or learner.is_program),
         "own_code": not learner.is_sealed,
         "weighted": dataset.has_weights,
         "set_aside": None if set_aside is None else set_aside.tolist(),

@@ -105,8 +105,8 @@ def fit_ensemble(
         return first.shape == second.shape and bool(np.abs(first - second).max(initial=0) <= tolerance)
 
     repeatable = agree(before, after)
-    if repeatable and base.has_own_code:
-        # A model that is kept in a file may have been overwritten by the later ones.
+    if repeatable:
+        # A model may have a generator that moves on, or lie in a file that later ones have overwritten.
         with process.session(), warnings.catch_warnings(action="ignore"):
             repeatable = all(
                 agree(fit.answers, _answers(task, fit.member, _first_rows(table.part(rows).coded_here())))

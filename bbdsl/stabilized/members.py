@@ -16,9 +16,10 @@ from bbdsl.algorithms.copying.snapshot import Copy, Snapshot, with_originals
 from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.parts import is_estimator, is_frozen
 from bbdsl.algorithms.estimators.template import Template
-from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles, cache_error
+from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles
 from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
+from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator, Table
 from bbdsl.stabilized.tables import Part, Targets, WholeTable
 
@@ -43,7 +44,10 @@ class Base:
             yield
         if self.files.use.passed_on:
             # No new process confirms these fits, so a cache cannot be told from a log.
-            raise cache_error(min(self.files.use.passed_on))
+            raise FitError(
+                f"This fit read and changed {min(self.files.use.passed_on)}, which an earlier fit wrote. A "
+                "part's model must depend on its own rows and seed alone. Turn that cache or log off."
+            )
 
     def fit(self, part: Part, seed: int, labels: Targets | None) -> Member:
         """Call it within `process.session()`."""

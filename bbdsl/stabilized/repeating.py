@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from bbdsl.algorithms.checks.variants import after_a_decoy
+from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.data.containers import Container, Index, container_of
@@ -66,7 +67,7 @@ def differs_in_a_new_process(
 def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tuple[bool, set[str]]:
     """Also gives the files that earlier fits wrote, and that this one read."""
     watch = learner.watch_folders()
-    with Processes(learner.cut_off(), False, 1, None) as apart:
+    with clearing_up(learner.files), Processes(learner.cut_off(), False, 1, None) as apart:
         (again,) = Refits(apart, 0).attempt([refit._replace(variant=after_a_decoy)])
     is_same = isinstance(again.result, np.ndarray) and not differ_beyond_rounding(expected, again.result)
     return is_same, watch.files_used()

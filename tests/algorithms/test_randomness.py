@@ -122,12 +122,14 @@ def test_two_forests_are_not_twins():
     assert shared.random_state == 0
 
 
-def test_noise_at_prediction_is_shared_by_a_pair():
+@pytest.mark.parametrize("draws", [lambda rows: 0, lambda rows: 5, lambda rows: rows])
+def test_noise_at_prediction_is_shared_by_a_pair_just_as_in_a_plain_loop(draws):
     def fit(X, y, seed):
-        np.random.rand(len(X))
+        np.random.rand(draws(len(X)))
         return lambda X: np.random.rand(len(X))
 
-    assert np.array_equal(predict(learner(fit)), predict(learner(fit), train=span(0, 79)))
+    is_shared = np.array_equal(predict(learner(fit)), predict(learner(fit), train=span(0, 79)))
+    assert is_shared == (draws(80) == draws(79))
 
 
 def test_a_function_receives_the_seed_itself():

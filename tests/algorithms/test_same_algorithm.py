@@ -147,7 +147,7 @@ def test_the_verdict_names_a_class_only_where_it_is_the_tables():
     recoded = bbdsl.certify(
         lambda X, y, seed: LogisticRegression().fit(X, y == "default"), X, labels, **claim
     )
-    assert "for the model's second class" in recoded.verdict
+    assert "or the model's second class" in recoded.verdict
     assert "for the class 'paid'" in bbdsl.certify(LogisticRegression(), X, labels, **claim).verdict
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import signal
@@ -209,9 +210,11 @@ def test_a_containers_limit_on_memory_counts(tmp_path, membership, folder, names
 
 
 def test_a_fits_memory_is_seen_though_it_is_freed():
+    gc.collect()
     with memory.Growth() as growth:
         held = np.ones(80 << 17)
-        time.sleep(0.5)
+        for _ in range(200):
+            time.sleep(0 if growth.peak > 60 << 20 else 0.05)
         del held
     assert growth.peak > 60 << 20
 

@@ -12,7 +12,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.outputs import ROUNDING, Predictions
+from bbdsl.algorithms.kinds import AS_A_ROUND
+from bbdsl.algorithms.outputs import ROUNDING, Predictions, differ_beyond_rounding
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
@@ -31,6 +32,7 @@ _NEW_CODES = (
 
 def check_pointwise(fitted: FittedRound) -> None:
     """Raises if these predictions, made together, are not those of each point alone."""
+    fitted = _as_a_batch(fitted)
     learner, model = fitted.learner, fitted.model
 
     def repeat(some: Rows) -> Predictions:
@@ -55,6 +57,15 @@ def check_pointwise(fitted: FittedRound) -> None:
                 "certificate can speak of one prediction. Learn what is needed (means, ranks, categories) in "
                 f"the fit, and apply it to each point by itself. {cause}{_NEW_CODES if has_new_codes else ''}"
             )
+
+
+def _as_a_batch(fitted: FittedRound) -> FittedRound:
+    """A round may ask at one point, but the user will ask at many."""
+    batch = fitted.at_several_points()
+    if batch is fitted or not differ_beyond_rounding(batch.predictions[:1], fitted.predictions):
+        return batch
+    # It may have a generator of its own, of which only a first answer can be repeated.
+    return batch.again(AS_A_ROUND) or fitted
 
 
 @frozen

@@ -20,6 +20,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         # It asks the round's own model, whose files a later fit may overwrite.
         check_pointwise,
         settings.check_settings,
+        settings.check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_starts_untrained,
         settings.check_network_is_untrained,
@@ -41,7 +42,7 @@ def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
     fits = files.fits
     if fitted.model.files is not None and multiprocessing.active_children():
         fitted.model.files.has_pool = True
-    with traceless():
+    with traceless(files):
         try:
             for check in checks:
                 check(fitted)

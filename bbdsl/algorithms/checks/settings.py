@@ -12,9 +12,18 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.boosters import steps
 from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, is_copied_whole
-from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
+from bbdsl.algorithms.estimators.columns import unwrapped
+from bbdsl.algorithms.estimators.parts import (
+    estimators_in,
+    is_estimator,
+    is_known,
+    is_seed_name,
+    is_thread_count,
+)
+from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model, parameters
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
+from bbdsl.rows import Rows
 
 # As a share of the variance of the predictions.
 _CLOSE = 0.25
@@ -33,18 +42,58 @@ def check_settings(fitted: FittedRound) -> None:
     )
 
 
+def check_parameters_are_not_learned(fitted: FittedRound) -> None:
+    """Raises if the user's fitted estimator may have a parameter from that fit, which every refit keeps."""
+    learner, rows = fitted.learner, fitted.model.rows
+
+    def clear(estimator: Estimator) -> None:
+        for part, name in _optional_parameters(estimator).values():
+            setattr(part, name, None)
+
+    def filled(some: Rows) -> dict[str, str]:
+        again = fitted.again(Experiment([clear]), some)
+        if again is None:
+            return {}
+        with process.exclusive, again.model.code or nullcontext():
+            found = _optional_parameters(unwrapped(again.model.fitted))
+            return {path: fingerprint(getattr(part, name)) for path, (part, name) in found.items()}
+
+    if not learner.was_fitted or not _optional_parameters(unwrapped(fitted.model.fitted)):
+        return
+    first = filled(rows)
+    second = filled(rows[::2]) if first else {}
+    if learned := [path for path in first if second.get(path, first[path]) != first[path]]:
+        raise FitError(
+            f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
+            "rows if that is None. Every refit would keep that value. Give it unfitted."
+        )
+
+
+def _optional_parameters(estimator: Estimator) -> dict[str, tuple[Estimator, str]]:
+    """Those of the user's own classes that are None by default, and not now."""
+    found = {}
+    for part in estimators_in(estimator):
+        for name, parameter in parameters(type(part)).items() if not is_known(part) else ():
+            value = getattr(part, "__dict__", {}).get(name)
+            is_set_for_each_fit = is_estimator(value) or is_seed_name(name) or is_thread_count(name)
+            if parameter.default is None and value is not None and not is_set_for_each_fit:
+                found[f"{type(part).__name__}.{name}"] = part, name
+    return found
+
+
 def check_threads(fitted: FittedRound) -> None:
-    """Fits get one thread, but the user's own class may also take that count for a setting."""
+    """Fits get one thread, but the user's own code may also take that count for a setting."""
     learner = fitted.learner
-    threaded = fitted.again(Experiment(keeps_threads=True)) if learner.thread_counts else None
+    may_differ = learner.thread_counts or learner.may_count_cores
+    threaded = fitted.again(Experiment(keeps_threads=True)) if may_differ else None
     if threaded is None or not threaded.differs_from(fitted):
         return
     # Sums that threads share out are rounded in another way.
     if not np.allclose(threaded.predictions, fitted.predictions, rtol=0, atol=learner.negligible):
+        count = f"its own {learner.thread_counts[0]}" if learner.thread_counts else "two cores"
         raise FitError(
-            f"Each fit of {learner.name} gets one thread, but it predicts otherwise with its own "
-            f"{learner.thread_counts[0]}. Give what that count decides, such as the number of shards, a "
-            "parameter of its own, or give a function that makes the estimator and fits it."
+            f"Each fit of {learner.name} gets one thread, but it predicts otherwise with {count}. Give what "
+            "that count decides, such as the number of shards, a fixed value of its own."
         )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import NoReturn
 
 import numpy as np
 
@@ -21,20 +23,43 @@ Variant = Callable[[Learner, Rows, int, bool], AbstractContextManager[Learner]]
 @contextmanager
 def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
     """The rows keep all that tells of the table's other rows."""
-    with nullcontext() if learner.is_sealed else traceless():
+    with nullcontext() if learner.is_sealed else traceless(learner.files):
         yield learner.keeping(Kept.ALL)
 
 
 @contextmanager
 def after_a_decoy(
-    learner: Learner, rows: Rows, seed: int, own_seeds: bool, draw: int = 0
+    learner: Learner, rows: Rows, seed: int, own_seeds: bool, draw: int = 0, seconds: float = 0
 ) -> Iterator[Learner]:
     """What is not copied may remember a choice from its first fit. The run's rows would choose alike."""
     resampled = rows[np.random.default_rng(draw).integers(len(rows), size=len(rows))]
-    with traceless(), suppress(FitError):
+    with traceless(learner.files), suppress(FitError, _OutOfTime), _time_limit(seconds):
         model = learner.fit(resampled, seed, own_seeds, other_labels(learner, rows, draw))
         learner.predict(model, rows[:2])
     # What the decoy wrote has been undone.
     learner.files.writers.clear()
-    with traceless():
+    with traceless(learner.files):
         yield learner
+
+
+class _OutOfTime(BaseException):
+    """No `except Exception` of the user's catches it."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """A fit that trains until its loss is small never ends on a decoy's labels. 0 is no limit."""
+
+    def give_up(*_: object) -> NoReturn:
+        raise _OutOfTime
+
+    if not hasattr(signal, "setitimer"):
+        yield
+        return
+    handler = signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)

@@ -273,7 +273,9 @@ class Anatomy:
         }
         around = getattr(sys.modules.get(cls.__module__), "__dict__", {})
         is_named = around.get(cls.__name__) is cls and not self._is_library(cls.__module__)
-        state = members, self._namespace(around) if is_named else None
+        hinted = [name for name in references.annotated_names(cls) if is_named and name in around]
+        hints = {name: around[name] for name in hinted if self._problem_in_copying(around[name]) is None}
+        state = members, self._namespace(around) if is_named else None, hints
         copied = tuple(ancestor for ancestor in cls.__mro__[1:] if not self.is_shared(ancestor))
         parts = (type(cls), cls.__name__, cls.__bases__, header, copied)
         return rebuilding.new_class, parts, state, None, None, rebuilding.fill_class

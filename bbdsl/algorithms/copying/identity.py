@@ -52,6 +52,9 @@ class Survey:
             encoded, self.has_own_code = os.urandom(32), True
         self.digest = hashlib.sha256(encoded).hexdigest()
 
+    def holds(self, part: object) -> bool:
+        return id(part) in self._known
+
     def library_models(self) -> list[object]:
         """The estimators and networks in the value that are wholly a library's."""
         found = [value for _, value in self._known.values() if is_model_class(type(value))]
@@ -154,10 +157,11 @@ class Survey:
             self.libraries.add(package_of(module))
             yield from (module, reduced)
         elif isinstance(value, type):
-            members, _ = reduced[2]
+            members, _, hints = reduced[2]
             yield from (
                 reduced[1],
                 {name: members[name] for name in sorted(members.keys() - _NO_PART_OF_A_CLASS)},
+                *hints.values(),
             )
         else:
             yield from (*reduced[:3], *(list(items or ()) for items in reduced[3:5]))

@@ -6,10 +6,11 @@ remembered, so that a later run of the same code starts from the list as it was 
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from types import CodeType
+from types import CodeType, ModuleType
 
 from attrs import define, field
 
@@ -64,3 +65,17 @@ def without_handed_items(logs: list[list[object]]) -> Iterator[None]:
     finally:
         for log, items in zip(logs, whole, strict=True):
             log[:] = items
+
+
+def drop_repeated_handlers(module: ModuleType) -> None:
+    """A module that each fit imports anew may add a handler each time, to a logger that they all share."""
+    loggers = [value for value in vars(module).values() if isinstance(value, logging.Logger)]
+    for logger in (logging.root, *loggers):
+        seen = set()
+        for handler in list(logger.handlers):
+            if isinstance(handler, logging.StreamHandler):
+                destination = getattr(handler, "baseFilename", None) or id(handler.stream)
+                if (key := (type(handler), handler.level, destination)) in seen:
+                    logger.removeHandler(handler)
+                    handler.close()
+                seen.add(key)

@@ -90,13 +90,14 @@ def new_class(
     return made
 
 
-def fill_class(cls: type, state: tuple[dict[str, object], ModuleType | None]) -> None:
-    members, module = state
+def fill_class(cls: type, state: tuple[dict[str, object], ModuleType | None, dict[str, object]]) -> None:
+    members, module, hints = state
     for name, value in members.items():
         type.__setattr__(cls, name, value)
     if module is not None:
         # pickle finds a class by its name, should a fit save its model.
         setattr(module, cls.__name__, cls)
+        fill_members(module, hints)
 
 
 def note_members(cls: type, state: tuple[list[object], list[object]]) -> None:

@@ -21,8 +21,9 @@ from types import CellType, CodeType, FunctionType, ModuleType
 
 import cloudpickle
 
-from bbdsl.algorithms.installed import INSTALLATIONS, is_library, is_library_file
+from bbdsl.algorithms.installed import INSTALLATIONS, is_library, is_library_file, package_of
 
+_IMPORTERS = {"import_module", "__import__"}
 _UNPICKLERS = {"cloudpickle", "dill", "joblib", "pickle", "torch"}
 _WORD = re.compile(r"[^\W\d]\w*")
 _FORMULA = re.compile(r"~|@\w|\A[\s+*:]*[\w.]+\(")
@@ -71,6 +72,12 @@ def words_in(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if not word.startswith("__")]
 
 
+def annotated_names(cls: type) -> list[str]:
+    """The words of the annotations that are texts, which `typing.get_type_hints` looks up."""
+    texts = [text for text in vars(cls).get("__annotations__", {}).values() if isinstance(text, str)]
+    return _WORD.findall(" ".join(texts))
+
+
 def submodules(shared: Sequence[object]) -> list[str]:
     """Those of these modules that this code can name, as `urllib.request` is named through `urllib`."""
     names = {name for code in shared if isinstance(code, CodeType) for name in mentions(code)}
@@ -94,7 +101,7 @@ def imported_names(code: CodeType, package: str | None) -> Iterator[str]:
                     name = importlib.util.resolve_name("." * sum(level) + relative, package)
                     yield from _with_parents(name)
                     yield from (f"{name}.{member}" for member in members or ())
-        if {"import_module", "__import__"} & set(part.co_names):
+        if _IMPORTERS & set(part.co_names):
             for text in part.co_consts:
                 if type(text) is str and all(map(str.isidentifier, text.split("."))):
                     yield from _with_parents(text)
@@ -109,6 +116,10 @@ def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
     names: set[str] = set()
     sources: dict[str, bytes] = {}
     pending = list(imported_names(function.__code__, function.__globals__.get("__package__")))
+    if _IMPORTERS & mentions(function.__code__):
+        # A plugin that it finds by name may register itself in any other module of the package.
+        package = package_of(str(function.__globals__.get("__name__")))
+        pending += [name for name in sys.modules if name.startswith(f"{package}.")]
     while pending:
         name = pending.pop()
         if name in names:

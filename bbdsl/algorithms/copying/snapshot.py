@@ -66,6 +66,8 @@ class Copy(Generic[T]):
         # For each log: the user's list, this copy of it, and how much of the copy is not new.
         self.logs: list[tuple[list[object], list[object], int]] = []
         self.writers: frozenset[CodeType] = frozenset()
+        # Hidden modules that it has imported. They lack whatever the user had changed in them.
+        self.imported_anew: set[str] = set()
 
     def reseed(self, seed: int) -> None:
         """A generator made outside the fit would otherwise give the same draws for every seed."""
@@ -126,6 +128,9 @@ class Copy(Generic[T]):
                 self._modules[name] = sys.modules[name]
                 package, _, last = name.rpartition(".")
                 original = self._displaced.setdefault(name, None)
+                logs.drop_repeated_handlers(sys.modules[name])
+                if original is not None:
+                    self.imported_anew.add(name)
                 if original is not None and package in sys.modules.keys() - self._modules.keys():
                     # The import has put the new module into the user's own package.
                     setattr(sys.modules[package], last, original)
@@ -246,6 +251,20 @@ class Snapshot(Generic[T]):
         for name in state["_submodules"]:
             with suppress(ImportError):  # The fit reports that, if it does use the module.
                 importlib.import_module(name)
+
+
+@define(eq=False)
+class WithItsCode:
+    """Unpickles as a copy of the value."""
+
+    value: object
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _loaded, (Snapshot(self.value, of_a_model=True),)
+
+
+def _loaded(snapshot: Snapshot[T]) -> T:
+    return snapshot.load().value
 
 
 def with_originals(value: object, copy: Copy, originals: list[type | FunctionType]) -> Any:

@@ -82,8 +82,10 @@ def is_copied_whole(part: Estimator) -> bool:
 
 
 def is_plain(part: Estimator) -> bool:
-    is_patched = {"fit", "predict", "predict_proba", "transform"} & getattr(part, "__dict__", {}).keys()
-    return package_of(type(part).__module__) in KNOWN and not is_patched
+    """Whether it is a known library's, with no method set on the object itself."""
+    kind, own = type(part), getattr(part, "__dict__", {})
+    methods = (name for name, value in own.items() if callable(value) and callable(getattr(kind, name, None)))
+    return package_of(kind.__module__) in KNOWN and not any(methods)
 
 
 def copied(value: object) -> Any:

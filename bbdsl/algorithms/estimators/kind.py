@@ -22,7 +22,9 @@ from bbdsl.algorithms.estimators.cloning import (
     unfitted,
 )
 from bbdsl.algorithms.estimators.parts import (
+    BOOSTERS,
     WHOLE,
+    estimators_in,
     has_learned,
     holds_a_fit,
     is_estimator,
@@ -36,6 +38,7 @@ from bbdsl.algorithms.estimators.parts import (
 from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.estimators.unlisted import lost_attributes
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
@@ -68,7 +71,10 @@ class _Factory:
         if own_seeds:
             needed = {name: seed for name, p in self.seeds.items() if p.default is p.empty}
             return self.make(**needed | self.arguments)
-        return self.make(**self.arguments | {name: process.derive(seed, name) for name in self.seeds})
+        return self.make(**self.arguments | self.fresh_seeds(seed))
+
+    def fresh_seeds(self, seed: int) -> dict[str, int]:
+        return {name: process.derive(seed, name) for name in self.seeds}
 
 
 @frozen
@@ -88,6 +94,7 @@ class _Given:
 class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, object], dataset: Dataset, needs_predict: bool) -> None:
         self._weighted = dataset.has_weights
+        _refuse_finalizers(source)
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
             factory = _Factory.of(source, params)
@@ -101,11 +108,13 @@ class EstimatorKind(PythonKind):
         _check_usable(source, estimator, needs_predict)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
+        _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
         # `clone` copies a part that has no parameters as it is, with whatever it has learned.
         self.may_keep_a_fit = holds_a_fit(estimator) and any(map(is_copied_whole, boosters.steps(estimator)))
+        self.was_fitted = holds_a_fit(estimator)
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not template.has_functions
@@ -143,7 +152,9 @@ class EstimatorKind(PythonKind):
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
             product = source.product(training.seed, training.own_seeds)
+            given = source.fresh_seeds(training.seed) if isinstance(source, _Factory) else {}
             source = Template(product, self._weighted, source.params, is_spare=True)
+            source.keep_shared_seeds(given.values())
         for adjust in training.experiment.adjustments:
             adjust(source.estimator)
         if training.experiment.keeps_threads:
@@ -163,6 +174,27 @@ class EstimatorKind(PythonKind):
 
     def owner(self, fitted: Estimator) -> Estimator:
         return columns.unwrapped(fitted)
+
+
+def _refuse_finalizers(source: object) -> None:
+    for part in estimators_in(source):
+        finalizer = getattr(type(part), "__del__", None)
+        if inspect.isfunction(finalizer) and not is_library(finalizer.__module__) and holds_a_fit(part):
+            raise AlgorithmError(
+                f"This {type(part).__name__} is fitted, and the `__del__` of a copy could remove what your "
+                "model needs, such as its files. Give it unfitted."
+            )
+
+
+def _refuse_threaded(estimator: Estimator, params: dict[str, object], own_seeds: bool) -> None:
+    if not any(libraries(part) & BOOSTERS for part in estimators_in(estimator)):
+        return
+    for part in estimators_in(unfitted(estimator, params)):
+        if setting := boosters.threaded_setting(part, own_seeds):
+            raise AlgorithmError(
+                f"With {setting}, a {type(part).__name__} gives another model on several threads than on the "
+                "one that each fit gets. Set n_jobs=1, also in the model that you ship."
+            )
 
 
 def made_estimator(source: object, params: dict[str, object]) -> Estimator:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from bbdsl.algorithms import process
+from bbdsl.algorithms.copying.identity import Survey, is_model_class
 from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.cloning import copied, is_plain, unfitted
 from bbdsl.algorithms.estimators.parts import Parts, assign, estimators_in, libraries
@@ -45,10 +45,15 @@ class Template:
         """Those that the user's own classes had, and that are now 1."""
         return [f"{slot.path}={slot.old}" for slot in self._own_threads]
 
+    def keep_shared_seeds(self, fresh: Collection[int]) -> None:
+        """Parts to which a factory gave one fresh seed draw alike. With a seed each, noise would cancel."""
+        shared = [slot for slot in self._slots if type(slot.old) is int and slot.old in fresh]
+        if len(shared) > 1:
+            self._slots = [slot for slot in self._slots if slot not in shared]
+
     def restore_threads(self) -> None:
         for slot in self._own_threads:
             assign(slot.holder, slot.key, slot.old)
-        process.show_two_cores()
 
     def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
@@ -61,11 +66,18 @@ class Template:
         boosters.allow_categories(estimator, X)
         convert = boosters.converter(estimator, X)
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
+        before = dict(vars(estimator)) if hasattr(estimator, "__dict__") else {}
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
-        # Another kind of object is only a part of the model, as after `return self.inner.fit(X, y)`.
-        if isinstance(returned, type(estimator)):
+        if isinstance(returned, type(estimator)) or _is_the_model(returned, estimator, before):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
+
+
+def _is_the_model(returned: object, estimator: Estimator, before: dict[str, object]) -> bool:
+    """Whether `fit` gave back all that it learned, and not a part, as `return self.inner.fit(X, y)` does."""
+    now = getattr(estimator, "__dict__", {})
+    is_unchanged = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
+    return is_unchanged and is_model_class(type(returned)) and not Survey(estimator).holds(returned)
 
 
 def _drop_memory(part: Estimator) -> None:

@@ -30,6 +30,8 @@ class FilesAsFound:
         self._folder = ""
         # Where the run's own version of each file lies. None if the last fit removed it.
         self._aside: dict[str, str | None] = {}
+        # A second copy of each that lies among the user's files, where a fit may clear it away.
+        self._spares: dict[str, str] = {}
 
     def __enter__(self) -> FilesAsFound:
         if self._suspects:
@@ -47,8 +49,8 @@ class FilesAsFound:
     def __exit__(self, *_: object) -> None:
         self._remove_what_was_written()
         self._files.substitutes = {}
-        for path, aside in self._aside.items():
-            if aside is not None:
+        for path in self._aside:
+            if aside := self._runs_version(path):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 shutil.move(aside, path)
         if self._folder:
@@ -62,7 +64,7 @@ class FilesAsFound:
                 place = Path(self._files.substitutes.get(path, path))
                 place.parent.mkdir(parents=True, exist_ok=True)
                 # A private file stays private.
-                model = Path(self._aside.get(path) or path)
+                model = Path(self._runs_version(path) or path)
                 place.touch(stat.S_IMODE(model.stat().st_mode) if model.exists() else 0o600)
                 place.write_bytes(original)
                 os.utime(place, (0, 0))
@@ -73,7 +75,9 @@ class FilesAsFound:
         kept = {}
         for path in self._originals.keys() & set(self._suspects):
             original = self._originals[path]
-            if aside := self._aside.pop(path, None):
+            aside = self._runs_version(path)
+            self._aside.pop(path, None)
+            if aside:
                 kept[path] = shutil.move(aside, self._private_place(path))
             elif path in self._files.substitutes and original is not None and not _is_open_database(path):
                 kept[path] = shutil.copy(path, self._private_place(path))
@@ -84,19 +88,31 @@ class FilesAsFound:
             f"{path} is as it was before the run. What the fits wrote is in {kept[path]}." for path in kept
         ]
 
+    def _runs_version(self, path: str) -> str | None:
+        aside = self._aside.get(path)
+        return aside if aside is None or os.path.lexists(aside) else self._spares.get(path)
+
     def _is_new(self, path: str) -> bool:
         return self._originals.get(path, b"") is None
 
     def _hide(self, path: str) -> None:
         is_own = self._is_new(path) and not _is_open_database(path)
         if not is_own and path not in self._files.use.rewritten:
+            if path not in self._originals:
+                # A fit that found it absent might begin it anew, in a way that reaches the real one.
+                raise OSError(
+                    f"{path} is too large to copy, or has another writer. Give the fits a new one, or "
+                    "turn their use of it off."
+                )
             self._files.substitutes[path] = self._private_place(path)
-        elif os.path.isfile(path):
-            # Should the run be killed, the user finds an older file beside its place.
-            beside = f"{path}.{os.path.basename(self._folder)}"
-            self._aside[path] = shutil.move(path, self._private_place(path) if is_own else beside)
-        else:
+        elif not (os.path.isfile(path) or os.path.islink(path)):
             self._aside[path] = None
+        elif is_own:
+            self._aside[path] = shutil.move(path, self._private_place(path))
+        else:
+            self._spares[path] = shutil.copy2(path, self._private_place(path), follow_symlinks=False)
+            # Should the run be killed, the user finds an older file beside its place.
+            self._aside[path] = shutil.move(path, f"{path}.{os.path.basename(self._folder)}")
 
     def _remove_what_was_written(self) -> None:
         """By the rounds that were fitted again."""

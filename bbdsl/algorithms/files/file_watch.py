@@ -19,6 +19,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from bbdsl.algorithms.files.redirecting import declare_like
 from bbdsl.algorithms.files.run_files import FileUse, RunFiles
 from bbdsl.algorithms.installed import INSTALLATIONS
 from bbdsl.errors import FitError
@@ -28,10 +29,11 @@ SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/fd/", "/dev/std", "/dev/null")
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
 _PROGRAMS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
 _LISTINGS = frozenset({"os.listdir", "os.scandir"})
-_WATCHED = _PROGRAMS | _LISTINGS | {"open", "os.remove", "os.rename", "sqlite3.connect"}
+_WATCHED = _PROGRAMS | _LISTINGS | {"open", "os.remove", "os.rename", "shutil.rmtree", "sqlite3.connect"}
 _WATCHED |= {"socket.connect", "pickle.find_class"}
 _REPLACES = os.O_WRONLY | os.O_TRUNC
 _LARGEST_KEPT = 16 << 20
+_SQLITE = b"SQLite format 3"
 _stat = os.stat
 
 # Fits in one process take turns, so there is at most one.
@@ -46,6 +48,7 @@ class FileWatch:
         global _is_listening
         if not _is_listening:
             sys.addaudithook(_listen)
+            declare_like(_stat, _watched_stat)
             _is_listening = True
         self.files, self.use = files, FileUse()
         files.fits += 1
@@ -106,6 +109,10 @@ class FileWatch:
             source, target = (Path(os.fsdecode(path)) for path in arguments[:2])
             for file in source.rglob("*") if os.path.isdir(source) else [source]:
                 self._note_move(os.path.abspath(file), os.path.abspath(target / file.relative_to(source)))
+        elif event == "shutil.rmtree":
+            for file in Path(os.fsdecode(arguments[0])).rglob("*"):
+                if _status(str(file)) is not None:
+                    self.note(file, _REPLACES)
         elif event == "os.remove":
             if arguments[1] == -1:
                 self.note(arguments[0], _REPLACES)
@@ -152,7 +159,7 @@ class FileWatch:
         if path.startswith(SYSTEM_FOLDERS) or "__pycache__" in path or path.endswith(".pyc"):
             return
         status, is_first = _status(path), path not in self.files.use.originals
-        if is_first and status is None and path not in self.files.writers:
+        if is_first and status is None and path not in self.files.writers and not os.path.islink(path):
             self.use.originals.setdefault(path, None)
         if flags is None:
             self._asked.setdefault(path, self._is_left_over(path))
@@ -164,6 +171,10 @@ class FileWatch:
         if flags & os.O_TRUNC:
             # It is changed, even if it comes to hold the same again.
             self._read.pop(path, None)
+        if flags & (os.O_WRONLY | os.O_TRUNC):
+            self.files.opened.pop(path, None)
+        elif flags & os.O_RDWR and status is not None and path not in self.files.writers:
+            self.files.opened[path] = _stamps(path)
         if flags & (os.O_WRONLY | os.O_RDWR):
             if not flags & os.O_APPEND:
                 self.use.rewritten.add(path)
@@ -201,9 +212,18 @@ class FileWatch:
 
     def _is_left_over(self, path: str) -> bool:
         writer, status = self.files.writers.get(path), _status(path)
-        if writer is self or status is None or not status.st_size:
+        if writer is self or status is None or not status.st_size or self._was_only_opened(path):
             return False
         return writer is not None or self.files.began < status.st_mtime < self._began
+
+    def _was_only_opened(self, path: str) -> bool:
+        stamps = self.files.opened.get(path)
+        if stamps is None or stamps != _stamps(path) or max(stamps, default=0) / 1e9 > self.files.began:
+            return False
+        # Writing through a memory map need not change the stamp.
+        original = self.files.use.originals.get(path)
+        is_database = original is not None and original.startswith(_SQLITE)
+        return original is None or is_database or hashlib.sha256(original).digest() == content_digest(path)
 
 
 @contextmanager
@@ -232,6 +252,12 @@ def _status(path: str) -> os.stat_result | None:
         if stat.S_ISREG((status := _stat(path)).st_mode):
             return status
     return None
+
+
+def _stamps(path: str) -> tuple[int, ...]:
+    """When it was last written, and so was its log if it is a database with one."""
+    statuses = map(_status, (path, f"{path}-wal"))
+    return tuple(status.st_mtime_ns for status in statuses if status is not None and status.st_size)
 
 
 def _has_been_read(path: str) -> bool:

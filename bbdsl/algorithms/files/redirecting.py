@@ -12,8 +12,8 @@ from functools import wraps
 from types import ModuleType
 from typing import Any
 
-# Gives the path to use, from an absolute path and the other arguments of the call.
-Place = Callable[[str, tuple[object, ...]], str]
+# Gives the path to use, from an absolute path and the mode or the flags with which it is opened.
+Place = Callable[[str, object], str]
 OPENERS = ((builtins, "open"), (io, "open"), (os, "open"))
 _OTHERS = ((os, "access"), (os, "stat"), (sqlite3, "connect"), (sqlite3.dbapi2, "connect"))
 
@@ -24,8 +24,16 @@ def redirected(functions: tuple[tuple[ModuleType, str], ...], place: Place) -> I
         for module, name in functions:
             function = getattr(module, name)
             undo.callback(setattr, module, name, function)
-            setattr(module, name, _with_another_path(function, place))
+            setattr(module, name, declare_like(function, _with_another_path(function, place)))
         yield
+
+
+def declare_like(function: Callable[..., object], stand_in: Callable[..., object]) -> Callable[..., object]:
+    """shutil and others look a function up in these sets before they give it an option."""
+    for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        if function in supporting:
+            supporting.add(stand_in)
+    return stand_in
 
 
 @contextmanager
@@ -39,7 +47,8 @@ def _with_another_path(function: Callable[..., object], place: Place) -> Callabl
     def call(*arguments: Any, **options: Any) -> object:
         if arguments and isinstance(arguments[0], str | os.PathLike) and options.get("dir_fd") is None:
             path, others = os.path.abspath(arguments[0]), arguments[1:]
-            if (other := place(path, (*others, *options.values()))) != path:
+            mode = others[0] if others else options.get("flags", options.get("mode"))
+            if (other := place(path, mode)) != path:
                 arguments = (other, *others)
         return function(*arguments, **options)
 

@@ -21,6 +21,8 @@ class FileUse:
     originals: dict[str, bytes | None] = field(factory=dict)
     # The folders whose files were listed.
     listed: set[str] = field(factory=set)
+    # The user's modules that were loaded already, and that were not copied but run again from their files.
+    imported_anew: set[str] = field(factory=set)
     has_programs: bool = False
     # Whether it left processes waiting, such as joblib's, which would serve the next fit too.
     has_pool: bool = False
@@ -29,6 +31,7 @@ class FileUse:
         self.rewritten |= later.rewritten
         self.passed_on |= later.passed_on
         self.listed |= later.listed
+        self.imported_anew |= later.imported_anew
         self.has_programs |= later.has_programs
         self.has_pool |= later.has_pool
         for path, original in later.originals.items():
@@ -42,16 +45,20 @@ class RunFiles:
         self.use = FileUse()
         # The fits of this process are given these files in place of those.
         self.substitutes: dict[str, str] = {}
+        # The folder in which experiments list what they do to files.
+        self.traces: str | None = None
         # The rest is of this process's fits alone.
         self.fits = 0
         # The last fit to write each file.
         self.writers: dict[str, object] = {}
+        # Older files that were opened to read and write, as a database is, each with its time stamps then.
+        self.opened: dict[str, tuple[int, ...]] = {}
         # The files that a fit has written and read back, each with that fit.
         self._scratch: dict[str, object] = {}
         self._reuses_scratch = False
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(RunFiles()) | {"began": self.began, "substitutes": self.substitutes}
+        return vars(RunFiles()) | {name: vars(self)[name] for name in ("began", "substitutes", "traces")}
 
     def note_scratch(self, path: str, fit: object) -> None:
         self._reuses_scratch |= self._scratch.setdefault(path, fit) is not fit

@@ -19,6 +19,7 @@ from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
+from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
@@ -30,6 +31,8 @@ _OWN_POINTS = 20
 # This many pairs show a difference in a tenth of all pairs, with a chance of 95%.
 _PAIRS_AFTER_A_FILE = 29
 _MOST_DECOYS = 5
+# The time that a decoy gets.
+_TIMES_THE_FIT, _MORE_SECONDS = 10, 10
 _WHAT_A_FIT_MAY_USE = (
     "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
     "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
@@ -163,7 +166,7 @@ class Confirming(Forwarding):
         learner = self.learner.cut_off()
         if self._is_difference:
             learner.negligible = (passed_at or self._epsilon) / 100
-        with Processes(learner, False, 1, timeout) as apart:
+        with clearing_up(learner.files), Processes(learner, False, 1, timeout) as apart:
             self._refit(apart, files, fit, checks=checks_for(self._reseeds, self._has_moved))
             for other in dict.fromkeys(chain(*self._after_a_file)):
                 self._refit(apart, files, other)
@@ -180,10 +183,11 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, passed_at)
+        seconds = _TIMES_THE_FIT * fit.seconds + _MORE_SECONDS
+        patience = timeout and timeout + seconds
         for draw in range(_decoys_for(learner)):
-            # The time-out is for one fit.
-            with Processes(learner, False, 1, timeout and 2 * timeout) as apart:
-                self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw))
+            with clearing_up(learner.files), Processes(learner, False, 1, patience) as apart:
+                self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw, seconds=seconds))
 
     def _ask_second_opinions(self, backend: Backend, passed_at: float | None) -> None:
         if passed_at is not None and self._second_opinions is not None:

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import psutil
 
-from bbdsl.algorithms.files.traceless import traceless
+from bbdsl.algorithms.files.traceless import clearing_up, traceless
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.errors import FitError
 from bbdsl.runtime.fits import Fit
@@ -45,7 +45,7 @@ class Original(NamedTuple):
 def fit_the_original(learner: Learner, fit: Fit) -> Original | None:
     """None where the fork cannot tell."""
     receiver, sender = Pipe(duplex=False)
-    with receiver, sender:
+    with receiver, sender, clearing_up(learner.files):
         pid = _fork() if learner.can_be_forked else None
         if pid is None:
             return None
@@ -90,7 +90,7 @@ def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
         for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {sender.fileno()}:
             os.dup2(nowhere, descriptor)
         sys.addaudithook(_give_up_outside)
-        with learner.session(), learner.uncopied(), traceless():
+        with learner.session(), learner.uncopied(), traceless(learner.files):
             original = _original(learner, fit)
         sender.send(original)
     finally:

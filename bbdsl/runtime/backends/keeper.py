@@ -88,10 +88,13 @@ def _preload(libraries: list[str]) -> None:
     if sys.platform != "linux":
         return
     from bbdsl.algorithms import process
-    from bbdsl.algorithms.installed import is_library
+    from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 
-    # Importing polars starts threads, after which this process could not fork.
-    for name in (name for name in libraries if "polars" not in name):
+    if "polars" in libraries:
+        # Importing it starts threads, after which this process could not fork. Any other library may do so.
+        safe = (KNOWN | {"torch"}) - {"polars"}
+        libraries = [name for name in libraries if package_of(name) in safe and "polars" not in name]
+    for name in libraries:
         with suppress(Exception):
             importlib.import_module(name)
             # The answer is cached, and takes reading the installers' records.

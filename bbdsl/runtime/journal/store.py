@@ -27,6 +27,8 @@ from bbdsl.errors import JournalError, RunError
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"bbtj")
 _LOCK_SECONDS = 0.5
+# How the files begin that SQLite keeps beside a database.
+_OF_SQLITE = (b"\x37\x7f\x06", b"\xd9\xd5\x05", b"\0\0\0", b"")
 _TABLES = {
     "facts": "name TEXT PRIMARY KEY, json TEXT",
     "rounds": "number INTEGER PRIMARY KEY, line INTEGER, xi REAL, seed INTEGER, train INTEGER, eval INTEGER, "
@@ -108,6 +110,7 @@ class Store:
         self._file = file.absolute()
         try:
             with self._reading():
+                _protect_neighbours(file)
                 database = sqlite3.connect(self._file, _LOCK_SECONDS, isolation_level=None)
                 self._database = self._resources.enter_context(closing(database))
                 self.header = self._open(new_header)
@@ -259,3 +262,13 @@ def _lacks_locks(file: Path) -> bool:
             os.close(descriptor)
             return True
     return False
+
+
+def _protect_neighbours(journal: Path) -> None:
+    for neighbour in (f"{journal.resolve()}-journal", f"{journal.resolve()}-wal"):
+        with suppress(OSError), open(neighbour, "rb") as file:
+            if file.read(3) not in _OF_SQLITE:
+                raise JournalError(
+                    f"The journal {journal} needs the name {neighbour} for its log, and would delete the "
+                    "file of that name. Rename one of the two."
+                )

@@ -1,0 +1,243 @@
+"""One thread, fresh seeds and a copy of the code must not make a steadier algorithm than the user's."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import sqlite3
+import sys
+import typing
+from typing import ClassVar
+
+import joblib
+import numpy as np
+import pytest
+from lightgbm import LGBMRegressor
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import VotingRegressor
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import IterativeImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import ExtraTreeRegressor
+from xgboost import XGBRegressor
+
+import bbdsl
+from bbdsl.algorithms.loading import load_side_by_side
+from bbdsl.runtime.backends import confirming
+from tests.algorithms.support import TRAIN, learner, predict, regression
+
+X, y = regression(300)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+def line(level):
+    return lambda X: level + X[:, 0]
+
+
+def test_noise_that_a_fit_shifts_counts_as_a_move():
+    def fit(X, y, seed):
+        np.random.seed(seed)
+        np.random.rand(len(X))
+        return lambda X: 10 * np.random.rand(len(X))
+
+    assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="One core is all there is.")
+def test_a_function_that_counts_the_cores_is_refused():
+    with pytest.raises(bbdsl.RunError, match="two cores"):
+        bbdsl.certify(lambda X, y, seed: line(len(y) * (joblib.cpu_count() - 1)), X, y, **QUICK)
+
+
+@pytest.mark.parametrize(
+    "booster", [XGBRegressor(booster="gblinear"), LGBMRegressor(data_sample_strategy="goss", n_jobs=4)]
+)
+def test_a_booster_whose_threads_change_it_is_tested_on_one_only(booster):
+    with pytest.raises(bbdsl.Error, match="Set n_jobs=1"):
+        bbdsl.certify(booster, X, y, **QUICK)
+    assert bbdsl.certify(booster, X, y, params={"n_jobs": 1, "n_estimators": 1}, **QUICK).certified
+
+
+class Posterior:
+    def __init__(self, level):
+        self.level = level
+
+    def predict(self, X):
+        return line(self.level)(X)
+
+
+class Prior(Posterior):
+    def fit(self, X, y):
+        return Posterior(len(y))
+
+
+class Doubled:
+    def __init__(self):
+        self.inner = Ridge()
+
+    def fit(self, X, y):
+        return self.inner.fit(X, y)
+
+    def predict(self, X):
+        return 2 * self.inner.predict(X)
+
+
+def test_what_fit_returns_is_the_model_unless_it_is_a_part():
+    assert predict(learner(Prior(0))) - predict(learner(lambda X, y, seed: line(0))) == pytest.approx(80)
+    assert predict(learner(Doubled())) == pytest.approx(2 * predict(learner(Ridge())))
+
+
+def test_parts_to_which_a_factory_gives_one_seed_keep_it():
+    def make(seed):
+        return VotingRegressor([(name, ExtraTreeRegressor(random_state=seed)) for name in "ab"])
+
+    seeds = [[tree.random_state for tree in learner(make).fit(TRAIN, n).fitted.estimators_] for n in (1, 2)]
+    assert seeds[0][0] == seeds[0][1] != seeds[1][0] == seeds[1][1]
+
+
+class Centred(RegressorMixin, BaseEstimator):
+    def __init__(self, centre=None, scale=None):
+        self.centre, self.scale = centre, scale
+
+    def fit(self, X, y):
+        self.centre = len(y) if self.centre is None else self.centre
+        self.scale = self.scale or 2
+        self.level_ = self.centre + y.mean()
+        return self
+
+    def predict(self, X):
+        return self.scale * line(self.level_)(X)
+
+
+def test_a_parameter_that_an_earlier_fit_may_have_learned_is_refused():
+    with pytest.raises(bbdsl.RunError, match=r"Centred\.centre"):
+        bbdsl.certify(Centred().fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(Centred(centre=3), X, y, **QUICK).certified
+
+
+def test_a_method_that_is_set_on_a_library_step_is_kept():
+    words = CountVectorizer()
+    words.build_tokenizer = lambda: str.split
+    texts = np.array(["a b", "c"] * 60)
+    fitted = learner(make_pipeline(words, Ridge()), texts, y[:120]).fit(TRAIN, 1).fitted
+    assert sorted(fitted[0].vocabulary_) == ["a", "b", "c"]
+
+
+def test_a_batch_is_tried_where_each_round_asks_at_one_point():
+    def fit(X, y, seed):
+        return lambda X: X[:, 0] - X[:, 0].mean()
+
+    with pytest.raises(bbdsl.RunError, match="other points in its batch"):
+        bbdsl.load("std:binomial", n=5, epsilon=0.5).run(fit, X, y)
+
+
+def test_a_decoy_on_which_the_fit_never_ends_is_given_up(monkeypatch):
+    monkeypatch.setattr(confirming, "_MORE_SECONDS", 0.2)
+
+    def fit(X, y, seed):
+        while np.abs(y - X[:, 0]).max():
+            pass
+        return line(y.mean())
+
+    assert bbdsl.certify(fit, X, X[:, 0], **QUICK).certified
+
+
+class Settings:
+    level: ClassVar[int] = 3
+
+
+def test_annotations_can_be_evaluated_in_a_fit():
+    def fit(X, y, seed):
+        return lambda X: np.full(len(X), len(typing.get_type_hints(Settings)))
+
+    assert predict(learner(fit))[0] == 1
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def write(**modules):
+        for name, source in modules.items():
+            path = tmp_path / f"{name.replace('__', '/')}.py"
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(source)
+
+    yield write
+    for name in [name for name in sys.modules if name.startswith("shop")]:
+        del sys.modules[name]
+
+
+def test_a_setting_in_a_module_that_is_found_by_name_is_never_lost(project):
+    project(shop_settings="WEIGHT = 0")
+    name = "Shop_Settings".lower()
+    importlib.import_module(name).WEIGHT = 1
+
+    def fit(X, y, seed):
+        # The fork with the user's own objects gives up here.
+        sqlite3.connect(":memory:").close()
+        return line(importlib.import_module(name).WEIGHT * len(y) + y.mean())
+
+    with pytest.raises(bbdsl.RunError, match="import shop_settings"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
+TRAINING = """
+import importlib
+from shop.registry import MODELS
+def fit(X, y, seed, name="mean"):
+    importlib.import_module(f"shop.{name}")
+    return MODELS[name](y)
+"""
+PLUGIN = """
+import logging
+from shop.registry import MODELS
+log = logging.getLogger("shop")
+log.addHandler(logging.StreamHandler())
+MODELS["mean"] = lambda y: lambda X: y.mean() + X[:, 0]
+"""
+
+
+def test_a_plugin_registers_itself_in_each_fit_and_adds_one_handler(project, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("shop"), "handlers", [])
+    project(shop__registry="MODELS = {}", shop__training=TRAINING, shop__mean=PLUGIN, shop__version="")
+    assert bbdsl.certify(importlib.import_module("shop.training").fit, X, y, **QUICK).certified
+    assert len(logging.getLogger("shop").handlers) == 1
+
+
+def test_a_file_that_changes_the_model_of_another_is_refused(project):
+    variant = "from shop_base import ridge\nmodel = {}.set_params(alpha={})"
+    project(
+        shop_base="from sklearn.linear_model import Ridge\nridge = Ridge()",
+        shop_weak=variant.format("ridge", 1),
+        shop_copied="import copy\n" + variant.format("copy.copy(ridge)", 10),
+        shop_strong=variant.format("ridge", 100),
+    )
+    references = {name: f"shop_{name}:model" for name in ("weak", "copied")}
+    assert [model.alpha for model in load_side_by_side(references).values()] == [1, 10]
+    with pytest.raises(bbdsl.Error, match="changed shop_weak:model"):
+        load_side_by_side(references | {"strong": "shop_strong:model"})
+
+
+def test_no_copy_of_a_fitted_model_clears_its_files_away(tmp_path):
+    class OnDisk(Ridge):
+        def __del__(self):
+            if hasattr(self, "file_"):
+                self.file_.unlink()
+
+    mine = OnDisk().fit(X, y)
+    mine.file_ = tmp_path / "weights"
+    mine.file_.touch()
+    with pytest.raises(bbdsl.Error, match="Give it unfitted"):
+        bbdsl.certify(mine, X, y, **QUICK)
+    assert mine.file_.exists()
+
+
+def test_a_stabilized_model_whose_answers_move_on_is_not_certified():
+    gaps = np.where(np.arange(len(X))[:, None] % 3 == np.arange(X.shape[1]), np.nan, X)
+    drawing = make_pipeline(IterativeImputer(sample_posterior=True, max_iter=1), Ridge())
+    with pytest.warns(UserWarning):
+        model = bbdsl.StabilizedRegressor(drawing, bounds=(-9, 9), epsilon=9, delta=0).fit(gaps, y)
+    assert not model.certificate_.certified
