@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import abc
 import importlib
 import logging
 import sqlite3
+import subprocess
 import sys
 import typing
 from typing import ClassVar
@@ -241,3 +243,18 @@ def test_a_stabilized_model_whose_answers_move_on_is_not_certified():
     with pytest.warns(UserWarning):
         model = bbdsl.StabilizedRegressor(drawing, bounds=(-9, 9), epsilon=9, delta=0).fit(gaps, y)
     assert not model.certificate_.certified
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs a fork.")
+def test_a_fit_that_runs_a_program_is_still_compared_with_the_original():
+    class Counted(abc.ABC):  # noqa: B024
+        pass
+
+    Counted.register(np.ndarray)
+
+    def fit(X, y, seed):
+        subprocess.run(["true"], check=True)
+        return line(len(y) * isinstance(X, Counted) + y.mean())
+
+    with pytest.raises(bbdsl.RunError, match="your own object"):
+        bbdsl.certify(fit, X, y, **QUICK)

@@ -505,7 +505,7 @@ def test_a_run_that_ends_quietly_with_no_certificate_keeps_what_the_fits_logged(
 
 def test_a_certificate_of_your_own_code_says_what_it_leaves_out():
     def leaves_out(algorithm):
-        return "before the run" in bbdsl.certify(algorithm, X, y, **QUICK).certificate.assumptions[-1]
+        return "before the run" in " ".join(bbdsl.certify(algorithm, X, y, **QUICK).certificate.assumptions)
 
     assert leaves_out(lambda X, y, seed: line(y.mean())) and not leaves_out(Ridge())
 

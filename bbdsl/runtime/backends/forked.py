@@ -1,8 +1,8 @@
 """Runs one round with the user's own objects in place of a copy of them, to see that the copy is faithful.
 
 The round runs in a fork of this process, so those objects stay as they are. The fork must leave no trace
-and must not hang, so it gives up once the fit would start a process or use a connection, or waits for a
-thread that a fork does not have.
+and must not hang, so it gives up once the fit would fork again or use a connection, or waits for a thread
+that a fork does not have.
 """
 
 from __future__ import annotations
@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 # Linux's PR_SET_PDEATHSIG.
 _SIGNAL_AT_PARENTS_DEATH = 1
 _PROBES = 50
-_REACH_OUTSIDE = {"os.fork", "os.kill", "os.posix_spawn", "os.system", "subprocess.Popen"}
-_REACH_OUTSIDE |= {"socket.connect", "socket.sendto", "sqlite3.connect"}
+_REACH_OUTSIDE = {"os.fork", "os.kill", "socket.connect", "socket.sendto", "sqlite3.connect"}
 _IDLE_SECONDS, _TIMES_THE_FIT, _MORE_SECONDS = 0.2, 10, 5
 
 
@@ -55,6 +54,9 @@ def fit_the_original(learner: Learner, fit: Fit) -> Original | None:
         try:
             return _answer(receiver, pid, patience=_IDLE_SECONDS + fit.seconds)
         finally:
+            # With any program that the fit has started.
+            with suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
@@ -82,6 +84,7 @@ def _answer(receiver: Connection, pid: int, patience: float) -> Original | None:
 
 def _fit_and_exit(learner: Learner, fit: Fit, sender: Connection) -> NoReturn:
     try:
+        os.setpgid(0, 0)
         ctypes.CDLL(None).prctl(_SIGNAL_AT_PARENTS_DEATH, signal.SIGKILL)
         for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
