@@ -1,4 +1,4 @@
-import gc
+import mmap
 import os
 import pickle
 import signal
@@ -210,12 +210,10 @@ def test_a_containers_limit_on_memory_counts(tmp_path, membership, folder, names
 
 
 def test_a_fits_memory_is_seen_though_it_is_freed():
-    gc.collect()
-    with memory.Growth() as growth:
-        held = np.ones(80 << 17)
-        for _ in range(200):
-            time.sleep(0 if growth.peak > 60 << 20 else 0.05)
-        del held
+    # A new mapping, since an array may get memory that the process holds already.
+    with memory.Growth() as growth, mmap.mmap(-1, 80 << 20) as held:
+        np.frombuffer(held).fill(1)
+        time.sleep(0.5)
     assert growth.peak > 60 << 20
 
 

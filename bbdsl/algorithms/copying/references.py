@@ -117,9 +117,7 @@ def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
     sources: dict[str, bytes] = {}
     pending = list(imported_names(function.__code__, function.__globals__.get("__package__")))
     if _IMPORTERS & mentions(function.__code__):
-        # A plugin that it finds by name may register itself in any other module of the package.
-        package = package_of(str(function.__globals__.get("__name__")))
-        pending += [name for name in sys.modules if name.startswith(f"{package}.")]
+        pending += _homes_of_globals(function)
     while pending:
         name = pending.pop()
         if name in names:
@@ -131,6 +129,18 @@ def imports(function: FunctionType) -> tuple[set[str], dict[str, bytes]]:
             with suppress(SyntaxError, ValueError):  # The fit reports these.
                 pending += imported_names(compile(sources[name], path, "exec"), package)
     return names, sources
+
+
+def _homes_of_globals(function: FunctionType) -> Iterator[str]:
+    """The other modules of its package that its globals come from. A plugin may register itself there."""
+    own = str(function.__globals__.get("__name__"))
+    others = [name for name in list(sys.modules) if name.startswith(f"{package_of(own)}.") and name != own]
+    for name in global_names(function):
+        value = function.__globals__[name]
+        if isinstance(value, dict | list | set):
+            yield from (other for other in others if vars(sys.modules[other]).get(name) is value)
+        elif (home := getattr(value, "__module__", None)) in others:
+            yield home
 
 
 def own_modules_besides(names: Set[str]) -> list[str]:
