@@ -21,7 +21,8 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import Binarizer, FunctionTransformer
 from sklearn.tree import ExtraTreeRegressor
 from xgboost import XGBRegressor
 
@@ -60,6 +61,32 @@ def test_a_booster_whose_threads_change_it_is_tested_on_one_only(booster):
     with pytest.raises(bbdsl.Error, match="Set n_jobs=1"):
         bbdsl.certify(booster, X, y, **QUICK)
     assert bbdsl.certify(booster, X, y, params={"n_jobs": 1, "n_estimators": 1}, **QUICK).certified
+
+
+def clip_in_place(X):
+    return np.clip(X, 0, 0.1, out=X)
+
+
+def union_after(step, jobs):
+    return make_pipeline(make_union(step, FunctionTransformer(), n_jobs=jobs), Ridge())
+
+
+def vote_after(step, jobs):
+    return VotingRegressor([("first", make_pipeline(step, Ridge())), ("second", Ridge())], n_jobs=jobs)
+
+
+@pytest.mark.parametrize("model", [union_after, vote_after])
+@pytest.mark.parametrize("step", [Binarizer(copy=False), FunctionTransformer(clip_in_place)])
+def test_a_branch_that_changes_the_next_ones_rows_only_with_one_job_is_refused(model, step):
+    with pytest.raises(bbdsl.RunError, match=r"n_jobs=2.*in place"):
+        bbdsl.certify(model(step, 2), X, y, **QUICK)
+    assert bbdsl.certify(model(step, 1), X, y, **QUICK).certified
+
+
+def test_parallel_branches_that_leave_their_rows_alone_are_certified():
+    first = make_pipeline(FunctionTransformer(np.tanh), ExtraTreeRegressor(max_depth=1))
+    model = VotingRegressor([("first", first), ("none", "drop"), ("second", Ridge())], n_jobs=-1)
+    assert bbdsl.certify(model, X, y, **QUICK).certified
 
 
 class Posterior:

@@ -117,7 +117,7 @@ class EstimatorKind(PythonKind):
         self.was_fitted = holds_a_fit(estimator)
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
-        self.only_estimators = factory is None and not template.has_functions
+        self.only_estimators = factory is None and not (template.has_functions or template.thread_counts)
         made = template.estimator
         self.unseen_as_missing = boosters.reads_categories(made) and not boosters.reads_texts(made)
         self.keeps_classes = all(map(is_plain, boosters.predictors(made)))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from bbdsl.algorithms.copying.identity import Survey, is_model_class
-from bbdsl.algorithms.estimators import boosters, columns
-from bbdsl.algorithms.estimators.cloning import copied, is_plain, unfitted
+from bbdsl.algorithms.estimators import boosters, branches, columns
+from bbdsl.algorithms.estimators.cloning import copied, unfitted
 from bbdsl.algorithms.estimators.parts import Parts, assign, estimators_in, libraries
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.foreign import Estimator, Table
@@ -25,7 +25,13 @@ class Template:
         self.estimator = unfitted(estimator, params or {}, is_spare)
         for part in estimators_in(self.estimator):
             _drop_memory(part)
-            _part_branches(part)
+            branches.part_branches(part)
+        # Each with the number of jobs that it had.
+        self._sharing_rows = [
+            (part, part.n_jobs)
+            for part in estimators_in(self.estimator)
+            if branches.may_share_changed_rows(part)
+        ]
         as_given = Parts(self.estimator)
         self._own_threads = as_given.own_threads
         for part in as_given.estimators:
@@ -42,8 +48,9 @@ class Template:
 
     @property
     def thread_counts(self) -> list[str]:
-        """Those that the user's own classes had, and that are now 1."""
-        return [f"{slot.path}={slot.old}" for slot in self._own_threads]
+        """Those that are now 1, and on which the model may depend."""
+        of_branches = [f"n_jobs={jobs}" for _, jobs in self._sharing_rows]
+        return [f"{slot.path}={slot.old}" for slot in self._own_threads] + of_branches
 
     def keep_shared_seeds(self, fresh: Collection[int]) -> None:
         """Parts to which a factory gave one fresh seed draw alike. With a seed each, noise would cancel."""
@@ -54,6 +61,9 @@ class Template:
     def restore_threads(self) -> None:
         for slot in self._own_threads:
             assign(slot.holder, slot.key, slot.old)
+        # Real jobs would also draw other numbers, for a part that has no seed.
+        for part, _ in self._sharing_rows:
+            branches.part_rows(part)
 
     def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
@@ -89,9 +99,3 @@ def _drop_memory(part: Estimator) -> None:
         # With a cache it fits copies, so one object in two places is two steps.
         part.steps = [(name, copied(step)) for name, step in part.steps]
     part.memory = None
-
-
-def _part_branches(part: Estimator) -> None:
-    """A union with several jobs fits a copy of each branch, which one job would not."""
-    if is_plain(part) and hasattr(part, "transformer_list") and part.n_jobs not in (None, 1):
-        part.transformer_list = [(name, copied(branch)) for name, branch in part.transformer_list]
