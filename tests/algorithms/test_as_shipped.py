@@ -16,11 +16,12 @@ import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import VotingRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import IterativeImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import Binarizer, FunctionTransformer
 from sklearn.tree import ExtraTreeRegressor
@@ -75,12 +76,25 @@ def vote_after(step, jobs):
     return VotingRegressor([("first", make_pipeline(step, Ridge())), ("second", Ridge())], n_jobs=jobs)
 
 
-@pytest.mark.parametrize("model", [union_after, vote_after])
+def columns_after(step, jobs):
+    branches = [("first", step, slice(0, 2)), ("second", "passthrough", slice(0, 2))]
+    return make_pipeline(ColumnTransformer(branches, n_jobs=jobs), Ridge())
+
+
+@pytest.mark.parametrize("model", [union_after, vote_after, columns_after])
 @pytest.mark.parametrize("step", [Binarizer(copy=False), FunctionTransformer(clip_in_place)])
 def test_a_branch_that_changes_the_next_ones_rows_only_with_one_job_is_refused(model, step):
     with pytest.raises(bbdsl.RunError, match=r"n_jobs=2.*in place"):
         bbdsl.certify(model(step, 2), X, y, **QUICK)
     assert bbdsl.certify(model(step, 1), X, y, **QUICK).certified
+
+
+def test_weights_do_not_hide_a_member_that_changes_the_rows():
+    members = [("first", LinearRegression(copy_X=False)), ("second", Ridge())]
+    weighted = {"sample_weight": np.linspace(1, 2, len(y)), **QUICK}
+    with pytest.raises(bbdsl.RunError, match="in place"):
+        bbdsl.certify(VotingRegressor(members, n_jobs=2), X + 3, y, **weighted)
+    assert bbdsl.certify(VotingRegressor(members[::-1], n_jobs=2), X, y, **weighted).certified
 
 
 def test_parallel_branches_that_leave_their_rows_alone_are_certified():
