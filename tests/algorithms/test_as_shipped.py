@@ -16,12 +16,14 @@ import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import VotingRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import IterativeImputer
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import Binarizer, FunctionTransformer
 from sklearn.tree import ExtraTreeRegressor
@@ -95,6 +97,34 @@ def test_weights_do_not_hide_a_member_that_changes_the_rows():
     with pytest.raises(bbdsl.RunError, match="in place"):
         bbdsl.certify(VotingRegressor(members, n_jobs=2), X + 3, y, **weighted)
     assert bbdsl.certify(VotingRegressor(members[::-1], n_jobs=2), X, y, **weighted).certified
+
+
+def test_one_output_that_changes_the_next_ones_rows_is_refused():
+    model, targets = MultiOutputRegressor(LinearRegression(copy_X=False), n_jobs=2), np.c_[y, -y]
+    with pytest.raises(bbdsl.RunError, match="in place"):
+        bbdsl.certify(model, X + 3, targets, **QUICK)
+
+
+class FailsOnThreads(RegressorMixin, BaseEstimator):
+    def __init__(self, n_jobs=1):
+        self.n_jobs = n_jobs
+
+    def fit(self, X, y):
+        self.level_ = [y.mean()][self.n_jobs - 1]
+        return self
+
+    def predict(self, X):
+        return self.level_ + X[:, 0]
+
+
+def test_code_that_cannot_be_tried_with_its_own_threads_is_refused():
+    with pytest.raises(bbdsl.RunError, match="n_jobs=4, with which it failed"):
+        bbdsl.certify(FailsOnThreads(n_jobs=4), X, y, **QUICK)
+
+
+def test_parallel_folds_of_the_users_steps_are_certified():
+    steps = make_pipeline(FunctionTransformer(np.tanh), LogisticRegression())
+    assert bbdsl.certify(CalibratedClassifierCV(steps, cv=2, n_jobs=-1), X, y > 0, **QUICK).certified
 
 
 def test_parallel_branches_that_leave_their_rows_alone_are_certified():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import chain
 
 import numpy as np
@@ -84,8 +84,16 @@ def _optional_parameters(estimator: Estimator) -> dict[str, tuple[Estimator, str
 def check_threads(fitted: FittedRound) -> None:
     """Fits get one thread, but the user's own code may also take that count for a setting."""
     learner = fitted.learner
-    may_differ = learner.thread_counts or learner.may_count_cores
-    threaded = fitted.again(Experiment(keeps_threads=True)) if may_differ else None
+    if not (learner.thread_counts or learner.may_count_cores):
+        return
+    with _jobs_on_copies() if learner.may_share_changed_rows else nullcontext():
+        threaded = fitted.again(Experiment(keeps_threads=True))
+    if threaded is None and learner.thread_counts:
+        raise FitError(
+            f"Each fit of {learner.name} gets one thread. It could not be compared with its own "
+            f"{learner.thread_counts[0]}, with which it failed. Set that count to 1, also in the model that "
+            "you ship."
+        )
     if threaded is None or not threaded.differs_from(fitted):
         return
     # Sums that threads share out are rounded in another way.
@@ -96,6 +104,15 @@ def check_threads(fitted: FittedRound) -> None:
             "that count decides, such as the number of shards, a fixed value of its own, and let no step "
             "change its input in place."
         )
+
+
+def _jobs_on_copies() -> AbstractContextManager[object]:
+    from joblib import parallel_config
+
+    from bbdsl.algorithms.checks.copied_jobs import CopiedJobs
+
+    config: AbstractContextManager[object] = parallel_config(backend=CopiedJobs())
+    return config
 
 
 def check_starts_untrained(fitted: FittedRound) -> None:

@@ -123,6 +123,7 @@ class EstimatorKind(PythonKind):
         self.keeps_classes = all(map(is_plain, boosters.predictors(made)))
         self._outputs = offered_outputs(template.estimator)
         self.thread_counts = tuple(template.thread_counts)
+        self.may_share_changed_rows = template.may_share_changed_rows
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         for name, value in _parameters(made).items():

@@ -52,6 +52,10 @@ class Template:
         of_branches = [f"n_jobs={jobs}" for _, jobs in self._sharing_rows]
         return [f"{slot.path}={slot.old}" for slot in self._own_threads] + of_branches
 
+    @property
+    def may_share_changed_rows(self) -> bool:
+        return bool(self._sharing_rows)
+
     def keep_shared_seeds(self, fresh: Collection[int]) -> None:
         """Parts to which a factory gave one fresh seed draw alike. With a seed each, noise would cancel."""
         shared = [slot for slot in self._slots if type(slot.old) is int and slot.old in fresh]
@@ -61,9 +65,8 @@ class Template:
     def restore_threads(self) -> None:
         for slot in self._own_threads:
             assign(slot.holder, slot.key, slot.old)
-        # Real jobs would also draw other numbers, for a part that has no seed.
-        for part, _ in self._sharing_rows:
-            branches.part_rows(part)
+        for part, jobs in self._sharing_rows:
+            part.n_jobs = jobs
 
     def fit(self, X: Table, y: Table, seed: int | None, weights: object = None) -> Estimator:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
