@@ -21,7 +21,7 @@ from attrs import evolve
 from bbdsl.algorithms import installed, outputs, process
 from bbdsl.algorithms.answers import Answers
 from bbdsl.algorithms.command import Command, CommandKind
-from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
 from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
@@ -74,6 +74,10 @@ class Learner:
         # How many of this process's rounds gave each warning.
         self.warnings: Counter[str] = Counter()
         self.environment = process.session.environment()
+        self.callers_generators = process.Generators.now()
+        # Whether some round drew numbers that, outside bbdsl, a seed set beforehand would decide.
+        self.follows_callers_seed = False
+        self._has_callers_generators = False
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
@@ -183,6 +187,20 @@ class Learner:
         twin.dataset = self.dataset.keeping(kept)
         return twin
 
+    def from_callers_generators(self) -> Learner:
+        """A twin for a check, whose fits find the global generators as the run did."""
+        twin = copy.copy(self)
+        twin._has_callers_generators = True
+        return twin
+
+    def may_look_rows_up(self) -> bool:
+        """Whether its code holds or reads something in which it could look up the labels of an index."""
+        if not isinstance(self._kind, PythonKind):
+            return False
+        with process.exclusive:
+            code = self._snapshot.load()
+        return bool(self.files.use.inputs) or Survey(code.value).most_items >= self.dataset.labeled
+
     def uncopied(self) -> AbstractContextManager[None]:
         return self._snapshot.uncopied()
 
@@ -283,8 +301,14 @@ class Learner:
                 process.show_two_cores()
             if not own_seeds:
                 model.code.reseed(seed)
+
+            def fit() -> object:
+                if self._has_callers_generators:
+                    self.callers_generators.restore()
+                return kind.fit(source, training)
+
             global_seed = seed if own_seeds else seed ^ _FOR_FITTING
-            model.fitted = self._call(model, global_seed, lambda: kind.fit(source, training))
+            model.fitted = self._call(model, global_seed, fit)
             model.draws = process.draws_since(global_seed)
         return model
 

@@ -14,6 +14,7 @@ from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.random import get_bit_generator, set_bit_generator  # type: ignore[attr-defined, unused-ignore]
 
 T = TypeVar("T")
 SEED_LIMIT = 2**31 - 1
@@ -77,6 +78,37 @@ def seed_globals(seed: int, after: Draws = NO_DRAWS) -> None:
             torch.manual_seed(seed ^ after.torch)
 
 
+class Generators(NamedTuple):
+    """The states of the global generators, which a fit outside bbdsl would start from."""
+
+    # None unless the user has seeded it.
+    numpy: dict[str, Any] | None
+    random: tuple[Any, ...]
+    torch: bytes | None
+
+    @classmethod
+    def now(cls) -> Generators:
+        # `np.random.seed` makes a generator forget the sequence that it began with.
+        is_seeded = get_bit_generator().seed_seq is None
+        torch = sys.modules.get("torch")
+        return cls(
+            np.random.get_state(legacy=False) if is_seeded else None,
+            random.getstate(),
+            None if torch is None else torch.get_rng_state().numpy().tobytes(),
+        )
+
+    def would_decide(self, draws: Draws) -> bool:
+        """Whether these draws may be ones that the user has fixed. Only numpy tells if it was seeded."""
+        return bool((draws.numpy and self.numpy) or draws.random or (draws.torch and self.torch))
+
+    def restore(self) -> None:
+        if self.numpy is not None:
+            np.random.set_state(self.numpy)
+        random.setstate(self.random)
+        if self.torch is not None and (torch := sys.modules.get("torch")) is not None:
+            torch.set_rng_state(torch.frombuffer(bytearray(self.torch), dtype=torch.uint8))
+
+
 @lru_cache(maxsize=1)
 def _has_accelerator() -> bool:
     torch = sys.modules["torch"]
@@ -128,6 +160,9 @@ class _Sessions:
 
     def _begin(self) -> None:
         self._undo.callback(np.random.set_state, np.random.get_state(legacy=False))
+        # Fits seed another one, so the caller's still tells whether it was seeded.
+        self._undo.callback(set_bit_generator, get_bit_generator())
+        set_bit_generator(np.random.MT19937())
         self._undo.callback(random.setstate, random.getstate())
         self._callers = _Surroundings()
         self._settle_libraries()

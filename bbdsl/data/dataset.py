@@ -156,6 +156,15 @@ class Dataset:
         return _is_pandas(self.x) or _is_pandas(self.y)
 
     @property
+    def has_row_numbers(self) -> bool:
+        """Whether the index that the user gave only counts the rows, as that of a file just read does."""
+        indexes = [table.data.index for table in (self.x, self.y) if _is_pandas(table)]
+        return any(
+            index.name is None and index.dtype.kind == "i" and np.array_equal(index, self.training_positions)
+            for index in indexes
+        )
+
+    @property
     def has_types_of_the_table(self) -> bool:
         """Whether the type of some column, or its list of categories, tells of all its rows."""
         return any(table.has_categories or table.has_widened_columns for table in (self.x, self.y))
@@ -198,6 +207,8 @@ class Dataset:
         codes that the fit saw, and a value that its list lacks gets a further code, or else is missing.
         """
         piece = self._isolated(self.x, self._features(rows))
+        if beside is None:
+            self._renumber(self.x, piece, rows)
         if beside is None or not self.x.has_categories:
             return piece
         if self.is_table:
@@ -206,6 +217,11 @@ class Dataset:
 
     def _isolated(self, table: Container, piece: Table) -> Table:
         return piece if self.is_table or self._kept is Kept.ALL else table.isolated(piece, self._kept)
+
+    def _renumber(self, table: Container, piece: Table, rows: Rows) -> None:
+        if self._kept is Kept.PLACES and _is_pandas(table):
+            set_aside_before = (self.training_positions - np.arange(self.labeled))[rows.index]
+            piece.index = np.arange(len(rows)) + set_aside_before
 
     def _features(self, rows: Rows) -> Table:
         index, extra, made = rows.index, self._extra, rows.xs
@@ -233,6 +249,7 @@ class Dataset:
             ]
             piece = _assemble(self.y, sources)
         piece = self._isolated(self.y, piece)
+        self._renumber(self.y, piece, rows)
         if ys is not None and _is_pandas(self.x, self.y):
             piece.index = self.features(rows).index
         return piece

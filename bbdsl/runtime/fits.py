@@ -16,6 +16,7 @@ from bbdsl.algorithms.checks.registry import Check, run_checks
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.process import NO_DRAWS, Draws
 from bbdsl.diagnostics import Span
 from bbdsl.errors import EvaluationError, FitError, RunError
 from bbdsl.rows import Rows
@@ -85,6 +86,7 @@ class Outcome(NamedTuple):
     # What kind of predictions these are.
     output: str = ""
     files: FileUse | None = None
+    draws: Draws = NO_DRAWS
 
 
 @define(eq=False)
@@ -122,7 +124,8 @@ class Task(NamedTuple):
             return Outcome(error, None, perf_counter() - started)
         kept = model if self.keep_model else None
         seconds = perf_counter() - started
-        return Outcome(predictions, kept, seconds, tuple(model.warnings), learner.output, model.files)
+        warnings = tuple(model.warnings)
+        return Outcome(predictions, kept, seconds, warnings, learner.output, model.files, model.draws)
 
 
 @define(eq=False)
@@ -252,7 +255,9 @@ class Backend:
         self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        fit.result, fit.model, fit.seconds, fit.warnings, _, files = outcome
+        fit.result, fit.model, fit.seconds, fit.warnings, _, files, draws = outcome
+        if any(draws) and self.learner.callers_generators.would_decide(draws):
+            self.learner.follows_callers_seed = True
         if files is not None:
             fit.files_read = files.inputs
             self.learner.files.use.add(files)

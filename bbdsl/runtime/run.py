@@ -17,7 +17,7 @@ from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
 from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
-from bbdsl.runtime.backends.second_opinions import SecondOpinions
+from bbdsl.runtime.backends.second_opinions import second_opinions_for
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.host import RunHost
@@ -75,7 +75,7 @@ def run_program(
     externs = {name: function for name, function in (externs or {}).items() if name in program.externs}
     failures_move, epsilon = failures == "moved", program.claim.epsilon
     places = Places(jobs, executor, scheduler, timeout)
-    needs_confirming = not learner.is_sealed or SecondOpinions.are_needed(learner, program.claim)
+    needs_confirming = not learner.is_sealed or second_opinions_for(learner, program.claim) is not None
 
     def run(kept: Journal | None) -> RunRecord:
         with kept or nullcontext():

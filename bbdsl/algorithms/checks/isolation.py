@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.kinds import Experiment
 from bbdsl.data.containers.base import Kept
 from bbdsl.errors import FitError
@@ -27,8 +26,7 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     # The points get the codes that their fit's X had, so only a target's levels set the answers' scale.
     at_stake = {*dataset.x.labels_at_stake()} - {Kept.SCALES} | {*dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
-    reads_a_file = model.files is not None and bool(model.files.inputs)
-    if dataset.has_index and (reads_a_file or Survey(model.code.value).most_items >= dataset.labeled):
+    if dataset.has_index and fitted.learner.may_look_rows_up():
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
         labelled = fitted.again(Experiment(kept=kept))

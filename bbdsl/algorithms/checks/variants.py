@@ -23,8 +23,26 @@ Variant = Callable[[Learner, Rows, int, bool], AbstractContextManager[Learner]]
 @contextmanager
 def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
     """The rows keep all that tells of the table's other rows."""
-    with nullcontext() if learner.is_sealed else traceless(learner.files):
+    with _no_trace(learner):
         yield learner.keeping(Kept.ALL)
+
+
+@contextmanager
+def numbered_anew(learner: Learner, *_: object) -> Iterator[Learner]:
+    """The rows of a table have the index that they would get if it were read without the dropped ones."""
+    with _no_trace(learner):
+        yield learner.keeping(Kept.PLACES)
+
+
+@contextmanager
+def as_seeded_before(learner: Learner, *_: object) -> Iterator[Learner]:
+    """The fit goes on from the global generators as the caller left them."""
+    with _no_trace(learner):
+        yield learner.from_callers_generators()
+
+
+def _no_trace(learner: Learner) -> AbstractContextManager[object]:
+    return nullcontext() if learner.is_sealed else traceless(learner.files)
 
 
 @contextmanager

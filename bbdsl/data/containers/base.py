@@ -46,6 +46,8 @@ class Kept(StrEnum):
     SCALES = "scales"
     # The piece is not isolated at all.
     ALL = "all"
+    # For a table's own model: the index counts the rows that are left.
+    PLACES = "places"
 
 
 class Container(ABC):

@@ -24,7 +24,7 @@ from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
-from bbdsl.runtime.backends.second_opinions import SecondOpinions
+from bbdsl.runtime.backends.second_opinions import second_opinions_for
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
@@ -95,9 +95,7 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
-        self._second_opinions = (
-            SecondOpinions(claim) if SecondOpinions.are_needed(self.learner, claim) else None
-        )
+        self._second_opinions = second_opinions_for(self.learner, claim)
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.

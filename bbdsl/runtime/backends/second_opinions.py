@@ -1,16 +1,17 @@
-"""Some of a population's trials, made again in another way that the user may have had in mind.
+"""Some of a run's trials, made again in another way that the user may have had in mind.
 
-A certificate is withheld if they move plainly too often. That can only withhold one, so it spends no α.
+A certificate is withheld if they move too often. That can only withhold one, so it spends no α.
 """
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bbdsl.algorithms.checks.variants import as_in_table
+from bbdsl.algorithms.checks.variants import as_in_table, as_seeded_before, numbered_anew
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
@@ -25,18 +26,37 @@ _BY_CHANCE = 0.002
 _PAIRS_COMPARED = 3
 
 
-class SecondOpinions:
+class SecondOpinions(ABC):
+    # Whether a share of moves above δ passes where it could be chance.
+    _needs_plain_excess = True
+
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
         self._pairs: list[tuple[Fit, Fit]] = []
 
-    @staticmethod
-    def are_needed(learner: Learner, claim: Claim) -> bool:
-        """The libraries' own estimators never read an index."""
-        dataset = learner.dataset
-        reads_an_index = dataset.has_index and not learner.is_sealed
-        return claim.scope.draws_rows and (dataset.has_types_of_the_table or reads_an_index)
+    @abstractmethod
+    def add(self, full: Fit, changed: Fit) -> None: ...
 
+    @abstractmethod
+    def check(self, backend: Backend, epsilon: float) -> None:
+        """Raises if the certificate must be withheld."""
+
+    def _too_many_moves(self, pairs: Iterable[tuple[Fit, Fit]], epsilon: float, output: str) -> str | None:
+        """How much moved, in words. A pair that fails shows nothing."""
+        delta, moved, count = float(self._claim.delta), 0.0, 0
+        for full, changed in pairs:
+            before, after = full.result, changed.result
+            if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
+                moved += float(np.mean(self._claim.measure.distances(before, after, output) > epsilon))
+                count += 1
+                if 1 - binomial_cdf(math.floor(moved) - 1, count, delta) < _BY_CHANCE:
+                    return _in_words(moved, count)
+                if count >= _FEWEST_REFITS and moved <= delta * count:
+                    return None
+        return None if self._needs_plain_excess or moved <= delta * count else _in_words(moved, count)
+
+
+class _OfAPopulation(SecondOpinions):
     def add(self, full: Fit, changed: Fit) -> None:
         if len(self._pairs) == _MOST_REFITS or len(full.data) != self._claim.n or not len(full.points):
             return
@@ -91,19 +111,74 @@ class SecondOpinions:
                 "a column of plain numbers, such as `cat.codes` or `astype(float)` gives."
             )
 
-    def _too_many_moves(self, pairs: Iterable[tuple[Fit, Fit]], epsilon: float, output: str) -> str | None:
-        """How much moved, in words. A pair that fails shows nothing."""
-        delta, moved, count = float(self._claim.delta), 0.0, 0
-        for full, changed in pairs:
-            before, after = full.result, changed.result
-            if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
-                moved += float(np.mean(self._claim.measure.distances(before, after, output) > epsilon))
-                count += 1
-                if 1 - binomial_cdf(math.floor(moved) - 1, count, delta) < _BY_CHANCE:
-                    return f"{moved / count:.0%} of its predictions, in {count} refits"
-                if count >= _FEWEST_REFITS and moved <= delta * count:
-                    break
-        return None
+
+class _OfATable(SecondOpinions):
+    # A refit is seen at the whole holdout, or is one of only a few.
+    _needs_plain_excess = False
+
+    def add(self, full: Fit, changed: Fit) -> None:
+        if len(self._pairs) < _MOST_REFITS and len(full.points):
+            self._pairs.append((full, changed))
+
+    def check(self, backend: Backend, epsilon: float) -> None:
+        learner = backend.learner
+        if self._pairs and learner.follows_callers_seed:
+            self._check_callers_seed(backend, epsilon)
+        # Numbers that the code looks up are names of rows, which a deletion leaves alone.
+        if self._pairs and _may_read_row_numbers(learner) and not learner.may_look_rows_up():
+            self._check_new_numbers(backend, epsilon)
+
+    def _check_callers_seed(self, backend: Backend, epsilon: float) -> None:
+        """The run seeds the global generators itself, where the user may have seeded them beforehand."""
+        learner, recorded = backend.learner, self._pairs[0][0]
+        full = backend.refit(recorded, variant=as_seeded_before)
+        if not _differ(recorded, full):
+            return
+        pairs = ((full, backend.refit(changed, variant=as_seeded_before)) for _, changed in self._pairs)
+        if moved := self._too_many_moves(pairs, epsilon, learner.output):
+            raise RunError(
+                f"{learner.name} cannot be certified: it draws from a global generator, and passes with the "
+                "run's seed. But with that generator as you left it, as by `np.random.seed`, the change "
+                f"moved {moved}. Give the algorithm a seed of its own, so that the tested model is yours."
+            )
+
+    def _check_new_numbers(self, backend: Backend, epsilon: float) -> None:
+        """A row that is deleted from a file gives each later row another number."""
+        learner = backend.learner
+        earliest = min((changed for _, changed in self._pairs), key=_first_change)
+        if not _differ(earliest, backend.refit(earliest, variant=numbered_anew)):
+            return
+        pairs = ((full, backend.refit(changed, variant=numbered_anew)) for full, changed in self._pairs)
+        if moved := self._too_many_moves(pairs, epsilon, learner.output):
+            raise RunError(
+                f"{learner.name} cannot be certified: it passes while the other rows keep their numbers in "
+                "the index. But it reads those, and when the rows were numbered anew, as after a deletion "
+                f"from a file, the change moved {moved}. If the numbers are lasting names of the rows, put "
+                "them in a column, or name the index with `rename_axis`."
+            )
+
+
+def second_opinions_for(learner: Learner, claim: Claim) -> SecondOpinions | None:
+    """None where none can be needed. The libraries' own estimators never read an index."""
+    dataset = learner.dataset
+    if claim.scope.draws_rows:
+        reads_an_index = dataset.has_index and not learner.is_sealed
+        return _OfAPopulation(claim) if dataset.has_types_of_the_table or reads_an_index else None
+    may_be_seeded = not learner.is_sealed or learner.callers_generators.numpy is not None
+    return _OfATable(claim) if may_be_seeded and not claim.change.reseeds else None
+
+
+def _may_read_row_numbers(learner: Learner) -> bool:
+    return not (learner.is_sealed or learner.is_program) and learner.dataset.has_row_numbers
+
+
+def _first_change(fit: Fit) -> int:
+    """The place of the first row that is not the table's row at that place."""
+    return int(np.argmax(np.append(fit.data.index != np.arange(len(fit.data)), True)))
+
+
+def _in_words(moved: float, count: int) -> str:
+    return f"{moved / count:.0%} of its predictions, in {count} refits"
 
 
 def _differ(first: Fit, second: Fit) -> bool:

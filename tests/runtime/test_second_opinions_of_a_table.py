@@ -1,0 +1,88 @@
+"""A table's model must also be steady with the seed and the row numbers that it has outside bbdsl."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeRegressor
+
+import bbdsl
+from tests.algorithms.support import regression
+
+X, y = regression(300)
+FRAME = pd.DataFrame(X)
+QUICK = {"epsilon": 0.5, "delta": 0.3, "jobs": 1}
+
+
+@pytest.fixture(autouse=True)
+def _unseeded_numpy():
+    before = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937())
+    yield
+    np.random.set_bit_generator(before)
+
+
+@pytest.mark.parametrize("generator", [np.random, random])
+def test_a_seed_from_before_the_run_under_which_it_moves_withholds_the_certificate(generator):
+    generator.seed(7)
+    first_draw = generator.random()
+    module = generator.__name__
+
+    def fit(X, y, seed):
+        draw = np.random.random() if module == "numpy.random" else random.random()
+        level = len(y) if draw == first_draw else 0
+        return lambda X: level + X[:, 0]
+
+    generator.seed(7)
+    with pytest.raises(bbdsl.RunError, match=r"as you left it.*moved 100%"):
+        bbdsl.certify(fit, X, y, **QUICK)
+    assert generator.random() == first_draw
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_a_librarys_estimator_is_tried_with_the_callers_seed():
+    # The stump splits on one random column. Only the first leaves each leaf with a single label.
+    rows = np.arange(200)
+    table, target = np.c_[rows % 2, rows // 100], rows % 2.0
+    stump = DecisionTreeRegressor(max_features=1, max_depth=1)
+    claim = {"holdout": table[::9] + 0.25, "epsilon": 0.001, "delta": 0.2, "jobs": 1}
+
+    def column(seed):
+        np.random.seed(seed)
+        return clone(stump).fit(table, target).tree_.feature[0]
+
+    steady, moving = (next(seed for seed in range(50) if column(seed) == wanted) for wanted in (0, 1))
+    np.random.seed(steady)
+    assert bbdsl.certify(stump, table, target, seed=steady, **claim).certified
+    np.random.seed(moving)
+    with pytest.raises(bbdsl.RunError, match="as you left it"):
+        bbdsl.certify(stump, table, target, seed=steady, **claim)
+
+
+def test_a_run_does_not_make_numpy_look_seeded():
+    bbdsl.certify(DecisionTreeRegressor(max_depth=1), X, y, **QUICK)
+    assert np.random.get_bit_generator().seed_seq is not None
+
+
+def even_rows(X, y, seed):
+    level = 100 * y[X.index % 2 == 0].mean()
+    return lambda X: level + X[0].to_numpy()
+
+
+def test_row_numbers_that_a_deletion_would_shift_withhold_the_certificate():
+    target = pd.Series(np.arange(len(y)) % 2.0)
+    with pytest.raises(bbdsl.RunError, match="numbered anew"):
+        bbdsl.certify(even_rows, FRAME, target, **QUICK)
+    assert bbdsl.certify(even_rows, FRAME.rename_axis("id"), target, **QUICK).certified
+
+
+def test_row_numbers_that_are_looked_up_stay_with_their_rows():
+    weights = pd.Series(np.arange(len(y)) % 2.0)
+
+    def fit(X, y, seed):
+        level = 100 * np.average(y, weights=weights[X.index])
+        return lambda X: level + X[0].to_numpy()
+
+    assert bbdsl.certify(fit, FRAME, weights.copy() + 1, **QUICK).certified
