@@ -25,7 +25,7 @@ from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
 from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
-from bbdsl.algorithms.estimators.unlisted import Unlisted
+from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.file_watch import FileWatch
 from bbdsl.algorithms.files.folder_watch import FolderWatch
@@ -362,7 +362,7 @@ class Learner:
         self._answers.check_width(predictions.shape[1:])
         return predictions
 
-    def lost_settings(self, model: Model) -> list[Unlisted]:
+    def lost_settings(self, model: Model) -> list[Unlisted | Wiped]:
         """The attributes of the user's estimator that neither its remaking nor this fit gave it."""
         if not isinstance(kind := self._kind, EstimatorKind):
             return []

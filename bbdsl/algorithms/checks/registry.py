@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from bbdsl.algorithms.checks import idle_fits, isolation, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
 from bbdsl.algorithms.checks.pointwise import check_pointwise
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.kinds import AS_A_ROUND
@@ -20,7 +21,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         # It asks the round's own model, whose files a later fit may overwrite.
         check_pointwise,
         settings.check_settings,
-        settings.check_parameters_are_not_learned,
+        check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_starts_untrained,
         settings.check_network_is_untrained,

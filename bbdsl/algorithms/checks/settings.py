@@ -10,20 +10,11 @@ import numpy as np
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.estimators.boosters import steps
-from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, is_copied_whole
-from bbdsl.algorithms.estimators.columns import unwrapped
-from bbdsl.algorithms.estimators.parts import (
-    estimators_in,
-    is_estimator,
-    is_known,
-    is_seed_name,
-    is_thread_count,
-)
-from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model, parameters
+from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, parts_copied_whole
+from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
+from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
-from bbdsl.rows import Rows
 
 # As a share of the variance of the predictions.
 _CLOSE = 0.25
@@ -35,50 +26,19 @@ def check_settings(fitted: FittedRound) -> None:
     settings = learner.lost_settings(model)
     if not settings or _same_after(fitted, [lost.put_back for lost in settings]):
         return
-    names = ", ".join(f"{lost.path}.{lost.name}".lstrip(".") for lost in settings)
+    unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
+    if not unlisted or _same_after(fitted, [lost.put_back for lost in unlisted]):
+        part = next(lost.path for lost in settings if isinstance(lost, Wiped))
+        raise FitError(
+            f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
+            "makes that anew, but your own fit would use it, and predict otherwise. If it is pretrained on "
+            "other rows, give a function fit(X, y, seed) that loads it and fits. If not, give it unfitted."
+        )
+    names = ", ".join(f"{lost.path}.{lost.name}".lstrip(".") for lost in unlisted)
     raise FitError(
         f"This {learner.name} had to be made anew, and so lost what get_params does not list ({names}), "
         "which changes its predictions. Give it unfitted, with all its parameters already set."
     )
-
-
-def check_parameters_are_not_learned(fitted: FittedRound) -> None:
-    """Raises if the user's fitted estimator may have a parameter from that fit, which every refit keeps."""
-    learner, rows = fitted.learner, fitted.model.rows
-
-    def clear(estimator: Estimator) -> None:
-        for part, name in _optional_parameters(estimator).values():
-            setattr(part, name, None)
-
-    def filled(some: Rows) -> dict[str, str]:
-        again = fitted.again(Experiment([clear]), some)
-        if again is None:
-            return {}
-        with process.exclusive, again.model.code or nullcontext():
-            found = _optional_parameters(unwrapped(again.model.fitted))
-            return {path: fingerprint(getattr(part, name)) for path, (part, name) in found.items()}
-
-    if not learner.was_fitted or not _optional_parameters(unwrapped(fitted.model.fitted)):
-        return
-    first = filled(rows)
-    second = filled(rows[::2]) if first else {}
-    if learned := [path for path in first if second.get(path, first[path]) != first[path]]:
-        raise FitError(
-            f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
-            "rows if that is None. Every refit would keep that value. Give it unfitted."
-        )
-
-
-def _optional_parameters(estimator: Estimator) -> dict[str, tuple[Estimator, str]]:
-    """Those of the user's own classes that are None by default, and not now."""
-    found = {}
-    for part in estimators_in(estimator):
-        for name, parameter in parameters(type(part)).items() if not is_known(part) else ():
-            value = getattr(part, "__dict__", {}).get(name)
-            is_set_for_each_fit = is_estimator(value) or is_seed_name(name) or is_thread_count(name)
-            if parameter.default is None and value is not None and not is_set_for_each_fit:
-                found[f"{type(part).__name__}.{name}"] = part, name
-    return found
 
 
 def check_threads(fitted: FittedRound) -> None:
@@ -143,7 +103,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
         raise FitError(
             f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
             "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
-            "a function that makes it and loads them."
+            "a function fit(X, y, seed) that loads them and fits."
         )
 
 
@@ -191,7 +151,7 @@ def _knew_the_answers(fitted: FittedRound, start: Model) -> bool:
 
 
 def _construct_anew(estimator: Estimator) -> None:
-    parts: list[object] = [step for step in steps(estimator) if is_copied_whole(step)] or [estimator]
+    parts: list[object] = parts_copied_whole(estimator) or [estimator]
     for part in parts:
         new = vars(constructed_anew(part))
         vars(part).clear()

@@ -77,8 +77,10 @@ def is_cloned(estimator: Estimator) -> bool:
     return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
 
 
-def is_copied_whole(part: Estimator) -> bool:
-    return is_estimator(part) and not lists_parameters(part)
+def parts_copied_whole(estimator: Estimator) -> list[Estimator]:
+    """Those at any depth that list no parameters, so that a clone takes them with all they have learned."""
+    parts = estimator.get_params().values() if lists_parameters(estimator) else ()
+    return [part for part in parts if is_estimator(part) and not lists_parameters(part)]
 
 
 def is_plain(part: Estimator) -> bool:

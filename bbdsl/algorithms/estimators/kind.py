@@ -16,9 +16,9 @@ from bbdsl.algorithms.estimators.cloning import (
     constructor_arguments,
     copied,
     is_cloned,
-    is_copied_whole,
     is_drawn_from_its_seed,
     is_plain,
+    parts_copied_whole,
     unfitted,
 )
 from bbdsl.algorithms.estimators.parts import (
@@ -36,7 +36,7 @@ from bbdsl.algorithms.estimators.parts import (
     lists_parameters,
 )
 from bbdsl.algorithms.estimators.template import Template
-from bbdsl.algorithms.estimators.unlisted import lost_attributes
+from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
@@ -99,6 +99,7 @@ class EstimatorKind(PythonKind):
         if not is_estimator(source):
             factory = _Factory.of(source, params)
             estimator, own_params = _first_product(factory), factory.params
+            _refuse_training_function(factory, estimator)
             if inspect.isclass(source) and lists_parameters(estimator) and is_plain(estimator):
                 estimator, factory = source(**factory.arguments), None
         elif _in_a_copy(is_drawn_from_its_seed, source):
@@ -111,10 +112,11 @@ class EstimatorKind(PythonKind):
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
-        self.unlisted = lost_attributes(estimator, template.estimator) if is_remade else []
-        # `clone` copies a part that has no parameters as it is, with whatever it has learned.
-        self.may_keep_a_fit = holds_a_fit(estimator) and any(map(is_copied_whole, boosters.steps(estimator)))
-        self.was_fitted = holds_a_fit(estimator)
+        self.unlisted: list[Unlisted | Wiped] = []
+        if is_remade:
+            self.unlisted += lost_attributes(estimator, template.estimator)
+            self.unlisted += wiped_fits(estimator, template.estimator, factory is not None)
+        self.may_keep_a_fit = holds_a_fit(estimator) and bool(parts_copied_whole(estimator))
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not (template.has_functions or template.thread_counts)
@@ -131,6 +133,7 @@ class EstimatorKind(PythonKind):
                 self._parameters[name] = value
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
         is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
+        self.was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):
@@ -185,6 +188,19 @@ def _refuse_finalizers(source: object) -> None:
                 f"This {type(part).__name__} is fitted, and the `__del__` of a copy could remove what your "
                 "model needs, such as its files. Give it unfitted."
             )
+
+
+def _refuse_training_function(factory: _Factory, product: Estimator) -> None:
+    """One with defaults for its rows can be called with none. Only the model that it gave would be tested."""
+    unset = parameters(factory.make).keys() - factory.arguments.keys() - factory.seeds.keys()
+    if inspect.isclass(factory.make) or len(unset) < 2 or not is_estimator(product):
+        return
+    if holds_a_fit(product) or _in_a_copy(has_learned, product):
+        raise AlgorithmError(
+            f"{name_of(factory.make)} can be called with no data, but then gives a fitted model. If it "
+            "trains on its first two parameters, remove their defaults. If it only loads a model, give that "
+            "model."
+        )
 
 
 def _refuse_threaded(estimator: Estimator, params: dict[str, object], own_seeds: bool) -> None:

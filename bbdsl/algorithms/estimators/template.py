@@ -7,8 +7,18 @@ from collections.abc import Collection, Mapping
 from bbdsl.algorithms.copying.identity import Survey, is_model_class
 from bbdsl.algorithms.estimators import boosters, branches, columns
 from bbdsl.algorithms.estimators.cloning import copied, unfitted
-from bbdsl.algorithms.estimators.parts import Parts, assign, estimators_in, libraries
+from bbdsl.algorithms.estimators.parts import (
+    Parts,
+    assign,
+    estimators_in,
+    is_estimator,
+    is_known,
+    is_seed_name,
+    libraries,
+)
 from bbdsl.algorithms.estimators.weights import weight_keyword
+from bbdsl.algorithms.kinds import parameters
+from bbdsl.algorithms.process import derive
 from bbdsl.foreign import Estimator, Table
 
 
@@ -38,13 +48,14 @@ class Template:
             boosters.configure(part)
         parts = Parts(self.estimator)
         self._slots = parts.slots
+        self._seed_keywords = _seed_keywords(self.estimator)
         self._weight_keyword = weight_keyword(self.estimator) if weighted else None
         self.estimators, self.has_functions = parts.estimators, parts.has_functions
         self.frozen_parts = list(parts.frozen)
 
     @property
     def seeds(self) -> list[str]:
-        return [slot.path for slot in self._slots]
+        return [slot.path for slot in self._slots] + self._seed_keywords
 
     @property
     def thread_counts(self) -> list[str]:
@@ -79,11 +90,25 @@ class Template:
         boosters.allow_categories(estimator, X)
         convert = boosters.converter(estimator, X)
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
+        if seed is not None:
+            keywords |= {name: derive(seed, f"fit {name}") for name in self._seed_keywords}
         before = dict(vars(estimator)) if hasattr(estimator, "__dict__") else {}
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
         if isinstance(returned, type(estimator)) or _is_the_model(returned, estimator, before):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
+
+
+def _seed_keywords(estimator: Estimator) -> list[str]:
+    """Those of a `fit` method that has a seed of its own, as in `fit(X, y, seed=0)`."""
+    if is_known(estimator):
+        steps = estimator.steps if boosters.steps(estimator) else []
+        return [
+            f"{name}__{key}" for name, step in steps if is_estimator(step) for key in _seed_keywords(step)
+        ]
+    later = list(parameters(estimator.fit).values())[2:]
+    # One that is None usually stands for the estimator's own seed.
+    return [p.name for p in later if is_seed_name(p.name) and type(p.default) is int]
 
 
 def _is_the_model(returned: object, estimator: Estimator, before: dict[str, object]) -> bool:

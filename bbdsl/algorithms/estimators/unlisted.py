@@ -20,6 +20,7 @@ from bbdsl.algorithms.estimators.parts import (
     is_estimator,
     is_frozen,
     lists_parameters,
+    looks_fitted,
 )
 from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator
@@ -45,6 +46,44 @@ class Unlisted:
         part = _parts(estimator)[self.path]
         holder, key = _places(part).get(self.name, (vars(part), self.name))
         holder[key] = self.value.load().value
+
+
+@frozen
+class Wiped:
+    """What a part had learned, perhaps from other rows and on purpose."""
+
+    path: str
+    learned: Snapshot
+    # Whether the user has fitted the whole. That fit accounts for the part if fits train it too.
+    is_in_a_fitted_model: bool
+
+    def may_be_a_setting(self, fitted: Estimator) -> bool:
+        part = _parts(fitted).get(self.path)
+        return part is not None and not (self.is_in_a_fitted_model and looks_fitted(part))
+
+    def put_back(self, estimator: Estimator) -> None:
+        vars(_parts(estimator)[self.path]).update(self.learned.load().value)
+
+
+def wiped_fits(original: Estimator, remade: Estimator, is_from_a_factory: bool) -> list[Wiped]:
+    """Those that a fit may go on from, or use as they are."""
+    wiped, parts, new_parts = [], _parts(original), _parts(remade)
+    is_fitted = holds_a_fit(original) and not is_from_a_factory
+    own = tuple(path and f"{path}__" for path, part in parts.items() if not is_plain(part))
+    for path, part in parts.items():
+        if is_frozen(part) or not looks_fitted(part) or type(new_parts.get(path)) is not type(part):
+            continue
+        goes_on = not is_plain(part) or bool(getattr(part, "warm_start", False))
+        if (path and path.startswith(own)) or (is_from_a_factory and goes_on):
+            learned = _beside_parameters(part)
+            with suppress(AlgorithmError):  # No fit could be given what cannot be copied.
+                wiped.append(Wiped(path, Snapshot(learned, of_a_model=True), is_fitted))
+    return wiped
+
+
+def _beside_parameters(part: Estimator) -> dict[str, object]:
+    listed = part.get_params(deep=False)
+    return {name: value for name, value in vars(part).items() if name not in listed}
 
 
 def lost_attributes(original: Estimator, remade: Estimator) -> list[Unlisted]:
@@ -81,7 +120,7 @@ def _changed_attributes(part: Estimator) -> Iterator[tuple[str, Any, bool]]:
             yield name, value, is_inner
 
 
-def _parts(estimator: Estimator) -> dict[str, object]:
+def _parts(estimator: Estimator) -> dict[str, Any]:
     """By path. What is frozen is not made anew, so it is not looked into."""
     parts = {"": estimator, **estimator.get_params()} if _has_parameters(estimator) else {}
     for path, listed in list(parts.items()):

@@ -1,0 +1,129 @@
+"""Checks that the parameters of the user's fitted estimator are settings, and not results of that fit.
+
+Every refit would keep such a result, so the step that chose it would never be tested.
+"""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from types import NoneType
+from typing import NamedTuple
+
+import numpy as np
+from attrs import evolve
+
+from bbdsl.algorithms import process
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.idle_fits import other_labels
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.estimators.cloning import clone_of, constructor_arguments
+from bbdsl.algorithms.estimators.columns import unwrapped
+from bbdsl.algorithms.estimators.parts import (
+    GENERATORS,
+    assign,
+    estimators_in,
+    is_estimator,
+    is_known,
+    is_seed_name,
+    is_thread_count,
+    lists_parameters,
+)
+from bbdsl.algorithms.installed import package_of
+from bbdsl.algorithms.kinds import Experiment, parameters
+from bbdsl.errors import FitError
+from bbdsl.foreign import Estimator
+from bbdsl.rows import Rows
+
+_COLLECTIONS = (list, tuple, set, dict, np.ndarray)
+_PLAIN = (NoneType, int, float, tuple, list, dict)
+
+
+class _Parameter(NamedTuple):
+    part: Estimator
+    name: str
+    value: object
+
+    @property
+    def default(self) -> object:
+        return parameters(type(self.part))[self.name].default
+
+
+def check_parameters_are_not_learned(fitted: FittedRound) -> None:
+    learner, rows = fitted.learner, fitted.model.rows
+    found = _own_parameters(unwrapped(fitted.model.fitted)) if learner.was_fitted else {}
+    if not found:
+        return
+    # Fresh seeds would change parameters too.
+    fitted = evolve(fitted, model=evolve(fitted.model, own_seeds=True))
+    learned = list(_written(fitted, rows[::2]))
+    learned = learned or [
+        path for path, parameter in found.items() if _was_left_open(parameter) and _is_filled(fitted, path)
+    ]
+    if learned:
+        raise FitError(
+            f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
+            "rows. Every refit would start from that value. Give it unfitted."
+        )
+
+
+def _was_left_open(parameter: _Parameter) -> bool:
+    """Whether its default may mean "choose one", as None and "auto" do, and it now has another value."""
+    default = parameter.default
+    is_open = type(default) is str or (type(default) in _PLAIN and default in (None, 0, -1, (), [], {}))
+    return is_open and _setting(parameter.value) != _setting(default)
+
+
+def _is_filled(fitted: FittedRound, path: str) -> bool:
+    """With something that depends on the rows. A choice among a few may be the same for half of them."""
+    rows = fitted.model.rows
+    first = _written(fitted, rows, path).get(path)
+    others = [(rows[::2], None), (rows[1::3], None), (rows, other_labels(fitted.learner, rows).labeled_as)]
+    return first is not None and any(
+        _written(fitted, some, path, labels).get(path, first) != first for some, labels in others
+    )
+
+
+def _written(
+    fitted: FittedRound, rows: Rows, reset: str | None = None, labeled_as: Rows | None = None
+) -> dict[str, str]:
+    """What a fit makes of the parameters that it changes. The one to `reset` first gets its default."""
+    before: dict[str, tuple[_Parameter, str]] = {}
+
+    def prepare(estimator: Estimator) -> None:
+        if (parameter := _own_parameters(estimator).get(reset or "")) is not None:
+            assign(parameter.part, parameter.name, parameter.default)
+        for path, parameter in _own_parameters(estimator).items():
+            # What cannot be read has another fingerprint each time.
+            if (setting := _setting(parameter.value)) == _setting(parameter.value):
+                before[path] = parameter, setting
+
+    again, written = fitted.again(Experiment([prepare], labeled_as), rows), {}
+    with process.exclusive, (again and again.model.code) or nullcontext():
+        for path, (parameter, setting) in before.items():
+            now = getattr(parameter.part, parameter.name, None)
+            # A fit that picks the best few from a list leaves those few as they are.
+            is_picked_anew = now is not parameter.value and isinstance(now, _COLLECTIONS)
+            if is_picked_anew or _setting(now) != setting:
+                written[path] = _setting(now)
+    return written
+
+
+def _setting(value: object) -> str:
+    """A fingerprint that leaves out what an estimator in it has learned."""
+    if not estimators_in(value):
+        return fingerprint(value)
+    is_listed = is_estimator(value) and lists_parameters(value)
+    return fingerprint(clone_of(value)) if is_listed else type(value).__name__
+
+
+def _own_parameters(estimator: Estimator) -> dict[str, _Parameter]:
+    """Those of the user's own classes, but for the ones that are set for each fit."""
+    found = {}
+    for place, part in enumerate(estimators_in(estimator)):
+        if is_known(part) or package_of(type(part).__module__) == "bbdsl":
+            continue
+        for name, value in constructor_arguments(part).items():
+            if not (is_seed_name(name) or is_thread_count(name) or isinstance(value, GENERATORS)):
+                path = f"{type(part).__name__}.{name}"
+                found[f"{path} (part {place + 1})" if path in found else path] = _Parameter(part, name, value)
+    return found

@@ -1,0 +1,169 @@
+"""What an earlier fit left in an estimator is neither kept by mistake nor wiped by mistake."""
+
+import copy
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
+
+import bbdsl
+from tests.algorithms.support import regression
+
+X, y = regression(300)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+class Level(RegressorMixin, BaseEstimator):
+    def predict(self, X):
+        return self.level_ + X[:, 0]
+
+
+class WithNoUnderscore(RegressorMixin, BaseEstimator):
+    def __init__(self, centre=None):
+        self.centre, self.level = centre, None
+
+    def fit(self, X, y):
+        self.centre = self.centre or len(y)
+        self.level = self.centre + y.mean()
+        return self
+
+    def predict(self, X):
+        return self.level + X[:, 0]
+
+
+class Automatic(Level):
+    def __init__(self, centre="auto"):
+        self.centre = centre
+
+    def fit(self, X, y):
+        self.level_ = self.centre = len(y) if self.centre == "auto" else self.centre
+        return self
+
+
+class Narrowing(Level):
+    def __init__(self, centre=range(1000)):
+        self.centre = centre
+
+    def fit(self, X, y):
+        self.centre = [min(self.centre, key=lambda candidate: abs(candidate - len(y)))]
+        self.level_ = self.centre[0]
+        return self
+
+
+class Tuning(Level):
+    def __init__(self, centre=None):
+        self.centre = centre
+
+    def fit(self, X, y):
+        self.centre = Ridge(alpha=len(y)) if self.centre is None else self.centre
+        self.level_ = self.centre.alpha
+        return self
+
+
+@pytest.mark.parametrize("kind", [WithNoUnderscore, Automatic, Narrowing, Tuning])
+def test_a_parameter_that_the_users_fit_chose_is_refused(kind):
+    assert bbdsl.certify(kind(), X, y, **QUICK).outcome == "unstable"
+    with pytest.raises(bbdsl.RunError, match=rf"{kind.__name__}\.centre"):
+        bbdsl.certify(kind().fit(X, y), X, y, **QUICK)
+
+
+class Defaulting(Level):
+    def __init__(self, inner=None, columns=None, method="mean"):
+        self.inner, self.columns, self.method = inner, columns, method
+
+    def fit(self, X, y):
+        self.inner = Ridge() if self.inner is None else self.inner
+        self.level_ = self.inner.fit(X[:, self.columns or [0]], y).intercept_
+        return self
+
+
+def test_a_fit_that_only_fills_in_a_fixed_default_is_certified():
+    assert bbdsl.certify(Defaulting(columns=[1], method="other").fit(X, y), X, y, **QUICK).certified
+
+
+class FineTuned(RegressorMixin, BaseEstimator):
+    def __init__(self, base, start=copy.deepcopy):
+        self.base, self.start = base, start
+
+    def fit(self, X, y):
+        self.model_ = self.start(self.base).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+def pretrained(warm_start=True):
+    settings = {"max_iter": 1, "tol": None, "eta0": 1e-4, "random_state": 0}
+    return SGDRegressor(warm_start=warm_start, **settings).fit(X, 1000 * X[:, 1])
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        pretrained,
+        FineTuned(pretrained()),
+        FineTuned(pretrained()).fit(X, y),
+        FineTuned(pretrained(), start=lambda base: base),
+        make_pipeline(StandardScaler(), FineTuned(pretrained())),
+    ],
+)
+def test_pretrained_weights_are_never_wiped_unseen(algorithm):
+    with pytest.raises(bbdsl.RunError, match=r"already fitted.*fit\(X, y, seed\)"):
+        bbdsl.certify(algorithm, X, y, **QUICK)
+
+
+def test_the_function_that_the_refusal_asks_for_is_tested_with_those_weights():
+    base = pretrained()
+    result = bbdsl.certify(lambda X, y, seed: copy.deepcopy(base).fit(X, y), X, y, holdout=X + 1, **QUICK)
+    assert result.certified
+    assert result.model.predict(X) == pytest.approx(copy.deepcopy(base).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("n", [None, 10])
+@pytest.mark.parametrize("algorithm", [lambda: pretrained(warm_start=False), FineTuned(pretrained(), clone)])
+def test_a_fitted_part_that_the_users_fit_would_wipe_too_is_certified(algorithm, n):
+    assert bbdsl.certify(algorithm, X, y, n=n, **QUICK).certified
+
+
+def test_a_training_function_with_defaults_for_its_rows_is_no_factory():
+    def train(X_train=None, y_train=None, seed=0):
+        return Ridge().fit(X if X_train is None else X_train, y if y_train is None else y_train)
+
+    with pytest.raises(bbdsl.Error, match="remove their defaults"):
+        bbdsl.certify(train, X, y, **QUICK)
+
+
+class SeededInItsFit(Level):
+    def fit(self, X, y, seed=0):
+        self.level_ = 100 * np.random.default_rng(seed).random()
+        return self
+
+
+@pytest.mark.parametrize("model", [SeededInItsFit(), make_pipeline(StandardScaler(), SeededInItsFit())])
+def test_the_seed_of_a_fit_method_is_replaced_only_with_the_others(model):
+    assert bbdsl.certify(model, X, y, change="seed", **QUICK).outcome == "unstable"
+    kept = bbdsl.certify(model, X, y, **QUICK).model
+    assert getattr(kept, "steps", [("", kept)])[-1][1].level_ == SeededInItsFit().fit(X, y).level_
+
+
+class KeepsItsFirstCount:
+    def __init__(self):
+        self.count = None
+
+    def fit(self, X, y):
+        self.count = self.count or len(X)
+        return self
+
+    def transform(self, X):
+        return np.sin(self.count * X)
+
+
+@pytest.mark.parametrize("nest", [make_pipeline, make_union])
+def test_a_trained_step_that_cannot_be_cloned_is_found_at_any_depth(nest):
+    model = make_pipeline(nest(KeepsItsFirstCount(), StandardScaler()), Ridge()).fit(X, y)
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(model, X, y, **QUICK)
