@@ -12,7 +12,7 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, parts_copied_whole
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
-from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
+from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
@@ -24,10 +24,10 @@ def check_settings(fitted: FittedRound) -> None:
     """Raises if the user's estimator had a setting that these predictions should have followed."""
     learner, model = fitted.learner, fitted.model
     settings = learner.lost_settings(model)
-    if not settings or _same_after(fitted, [lost.put_back for lost in settings]):
+    if not settings or _same_after(fitted, Experiment([lost.put_back for lost in settings])):
         return
     unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
-    if not unlisted or _same_after(fitted, [lost.put_back for lost in unlisted]):
+    if not unlisted or _same_after(fitted, Experiment([lost.put_back for lost in unlisted])):
         part = next(lost.path for lost in settings if isinstance(lost, Wiped))
         raise FitError(
             f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
@@ -92,7 +92,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
 
     def is_like_new() -> bool:
         rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
-        return all(_same_after(some, [_construct_anew]) for some in rounds if some is not None)
+        return all(_same_after(some, Experiment([_construct_anew])) for some in rounds if some is not None)
 
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
@@ -115,8 +115,7 @@ def check_network_is_untrained(fitted: FittedRound) -> None:
             weights.detach().add_(0.1)
 
     learner = fitted.learner
-    shifted = fitted.again(Experiment(change_copy=shift_weights)) if learner.holds_trained_network else None
-    if shifted is not None and shifted.differs_from(fitted):
+    if learner.holds_trained_network and not _same_after(fitted, Experiment(change_copy=shift_weights)):
         raise FitError(
             f"{learner.name} holds a network that is trained already, and each fit goes on from there, so it "
             "may still know the rows that are dropped. Make the network inside the fit. If it is pretrained "
@@ -124,9 +123,10 @@ def check_network_is_untrained(fitted: FittedRound) -> None:
         )
 
 
-def _same_after(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
-    adjusted = fitted.again(Experiment(adjustments))
-    return adjusted is not None and not adjusted.differs_from(fitted)
+def _same_after(fitted: FittedRound, experiment: Experiment) -> bool:
+    """A fit that fails is not the same."""
+    again = fitted.again(experiment)
+    return again is not None and not again.differs_from(fitted)
 
 
 def _is_as_constructed(start: Model) -> bool:
