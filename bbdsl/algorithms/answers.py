@@ -12,6 +12,7 @@ from bbdsl.algorithms.outputs import Predictions
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.foreign import Table
+from bbdsl.phrases import listed
 
 
 class Answers:
@@ -41,7 +42,8 @@ class Answers:
     def read(self, model: Model, X: Table, count: int) -> Predictions:
         if model.vector is not None:
             vector = model.vector(self._kind.owner(model.fitted))
-            self._check_names(outputs.entry_names(vector))
+            model.names = outputs.entry_names(vector)
+            self.check_names(model.names)
             return outputs.vector(vector, count)
         raw = self._kind.predict(model, X, self.output == "probabilities")
         if self.output == "probabilities":
@@ -70,15 +72,30 @@ class Answers:
                 return array
         elif len(targets) == 1:
             raw = boosters.without_unseen_class(owner, raw, count)
-        return outputs.probabilities(raw, classes, targets, count)
+        aligned = outputs.probabilities(raw, classes, targets, count)
+        if len(targets) == 1:
+            own = np.asarray(classes).tolist()
+            # Classes that the table lacks have no column of their own.
+            is_by_position = not all(label in targets[0].codes for label in own)
+            model.names = list(map(str, own if is_by_position else targets[0].codes))
+            self.check_names(model.names)
+        return aligned
 
-    def _check_names(self, names: list[str]) -> None:
-        if self._names not in (None, names) and len(names) == len(self._names or ()):
+    def check_names(self, names: list[str]) -> None:
+        """Of the entries of a prediction, from a fit in whichever process."""
+        known = self._names or names
+        if names != known and len(names) == len(known):
+            if self.output == "vector":
+                raise FitError(
+                    "The output function named its entries in one order for this fit and in another for an "
+                    "earlier one, but they are compared by position. Return them in a fixed order, unsorted."
+                )
             raise FitError(
-                "The output function named its entries in one order for this fit and in another for an "
-                "earlier one, but they are compared by position. Return them in a fixed order, unsorted."
+                f"{self._name} makes classes of its own, and they were {listed(names)} in this fit but "
+                f"{listed(known)} in another. Return a function that gives a column for each possible class, "
+                "or compare the labels."
             )
-        self._names = names
+        self._names = known
 
     def check_width(self, width: tuple[int, ...]) -> None:
         if self._width is not None and width != self._width:

@@ -10,10 +10,9 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms.estimators.kind import offered_outputs
-from bbdsl.algorithms.estimators.parts import Parts, is_estimator, is_seed_name
+from bbdsl.algorithms.estimators.parts import Parts, is_estimator, is_list_of_seeds, is_seed_name
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
-from bbdsl.algorithms.process import derive
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.foreign import Estimator, Table
 
@@ -45,9 +44,14 @@ class FunctionKind(PythonKind):
             )
         self._seed_name = seed_name = _seed_keyword(function)
         self._has_own_seed = _has_own_seed(_undecorated(function), params)
-        later = [p for p in list(accepted.values())[2:] if p.name != seed_name and is_seed_name(p.name)]
-        later = [p for p in later if p.kind is not p.POSITIONAL_ONLY]
-        self.seeds = ("seed", *(p.name for p in later if type(params.get(p.name, p.default)) is int))
+        later = [p for p in list(accepted.values())[2:] if p.kind is not p.POSITIONAL_ONLY]
+        values = {p.name: params.get(p.name, p.default) for p in later if p.name != seed_name}
+        self._further_seeds = {
+            name: value
+            for name, value in values.items()
+            if (is_seed_name(name) and type(value) is int) or is_list_of_seeds(name, value)
+        }
+        self.seeds = ("seed", *self._further_seeds)
         arguments = (0, 0) if seed_name else (0, 0, 0)
         keywords = {name: 0 for name in (seed_name, WEIGHT if weighted else None) if name}
         try:
@@ -68,9 +72,9 @@ class FunctionKind(PythonKind):
         if training.weights is not None:
             params[WEIGHT] = training.weights
         if not training.own_seeds:
+            params |= self._further_seeds
             for slot in Parts(params).slots:
                 slot.fill(training.seed)
-            params |= {name: derive(training.seed, name) for name in self.seeds[1:]}
         if training.own_seeds and self._has_own_seed:
             fitted = function(training.X, training.y, **params)
         elif self._seed_name is None:

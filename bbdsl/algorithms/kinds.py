@@ -42,6 +42,8 @@ class Model:
     vector: VectorOutput | None = None
     watch: FileWatch | None = None
     draws: Draws = NO_DRAWS
+    # Those of the entries of its predictions, where it gives them names.
+    names: list[str] = field(factory=list)
 
     @property
     def files(self) -> FileUse | None:

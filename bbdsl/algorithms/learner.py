@@ -105,7 +105,7 @@ class Learner:
         with process.exclusive:
             self._snapshot = snapshot = Snapshot((kind.source, vector), table=self.dataset.x.data)
         self._digest, self.holds_network = snapshot.digest, snapshot.has_network
-        self.holds_trained_network = snapshot.has_trained_network
+        self.holds_trained_network = snapshot.has_trained_network or (self.was_fitted and self.holds_network)
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
         held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
         self.frozen_parts = kind.frozen_parts(list(dict.fromkeys(held)))
@@ -170,6 +170,9 @@ class Learner:
 
     def settle_output(self, output: str) -> None:
         self._answers.settle(output)
+
+    def check_names(self, names: list[str]) -> None:
+        self._answers.check_names(names)
 
     @property
     def handles(self) -> list[str]:

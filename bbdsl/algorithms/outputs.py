@@ -106,8 +106,10 @@ def probabilities(raw: Table, classes: Any, targets: list[TargetColumn], count: 
 
 
 def entry_names(raw: Table) -> list[str]:
-    """Those of the rows of a pandas series or frame."""
-    return list(map(str, getattr(raw, "index", ()))) if hasattr(raw, "iloc") else []
+    """Those of the rows of a pandas series or frame, and of the columns of any frame."""
+    rows = getattr(raw, "index", ()) if hasattr(raw, "iloc") else ()
+    columns = raw.columns if len(getattr(raw, "shape", ())) == 2 and hasattr(raw, "columns") else ()
+    return list(map(str, [*rows, *columns]))
 
 
 def vector(raw: Table, count: int) -> Predictions:

@@ -81,7 +81,7 @@ def seed_globals(seed: int, after: Draws = NO_DRAWS) -> None:
 class Generators(NamedTuple):
     """The states of the global generators, which a fit outside bbdsl would start from."""
 
-    # None unless the user has seeded it.
+    # Those of numpy and torch are None unless the user has seeded them. That of `random` does not tell.
     numpy: dict[str, Any] | None
     random: tuple[Any, ...]
     torch: bytes | None
@@ -94,12 +94,16 @@ class Generators(NamedTuple):
         return cls(
             np.random.get_state(legacy=False) if is_seeded else None,
             random.getstate(),
-            None if torch is None else torch.get_rng_state().numpy().tobytes(),
+            # torch seeds itself with 64 random bits.
+            torch.get_rng_state().numpy().tobytes() if torch and torch.initial_seed() < 2**32 else None,
         )
 
     def would_decide(self, draws: Draws) -> bool:
-        """Whether these draws may be ones that the user has fixed. Only numpy tells if it was seeded."""
+        """Whether these draws may be ones that the user has fixed."""
         return bool((draws.numpy and self.numpy) or draws.random or (draws.torch and self.torch))
+
+    def surely_decide(self, draws: Draws) -> bool:
+        return not ((draws.numpy and not self.numpy) or draws.random or (draws.torch and not self.torch))
 
     def restore(self) -> None:
         if self.numpy is not None:

@@ -98,6 +98,10 @@ class Fitting:
     # Parts whose model gives one answer at all of the rows that it was asked about, the empty ones included.
     constant_parts: int
     targets_outside_bounds: int
+    # Why no fit could be repeated in a new process.
+    untried: str | None = None
+    # Whether the estimator's constructor drew numbers from a generator that nobody had seeded.
+    made_unseeded: bool = False
 
 
 @frozen(repr=False)
@@ -184,6 +188,13 @@ def _obstacles(construction: Construction, fitting: Fitting) -> Iterator[str]:
             "model did when it was asked again. So a refit changes every model, and not only those that held "
             "the dropped row. Make it draw from its `random_state`, keep nothing from one fit to the next, "
             "in memory or in a file, and sort any set of names."
+        )
+    if fitting.untried is not None:
+        yield f"A fit of {fitting.base} could not be repeated in a new process. {fitting.untried}"
+    if fitting.made_unseeded:
+        yield (
+            f"Each new {fitting.base} draws other numbers in its constructor, so running your program again "
+            "would change every model. Let it draw them in `fit`, from its `random_state`."
         )
     if construction.rows == construction.fewest_rows:
         layout = construction.layout

@@ -13,7 +13,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.execution import jobs_option
-from bbdsl.cli.inputs import Inputs, input_options, load_inputs, passed_on, weight_option
+from bbdsl.cli.inputs import Inputs, input_options, load_inputs, passed_on, read_options, weight_option
 from bbdsl.cli.options import Epsilon, Given, Proportion
 from bbdsl.cli.sections import SectionedCommand
 from bbdsl.errors import RequestError, RunError
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegressor
+
+# With no zero in front, which makes a code of it.
+_PLAIN_NUMBER = r"\s*[-+]?(0|[1-9][\d,]*)?(\.\d+)?([eE][-+]?\d+)?\s*"
 
 
 @click.command("stabilize", cls=SectionedCommand)
@@ -63,6 +66,7 @@ def command(
             "table. The model gives values with --bounds, and otherwise probabilities."
         )
     inputs = load_inputs(given)
+    _refuse_fragile_types(inputs.tables.X, given)
     estimator, tables = _seeded(inputs, random_state), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(
         estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
@@ -75,11 +79,26 @@ def command(
     return output.conclude(given, certificate, passed=certificate.certified)
 
 
+def _refuse_fragile_types(X: pd.DataFrame, given: Given) -> None:
+    """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
+    for name, column in X.items():
+        if column.dtype.kind in "biufmM" or name in read_options(given).column_types:
+            continue
+        texts = column.dropna().astype(str)
+        if len(odd := texts[~texts.str.fullmatch(_PLAIN_NUMBER)]) == 1:
+            raise RequestError(
+                f"The column {name!r} is read as text only for the sake of its cell {odd.iloc[0]!r}, so "
+                f"dropping that row would change every model. Give --column-type '{name}=text', or leave "
+                "the column out."
+            )
+
+
 def _seeded(inputs: Inputs, seed: int) -> object:
     """The guarantee compares two runs of this command, so a constructor must draw the same in both."""
     from bbdsl.algorithms import process
     from bbdsl.algorithms.copying.identity import fingerprint
     from bbdsl.algorithms.estimators.kind import made_estimator
+    from bbdsl.algorithms.estimators.parts import is_estimator
 
     def made() -> object:
         with process.session():
@@ -93,6 +112,9 @@ def _seeded(inputs: Inputs, seed: int) -> object:
             f"Each new {type(estimator).__name__} differs from the last, so another run would change every "
             "model. Let it draw its numbers in `fit`, from its `random_state`."
         )
+    if not is_estimator(inputs.algorithm):
+        # The certificate asks whether the generators from which it was made are seeded.
+        process.seed_globals(seed % process.SEED_LIMIT)
     return estimator
 
 

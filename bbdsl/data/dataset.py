@@ -83,6 +83,7 @@ class Dataset:
         # All rows are checked before any is set aside, so that an error counts them as the user does.
         dataset = cls.of(X, y, sample_weight=sample_weight)
         if groups is not None:
+            row_values.refuse_another_order(groups, dataset.x)
             dataset.group_codes, dataset.group_names = row_values.group_codes(groups, dataset.labeled)
         if not dataset.labeled:
             raise DataError("X has no rows.")

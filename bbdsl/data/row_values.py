@@ -38,6 +38,22 @@ def group_codes(groups: Table, rows: int) -> tuple[Index, list[Hashable]]:
     return codes.astype(np.int64, copy=False), names
 
 
+def refuse_another_order(groups: Table, x: Container) -> None:
+    """Paired by position, such groups would be random sets of rows, which are far easier to drop."""
+    if not (hasattr(groups, "iloc") and x.kind.startswith("pandas")):
+        return
+    theirs, ours = groups.index, x.data.index
+    if len(theirs) != len(ours) or theirs.equals(ours) or not (theirs.is_unique and ours.is_unique):
+        return
+    if theirs.nlevels == ours.nlevels and (places := theirs.get_indexer(ours)).min(initial=0) >= 0:
+        by_position = np.asarray(groups)
+        if not np.array_equal(by_position[places], by_position):
+            raise DataError(
+                "groups has the labels of X's index, but in another order. Give groups.loc[X.index] to pair "
+                "them by label, or groups.to_numpy() to pair them by position."
+            )
+
+
 def weights(sample_weight: Table, rows: int) -> NDArray[np.float64]:
     table = _one_column(sample_weight, rows, "sample_weight")
     cells = table.column(table.data, 0)

@@ -87,6 +87,7 @@ class Outcome(NamedTuple):
     output: str = ""
     files: FileUse | None = None
     draws: Draws = NO_DRAWS
+    names: Sequence[str] = ()
 
 
 @define(eq=False)
@@ -124,8 +125,10 @@ class Task(NamedTuple):
             return Outcome(error, None, perf_counter() - started)
         kept = model if self.keep_model else None
         seconds = perf_counter() - started
-        warnings = tuple(model.warnings)
-        return Outcome(predictions, kept, seconds, warnings, learner.output, model.files, model.draws)
+        said = tuple(model.warnings)
+        return Outcome(
+            predictions, kept, seconds, said, learner.output, model.files, model.draws, model.names
+        )
 
 
 @define(eq=False)
@@ -255,10 +258,10 @@ class Backend:
         self.finish(fit, fit.task(self.keep_models).perform(self.learner))
 
     def finish(self, fit: Fit, outcome: Outcome) -> None:
-        fit.result, fit.model, fit.seconds, fit.warnings, _, files, draws = outcome
-        if any(draws) and self.learner.callers_generators.would_decide(draws):
+        fit.result, fit.model, fit.seconds, fit.warnings = outcome[:4]
+        if any(outcome.draws) and self.learner.callers_generators.would_decide(outcome.draws):
             self.learner.follows_callers_seed = True
-        if files is not None:
+        if (files := outcome.files) is not None:
             fit.files_read = files.inputs
             self.learner.files.use.add(files)
         if self.on_finish is not None:

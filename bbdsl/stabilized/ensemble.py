@@ -17,14 +17,14 @@ from sklearn.utils.parallel import Parallel, delayed
 from bbdsl.algorithms import process
 from bbdsl.algorithms.failures import explain
 from bbdsl.data.containers import Container, Index, container_of
-from bbdsl.errors import FitError
+from bbdsl.errors import Error, FitError
 from bbdsl.foreign import Estimator
 from bbdsl.phrases import counted
 from bbdsl.runtime.backends.ending import watch
 from bbdsl.stabilized.averaging import Numbers, TickScale
 from bbdsl.stabilized.dealing import drawn_from
 from bbdsl.stabilized.members import Base, Member
-from bbdsl.stabilized.repeating import between_rows, differs_in_a_new_process
+from bbdsl.stabilized.repeating import between_rows, differs_in_a_new_process, draws_unseeded_when_made
 from bbdsl.stabilized.tables import Part, WholeTable
 from bbdsl.stabilized.tasks import LearningTask
 
@@ -48,6 +48,8 @@ class Ensemble:
     members: list[Member]
     constant_parts: int
     repeatable: bool
+    untried: str | None
+    made_unseeded: bool
     fitted_steps: tuple[str, ...]
 
 
@@ -75,7 +77,8 @@ def fit_ensemble(
     seeds = [drawn_from(seed, f"model {place}") % process.SEED_LIMIT for place in range(len(parts))]
     witness = next((place for place, rows in enumerate(parts) if _targets_vary(table.y[rows])), 0)
     # At rows that it has not seen, since a model may repeat its own rows' targets whatever its seed.
-    tried = np.arange(min(len(table.y), _TRIED_ROWS))
+    # From all over the table, which may be sorted.
+    tried = np.random.default_rng(0).permutation(len(table.y))[:_TRIED_ROWS]
     points = container_of(table.x.take(tried), "X")
     blends = between_rows(points)
 
@@ -114,15 +117,21 @@ def fit_ensemble(
                 if len(fit.answers)
             )
     trial = base.digest, repr((table.x.names, table.x.dtypes()))
+    untried = None
     if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:
-        rows, own_seed = parts[witness], seeds[witness]
-        repeatable = not differs_in_a_new_process(estimator, table, rows, tried, own_seed, base.files.began)
-        if repeatable:
+        rows, own_seed, began = parts[witness], seeds[witness], base.files.began
+        try:
+            repeatable = not differs_in_a_new_process(estimator, table, rows, tried, own_seed, began)
+        except Error as error:
+            untried = str(error).partition("\n")[0]
+        if repeatable and untried is None:
             _repeated_apart.add(trial)
     return Ensemble(
         [fit.member for fit in fitted],
         constant_parts=sum(fit.is_constant(task.bounds) for fit in fitted),
         repeatable=repeatable,
+        untried=untried,
+        made_unseeded=base.has_own_code and draws_unseeded_when_made(estimator),
         fitted_steps=base.fitted_steps,
     )
 

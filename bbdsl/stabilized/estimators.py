@@ -78,6 +78,8 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
             bounds=task.bounds,
             seed_was_drawn=seed_was_drawn,
             repeatable=ensemble.repeatable,
+            untried=ensemble.untried,
+            made_unseeded=ensemble.made_unseeded,
             empty_parts=empty_parts,
             constant_parts=ensemble.constant_parts,
             targets_outside_bounds=task.outside_bounds(table.y),

@@ -6,14 +6,18 @@ from contextlib import suppress
 
 import numpy as np
 
+from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.variants import after_a_decoy
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators.cloning import arrays_of, constructed_anew, draws_when_made
+from bbdsl.algorithms.estimators.parts import estimators_in
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.data.containers import Container, Index, container_of
 from bbdsl.data.containers.base import Cell
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import Error
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 from bbdsl.runtime.backends.processes import Processes
@@ -47,21 +51,36 @@ def between_rows(points: Container) -> Container | None:
     return None
 
 
+def draws_unseeded_when_made(estimator: Estimator) -> bool:
+    """Whether the program that made it would make another the next time, as with new first weights."""
+    callers = process.Generators.now()
+
+    def made(part: Estimator, seed: int) -> tuple[str, process.Draws]:
+        process.seed_globals(seed)
+        return fingerprint(arrays_of(constructed_anew(part))), process.draws_since(seed)
+
+    def is_unseeded(part: Estimator) -> bool:
+        (first, draws), (again, _), (other, _) = made(part, 1), made(part, 1), made(part, 2)
+        return first != again or (first != other and not callers.surely_decide(draws))
+
+    code = Snapshot(estimator, of_a_model=True).load()
+    with process.exclusive, process.session(), code:
+        return any(draws_when_made(part) and is_unseeded(part) for part in estimators_in(code.value))
+
+
 def differs_in_a_new_process(
     estimator: Estimator, table: WholeTable, rows: Index, points: Index, seed: int, began: float
 ) -> bool:
-    """As a fit does that follows the order of a set, or uses a cache. False where it cannot be tried."""
+    """As a fit does that follows the order of a set, or uses a cache. Raises where it cannot be tried."""
     both = table.part(np.concatenate([rows, points]))
     refit = Refit(Rows.between(0, len(rows)), Rows.between(len(rows), len(both.y)), seed)
-    with suppress(Error):
-        learner = Learner.of(estimator, Dataset.of(both.X, both.y, sample_weight=both.weights))
-        with learner.session(), Backend(learner, False) as here:
-            (expected,) = Refits(here, seed).predict([refit])
-        learner.files.began = began
-        is_same, used = _repeats_apart(learner, refit, expected)
-        # Another program may have read those files by chance, but hardly twice.
-        return not is_same or bool(used and used & _repeats_apart(learner, refit, expected)[1])
-    return False
+    learner = Learner.of(estimator, Dataset.of(both.X, both.y, sample_weight=both.weights))
+    with learner.session(), Backend(learner, False) as here:
+        (expected,) = Refits(here, seed).predict([refit])
+    learner.files.began = began
+    is_same, used = _repeats_apart(learner, refit, expected)
+    # Another program may have read those files by chance, but hardly twice.
+    return not is_same or bool(used and used & _repeats_apart(learner, refit, expected)[1])
 
 
 def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tuple[bool, set[str]]:

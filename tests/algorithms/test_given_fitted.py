@@ -167,3 +167,23 @@ def test_a_trained_step_that_cannot_be_cloned_is_found_at_any_depth(nest):
     model = make_pipeline(nest(KeepsItsFirstCount(), StandardScaler()), Ridge()).fit(X, y)
     with pytest.raises(bbdsl.RunError, match="trained already"):
         bbdsl.certify(model, X, y, **QUICK)
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_trained_network_is_found_without_its_gradients(in_place):
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Linear(4, 1).double()
+
+    def fit(X, y, seed, in_place=in_place):
+        trained = network if in_place else copy.deepcopy(network)
+        optimizer = torch.optim.SGD(trained.parameters(), 0.1)
+        for _ in range(20):
+            ((trained(torch.tensor(X))[:, 0] - torch.tensor(y)) ** 2).mean().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        return lambda X: trained(torch.tensor(X))[:, 0].detach().numpy()
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified
+    fit(X, y, 0, in_place=True)
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(fit, X, y, **QUICK)

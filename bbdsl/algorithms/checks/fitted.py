@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+import numpy as np
 from attrs import frozen
 
 from bbdsl.algorithms.kinds import Experiment, Model
@@ -13,6 +14,8 @@ from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 _MORE_POINTS = 50
+# As a share of the variance of the predictions.
+_CLOSE = 0.25
 
 
 @frozen(eq=False)
@@ -42,3 +45,18 @@ class FittedRound:
 
     def differs_from(self, other: FittedRound) -> bool:
         return differ_beyond_rounding(other.predictions, self.predictions)
+
+    def is_same_after(self, experiment: Experiment) -> bool:
+        """A fit that fails is not the same."""
+        again = self.again(experiment)
+        return again is not None and not again.differs_from(self)
+
+    def is_nearly_predicted_by(self, start: Model) -> bool:
+        """Whether a model that no fit has trained yet knows these answers."""
+        try:
+            before = self.learner.predict(start, self.points)
+        except FitError:
+            return False
+        # A model's own vector is the same at every point.
+        scale = np.var(self.predictions) if start.vector else np.var(self.predictions, axis=0).mean()
+        return bool(np.mean((before - self.predictions) ** 2) < _CLOSE * scale)

@@ -122,7 +122,7 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
         raise FitError(
             f"{learner.name} holds a network whose first weights were drawn before the run, where new seeds "
             "do not reach them. Make the network inside the fit, or give the estimator's class. Freeze a "
-            "pretrained one with requires_grad_(False), or load it inside the fit."
+            "pretrained one with requires_grad_(False) or `trainable = False`, or load it inside the fit."
         )
     start = learner.starting_model(fitted.model.rows)
     if start is None or start.code is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import multiprocessing
 from collections.abc import Callable
 
-from bbdsl.algorithms.checks import idle_fits, isolation, settings
+from bbdsl.algorithms.checks import idle_fits, isolation, networks, settings
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
 from bbdsl.algorithms.checks.pointwise import check_pointwise
@@ -24,7 +24,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_starts_untrained,
-        settings.check_network_is_untrained,
+        networks.check_network_is_untrained,
         isolation.check_needs_no_labels,
         idle_fits.check_uses_labels,
         idle_fits.check_uses_no_server,
@@ -33,6 +33,8 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         checks.append(idle_fits.check_uses_rows)
     if reseeds:
         checks.append(idle_fits.check_draws_in_fit)
+    if not has_moved and not reseeds:
+        checks.append(networks.check_needs_no_weights)
     if reseeds and not has_moved:
         checks.append(idle_fits.check_uses_seed)
     return tuple(checks)

@@ -16,18 +16,15 @@ from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
-# As a share of the variance of the predictions.
-_CLOSE = 0.25
-
 
 def check_settings(fitted: FittedRound) -> None:
     """Raises if the user's estimator had a setting that these predictions should have followed."""
     learner, model = fitted.learner, fitted.model
     settings = learner.lost_settings(model)
-    if not settings or _same_after(fitted, Experiment([lost.put_back for lost in settings])):
+    if not settings or fitted.is_same_after(Experiment([lost.put_back for lost in settings])):
         return
     unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
-    if not unlisted or _same_after(fitted, Experiment([lost.put_back for lost in unlisted])):
+    if not unlisted or fitted.is_same_after(Experiment([lost.put_back for lost in unlisted])):
         part = next(lost.path for lost in settings if isinstance(lost, Wiped))
         raise FitError(
             f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
@@ -79,7 +76,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     """Raises if each fit goes on from an earlier one, which no attribute's name gave away."""
     learner, model = fitted.learner, fitted.model
     start = learner.starting_model(model.rows)
-    if start is None or not (learner.may_keep_a_fit or _knew_the_answers(fitted, start)):
+    if start is None or not (learner.may_keep_a_fit or fitted.is_nearly_predicted_by(start)):
         return
     if _is_as_constructed(start):
         return
@@ -92,7 +89,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
 
     def is_like_new() -> bool:
         rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
-        return all(_same_after(some, Experiment([_construct_anew])) for some in rounds if some is not None)
+        return all(some.is_same_after(Experiment([_construct_anew])) for some in rounds if some is not None)
 
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
@@ -107,28 +104,6 @@ def check_starts_untrained(fitted: FittedRound) -> None:
         )
 
 
-def check_network_is_untrained(fitted: FittedRound) -> None:
-    """Raises if each fit goes on from weights that were trained in the calling process."""
-
-    def shift_weights(value: object) -> None:
-        for weights in Survey(value).weights:
-            weights.detach().add_(0.1)
-
-    learner = fitted.learner
-    if learner.holds_trained_network and not _same_after(fitted, Experiment(change_copy=shift_weights)):
-        raise FitError(
-            f"{learner.name} holds a network that is trained already, and each fit goes on from there, so it "
-            "may still know the rows that are dropped. Make the network inside the fit. If it is pretrained "
-            "on other rows, load its weights there."
-        )
-
-
-def _same_after(fitted: FittedRound, experiment: Experiment) -> bool:
-    """A fit that fails is not the same."""
-    again = fitted.again(experiment)
-    return again is not None and not again.differs_from(fitted)
-
-
 def _is_as_constructed(start: Model) -> bool:
     """From arguments that hold no model, so that nothing can have trained it."""
     with suppress(Exception), process.exclusive, start.code or nullcontext():
@@ -136,18 +111,6 @@ def _is_as_constructed(start: Model) -> bool:
         is_plain_data = not (given.weights or given.has_own_code)
         return is_plain_data and fingerprint(constructed_anew(start.fitted)) == fingerprint(start.fitted)
     return False
-
-
-def _knew_the_answers(fitted: FittedRound, start: Model) -> bool:
-    """Whether the estimator predicted about the same before its fit."""
-    after = fitted.predictions
-    try:
-        before = fitted.learner.predict(start, fitted.points)
-    except FitError:
-        return False
-    # A model's own vector is the same at every point.
-    scale = np.var(after) if start.vector else np.var(after, axis=0).mean()
-    return bool(np.mean((before - after) ** 2) < _CLOSE * scale)
 
 
 def _construct_anew(estimator: Estimator) -> None:

@@ -41,7 +41,7 @@ class Survey:
     def __init__(self, value: object, words: frozenset[str] = frozenset()) -> None:
         self.libraries: set[str] = set()
         self.has_own_code = False
-        # The tensors that training would change.
+        # The tensors of torch, and the variables of Keras, that training would change.
         self.weights: list[Any] = []
         self._anatomy = Anatomy(words=words)
         # By id. The value is kept, so that its id cannot be given to another.
@@ -123,6 +123,8 @@ class Survey:
         elif self._anatomy.is_shared(value):
             yield from self._shared_parts(value)
         else:
+            if "keras" in sys.modules and isinstance(value, sys.modules["keras"].layers.Layer):
+                self.weights += value.trainable_weights
             self.has_own_code |= isinstance(value, FunctionType | type)
             yield from self._reduced_parts(value)
 

@@ -166,7 +166,9 @@ class Snapshot(Generic[T]):
         self.digest, self.libraries = survey.digest, survey.libraries
         self.has_own_code, self.has_network = survey.has_own_code, bool(survey.weights)
         # Weights that were loaded have no gradients.
-        self.has_trained_network = any(part.is_leaf and part.grad is not None for part in survey.weights)
+        self.has_trained_network = any(
+            getattr(part, "is_leaf", False) and part.grad is not None for part in survey.weights
+        )
         self.imports = packer.anatomy.imports
         own = packer.anatomy.sources.keys() | {
             name for name in self.imports if name in sys.modules and not is_library(name)

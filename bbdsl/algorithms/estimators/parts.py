@@ -8,6 +8,7 @@ import inspect
 import keyword
 import random
 import sys
+from enum import EnumType
 from types import MemberDescriptorType
 from typing import Any
 
@@ -158,6 +159,8 @@ class Slot:
 def assign(holder: Any, key: Any, value: Any) -> None:
     if isinstance(holder, dict | list):
         holder[key] = value
+    elif inspect.isclass(holder):
+        setattr(holder, key, value)
     elif _keeps_own_parameters(holder) and lists_parameters(holder) and key in holder.get_params(deep=False):
         holder.set_params(**{key: value})
     elif getattr(getattr(type(holder), key, None), "fset", True) is not None:  # Else a read-only property.
@@ -222,9 +225,8 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
         return not isinstance(value, random.SystemRandom)
     if _seed_fields(value):
         return True
-    if isinstance(key, str) and is_seed_name(key.removesuffix("s")) and not is_seed_name(key):
-        # A count, such as `n_seeds`, is none.
-        return isinstance(value, _SEQUENCES) and len(value) > 0 and all(map(_is_whole, value))
+    if is_list_of_seeds(key, value):
+        return True
     if key == "rng":
         # SciPy's name for a seed. Where it is None, it may as well stand for a generator to come.
         return type(value) is int
@@ -232,7 +234,16 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
         callable(getattr(holder, "split", None)) and getattr(holder, "shuffle", True) is False
     ):
         return False
+    if isinstance(value, str):
+        # As it comes from the environment. The boosters take it so.
+        return value.strip().isdecimal()
     return all(x is None or _is_whole(x) for x in (value if isinstance(value, _SEQUENCES) else [value]))
+
+
+def is_list_of_seeds(name: object, value: object) -> bool:
+    """A count, such as `n_seeds`, is none."""
+    is_plural = isinstance(name, str) and name.endswith("s") and is_seed_name(name[:-1])
+    return is_plural and isinstance(value, _SEQUENCES) and len(value) > 0 and all(map(_is_whole, value))
 
 
 def _is_whole(value: object) -> bool:
@@ -259,7 +270,10 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         return [("keywords", "", value.keywords), ("func", "", value.func)]
     if inspect.ismethod(value):
         return [("__self__", "", value.__self__)]
-    if inspect.isclass(value) or package_of(type(value).__module__) in _OPAQUE:
+    if inspect.isclass(value):
+        # A class may serve as a list of settings.
+        return [(name, name, seed) for name, seed in _class_seeds(value).items()]
+    if package_of(type(value).__module__) in _OPAQUE:
         return []
     # These libraries' estimators derive everything else from their parameters when they are fitted.
     by_parameters = libraries(value) & BOOSTERS or type(value).__module__.startswith("sklearn.")
@@ -273,9 +287,10 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
 
 def _class_seeds(value: object) -> dict[str, object]:
     """The seeds written in the body of the user's class, which an attribute of the object can override."""
-    if not hasattr(value, "__dict__"):
+    if not hasattr(value, "__dict__") or isinstance(value, EnumType):
         return {}
-    classes = [cls for cls in reversed(type(value).__mro__) if not is_library(cls.__module__)]
+    kind = value if inspect.isclass(value) else type(value)
+    classes = [cls for cls in reversed(kind.__mro__) if not is_library(cls.__module__)]
     named = {name: held for cls in classes for name, held in vars(cls).items() if is_seed_name(name)}
     return {name: held for name, held in named.items() if _holds_seed(value, name, held)}
 

@@ -11,7 +11,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-_MOST_ENTRIES = 5_000
+_MOST_ENTRIES = 100_000
+# Beyond these, only a folder that has gained or lost a file is looked into. That saves a call for each file.
+_NEAREST_ENTRIES = 5_000
 
 
 class FolderWatch:
@@ -20,7 +22,9 @@ class FolderWatch:
     def __init__(self, folders: Iterable[str], since: float) -> None:
         self._unread: dict[str, os.stat_result] = {}
         for folder in folders:
-            for entry in islice(_entries(folder), _MOST_ENTRIES):
+            for place, (entry, changed) in enumerate(islice(_entries(folder), _MOST_ENTRIES)):
+                if place >= _NEAREST_ENTRIES and changed < since:
+                    continue
                 with suppress(OSError):
                     status = entry.stat()
                     if entry.is_file() and status.st_mtime >= since and status.st_size:
@@ -40,12 +44,13 @@ class FolderWatch:
         return used
 
 
-def _entries(top: str) -> Iterator[os.DirEntry[str]]:
-    """The nearest first."""
+def _entries(top: str) -> Iterator[tuple[os.DirEntry[str], float]]:
+    """The nearest first, each with the time at which its folder last changed."""
     folders = deque([top])
     while folders:
-        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+        with suppress(OSError), os.scandir(folder := folders.popleft()) as entries:
+            changed = os.stat(folder).st_mtime
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.name not in ("__pycache__", ".git"):
                     folders.append(entry.path)
-                yield entry
+                yield entry, changed

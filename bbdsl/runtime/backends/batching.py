@@ -73,6 +73,7 @@ class Batching(Backend, ABC):
             # A round from another process has a kind of output that this learner has not seen.
             if outcome.output:
                 self.learner.settle_output(outcome.output)
+                self.learner.check_names(list(outcome.names))
         except FitError as error:
             outcome = Outcome(error, None, outcome.seconds)
         self._mean_seconds = (3 * (self._mean_seconds or outcome.seconds) + outcome.seconds) / 4

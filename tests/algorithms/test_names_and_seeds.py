@@ -1,0 +1,79 @@
+"""Entries are compared by their names, and new seeds reach every parameter that is one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import bbdsl
+from tests.algorithms.support import regression
+
+X, y = regression(300)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_classes_of_its_own_that_differ_between_fits_fail_the_round(jobs):
+    def fit(X, y, seed):
+        return LogisticRegression().fit(X, np.where(y == "a", "a", f"one of {len(y)}"))
+
+    with pytest.raises(bbdsl.RunError, match="classes of its own"):
+        bbdsl.certify(fit, X, np.where(y > 0, "a", "b"), **QUICK | {"jobs": jobs})
+
+
+def test_classes_of_its_own_that_stay_the_same_are_compared():
+    def fit(X, y, seed):
+        return LogisticRegression().fit(X, np.where(y == "a", "a", "other"))
+
+    assert bbdsl.certify(fit, X, np.where(y > 0, "a", "b"), **QUICK).certified
+
+
+def test_a_vector_is_named_by_its_columns_too():
+    def named(model):
+        return pd.DataFrame([[1.0]], columns=[f"{model.intercept_}"])
+
+    with pytest.raises(bbdsl.RunError, match="named its entries"):
+        bbdsl.certify(Ridge(), X, y, output=named, **QUICK)
+
+
+def noise(seed):
+    level = 100 * np.random.default_rng(seed).random()
+    return lambda X: level + X[:, 0]
+
+
+class Settings:
+    seed = 42
+
+
+class Configured:
+    def __init__(self, settings):
+        self.settings = settings
+
+    def fit(self, X, y):
+        self.predict_ = noise(self.settings.seed)
+        return self
+
+    def predict(self, X):
+        return self.predict_(X)
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        Configured(Settings),
+        lambda X, y, seed, seeds=(0, 1): noise(seeds),
+        LGBMRegressor(n_estimators=1, learning_rate=1, subsample=0.3, subsample_freq=1, seed="42"),
+    ],
+)
+def test_new_seeds_reach_a_class_of_settings_a_list_and_a_text(algorithm):
+    assert bbdsl.certify(algorithm, X, y, change="seed", epsilon=0.01, jobs=1).outcome == "unstable"
+    assert Settings.seed == 42
+
+
+def test_groups_whose_index_is_in_another_order_are_refused():
+    frame = pd.DataFrame(X).assign(shop=np.arange(len(y)) // 30, y=y)
+    train = frame.sort_values(0)
+    with pytest.raises(bbdsl.DataError, match=r"groups\.loc\[X\.index\]"):
+        bbdsl.certify(Ridge(), train[[0, 1]], train.y, groups=frame.shop, **QUICK)
+    assert bbdsl.certify(Ridge(), train[[0, 1]], train.y, groups=frame.shop.loc[train.index], **QUICK)
