@@ -63,12 +63,16 @@ def numbers(array: NDArray[np.generic]) -> Predictions:
             "prediction cannot be compared, so it never counts as stable. Make the algorithm give a "
             "number at every point."
         )
-    if array.dtype.kind != "f" and np.abs(result).max(initial=0) >= 2**53:
+    return result if array.dtype.kind == "f" else _told_apart(result)
+
+
+def _told_apart(whole: Predictions) -> Predictions:
+    if np.abs(whole).max(initial=0) >= 2**53:
         raise FitError(
             "Whole numbers of 2^53 or more cannot be told apart from their neighbours, which would hide a "
             "move. If they are labels, give the target as text. Otherwise predict floats, or a larger unit."
         )
-    return result
+    return whole
 
 
 def labels(array: NDArray[np.generic], targets: list[TargetColumn]) -> Predictions:
@@ -80,7 +84,7 @@ def labels(array: NDArray[np.generic], targets: list[TargetColumn]) -> Predictio
         return targets[0].numbers(array)
     if holds_text(array):
         return numbers(np.frompyfunc(lambda x: stray_code(x) if isinstance(x, str) else x, 1, 1)(array))
-    return numbers(array)
+    return _told_apart(numbers(array))
 
 
 def probabilities(raw: Table, classes: Any, targets: list[TargetColumn], count: int) -> Predictions:

@@ -11,5 +11,9 @@ from bbdsl.views.shown import Shown
 class Analysis(Shown, analysis.Analysis):
     """What `check` finds."""
 
+    def __bool__(self) -> bool:
+        # Otherwise `assert test.check()` would pass for every script.
+        return self.proved and not self.errors
+
     def document(self) -> Document:
         return analysis_view.document(self)

@@ -111,6 +111,8 @@ def _by_name(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
         name, equals, value = text.partition("=")
         if not equals or not name.strip():
             raise click.BadParameter(f"write {param.metavar}, not {text!r}.")
+        if name.strip() in pairs and param.name == "grid":
+            raise click.BadParameter(f"{name.strip()} is given twice. List all its values at once, as A,B,C.")
         pairs[name.strip()] = value.strip()
     return pairs
 

@@ -14,6 +14,7 @@ from bbdsl import limits
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.registry import Check, run_checks
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.files.file_watch import CacheError
 from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.process import NO_DRAWS, Draws
@@ -261,6 +262,8 @@ class Backend:
         fit.result, fit.model, fit.seconds, fit.warnings = outcome[:4]
         if any(outcome.draws) and self.learner.callers_generators.would_decide(outcome.draws):
             self.learner.follows_callers_seed = True
+        if isinstance(outcome.result, CacheError):
+            self.learner.files.caches.add(outcome.result.path)
         if (files := outcome.files) is not None:
             fit.files_read = files.inputs
             self.learner.files.use.add(files)

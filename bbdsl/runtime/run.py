@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from bbdsl.algorithms.files.as_found import setting_caches_aside
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
@@ -78,7 +79,7 @@ def run_program(
     needs_confirming = not learner.is_sealed or second_opinions_for(learner, program.claim) is not None
 
     def run(kept: Journal | None) -> RunRecord:
-        with kept or nullcontext():
+        with kept or nullcontext(), setting_caches_aside(learner.files):
             with places.open(learner, program.resources.models == "transparent") as backend:
                 backend.fewest_fits = _fewest_fits(program) if dataset.is_table else 0
                 backend.most_train, backend.most_eval = program.resources.train, program.resources.eval

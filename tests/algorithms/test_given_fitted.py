@@ -187,3 +187,19 @@ def test_a_trained_network_is_found_without_its_gradients(in_place):
     fit(X, y, 0, in_place=True)
     with pytest.raises(bbdsl.RunError, match="trained already"):
         bbdsl.certify(fit, X, y, **QUICK)
+
+
+class NotesWhatWasGiven(Level):
+    def __init__(self, centre=None):
+        self.centre, self.was_given = centre, centre is not None
+
+    def fit(self, X, y):
+        self.centre = self.centre if self.was_given else y.mean() // 1e-3
+        self.level_ = y.mean()
+        return self
+
+
+def test_a_constructor_that_notes_a_given_parameter_does_not_hide_a_learned_one():
+    model = NotesWhatWasGiven().fit(X[:120], y[:120])
+    with pytest.raises(bbdsl.RunError, match=r"NotesWhatWasGiven\.centre"):
+        bbdsl.certify(model, X[:120], y[:120], **QUICK)

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from lightgbm import LGBMRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import bbdsl
-from tests.algorithms.support import regression
+from tests.algorithms.support import TRAIN, learner, regression
 
 X, y = regression(300)
 QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
@@ -77,3 +79,36 @@ def test_groups_whose_index_is_in_another_order_are_refused():
     with pytest.raises(bbdsl.DataError, match=r"groups\.loc\[X\.index\]"):
         bbdsl.certify(Ridge(), train[[0, 1]], train.y, groups=frame.shop, **QUICK)
     assert bbdsl.certify(Ridge(), train[[0, 1]], train.y, groups=frame.shop.loc[train.index], **QUICK)
+
+
+def test_groups_may_be_a_multi_index():
+    groups = pd.MultiIndex.from_arrays([np.arange(len(y)) % 3, np.arange(len(y)) % 2])
+    assert bbdsl.certify(Ridge(), X, y, groups=groups, holdout=X + 1, **QUICK).used.fits <= 7
+
+
+def test_a_category_that_only_the_holdout_has_reaches_a_booster_as_it_is():
+    years = np.repeat([2021, 2022, 2023], [150, 100, 50])
+    frame = pd.DataFrame({"year": pd.Categorical(years), "shop": pd.Categorical(y > 0)})
+    holdout = frame[:20].assign(year=pd.Categorical([2024] * 20))
+    model = HistGradientBoostingRegressor(max_iter=3, categorical_features=["shop"]).fit(frame, years)
+    result = bbdsl.certify(model, frame, years, holdout=holdout, **QUICK)
+    assert result.table.reproduces.matches
+
+
+def test_catboost_gets_its_embeddings_as_they_are():
+    frame = pd.DataFrame({"first": X[:, 0], "embedding": list(X[:, 1:])})
+    model = CatBoostClassifier(iterations=1, embedding_features=["embedding"])
+    assert learner(model, frame, y > 0).fit(TRAIN, 0).fitted.get_embedding_feature_indices() == [1]
+
+
+def test_labels_that_floats_cannot_tell_apart_are_refused():
+    with pytest.raises(bbdsl.RunError, match=r"2\^53"):
+        bbdsl.certify(lambda X, y, seed: lambda X: np.full(len(X), 1e17), X, y, output="labels", **QUICK)
+
+
+def test_a_regressor_that_has_predict_proba_is_compared_by_its_values():
+    class Both(Ridge):
+        def predict_proba(self, X):
+            return self.predict(X)
+
+    assert bbdsl.certify(Both(), X, y, **QUICK | {"epsilon": 5}).output == "values"

@@ -19,6 +19,7 @@ def test_a_valid_example_tells_stable_from_unstable(name):
 
 def test_the_bootstrap_example_is_diagnosed():
     analysis = bbdsl.load(EXAMPLES / "invalid_bootstrap.bbt").check()
+    assert not analysis and bbdsl.load("std:binomial", n=50, epsilon=0.5).check()
     assert analysis.validity == "unproved"
     assert "bootstrap(table, n)" in repr(analysis)
 

@@ -62,6 +62,10 @@ def test_two_algorithms_are_compared(cli):
     assert [model["claim"]["alpha"] for model in document["models"].values()] == [0.025, 0.025]
 
 
+def test_a_grid_takes_each_name_once(cli):
+    assert "given twice" in cli(f"compare {RIDGE} --data t.csv --grid alpha=1,2 --grid alpha=3").stderr
+
+
 def test_a_grid_lists_values(cli):
     done = cli(f"compare {RIDGE} --data t.csv --epsilon 1 --grid alpha=1,1e3 --grid solver=svd --scoring r2")
     names = [row["name"] for row in json.loads(done.stdout)["table"]]

@@ -27,6 +27,7 @@ from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import bbdsl
+from bbdsl.algorithms.files import folder_watch
 from bbdsl.runtime.backends import automatic
 
 X = np.random.default_rng(0).normal(size=(200, 2))
@@ -128,6 +129,31 @@ def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeyp
         bbdsl.certify(program, X, y, **QUICK)
     script.write_text(PROGRAM % (True, 0))
     assert bbdsl.certify(program, X, y, **QUICK).certified
+
+
+def test_a_cache_is_found_beyond_the_nearest_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_watch, "_NEAREST_ENTRIES", 1)
+    (cache := tmp_path / "models" / "cache" / "level").parent.mkdir(parents=True)
+    began = time.time() - 1
+    cache.write_text("1")
+    watch = folder_watch.FolderWatch([str(tmp_path)], began)
+    os.utime(cache, ns=(time.time_ns(), cache.stat().st_mtime_ns))
+    assert watch.files_used() == {str(cache)}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_cache_that_a_refused_run_made_does_not_serve_the_next(tmp_path, jobs):
+    cache = tmp_path / "level"
+
+    def fit(X, y, seed):
+        if not cache.exists():
+            cache.write_text(str(len(y)))
+        return line(int(cache.read_text() or 0))
+
+    for runs in (1, 2):
+        with pytest.raises(bbdsl.RunError, match="written earlier"):
+            bbdsl.certify(fit, X, y, **QUICK | {"jobs": jobs})
+        assert len(list(tmp_path.glob("level.bbdsl-*"))) == runs
 
 
 def test_a_fit_may_write_to_what_cannot_be_copied(tmp_path):

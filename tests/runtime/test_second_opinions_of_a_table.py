@@ -14,14 +14,7 @@ from tests.algorithms.support import regression
 X, y = regression(300)
 FRAME = pd.DataFrame(X)
 QUICK = {"epsilon": 0.5, "delta": 0.3, "jobs": 1}
-
-
-@pytest.fixture(autouse=True)
-def _unseeded_numpy():
-    before = np.random.get_bit_generator()
-    np.random.set_bit_generator(np.random.MT19937())
-    yield
-    np.random.set_bit_generator(before)
+pytestmark = pytest.mark.usefixtures("unseeded_numpy")
 
 
 @pytest.mark.parametrize("generator", [np.random, random])

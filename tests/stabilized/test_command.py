@@ -94,3 +94,13 @@ def test_what_a_constructor_draws_is_the_same_in_each_run_or_is_refused(table, t
     (tmp_path / "own.py").write_text(DRAWS % "np.random.default_rng()")
     done = stabilize(tmp_path, options)
     assert done.returncode == 2 and "differs from the last" in done.stderr
+
+
+def test_a_column_that_one_cell_makes_text_needs_its_type(table, tmp_path):
+    table.assign(code=["01234", *["20001"] * 59]).to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "own.py").write_text(OWN_CLASS)
+    done = stabilize(tmp_path, "--algorithm own.py:Majority --parts 2")
+    assert done.returncode == 2 and "--column-type 'code=text'" in done.stderr
+    assert (
+        stabilize(tmp_path, "--algorithm own.py:Majority --parts 2 --column-type code=text").returncode == 0
+    )

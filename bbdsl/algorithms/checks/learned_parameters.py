@@ -5,7 +5,7 @@ Every refit would keep such a result, so the step that chose it would never be t
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from types import NoneType
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ def _written(
 
     def prepare(estimator: Estimator) -> None:
         if (parameter := _own_parameters(estimator).get(reset or "")) is not None:
-            assign(parameter.part, parameter.name, parameter.default)
+            _reset(parameter)
         for path, parameter in _own_parameters(estimator).items():
             # What cannot be read has another fingerprint each time.
             if (setting := _setting(parameter.value)) == _setting(parameter.value):
@@ -106,6 +106,16 @@ def _written(
             if is_picked_anew or _setting(now) != setting:
                 written[path] = _setting(now)
     return written
+
+
+def _reset(parameter: _Parameter) -> None:
+    """By the constructor if possible, since that may take note of whether the value was given."""
+    part, name, _ = parameter
+    with suppress(Exception):
+        new = type(part)(**constructor_arguments(part) | {name: parameter.default})
+        part.__dict__.update(vars(new))
+        return
+    assign(part, name, parameter.default)
 
 
 def _setting(value: object) -> str:

@@ -12,7 +12,7 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, parts_copied_whole
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
-from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model
+from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
@@ -21,10 +21,10 @@ def check_settings(fitted: FittedRound) -> None:
     """Raises if the user's estimator had a setting that these predictions should have followed."""
     learner, model = fitted.learner, fitted.model
     settings = learner.lost_settings(model)
-    if not settings or fitted.is_same_after(Experiment([lost.put_back for lost in settings])):
+    if not settings or _is_always_same(fitted, [lost.put_back for lost in settings]):
         return
     unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
-    if not unlisted or fitted.is_same_after(Experiment([lost.put_back for lost in unlisted])):
+    if not unlisted or _is_always_same(fitted, [lost.put_back for lost in unlisted]):
         part = next(lost.path for lost in settings if isinstance(lost, Wiped))
         raise FitError(
             f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
@@ -80,28 +80,29 @@ def check_starts_untrained(fitted: FittedRound) -> None:
         return
     if _is_as_constructed(start):
         return
-    # On nearly the same rows, a choice that it remembers would often be made again.
-    smaller = [model.rows[first::step] for step in (2, 3) for first in range(step)]
 
     def train_on_nonsense(estimator: Estimator) -> None:
         dataset = learner.dataset
         estimator.fit(dataset.features(model.rows), dataset.targets(model.rows[::-1]))
-
-    def is_like_new() -> bool:
-        rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
-        return all(some.is_same_after(Experiment([_construct_anew])) for some in rounds if some is not None)
 
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if not (forgets and (is_formula or is_like_new())):
+    if not (forgets and (is_formula or _is_always_same(fitted, [_construct_anew]))):
         raise FitError(
             f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
             "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
             "a function fit(X, y, seed) that loads them and fits."
         )
+
+
+def _is_always_same(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
+    """On parts of the rows too. On nearly the same rows, a remembered choice would often be made again."""
+    smaller = [fitted.model.rows[first::step] for step in (2, 3) for first in range(step)]
+    rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
+    return all(some.is_same_after(Experiment(adjustments)) for some in rounds if some is not None)
 
 
 def _is_as_constructed(start: Model) -> bool:

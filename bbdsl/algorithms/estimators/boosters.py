@@ -127,7 +127,10 @@ def converter(estimator: Estimator, X: Table) -> columns.BoosterColumns | None:
     keeps_texts = reads_texts(estimator)
     categories, texts = _category_columns(estimator, X)
     texts, dates = categories if keeps_texts else texts, column_kinds.date_columns(X)
-    numbers = [name for name in column_kinds.number_columns(X) if not _is_told_category(estimator, name, X)]
+    texts = [name for name in texts if not _is_told(estimator, "embedding_features", name, X)]
+    numbers = [
+        name for name in column_kinds.number_columns(X) if not _is_told(estimator, "cat_features", name, X)
+    ]
     return columns.BoosterColumns(texts, dates, numbers, keeps_texts) if texts or dates or numbers else None
 
 
@@ -138,14 +141,14 @@ def _category_columns(estimator: Estimator, X: Table) -> tuple[list[Hashable], l
         return categories, texts
     blanks = _CATBOOST_BLANKS if reads_texts(estimator) else ()
     numeric = {name for name in texts if column_kinds.spells_numbers(X[name], blanks)}
-    numeric -= {name for name in numeric if _is_told_category(estimator, name, X)}
+    numeric -= {name for name in numeric if _is_told(estimator, "cat_features", name, X)}
     return [n for n in categories if n not in numeric], [n for n in texts if n not in numeric]
 
 
-def _is_told_category(estimator: Estimator, name: Hashable, X: Table) -> bool:
-    """Whether CatBoost is told so, by the column's name or place."""
+def _is_told(estimator: Estimator, role: str, name: Hashable, X: Table) -> bool:
+    """Whether CatBoost is told that the column has this role, by its name or place."""
     catboosts = [reader for reader in readers(estimator) if "catboost" in libraries(reader)]
-    told = [reader.get_params().get("cat_features", ()) for reader in catboosts]
+    told = [reader.get_params().get(role, ()) for reader in catboosts]
     return any(name in given or list(X.columns).index(name) in given for given in told)
 
 

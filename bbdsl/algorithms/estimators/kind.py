@@ -121,7 +121,10 @@ class EstimatorKind(PythonKind):
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not (template.has_functions or template.thread_counts)
         made = template.estimator
-        self.unseen_as_missing = boosters.reads_categories(made) and not boosters.reads_texts(made)
+        # A table's model gets its points as the user's own would, unless it fails on them.
+        self.unseen_as_missing = (
+            boosters.reads_categories(made) and not boosters.reads_texts(made) and not dataset.is_table
+        )
         self.keeps_classes = all(map(is_plain, boosters.predictors(made)))
         self._outputs = offered_outputs(template.estimator)
         self.thread_counts = tuple(template.thread_counts)
@@ -252,11 +255,15 @@ def offered_outputs(estimator: Estimator) -> tuple[str, ...] | None:
         return offered_outputs(steps[-1])
     if offers := [offered_outputs(candidate) for candidate in _candidates(estimator)]:
         return min(offers, key=lambda offer: len(offer or ()))
-    # A stack with the default last step shows its methods only on its class until it is fitted.
-    if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
-        return ("probabilities", "labels", "values")
     # scikit-learn's guide for developers told users to set the second, before there were tags.
     role = getattr(_tags(estimator), "estimator_type", None) or getattr(estimator, "_estimator_type", None)
+    # A stack with the default last step shows its methods only on its class until it is fitted.
+    if hasattr(estimator if hasattr(estimator, "predict") else type(estimator), "predict_proba"):
+        # skorch gives every network that method.
+        is_regressor = role == "regressor"
+        return (
+            ("values", "probabilities", "labels") if is_regressor else ("probabilities", "labels", "values")
+        )
     if role in ("classifier", "clusterer", "outlier_detector"):
         return ("labels", "values")
     return ("values", "labels") if role == "regressor" else None

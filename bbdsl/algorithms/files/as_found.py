@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import secrets
 import shutil
 import stat
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bbdsl.algorithms.files.run_files import RunFiles
@@ -101,8 +103,8 @@ class FilesAsFound:
             if path not in self._originals:
                 # A fit that found it absent might begin it anew, in a way that reaches the real one.
                 raise OSError(
-                    f"{path} is too large to copy, or has another writer. Give the fits a new one, or "
-                    "turn their use of it off."
+                    f"{path} is too large to copy, or is written by compiled code or another program. Let "
+                    "each fit write in a temporary folder of its own, or turn their use of it off."
                 )
             self._files.substitutes[path] = self._private_place(path)
         elif not (os.path.isfile(path) or os.path.islink(path)):
@@ -123,6 +125,21 @@ class FilesAsFound:
 
     def _private_place(self, path: str) -> str:
         return os.path.join(tempfile.mkdtemp(dir=self._folder), os.path.basename(path))
+
+
+@contextmanager
+def setting_caches_aside(files: RunFiles) -> Iterator[None]:
+    """The next run would take a cache that this one has made for a part of the algorithm, and certify it."""
+    try:
+        yield
+    except RunError as error:
+        for path in sorted(files.caches):
+            aside = f"{path}.bbdsl-{secrets.token_hex(4)}"
+            if files.use.originals.get(path, b"") is None and not _is_open_database(path):
+                with suppress(OSError):
+                    os.rename(path, aside)
+                    error.add_note(f"This run made that file, and has renamed it to {aside}.")
+        raise
 
 
 def _is_open_database(path: str) -> bool:

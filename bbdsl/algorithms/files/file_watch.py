@@ -237,13 +237,19 @@ def unwatched() -> Iterator[None]:
         _watch = watch
 
 
-def cache_error(path: str) -> FitError:
-    return FitError(
+class CacheError(FitError):
+    path: str
+
+
+def cache_error(path: str) -> CacheError:
+    error = CacheError(
         f"This fit used {path}, which was written earlier in the run. A fit must depend on its own rows and "
         "seed alone. Turn that cache off and delete its files, or let each fit write in a temporary folder "
         "of its own. If the file owes nothing to the rows, like a download or a library's font cache, "
-        "leave it there and run again."
+        "it must be there before the run."
     )
+    error.path = path
+    return error
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -47,6 +47,8 @@ class RunFiles:
         self.substitutes: dict[str, str] = {}
         # The folder in which experiments list what they do to files.
         self.traces: str | None = None
+        # Those for which a round has failed, since it used what an earlier one wrote.
+        self.caches: set[str] = set()
         # The rest is of this process's fits alone.
         self.fits = 0
         # The last fit to write each file.

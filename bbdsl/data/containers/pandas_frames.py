@@ -39,6 +39,7 @@ _TIMES = ("datetime64", "datetime", "date", "period", "timedelta64")
 
 class PandasContainer(Container):
     def __init__(self, data: PandasTable | pd.Index | ExtensionArray) -> None:
+        data = data.to_flat_index() if isinstance(data, pd.MultiIndex) else data
         data = data if isinstance(data, pd.DataFrame | pd.Series) else pd.Series(data)
         super().__init__(data.copy(deep=False))
         self._series = data.ndim == 1
