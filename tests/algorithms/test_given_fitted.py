@@ -169,16 +169,20 @@ def test_a_trained_step_that_cannot_be_cloned_is_found_at_any_depth(nest):
         bbdsl.certify(model, X, y, **QUICK)
 
 
-@pytest.mark.parametrize("in_place", [True, False])
-def test_a_trained_network_is_found_without_its_gradients(in_place):
+@pytest.mark.parametrize(("in_place", "good_enough"), [(True, 0), (False, 0), (True, 2)])
+def test_a_trained_network_is_found_without_its_gradients(in_place, good_enough):
     torch = pytest.importorskip("torch")
-    network = torch.nn.Linear(4, 1).double()
+    network = torch.nn.Linear(4, 1, bias=False).double()
+    torch.nn.init.constant_(network.weight, 0.1)
 
     def fit(X, y, seed, in_place=in_place):
         trained = network if in_place else copy.deepcopy(network)
         optimizer = torch.optim.SGD(trained.parameters(), 0.1)
         for _ in range(20):
-            ((trained(torch.tensor(X))[:, 0] - torch.tensor(y)) ** 2).mean().backward()
+            loss = ((trained(torch.tensor(X))[:, 0] - torch.tensor(y)) ** 2).mean()
+            if loss < good_enough:
+                break
+            loss.backward()
             optimizer.step()
             optimizer.zero_grad()
         return lambda X: trained(torch.tensor(X))[:, 0].detach().numpy()

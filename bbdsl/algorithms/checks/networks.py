@@ -19,50 +19,53 @@ Weights = Any
 
 def check_network_is_untrained(fitted: FittedRound) -> None:
     learner = fitted.learner
-    if learner.holds_trained_network or (learner.holds_network and _starts_at_the_answer(fitted)):
-        check_needs_no_weights(fitted)
-
-
-def check_needs_no_weights(fitted: FittedRound) -> None:
-    """Also for a run that never moved, as where a trained network meets its stopping rule at once."""
-
-    def shift(value: object) -> None:
-        for weights in Survey(value).weights:
-            _write(weights, _read(weights) + 0.1)
-
-    if fitted.learner.holds_network and not fitted.is_same_after(Experiment(change_copy=shift)):
+    seems_trained = learner.holds_trained_network or (learner.holds_network and _starts_at_the_answer(fitted))
+    if seems_trained and not fitted.is_same_after(Experiment(change_copy=_shift)):
         raise FitError(
-            f"{fitted.learner.name} holds a network that seems trained already, and each fit goes on from "
-            "there, so it may still know the rows that are dropped. Make the network inside the fit. If it "
-            "is pretrained on other rows, load its weights there."
+            f"{learner.name} holds a network that seems trained already, and each fit goes on from there, so "
+            "it may still know the rows that are dropped. Make the network inside the fit. If it is "
+            "pretrained on other rows, load its weights there."
         )
 
 
 def _starts_at_the_answer(fitted: FittedRound) -> bool:
-    """Whether the model predicts about the same with its first weights put back. Gradients may be gone."""
+    """Whether the model predicts about the same with its first weights. Gradients may have been cleared."""
+    if (untrained := _with_first_weights(fitted.at_several_points())) is not None:
+        return untrained.is_nearly_predicted_by(untrained.model)
+    # The fit left the weights alone. It never trains them, or they met its stopping rule at once.
+    return _with_first_weights(fitted, is_shifted=True) is not None
+
+
+def _with_first_weights(fitted: FittedRound, is_shifted: bool = False) -> FittedRound | None:
+    """The round again, with its model's training then undone. None if no weights were trained."""
     held: list[Weights] = []
     first: list[Any] = []
 
     def note(value: object) -> None:
+        if is_shifted:
+            _shift(value)
         held.extend(Survey(value).weights)
         first.extend(map(_read, held))
 
-    trained = fitted.at_several_points().again(Experiment(change_copy=note))
-    if trained is None:
-        return False
-    with process.exclusive, trained.model.code or nullcontext():
+    if (again := fitted.again(Experiment(change_copy=note))) is None:
+        return None
+    with process.exclusive, again.model.code or nullcontext():
         # The fit may have trained a copy of the network.
-        copies = [w for w in Survey(trained.model.fitted).weights if not any(w is other for other in held)]
+        copies = [w for w in Survey(again.model.fitted).weights if not any(w is other for other in held)]
         for network in (held, copies):
             now = list(map(_read, network))
             is_alike = [values.shape for values in now] == [values.shape for values in first]
             if is_alike and not all(map(np.array_equal, now, first)):
                 for weights, values in zip(network, first, strict=True):
                     _write(weights, values)
-                break
-        else:
-            return False
-    return trained.is_nearly_predicted_by(trained.model)
+                return again
+    return None
+
+
+def _shift(value: object) -> None:
+    """Far enough to spoil whatever the network has learned."""
+    for weights in Survey(value).weights:
+        _write(weights, _read(weights) / 4 + 0.1)
 
 
 def _read(weights: Weights) -> Any:

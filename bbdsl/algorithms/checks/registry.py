@@ -33,8 +33,6 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         checks.append(idle_fits.check_uses_rows)
     if reseeds:
         checks.append(idle_fits.check_draws_in_fit)
-    if not has_moved and not reseeds:
-        checks.append(networks.check_needs_no_weights)
     if reseeds and not has_moved:
         checks.append(idle_fits.check_uses_seed)
     return tuple(checks)
