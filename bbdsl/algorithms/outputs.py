@@ -96,6 +96,9 @@ def probabilities(raw: Table, classes: Any, targets: list[TargetColumn], count: 
         return np.column_stack([probabilities(part, own, [target], count) for part, own, target in parts])
     given = numbers(as_array(raw, count)).reshape(count, -1)
     codes, seen = targets[0].codes, np.asarray(classes).tolist()
+    if len(codes) > 2 and np.asarray(classes).dtype == bool:
+        # It was fitted to a condition, such as y > 0. Its classes only happen to equal 0 and 1.
+        codes = {False: 0, True: 1}
     if given.shape[1] == len(seen) and all(label in codes for label in seen):
         aligned = np.zeros((count, len(codes)))
         aligned[:, [codes[label] for label in seen]] = given

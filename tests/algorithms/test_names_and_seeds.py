@@ -1,5 +1,6 @@
 """Entries are compared by their names, and new seeds reach every parameter that is one."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,3 +113,20 @@ def test_a_regressor_that_has_predict_proba_is_compared_by_its_values():
             return self.predict(X)
 
     assert bbdsl.certify(Both(), X, y, **QUICK | {"epsilon": 5}).output == "values"
+
+
+def test_a_native_booster_whose_seed_is_fixed_is_refused_for_new_seeds():
+    def fit(X, y, seed):
+        return lightgbm.train({"seed": 42, "verbose": -1}, lightgbm.Dataset(X, y), 1)
+
+    with pytest.raises(bbdsl.RunError, match="always sets seed=42"):
+        bbdsl.certify(fit, X, y, change="seed", **QUICK)
+
+
+def test_a_classifier_of_a_condition_on_the_target_has_two_classes():
+    def fit(X, y, seed):
+        return LogisticRegression().fit(X, y > 0)
+
+    result = bbdsl.certify(fit, X, np.clip(y, 0, 4).round(), holdout=X + 1, threshold=0.5, delta=0.5, jobs=1)
+    assert result.certified
+    assert result.table.points["prediction"].tolist() == result.model.predict_proba(X + 1)[:, 1].tolist()

@@ -158,6 +158,11 @@ def _library_models(model: Model) -> list[Estimator]:
 
 
 def _seeds(model: Model) -> list[str]:
-    estimators = [held for held in _library_models(model) if hasattr(held, "get_params")]
-    settings = [setting for estimator in estimators for setting in estimator.get_params().items()]
+    settings = [setting for held in _library_models(model) for setting in _settings(held).items()]
     return [f"{name}={seed}" for name, seed in settings if is_seed_name(name) and isinstance(seed, Integral)]
+
+
+def _settings(held: Estimator) -> dict[str, object]:
+    """The booster that `lightgbm.train` gives keeps them in `params`."""
+    settings = held.get_params() if hasattr(held, "get_params") else getattr(held, "params", None)
+    return settings if isinstance(settings, dict) else {}
