@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from collections.abc import Callable
 from inspect import Parameter
@@ -43,7 +44,10 @@ class FunctionKind(PythonKind):
                 f"fit(X, y, seed, {WEIGHT})."
             )
         self._seed_name = seed_name = _seed_keyword(function)
-        self._has_own_seed = _has_own_seed(_undecorated(function), params)
+        own_seed = _own_seed(_undecorated(function), params)
+        self._has_own_seed = own_seed is not None and own_seed is not Parameter.empty
+        # As in `seed = SEED if seed is None else seed`.
+        self.may_choose_its_seed = own_seed is None
         later = [p for p in list(accepted.values())[2:] if p.kind is not p.POSITIONAL_ONLY]
         values = {p.name: params.get(p.name, p.default) for p in later if p.name != seed_name}
         self._further_seeds = {
@@ -63,6 +67,11 @@ class FunctionKind(PythonKind):
         unbound = [p for p in accepted.values() if p.name not in bound.arguments and p.name != WEIGHT]
         defaults = {p.name: p.default for p in unbound if p.default is not p.empty}
         self._parameters = {name: shown(value) for name, value in (defaults | params).items()}
+
+    def given_no_seed(self) -> FunctionKind:
+        twin = copy.copy(self)
+        twin._has_own_seed = True
+        return twin
 
     def parameters(self) -> dict[str, str]:
         return self._parameters
@@ -132,10 +141,9 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     return next((name for name in keywords if is_seed_name(name) or name == "rng"), None)
 
 
-def _has_own_seed(function: Callable[..., object], params: dict[str, object]) -> bool:
+def _own_seed(function: Callable[..., object], params: dict[str, object]) -> object:
     name = _seed_keyword(function)
-    seed = None if name is None else params.get(name, parameters(function)[name].default)
-    return seed is not None and seed is not Parameter.empty
+    return Parameter.empty if name is None else params.get(name, parameters(function)[name].default)
 
 
 def _undecorated(function: Callable[..., object]) -> Callable[..., object]:

@@ -60,7 +60,7 @@ _LOADED_FIRST = ("torch", "joblib")
 _OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
 _OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
 _WELL_KNOWN = {*installed.KNOWN, *sys.stdlib_module_names, "joblib", "torch"}
-_COUNT_CORES = {"joblib", "loky"}
+_COUNT_CORES = {"joblib", "loky", "sklearn", "imblearn"}
 _NOTHING = nullcontext()
 
 
@@ -194,6 +194,17 @@ class Learner:
         """A twin for a check, whose fits find the global generators as the run did."""
         twin = copy.copy(self)
         twin._has_callers_generators = True
+        return twin
+
+    @property
+    def may_choose_its_seed(self) -> bool:
+        return isinstance(self._kind, FunctionKind) and self._kind.may_choose_its_seed
+
+    def given_no_seed(self) -> Learner:
+        """A twin for a check, whose function is called without a seed."""
+        assert isinstance(self._kind, FunctionKind)
+        twin = copy.copy(self)
+        twin._kind = self._kind.given_no_seed()
         return twin
 
     def may_look_rows_up(self) -> bool:

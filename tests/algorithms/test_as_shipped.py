@@ -91,6 +91,15 @@ def test_a_branch_that_changes_the_next_ones_rows_only_with_one_job_is_refused(m
     assert bbdsl.certify(model(step, 1), X, y, **QUICK).certified
 
 
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="One core is all there is.")
+def test_a_function_is_tried_on_the_cores_that_scikit_learn_counts():
+    def fit(X, y, seed):
+        return union_after(Binarizer(copy=False), -1).fit(X, y)
+
+    with pytest.raises(bbdsl.RunError, match="two cores"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
 def test_weights_do_not_hide_a_member_that_changes_the_rows():
     members = [("first", LinearRegression(copy_X=False)), ("second", Ridge())]
     weighted = {"sample_weight": np.linspace(1, 2, len(y)), **QUICK}

@@ -207,3 +207,20 @@ def test_a_constructor_that_notes_a_given_parameter_does_not_hide_a_learned_one(
     model = NotesWhatWasGiven().fit(X[:120], y[:120])
     with pytest.raises(bbdsl.RunError, match=r"NotesWhatWasGiven\.centre"):
         bbdsl.certify(model, X[:120], y[:120], **QUICK)
+
+
+class RemembersItsCount:
+    def __init__(self):
+        self.count = None
+
+    def fit(self, X, y):
+        self.count, self.level = self.count or len(y), 100 * (len(y) < 100)
+        return self
+
+    def predict(self, X):
+        return self.count + self.level + X[:, 0]
+
+
+def test_a_remembered_choice_is_found_where_small_fits_predict_otherwise():
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(RemembersItsCount().fit(X, y), X, y, n=10, **QUICK)

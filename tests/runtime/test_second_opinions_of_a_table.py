@@ -79,3 +79,20 @@ def test_row_numbers_that_are_looked_up_stay_with_their_rows():
         return lambda X: level + X[0].to_numpy()
 
     assert bbdsl.certify(fit, FRAME, weights.copy() + 1, **QUICK).certified
+
+
+def test_a_function_that_chooses_its_seed_when_given_none_is_tried_so():
+    def fit(X, y, seed=None):
+        level = len(y) if seed is None else 0
+        return lambda X: level + X[:, 0]
+
+    with pytest.raises(bbdsl.RunError, match="called with none"):
+        bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_a_function_that_is_random_when_given_no_seed_keeps_the_runs():
+    def fit(X, y, seed=None):
+        level = 100 * np.random.default_rng(seed).random()
+        return lambda X: level + X[:, 0]
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified

@@ -41,6 +41,12 @@ def as_seeded_before(learner: Learner, *_: object) -> Iterator[Learner]:
         yield learner.from_callers_generators()
 
 
+@contextmanager
+def given_no_seed(learner: Learner, *_: object) -> Iterator[Learner]:
+    with _no_trace(learner):
+        yield learner.given_no_seed()
+
+
 def _no_trace(learner: Learner) -> AbstractContextManager[object]:
     return nullcontext() if learner.is_sealed else traceless(learner.files)
 

@@ -116,7 +116,6 @@ class EstimatorKind(PythonKind):
         if is_remade:
             self.unlisted += lost_attributes(estimator, template.estimator)
             self.unlisted += wiped_fits(estimator, template.estimator, factory is not None)
-        self.may_keep_a_fit = holds_a_fit(estimator) and bool(parts_copied_whole(estimator))
         self.name = type(estimator).__name__
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
         self.only_estimators = factory is None and not (template.has_functions or template.thread_counts)
@@ -137,6 +136,8 @@ class EstimatorKind(PythonKind):
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
         is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
         self.was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
+        is_copied = bool(parts_copied_whole(estimator)) or not is_remade
+        self.may_keep_a_fit = is_trained or (holds_a_fit(estimator) and is_copied)
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):

@@ -11,7 +11,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bbdsl.algorithms.checks.variants import as_in_table, as_seeded_before, numbered_anew
+from bbdsl.algorithms.checks.variants import (
+    Variant,
+    as_in_table,
+    as_seeded_before,
+    given_no_seed,
+    numbered_anew,
+)
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
 from bbdsl.claims.claim import Claim
@@ -24,6 +30,20 @@ _FEWEST_REFITS, _MOST_REFITS = 15, 100
 _BY_CHANCE = 0.002
 # The pairs in which to look for any difference between rows as they are in the table and fresh ones.
 _PAIRS_COMPARED = 3
+_SEEDED_BEFORE = (
+    "it draws from a global generator, and passes with the run's seed. But with that generator as you left "
+    "it, as by `np.random.seed`, the change moved {moved}. Give the algorithm a seed of its own, so that the "
+    "tested model is yours."
+)
+_GIVEN_NO_SEED = (
+    "it passes with the run's seed. But when it was called with none, as its default allows, the change "
+    "moved {moved}. Make the seed that you ship its default, so that the tested model is yours."
+)
+_NUMBERED_ANEW = (
+    "it passes while the other rows keep their numbers in the index. But it reads those, and when the rows "
+    "were numbered anew, as after a deletion from a file, the change moved {moved}. If the numbers are "
+    "lasting names of the rows, put them in a column, or name the index with `rename_axis`."
+)
 
 
 class SecondOpinions(ABC):
@@ -121,41 +141,33 @@ class _OfATable(SecondOpinions):
             self._pairs.append((full, changed))
 
     def check(self, backend: Backend, epsilon: float) -> None:
-        learner = backend.learner
-        if self._pairs and learner.follows_callers_seed:
-            self._check_callers_seed(backend, epsilon)
-        # Numbers that the code looks up are names of rows, which a deletion leaves alone.
-        if self._pairs and _may_read_row_numbers(learner) and not learner.may_look_rows_up():
-            self._check_new_numbers(backend, epsilon)
+        if not self._pairs:
+            return
+        for variant, full, cause in self._other_ways(backend):
+            pairs = ((full, backend.refit(changed, variant=variant)) for _, changed in self._pairs)
+            if moved := self._too_many_moves(pairs, epsilon, backend.learner.output):
+                raise RunError(f"{backend.learner.name} cannot be certified: {cause.format(moved=moved)}")
 
-    def _check_callers_seed(self, backend: Backend, epsilon: float) -> None:
-        """The run seeds the global generators itself, where the user may have seeded them beforehand."""
+    def _other_ways(self, backend: Backend) -> Iterator[tuple[Variant, Fit, str]]:
+        """Those that give other predictions, each with its full fit and what to say if it moves."""
         learner, recorded = backend.learner, self._pairs[0][0]
-        full = backend.refit(recorded, variant=as_seeded_before)
-        if not _differ(recorded, full):
-            return
-        pairs = ((full, backend.refit(changed, variant=as_seeded_before)) for _, changed in self._pairs)
-        if moved := self._too_many_moves(pairs, epsilon, learner.output):
-            raise RunError(
-                f"{learner.name} cannot be certified: it draws from a global generator, and passes with the "
-                "run's seed. But with that generator as you left it, as by `np.random.seed`, the change "
-                f"moved {moved}. Give the algorithm a seed of its own, so that the tested model is yours."
-            )
-
-    def _check_new_numbers(self, backend: Backend, epsilon: float) -> None:
-        """A row that is deleted from a file gives each later row another number."""
-        learner = backend.learner
-        earliest = min((changed for _, changed in self._pairs), key=_first_change)
-        if not _differ(earliest, backend.refit(earliest, variant=numbered_anew)):
-            return
-        pairs = ((full, backend.refit(changed, variant=numbered_anew)) for full, changed in self._pairs)
-        if moved := self._too_many_moves(pairs, epsilon, learner.output):
-            raise RunError(
-                f"{learner.name} cannot be certified: it passes while the other rows keep their numbers in "
-                "the index. But it reads those, and when the rows were numbered anew, as after a deletion "
-                f"from a file, the change moved {moved}. If the numbers are lasting names of the rows, put "
-                "them in a column, or name the index with `rename_axis`."
-            )
+        if learner.follows_callers_seed:
+            full = backend.refit(recorded, variant=as_seeded_before)
+            if _differ(recorded, full):
+                yield as_seeded_before, full, _SEEDED_BEFORE
+        if learner.may_choose_its_seed:
+            full = backend.refit(recorded, variant=given_no_seed)
+            # If it is random then, the run's seed is as good as any.
+            other_seed = recorded.int_seed ^ 1
+            if _differ(recorded, full) and not _differ(
+                full, backend.refit(recorded, variant=given_no_seed, int_seed=other_seed)
+            ):
+                yield given_no_seed, full, _GIVEN_NO_SEED
+        # Numbers that the code looks up are names of rows, which a deletion leaves alone.
+        if _may_read_row_numbers(learner) and not learner.may_look_rows_up():
+            earliest = min((changed for _, changed in self._pairs), key=_first_change)
+            if _differ(earliest, backend.refit(earliest, variant=numbered_anew)):
+                yield numbered_anew, recorded, _NUMBERED_ANEW
 
 
 def second_opinions_for(learner: Learner, claim: Claim) -> SecondOpinions | None:
