@@ -16,6 +16,7 @@ from bbdsl.algorithms.files.file_watch import FileWatch
 from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.process import NO_DRAWS, Draws
 from bbdsl.data.containers.base import Kept
+from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator, Table
 from bbdsl.rows import Rows
 
@@ -160,6 +161,14 @@ def parameters(function: Any) -> dict[str, inspect.Parameter]:
         return dict(inspect.signature(function).parameters)
     except (TypeError, ValueError):
         return {}
+
+
+def refuse_groups_parameter(fit: object, name: str) -> None:
+    if "groups" in parameters(fit):
+        raise AlgorithmError(
+            f"{name} takes `groups`, but would be fitted without them: the groups that you give only say "
+            "which rows to drop. Let it read them from a column of X, and remove that parameter."
+        )
 
 
 def name_of(source: object) -> str:

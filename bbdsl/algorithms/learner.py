@@ -24,7 +24,7 @@ from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
-from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
+from bbdsl.algorithms.estimators.parts import BOOSTERS, holds_a_fit, is_estimator
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.file_watch import FileWatch
@@ -42,6 +42,8 @@ from bbdsl.algorithms.kinds import (
     PythonKind,
     Training,
     VectorOutput,
+    name_of,
+    refuse_groups_parameter,
 )
 from bbdsl.algorithms.outputs import Predictions
 from bbdsl.algorithms.strictness import Strictness
@@ -251,6 +253,10 @@ class Learner:
             f"any changes made to the module {name} (add `import {name}` to the fit, so that it is copied)"
             for name in sorted(self.files.use.imported_anew)
         ]
+
+    @property
+    def uses_a_booster(self) -> bool:
+        return bool(self._named & BOOSTERS)
 
     @property
     def may_count_cores(self) -> bool:
@@ -474,6 +480,8 @@ def _kind_of(
         if not isinstance(algorithm, type):
             refuse_misplaced_seed(algorithm)
         if not is_factory(algorithm, params):
+            if dataset.groups and "groups" not in params:
+                refuse_groups_parameter(algorithm, name_of(algorithm))
             return FunctionKind(algorithm, params, dataset.has_weights, needs_predict=not callable(output))
     return EstimatorKind(algorithm, params, dataset, needs_predict=not callable(output))
 

@@ -131,4 +131,8 @@ def vector(raw: Table, count: int) -> Predictions:
 
 def differ_beyond_rounding(first: Predictions, second: Predictions) -> bool:
     """Whether two fits on the same rows and seed show randomness that the seed does not control."""
-    return first.shape != second.shape or not np.allclose(first, second, rtol=ROUNDING, atol=ROUNDING)
+    if first.shape != second.shape:
+        return True
+    # All predictions may be tiny, in a large unit.
+    scale = min(1.0, np.abs(first).max(initial=0.0))
+    return not np.allclose(first, second, rtol=ROUNDING, atol=ROUNDING * scale)

@@ -193,8 +193,9 @@ def _obstacles(construction: Construction, fitting: Fitting) -> Iterator[str]:
         yield f"A fit of {fitting.base} could not be repeated in a new process. {fitting.untried}"
     if fitting.made_unseeded:
         yield (
-            f"Each new {fitting.base} draws other numbers in its constructor, so running your program again "
-            "would change every model. Let it draw them in `fit`, from its `random_state`."
+            f"Each new {fitting.base} draws other numbers in its constructor or its network, so running "
+            "your program again would change every model. Let it draw them in `fit`, from its "
+            "`random_state`, or seed the global generators before you make it."
         )
     if construction.rows == construction.fewest_rows:
         layout = construction.layout

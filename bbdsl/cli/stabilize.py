@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
     from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegressor
 
-# With no zero in front, which makes a code of it.
-_PLAIN_NUMBER = r"\s*[-+]?(0|[1-9][\d,]*)?(\.\d+)?([eE][-+]?\d+)?\s*"
-
 
 @click.command("stabilize", cls=SectionedCommand)
 @click.option("--epsilon", type=Epsilon(), metavar="E", help="The largest move (1/20 of the range).")
@@ -81,15 +78,14 @@ def command(
 
 def _refuse_fragile_types(X: pd.DataFrame, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
+    from bbdsl.data.files.fragile import has_fragile_type
+
+    options = read_options(given)
     for name, column in X.items():
-        if column.dtype.kind in "biufmM" or name in read_options(given).column_types:
-            continue
-        texts = column.dropna().astype(str)
-        if len(odd := texts[~texts.str.fullmatch(_PLAIN_NUMBER)]) == 1:
+        if name not in options.column_types and has_fragile_type(column, options):
             raise RequestError(
-                f"The column {name!r} is read as text only for the sake of its cell {odd.iloc[0]!r}, so "
-                f"dropping that row would change every model. Give --column-type '{name}=text', or leave "
-                "the column out."
+                f"The type of the column {name!r} hangs on very few of its cells, and with another type "
+                f"every model would change. Give --column-type '{name}=text', or leave the column out."
             )
 
 

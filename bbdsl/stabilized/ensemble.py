@@ -30,6 +30,7 @@ from bbdsl.stabilized.tasks import LearningTask
 
 # The most rows at which a new model is tried.
 _TRIED_ROWS = 200
+_MORE_WITNESSES = 4
 # As a share of the range. Linear algebra can differ in its last digits with the place of an array in memory.
 _ROUNDING = 1e-12
 # Workers take a second or two to start, so they pay only for fits that take longer than this together.
@@ -116,6 +117,13 @@ def fit_ensemble(
                 for fit, rows in zip(fitted, parts, strict=True)
                 if len(fit.answers)
             )
+    if repeatable and base.has_own_code:
+        # Only some parts may hold a row that needs a draw, as where a missing cell is filled.
+        others = [at for at in range(len(parts)) if at != witness][:_MORE_WITNESSES]
+        repeatable = all(
+            agree(fitted[at].answers, _fit(base, task, table.part(parts[at]), seeds[at]).answers)
+            for at in others
+        )
     trial = base.digest, repr((table.x.names, table.x.dtypes()))
     untried = None
     if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:

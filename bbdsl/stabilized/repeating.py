@@ -8,7 +8,7 @@ import numpy as np
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.variants import after_a_decoy
-from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
 from bbdsl.algorithms.estimators.cloning import arrays_of, constructed_anew, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in
@@ -63,6 +63,10 @@ def draws_unseeded_when_made(estimator: Estimator) -> bool:
         (first, draws), (again, _), (other, _) = made(part, 1), made(part, 1), made(part, 2)
         return first != again or (first != other and not callers.surely_decide(draws))
 
+    for weights in Survey(estimator).weights:
+        # Seeding Keras seeds numpy too.
+        if not (callers.torch if hasattr(weights, "detach") else callers.numpy):
+            return True
     code = Snapshot(estimator, of_a_model=True).load()
     with process.exclusive, process.session(), code:
         return any(draws_when_made(part) and is_unseeded(part) for part in estimators_in(code.value))

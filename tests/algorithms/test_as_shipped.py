@@ -66,6 +66,11 @@ def test_a_booster_whose_threads_change_it_is_tested_on_one_only(booster):
     assert bbdsl.certify(booster, X, y, params={"n_jobs": 1, "n_estimators": 1}, **QUICK).certified
 
 
+def test_such_a_booster_is_found_inside_a_function():
+    with pytest.raises(bbdsl.RunError, match="Set n_jobs=1"):
+        bbdsl.certify(lambda X, y, seed: XGBRegressor(booster="gblinear").fit(X, y), X, y, **QUICK)
+
+
 def clip_in_place(X):
     return np.clip(X, 0, 0.1, out=X)
 

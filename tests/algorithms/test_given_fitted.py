@@ -224,3 +224,15 @@ class RemembersItsCount:
 def test_a_remembered_choice_is_found_where_small_fits_predict_otherwise():
     with pytest.raises(bbdsl.RunError, match="trained already"):
         bbdsl.certify(RemembersItsCount().fit(X, y), X, y, n=10, **QUICK)
+
+
+def test_a_small_unit_hides_no_lost_setting():
+    class Scaled(Level):
+        def fit(self, X, y):
+            self.level_ = getattr(self, "by_hand", 1) * y.mean()
+            return self
+
+    model = Scaled()
+    model.by_hand = 2
+    with pytest.raises(bbdsl.RunError, match="by_hand"):
+        bbdsl.certify(model.fit(X / 1e12, y / 1e12), X / 1e12, y / 1e12, **QUICK | {"epsilon": 1e-12})

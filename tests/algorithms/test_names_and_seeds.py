@@ -130,3 +130,11 @@ def test_a_classifier_of_a_condition_on_the_target_has_two_classes():
     result = bbdsl.certify(fit, X, np.clip(y, 0, 4).round(), holdout=X + 1, threshold=0.5, delta=0.5, jobs=1)
     assert result.certified
     assert result.table.points["prediction"].tolist() == result.model.predict_proba(X + 1)[:, 1].tolist()
+
+
+def test_a_fit_that_would_miss_its_groups_is_refused():
+    def fit(X, y, seed, groups=None):
+        return Ridge().fit(X, y)
+
+    with pytest.raises(bbdsl.Error, match="fitted without them"):
+        bbdsl.certify(fit, X, y, groups=np.arange(len(y)) % 12, **QUICK)

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
+from bbdsl.data.files.fragile import has_fragile_type
+from bbdsl.data.files.options import ReadOptions
 from bbdsl.stabilized.estimators import StabilizedRegressor
 
 OWN_CLASS = """
@@ -94,6 +96,21 @@ def test_what_a_constructor_draws_is_the_same_in_each_run_or_is_refused(table, t
     (tmp_path / "own.py").write_text(DRAWS % "np.random.default_rng()")
     done = stabilize(tmp_path, options)
     assert done.returncode == 2 and "differs from the last" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_fragile"),
+    [
+        (["true", "false"] * 5 + ["unknown"], True),
+        (["12", "NA"] * 5 + ["007"], True),
+        ([None] * 5 + [pd.Timestamp("2024-01-05")], True),
+        (["007", "008", "12", "13"], False),
+        (["Oslo", "Lima", None], False),
+        ([1.5, None], False),
+    ],
+)
+def test_a_type_that_hangs_on_one_cell_is_found(cells, is_fragile):
+    assert has_fragile_type(pd.Series(cells), ReadOptions()) == is_fragile
 
 
 def test_a_column_that_one_cell_makes_text_needs_its_type(table, tmp_path):

@@ -55,3 +55,19 @@ def test_first_weights_count_as_given_only_if_their_generator_was_seeded(unseede
         StabilizedRegressor(FirstWeights(), parts=2, bounds=(0, 1)).fit(X, y)
     np.random.seed(0)
     assert StabilizedRegressor(FirstWeights(), parts=2, bounds=(0, 1)).fit(X, y).certificate_
+
+
+class FillsAtRandom(FirstWeights):
+    def __init__(self):
+        pass
+
+    def fit(self, X, y):
+        self.level_ = np.random.default_rng().random() if np.isnan(X).any() else 0
+        return self
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_a_draw_that_only_one_part_needs_is_found(row):
+    with_a_gap = np.where(row == X, np.nan, X)
+    with pytest.warns(UserWarning, match="Not certified. Two fits of"):
+        StabilizedRegressor(FillsAtRandom(), parts=5, bounds=(0, 1)).fit(with_a_gap, y)

@@ -14,6 +14,7 @@ from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.held_labels import uses_held_labels
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
+from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
 from bbdsl.algorithms.kinds import Experiment, Model
@@ -158,11 +159,5 @@ def _library_models(model: Model) -> list[Estimator]:
 
 
 def _seeds(model: Model) -> list[str]:
-    settings = [setting for held in _library_models(model) for setting in _settings(held).items()]
+    settings = [setting for held in _library_models(model) for setting in settings_of(held).items()]
     return [f"{name}={seed}" for name, seed in settings if is_seed_name(name) and isinstance(seed, Integral)]
-
-
-def _settings(held: Estimator) -> dict[str, object]:
-    """The booster that `lightgbm.train` gives keeps them in `params`."""
-    settings = held.get_params() if hasattr(held, "get_params") else getattr(held, "params", None)
-    return settings if isinstance(settings, dict) else {}

@@ -129,5 +129,6 @@ class _Batch:
         step = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
         # Predictions that lie close together, far from zero, would otherwise all agree.
         most = np.maximum(_STEPS * step, _MOST_OF_THE_SPREAD * spread) + ROUNDING * magnitude
-        tolerance = np.minimum(_OF_A_VALUE * magnitude, most) + _OF_THE_SPREAD * spread + 1e-12
+        tolerance = np.minimum(_OF_A_VALUE * magnitude, most) + _OF_THE_SPREAD * spread
+        tolerance += 1e-12 * min(1.0, np.abs(self.together).max())
         return bool(np.all(np.abs(first - second) <= np.maximum(tolerance, self.negligible)))

@@ -23,6 +23,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         settings.check_settings,
         check_parameters_are_not_learned,
         settings.check_threads,
+        settings.check_boosters_threads,
         settings.check_starts_untrained,
         networks.check_network_is_untrained,
         isolation.check_needs_no_labels,

@@ -10,6 +10,7 @@ import numpy as np
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
+from bbdsl.algorithms.estimators.boosters import threads_problem
 from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, parts_copied_whole
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
 from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
@@ -61,6 +62,15 @@ def check_threads(fitted: FittedRound) -> None:
             "that count decides, such as the number of shards, a fixed value of its own, and let no step "
             "change its input in place."
         )
+
+
+def check_boosters_threads(fitted: FittedRound) -> None:
+    """For a booster that the user's code makes inside its fit."""
+    model = fitted.model
+    if model.code is not None and fitted.learner.uses_a_booster:
+        for made in Survey(model.fitted).library_models():
+            if problem := threads_problem(made, model.own_seeds):
+                raise FitError(problem)
 
 
 def _jobs_on_copies() -> AbstractContextManager[object]:

@@ -71,20 +71,31 @@ def reads_texts(estimator: Estimator) -> bool:
     return all("catboost" in libraries(reader) for reader in readers(estimator))
 
 
-def threaded_setting(estimator: Estimator, own_seeds: bool) -> str | None:
-    """One under which its threads give another model than one thread does.
+def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
+    """Names a setting under which its threads give another model than one thread does.
 
     LightGBM's only draw other numbers, as another seed would. XGBoost's race.
     """
     if not libraries(estimator) & {"lightgbm", "xgboost"}:
         return None
-    given = {name: str(value).lower() for name, value in estimator.get_params().items() if value is not None}
+    given = {name: str(value).lower() for name, value in settings_of(estimator).items() if value is not None}
     if any(is_thread_count(name) and value == "1" for name, value in given.items()):
         return None
+    found = [f"{name}={value}" for name, value in given.items() if (name, value) in _DRAWN_BY_THREAD]
     if given.get("booster") == "gblinear" and given.get("updater", "shotgun") == "shotgun":
-        return "updater=shotgun"
-    drawn = [name for name, value in given.items() if (name, value) in _DRAWN_BY_THREAD]
-    return f"{drawn[0]}={given[drawn[0]]}" if drawn and own_seeds else None
+        found = ["updater=shotgun"]
+    elif not (found and own_seeds):
+        return None
+    return (
+        f"With {found[0]}, a {type(estimator).__name__} gives another model on several threads than on the "
+        "one that each fit gets. Set n_jobs=1, also in the model that you ship."
+    )
+
+
+def settings_of(model: Estimator) -> dict[str, object]:
+    """The booster that `lightgbm.train` gives keeps them in `params`."""
+    settings = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", None)
+    return settings if isinstance(settings, dict) else {}
 
 
 def configure(estimator: Estimator) -> None:

@@ -39,7 +39,16 @@ from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
+from bbdsl.algorithms.kinds import (
+    EXPECTED,
+    Model,
+    PythonKind,
+    Training,
+    name_of,
+    parameters,
+    refuse_groups_parameter,
+    shown,
+)
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, Error, FitError
 from bbdsl.foreign import Estimator, Table
@@ -109,6 +118,8 @@ class EstimatorKind(PythonKind):
         _check_usable(source, estimator, needs_predict)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
+        if dataset.groups and not is_known(estimator):
+            refuse_groups_parameter(estimator.fit, type(estimator).__name__)
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
@@ -211,11 +222,8 @@ def _refuse_threaded(estimator: Estimator, params: dict[str, object], own_seeds:
     if not any(libraries(part) & BOOSTERS for part in estimators_in(estimator)):
         return
     for part in estimators_in(unfitted(estimator, params)):
-        if setting := boosters.threaded_setting(part, own_seeds):
-            raise AlgorithmError(
-                f"With {setting}, a {type(part).__name__} gives another model on several threads than on the "
-                "one that each fit gets. Set n_jobs=1, also in the model that you ship."
-            )
+        if problem := boosters.threads_problem(part, own_seeds):
+            raise AlgorithmError(problem)
 
 
 def made_estimator(source: object, params: dict[str, object]) -> Estimator:
