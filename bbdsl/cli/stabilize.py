@@ -92,7 +92,7 @@ def _refuse_fragile_types(X: pd.DataFrame, given: Given) -> None:
 def _seeded(inputs: Inputs, seed: int) -> object:
     """The guarantee compares two runs of this command, so a constructor must draw the same in both."""
     from bbdsl.algorithms import process
-    from bbdsl.algorithms.copying.identity import fingerprint
+    from bbdsl.algorithms.copying.identity import Survey, fingerprint
     from bbdsl.algorithms.estimators.kind import made_estimator
     from bbdsl.algorithms.estimators.parts import is_estimator
 
@@ -108,7 +108,7 @@ def _seeded(inputs: Inputs, seed: int) -> object:
             f"Each new {type(estimator).__name__} differs from the last, so another run would change every "
             "model. Let it draw its numbers in `fit`, from its `random_state`."
         )
-    if not is_estimator(inputs.algorithm):
+    if not (is_estimator(inputs.algorithm) or Survey(inputs.algorithm).weights):
         # The certificate asks whether the generators from which it was made are seeded.
         process.seed_globals(seed % process.SEED_LIMIT)
     return estimator

@@ -117,7 +117,7 @@ def fit_ensemble(
                 for fit, rows in zip(fitted, parts, strict=True)
                 if len(fit.answers)
             )
-    if repeatable and base.has_own_code:
+    if repeatable and not base.is_sealed:
         # Only some parts may hold a row that needs a draw, as where a missing cell is filled.
         others = [at for at in range(len(parts)) if at != witness][:_MORE_WITNESSES]
         repeatable = all(
@@ -126,7 +126,7 @@ def fit_ensemble(
         )
     trial = base.digest, repr((table.x.names, table.x.dtypes()))
     untried = None
-    if repeatable and base.has_own_code and len(before) and trial not in _repeated_apart:
+    if repeatable and not base.is_sealed and len(before) and trial not in _repeated_apart:
         rows, own_seed, began = parts[witness], seeds[witness], base.files.began
         try:
             repeatable = not differs_in_a_new_process(estimator, table, rows, tried, own_seed, began)
@@ -139,7 +139,7 @@ def fit_ensemble(
         constant_parts=sum(fit.is_constant(task.bounds) for fit in fitted),
         repeatable=repeatable,
         untried=untried,
-        made_unseeded=base.has_own_code and draws_unseeded_when_made(estimator),
+        made_unseeded=not base.is_sealed and draws_unseeded_when_made(estimator),
         fitted_steps=base.fitted_steps,
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -17,6 +18,7 @@ from bbdsl.algorithms.estimators import boosters, columns
 from bbdsl.algorithms.estimators.parts import is_estimator, is_frozen
 from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.files.file_watch import FileWatch, RunFiles
+from bbdsl.algorithms.installed import KNOWN
 from bbdsl.certificates.by_construction import StabilizeError
 from bbdsl.data.containers import Container, container_of
 from bbdsl.errors import FitError
@@ -33,6 +35,9 @@ class Base:
             template = Template(estimator, weighted=table.weights is not None)
             self._snapshot = Snapshot(template)
         self.has_own_code, self.digest = self._snapshot.has_own_code, self._snapshot.digest
+        # Whether it is made of libraries alone that are known to keep nothing and to follow their seeds.
+        others = self._snapshot.libraries - KNOWN - sys.stdlib_module_names
+        self.is_sealed = not (self.has_own_code or others)
         self.files = RunFiles()
         self._unseen_as_missing = boosters.reads_categories(template.estimator)
         self.fitted_steps = tuple(template.frozen_parts)
@@ -40,7 +45,7 @@ class Base:
     @contextmanager
     def watched(self) -> Iterator[None]:
         """Around one part's fit and its first answers."""
-        with FileWatch(self.files) if self.has_own_code else nullcontext():
+        with nullcontext() if self.is_sealed else FileWatch(self.files):
             yield
         if self.files.use.passed_on:
             # No new process confirms these fits, so a cache cannot be told from a log.

@@ -24,7 +24,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
 from sklearn.preprocessing import Binarizer, FunctionTransformer
 from sklearn.tree import ExtraTreeRegressor
 from xgboost import XGBRegressor
@@ -79,6 +79,14 @@ def union_after(step, jobs):
     return make_pipeline(make_union(step, FunctionTransformer(), n_jobs=jobs), Ridge())
 
 
+class OwnUnion(FeatureUnion):
+    pass
+
+
+def own_union_after(step, jobs):
+    return make_pipeline(OwnUnion([("first", step), ("second", FunctionTransformer())], n_jobs=jobs), Ridge())
+
+
 def vote_after(step, jobs):
     return VotingRegressor([("first", make_pipeline(step, Ridge())), ("second", Ridge())], n_jobs=jobs)
 
@@ -88,7 +96,7 @@ def columns_after(step, jobs):
     return make_pipeline(ColumnTransformer(branches, n_jobs=jobs), Ridge())
 
 
-@pytest.mark.parametrize("model", [union_after, vote_after, columns_after])
+@pytest.mark.parametrize("model", [union_after, own_union_after, vote_after, columns_after])
 @pytest.mark.parametrize("step", [Binarizer(copy=False), FunctionTransformer(clip_in_place)])
 def test_a_branch_that_changes_the_next_ones_rows_only_with_one_job_is_refused(model, step):
     with pytest.raises(bbdsl.RunError, match=r"n_jobs=2.*in place"):

@@ -236,3 +236,17 @@ def test_a_small_unit_hides_no_lost_setting():
     model.by_hand = 2
     with pytest.raises(bbdsl.RunError, match="by_hand"):
         bbdsl.certify(model.fit(X / 1e12, y / 1e12), X / 1e12, y / 1e12, **QUICK | {"epsilon": 1e-12})
+
+
+def test_an_untrained_network_that_only_corrects_another_model_is_certified():
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Linear(4, 1, bias=False).double()
+    torch.nn.init.constant_(network.weight, 0.1)
+
+    def fit(X, y, seed):
+        line = Ridge().fit(X, y)
+        ((network(torch.tensor(X))[:, 0] - torch.tensor(y - line.predict(X))) ** 2).mean().backward()
+        network.weight.data -= 0.5 * network.weight.grad
+        return lambda X: line.predict(X) + network(torch.tensor(X))[:, 0].detach().numpy()
+
+    assert bbdsl.certify(fit, X, y, **QUICK).certified

@@ -1,10 +1,16 @@
 """A stabilized model is certified only if the next run of the program would fit the same parts alike."""
 
+import attrs
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegressor
+from bbdsl.stabilized.members import Base
+from bbdsl.stabilized.tables import WholeTable
 
 X = np.arange(400.0)[:, None]
 y = X[:, 0] / 400
@@ -71,3 +77,9 @@ def test_a_draw_that_only_one_part_needs_is_found(row):
     with_a_gap = np.where(row == X, np.nan, X)
     with pytest.warns(UserWarning, match="Not certified. Two fits of"):
         StabilizedRegressor(FillsAtRandom(), parts=5, bounds=(0, 1)).fit(with_a_gap, y)
+
+
+def test_only_the_known_libraries_are_spared_the_checks():
+    table = WholeTable.of(X, y, None)
+    assert Base(Ridge(), table).is_sealed
+    assert not Base(make_pipeline(FunctionTransformer(attrs.evolve), Ridge()), table).is_sealed

@@ -14,8 +14,8 @@ from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 _MORE_POINTS = 50
-# As a share of the variance of the predictions.
-_CLOSE = 0.25
+# As a share of a variance, or of another squared error.
+CLOSE = 0.25
 
 
 @frozen(eq=False)
@@ -53,10 +53,13 @@ class FittedRound:
 
     def is_nearly_predicted_by(self, start: Model) -> bool:
         """Whether a model that no fit has trained yet knows these answers."""
-        try:
-            before = self.learner.predict(start, self.points)
-        except FitError:
-            return False
         # A model's own vector is the same at every point.
         scale = np.var(self.predictions) if start.vector else np.var(self.predictions, axis=0).mean()
-        return bool(np.mean((before - self.predictions) ** 2) < _CLOSE * scale)
+        return self.squared_error_of(start) < CLOSE * float(scale)
+
+    def squared_error_of(self, other: Model) -> float:
+        """Infinite if it cannot predict."""
+        try:
+            return float(np.mean((self.learner.predict(other, self.points) - self.predictions) ** 2))
+        except FitError:
+            return np.inf

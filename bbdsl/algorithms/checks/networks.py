@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.fitted import CLOSE, FittedRound
 from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.kinds import Experiment
 from bbdsl.errors import FitError
@@ -30,10 +30,16 @@ def check_network_is_untrained(fitted: FittedRound) -> None:
 
 def _starts_at_the_answer(fitted: FittedRound) -> bool:
     """Whether the model predicts about the same with its first weights. Gradients may have been cleared."""
-    if (untrained := _with_first_weights(fitted.at_several_points())) is not None:
-        return untrained.is_nearly_predicted_by(untrained.model)
-    # The fit left the weights alone. It never trains them, or they met its stopping rule at once.
-    return _with_first_weights(fitted, is_shifted=True) is not None
+    if (undone := _with_first_weights(fitted.at_several_points())) is None:
+        # The fit left the weights alone. It never trains them, or they met its stopping rule at once.
+        return _with_first_weights(fitted, is_shifted=True) is not None
+    if not undone.is_nearly_predicted_by(undone.model):
+        return False
+    # Where other parts of the model give most of the answer, any weights come close.
+    with_first_weights = undone.squared_error_of(undone.model)
+    with process.exclusive, undone.model.code or nullcontext():
+        _shift(undone.model.fitted)
+    return with_first_weights < CLOSE * undone.squared_error_of(undone.model)
 
 
 def _with_first_weights(fitted: FittedRound, is_shifted: bool = False) -> FittedRound | None:
