@@ -9,7 +9,7 @@ import pickle
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -270,12 +270,15 @@ class Learner:
         return self.files.use.has_programs or self._shares_a_global or has_compiled_code
 
     def watch_folders(self) -> FolderWatch:
+        return FolderWatch(self.folders(), self.files.began)
+
+    def folders(self) -> Sequence[str]:
         """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
         folders = [os.getcwd(), *sorted(self.files.use.listed)] if self.has_unseen_files else []
         if self._shares_a_global:
             # It may be a connection to a database anywhere.
             folders += sorted({os.path.dirname(file.path) for file in psutil.Process().open_files()})
-        return FolderWatch(self._kind.folders or folders, self.files.began)
+        return self._kind.folders or folders
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""

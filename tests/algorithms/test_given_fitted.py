@@ -250,3 +250,15 @@ def test_an_untrained_network_that_only_corrects_another_model_is_certified():
         return lambda X: line.predict(X) + network(torch.tensor(X))[:, 0].detach().numpy()
 
     assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+def test_an_unfitted_clone_under_a_learned_name_is_no_sign_of_a_fit():
+    class Selecting(Level):
+        def __init__(self, count=1):
+            self.count, self.inner_ = count, Ridge()
+
+        def fit(self, X, y):
+            self.count, self.level_ = (self.count, self.count), self.inner_.fit(X, y).intercept_
+            return self
+
+    assert bbdsl.certify(Selecting(), X, y, **QUICK).certified

@@ -440,3 +440,16 @@ def test_identity_does_not_depend_on_the_hash_seed():
         return subprocess.check_output([sys.executable, "-c", IDENTITY % size], cwd=ROOT, env=environment)
 
     assert fingerprint(1, "1") == fingerprint(1, "2") != fingerprint(2, "1")
+
+
+SPECIAL_FUNCTION = """
+import multiprocessing
+from scipy.special import expit
+import bbdsl
+from tests.algorithms.support import regression
+assert bbdsl.certify(lambda X, y, seed: lambda X: expit(X[:, 0]), *regression(), epsilon=0.1, delta=0.5)
+"""
+
+
+def test_a_special_function_of_scipy_is_found_in_another_process():
+    assert subprocess.run([sys.executable, "-c", SPECIAL_FUNCTION], cwd=ROOT).returncode == 0

@@ -127,6 +127,7 @@ def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeyp
     program = bbdsl.Command([sys.executable, "-S", "fit.py"])
     with pytest.raises(bbdsl.RunError, match=r"level, which was written earlier"):
         bbdsl.certify(program, X, y, **QUICK)
+    assert not Path("level").exists() and len(list(Path().glob("level.bbdsl-*"))) == 1
     script.write_text(PROGRAM % (True, 0))
     assert bbdsl.certify(program, X, y, **QUICK).certified
 

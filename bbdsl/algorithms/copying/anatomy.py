@@ -188,6 +188,9 @@ class Anatomy:
     def _as_library_member(self, value: object) -> ModuleMember | None:
         """A library's one instance, such as os.environ or numpy's global generator, stays itself."""
         module = type(value).__module__
+        if isinstance(value, np.ufunc) and not hasattr(value, "__module__"):
+            # pickle would take the first module that holds it, which may be the user's script.
+            module = "scipy.special"
         if module not in self._library_members:
             members = getattr(sys.modules.get(module), "__dict__", {}) if self._is_library(module) else {}
             self._library_members[module] = {id(v): name for name, v in members.items() if name != "_"}

@@ -85,6 +85,8 @@ def looks_fitted(value: Any) -> bool:
     learned = {name for name in state if name.endswith("_") and not name.startswith("_")}
     # A parameter such as `lambda_` ends so only because Python has taken its name.
     learned -= {name for name in learned if keyword.iskeyword(name[:-1]) and name in parameters(type(value))}
+    # A constructor may keep its clone of a library's estimator under such a name.
+    learned -= {name for name in learned if is_known(state[name]) and not holds_a_fit(state[name])}
     return not all(_is_blank(state[name]) for name in learned)
 
 

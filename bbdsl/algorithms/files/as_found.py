@@ -134,11 +134,12 @@ def setting_caches_aside(files: RunFiles) -> Iterator[None]:
         yield
     except RunError as error:
         for path in sorted(files.caches):
+            is_new = path in files.new_caches or files.use.originals.get(path, b"") is None
             aside = f"{path}.bbdsl-{secrets.token_hex(4)}"
-            if files.use.originals.get(path, b"") is None and not _is_open_database(path):
+            if is_new and not _is_open_database(path):
                 with suppress(OSError):
                     os.rename(path, aside)
-                    error.add_note(f"This run made that file, and has renamed it to {aside}.")
+                    error.add_note(f"This run made {path}, and has renamed it to {aside}.")
         raise
 
 

@@ -44,6 +44,21 @@ class FolderWatch:
         return used
 
 
+class Listing:
+    """What some folders hold now. Nothing is known of one that has too many files."""
+
+    def __init__(self, folders: Iterable[str]) -> None:
+        self._paths: dict[str, set[str]] = {}
+        for folder in folders:
+            paths = {entry.path for entry, _ in islice(_entries(folder), _NEAREST_ENTRIES)}
+            if len(paths) < _NEAREST_ENTRIES:
+                self._paths[os.path.join(folder, "")] = paths
+
+    def lacked(self, path: str) -> bool:
+        around = [paths for folder, paths in self._paths.items() if path.startswith(folder)]
+        return bool(around) and not any(path in paths for paths in around)
+
+
 def _entries(top: str) -> Iterator[tuple[os.DirEntry[str], float]]:
     """The nearest first, each with the time at which its folder last changed."""
     folders = deque([top])

@@ -49,6 +49,8 @@ class RunFiles:
         self.traces: str | None = None
         # Those for which a round has failed, since it used what an earlier one wrote.
         self.caches: set[str] = set()
+        # Those of them that compiled code or a program has made. `use.originals` tells of the others.
+        self.new_caches: set[str] = set()
         # The rest is of this process's fits alone.
         self.fits = 0
         # The last fit to write each file.

@@ -19,6 +19,7 @@ from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
+from bbdsl.algorithms.files.folder_watch import Listing
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
@@ -96,6 +97,7 @@ class Confirming(Forwarding):
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
         self._second_opinions = second_opinions_for(self.learner, claim)
+        self._at_the_start = Listing(self.learner.folders() if not self.learner.is_sealed else ())
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.
@@ -173,6 +175,8 @@ class Confirming(Forwarding):
                 watch = self.learner.watch_folders()
                 self._refit(apart, files, fit)
                 if used := used & watch.files_used():
+                    self.learner.files.caches |= used
+                    self.learner.files.new_caches |= set(filter(self._at_the_start.lacked, used))
                     raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
             if original is not None and not agree(fit.result, original.predictions, self._epsilon):
                 raise UnconfirmedError(
