@@ -82,8 +82,9 @@ class FunctionKind(PythonKind):
             params[WEIGHT] = training.weights
         if not training.own_seeds:
             params |= self._further_seeds
+            columns = getattr(training.X, "columns", ())
             for slot in Parts(params).slots:
-                slot.fill(training.seed)
+                slot.fill(training.seed, () if slot.holder is params else columns)
         if training.own_seeds and self._has_own_seed:
             fitted = function(training.X, training.y, **params)
         elif self._seed_name is None:

@@ -96,6 +96,15 @@ class FineTuned(RegressorMixin, BaseEstimator):
         return self.model_.predict(X)
 
 
+class KeepsItsScale(BaseEstimator):
+    def fit(self, X, y=None):
+        self.scale_ = getattr(self, "scale_", X.std())
+        return self
+
+    def transform(self, X):
+        return X / self.scale_
+
+
 def pretrained(warm_start=True):
     settings = {"max_iter": 1, "tol": None, "eta0": 1e-4, "random_state": 0}
     return SGDRegressor(warm_start=warm_start, **settings).fit(X, 1000 * X[:, 1])
@@ -105,6 +114,7 @@ def pretrained(warm_start=True):
     "algorithm",
     [
         pretrained,
+        make_pipeline(KeepsItsScale().fit(100 * X), Ridge()),
         FineTuned(pretrained()),
         FineTuned(pretrained()).fit(X, y),
         FineTuned(pretrained(), start=lambda base: base),

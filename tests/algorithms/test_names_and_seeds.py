@@ -8,6 +8,8 @@ from catboost import CatBoostClassifier
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import bbdsl
 from tests.algorithms.support import TRAIN, learner, regression
@@ -138,3 +140,11 @@ def test_a_fit_that_would_miss_its_groups_is_refused():
 
     with pytest.raises(bbdsl.Error, match="fitted without them"):
         bbdsl.certify(fit, X, y, groups=np.arange(len(y)) % 12, **QUICK)
+
+
+def test_a_setting_for_a_column_that_is_called_a_seed_is_kept():
+    frame = pd.DataFrame({"winner_seed": X[:, 0]})
+    filler = FunctionTransformer(pd.DataFrame.fillna, kw_args={"value": {"winner_seed": 9}})
+    subject = learner(make_pipeline(filler, Ridge()), frame, y)
+    assert subject.fit(TRAIN, 0).fitted[0].kw_args == {"value": {"winner_seed": 9}}
+    assert subject.seeds == ["ridge__random_state"]

@@ -128,8 +128,11 @@ class EstimatorKind(PythonKind):
             self.unlisted += lost_attributes(estimator, template.estimator)
             self.unlisted += wiped_fits(estimator, template.estimator, factory is not None)
         self.name = type(estimator).__name__
-        self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds]))
-        self.only_estimators = factory is None and not (template.has_functions or template.thread_counts)
+        self.seeds = tuple(
+            dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds(dataset.x.names)])
+        )
+        needs_checks = template.has_functions or template.thread_counts or self.unlisted
+        self.only_estimators = factory is None and not needs_checks
         made = template.estimator
         # A table's model gets its points as the user's own would, unless it fails on them.
         self.unseen_as_missing = (

@@ -8,6 +8,7 @@ import inspect
 import keyword
 import random
 import sys
+from collections.abc import Collection
 from enum import EnumType
 from types import MemberDescriptorType
 from typing import Any
@@ -145,7 +146,13 @@ class Slot:
     key: Any
     old: Any
 
-    def fill(self, seed: int) -> None:
+    def is_about(self, columns: Collection[object]) -> bool:
+        """A dict may hold a setting for each column, and a column may be called `winner_seed`."""
+        return isinstance(self.holder, dict) and self.key in columns
+
+    def fill(self, seed: int, columns: Collection[object]) -> None:
+        if self.is_about(columns):
+            return
         new: Any = derive(seed, self.path)
         if isinstance(self.old, np.random.Generator):
             new = np.random.default_rng(new)

@@ -53,9 +53,8 @@ class Template:
         self.estimators, self.has_functions = parts.estimators, parts.has_functions
         self.frozen_parts = list(parts.frozen)
 
-    @property
-    def seeds(self) -> list[str]:
-        return [slot.path for slot in self._slots] + self._seed_keywords
+    def seeds(self, columns: Collection[object]) -> list[str]:
+        return [slot.path for slot in self._slots if not slot.is_about(columns)] + self._seed_keywords
 
     @property
     def thread_counts(self) -> list[str]:
@@ -84,7 +83,7 @@ class Template:
         estimator = self.estimator
         if seed is not None:
             for slot in self._slots:
-                slot.fill(seed)
+                slot.fill(seed, getattr(X, "columns", ()))
         if any("xgboost" in libraries(part) for part in self.estimators):
             boosters.recode_labels(estimator, y)
         boosters.allow_categories(estimator, X)

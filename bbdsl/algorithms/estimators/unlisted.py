@@ -13,6 +13,7 @@ from attrs import frozen
 
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
+from bbdsl.algorithms.estimators.boosters import steps
 from bbdsl.algorithms.estimators.cloning import clone_of, is_plain
 from bbdsl.algorithms.estimators.parts import (
     has_learned,
@@ -68,13 +69,13 @@ class Wiped:
 def wiped_fits(original: Estimator, remade: Estimator, is_from_a_factory: bool) -> list[Wiped]:
     """Those that a fit may go on from, or use as they are."""
     wiped, parts, new_parts = [], _parts(original), _parts(remade)
-    is_fitted = holds_a_fit(original) and not is_from_a_factory
+    is_fitted = holds_a_fit([original, *steps(original)][-1]) and not is_from_a_factory
     own = tuple(path and f"{path}__" for path, part in parts.items() if not is_plain(part))
     for path, part in parts.items():
         if is_frozen(part) or not looks_fitted(part) or type(new_parts.get(path)) is not type(part):
             continue
         goes_on = not is_plain(part) or bool(getattr(part, "warm_start", False))
-        if (path and path.startswith(own)) or (is_from_a_factory and goes_on):
+        if (path and path.startswith(own)) or (goes_on and not is_fitted):
             learned = _beside_parameters(part)
             with suppress(AlgorithmError):  # No fit could be given what cannot be copied.
                 wiped.append(Wiped(path, Snapshot(learned, of_a_model=True), is_fitted))
