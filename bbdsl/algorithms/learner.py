@@ -88,6 +88,7 @@ class Learner:
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         self.was_fitted = isinstance(kind, EstimatorKind) and kind.was_fitted
+        self.is_a_factory = isinstance(kind, EstimatorKind) and kind.is_a_factory
         self.may_share_changed_rows = isinstance(kind, EstimatorKind) and kind.may_share_changed_rows
         # A difference between predictions that is far too small to matter to the claim.
         self.negligible = 0.0

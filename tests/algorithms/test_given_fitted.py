@@ -116,6 +116,7 @@ def pretrained(warm_start=True):
         pretrained,
         make_pipeline(KeepsItsScale().fit(100 * X), Ridge()),
         FineTuned(pretrained()),
+        FineTuned({"first": [("a", pretrained())]}, start=lambda base: copy.deepcopy(base["first"][0][1])),
         FineTuned(pretrained()).fit(X, y),
         FineTuned(pretrained(), start=lambda base: base),
         make_pipeline(StandardScaler(), FineTuned(pretrained())),

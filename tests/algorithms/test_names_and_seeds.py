@@ -148,3 +148,25 @@ def test_a_setting_for_a_column_that_is_called_a_seed_is_kept():
     subject = learner(make_pipeline(filler, Ridge()), frame, y)
     assert subject.fit(TRAIN, 0).fitted[0].kw_args == {"value": {"winner_seed": 9}}
     assert subject.seeds == ["ridge__random_state"]
+
+
+class DrawsWhenMade:
+    def __init__(self, settings):
+        self.settings, self.weights = settings, np.random.default_rng(settings["seed"]).normal(size=4)
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_new_seeds_reach_a_constructor_through_its_settings():
+    model = DrawsWhenMade({"seed": 42})
+    assert bbdsl.certify(model, X, y, change="seed", epsilon=0.01, jobs=1).outcome == "unstable"
+    assert model.settings == {"seed": 42}
+
+
+def test_a_factory_that_fixes_the_seed_of_such_a_constructor_is_refused():
+    with pytest.raises(bbdsl.RunError, match="constructor of DrawsWhenMade"):
+        bbdsl.certify(lambda: DrawsWhenMade({"seed": 42}), X, y, change="seed", **QUICK)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from numbers import Integral
 
 import numpy as np
+from attrs import evolve
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
@@ -17,7 +18,7 @@ from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_clas
 from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
-from bbdsl.algorithms.kinds import Experiment, Model
+from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
@@ -125,18 +126,31 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
             "do not reach them. Make the network inside the fit, or give the estimator's class. Freeze a "
             "pretrained one with requires_grad_(False) or `trainable = False`, or load it inside the fit."
         )
-    start = learner.starting_model(fitted.model.rows)
-    if start is None or start.code is None:
-        return
-    with process.exclusive, start.code:
-        parts = [(part, draws_when_made(part)) for part in estimators_in(start.fitted)]
-        drawn = [part for part, draws in parts if draws or (draws is None and arrays_of(part))]
+    start, drawn = learner.starting_model(fitted.model.rows), []
+    if start is not None and start.code is not None:
+        with process.exclusive, start.code:
+            parts = [(part, draws_when_made(part)) for part in estimators_in(start.fitted)]
+            drawn = [name_of(part) for part, draws in parts if draws or (draws is None and arrays_of(part))]
+    elif learner.is_a_factory and (first := _drawn_when_made(fitted, fitted.model.seed)):
+        drawn = [name for name, _ in first & _drawn_when_made(fitted, fitted.model.seed ^ 1)]
     if drawn:
         raise FitError(
-            f"The constructor of {type(drawn[0]).__name__} drew its numbers before the run, where new seeds "
-            "do not reach them. Draw them in `fit`, or give a function that takes `seed` and makes the "
-            "estimator."
+            f"The constructor of {min(drawn)} drew its numbers where new seeds do not reach them. Draw them "
+            "in `fit`, or give a function that takes `seed` and passes it to that constructor."
         )
+
+
+def _drawn_when_made(fitted: FittedRound, seed: int) -> set[tuple[str, str]]:
+    """The parts of a factory's product whose constructors draw, each with a fingerprint of its numbers."""
+    found: set[tuple[str, str]] = set()
+
+    def note(estimator: Estimator) -> None:
+        for part in estimators_in(estimator):
+            if draws_when_made(part) and arrays_of(part):
+                found.add((name_of(part), fingerprint(arrays_of(part))))
+
+    evolve(fitted, model=evolve(fitted.model, seed=seed)).again(Experiment([note]))
+    return found
 
 
 def check_uses_seed(fitted: FittedRound) -> None:

@@ -20,6 +20,7 @@ from bbdsl.algorithms.estimators import boosters
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
+    Parts,
     assign,
     attributes,
     estimators_in,
@@ -220,7 +221,9 @@ def draws_when_made(estimator: Estimator) -> bool | None:
     kind, given = type(estimator), constructor_arguments(estimator)
 
     def made(seed: int) -> Estimator:
-        return kind(**copied(given) | {name: seed for name in parameters(kind) if is_seed_name(name)})
+        arguments = copied(given)
+        reseed_settings(arguments, seed)
+        return kind(**arguments | {name: seed for name in parameters(kind) if is_seed_name(name)})
 
     if is_plain(estimator):
         return False
@@ -234,12 +237,29 @@ def draws_when_made(estimator: Estimator) -> bool | None:
     return fingerprint(arrays_of(first)) != fingerprint(arrays_of(other))
 
 
+def reseed_settings(arguments: dict[str, object], seed: int) -> None:
+    """For a constructor that reads its seed from an object or a dict of settings."""
+    settings = {name: value for name, value in arguments.items() if not estimators_in(value)}
+    for slot in Parts(settings).slots:
+        if slot.holder is not settings and is_seed_name(slot.key):
+            slot.fill(seed, ())
+
+
 def _derived(estimator: Estimator) -> str:
     """A fingerprint of the attributes that a fit's own seeds do not reach."""
-    held = [part for name, part in attributes(estimator).items() if not is_seed_name(name)]
+    given = constructor_arguments(estimator)
+    held = [
+        part
+        for name, part in attributes(estimator).items()
+        if not (is_seed_name(name) or _has_a_seed(given.get(name)))
+    ]
     return fingerprint(
         [part for part in held if not isinstance(part, GENERATORS) and not estimators_in(part)]
     )
+
+
+def _has_a_seed(value: object) -> bool:
+    return not estimators_in(value) and bool(Parts(value).slots)
 
 
 def arrays_of(estimator: Estimator) -> list[object]:

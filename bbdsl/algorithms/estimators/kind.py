@@ -19,6 +19,7 @@ from bbdsl.algorithms.estimators.cloning import (
     is_drawn_from_its_seed,
     is_plain,
     parts_copied_whole,
+    reseed_settings,
     unfitted,
 )
 from bbdsl.algorithms.estimators.parts import (
@@ -80,6 +81,7 @@ class _Factory:
         if own_seeds:
             needed = {name: seed for name, p in self.seeds.items() if p.default is p.empty}
             return self.make(**needed | self.arguments)
+        reseed_settings(self.arguments, seed)
         return self.make(**self.arguments | self.fresh_seeds(seed))
 
     def fresh_seeds(self, seed: int) -> dict[str, int]:
@@ -123,6 +125,7 @@ class EstimatorKind(PythonKind):
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
+        self.is_a_factory = factory is not None
         self.unlisted: list[Unlisted | Wiped] = []
         if is_remade:
             self.unlisted += lost_attributes(estimator, template.estimator)

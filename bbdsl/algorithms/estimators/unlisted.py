@@ -125,10 +125,20 @@ def _parts(estimator: Estimator) -> dict[str, Any]:
     """By path. What is frozen is not made anew, so it is not looked into."""
     parts = {"": estimator, **estimator.get_params()} if _has_parameters(estimator) else {}
     for path, listed in list(parts.items()):
-        for place, item in enumerate(listed if type(listed) in (list, tuple) else ()):
-            parts |= {f"{path}__{place}__{inner}".rstrip("_"): part for inner, part in _parts(item).items()}
+        for place, item in _items(listed, path):
+            if not any(item is known for known in parts.values()):
+                parts |= {f"{place}__{inner}".rstrip("_"): part for inner, part in _parts(item).items()}
     kept = tuple(f"{path}__" for path, part in parts.items() if is_frozen(part))
     return {path: part for path, part in parts.items() if _has_parameters(part) and not path.startswith(kept)}
+
+
+def _items(value: object, path: str) -> Iterator[tuple[str, object]]:
+    """The estimators in nested lists and dicts, which `get_params` does not look into."""
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if is_estimator(item):
+                yield f"{path}__{key}", item
+            yield from _items(item, f"{path}__{key}")
 
 
 def _has_parameters(value: object) -> bool:
