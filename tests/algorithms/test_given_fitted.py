@@ -273,3 +273,14 @@ def test_an_unfitted_clone_under_a_learned_name_is_no_sign_of_a_fit():
             return self
 
     assert bbdsl.certify(Selecting(), X, y, **QUICK).certified
+
+
+def test_a_pretrained_part_that_was_set_by_hand_is_not_wiped_unseen():
+    class WithAnAttribute(FineTuned):
+        def __init__(self):
+            super().__init__(clone(pretrained()))
+
+    model = WithAnAttribute()
+    model.base = pretrained()
+    with pytest.raises(bbdsl.RunError, match="its base already fitted"):
+        bbdsl.certify(model, X, y, **QUICK)

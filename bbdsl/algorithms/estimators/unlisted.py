@@ -59,16 +59,16 @@ class Wiped:
     is_in_a_fitted_model: bool
 
     def may_be_a_setting(self, fitted: Estimator) -> bool:
-        part = _parts(fitted).get(self.path)
+        part = _all_parts(fitted).get(self.path)
         return part is not None and not (self.is_in_a_fitted_model and looks_fitted(part))
 
     def put_back(self, estimator: Estimator) -> None:
-        vars(_parts(estimator)[self.path]).update(self.learned.load().value)
+        vars(_all_parts(estimator)[self.path]).update(self.learned.load().value)
 
 
 def wiped_fits(original: Estimator, remade: Estimator, is_from_a_factory: bool) -> list[Wiped]:
     """Those that a fit may go on from, or use as they are."""
-    wiped, parts, new_parts = [], _parts(original), _parts(remade)
+    wiped, parts, new_parts = [], _all_parts(original), _all_parts(remade)
     is_fitted = holds_a_fit([original, *steps(original)][-1]) and not is_from_a_factory
     own = tuple(path and f"{path}__" for path, part in parts.items() if not is_plain(part))
     for path, part in parts.items():
@@ -130,6 +130,15 @@ def _parts(estimator: Estimator) -> dict[str, Any]:
                 parts |= {f"{place}__{inner}".rstrip("_"): part for inner, part in _parts(item).items()}
     kept = tuple(f"{path}__" for path, part in parts.items() if is_frozen(part))
     return {path: part for path, part in parts.items() if _has_parameters(part) and not path.startswith(kept)}
+
+
+def _all_parts(estimator: Estimator) -> dict[str, Any]:
+    """With those that the user's own classes keep in attributes which are no parameters."""
+    parts = _parts(estimator)
+    for path, owner in list(parts.items()):
+        for name, held in _beside_parameters(owner).items() if not is_plain(owner) else ():
+            parts |= {f"{path}__{name}__{inner}".strip("_"): part for inner, part in _parts(held).items()}
+    return parts
 
 
 def _items(value: object, path: str) -> Iterator[tuple[str, object]]:
