@@ -88,6 +88,7 @@ class Learner:
         self.holds_network = self.holds_trained_network = False
         self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
         self.was_fitted = isinstance(kind, EstimatorKind) and kind.was_fitted
+        self.starts_fitted = isinstance(kind, EstimatorKind) and kind.starts_fitted
         self.is_a_factory = isinstance(kind, EstimatorKind) and kind.is_a_factory
         self.may_share_changed_rows = isinstance(kind, EstimatorKind) and kind.may_share_changed_rows
         # A difference between predictions that is far too small to matter to the claim.
@@ -108,7 +109,7 @@ class Learner:
         with process.exclusive:
             self._snapshot = snapshot = Snapshot((kind.source, vector), table=self.dataset.x.data)
         self._digest, self.holds_network = snapshot.digest, snapshot.has_network
-        self.holds_trained_network = snapshot.has_trained_network or (self.was_fitted and self.holds_network)
+        self.holds_trained_network = snapshot.has_trained_network
         self._libraries |= snapshot.libraries - {"bbdsl", *sys.stdlib_module_names}
         held = [type(part).__name__ for part in snapshot.instances if holds_a_fit(part)]
         self.frozen_parts = kind.frozen_parts(list(dict.fromkeys(held)))

@@ -18,6 +18,7 @@ from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.ensemble import VotingRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_extraction.text import CountVectorizer
@@ -111,6 +112,12 @@ def test_a_function_is_tried_on_the_cores_that_scikit_learn_counts():
 
     with pytest.raises(bbdsl.RunError, match="two cores"):
         bbdsl.certify(fit, X, y, **QUICK)
+
+
+def test_topics_that_depend_on_the_number_of_jobs_are_refused():
+    topics = LatentDirichletAllocation(3, max_iter=1, random_state=0, n_jobs=2)
+    with pytest.raises(bbdsl.RunError, match="n_jobs=2"):
+        bbdsl.certify(make_pipeline(topics, Ridge()), abs(X), y, **QUICK | {"epsilon": 3, "delta": 0.9})
 
 
 def test_weights_do_not_hide_a_member_that_changes_the_rows():

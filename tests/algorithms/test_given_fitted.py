@@ -284,3 +284,20 @@ def test_a_pretrained_part_that_was_set_by_hand_is_not_wiped_unseen():
     model.base = pretrained()
     with pytest.raises(bbdsl.RunError, match="its base already fitted"):
         bbdsl.certify(model, X, y, **QUICK)
+
+
+def test_a_setting_made_by_hand_is_not_taken_for_a_fit():
+    class Shifted:
+        def __init__(self):
+            self.shift = None
+
+        def fit(self, X, y):
+            self.level = y.mean() + (self.shift or 0)
+            return self
+
+        def predict(self, X):
+            return self.level + X[:, 0]
+
+    model = Shifted()
+    model.shift = 5
+    assert bbdsl.certify(model, X, y, **QUICK).certified

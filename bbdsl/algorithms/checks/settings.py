@@ -86,7 +86,11 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     """Raises if each fit goes on from an earlier one, which no attribute's name gave away."""
     learner, model = fitted.learner, fitted.model
     start = learner.starting_model(model.rows)
-    if start is None or not (learner.may_keep_a_fit or fitted.is_nearly_predicted_by(start)):
+    if start is None:
+        return
+    # A setting made by hand looks like a fit too, but does not let it predict.
+    is_fitted = learner.starts_fitted and fitted.squared_error_of(start) < np.inf
+    if not (learner.may_keep_a_fit or is_fitted or fitted.is_nearly_predicted_by(start)):
         return
     if _is_as_constructed(start):
         return

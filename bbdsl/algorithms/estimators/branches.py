@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from bbdsl.algorithms.estimators.cloning import copied, is_plain
 from bbdsl.algorithms.estimators.parts import estimators_in, is_known, libraries
 from bbdsl.foreign import Estimator
@@ -18,6 +20,9 @@ def may_share_changed_rows(part: Estimator) -> bool:
     # A search takes new rows for each fold, and a stabilized model for each part.
     if not _has_several_jobs(part) or hasattr(part, "refit") or "bbdsl" in libraries(part):
         return False
+    # Its jobs share no rows, but each of them draws from a copy of its generator.
+    if isinstance(part, getattr(sys.modules.get("sklearn.decomposition"), "LatentDirichletAllocation", ())):
+        return True
     return any(_may_write_in_place(branch) for branch in estimators_in(part) if branch is not part)
 
 

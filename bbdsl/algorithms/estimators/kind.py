@@ -153,8 +153,8 @@ class EstimatorKind(PythonKind):
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
         is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
         self.was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
-        is_copied = bool(parts_copied_whole(estimator)) or not is_remade
-        self.may_keep_a_fit = is_trained or (holds_a_fit(estimator) and is_copied)
+        self.may_keep_a_fit = holds_a_fit(estimator) and bool(parts_copied_whole(estimator))
+        self.starts_fitted = self.was_fitted and not is_remade
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):

@@ -102,7 +102,9 @@ def has_learned(value: Any) -> bool:
         new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
         return False
-    return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
+    # A flag alone may as well be a setting.
+    filled = [part for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part)]
+    return any(part is not True for part in filled)
 
 
 def is_patched(estimator: Estimator) -> bool:
