@@ -1,6 +1,7 @@
 """What an earlier fit left in an estimator is neither kept by mistake nor wiped by mistake."""
 
 import copy
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -301,3 +302,22 @@ def test_a_setting_made_by_hand_is_not_taken_for_a_fit():
     model = Shifted()
     model.shift = 5
     assert bbdsl.certify(model, X, y, **QUICK).certified
+
+
+@dataclass
+class InItsFields:
+    count: int | None = None
+    level: float | None = None
+
+    def fit(self, X, y):
+        self.count, self.level = self.count or len(y), y.mean()
+        return self
+
+    def predict(self, X):
+        return self.count + self.level + X[:, 0]
+
+
+def test_a_fitted_dataclass_is_told_from_one_with_a_given_field():
+    with pytest.raises(bbdsl.RunError, match=r"InItsFields\.count"):
+        bbdsl.certify(InItsFields().fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(InItsFields(count=3), X, y, **QUICK).certified

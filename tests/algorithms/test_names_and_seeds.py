@@ -170,3 +170,12 @@ def test_new_seeds_reach_a_constructor_through_its_settings():
 def test_a_factory_that_fixes_the_seed_of_such_a_constructor_is_refused():
     with pytest.raises(bbdsl.RunError, match="constructor of DrawsWhenMade"):
         bbdsl.certify(lambda: DrawsWhenMade({"seed": 42}), X, y, change="seed", **QUICK)
+
+
+def test_a_network_with_no_fit_that_drew_from_its_seed_is_refused():
+    class Network:
+        def __init__(self, seed):
+            self.seed, self.weights = seed, np.random.default_rng(seed).normal(size=4)
+
+    with pytest.raises(bbdsl.RunError, match="constructor of Network"):
+        bbdsl.certify(Configured(Network(42)), X, y, change="seed", epsilon=200, delta=0.5, jobs=1)

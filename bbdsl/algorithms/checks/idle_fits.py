@@ -17,7 +17,8 @@ from bbdsl.algorithms.checks.held_labels import uses_held_labels
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
-from bbdsl.algorithms.estimators.parts import estimators_in, is_seed_name
+from bbdsl.algorithms.estimators.parts import Parts, estimators_in, is_estimator, is_seed_name
+from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
@@ -129,8 +130,7 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
     start, drawn = learner.starting_model(fitted.model.rows), []
     if start is not None and start.code is not None:
         with process.exclusive, start.code:
-            parts = [(part, draws_when_made(part)) for part in estimators_in(start.fitted)]
-            drawn = [name_of(part) for part, draws in parts if draws or (draws is None and arrays_of(part))]
+            drawn = [name_of(part) for part in _seeded_parts(start.fitted) if _may_have_drawn(part)]
     elif learner.is_a_factory and (first := _drawn_when_made(fitted, fitted.model.seed)):
         drawn = [name for name, _ in first & _drawn_when_made(fitted, fitted.model.seed ^ 1)]
     if drawn:
@@ -140,12 +140,24 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
         )
 
 
+def _seeded_parts(estimator: Estimator) -> list[Estimator]:
+    """With the objects that have a seed but no `fit`, as a network that a trainer holds."""
+    holders = [slot.holder for slot in Parts(estimator).slots if not is_estimator(slot.holder)]
+    own = [holder for holder in holders if not is_library(type(holder).__module__)]
+    return [*estimators_in(estimator), *own]
+
+
+def _may_have_drawn(part: Estimator) -> bool:
+    draws = draws_when_made(part)
+    return bool(arrays_of(part)) and is_estimator(part) if draws is None else draws
+
+
 def _drawn_when_made(fitted: FittedRound, seed: int) -> set[tuple[str, str]]:
     """The parts of a factory's product whose constructors draw, each with a fingerprint of its numbers."""
     found: set[tuple[str, str]] = set()
 
     def note(estimator: Estimator) -> None:
-        for part in estimators_in(estimator):
+        for part in _seeded_parts(estimator):
             if draws_when_made(part) and arrays_of(part):
                 found.add((name_of(part), fingerprint(arrays_of(part))))
 

@@ -50,12 +50,12 @@ class _Parameter(NamedTuple):
 
 def check_parameters_are_not_learned(fitted: FittedRound) -> None:
     learner, rows = fitted.learner, fitted.model.rows
-    found = _own_parameters(unwrapped(fitted.model.fitted)) if learner.was_fitted else {}
-    if not found:
+    found = _own_parameters(unwrapped(fitted.model.fitted))
+    if not found or not (learner.was_fitted or _predicts_before_its_fit(fitted)):
         return
     # Fresh seeds would change parameters too.
     fitted = evolve(fitted, model=evolve(fitted.model, own_seeds=True))
-    learned = list(_written(fitted, rows[::2]))
+    learned = list(_written(fitted, rows[::2])) if learner.was_fitted else []
     learned = learned or [
         path for path, parameter in found.items() if _was_left_open(parameter) and _is_filled(fitted, path)
     ]
@@ -64,6 +64,12 @@ def check_parameters_are_not_learned(fitted: FittedRound) -> None:
             f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
             "rows. Every refit would start from that value. Give it unfitted."
         )
+
+
+def _predicts_before_its_fit(fitted: FittedRound) -> bool:
+    """All that it has learned may lie in its parameters, as in the fields of a dataclass."""
+    start = fitted.learner.starting_model(fitted.model.rows)
+    return start is not None and fitted.squared_error_of(start) < np.inf
 
 
 def _was_left_open(parameter: _Parameter) -> bool:
