@@ -262,7 +262,8 @@ class Learner:
 
     @property
     def may_count_cores(self) -> bool:
-        return not self.is_sealed and bool(self._named & _COUNT_CORES or self._named - _WELL_KNOWN)
+        may_use_joblib = self.is_program or self._named & _COUNT_CORES or self._named - _WELL_KNOWN
+        return not self.is_sealed and bool(may_use_joblib)
 
     @property
     def has_unseen_files(self) -> bool:
@@ -302,6 +303,8 @@ class Learner:
                 weights = self.dataset.weights(rows)
                 model = self._fit_copy(kind, Training(X, y, weights, rows, seed, own_seeds, experiment))
             else:
+                if experiment.keeps_threads:
+                    process.show_two_cores()
                 model = kind.fit(X, y, rows, seed)
             model.output = self._answers.output_of(model)
         except (FitError, KeyboardInterrupt):

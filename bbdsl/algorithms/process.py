@@ -36,7 +36,7 @@ def derive(seed: int, path: str) -> int:
 
 
 def show_two_cores() -> None:
-    """Until the next fit, an `n_jobs` of -1 means more than one."""
+    """Until the next fit of Python code, an `n_jobs` of -1 means more than one."""
     os.environ["LOKY_MAX_CPU_COUNT"] = "2"
 
 

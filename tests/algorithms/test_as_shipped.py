@@ -58,6 +58,19 @@ def test_a_function_that_counts_the_cores_is_refused():
         bbdsl.certify(lambda X, y, seed: line(len(y) * (joblib.cpu_count() - 1)), X, y, **QUICK)
 
 
+COUNTS_CORES = """
+import os, sys
+rows, points = (len(open(name).readlines()) - 1 for name in sys.argv[1:3])
+level = rows * (int(os.environ["LOKY_MAX_CPU_COUNT"]) - 1)
+open(sys.argv[4], "w").write(f"{level}\\n" * points)
+"""
+
+
+def test_a_program_that_counts_the_cores_is_refused():
+    with pytest.raises(bbdsl.RunError, match="two cores"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "-c", COUNTS_CORES]), X, y, **QUICK)
+
+
 @pytest.mark.parametrize(
     "booster", [XGBRegressor(booster="gblinear"), LGBMRegressor(data_sample_strategy="goss", n_jobs=4)]
 )

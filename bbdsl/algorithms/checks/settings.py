@@ -59,8 +59,8 @@ def check_threads(fitted: FittedRound) -> None:
         count = f"its own {learner.thread_counts[0]}" if learner.thread_counts else "two cores"
         raise FitError(
             f"Each fit of {learner.name} gets one thread, but it predicts otherwise with {count}. Give what "
-            "that count decides, such as the number of shards, a fixed value of its own, and let no step "
-            "change its input in place."
+            "that count decides, such as the number of shards, a fixed value of its own, give each job a "
+            "seed, and let no step change its input in place."
         )
 
 
