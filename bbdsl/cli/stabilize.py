@@ -117,8 +117,9 @@ def _seeded(inputs: Inputs, seed: int) -> object:
 def _destination(save: str, force: bool, given: Given) -> Path:
     """Checked before the first fit, so that a slip costs no work."""
     path = anchored(save)
-    if path in (anchored(given["data"]), given["report"]):
-        raise click.UsageError("--save needs a file of its own, and not that of --data or --report.")
+    source = str(given["algorithm"]).rpartition(":")[0]
+    if path in (anchored(given["data"]), anchored(source), given["report"]):
+        raise click.UsageError("--save needs a file of its own, not that of --algorithm, --data or --report.")
     if os.path.lexists(save) and not force:
         raise RequestError(f"{save} already exists, so it is left alone. Give another name, or --force.")
     if not path.parent.is_dir():

@@ -121,3 +121,9 @@ def test_a_column_that_one_cell_makes_text_needs_its_type(table, tmp_path):
     assert (
         stabilize(tmp_path, "--algorithm own.py:Majority --parts 2 --column-type code=text").returncode == 0
     )
+
+
+def test_the_model_never_replaces_the_algorithms_file(table, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_CLASS)
+    assert stabilize(tmp_path, "--algorithm own.py:Majority --parts 2 --save own.py --force").returncode == 2
+    assert (tmp_path / "own.py").read_text() == OWN_CLASS
