@@ -22,7 +22,7 @@ from bbdsl.algorithms import installed, outputs, process
 from bbdsl.algorithms.answers import Answers
 from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.copying.snapshot import Snapshot, with_originals
+from bbdsl.algorithms.copying.snapshot import Copy, Snapshot, with_originals
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
 from bbdsl.algorithms.estimators.parts import BOOSTERS, holds_a_fit, is_estimator
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
@@ -211,12 +211,13 @@ class Learner:
         twin._kind = self._kind.given_no_seed()
         return twin
 
-    def may_look_rows_up(self) -> bool:
-        """Whether its code holds or reads something in which it could look up the labels of an index."""
-        if not isinstance(self._kind, PythonKind):
-            return False
+    def may_look_rows_up(self, code: Copy | None = None) -> bool:
+        """Whether its code holds or reads something in which it could look up the labels of an index.
+
+        A copy that has been fitted may hold more than a new one.
+        """
         with process.exclusive:
-            code = self._snapshot.load()
+            code = code or self._snapshot.load()
         return bool(self.files.use.inputs) or Survey(code.value).most_items >= self.dataset.labeled
 
     def uncopied(self) -> AbstractContextManager[None]:

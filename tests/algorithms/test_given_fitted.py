@@ -321,3 +321,21 @@ def test_a_fitted_dataclass_is_told_from_one_with_a_given_field():
     with pytest.raises(bbdsl.RunError, match=r"InItsFields\.count"):
         bbdsl.certify(InItsFields().fit(X, y), X, y, **QUICK)
     assert bbdsl.certify(InItsFields(count=3), X, y, **QUICK).certified
+
+
+class TrainsOnce:
+    def __init__(self):
+        self.is_trained, self.weights = False, np.zeros(4)
+
+    def fit(self, X, y):
+        if not self.is_trained:
+            self.is_trained, self.weights = True, np.full(4, float(len(y)))
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_a_model_that_only_a_flag_shows_to_be_trained_is_not_certified():
+    assert bbdsl.certify(TrainsOnce(), X, y, **QUICK).outcome == "unstable"
+    assert "already fitted" in bbdsl.certify(TrainsOnce().fit(X, y), X, y, **QUICK).withheld

@@ -179,3 +179,11 @@ def test_a_network_with_no_fit_that_drew_from_its_seed_is_refused():
 
     with pytest.raises(bbdsl.RunError, match="constructor of Network"):
         bbdsl.certify(Configured(Network(42)), X, y, change="seed", epsilon=200, delta=0.5, jobs=1)
+
+
+def test_such_a_setting_is_kept_where_a_factory_takes_it():
+    def make(fill):
+        return make_pipeline(FunctionTransformer(pd.DataFrame.fillna, kw_args={"value": fill}), Ridge())
+
+    subject = learner(make, pd.DataFrame({"winner_seed": X[:, 0]}), y, params={"fill": {"winner_seed": 9}})
+    assert subject.fit(TRAIN, 0).fitted[0].kw_args == {"value": {"winner_seed": 9}}

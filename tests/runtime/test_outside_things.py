@@ -655,3 +655,12 @@ open(answer, "w").writelines(f"{sum(cells[at : at + 2])}\\n" for at in range(len
 def test_a_program_that_mixes_neighbouring_points_is_refused():
     with pytest.raises(bbdsl.RunError, match="other points in its batch"):
         bbdsl.certify(bbdsl.Command([sys.executable, "-S", "-c", SMOOTHS]), X, y, **QUICK)
+
+
+def test_a_file_behind_a_link_is_never_taken_for_a_new_one(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (store := tmp_path / "store").mkdir()
+    (store / "old").touch()
+    (project / "data").symlink_to(store)
+    listing = folder_watch.Listing([str(project)])
+    assert listing.lacked(str(project / "new")) and not listing.lacked(str(project / "data" / "old"))

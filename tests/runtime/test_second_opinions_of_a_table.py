@@ -1,5 +1,6 @@
 """A table's model must also be steady with the seed and the row numbers that it has outside bbdsl."""
 
+import os
 import random
 
 import numpy as np
@@ -96,3 +97,24 @@ def test_a_function_that_is_random_when_given_no_seed_keeps_the_runs():
         return lambda X: level + X[:, 0]
 
     assert bbdsl.certify(fit, X, y, **QUICK).certified
+
+
+@pytest.fixture
+def looks_up_in_a_file(tmp_path):
+    np.save(path := tmp_path / "weights.npy", np.arange(len(y)) % 2 + 1e-3)
+    os.utime(path, (0, 0))
+
+    def fit(X, y, seed):
+        level = 100 * np.average(y, weights=np.load(path)[X.index])
+        return lambda X: level + X[0].to_numpy()
+
+    return fit
+
+
+def test_row_numbers_that_are_looked_up_in_a_file_stay_with_their_rows(looks_up_in_a_file):
+    assert bbdsl.certify(looks_up_in_a_file, FRAME, pd.Series(np.arange(len(y)) % 2.0), **QUICK).certified
+
+
+def test_fresh_rows_have_no_numbers_to_look_up_in_a_file(looks_up_in_a_file):
+    with pytest.raises(bbdsl.RunError, match="reads the labels in the index"):
+        bbdsl.certify(looks_up_in_a_file, FRAME, pd.Series(y / 1e4), n=10, **QUICK)

@@ -26,7 +26,7 @@ def check_needs_no_labels(fitted: FittedRound) -> None:
     # The points get the codes that their fit's X had, so only a target's levels set the answers' scale.
     at_stake = {*dataset.x.labels_at_stake()} - {Kept.SCALES} | {*dataset.y.labels_at_stake()}
     # Row numbers matter only to code that has something to look them up in.
-    if dataset.has_index and fitted.learner.may_look_rows_up():
+    if dataset.has_index and fitted.learner.may_look_rows_up(model.code):
         at_stake.add(Kept.INDEX)
     for kept in sorted(at_stake):
         labelled = fitted.again(Experiment(kept=kept))

@@ -25,8 +25,9 @@ def check_settings(fitted: FittedRound) -> None:
     if not settings or _is_always_same(fitted, [lost.put_back for lost in settings]):
         return
     unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
-    if not unlisted or _is_always_same(fitted, [lost.put_back for lost in unlisted]):
-        part = next(lost.path for lost in settings if isinstance(lost, Wiped))
+    wiped = [lost for lost in settings if isinstance(lost, Wiped)]
+    if wiped and (not unlisted or _is_always_same(fitted, [lost.put_back for lost in unlisted])):
+        part = wiped[0].path
         raise FitError(
             f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
             "makes that anew, but your own fit would use it, and predict otherwise. If it is pretrained on "

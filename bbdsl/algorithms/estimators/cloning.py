@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import gc
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import PurePath
@@ -237,12 +237,12 @@ def draws_when_made(estimator: Estimator) -> bool | None:
     return fingerprint(arrays_of(first)) != fingerprint(arrays_of(other))
 
 
-def reseed_settings(arguments: dict[str, object], seed: int) -> None:
+def reseed_settings(arguments: dict[str, object], seed: int, columns: Collection[object] = ()) -> None:
     """For a constructor that reads its seed from an object or a dict of settings."""
     settings = {name: value for name, value in arguments.items() if not estimators_in(value)}
     for slot in Parts(settings).slots:
         if slot.holder is not settings and is_seed_name(slot.key):
-            slot.fill(seed, ())
+            slot.fill(seed, columns)
 
 
 def _derived(estimator: Estimator) -> str:

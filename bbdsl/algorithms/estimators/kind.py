@@ -81,7 +81,6 @@ class _Factory:
         if own_seeds:
             needed = {name: seed for name, p in self.seeds.items() if p.default is p.empty}
             return self.make(**needed | self.arguments)
-        reseed_settings(self.arguments, seed)
         return self.make(**self.arguments | self.fresh_seeds(seed))
 
     def fresh_seeds(self, seed: int) -> dict[str, int]:
@@ -176,6 +175,8 @@ class EstimatorKind(PythonKind):
 
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
+            if isinstance(source, _Factory) and not training.own_seeds:
+                reseed_settings(source.arguments, training.seed, getattr(training.X, "columns", ()))
             product = source.product(training.seed, training.own_seeds)
             given = source.fresh_seeds(training.seed) if isinstance(source, _Factory) else {}
             source = Template(product, self._weighted, source.params, is_spare=True)

@@ -102,9 +102,7 @@ def has_learned(value: Any) -> bool:
         new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
         return False
-    # A flag alone may as well be a setting.
-    filled = [part for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part)]
-    return any(part is not True for part in filled)
+    return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
 
 
 def is_patched(estimator: Estimator) -> bool:

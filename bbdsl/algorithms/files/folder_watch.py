@@ -55,6 +55,9 @@ class Listing:
                 self._paths[os.path.join(folder, "")] = paths
 
     def lacked(self, path: str) -> bool:
+        if os.path.realpath(path) != path:
+            # Links are not followed, so nothing was listed there.
+            return False
         around = [paths for folder, paths in self._paths.items() if path.startswith(folder)]
         return bool(around) and not any(path in paths for paths in around)
 

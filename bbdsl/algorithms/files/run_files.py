@@ -28,6 +28,7 @@ class FileUse:
     has_pool: bool = False
 
     def add(self, later: FileUse) -> None:
+        self.inputs |= later.inputs
         self.rewritten |= later.rewritten
         self.passed_on |= later.passed_on
         self.listed |= later.listed
