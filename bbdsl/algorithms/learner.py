@@ -119,6 +119,8 @@ class Learner:
         if self.is_sealed:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
+        else:
+            self.dataset.refuse_another_order()
         self._named = snapshot.libraries | snapshot.imported_libraries
         self._shares_a_global, self._copies_lack = snapshot.shares_a_global, snapshot.lacks
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]

@@ -18,6 +18,7 @@ from numpy.random import get_bit_generator, set_bit_generator  # type: ignore[at
 
 T = TypeVar("T")
 SEED_LIMIT = 2**31 - 1
+HASH_SEED = "PYTHONHASHSEED"
 # joblib counts no more cores than the first says, and LightGBM asks joblib. With the second,
 # scikit-learn asks OpenMP each time, where it would otherwise remember joblib's answer for good.
 _ONE_CORE = {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
@@ -33,6 +34,12 @@ def derive(seed: int, path: str) -> int:
     value = (seed << 32 | zlib.crc32(path.encode())) * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFFFFFF
     value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9 & 0xFFFFFFFFFFFFFFFF
     return (value ^ value >> 27) % SEED_LIMIT
+
+
+def lasting_hash_seed() -> dict[str, str]:
+    """For a process that orders sets of texts alike in every run. Runs that agree with it agree together."""
+    given = os.environ.get(HASH_SEED, "")
+    return {HASH_SEED: given if given.isdigit() else "0"}
 
 
 def show_two_cores() -> None:

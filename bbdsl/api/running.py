@@ -22,7 +22,8 @@ from bbdsl.planning import analysis
 from bbdsl.results.holdout import FullFit, Holdout, segments_by_name
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
-from bbdsl.runtime.backends.confirming import UnconfirmedError
+from bbdsl.runtime.backends.confirming import Findings, UnconfirmedError
+from bbdsl.runtime.backends.second_opinions import Level
 from bbdsl.runtime.fits import model_of
 from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.randomness import own_int_seed, stream
@@ -82,15 +83,18 @@ def run(
     marks = {"epsilon_found": seeks_epsilon, "any_epsilon": any_epsilon}
     uncertified: list[RunRecord] = []
 
-    def needs_confirming(record: RunRecord) -> bool:
-        if record.decision or seeks_epsilon:
-            return found.proved
-        uncertified.append(record)
-        # Bounds and exact chances are claims too.
-        return found.proved and _made_every_trial(program, record)
-
     def so_far(record: RunRecord) -> Judgement:
         return Judgement(program, proof, record, script.origin, learner.output, seeks_epsilon=seeks_epsilon)
+
+    def findings(record: RunRecord) -> Findings | None:
+        has_passed = record.decision or seeks_epsilon
+        if not has_passed:
+            uncertified.append(record)
+        # Bounds and exact chances are claims too.
+        if not (found.proved and (has_passed or _made_every_trial(program, record))):
+            return None
+        judgement = evolve(so_far(record), any_epsilon=any_epsilon)
+        return Findings(judgement.epsilon if has_passed else None, _bounds_of(judgement))
 
     reproducible = None
     try:
@@ -99,8 +103,7 @@ def run(
             program,
             proof.cost.fits,
             after_round=None if learner.output_is_settled else lambda: _refuse_for_output(program, learner),
-            certifies=needs_confirming,
-            found_epsilon=(lambda record: so_far(record).epsilon) if seeks_epsilon else None,
+            findings=findings,
             notes={"origin": script.origin, **request.notes(replaces_seeds), **marks},
         )
     except UnconfirmedError:
@@ -122,6 +125,14 @@ def run(
         reproducible=reproducible,
         holdout=_holdout(request, record),
     )
+
+
+def _bounds_of(judgement: Judgement) -> list[Level]:
+    bounds, claim = judgement.bounds, judgement.claim
+    pairs = [(claim.epsilon, bounds.delta_high), (bounds.epsilon, float(claim.delta))] if bounds else []
+    return [
+        Level(epsilon, delta, True) for epsilon, delta in pairs if epsilon is not None and delta is not None
+    ]
 
 
 def _made_every_trial(program: Program, record: RunRecord) -> bool:

@@ -264,7 +264,7 @@ class Judgement:
         if evidence is None or len(trials) < evidence.trials or not self.is_sound or self.breach:
             return None
         # What differs between equal fits may be left over from earlier ones, and hide moves.
-        if self.reproducible is False:
+        if self.reproducible is False or self.record.bounds_are_doubted:
             return None
         # A bound on δ* holds for an ε fixed beforehand, not for one chosen from the same trials.
         if self.seeks_epsilon:

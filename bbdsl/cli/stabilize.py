@@ -13,7 +13,7 @@ import click
 
 from bbdsl.cli import output
 from bbdsl.cli.execution import jobs_option
-from bbdsl.cli.inputs import Inputs, input_options, load_inputs, passed_on, read_options, weight_option
+from bbdsl.cli.inputs import input_options, load_inputs, passed_on, read_options, weight_option
 from bbdsl.cli.options import Epsilon, Given, Proportion
 from bbdsl.cli.sections import SectionedCommand
 from bbdsl.errors import RequestError, RunError
@@ -62,9 +62,11 @@ def command(
             "--command, --unlabeled and --output have no use here. Give an estimator as --algorithm, and one "
             "table. The model gives values with --bounds, and otherwise probabilities."
         )
+    from bbdsl.cli.lasting import lasting_estimator
+
     inputs = load_inputs(given)
     _refuse_fragile_types(inputs.tables.X, given)
-    estimator, tables = _seeded(inputs, random_state), inputs.tables
+    estimator, tables = lasting_estimator(str(given["algorithm"]), inputs, random_state), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(
         estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
     )
@@ -87,31 +89,6 @@ def _refuse_fragile_types(X: pd.DataFrame, given: Given) -> None:
                 f"The type of the column {name!r} hangs on very few of its cells, and with another type "
                 f"every model would change. Give --column-type '{name}=text', or leave the column out."
             )
-
-
-def _seeded(inputs: Inputs, seed: int) -> object:
-    """The guarantee compares two runs of this command, so a constructor must draw the same in both."""
-    from bbdsl.algorithms import process
-    from bbdsl.algorithms.copying.identity import Survey, fingerprint
-    from bbdsl.algorithms.estimators.kind import made_estimator
-    from bbdsl.algorithms.estimators.parts import is_estimator
-
-    def made() -> object:
-        with process.session():
-            process.seed_globals(process.derive(seed, "making"))
-            return made_estimator(inputs.algorithm, inputs.params)
-
-    # The first may import a library, whose generator is seeded only from then on.
-    _, estimator, again = made(), made(), made()
-    if fingerprint(estimator) != fingerprint(again):
-        raise RequestError(
-            f"Each new {type(estimator).__name__} differs from the last, so another run would change every "
-            "model. Let it draw its numbers in `fit`, from its `random_state`."
-        )
-    if not (is_estimator(inputs.algorithm) or Survey(inputs.algorithm).weights):
-        # The certificate asks whether the generators from which it was made are seeded.
-        process.seed_globals(seed % process.SEED_LIMIT)
-    return estimator
 
 
 def _destination(save: str, force: bool, given: Given) -> Path:

@@ -48,6 +48,7 @@ class Dataset:
         self._weights: NDArray[np.float64] | None = None
         self._fingerprint = ""
         self._kept: Kept | None = None
+        self._in_another_order: str | None = None
 
     @classmethod
     def of(cls, X: Table, y: Table, unlabeled: Table = None, *, sample_weight: Table = None) -> Dataset:
@@ -65,6 +66,9 @@ class Dataset:
         dataset = cls(x, target, extra if extra is not None and len(extra) else None)
         if sample_weight is not None:
             dataset._weights = row_values.weights(sample_weight, len(x))
+        for name, values in (("sample_weight", sample_weight), ("y", y)):
+            if row_values.is_in_another_order(values, x):
+                dataset._in_another_order = name
         return dataset
 
     @classmethod
@@ -83,7 +87,9 @@ class Dataset:
         # All rows are checked before any is set aside, so that an error counts them as the user does.
         dataset = cls.of(X, y, sample_weight=sample_weight)
         if groups is not None:
-            row_values.refuse_another_order(groups, dataset.x)
+            if row_values.is_in_another_order(groups, dataset.x):
+                # Paired by position, they would be random sets of rows, which are far easier to drop.
+                raise row_values.another_order_error("groups")
             dataset.group_codes, dataset.group_names = row_values.group_codes(groups, dataset.labeled)
         if not dataset.labeled:
             raise DataError("X has no rows.")
@@ -100,6 +106,7 @@ class Dataset:
         kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         split = type(self)(_part(self.x, kept), _part(self.y, kept), _part(self.x, held))
         split.holdout_positions, split._holdout_y = held, _part(self.y, held)
+        split._in_another_order = self._in_another_order
         if self._weights is not None:
             split._weights = self._weights[kept]
         if self.group_codes is not None:
@@ -134,6 +141,11 @@ class Dataset:
             if TargetColumn(y, position, "The holdout's target").text != ours.text:
                 here, there = ("text", "numbers") if ours.text else ("numbers", "text")
                 raise DataError(f"y holds {here}, but the holdout's y holds {there}. Give both alike.")
+
+    def refuse_another_order(self) -> None:
+        """For code that may pair by label. Its fits would get other labels here than they do outside."""
+        if self._in_another_order is not None:
+            raise row_values.another_order_error(self._in_another_order)
 
     @property
     def groups(self) -> int:

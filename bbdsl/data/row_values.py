@@ -38,20 +38,24 @@ def group_codes(groups: Table, rows: int) -> tuple[Index, list[Hashable]]:
     return codes.astype(np.int64, copy=False), names
 
 
-def refuse_another_order(groups: Table, x: Container) -> None:
-    """Paired by position, such groups would be random sets of rows, which are far easier to drop."""
-    if not (hasattr(groups, "iloc") and x.kind.startswith("pandas")):
-        return
-    theirs, ours = groups.index, x.data.index
+def is_in_another_order(values: Table, x: Container) -> bool:
+    """Whether pairing them with X by label, as pandas does, differs from pairing them by position."""
+    if not (hasattr(values, "iloc") and x.kind.startswith("pandas")):
+        return False
+    theirs, ours = values.index, x.data.index
     if len(theirs) != len(ours) or theirs.equals(ours) or not (theirs.is_unique and ours.is_unique):
-        return
-    if theirs.nlevels == ours.nlevels and (places := theirs.get_indexer(ours)).min(initial=0) >= 0:
-        by_position = np.asarray(groups)
-        if not np.array_equal(by_position[places], by_position):
-            raise DataError(
-                "groups has the labels of X's index, but in another order. Give groups.loc[X.index] to pair "
-                "them by label, or groups.to_numpy() to pair them by position."
-            )
+        return False
+    if theirs.nlevels != ours.nlevels or (places := theirs.get_indexer(ours)).min(initial=0) < 0:
+        return False
+    by_position = np.asarray(values)
+    return not np.array_equal(by_position[places], by_position)
+
+
+def another_order_error(name: str) -> DataError:
+    return DataError(
+        f"{name} has the labels of X's index, but in another order. Give {name}.loc[X.index] to pair "
+        f"them by label, or {name}.set_axis(X.index) to pair them by position."
+    )
 
 
 def weights(sample_weight: Table, rows: int) -> NDArray[np.float64]:

@@ -107,6 +107,8 @@ class RunRecord:
     shipped_fit: Fit | None = field(default=None, eq=False, repr=False)
     # The script's last calls of `predict`, as rounds that can be confirmed.
     predict_calls: tuple[Fit, ...] = field(default=(), eq=False, repr=False)
+    # Whether the trials, made again as the user may have meant them, moved more than the run's bounds allow.
+    bounds_are_doubted: bool = field(default=False, eq=False)
     # How many rounds gave each of the algorithm's warnings.
     warnings: Mapping[str, int] = field(factory=dict, eq=False)
     # Fits that were started ahead of the stop. `used` and these together are within the budgets.

@@ -16,7 +16,7 @@ from bbdsl.algorithms.files.as_found import setting_caches_aside
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
-from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
+from bbdsl.runtime.backends.confirming import Confirming, Findings, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
 from bbdsl.runtime.backends.second_opinions import second_opinions_for
 from bbdsl.runtime.externs import Externs, check_supplied
@@ -56,8 +56,7 @@ def run_program(
     timeout: float | None = None,
     progress: Callable[[Used], None] | None = None,
     details: bool = True,
-    certifies: Callable[[RunRecord], bool] | None = None,
-    found_epsilon: Callable[[RunRecord], float | None] | None = None,
+    findings: Callable[[RunRecord], Findings | None] | None = None,
 ) -> RunRecord:
     """Runs a checked program. Any error on the way is a `RunError`, never a decision.
 
@@ -65,8 +64,7 @@ def run_program(
     With no `journal`, a long run keeps one in `journal_folder`.
     `on_journal(path)` is called once a journal is in use. `scheduler` is a Dask scheduler's address.
     `timeout` is in seconds a round. Without `details`, the record holds only totals and evidence.
-    Where `certifies(record)` holds, a round of the user's own code is first confirmed in a new process.
-    `found_epsilon(record)` is the ε that a run certifies in place of its script's, if it seeks one.
+    Where `findings(record)` gives any, a round of the user's own code is first confirmed in a new process.
     """
     check_supplied(program.externs, externs or {})
     _check_searchable(program, dataset, learner)
@@ -85,7 +83,7 @@ def run_program(
                 backend.most_train, backend.most_eval = program.resources.train, program.resources.eval
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
-                if certifies is not None and needs_confirming:
+                if findings is not None and needs_confirming:
                     confirming = Confirming(journaled or backend, program.claim)
                 outermost = confirming or journaled or backend
                 host = RunHost(program, outermost, seed, failures_move, progress, details)
@@ -93,14 +91,14 @@ def run_program(
                 if journaled is not None:
                     journaled.confirm()
                     record = evolve(record, resumed=min(journaled.resumed, record.used.fits))
-            if confirming is not None and certifies is not None and certifies(record):
-                passed_at = epsilon if record.decision else None
+            if confirming is not None and findings is not None and (found := findings(record)):
                 try:
-                    confirming.confirm(found_epsilon(record) if found_epsilon else passed_at, timeout)
+                    confirming.confirm(found, timeout)
                 except UnconfirmedError:
                     if kept is not None:
                         kept.distrust()
                     raise
+                record = evolve(record, bounds_are_doubted=confirming.doubts_bounds)
                 if record.constant is None and confirming.saw_a_constant:
                     record = evolve(record, constant=True)
                 # A second answer withholds the certificate already, and names the line.

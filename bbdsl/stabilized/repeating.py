@@ -82,6 +82,7 @@ def differs_in_a_new_process(
     with learner.session(), Backend(learner, False) as here:
         (expected,) = Refits(here, seed).predict([refit])
     learner.files.began = began
+    learner.environment |= process.lasting_hash_seed()
     is_same, used = _repeats_apart(learner, refit, expected)
     # Another program may have read those files by chance, but hardly twice.
     return not is_same or bool(used and used & _repeats_apart(learner, refit, expected)[1])
@@ -93,4 +94,4 @@ def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tup
     with clearing_up(learner.files), Processes(learner.cut_off(), False, 1, None) as apart:
         (again,) = Refits(apart, 0).attempt([refit._replace(variant=after_a_decoy)])
     is_same = isinstance(again.result, np.ndarray) and not differ_beyond_rounding(expected, again.result)
-    return is_same, watch.files_used()
+    return is_same, watch.files_used() | watch.files_reworked() - learner.files.use.rewritten

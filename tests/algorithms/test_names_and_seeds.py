@@ -84,6 +84,20 @@ def test_groups_whose_index_is_in_another_order_are_refused():
     assert bbdsl.certify(Ridge(), train[[0, 1]], train.y, groups=frame.shop.loc[train.index], **QUICK)
 
 
+@pytest.mark.parametrize("name", ["y", "sample_weight"])
+def test_what_your_own_code_might_pair_by_label_is_refused_in_another_order(name):
+    frame = pd.DataFrame(X)
+    given = {"y": pd.Series(y), "sample_weight": pd.Series(abs(y))}
+    given[name] = given[name].set_axis(frame.index[::-1])
+
+    def fit(X, y, seed, sample_weight):
+        return Ridge().fit(X, y, sample_weight)
+
+    with pytest.raises(bbdsl.DataError, match=rf"Give {name}\.loc\[X\.index\]"):
+        bbdsl.certify(fit, frame, **given, **QUICK)
+    assert bbdsl.certify(Ridge(), frame, **given, **QUICK).certified
+
+
 def test_groups_may_be_a_multi_index():
     groups = pd.MultiIndex.from_arrays([np.arange(len(y)) % 3, np.arange(len(y)) % 2])
     assert bbdsl.certify(Ridge(), X, y, groups=groups, holdout=X + 1, **QUICK).used.fits <= 7

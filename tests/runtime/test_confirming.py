@@ -10,7 +10,7 @@ import pytest
 
 import bbdsl
 from bbdsl.errors import JournalError
-from bbdsl.runtime.backends.confirming import UnconfirmedError, agree
+from bbdsl.runtime.backends.confirming import Findings, UnconfirmedError, agree
 from bbdsl.runtime.journal.replay import UnfinishedJournalError, replay_journal
 from tests.runtime.support import (
     PAIR,
@@ -84,7 +84,7 @@ def test_a_script_that_only_reads_models_is_confirmed_by_its_questions(tmp_path,
 round full { data = take(labeled, n), seed = 0 }
 level = attribute(full.model, "coef_")[0]
 certify when level < 100"""
-    options = {"journal": tmp_path / "journal", "certifies": lambda record: True}
+    options = {"journal": tmp_path / "journal", "findings": lambda record: Findings(None)}
     assert run(body, reads_setting, TRANSPARENT, **options) == run(
         body, reads_setting, TRANSPARENT, **options
     )
@@ -157,13 +157,13 @@ def test_one_fit_in_a_new_process_confirms_a_certificate_and_is_not_counted(tmp_
     spy, processes = Spy(tmp_path), {os.getpid()}
     for _ in range(3):
         spy.forget()
-        record = run(SEQUENTIAL, spy, certifies=lambda record: True)
+        record = run(SEQUENTIAL, spy, findings=lambda record: Findings(None))
         *own, last = spy.calls()
         assert len(own) == record.used.fits and len(last["rows"]) == 5
         assert last["pid"] not in processes
         processes.add(last["pid"])
     spy.forget()
-    assert run(SEQUENTIAL, spy, certifies=lambda record: False).used.fits == len(spy.calls())
+    assert run(SEQUENTIAL, spy, findings=lambda record: None).used.fits == len(spy.calls())
 
 
 def certified(_):

@@ -14,7 +14,7 @@ import threading
 import time
 import warnings
 import wsgiref.headers
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from xmlrpc.client import ServerProxy
@@ -117,19 +117,50 @@ open(answer, "w").write(f"{level}\\n" * (len(open(points).readlines()) - 1))
 """
 
 
-def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (script := Path("fit.py")).write_text(PROGRAM % (False, 1))
+def skip_without_times_of_reading(script, text):
+    script.write_text(text)
     time.sleep(0.02)
     script.read_text()
     if script.stat().st_atime_ns <= script.stat().st_mtime_ns:
         pytest.skip("this file system keeps no times of reading")
+
+
+def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    skip_without_times_of_reading(script := Path("fit.py"), PROGRAM % (False, 1))
     program = bbdsl.Command([sys.executable, "-S", "fit.py"])
     with pytest.raises(bbdsl.RunError, match=r"level, which was written earlier"):
         bbdsl.certify(program, X, y, **QUICK)
     assert not Path("level").exists() and len(list(Path().glob("level.bbdsl-*"))) == 1
     script.write_text(PROGRAM % (True, 0))
     assert bbdsl.certify(program, X, y, **QUICK).certified
+
+
+REWRITES = """
+import os, sys
+train, points, seed, answer = sys.argv[1:]
+level = open("level").read() if os.path.exists("level") else str(len(open(train).readlines()))
+open("level", "w").write(level)
+open(answer, "w").write(f"{level}\\n" * (len(open(points).readlines()) - 1))
+"""
+
+
+def test_a_cache_that_a_program_rewrites_in_every_fit_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    skip_without_times_of_reading(Path("fit.py"), REWRITES)
+    with pytest.raises(
+        bbdsl.RunError, match=r"(?s)gave other predictions.*level is as it was before the run"
+    ):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, jobs=1, **QUICK)
+    assert not Path("level").exists()
+
+
+def test_a_pool_of_processes_outside_the_fit_is_not_tested_as_threads():
+    def fit(X, y, seed):
+        return line(pool.submit(abs, 0).result())
+
+    with ProcessPoolExecutor(1) as pool, pytest.raises(bbdsl.RunError, match="make the pool inside the fit"):
+        bbdsl.certify(fit, X, y, **QUICK)
 
 
 def test_a_cache_is_found_beyond_the_nearest_files(tmp_path, monkeypatch):
@@ -391,6 +422,16 @@ def test_a_model_that_new_seeds_never_reach_is_not_certified_against_them():
     assert bbdsl.certify(
         lambda X, y, seed: Ridge(random_state=seed).fit(X, y), X, y, change="seed", **QUICK
     ).certified
+
+
+def test_a_booster_that_is_given_no_seed_is_not_certified_against_new_ones():
+    lightgbm = pytest.importorskip("lightgbm")
+
+    def fit(X, y, seed):
+        return lightgbm.LGBMRegressor(n_estimators=3, colsample_bytree=0.5, verbose=-1).fit(X, y)
+
+    with pytest.raises(bbdsl.RunError, match="never reach the LGBMRegressor"):
+        bbdsl.certify(fit, X, y, change="seed", **QUICK)
 
 
 def test_a_checkpoint_that_only_some_rounds_would_change_is_found(tmp_path):

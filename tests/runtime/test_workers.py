@@ -23,9 +23,11 @@ from bbdsl.data.dataset import Dataset
 from bbdsl.errors import RunError
 from bbdsl.rows import Rows
 from bbdsl.runtime.backends import automatic, large_tables, memory
+from bbdsl.runtime.backends.confirming import Findings
 from bbdsl.runtime.backends.job import Job
 from bbdsl.runtime.fits import Fit, RoundError
 from bbdsl.runtime.journal.replay import read_journal, replay_journal
+from bbdsl.runtime.refits import Refit, Refits
 from bbdsl.runtime.run import open_backend
 from tests.runtime.support import (
     PAIR,
@@ -140,7 +142,7 @@ def test_a_large_table_stays_here_and_gives_the_same_record(monkeypatch, contain
     whole = len(Job.of(Learner.of(tree, dataset), False).pack())
     monkeypatch.setattr(large_tables, "LARGE_CELLS", 0)
     assert len(Job.of(Learner.of(tree, dataset), False).pack()) < whole / 4
-    found = run(SEQUENTIAL, tree, dataset=dataset, jobs=2, certifies=lambda record: True)
+    found = run(SEQUENTIAL, tree, dataset=dataset, jobs=2, findings=lambda record: Findings(None))
     assert found == run(SEQUENTIAL, tree, dataset=dataset)
 
 
@@ -328,3 +330,13 @@ certify when true"""
     expected = run(body, refit, TRANSPARENT)
     assert expected.evidence["e"].total > 0
     assert run(body, refit, TRANSPARENT, jobs=2) == expected
+
+
+def test_a_waiting_worker_serves_no_run_with_another_hash_seed(monkeypatch):
+    def hashed(seed):
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        learner = Learner.of(lambda X, y, seed: lambda X: [hash("text") % 10**9], Dataset.of([[0]], [0]))
+        with open_backend(learner, jobs=2) as backend:
+            return Refits(backend, 0).predict([Refit(Rows.between(0, 1), Rows.between(0, 1))])[0].item()
+
+    assert hashed("1") != hashed("2")

@@ -127,3 +127,13 @@ def test_the_model_never_replaces_the_algorithms_file(table, tmp_path):
     (tmp_path / "own.py").write_text(OWN_CLASS)
     assert stabilize(tmp_path, "--algorithm own.py:Majority --parts 2 --save own.py --force").returncode == 2
     assert (tmp_path / "own.py").read_text() == OWN_CLASS
+
+
+def test_a_file_must_make_the_estimator_that_every_other_run_would(table, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    (tmp_path / "model.py").write_text(
+        "from sklearn.linear_model import Ridge\n"
+        "model = Ridge([*{f'name {at}' for at in range(100_000)}].index('name 0'))\n"
+    )
+    done = stabilize(tmp_path, "--algorithm model.py:model --bounds -1 1 --epsilon 0.5")
+    assert done.returncode == 2 and "Sort any set of names" in done.stderr

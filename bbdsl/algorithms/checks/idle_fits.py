@@ -17,7 +17,14 @@ from bbdsl.algorithms.checks.held_labels import uses_held_labels
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
-from bbdsl.algorithms.estimators.parts import Parts, estimators_in, is_estimator, is_seed_name
+from bbdsl.algorithms.estimators.parts import (
+    BOOSTERS,
+    Parts,
+    estimators_in,
+    is_estimator,
+    is_seed_name,
+    libraries,
+)
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.algorithms.learner import Learner
@@ -177,6 +184,13 @@ def check_uses_seed(fitted: FittedRound) -> None:
         raise FitError(
             f"New seeds changed nothing, but they never reach the model, since {learner.name} always sets "
             f"{seeds[0]}. Pass on the seed that the fit is called with, or give the estimator itself."
+        )
+    # XGBoost's own Booster does not show its settings.
+    boosters = [held for held in _library_models(model) if libraries(held) & BOOSTERS and settings_of(held)]
+    if boosters and not seeds:
+        raise FitError(
+            f"New seeds changed nothing, but they never reach the {name_of(boosters[0])}, which then uses a "
+            "fixed one. Pass on the seed that the fit is called with, or give the estimator itself."
         )
 
 

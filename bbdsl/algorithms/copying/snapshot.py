@@ -11,6 +11,7 @@ import random
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Generic, TypeVar
@@ -183,6 +184,8 @@ class Snapshot(Generic[T]):
             f"what {name} has cached (call {name}.cache_clear() if that is the same)"
             for name in packer.filled_caches
         ]
+        if packer.has_processes:
+            self.lacks.append("the processes of its pool (make the pool inside the fit)")
         if any("__subclasses__" in references.mentions(code) for code in self._code):
             self.lacks.append("the subclasses that the code searches for (list them instead)")
         has_shared_memory = any(map(is_shared_memory, self._shared))
@@ -350,6 +353,8 @@ class _Packer(cloudpickle.Pickler):
         self.instances: list[object] = []
         self.logs: list[list[object]] = []
         self.filled_caches: list[str] = []
+        # A copy has threads in their place, which share what their jobs are given.
+        self.has_processes = False
         # Those of the texts that may be formulas.
         self.words: set[str] = set()
         # Their places among the shared objects.
@@ -416,6 +421,8 @@ class _Packer(cloudpickle.Pickler):
                 self.definitions.append(value)
         elif isinstance(value, CACHE) and value.cache_info().currsize:
             self.filled_caches.append(getattr(value, "__qualname__", "a function"))
+        elif isinstance(value, Executor):
+            self.has_processes |= not isinstance(value, ThreadPoolExecutor)
         elif reduction is None:
             self._note_instance(value)
         return reduction or NotImplemented

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+import psutil
+
 _MOST_ENTRIES = 100_000
 # Beyond these, only a folder that has gained or lost a file is looked into. That saves a call for each file.
 _NEAREST_ENTRIES = 5_000
@@ -35,13 +37,21 @@ class FolderWatch:
 
     def files_used(self) -> set[str]:
         """Those that have been read since, and left as they were."""
-        used = set()
+        return {path for path, is_changed in self._files_read() if not is_changed}
+
+    def files_reworked(self) -> set[str]:
+        """Those that have been both read and changed since. One that is still open may be anyone's log."""
+        found = {path for path, is_changed in self._files_read() if is_changed}
+        for holder in psutil.process_iter(["open_files"]) if found else ():
+            found -= {file.path for file in holder.info["open_files"] or ()}
+        return found
+
+    def _files_read(self) -> Iterator[tuple[str, bool]]:
         for path, before in self._unread.items():
             with suppress(OSError):
                 now = os.stat(path)
-                if now.st_atime_ns > before.st_atime_ns and now.st_mtime_ns == before.st_mtime_ns:
-                    used.add(path)
-        return used
+                if now.st_atime_ns > before.st_atime_ns:
+                    yield path, now.st_mtime_ns != before.st_mtime_ns
 
 
 class Listing:

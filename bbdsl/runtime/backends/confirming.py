@@ -8,9 +8,12 @@ round stiller than it should be.
 from __future__ import annotations
 
 import math
+import os
 from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -19,13 +22,14 @@ from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
-from bbdsl.algorithms.files.folder_watch import Listing
+from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing
+from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
-from bbdsl.runtime.backends.second_opinions import second_opinions_for
+from bbdsl.runtime.backends.second_opinions import Level, second_opinions_for
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
@@ -55,6 +59,21 @@ _WITHOUT_A_FILE = (
 
 class UnconfirmedError(RunError):
     """A round gave other predictions in a new process."""
+
+
+class _ReworkedFilesError(Exception):
+    """Compiled code reads and changes files that the run has made. They may be scratch files, or a cache."""
+
+    def __init__(self, paths: set[str]) -> None:
+        self.paths = paths
+
+
+class Findings(NamedTuple):
+    """What a run is about to claim."""
+
+    # The ε at which it has passed, if it has.
+    passed_at: float | None
+    bounds: Sequence[Level] = ()
 
 
 class Pairing:
@@ -96,13 +115,14 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
+        self._delta = float(claim.delta)
         self._second_opinions = second_opinions_for(self.learner, claim)
-        self._at_the_start = Listing(self.learner.folders() if not self.learner.is_sealed else ())
+        self._at_the_start = Listing(() if self.learner.is_sealed else {os.getcwd(), *self.learner.folders()})
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.
         self._after_a_file = deque[tuple[Fit, Fit]](maxlen=_PAIRS_AFTER_A_FILE)
-        self.saw_a_constant = False
+        self.saw_a_constant = self.doubts_bounds = self._hides_reworked_files = False
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
 
@@ -122,7 +142,7 @@ class Confirming(Forwarding):
         pair = self._pairing.add(fit)
         if pair is not None and self._second_opinions is not None:
             self._second_opinions.add(pair[0], fit)
-        if pair is not None and points and self.learner.files.use.passed_on:
+        if pair is not None and points and not self.learner.is_sealed:
             self._after_a_file.append((pair[0], fit))
         self._has_moved = self._has_moved or (pair is not None and pair[1] > 0)
         # Only several points can show that an answer depends on the other points.
@@ -130,26 +150,34 @@ class Confirming(Forwarding):
         if rank >= self._rank:
             self._chosen, self._rank = fit, rank
 
-    def confirm(self, passed_at: float | None, timeout: float | None) -> None:
-        """`passed_at` is the ε at which the run passed. One that has not may still claim bounds."""
+    def confirm(self, findings: Findings, timeout: float | None) -> None:
         if self._chosen is None:
             return
         if self.learner.is_sealed:
             with self.learner.session():
-                self._ask_second_opinions(Backend(self.learner, False), passed_at)
+                self._ask_second_opinions(Backend(self.learner, False), findings)
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
+        try:
+            self._confirm_as_found(fit, findings, timeout)
+        except _ReworkedFilesError as found:
+            paths, self._hides_reworked_files = found.paths, True
+            self.learner.files.use.add(FileUse(passed_on=paths, rewritten=paths))
+            self.learner.files.use.originals |= dict.fromkeys(paths)
+            self._confirm_as_found(fit, findings, timeout)
+
+    def _confirm_as_found(self, fit: Fit, findings: Findings, timeout: float | None) -> None:
         with FilesAsFound(self.learner.files) as files:
             try:
-                self._confirm(fit, files, passed_at, timeout)
+                self._confirm(fit, files, findings, timeout)
             except UnconfirmedError as error:
                 # A run that has not passed may end with no error, and so with no word of any file.
-                for note in files.leave_so() if passed_at is not None else ():
+                for note in files.leave_so() if findings.passed_at is not None else ():
                     error.add_note(note)
                 raise
 
-    def _confirm(self, fit: Fit, files: FilesAsFound, passed_at: float | None, timeout: float | None) -> None:
+    def _confirm(self, fit: Fit, files: FilesAsFound, findings: Findings, timeout: float | None) -> None:
         from bbdsl.runtime.backends.forked import fit_the_original
         from bbdsl.runtime.backends.processes import Processes
 
@@ -165,35 +193,54 @@ class Confirming(Forwarding):
         watch = self.learner.watch_folders()
         learner = self.learner.cut_off()
         if self._is_difference:
-            learner.negligible = (passed_at or self._epsilon) / 100
+            learner.negligible = (findings.passed_at or self._epsilon) / 100
         with clearing_up(learner.files), Processes(learner, False, 1, timeout) as apart:
             self._refit(apart, files, fit, checks=checks_for(self._reseeds, self._has_moved))
-            for other in dict.fromkeys(chain(*self._after_a_file)):
+            for other in dict.fromkeys(chain(*self._after_a_file)) if learner.files.use.passed_on else ():
                 self._refit(apart, files, other)
-            if used := watch.files_used():
-                # Another program may have read them by chance, but hardly twice.
-                watch = self.learner.watch_folders()
-                self._refit(apart, files, fit)
-                if used := used & watch.files_used():
-                    self.learner.files.caches |= used
-                    self.learner.files.new_caches |= set(filter(self._at_the_start.lacked, used))
-                    raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
+            self._check_unseen_files(watch, partial(self._refit, apart, files, fit), fit)
             if original is not None and not agree(fit.result, original.predictions, self._epsilon):
                 raise UnconfirmedError(
                     f"{learner.name} cannot be certified: each fit gets a copy of it, and in round "
                     f"{fit.number} the copy predicted otherwise than your own object does. "
                     f"{_WHAT_A_COPY_LACKS}"
                 )
-            self._ask_second_opinions(apart, passed_at)
+            self._ask_second_opinions(apart, findings)
         seconds = _TIMES_THE_FIT * fit.seconds + _MORE_SECONDS
         patience = timeout and timeout + seconds
         for draw in range(_decoys_for(learner)):
             with clearing_up(learner.files), Processes(learner, False, 1, patience) as apart:
                 self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw, seconds=seconds))
 
-    def _ask_second_opinions(self, backend: Backend, passed_at: float | None) -> None:
-        if passed_at is not None and self._second_opinions is not None:
-            self._second_opinions.check(backend, passed_at)
+    def _check_unseen_files(self, watch: FolderWatch, refit: Callable[[], None], fit: Fit) -> None:
+        """For those that a program or compiled code has read since the watch began."""
+        files, is_new = self.learner.files, self._at_the_start.lacked
+        used = watch.files_used()
+        reworked = set(filter(is_new, watch.files_reworked() - files.use.rewritten))
+        if self._hides_reworked_files:
+            reworked.clear()
+        if not (used or reworked):
+            return
+        # Another program may have read them by chance, but hardly twice.
+        watch = self.learner.watch_folders()
+        refit()
+        if used := used & watch.files_used():
+            files.caches |= used
+            files.new_caches |= set(filter(is_new, used))
+            raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
+        if reworked := reworked & watch.files_reworked():
+            raise _ReworkedFilesError(reworked)
+
+    def _ask_second_opinions(self, backend: Backend, findings: Findings) -> None:
+        if self._second_opinions is None:
+            return
+        if findings.passed_at is not None:
+            self._second_opinions.check(backend, Level(findings.passed_at, self._delta))
+        try:
+            for bound in findings.bounds:
+                self._second_opinions.check(backend, bound)
+        except RunError:
+            self.doubts_bounds = True
 
     def _with_points(self, fit: Fit) -> Fit:
         """A script that reads the model itself may have asked it at none."""

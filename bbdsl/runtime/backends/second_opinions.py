@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,13 @@ _NUMBERED_ANEW = (
 )
 
 
+class Level(NamedTuple):
+    epsilon: float
+    delta: float
+    # A bound is as tight as the run's own trials allow, so other trials often exceed it by chance.
+    is_a_bound: bool = False
+
+
 class SecondOpinions(ABC):
     # Whether a share of moves above δ passes where it could be chance.
     _needs_plain_excess = True
@@ -58,22 +66,23 @@ class SecondOpinions(ABC):
     def add(self, full: Fit, changed: Fit) -> None: ...
 
     @abstractmethod
-    def check(self, backend: Backend, epsilon: float) -> None:
+    def check(self, backend: Backend, level: Level) -> None:
         """Raises if the certificate must be withheld."""
 
-    def _too_many_moves(self, pairs: Iterable[tuple[Fit, Fit]], epsilon: float, output: str) -> str | None:
+    def _too_many_moves(self, pairs: Iterable[tuple[Fit, Fit]], level: Level, output: str) -> str | None:
         """How much moved, in words. A pair that fails shows nothing."""
-        delta, moved, count = float(self._claim.delta), 0.0, 0
+        delta, moved, count = level.delta, 0.0, 0
         for full, changed in pairs:
             before, after = full.result, changed.result
             if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
-                moved += float(np.mean(self._claim.measure.distances(before, after, output) > epsilon))
+                moved += float(np.mean(self._claim.measure.distances(before, after, output) > level.epsilon))
                 count += 1
                 if 1 - binomial_cdf(math.floor(moved) - 1, count, delta) < _BY_CHANCE:
                     return _in_words(moved, count)
                 if count >= _FEWEST_REFITS and moved <= delta * count:
                     return None
-        return None if self._needs_plain_excess or moved <= delta * count else _in_words(moved, count)
+        may_be_chance = self._needs_plain_excess or level.is_a_bound
+        return None if may_be_chance or moved <= delta * count else _in_words(moved, count)
 
 
 class _OfAPopulation(SecondOpinions):
@@ -84,17 +93,17 @@ class _OfAPopulation(SecondOpinions):
         if not self._pairs or not np.isin(full.data.index, self._pairs[-1][0].data.index).any():
             self._pairs.append((full, changed))
 
-    def check(self, backend: Backend, epsilon: float) -> None:
+    def check(self, backend: Backend, level: Level) -> None:
         learner = backend.learner
         if (
             learner.dataset.has_date_index
             and not learner.is_sealed
             and self._claim.refit_rows < self._claim.n
         ):
-            self._check_newest_rows(backend, epsilon)
-        self._check_rows_as_in_table(backend, epsilon)
+            self._check_newest_rows(backend, level)
+        self._check_rows_as_in_table(backend, level)
 
-    def _check_newest_rows(self, backend: Backend, epsilon: float) -> None:
+    def _check_newest_rows(self, backend: Backend, level: Level) -> None:
         """A trial drops a random row. That is seldom the newest, on which a fit may lean."""
         learner = backend.learner
 
@@ -106,14 +115,14 @@ class _OfAPopulation(SecondOpinions):
                     raise RoundError.of(after.failure(after.result))
                 yield full, after
 
-        if moved := self._too_many_moves(pairs(), epsilon, learner.output):
+        if moved := self._too_many_moves(pairs(), level, learner.output):
             raise RunError(
                 f"{learner.name} cannot be certified: it passes when the dropped row is a random one, but "
                 f"dropping the newest by the dates in the index moved {moved}. Claim a larger ε, or let the "
                 "newest rows weigh less. If a random row is what you mean, put the dates in a column."
             )
 
-    def _check_rows_as_in_table(self, backend: Backend, epsilon: float) -> None:
+    def _check_rows_as_in_table(self, backend: Backend, level: Level) -> None:
         """Code that reads what fresh rows lose, such as the codes of a category, is another algorithm."""
         learner = backend.learner
 
@@ -123,7 +132,7 @@ class _OfAPopulation(SecondOpinions):
         if not any(_differ(full, again(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
             return
         pairs = ((again(full), again(changed)) for full, changed in self._pairs)
-        if moved := self._too_many_moves(pairs, epsilon, learner.output):
+        if moved := self._too_many_moves(pairs, level, learner.output):
             raise RunError(
                 f"{learner.name} cannot be certified: it passes on fresh rows, which have no index labels, "
                 "unused categories or column types from the rest of the table. But it reads one of those, "
@@ -140,12 +149,12 @@ class _OfATable(SecondOpinions):
         if len(self._pairs) < _MOST_REFITS and len(full.points):
             self._pairs.append((full, changed))
 
-    def check(self, backend: Backend, epsilon: float) -> None:
+    def check(self, backend: Backend, level: Level) -> None:
         if not self._pairs:
             return
         for variant, full, cause in self._other_ways(backend):
             pairs = ((full, backend.refit(changed, variant=variant)) for _, changed in self._pairs)
-            if moved := self._too_many_moves(pairs, epsilon, backend.learner.output):
+            if moved := self._too_many_moves(pairs, level, backend.learner.output):
                 raise RunError(f"{backend.learner.name} cannot be certified: {cause.format(moved=moved)}")
 
     def _other_ways(self, backend: Backend) -> Iterator[tuple[Variant, Fit, str]]:

@@ -15,6 +15,7 @@ from time import monotonic
 import psutil
 from loky.backend import get_context
 
+from bbdsl.algorithms.process import HASH_SEED
 from bbdsl.runtime.backends.ending import end_all, how_it_ended, new_mark
 from bbdsl.runtime.backends.keeper import IDLE_SECONDS, Surroundings, fill_closed_streams, keep
 from bbdsl.runtime.fits import Fit
@@ -30,7 +31,8 @@ if hasattr(os, "register_at_fork"):
 class Worker:
     """Takes a job once it says WAITING and rounds once it says READY; then sends one outcome a round."""
 
-    def __init__(self) -> None:
+    def __init__(self, hash_seed: str) -> None:
+        self._hash_seed = hash_seed
         fill_closed_streams()
         # loky starts a new interpreter, and does not run the user's main module again.
         context = get_context("loky")
@@ -39,7 +41,10 @@ class Worker:
         self._mark = new_mark()
         self._variables = {**_ONE_THREAD, self._mark: "1"}
         self._keeper = context.Process(
-            target=keep, args=(theirs, their_words, os.getpid(), self._mark), daemon=True, env=self._variables
+            target=keep,
+            args=(theirs, their_words, os.getpid(), self._mark),
+            daemon=True,
+            env={**self._variables, HASH_SEED: hash_seed},
         )
         caller = multiprocessing.current_process()
         # A pool's worker is not allowed children, lest they outlive it. A keeper does not.
@@ -62,14 +67,15 @@ class Worker:
     @classmethod
     def hire(cls, environment: Mapping[str, str]) -> Worker:
         """A worker whose fits will run in a process that has run none before."""
+        hash_seed = environment.get(HASH_SEED, "")
         with _lock:
-            while _idle:
-                worker = _idle.pop()
+            for worker in [idle for idle in reversed(_idle) if idle._hash_seed == hash_seed]:
+                _idle.remove(worker)
                 if monotonic() - worker.since < IDLE_SECONDS - 1 and worker._keeper.is_alive():
                     break
                 worker.end()
             else:
-                worker = cls()
+                worker = cls(hash_seed)
         variables = {**environment, **worker._variables}
         worker.connection.send(Surroundings(os.getcwd(), sys.path, sys.argv, variables))
         return worker

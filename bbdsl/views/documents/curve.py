@@ -21,7 +21,7 @@ _BOUND_TRIALS = 2_000
 
 def has_bound(result: RunResult) -> bool:
     """Whether each trial's recorded distances are surely its own clean ones, and so speak of every ε."""
-    is_clean = result.analysis.proved and not result.breach
+    is_clean = result.analysis.proved and not result.breach and not result.record.bounds_are_doubted
     if not is_clean or result.reproducible is False or result.evidence is None or not result.distances:
         return False
     if result.any_epsilon or result.test.source in map(read_script, standard_scripts()):

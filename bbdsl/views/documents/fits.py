@@ -46,6 +46,11 @@ def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None)
             "The algorithm is not reproducible: two fits with the same rows and seed differed. "
             "That noise counts as instability. Draw all its randomness from the seed."
         )
+    if record.bounds_are_doubted:
+        yield (
+            "There are no bounds. The trials moved more often when they were made as you may run them "
+            "yourself: with a seed that you set beforehand, or with other labels in the index or other types."
+        )
     # A function's own `seed` argument replaces nothing.
     if facts.seeds_set not in ([], ["seed"]):
         yield f"Each fit's seed replaced these parameters: {', '.join(facts.seeds_set)}."
