@@ -82,8 +82,23 @@ class Training:
     experiment: Experiment
 
 
+@frozen
+class Traits:
+    """What the checks need to know of an estimator as the user gave it."""
+
+    is_a_factory: bool = False
+    was_fitted: bool = False
+    # It was fitted, and is not made anew from its parameters.
+    starts_fitted: bool = False
+    # It was fitted, and some part of it is copied whole.
+    may_keep_a_fit: bool = False
+    # With one job, a part of it could change the rows that the next one gets.
+    may_share_changed_rows: bool = False
+
+
 class Kind(ABC):
     name: str
+    traits = Traits()
     seeds: tuple[str, ...] = ("seed",)
     # Whether a point's category that the training rows lack should be a missing cell.
     unseen_as_missing = False

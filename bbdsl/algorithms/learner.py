@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import copy
 import importlib.util
-import os
 import pickle
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-import psutil
 from attrs import evolve
 
 from bbdsl.algorithms import installed, outputs, process
@@ -24,11 +22,10 @@ from bbdsl.algorithms.command import Command, CommandKind
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Copy, Snapshot, with_originals
 from bbdsl.algorithms.estimators.kind import EstimatorKind, is_factory
-from bbdsl.algorithms.estimators.parts import BOOSTERS, holds_a_fit, is_estimator
+from bbdsl.algorithms.estimators.parts import holds_a_fit, is_estimator
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.files.file_watch import FileWatch
-from bbdsl.algorithms.files.folder_watch import FolderWatch
 from bbdsl.algorithms.files.redirecting import substituted
 from bbdsl.algorithms.files.run_files import RunFiles
 from bbdsl.algorithms.functions import FunctionKind, refuse_misplaced_seed
@@ -46,6 +43,7 @@ from bbdsl.algorithms.kinds import (
     refuse_groups_parameter,
 )
 from bbdsl.algorithms.outputs import Predictions
+from bbdsl.algorithms.reach import Reach
 from bbdsl.algorithms.strictness import Strictness
 from bbdsl.data.containers.base import Kept
 from bbdsl.data.dataset import Dataset
@@ -59,10 +57,6 @@ _FOR_FITTING, _FOR_PREDICTING = 0x5BD1E995, 0x2545F491
 _LONGEST_WARNING = 500
 # These are seeded or set before a fit, so its own import would come too late.
 _LOADED_FIRST = ("torch", "joblib")
-_OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
-_OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
-_WELL_KNOWN = {*installed.KNOWN, *sys.stdlib_module_names, "joblib", "torch"}
-_COUNT_CORES = {"joblib", "loky", "sklearn", "imblearn"}
 _NOTHING = nullcontext()
 
 
@@ -83,22 +77,15 @@ class Learner:
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
-        self._shares_a_global = False
-        self._copies_lack: list[str] = []
         self.holds_network = self.holds_trained_network = False
-        self.may_keep_a_fit = isinstance(kind, EstimatorKind) and kind.may_keep_a_fit
-        self.was_fitted = isinstance(kind, EstimatorKind) and kind.was_fitted
-        self.starts_fitted = isinstance(kind, EstimatorKind) and kind.starts_fitted
-        self.is_a_factory = isinstance(kind, EstimatorKind) and kind.is_a_factory
-        self.may_share_changed_rows = isinstance(kind, EstimatorKind) and kind.may_share_changed_rows
+        self.traits = kind.traits
         # A difference between predictions that is far too small to matter to the claim.
         self.negligible = 0.0
         self.not_given, self.thread_counts = kind.not_given, kind.thread_counts
         self.is_program = isinstance(kind, CommandKind)
         self.files, self._strictness = RunFiles(), Strictness()
+        self.reach = Reach(self.files, programs_folders=kind.folders)
         self._libraries = {"numpy"}
-        # With those that it imports as it runs.
-        self._named: set[str] = set()
         self._loaded_first: list[str] = []
         if isinstance(kind, PythonKind):
             self._take_snapshot(kind, output if callable(output) else None)
@@ -121,8 +108,8 @@ class Learner:
             self.dataset = self.dataset.keeping(Kept.SCALES)
         else:
             self.dataset.refuse_another_order()
-        self._named = snapshot.libraries | snapshot.imported_libraries
-        self._shares_a_global, self._copies_lack = snapshot.shares_a_global, snapshot.lacks
+        named = snapshot.libraries | snapshot.imported_libraries
+        self.reach = Reach(self.files, named, snapshot.shares_a_global, snapshot.lacks)
         self._loaded_first = [name for name in _LOADED_FIRST if name in snapshot.imports]
 
     @classmethod
@@ -245,46 +232,6 @@ class Learner:
                 f"A fit of {self.name} changed a large array that lies outside it, which all fits share. "
                 "Make the array inside the fit, or copy it there."
             )
-
-    @property
-    def may_remember(self) -> bool:
-        """Whether it uses something that is not copied for each fit, and of which nothing is known."""
-        return self._shares_a_global or self.files.use.has_pool or bool(self._named - _WELL_KNOWN)
-
-    @property
-    def copies_lack(self) -> list[str]:
-        """What the code uses, and a copy of it does not have."""
-        return self._copies_lack + [
-            f"any changes made to the module {name} (add `import {name}` to the fit, so that it is copied)"
-            for name in sorted(self.files.use.imported_anew)
-        ]
-
-    @property
-    def uses_a_booster(self) -> bool:
-        return bool(self._named & BOOSTERS)
-
-    @property
-    def may_count_cores(self) -> bool:
-        may_use_joblib = self.is_program or self._named & _COUNT_CORES or self._named - _WELL_KNOWN
-        return not self.is_sealed and bool(may_use_joblib)
-
-    @property
-    def has_unseen_files(self) -> bool:
-        """Whether a program or compiled code may open files for it, which no audit hook hears of."""
-        others = self._named - _OPEN_FILES_IN_PYTHON - {"bbdsl", *sys.stdlib_module_names}
-        has_compiled_code = bool(others | (self._named & _OPEN_FILES_UNSEEN))
-        return self.files.use.has_programs or self._shares_a_global or has_compiled_code
-
-    def watch_folders(self) -> FolderWatch:
-        return FolderWatch(self.folders(), self.files.began)
-
-    def folders(self) -> Sequence[str]:
-        """For the files of programs and of compiled code. Those of Python code are watched in every fit."""
-        folders = [os.getcwd(), *sorted(self.files.use.listed)] if self.has_unseen_files else []
-        if self._shares_a_global:
-            # It may be a connection to a database anywhere.
-            folders += sorted({os.path.dirname(file.path) for file in psutil.Process().open_files()})
-        return self._kind.folders or folders
 
     def check_loads(self) -> None:
         """Raises if this process lacks something that a copy of the algorithm needs."""

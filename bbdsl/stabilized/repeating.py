@@ -90,7 +90,7 @@ def differs_in_a_new_process(
 
 def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tuple[bool, set[str]]:
     """Also gives the files that earlier fits wrote, and that this one read."""
-    watch = learner.watch_folders()
+    watch = learner.reach.watch_folders()
     with clearing_up(learner.files), Processes(learner.cut_off(), False, 1, None) as apart:
         (again,) = Refits(apart, 0).attempt([refit._replace(variant=after_a_decoy)])
     is_same = isinstance(again.result, np.ndarray) and not differ_beyond_rounding(expected, again.result)

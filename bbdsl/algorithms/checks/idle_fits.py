@@ -138,7 +138,7 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
     if start is not None and start.code is not None:
         with process.exclusive, start.code:
             drawn = [name_of(part) for part in _seeded_parts(start.fitted) if _may_have_drawn(part)]
-    elif learner.is_a_factory and (first := _drawn_when_made(fitted, fitted.model.seed)):
+    elif learner.traits.is_a_factory and (first := _drawn_when_made(fitted, fitted.model.seed)):
         drawn = [name for name, _ in first & _drawn_when_made(fitted, fitted.model.seed ^ 1)]
     if drawn:
         raise FitError(

@@ -50,5 +50,5 @@ def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:
                 check(fitted)
         finally:
             # Compiled code may have saved an experiment's model, so a true one must come last.
-            if files.fits > fits and fitted.learner.has_unseen_files:
+            if files.fits > fits and fitted.learner.reach.has_unseen_files:
                 fitted.again(AS_A_ROUND)

@@ -43,9 +43,10 @@ def check_settings(fitted: FittedRound) -> None:
 def check_threads(fitted: FittedRound) -> None:
     """Fits get one thread, but the user's own code may also take that count for a setting."""
     learner = fitted.learner
-    if not (learner.thread_counts or learner.may_count_cores):
+    may_count_cores = not learner.is_sealed and (learner.is_program or learner.reach.may_use_joblib)
+    if not (learner.thread_counts or may_count_cores):
         return
-    with _jobs_on_copies() if learner.may_share_changed_rows else nullcontext():
+    with _jobs_on_copies() if learner.traits.may_share_changed_rows else nullcontext():
         threaded = fitted.again(Experiment(keeps_threads=True))
     if threaded is None and learner.thread_counts:
         raise FitError(
@@ -68,7 +69,7 @@ def check_threads(fitted: FittedRound) -> None:
 def check_boosters_threads(fitted: FittedRound) -> None:
     """For a booster that the user's code makes inside its fit."""
     model = fitted.model
-    if model.code is not None and fitted.learner.uses_a_booster:
+    if model.code is not None and fitted.learner.reach.uses_a_booster:
         for made in Survey(model.fitted).library_models():
             if problem := threads_problem(made, model.own_seeds):
                 raise FitError(problem)
@@ -90,8 +91,8 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     if start is None:
         return
     # A setting made by hand looks like a fit too, but does not let it predict.
-    is_fitted = learner.starts_fitted and fitted.squared_error_of(start) < np.inf
-    if not (learner.may_keep_a_fit or is_fitted or fitted.is_nearly_predicted_by(start)):
+    is_fitted = learner.traits.starts_fitted and fitted.squared_error_of(start) < np.inf
+    if not (learner.traits.may_keep_a_fit or is_fitted or fitted.is_nearly_predicted_by(start)):
         return
     if _is_as_constructed(start):
         return

@@ -45,6 +45,7 @@ from bbdsl.algorithms.kinds import (
     Model,
     PythonKind,
     Training,
+    Traits,
     name_of,
     parameters,
     refuse_groups_parameter,
@@ -124,7 +125,6 @@ class EstimatorKind(PythonKind):
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
         self.source = factory or (template if is_remade else _Given(estimator, own_params))
-        self.is_a_factory = factory is not None
         self.unlisted: list[Unlisted | Wiped] = []
         if is_remade:
             self.unlisted += lost_attributes(estimator, template.estimator)
@@ -143,7 +143,6 @@ class EstimatorKind(PythonKind):
         self.keeps_classes = all(map(is_plain, boosters.predictors(made)))
         self._outputs = offered_outputs(template.estimator)
         self.thread_counts = tuple(template.thread_counts)
-        self.may_share_changed_rows = template.may_share_changed_rows
         self._frozen_parts = template.frozen_parts
         self._parameters = _parameters(estimator) | {name: shown(value) for name, value in params.items()}
         for name, value in _parameters(made).items():
@@ -151,9 +150,14 @@ class EstimatorKind(PythonKind):
                 self._parameters[name] = value
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
         is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
-        self.was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
-        self.may_keep_a_fit = holds_a_fit(estimator) and bool(parts_copied_whole(estimator))
-        self.starts_fitted = self.was_fitted and not is_remade
+        was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
+        self.traits = Traits(
+            is_a_factory=factory is not None,
+            was_fitted=was_fitted,
+            starts_fitted=was_fitted and not is_remade,
+            may_keep_a_fit=holds_a_fit(estimator) and bool(parts_copied_whole(estimator)),
+            may_share_changed_rows=template.may_share_changed_rows,
+        )
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
         if estimator is source and not params and (is_trained or holds_a_fit(source)):

@@ -106,7 +106,7 @@ def _decoys_for(learner: Learner) -> int:
     """A program is a new process each time. One decoy may make the same choice as the run, by chance."""
     if learner.is_program:
         return 0
-    return _MOST_DECOYS if learner.may_remember else 1
+    return _MOST_DECOYS if learner.reach.may_remember else 1
 
 
 class Confirming(Forwarding):
@@ -117,7 +117,9 @@ class Confirming(Forwarding):
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
         self._delta = float(claim.delta)
         self._second_opinions = second_opinions_for(self.learner, claim)
-        self._at_the_start = Listing(() if self.learner.is_sealed else {os.getcwd(), *self.learner.folders()})
+        self._at_the_start = Listing(
+            () if self.learner.is_sealed else {os.getcwd(), *self.learner.reach.folders()}
+        )
         self._pairing = Pairing()
         self._chosen: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.
@@ -185,12 +187,12 @@ class Confirming(Forwarding):
         files.reset()
         original = fit_the_original(self.learner, fit)
         self.saw_a_constant = original is not None and original.is_constant
-        if original is None and self.learner.copies_lack:
+        if original is None and self.learner.reach.copies_lack:
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: each fit gets a copy of it, which lacks "
-                f"{self.learner.copies_lack[0]}. It could not be compared with the original."
+                f"{self.learner.reach.copies_lack[0]}. It could not be compared with the original."
             )
-        watch = self.learner.watch_folders()
+        watch = self.learner.reach.watch_folders()
         learner = self.learner.cut_off()
         if self._is_difference:
             learner.negligible = (findings.passed_at or self._epsilon) / 100
@@ -222,7 +224,7 @@ class Confirming(Forwarding):
         if not (used or reworked):
             return
         # Another program may have read them by chance, but hardly twice.
-        watch = self.learner.watch_folders()
+        watch = self.learner.reach.watch_folders()
         refit()
         if used := used & watch.files_used():
             files.caches |= used
