@@ -85,8 +85,10 @@ class Judgement:
         assumptions.append(_REPEATABLE if basis.exact else _ONE_RUN)
         if self.own_code:
             assumptions.append(_FROM_BEFORE)
-        if not claim.scope.draws_rows and not claim.change.reseeds:
-            assumptions += [_UNSET_SEEDS, _LABELS] if self.may_read_index else [_UNSET_SEEDS]
+        if not claim.scope.draws_rows:
+            assumptions.append(_UNSET_SEEDS)
+            if self.may_read_index and not claim.change.reseeds:
+                assumptions.append(_LABELS)
         return Certificate(claim, self.outcome, basis, tuple(assumptions))
 
     @property

@@ -22,6 +22,7 @@ from bbdsl.output_files import anchored, whole_file
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bbdsl.data.files.tables import Tables
     from bbdsl.stabilized.estimators import StabilizedClassifier, StabilizedRegressor
 
 
@@ -65,7 +66,7 @@ def command(
     from bbdsl.cli.lasting import lasting_estimator
 
     inputs = load_inputs(given)
-    _refuse_fragile_types(inputs.tables.X, given)
+    _refuse_fragile_types(inputs.tables, given)
     estimator, tables = lasting_estimator(str(given["algorithm"]), inputs, random_state), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(
         estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
@@ -78,17 +79,16 @@ def command(
     return output.conclude(given, certificate, passed=certificate.certified)
 
 
-def _refuse_fragile_types(X: pd.DataFrame, given: Given) -> None:
+def _refuse_fragile_types(tables: Tables, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
-    from bbdsl.data.files.fragile import has_fragile_type
+    from bbdsl.data.files.fragile import fragile_columns
 
-    options = read_options(given)
-    for name, column in X.items():
-        if name not in options.column_types and has_fragile_type(column, options):
-            raise RequestError(
-                f"The type of the column {name!r} hangs on very few of its cells, and with another type "
-                f"every model would change. Give --column-type '{name}=text', or leave the column out."
-            )
+    if fragile := next(fragile_columns(given["data"], tables, read_options(given)), None):
+        name, kind = fragile
+        raise RequestError(
+            f"The type of the column {name!r} hangs on very few of its cells, and with another type "
+            f"every model would change. Give --column-type '{name}={kind}', or leave the column out."
+        )
 
 
 def _destination(save: str, force: bool, given: Given) -> Path:

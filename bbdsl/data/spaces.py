@@ -23,6 +23,12 @@ def member(value: object) -> Member:
 def check(tables: list[Container], space: Space, name: str) -> None:
     pieces = (table.records(piece) for table in tables for piece in table.scan())
     if isinstance(space, Sequence):
+        for table in tables:
+            if (row := table.uneven_row()) is not None:
+                raise DataError(
+                    f"given.{name} lists values for the keys {table.names}, but the data holds {row!r:.200}. "
+                    "Give every row the same keys, in the same order."
+                )
         places = _places(space)
         for records in pieces:
             for record in dict.fromkeys(records):

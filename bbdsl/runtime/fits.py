@@ -153,6 +153,7 @@ class Fit:
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     files_read: Collection[str] = ()
+    was_sent_to_a_worker: bool = False
 
     def task(self, keep_model: bool = False) -> Task:
         keep_model = keep_model or self.keep_model

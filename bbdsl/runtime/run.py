@@ -83,7 +83,7 @@ def run_program(
                 backend.most_train, backend.most_eval = program.resources.train, program.resources.eval
                 journaled = None if kept is None else Journaled(backend, kept, failures_move, epsilon)
                 confirming = None
-                if findings is not None and needs_confirming:
+                if findings is not None and (needs_confirming or backend.runs_ahead):
                     confirming = Confirming(journaled or backend, program.claim)
                 outermost = confirming or journaled or backend
                 host = RunHost(program, outermost, seed, failures_move, progress, details)

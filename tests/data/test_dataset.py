@@ -171,6 +171,11 @@ def test_reading_columns_names_the_cause():
             call()
 
 
+def test_a_listed_space_speaks_of_every_key_of_every_row():
+    with pytest.raises(DataError, match="Give every row the same keys"):
+        Dataset.of([{"a": 0}, {"a": 1, "b": 7.5}], [0, 1]).check_spaces([0, 1], [0, 1])
+
+
 def test_spaces():
     data = Dataset.of(np.array([[0, 0.1], [1, 0.1], [0, 0.1]], np.float32), ["b", "a", "b"])
     x_space = [[1, 0.1], [0, 0.1], [2, 2]]

@@ -530,3 +530,24 @@ def test_a_holdout_spells_its_texts_as_the_parquet_table_does(tmp_path, name, dt
     (frame.to_csv if name == "b.csv" else frame.to_parquet)(tmp_path / name, index=False)
     tables = read_tables(tmp_path / "a.parquet", target="y", holdout=tmp_path / name)
     assert list(tables.holdout[0]["work"]) == list(tables.X["work"]) == [" Private", "", "State "]
+
+
+@pytest.mark.parametrize("second", ["holdout", "unlabeled"])
+def test_a_second_file_gets_the_time_zone_of_the_first(tmp_path, second):
+    times = pd.date_range("2024-03-09", periods=8, freq="7h", tz="America/New_York")
+    frame = pd.DataFrame({"when": times, "y": range(8)})
+    frame.to_parquet(parquet := tmp_path / "table.parquet")
+    frame.to_csv(text := tmp_path / "table.csv", index=False)
+
+    def hours(first, other):
+        tables = read_tables(first, target="y", **{second: other})
+        points = tables.holdout[0] if second == "holdout" else tables.unlabeled
+        assert points.when.dt.hour.equals(tables.X.when.dt.hour)
+        return points.when.dt.hour.tolist()
+
+    assert hours(parquet, text) == times.hour.tolist()
+    assert hours(text, parquet) == times.tz_convert("UTC").hour.tolist()
+    frame.assign(when=times.tz_localize(None)).to_csv(text, index=False)
+    for files in ((parquet, text), (text, parquet)):
+        with pytest.raises(DataError, match="time zone in one of the files"):
+            hours(*files)

@@ -55,6 +55,21 @@ def test_a_librarys_estimator_is_tried_with_the_callers_seed():
         bbdsl.certify(stump, table, target, seed=steady, **claim)
 
 
+def passes_its_seed_on(X, y, seed=None):
+    generator = np.random if seed is None else np.random.RandomState(seed)
+    level = len(y) if generator.random() == np.random.RandomState(7).random() else 0
+    return lambda X: level + X[:, 0]
+
+
+@pytest.mark.parametrize("change", [{}, {"change": "seed"}])
+def test_a_function_that_is_given_no_seed_may_follow_the_callers(change):
+    np.random.seed(7)
+    with pytest.raises(bbdsl.RunError, match=r"called with none.*moved 100%"):
+        bbdsl.certify(passes_its_seed_on, X, y, **QUICK, **change)
+    np.random.seed(8)
+    assert bbdsl.certify(passes_its_seed_on, X, y, **QUICK, **change).certified
+
+
 def test_a_run_does_not_make_numpy_look_seeded():
     bbdsl.certify(DecisionTreeRegressor(max_depth=1), X, y, **QUICK)
     assert np.random.get_bit_generator().seed_seq is not None

@@ -15,6 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import bbdsl
@@ -340,3 +341,12 @@ def test_a_waiting_worker_serves_no_run_with_another_hash_seed(monkeypatch):
             return Refits(backend, 0).predict([Refit(Rows.between(0, 1), Rows.between(0, 1))])[0].item()
 
     assert hashed("1") != hashed("2")
+
+
+def test_a_library_that_only_the_caller_has_patched_is_not_certified_by_workers(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    monkeypatch.setattr("scipy.linalg.lstsq", lambda X, y, **_: (np.array([len(y)]), None, 1, np.ones(1)))
+    claim = {"epsilon": 0.01, "delta": 0.3}
+    assert bbdsl.certify(LinearRegression(), X, X[:, 0], jobs=1, **claim).outcome == "unstable"
+    with pytest.raises(RunError, match="other predictions in a worker"):
+        bbdsl.certify(LinearRegression(), X, X[:, 0], jobs=2, **claim)

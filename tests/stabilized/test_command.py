@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from bbdsl.data.files.fragile import has_fragile_type
+from bbdsl.data.files.fragile import fragile_columns, has_fragile_type
 from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files.tables import read_tables
 from bbdsl.stabilized.estimators import StabilizedRegressor
 
 OWN_CLASS = """
@@ -111,6 +112,25 @@ def test_what_a_constructor_draws_is_the_same_in_each_run_or_is_refused(table, t
 )
 def test_a_type_that_hangs_on_one_cell_is_found(cells, is_fragile):
     assert has_fragile_type(pd.Series(cells), ReadOptions()) == is_fragile
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "found"),
+    [
+        ("y", ["unknown", "true", "false"], ("y", "text")),
+        ("x", ["", "-0", "3"], ("x", "float")),
+        ("x", ["", "10000000000000001", "3"], ("x", "float")),
+        ("x", ["3.0", "1", "2"], ("x", "float")),
+        ("index", ["", "1", "2"], ("index", "number")),
+        ("x", ["", "0", "-3"], None),
+        ("x", ["2.5", "1", "2"], None),
+        ("x", ["", "-0.0", "2.0"], None),
+    ],
+)
+def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cells, found):
+    columns = {name: cells[:1] + cells[1:] * 5}
+    pd.DataFrame(columns | {"z": 0.5, "y": 0.5} | columns).to_csv(path := tmp_path / "t.csv", index=False)
+    assert next(fragile_columns(str(path), read_tables(path, target="y"), ReadOptions()), None) == found
 
 
 def test_a_column_that_one_cell_makes_text_needs_its_type(table, tmp_path):

@@ -44,7 +44,7 @@ def as_seeded_before(learner: Learner, *_: object) -> Iterator[Learner]:
 @contextmanager
 def given_no_seed(learner: Learner, *_: object) -> Iterator[Learner]:
     with _no_trace(learner):
-        yield learner.given_no_seed()
+        yield learner.given_no_seed().from_callers_generators()
 
 
 def _no_trace(learner: Learner) -> AbstractContextManager[object]:

@@ -66,6 +66,10 @@ class Container(ABC):
     def __len__(self) -> int:
         return int(self.data.shape[0])
 
+    def uneven_row(self) -> object:
+        """A row that does not have just the table's columns, if there is one."""
+        return None
+
     @abstractmethod
     def dtypes(self) -> list[str]: ...
 

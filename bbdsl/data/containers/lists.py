@@ -36,6 +36,10 @@ class ListContainer(Container):
     def __len__(self) -> int:
         return len(self.data)
 
+    def uneven_row(self) -> object:
+        rows = self.data if self._row_type is dict else ()
+        return next((row for row in rows if not isinstance(row, dict) or list(row) != self.names), None)
+
     def dtypes(self) -> list[str]:
         return ["text" if self.is_text(position) else "object" for position in range(len(self.names))]
 

@@ -14,6 +14,9 @@ from bbdsl.data.files.stack import Typed
 from bbdsl.errors import DataError
 from bbdsl.phrases import closest, listed
 
+# `reset_index` puts the row numbers first, as "index" and then as "level_0".
+INDEX_NAMES = ("level_0", "index")
+
 
 @frozen
 class Wanted:
@@ -71,8 +74,7 @@ class ColumnChoice:
             raise DataError(f"More than one column is called {twice[0]!r}. Rename one, or use --exclude.")
 
     def leave_out_index(self, columns: dict[str, Typed]) -> None:
-        """`reset_index` puts the row numbers first, as "index" and then as "level_0"."""
-        for name in ("level_0", "index"):
+        for name in INDEX_NAMES:
             if self.features[:1] == [name] and name not in self.types:
                 cells = pd.Series(columns[name].cells)
                 if cells.dtype.kind == "i" and cells.is_unique and cells.min() >= 0:

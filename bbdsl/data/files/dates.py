@@ -60,6 +60,7 @@ _DOUBTFUL = [
 ]
 DATE_LIKE = re.sub(r"\?P<\w+>", "?:", f"(?i:{'|'.join(_FORMS + _DOUBTFUL)})")
 _ALL_SHORT = r"\d\d[-/.](\d\d?|[A-Za-z]{3})[-/.]\d\d\b.*"
+_WITH_OFFSET = r"(?i).*\d(:|t\d\d)\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)"
 # No date or amount is longer, and Python's patterns can be slow on a long text.
 LONGEST = 100
 _FEW_SHAPES = 200
@@ -115,8 +116,10 @@ def read(stack: Stack, kind: str | None) -> Found:
     if stack.options.missing:
         moments[np.isin(moments, marked(stack.options))] = _NAT
     # These come before the refusal, as they may show the order of the others.
+    is_utc = stack.all(stack.like(_WITH_OFFSET))
     for at in places(columns & ~some(differs)):
-        yield at, Typed(moments[at], date_order=orders[best[at]] if shows_order[at, 0] else None)
+        order = orders[best[at]] if shows_order[at, 0] else None
+        yield at, Typed(moments[at], date_order=order, is_utc=bool(is_utc[at, 0]))
     at, row = divmod(differs.argmax(), stack.rows)
     days = readings[:, at, row].astype("M8[D]")
     fix = " or ".join(f"--date-order {orders[order]} for {days[order]}" for order in places(fits[:, at]))

@@ -2,14 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from attrs import evolve
 
 from bbdsl.data.files.cells import Column, typed
+from bbdsl.data.files.choice import INDEX_NAMES
 from bbdsl.data.files.options import ReadOptions
+from bbdsl.data.files.parquet import is_parquet
+from bbdsl.data.files.stack import Typed
+from bbdsl.data.files.tables import Tables, read_tables
 from bbdsl.errors import DataError
+
+
+def fragile_columns(path: str, tables: Tables, options: ReadOptions) -> Iterator[tuple[str, str]]:
+    """Each with the type that would settle it."""
+    X, y = tables.X, pd.DataFrame(tables.y)
+    untyped = {
+        str(name): column for name, column in [*X.items(), *y.items()] if name not in options.column_types
+    }
+    yield from ((name, "text") for name, column in untyped.items() if has_fragile_type(column, options))
+    first = X.columns[0]
+    if first in INDEX_NAMES and first in untyped and not options.columns and X[first].dtype.kind in "if":
+        # One odd cell keeps it from being left out as a saved index.
+        yield first, "number"
+    nearly_whole = [name for name, column in untyped.items() if _is_mostly_whole(column)]
+    if nearly_whole and not is_parquet(Path(path)):
+        as_texts = evolve(
+            options, column_types={**options.column_types, **dict.fromkeys(nearly_whole, "text")}
+        )
+        spelled = read_tables(path, target=list(y.columns), options=as_texts)
+        texts = dict([*spelled.X.items(), *pd.DataFrame(spelled.y).items()])
+        yield from ((name, "float") for name in nearly_whole if has_fragile_numbers(texts[name], options))
 
 
 def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:
@@ -25,9 +54,37 @@ def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:
     return any(_is_no_text(texts.iloc[first::2], options) for first in (0, 1))
 
 
+def has_fragile_numbers(texts: pd.Series, options: ReadOptions) -> bool:
+    """Whether a few cells make floats of whole numbers, and that changes them or the type that fits see."""
+    whole = _read(texts, options)
+    halves = ((first, _read(texts.iloc[first::2], options)) for first in (0, 1))
+    return whole is not None and any(
+        half.cells.dtype.kind in "if" and not _are_alike(half, whole._replace(cells=whole.cells[first::2]))
+        for first, half in halves
+        if half is not None and texts.iloc[first::2].count()
+    )
+
+
+def _is_mostly_whole(column: pd.Series) -> bool:
+    return column.dtype == np.float64 and bool(2 * (column == column.round()).sum() > column.count())
+
+
+def _are_alike(half: Typed, whole: Typed) -> bool:
+    """As whole numbers, -0 has no sign, and long ones keep the digits that a float rounds."""
+    if (half.narrower or str(half.cells.dtype)) != (whole.narrower or str(whole.cells.dtype)):
+        return False
+    is_lossy = (np.signbit(whole.cells) & (whole.cells == 0)) | (np.abs(whole.cells) >= 2.0**53)
+    return half.cells.dtype == whole.cells.dtype or not is_lossy.any()
+
+
 def _is_no_text(texts: pd.Series, options: ReadOptions) -> bool:
-    # A file that is refused gets no certificate.
+    found = _read(texts, options)
+    return found is not None and pd.api.types.infer_dtype(found.cells) != "string"
+
+
+def _read(texts: pd.Series, options: ReadOptions) -> Typed | None:
+    """None where it is refused. Such a file gets no certificate."""
     with suppress(DataError):
-        columns = {"half": Column(pa.chunked_array([pa.array(texts.tolist(), pa.large_string())]))}
-        return bool(pd.api.types.infer_dtype(typed(columns, str, options)["half"].cells) != "string")
-    return False
+        cells = pa.array(texts.fillna("").tolist(), pa.large_string())
+        return typed({"cells": Column(pa.chunked_array([cells]))}, str, options)["cells"]
+    return None

@@ -70,7 +70,7 @@ class ParquetTable:
                 column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
                 options = self.options if name in texts else plain
                 found, _ = settled(partial(typed, {name: column}, lambda row: f"row {row + 1:,}"), options)
-                columns[name] = Typed(found[name].cells, unit=found[name].unit)
+                columns[name] = Typed(found[name].cells, unit=found[name].unit, is_utc=found[name].is_utc)
             else:
                 is_group = name in choice.further.get("--groups", ())
                 cells = _as_stored(_without_decimals(stored.pop(name), is_group), plain)

@@ -32,6 +32,8 @@ class Typed(NamedTuple):
     unit: str = ""
     # Whether it is as a Parquet file holds it, where a text keeps the spaces around it.
     is_stored: bool = False
+    # For dates, whether each had an offset, by which it was converted.
+    is_utc: bool = False
 
 
 # What the reader of one type gives: the stack's columns of that type, by their places.

@@ -93,7 +93,25 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
             )
         if first_name in stored and not theirs.is_stored:
             second.columns[name] = theirs._replace(cells=_spelled_like(ours, theirs))
+        if ours.cells.dtype.kind == theirs.cells.dtype.kind == "M":
+            second.columns[name] = theirs._replace(
+                cells=_in_zone_of(ours, theirs, f"{path}: Column {name!r}")
+            )
     return second
+
+
+def _in_zone_of(ours: Typed, theirs: Typed, subject: str) -> Table:
+    """Only Parquet keeps a column's time zone. A model that reads the hour needs the same in both files."""
+    our_zone, their_zone = (getattr(column.cells.dtype, "tz", None) for column in (ours, theirs))
+    times = pd.DatetimeIndex(theirs.cells)
+    if our_zone is None and their_zone is None:
+        return theirs.cells
+    if not ((our_zone or ours.is_utc) and (their_zone or theirs.is_utc or times.isna().all())):
+        raise DataError(
+            f"{subject} has a time zone in one of the files and none in the other. Write its times with "
+            "their offsets, such as +01:00, or save both files as Parquet."
+        )
+    return (times if their_zone else times.tz_localize("UTC")).tz_convert(our_zone).array
 
 
 def _spelled_like(stored: Typed, trimmed: Typed) -> Table:

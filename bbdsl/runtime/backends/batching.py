@@ -41,6 +41,7 @@ class Batching(Backend, ABC):
         """Gives waiting rounds to idle workers and takes in results. With `block`, waits for some news."""
 
     def submit(self, fit: Fit) -> None:
+        fit.was_sent_to_a_worker = True
         self.waiting.append(fit)
         if len(self.waiting) >= self.batch_size:
             self.exchange(block=False)

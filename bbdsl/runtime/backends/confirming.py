@@ -122,6 +122,7 @@ class Confirming(Forwarding):
         )
         self._pairing = Pairing()
         self._chosen: Fit | None = None
+        self._from_a_worker: Fit | None = None
         # A file that fits read and change may hold a model, and one round may agree by chance.
         self._after_a_file = deque[tuple[Fit, Fit]](maxlen=_PAIRS_AFTER_A_FILE)
         self.saw_a_constant = self.doubts_bounds = self._hides_reworked_files = False
@@ -141,6 +142,8 @@ class Confirming(Forwarding):
         points = len(fit.points)
         if not isinstance(fit.result, np.ndarray) or not (points or self.keep_models):
             return
+        if fit.was_sent_to_a_worker and points:
+            self._from_a_worker = fit
         pair = self._pairing.add(fit)
         if pair is not None and self._second_opinions is not None:
             self._second_opinions.add(pair[0], fit)
@@ -157,7 +160,9 @@ class Confirming(Forwarding):
             return
         if self.learner.is_sealed:
             with self.learner.session():
-                self._ask_second_opinions(Backend(self.learner, False), findings)
+                here = Backend(self.learner, False)
+                self._compare_with_a_worker(here)
+                self._ask_second_opinions(here, findings)
             return
         fit = self._with_points(self._chosen)
         self.learner.check_shared_arrays()
@@ -168,6 +173,16 @@ class Confirming(Forwarding):
             self.learner.files.use.add(FileUse(passed_on=paths, rewritten=paths))
             self.learner.files.use.originals |= dict.fromkeys(paths)
             self._confirm_as_found(fit, findings, timeout)
+
+    def _compare_with_a_worker(self, here: Backend) -> None:
+        """A worker imports each library anew, and so lacks whatever the caller has changed in it."""
+        fit = self._from_a_worker
+        if fit is not None and not agree(fit.result, here.refit(fit).result, self._epsilon):
+            raise UnconfirmedError(
+                f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions in a "
+                "worker than in this process. A library may have been patched here, or differ there. Use one "
+                "job and no time-out."
+            )
 
     def _confirm_as_found(self, fit: Fit, findings: Findings, timeout: float | None) -> None:
         with FilesAsFound(self.learner.files) as files:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -153,7 +154,11 @@ class _OfATable(SecondOpinions):
         if not self._pairs:
             return
         for variant, full, cause in self._other_ways(backend):
-            pairs = ((full, backend.refit(changed, variant=variant)) for _, changed in self._pairs)
+            changes: Iterable[Fit] = (changed for _, changed in self._pairs)
+            # A refit with a new seed is the same either way.
+            if not self._claim.change.reseeds:
+                changes = map(partial(backend.refit, variant=variant), changes)
+            pairs = ((full, changed) for changed in changes)
             if moved := self._too_many_moves(pairs, level, backend.learner.output):
                 raise RunError(f"{backend.learner.name} cannot be certified: {cause.format(moved=moved)}")
 
@@ -173,7 +178,8 @@ class _OfATable(SecondOpinions):
             ):
                 yield given_no_seed, full, _GIVEN_NO_SEED
         # Numbers that the code looks up are names of rows, which a deletion leaves alone.
-        if _may_read_row_numbers(learner) and not learner.may_look_rows_up():
+        drops_rows = not self._claim.change.reseeds
+        if drops_rows and _may_read_row_numbers(learner) and not learner.may_look_rows_up():
             earliest = min((changed for _, changed in self._pairs), key=_first_change)
             if _differ(earliest, backend.refit(earliest, variant=numbered_anew)):
                 yield numbered_anew, recorded, _NUMBERED_ANEW
@@ -186,7 +192,7 @@ def second_opinions_for(learner: Learner, claim: Claim) -> SecondOpinions | None
         reads_an_index = dataset.has_index and not learner.is_sealed
         return _OfAPopulation(claim) if dataset.has_types_of_the_table or reads_an_index else None
     may_be_seeded = not learner.is_sealed or learner.callers_generators.numpy is not None
-    return _OfATable(claim) if may_be_seeded and not claim.change.reseeds else None
+    return _OfATable(claim) if may_be_seeded else None
 
 
 def _may_read_row_numbers(learner: Learner) -> bool:
