@@ -87,9 +87,12 @@ class Traits:
     """What the checks need to know of an estimator as the user gave it."""
 
     is_a_factory: bool = False
+    # Some part says so, by scikit-learn's convention.
     was_fitted: bool = False
-    # It was fitted, and is not made anew from its parameters.
-    starts_fitted: bool = False
+    # Some part holds what a newly made one does not. A fit may have put it there, or the user.
+    is_filled: bool = False
+    # It is made anew from its parameters.
+    is_remade: bool = False
     # It was fitted, and some part of it is copied whole.
     may_keep_a_fit: bool = False
     # With one job, a part of it could change the rows that the next one gets.

@@ -348,13 +348,14 @@ class Learner:
             return [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
 
     def starting_model(self, rows: Rows) -> Model | None:
-        """A copy of the user's own estimator as each fit finds it. None where a fit gets a new one."""
+        """A copy of the user's own estimator as each fit finds it. None where there is no such thing."""
         if not isinstance(kind := self._kind, EstimatorKind):
             return None
         with process.exclusive:
             code = self._snapshot.load()
         source, vector = code.value
-        estimator = kind.as_it_starts(source)
+        with process.exclusive, code:
+            estimator = kind.as_it_starts(source)
         return None if estimator is None else Model(estimator, 0, rows, code=code, vector=vector)
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:

@@ -84,7 +84,9 @@ def _series_words(column: pd.Series) -> Words:
     if isinstance(column.dtype, pd.CategoricalDtype):
         # By value, since a code depends on the list of categories. The code of a missing cell is -1.
         codes, present = pd.factorize(column)
-        return _object_words([*present.tolist(), None])[codes]
+        are_numbers = np.asarray(present).dtype.kind in "iuf"
+        words = _array_words(np.asarray(present)) if are_numbers else _object_words(present.tolist())
+        return np.append(words, np.uint64(_word(None)))[codes]
     if isinstance(column.array, _ARROW_READS):
         return _arrow_words(pa.array(column.array))
     return _object_words(column.tolist())
@@ -121,6 +123,8 @@ def _plain(kind: pa.DataType) -> pa.DataType:
 
 def _array_words(cells: NDArray[np.generic]) -> Words:
     kind, size = cells.dtype.kind, cells.dtype.itemsize
+    if kind == "f" and size < 8:
+        return cells.astype(np.float64).view(np.uint64)
     if kind in "fmM" and size <= 8:
         return cells.astype(cells.dtype.newbyteorder("="), copy=False).view(f"u{size}").astype(np.uint64)
     if kind in "biu":

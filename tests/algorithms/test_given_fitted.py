@@ -336,6 +336,80 @@ class TrainsOnce:
         return X @ self.weights
 
 
+class FirstCount:
+    def __init__(self):
+        self.count = None
+
+    def fit(self, X, y):
+        self.count = self.count or len(y)
+        return self
+
+    def predict(self, X):
+        return self.count + X[:, 0]
+
+
+class Holder:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+@pytest.mark.parametrize("scope", [{}, {"n": 10}])
+@pytest.mark.parametrize("form", ["part", "loader"])
+def test_a_trained_model_is_found_inside_another_and_behind_a_function(form, scope):
+    assert bbdsl.certify(Holder(FirstCount()), X, y, **QUICK, **scope).outcome == "unstable"
+    trained = FirstCount().fit(X, y)
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(Holder(trained) if form == "part" else lambda: trained, X, y, **QUICK, **scope)
+
+
+def test_a_librarys_model_that_your_own_class_goes_on_training_is_found():
+    def made():
+        return Holder(SGDRegressor(warm_start=True, max_iter=1, tol=None, random_state=0))
+
+    assert bbdsl.certify(made(), X, y, **QUICK).certified
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(made().fit(X, y), X, y, **QUICK)
+
+
+class GoesOn:
+    def __init__(self):
+        self.level, self.verbose = 1.0, False
+
+    def fit(self, X, y):
+        self.level += y.mean() / 100
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.level) + (self.level != 1) * X[:, 0]
+
+
+def test_a_flag_that_was_set_by_hand_is_no_sign_of_a_fit():
+    model = GoesOn()
+    model.verbose = True
+    assert bbdsl.certify(model, X, y, **QUICK).certified
+    assert bbdsl.certify(lambda: model, X, y, **QUICK).certified
+
+
+class DrawsAfresh(Level):
+    def __init__(self, random_state=None):
+        self.random_state = random_state
+
+    def fit(self, X, y):
+        self.level_ = 100 * np.random.default_rng(self.random_state).random()
+        return self
+
+
+def test_a_model_that_moves_with_no_seed_is_told_to_set_one():
+    assert "Set random_state" in str(bbdsl.certify(DrawsAfresh(), X, y, **QUICK))
+
+
 def test_a_model_that_only_a_flag_shows_to_be_trained_is_not_certified():
     assert bbdsl.certify(TrainsOnce(), X, y, **QUICK).outcome == "unstable"
     assert "already fitted" in bbdsl.certify(TrainsOnce().fit(X, y), X, y, **QUICK).withheld

@@ -416,6 +416,21 @@ def test_a_modules_own_connection_is_made_anew_in_each_process(tmp_path, monkeyp
     del sys.modules["lookups"]
 
 
+def test_a_setting_that_workers_import_anew_is_compared_with_the_callers(tmp_path, monkeypatch):
+    (tmp_path / "with_settings.py").write_text(
+        "import sqlite3, types\n"
+        "settings = types.SimpleNamespace(store=sqlite3.connect(':memory:'), step=0)\n"
+        "def fit(X, y, seed):\n"
+        "    return lambda X: settings.step * len(y) + X[:, 0]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("with_settings")
+    assert bbdsl.certify(module.fit, X, y, jobs=2, **QUICK).certified
+    module.settings.step = 1
+    with pytest.raises(bbdsl.RunError, match="other predictions in a worker"):
+        bbdsl.certify(module.fit, X, y, jobs=2, **QUICK)
+
+
 def test_a_model_that_new_seeds_never_reach_is_not_certified_against_them():
     with pytest.raises(bbdsl.RunError, match="always sets random_state=0"):
         bbdsl.certify(lambda X, y, seed: SGDRegressor(random_state=0).fit(X, y), X, y, change="seed", **QUICK)

@@ -13,7 +13,9 @@ from sklearn.linear_model import Ridge
 from bbdsl.data.files.fragile import fragile_columns, has_fragile_type
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.tables import read_tables
+from bbdsl.stabilized.digests import row_digests
 from bbdsl.stabilized.estimators import StabilizedRegressor
+from bbdsl.stabilized.tables import WholeTable
 
 OWN_CLASS = """
 class Majority:
@@ -108,6 +110,7 @@ def test_what_a_constructor_draws_is_the_same_in_each_run_or_is_refused(table, t
         (["007", "008", "12", "13"], False),
         (["Oslo", "Lima", None], False),
         ([1.5, None], False),
+        (pd.array([None, None], "string"), False),
     ],
 )
 def test_a_type_that_hangs_on_one_cell_is_found(cells, is_fragile):
@@ -131,6 +134,21 @@ def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cel
     columns = {name: cells[:1] + cells[1:] * 5}
     pd.DataFrame(columns | {"z": 0.5, "y": 0.5} | columns).to_csv(path := tmp_path / "t.csv", index=False)
     assert next(fragile_columns(str(path), read_tables(path, target="y"), ReadOptions()), None) == found
+
+
+def test_a_parquet_columns_one_null_makes_floats_only_in_its_own_part(tmp_path):
+    cells = {"code": pd.array([None, 1, 2], "Int32"), "long": pd.array([None, 1, 2**60], "Int64"), "y": 0}
+    pd.DataFrame(cells).to_parquet(path := tmp_path / "t.parquet")
+    tables = read_tables(path, target="y")
+    whole = WholeTable.of(tables.X, np.zeros(3), None)
+    assert [whole.part(np.array(rows)).X.code.dtype for rows in ([0, 1], [1, 2])] == ["float64", "int32"]
+    assert list(fragile_columns(str(path), tables, ReadOptions())) == [("long", "float")]
+
+
+@pytest.mark.parametrize("forms", [("float32", "int8"), ("category", "category")])
+def test_whole_numbers_are_dealt_alike_beside_a_missing_cell(forms):
+    with_gap, without = pd.Series([1, 2, None]).astype(forms[0]), pd.Series([1, 2]).astype(forms[1])
+    assert (row_digests([with_gap], 3, 0)[:2] == row_digests([without], 2, 0)).all()
 
 
 def test_a_column_that_one_cell_makes_text_needs_its_type(table, tmp_path):

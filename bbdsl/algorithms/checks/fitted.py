@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 from attrs import frozen
 
-from bbdsl.algorithms.kinds import Experiment, Model
+from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
 from bbdsl.errors import FitError
@@ -50,6 +51,12 @@ class FittedRound:
         """A fit that fails is not the same."""
         again = self.again(experiment)
         return again is not None and not again.differs_from(self)
+
+    def is_always_same_after(self, adjustments: list[Adjustment]) -> bool:
+        """On parts of the rows too. On nearly the same rows, a remembered choice is often made again."""
+        smaller = [self.model.rows[first::step] for step in (2, 3) for first in range(step)]
+        rounds = chain([self], (self.again(AS_A_ROUND, rows) for rows in smaller))
+        return all(some.is_same_after(Experiment(adjustments)) for some in rounds if some is not None)
 
     def is_nearly_predicted_by(self, start: Model) -> bool:
         """Whether a model that no fit has trained yet knows these answers."""

@@ -134,7 +134,7 @@ def check_draws_in_fit(fitted: FittedRound) -> None:
             "do not reach them. Make the network inside the fit, or give the estimator's class. Freeze a "
             "pretrained one with requires_grad_(False) or `trainable = False`, or load it inside the fit."
         )
-    start, drawn = learner.starting_model(fitted.model.rows), []
+    start, drawn = None if learner.traits.is_a_factory else learner.starting_model(fitted.model.rows), []
     if start is not None and start.code is not None:
         with process.exclusive, start.code:
             drawn = [name_of(part) for part in _seeded_parts(start.fitted) if _may_have_drawn(part)]

@@ -13,6 +13,7 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import process
+from bbdsl.algorithms.checks.earlier_fits import seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -51,11 +52,12 @@ class _Parameter(NamedTuple):
 def check_parameters_are_not_learned(fitted: FittedRound) -> None:
     learner, rows = fitted.learner, fitted.model.rows
     found = _own_parameters(unwrapped(fitted.model.fitted))
-    if not found or not (learner.traits.was_fitted or _predicts_before_its_fit(fitted)):
+    was_fitted = bool(found) and seems_fitted(fitted)
+    if not found or not (was_fitted or _predicts_before_its_fit(fitted)):
         return
     # Fresh seeds would change parameters too.
     fitted = evolve(fitted, model=evolve(fitted.model, own_seeds=True))
-    learned = list(_written(fitted, rows[::2])) if learner.traits.was_fitted else []
+    learned = list(_written(fitted, rows[::2])) if was_fitted else []
     learned = learned or [
         path for path, parameter in found.items() if _was_left_open(parameter) and _is_filled(fitted, path)
     ]

@@ -6,6 +6,7 @@ import multiprocessing
 from collections.abc import Callable
 
 from bbdsl.algorithms.checks import idle_fits, isolation, networks, settings
+from bbdsl.algorithms.checks.earlier_fits import check_starts_untrained
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
 from bbdsl.algorithms.checks.pointwise import check_pointwise
@@ -24,7 +25,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_boosters_threads,
-        settings.check_starts_untrained,
+        check_starts_untrained,
         networks.check_network_is_untrained,
         isolation.check_needs_no_labels,
         idle_fits.check_uses_labels,

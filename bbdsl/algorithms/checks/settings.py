@@ -1,32 +1,28 @@
-"""Checks that fits start from the estimator that the user means: with all its settings, and untrained."""
+"""Checks that fits start from the estimator that the user means, with all its settings."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext, suppress
-from itertools import chain
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.copying.identity import Survey, fingerprint
+from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.estimators.boosters import threads_problem
-from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, parts_copied_whole
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped
-from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
+from bbdsl.algorithms.kinds import Experiment
 from bbdsl.errors import FitError
-from bbdsl.foreign import Estimator
 
 
 def check_settings(fitted: FittedRound) -> None:
     """Raises if the user's estimator had a setting that these predictions should have followed."""
     learner, model = fitted.learner, fitted.model
     settings = learner.lost_settings(model)
-    if not settings or _is_always_same(fitted, [lost.put_back for lost in settings]):
+    if not settings or fitted.is_always_same_after([lost.put_back for lost in settings]):
         return
     unlisted = [lost for lost in settings if isinstance(lost, Unlisted)]
     wiped = [lost for lost in settings if isinstance(lost, Wiped)]
-    if wiped and (not unlisted or _is_always_same(fitted, [lost.put_back for lost in unlisted])):
+    if wiped and (not unlisted or fitted.is_always_same_after([lost.put_back for lost in unlisted])):
         part = wiped[0].path
         raise FitError(
             f"This {learner.name} comes with {f'its {part}' if part else 'weights'} already fitted. bbdsl "
@@ -82,57 +78,3 @@ def _jobs_on_copies() -> AbstractContextManager[object]:
 
     config: AbstractContextManager[object] = parallel_config(backend=CopiedJobs())
     return config
-
-
-def check_starts_untrained(fitted: FittedRound) -> None:
-    """Raises if each fit goes on from an earlier one, which no attribute's name gave away."""
-    learner, model = fitted.learner, fitted.model
-    start = learner.starting_model(model.rows)
-    if start is None:
-        return
-    # A setting made by hand looks like a fit too, but does not let it predict.
-    is_fitted = learner.traits.starts_fitted and fitted.squared_error_of(start) < np.inf
-    if not (learner.traits.may_keep_a_fit or is_fitted or fitted.is_nearly_predicted_by(start)):
-        return
-    if _is_as_constructed(start):
-        return
-
-    def train_on_nonsense(estimator: Estimator) -> None:
-        dataset = learner.dataset
-        estimator.fit(dataset.features(model.rows), dataset.targets(model.rows[::-1]))
-
-    # That alone misses a fit which converges. A new object alone misses a trained network among its
-    # arguments, and lacks the settings of a fixed formula, which no fit changes.
-    is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
-    after_nonsense = fitted.again(Experiment([train_on_nonsense]))
-    forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if not (forgets and (is_formula or _is_always_same(fitted, [_construct_anew]))):
-        raise FitError(
-            f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
-            "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
-            "a function fit(X, y, seed) that loads them and fits."
-        )
-
-
-def _is_always_same(fitted: FittedRound, adjustments: list[Adjustment]) -> bool:
-    """On parts of the rows too. On nearly the same rows, a remembered choice would often be made again."""
-    smaller = [fitted.model.rows[first::step] for step in (2, 3) for first in range(step)]
-    rounds = chain([fitted], (fitted.again(AS_A_ROUND, rows) for rows in smaller))
-    return all(some.is_same_after(Experiment(adjustments)) for some in rounds if some is not None)
-
-
-def _is_as_constructed(start: Model) -> bool:
-    """From arguments that hold no model, so that nothing can have trained it."""
-    with suppress(Exception), process.exclusive, start.code or nullcontext():
-        given = Survey(constructor_arguments(start.fitted))
-        is_plain_data = not (given.weights or given.has_own_code)
-        return is_plain_data and fingerprint(constructed_anew(start.fitted)) == fingerprint(start.fitted)
-    return False
-
-
-def _construct_anew(estimator: Estimator) -> None:
-    parts: list[object] = parts_copied_whole(estimator) or [estimator]
-    for part in parts:
-        new = vars(constructed_anew(part))
-        vars(part).clear()
-        vars(part).update(new)

@@ -21,6 +21,12 @@ Variant = Callable[[Learner, Rows, int, bool], AbstractContextManager[Learner]]
 
 
 @contextmanager
+def without_a_trace(learner: Learner, *_: object) -> Iterator[Learner]:
+    with _no_trace(learner):
+        yield learner
+
+
+@contextmanager
 def as_in_table(learner: Learner, *_: object) -> Iterator[Learner]:
     """The rows keep all that tells of the table's other rows."""
     with _no_trace(learner):

@@ -10,6 +10,7 @@ import abc
 import ctypes
 import enum
 import functools
+import gc
 import io
 import logging
 import operator
@@ -22,7 +23,15 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from types import (
+    CellType,
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MappingProxyType,
+    MemberDescriptorType,
+    ModuleType,
+)
 from typing import Any, NewType, ParamSpec, TypeVar
 
 import cloudpickle
@@ -53,6 +62,7 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, 
 # It holds a generator, which it does not use when it decorates a function.
 _DECORATOR: Any = type(contextmanager(lambda: iter(()))())
 _METHODS = (FunctionType, classmethod, staticmethod, property, CACHE)
+_WAYS_TO_REMAKE = ("__new__", "__reduce__", "__reduce_ex__")
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
@@ -183,7 +193,26 @@ class Anatomy:
             return member.__reduce__()
         if chooses_its_state(value, self._is_library) and self._problem_in_copying(vars(value)) is None:
             return rebuilding.new_object, (type(value),), vars(value), None, None, rebuilding.fill_members
-        return reduce_special(value)
+        return reduce_special(value) or self._with_lost_attributes(value)
+
+    def _with_lost_attributes(self, value: Any) -> Reduction | None:
+        """A library's `__getstate__`, such as CatBoost's, may know nothing of a subclass's attributes."""
+        kind = type(value)
+        is_own = not self._is_library(kind.__module__) and hasattr(kind, "__setstate__")
+        if not is_own or any(getattr(kind, way) is not getattr(object, way) for way in _WAYS_TO_REMAKE):
+            return None
+        state = value.__getstate__()
+        members = getattr(value, "__dict__", {}) if isinstance(state, dict) else {}
+        lost = {
+            name: member
+            for name, member in members.items()
+            if name not in state and name[0] != "_" and self._problem_in_copying(member) is None
+        }
+        return (
+            (rebuilding.new_object, (kind,), (state, lost), None, None, rebuilding.fill_lost)
+            if lost
+            else None
+        )
 
     def _as_library_member(self, value: object) -> ModuleMember | None:
         """A library's one instance, such as os.environ or numpy's global generator, stays itself."""
@@ -378,6 +407,9 @@ def reduce_special(value: Any) -> Reduction | None:
         return threading.local, (), vars(value), None, None, rebuilding.fill_members
     if type(value) in (weakref.WeakKeyDictionary, weakref.WeakValueDictionary):
         return type(value), (), None, None, iter(list(value.items()))
+    if type(value) is MappingProxyType:
+        # It shows what a fit puts into the dict behind it.
+        return rebuilding.new_view_of, tuple(gc.get_referents(value))
     if type(value) is ctypes.c_void_p and value.value:
         # pickle would copy the address, and each copy would free what lies there.
         raise TypeError("it points into the memory of compiled code")

@@ -24,6 +24,8 @@ from bbdsl.algorithms.installed import KNOWN, package_of
 # These only hold what the user put there.
 _HOLDERS = (dict, list, tuple, set, SimpleNamespace, argparse.Namespace, functools.partial, MethodType)
 _DEPTH = 2
+# What a fork does to these stays in the fork.
+_ONLY_SHOWN = {"_csv", "csv", "matplotlib", "rich", "tqdm"}
 _SHARED_MEMORY = (
     ("multiprocessing.managers", "BaseProxy"),
     ("multiprocessing.shared_memory", "SharedMemory"),
@@ -54,6 +56,10 @@ class Handles:
 def is_shared_memory(value: object) -> bool:
     """Whether all its copies see the same contents, as those of a Manager's dict do."""
     return any(isinstance(value, getattr(sys.modules.get(home), name, ())) for home, name in _SHARED_MEMORY)
+
+
+def is_only_shown(handle: object) -> bool:
+    return package_of(type(handle).__module__) in _ONLY_SHOWN
 
 
 def _is_only_read(value: object) -> bool:

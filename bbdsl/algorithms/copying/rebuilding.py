@@ -8,6 +8,7 @@ import importlib
 import sys
 import threading
 import types
+from collections.abc import Mapping
 from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -48,6 +49,16 @@ def same(value: object) -> Any:
 
 def fill_members(value: object, members: dict[str, object]) -> None:
     vars(value).update(members)
+
+
+def fill_lost(value: Any, parts: tuple[object, dict[str, object]]) -> None:
+    state, lost = parts
+    value.__setstate__(state)
+    vars(value).update(lost | vars(value))
+
+
+def new_view_of(mapping: Mapping[object, object]) -> Mapping[object, object]:
+    return types.MappingProxyType(mapping)
 
 
 def new_object(cls: type) -> Any:

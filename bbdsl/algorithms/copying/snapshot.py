@@ -20,7 +20,7 @@ import cloudpickle
 import numpy as np
 from attrs import define
 
-from bbdsl.algorithms.copying import logs, parked, rebuilding, references
+from bbdsl.algorithms.copying import logs, parked, rebuilding, references, self_saving
 from bbdsl.algorithms.copying.anatomy import (
     CACHE,
     LARGE_BYTES,
@@ -32,7 +32,7 @@ from bbdsl.algorithms.copying.anatomy import (
     reduce_special,
     uncopyable,
 )
-from bbdsl.algorithms.copying.handles import StandIn, is_shared_memory
+from bbdsl.algorithms.copying.handles import StandIn, is_only_shown, is_shared_memory
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.algorithms.process import derive
@@ -180,17 +180,11 @@ class Snapshot(Generic[T]):
         self.instances = packer.instances
         self.handles = packer.handles
         # What the code uses and a copy is known to lack.
-        self.lacks = [
-            f"what {name} has cached (call {name}.cache_clear() if that is the same)"
-            for name in packer.filled_caches
-        ]
-        if packer.has_processes:
-            self.lacks.append("the processes of its pool (make the pool inside the fit)")
-        if any("__subclasses__" in references.mentions(code) for code in self._code):
-            self.lacks.append("the subclasses that the code searches for (list them instead)")
+        self.lacks = [] if of_a_model else _lacks(packer, self._code)
         has_shared_memory = any(map(is_shared_memory, self._shared))
         self.shares_a_global = packer.anatomy.shares_a_global
-        self.reaches_outside = bool(self.handles) or has_shared_memory or self.shares_a_global
+        has_links = not all(is_only_shown(self._shared[place]) for place in self.handles)
+        self.reaches_outside = has_links or has_shared_memory or self.shares_a_global
         named = {module.name for module in packer.modules} | {_home(item) for item in self._shared}
         self._hidden = references.own_modules_besides(named) if self.has_own_code else []
         self._original = None if of_a_model else (value, packer.generators)
@@ -307,6 +301,22 @@ def _packed(value: object, of_a_model: bool, substitute: Substitute | None, tabl
     return packer
 
 
+def _lacks(packer: _Packer, codes: frozenset[CodeType]) -> list[str]:
+    lacks = [
+        f"what {name} has cached (call {name}.cache_clear() if that is the same)"
+        for name in packer.filled_caches
+    ]
+    if self_saving.share_a_part(packer.of_keras):
+        lacks.append("the links between Keras objects that share a layer (make them inside the fit)")
+    if self_saving.holds_code_apart(packer.file.getvalue()):
+        lacks.append("the link to your function in a polars expression or the like (make it inside the fit)")
+    if packer.has_processes:
+        lacks.append("the processes of its pool (make the pool inside the fit)")
+    if any("__subclasses__" in references.mentions(code) for code in codes):
+        lacks.append("the subclasses that the code searches for (list them instead)")
+    return lacks
+
+
 def _unpacked(packed: bytes, shared: list[object]) -> Any:
     unpacker = _Unpacker(io.BytesIO(packed))
     unpacker.shared = [item.cells.copy() if type(item) is _PlainCells else item for item in shared]
@@ -355,6 +365,7 @@ class _Packer(cloudpickle.Pickler):
         self.filled_caches: list[str] = []
         # A copy has threads in their place, which share what their jobs are given.
         self.has_processes = False
+        self.of_keras: list[object] = []
         # Those of the texts that may be formulas.
         self.words: set[str] = set()
         # Their places among the shared objects.
@@ -429,6 +440,8 @@ class _Packer(cloudpickle.Pickler):
 
     def _note_instance(self, value: Any) -> None:
         kind = type(value)
+        if self_saving.is_of_keras(value):
+            self.of_keras.append(value)
         if _is_generator(value):
             self.generators.append(value)
         elif isinstance(value, functools.partial):

@@ -106,13 +106,17 @@ def copied(value: object) -> Any:
     with suppress(Exception):
         twin = copy.deepcopy(value, copies)
         made = list(copies.values())
-        if not any(map(chooses_its_state, made)) and not any(map(leads_back, gc.get_referents(*made))):
+        if not any(map(_may_have_lost_state, made)) and not any(map(leads_back, gc.get_referents(*made))):
             return twin
     return (
         Snapshot(value, of_a_model=True, substitute=lambda code: None if leads_back(code) else code)
         .load()
         .value
     )
+
+
+def _may_have_lost_state(twin: object) -> bool:
+    return chooses_its_state(twin) or ("catboost" in libraries(twin) and not is_plain(twin))
 
 
 def _bound_in(value: object) -> list[object]:

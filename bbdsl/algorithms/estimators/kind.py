@@ -35,6 +35,7 @@ from bbdsl.algorithms.estimators.parts import (
     is_thread_count,
     libraries,
     lists_parameters,
+    own_parts,
 )
 from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
@@ -149,12 +150,18 @@ class EstimatorKind(PythonKind):
             if name in self._parameters and is_thread_count(name):
                 self._parameters[name] = value
         self._kernel_columns = _kernel_columns(template.estimator, dataset)
-        is_trained = estimator is source and not is_cloned(source) and _in_a_copy(has_learned, source)
-        was_fitted = is_trained or any(map(holds_a_fit, estimators_in(estimator)))
+        is_trained = (
+            estimator is source
+            and not (is_cloned(source) or is_plain(source))
+            and _in_a_copy(has_learned, source)
+        )
+        was_fitted = any(map(holds_a_fit, estimators_in(estimator)))
+        is_filled = not is_cloned(estimator) and _in_a_copy(_has_a_filled_part, estimator)
         self.traits = Traits(
             is_a_factory=factory is not None,
             was_fitted=was_fitted,
-            starts_fitted=was_fitted and not is_remade,
+            is_filled=is_filled,
+            is_remade=bool(is_remade),
             may_keep_a_fit=holds_a_fit(estimator) and bool(parts_copied_whole(estimator)),
             may_share_changed_rows=template.may_share_changed_rows,
         )
@@ -174,8 +181,12 @@ class EstimatorKind(PythonKind):
         return self._frozen_parts or held
 
     def as_it_starts(self, source: Template | _Factory | _Given) -> Estimator | None:
-        """What every fit starts from a copy of. None where a fit has it made anew."""
-        return None if isinstance(source, _Factory) else source.estimator
+        """What every fit starts from. None for a factory, unless that may give a trained model."""
+        if not isinstance(source, _Factory):
+            return source.estimator
+        if not (self.traits.is_filled or self.traits.was_fitted):
+            return None
+        return unfitted(source.product(0, own_seeds=True), source.params, is_spare=True)
 
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
@@ -221,7 +232,7 @@ def _refuse_training_function(factory: _Factory, product: Estimator) -> None:
     unset = parameters(factory.make).keys() - factory.arguments.keys() - factory.seeds.keys()
     if inspect.isclass(factory.make) or len(unset) < 2 or not is_estimator(product):
         return
-    if holds_a_fit(product) or _in_a_copy(has_learned, product):
+    if holds_a_fit(product) or _in_a_copy(_has_a_filled_part, product):
         raise AlgorithmError(
             f"{name_of(factory.make)} can be called with no data, but then gives a fitted model. If it "
             "trains on its first two parameters, remove their defaults. If it only loads a model, give that "
@@ -318,9 +329,13 @@ def _first_product(factory: _Factory) -> Estimator:
         return code.value.product(0, own_seeds=True)
 
 
+def _has_a_filled_part(estimator: Estimator) -> bool:
+    return any(map(has_learned, own_parts(estimator)))
+
+
 def _in_a_copy(question: Callable[[Estimator], bool], estimator: Estimator) -> bool:
     """For questions that run the user's constructor. They are false of a library's estimator."""
-    if is_plain(estimator):
+    if all(map(is_plain, estimators_in(estimator))):
         return False
     code = Snapshot(estimator, of_a_model=True).load()
     with process.exclusive, process.session(), code:

@@ -26,6 +26,7 @@ GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
 _SEQUENCES = (list, tuple, range, np.ndarray)
+ABSENT = object()
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
@@ -93,6 +94,11 @@ def looks_fitted(value: Any) -> bool:
 
 def has_learned(value: Any) -> bool:
     """For an object that cannot be cloned: whether it holds what a newly made one does not."""
+    return bool(filled_attributes(value))
+
+
+def filled_attributes(value: Any) -> dict[str, object]:
+    """Those that a fit or the user has filled, each with its blank value in a new one, or ABSENT."""
     state, accepted = attributes(value), parameters(type(value))
     given = {name: state[name] for name in accepted if name in state}
     try:
@@ -101,8 +107,9 @@ def has_learned(value: Any) -> bool:
             given |= value.get_params(deep=False)
         new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
-        return False
-    return any(_is_blank(new.get(name)) and not _is_blank(part) for name, part in state.items())
+        return {}
+    filled = (name for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part))
+    return {name: new.get(name, ABSENT) for name in filled}
 
 
 def is_patched(estimator: Estimator) -> bool:
@@ -126,6 +133,13 @@ def holds_a_fit(estimator: Estimator) -> bool:
     # In the user's own class, `steps` may as well be a count.
     steps = getattr(estimator, "steps", None)
     return _are_steps(steps) and any(holds_a_fit(step[1]) for step in steps or () if _is_step(step))
+
+
+def own_parts(estimator: Estimator) -> list[Estimator]:
+    """Those whose `fit` is no known library's and that are not frozen, each before its own parts."""
+    parts = estimators_in(estimator)
+    kept = {id(inner) for part in parts if is_frozen(part) for inner in estimators_in(part)}
+    return [part for part in parts if id(part) not in kept and not is_known(part)]
 
 
 def estimators_in(value: object) -> list[Estimator]:

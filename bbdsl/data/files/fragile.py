@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from attrs import evolve
 
+from bbdsl.data.containers.pandas_frames import WIDENED
 from bbdsl.data.files.cells import Column, typed
 from bbdsl.data.files.choice import INDEX_NAMES
 from bbdsl.data.files.options import ReadOptions
@@ -18,6 +20,7 @@ from bbdsl.data.files.parquet import is_parquet
 from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.tables import Tables, read_tables
 from bbdsl.errors import DataError
+from bbdsl.foreign import Table
 
 
 def fragile_columns(path: str, tables: Tables, options: ReadOptions) -> Iterator[tuple[str, str]]:
@@ -32,7 +35,10 @@ def fragile_columns(path: str, tables: Tables, options: ReadOptions) -> Iterator
         # One odd cell keeps it from being left out as a saved index.
         yield first, "number"
     nearly_whole = [name for name, column in untyped.items() if _is_mostly_whole(column)]
-    if nearly_whole and not is_parquet(Path(path)):
+    if is_parquet(Path(path)):
+        widened = json.loads(X.attrs.get(WIDENED, "{}"))
+        yield from ((name, "float") for name in nearly_whole if name in widened and _is_lossy(X[name]))
+    elif nearly_whole:
         as_texts = evolve(
             options, column_types={**options.column_types, **dict.fromkeys(nearly_whole, "text")}
         )
@@ -45,8 +51,8 @@ def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:
     """Whole numbers and floats count as one type."""
     if column.dtype.kind in "iuf":
         return False
-    if column.count() == 1:
-        return True
+    if column.count() <= 1:
+        return bool(column.count())
     if pd.api.types.infer_dtype(column) != "string":
         return False
     # If one cell makes it text, one of the halves lacks that cell.
@@ -70,11 +76,14 @@ def _is_mostly_whole(column: pd.Series) -> bool:
 
 
 def _are_alike(half: Typed, whole: Typed) -> bool:
-    """As whole numbers, -0 has no sign, and long ones keep the digits that a float rounds."""
     if (half.narrower or str(half.cells.dtype)) != (whole.narrower or str(whole.cells.dtype)):
         return False
-    is_lossy = (np.signbit(whole.cells) & (whole.cells == 0)) | (np.abs(whole.cells) >= 2.0**53)
-    return half.cells.dtype == whole.cells.dtype or not is_lossy.any()
+    return half.cells.dtype == whole.cells.dtype or not _is_lossy(whole.cells)
+
+
+def _is_lossy(floats: Table) -> bool:
+    """As whole numbers, -0 has no sign, and long ones keep the digits that a float rounds."""
+    return bool(((np.signbit(floats) & (floats == 0)) | (np.abs(floats) >= 2.0**53)).any())
 
 
 def _is_no_text(texts: pd.Series, options: ReadOptions) -> bool:

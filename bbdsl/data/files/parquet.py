@@ -70,11 +70,10 @@ class ParquetTable:
                 column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
                 options = self.options if name in texts else plain
                 found, _ = settled(partial(typed, {name: column}, lambda row: f"row {row + 1:,}"), options)
-                columns[name] = Typed(found[name].cells, unit=found[name].unit, is_utc=found[name].is_utc)
+                columns[name] = found[name]._replace(date_order=None)
             else:
                 is_group = name in choice.further.get("--groups", ())
-                cells = _as_stored(_without_decimals(stored.pop(name), is_group), plain)
-                columns[name] = Typed(cells, is_stored=True)
+                columns[name] = _typed_as_stored(_without_decimals(stored.pop(name), is_group), plain)
             if size > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
         return columns
@@ -119,6 +118,14 @@ def _without_decimals(cells: pa.ChunkedArray, is_group: bool) -> pa.ChunkedArray
     with contextlib.suppress(pa.ArrowInvalid):
         return cells.cast(pa.decimal128(38)).cast(pa.int64())
     return cells.cast(pa.large_string())
+
+
+def _typed_as_stored(stored: pa.ChunkedArray, options: ReadOptions) -> Typed:
+    cells = _as_stored(stored, options)
+    is_widened = cells.dtype.kind == "f" and (
+        pa.types.is_integer(stored.type) or pa.types.is_boolean(stored.type)
+    )
+    return Typed(cells, str(stored.type) if is_widened else None, is_stored=True)
 
 
 def _as_stored(cells: pa.ChunkedArray, options: ReadOptions) -> np.ndarray | pd.Series:

@@ -19,7 +19,7 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms.checks.registry import checks_for
-from bbdsl.algorithms.checks.variants import after_a_decoy
+from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing
@@ -177,10 +177,12 @@ class Confirming(Forwarding):
     def _compare_with_a_worker(self, here: Backend) -> None:
         """A worker imports each library anew, and so lacks whatever the caller has changed in it."""
         fit = self._from_a_worker
-        if fit is not None and not agree(fit.result, here.refit(fit).result, self._epsilon):
+        if fit is not None and not agree(
+            fit.result, here.refit(fit, variant=without_a_trace).result, self._epsilon
+        ):
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: round {fit.number} gave other predictions in a "
-                "worker than in this process. A library may have been patched here, or differ there. Use one "
+                "worker than in this process. A library or a setting may have been changed here. Use one "
                 "job and no time-out."
             )
 
@@ -202,10 +204,10 @@ class Confirming(Forwarding):
         files.reset()
         original = fit_the_original(self.learner, fit)
         self.saw_a_constant = original is not None and original.is_constant
-        if original is None and self.learner.reach.copies_lack:
+        if original is None and (lacks := self.learner.reach.copies_lack):
             raise UnconfirmedError(
                 f"{self.learner.name} cannot be certified: each fit gets a copy of it, which lacks "
-                f"{self.learner.reach.copies_lack[0]}. It could not be compared with the original."
+                f"{lacks[0]}. It could not be compared with the original."
             )
         watch = self.learner.reach.watch_folders()
         learner = self.learner.cut_off()
@@ -228,6 +230,10 @@ class Confirming(Forwarding):
         for draw in range(_decoys_for(learner)):
             with clearing_up(learner.files), Processes(learner, False, 1, patience) as apart:
                 self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw, seconds=seconds))
+        if original is None and fit.was_sent_to_a_worker and not self.learner.is_program:
+            files.reset()
+            with self.learner.session():
+                self._compare_with_a_worker(Backend(self.learner, False))
 
     def _check_unseen_files(self, watch: FolderWatch, refit: Callable[[], None], fit: Fit) -> None:
         """For those that a program or compiled code has read since the watch began."""

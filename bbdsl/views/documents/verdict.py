@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from bbdsl.algorithms.estimators.parts import is_seed_name
 from bbdsl.phrases import counted, number
 from bbdsl.prelude import Effect
 from bbdsl.results.run import RunResult
@@ -198,6 +199,11 @@ def _remedies(result: RunResult) -> Iterator[str]:
     claim = result.claim
     if result.record.failed_count:
         yield "Mend the failed rounds first: each counts as a move, however stable the other fits are."
+    unset = [
+        name for name, value in result.facts.parameters.items() if is_seed_name(name) and value == "None"
+    ]
+    if unset and result.own_code and not (claim.scope.draws_rows or claim.change.reseeds):
+        yield f"Set {unset[0]}, if your code draws afresh while it is None. That noise counts as moves."
     if not result.uses_epsilon:
         yield "Claim less: a larger δ allows more moves."
     elif not result.epsilon_found:
