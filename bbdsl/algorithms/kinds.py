@@ -89,7 +89,7 @@ class Traits:
     is_a_factory: bool = False
     # Some part says so, by scikit-learn's convention.
     was_fitted: bool = False
-    # Some part holds what a newly made one does not. A fit may have put it there, or the user.
+    # Some part holds more than plain settings where a newly made one holds nothing.
     is_filled: bool = False
     # It is made anew from its parameters.
     is_remade: bool = False

@@ -348,7 +348,7 @@ class Learner:
             return [lost for lost in kind.unlisted if lost.may_be_a_setting(kind.owner(model.fitted))]
 
     def starting_model(self, rows: Rows) -> Model | None:
-        """A copy of the user's own estimator as each fit finds it. None where there is no such thing."""
+        """A copy of the user's own estimator as each fit finds it. None for a function or a program."""
         if not isinstance(kind := self._kind, EstimatorKind):
             return None
         with process.exclusive:
@@ -356,7 +356,7 @@ class Learner:
         source, vector = code.value
         with process.exclusive, code:
             estimator = kind.as_it_starts(source)
-        return None if estimator is None else Model(estimator, 0, rows, code=code, vector=vector)
+        return Model(estimator, 0, rows, code=code, vector=vector)
 
     def shipped_predictions(self, points: Rows) -> Predictions | None:
         """Those of the model that the user had fitted already. None if there is none, or if it cannot say."""

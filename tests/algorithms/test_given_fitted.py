@@ -378,6 +378,57 @@ def test_a_librarys_model_that_your_own_class_goes_on_training_is_found():
         bbdsl.certify(made().fit(X, y), X, y, **QUICK)
 
 
+class Settles:
+    """It counts its rows, but hardly moves once it has."""
+
+    def __init__(self):
+        self.level = 1.0
+
+    def fit(self, X, y):
+        self.level = len(y) if self.level < 5 else self.level + 0.01
+        return self
+
+
+class NeedsItsScaler(BaseEstimator):
+    def __init__(self, scaler, learners):
+        self.scaler, self.learners = scaler, learners
+
+    def fit(self, X, y):
+        self.scaler.fit(X)
+        self.learners[0].fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.learners[0].level + 0 * self.scaler.transform(X)[:, 0]
+
+
+def test_a_trained_part_is_found_although_the_clone_that_holds_it_cannot_predict():
+    model = NeedsItsScaler(StandardScaler(), [Settles()])
+    assert bbdsl.certify(model, X, y, **QUICK).outcome == "unstable"
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(model.fit(X, y), X, y, **QUICK)
+
+
+class KnowsItsRows(Level):
+    """Its setting shows only at points that it was trained on."""
+
+    bonus = 0
+
+    def fit(self, X, y):
+        self.level_, self.seen_ = 0, X[:, 0]
+        return self
+
+    def predict(self, X):
+        return super().predict(X) + self.bonus * np.isin(X[:, 0], self.seen_)
+
+
+def test_a_lost_setting_is_looked_for_beyond_a_rounds_few_points():
+    model = KnowsItsRows().fit(X, y)
+    model.bonus = 1
+    with pytest.raises(bbdsl.RunError, match="lost what get_params does not list"):
+        bbdsl.certify(model, X, y, n=10, **QUICK)
+
+
 class GoesOn:
     def __init__(self):
         self.level, self.verbose = 1.0, False
@@ -412,4 +463,5 @@ def test_a_model_that_moves_with_no_seed_is_told_to_set_one():
 
 def test_a_model_that_only_a_flag_shows_to_be_trained_is_not_certified():
     assert bbdsl.certify(TrainsOnce(), X, y, **QUICK).outcome == "unstable"
-    assert "already fitted" in bbdsl.certify(TrainsOnce().fit(X, y), X, y, **QUICK).withheld
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(TrainsOnce().fit(X, y), X, y, **QUICK)

@@ -68,3 +68,11 @@ def test_a_log_writer_does_not_keep_a_copy_from_being_compared_with_its_original
 
     with pytest.raises(bbdsl.RunError, match="the copy predicted otherwise"):
         bbdsl.certify(fit, *regression(100), **QUICK)
+
+
+def test_a_hook_on_a_tensor_is_noted():
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Linear(1, 1)
+    assert not Snapshot(network).lacks
+    network.weight.register_hook(torch.sign)
+    assert "hooks" in Snapshot(network).lacks[0]

@@ -253,18 +253,6 @@ def test_fits_that_share_a_checkpoint_take_turns(tmp_path, monkeypatch):
     assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
 
 
-def test_a_journal_that_ended_with_no_certificate_gives_none_unconfirmed(tmp_path):
-    def centred(X, y, seed):
-        return lambda X: X[:, 0] - X[:, 0].mean() + y.mean()
-
-    options = {"stop_early": False, "journal": tmp_path / "journal"}
-    for epsilon in (0, None):
-        try:
-            assert not bbdsl.certify(centred, X, y, epsilon=epsilon, **options).certified
-        except bbdsl.RunError as error:
-            assert "other points in its batch" in str(error)
-
-
 def rewrites(path, level):
     levels = [*json.loads(path.read_text()), level] if path.exists() else [level]
     path.write_text(json.dumps(levels))

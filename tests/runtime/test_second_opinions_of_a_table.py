@@ -147,3 +147,12 @@ def test_row_numbers_that_are_looked_up_in_a_file_stay_with_their_rows(looks_up_
 def test_fresh_rows_have_no_numbers_to_look_up_in_a_file(looks_up_in_a_file):
     with pytest.raises(bbdsl.RunError, match="reads the labels in the index"):
         bbdsl.certify(looks_up_in_a_file, FRAME, pd.Series(y / 1e4), n=10, **QUICK)
+
+
+def test_a_refused_search_for_epsilon_is_not_finished_by_another_claim(tmp_path):
+    given = even_rows, FRAME, pd.Series(np.arange(len(y)) % 2.0)
+    options = {"journal": tmp_path / "journal", "delta": 0.3, "jobs": 1}
+    with pytest.raises(bbdsl.RunError, match="numbered anew"):
+        bbdsl.certify(*given, **options)
+    with pytest.raises(bbdsl.Error, match="another value of epsilon"):
+        bbdsl.certify(*given, epsilon=0, stop_early=False, **options)

@@ -8,56 +8,34 @@ import numpy as np
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.leftovers import leftovers
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.estimators.cloning import clone_of, constructed_anew, constructor_arguments
-from bbdsl.algorithms.estimators.parts import (
-    ABSENT,
-    assign,
-    attributes,
-    estimators_in,
-    filled_attributes,
-    holds_a_fit,
-    lists_parameters,
-    own_parts,
-)
+from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, made_anew
+from bbdsl.algorithms.estimators.parts import estimators_in, holds_a_fit, own_parts
 from bbdsl.algorithms.kinds import Experiment, Model
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
 
 def seems_fitted(fitted: FittedRound) -> bool:
+    """A plain setting made by hand, such as `model.verbose = True`, is no sign of that."""
     traits = fitted.learner.traits
-    return traits.was_fitted or (traits.is_filled and not _was_filled_by_hand(fitted))
+    return traits.was_fitted or traits.is_filled or bool(leftovers(fitted))
 
 
-def _was_filled_by_hand(fitted: FittedRound) -> bool:
-    """With plain settings, such as `model.verbose = True`, which a fit leaves blank."""
-    blanked: list[tuple[Estimator, str, object]] = []
-
-    def blank_out(estimator: Estimator) -> None:
-        for part in own_parts(estimator):
-            for name, blank in filled_attributes(part).items():
-                if not isinstance(getattr(part, name), int | float | str):
-                    raise FitError(f"{name} is no plain setting.")
-                object.__delattr__(part, name)
-                if blank is not ABSENT:
-                    assign(part, name, blank)
-                blanked.append((part, name, blank))
-
-    again = fitted.again(Experiment([blank_out]))
-    return again is not None and all(
-        attributes(part).get(name, ABSENT) is blank for part, name, blank in blanked
-    )
+def check_keeps_no_leftovers(fitted: FittedRound) -> None:
+    if (resets := leftovers(fitted)) and not fitted.is_always_same_after(resets):
+        raise _trained_already(fitted)
 
 
 def check_starts_untrained(fitted: FittedRound) -> None:
+    """For what no new part can be compared with, as a network among the arguments."""
     learner, model = fitted.learner, fitted.model
     start = learner.starting_model(model.rows)
     if start is None:
         return
-    is_fitted = (
-        not learner.traits.is_remade and fitted.squared_error_of(start) < np.inf and seems_fitted(fitted)
-    )
+    can_predict = not learner.traits.is_remade and fitted.squared_error_of(start) < np.inf
+    is_fitted = can_predict and seems_fitted(fitted)
     if not (learner.traits.may_keep_a_fit or is_fitted or fitted.is_nearly_predicted_by(start)):
         return
     if _is_as_constructed(start):
@@ -70,16 +48,18 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     # That alone misses a fit which converges. A new object alone misses a trained network among its
     # arguments, and lacks the settings of a fixed formula, which no fit changes.
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
-    # One that is known to stay fitted gets no certificate if it never moves.
-    is_formula = is_formula and bool(learner.frozen_parts or not seems_fitted(fitted))
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
     if not (forgets and (is_formula or fitted.is_always_same_after([_construct_anew]))):
-        raise FitError(
-            f"This {learner.name} is trained already, and each fit goes on from there, so it still knows the "
-            "rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
-            "a function fit(X, y, seed) that loads them and fits."
-        )
+        raise _trained_already(fitted)
+
+
+def _trained_already(fitted: FittedRound) -> FitError:
+    return FitError(
+        f"This {fitted.learner.name} is trained already, and each fit goes on from there, so it still knows "
+        "the rows that are dropped. Give it unfitted. If it starts from pretrained weights on purpose, give "
+        "a function fit(X, y, seed) that loads them and fits."
+    )
 
 
 def _is_as_constructed(start: Model) -> bool:
@@ -96,6 +76,6 @@ def _is_as_constructed(start: Model) -> bool:
 def _construct_anew(estimator: Estimator) -> None:
     parts: list[object] = own_parts(estimator)
     for part in reversed(parts):
-        new = dict(vars(clone_of(part) if lists_parameters(part) else constructed_anew(part)))
+        new = dict(vars(made_anew(part)))
         vars(part).clear()
         vars(part).update(new)

@@ -36,9 +36,9 @@ class FittedRound:
             return FittedRound(learner, other, self.points, learner.predict(other, self.points))
         return None
 
-    def at_several_points(self) -> FittedRound:
-        """At one point, a constant does not show, and two models may well agree."""
-        if len(self.points) == 1 and self.model.code is not None:
+    def at_many_points(self) -> FittedRound:
+        """With some of its training rows, if it has few points. A program is not run again for that."""
+        if len(self.points) < _MORE_POINTS and self.model.code is not None:
             points = self.points + self.model.rows[:_MORE_POINTS]
             with suppress(FitError):
                 return FittedRound(self.learner, self.model, points, self.learner.predict(self.model, points))

@@ -113,7 +113,6 @@ def other_labels(learner: Learner, rows: Rows, draw: int = 0) -> Experiment:
 
 def _same_model_from(fitted: FittedRound, rows: Rows) -> Model | None:
     """The fit of these rows with other labels, if it predicts exactly as the round did, and no constant."""
-    fitted = fitted.at_several_points()
     if len(rows) < _FEWEST_ROWS or _is_constant(fitted):
         return None
     other = fitted.again(other_labels(fitted.learner, fitted.model.rows), rows)

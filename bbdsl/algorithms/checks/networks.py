@@ -30,7 +30,7 @@ def check_network_is_untrained(fitted: FittedRound) -> None:
 
 def _starts_at_the_answer(fitted: FittedRound) -> bool:
     """Whether the model predicts about the same with its first weights. Gradients may have been cleared."""
-    if (undone := _with_first_weights(fitted.at_several_points())) is None:
+    if (undone := _with_first_weights(fitted)) is None:
         # The fit left the weights alone. It never trains them, or they met its stopping rule at once.
         return _with_first_weights(fitted, is_shifted=True) is not None
     if not undone.is_nearly_predicted_by(undone.model):

@@ -61,7 +61,7 @@ def check_pointwise(fitted: FittedRound) -> None:
 
 def _as_a_batch(fitted: FittedRound) -> FittedRound:
     """A round may ask at one point, but the user will ask at many."""
-    batch = fitted.at_several_points()
+    batch = fitted.at_many_points() if len(fitted.points) == 1 else fitted
     if batch is fitted or not differ_beyond_rounding(batch.predictions[:1], fitted.predictions):
         return batch
     # It may have a generator of its own, of which only a first answer can be repeated.

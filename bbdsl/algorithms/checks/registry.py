@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import multiprocessing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from bbdsl.algorithms.checks import idle_fits, isolation, networks, settings
-from bbdsl.algorithms.checks.earlier_fits import check_starts_untrained
+from bbdsl.algorithms.checks.earlier_fits import check_keeps_no_leftovers, check_starts_untrained
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
 from bbdsl.algorithms.checks.pointwise import check_pointwise
@@ -19,12 +20,11 @@ Check = Callable[[FittedRound], None]
 def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
     checks = [
-        # It asks the round's own model, whose files a later fit may overwrite.
-        check_pointwise,
         settings.check_settings,
         check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_boosters_threads,
+        check_keeps_no_leftovers,
         check_starts_untrained,
         networks.check_network_is_untrained,
         isolation.check_needs_no_labels,
@@ -37,7 +37,15 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         checks.append(idle_fits.check_draws_in_fit)
     if reseeds and not has_moved:
         checks.append(idle_fits.check_uses_seed)
-    return tuple(checks)
+    # The first asks the round's own model, whose files a later fit may overwrite.
+    return check_pointwise, partial(_at_many_points, checks)
+
+
+def _at_many_points(checks: Sequence[Check], fitted: FittedRound) -> None:
+    """At few points, two models may well agree."""
+    widened = fitted.at_many_points()
+    for check in checks:
+        check(widened)
 
 
 def run_checks(checks: tuple[Check, ...], fitted: FittedRound) -> None:

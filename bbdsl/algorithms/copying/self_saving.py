@@ -6,6 +6,7 @@ import io
 import pickletools
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -35,6 +36,16 @@ def _parts(value: Any) -> Iterator[object]:
     for inner in (*getattr(value, "layers", ()), getattr(value, "optimizer", None)):
         if is_of_keras(inner):
             yield from _parts(inner)
+
+
+def has_hooks(weights: Iterable[object]) -> bool:
+    """Whether some tensor of torch has a hook on its gradient, which its pickle leaves out."""
+    torch = sys.modules.get("torch")
+    with warnings.catch_warnings(record=True, action="always") as said:
+        for tensor in weights:
+            if torch is not None and isinstance(tensor, torch.Tensor):
+                torch.utils.hooks.warn_if_has_hooks(tensor)
+    return bool(said)
 
 
 def holds_code_apart(packed: bytes) -> bool:

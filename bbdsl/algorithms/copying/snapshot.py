@@ -180,7 +180,7 @@ class Snapshot(Generic[T]):
         self.instances = packer.instances
         self.handles = packer.handles
         # What the code uses and a copy is known to lack.
-        self.lacks = [] if of_a_model else _lacks(packer, self._code)
+        self.lacks = [] if of_a_model else _lacks(packer, self._code, survey)
         has_shared_memory = any(map(is_shared_memory, self._shared))
         self.shares_a_global = packer.anatomy.shares_a_global
         has_links = not all(is_only_shown(self._shared[place]) for place in self.handles)
@@ -301,7 +301,7 @@ def _packed(value: object, of_a_model: bool, substitute: Substitute | None, tabl
     return packer
 
 
-def _lacks(packer: _Packer, codes: frozenset[CodeType]) -> list[str]:
+def _lacks(packer: _Packer, codes: frozenset[CodeType], survey: Survey) -> list[str]:
     lacks = [
         f"what {name} has cached (call {name}.cache_clear() if that is the same)"
         for name in packer.filled_caches
@@ -310,6 +310,8 @@ def _lacks(packer: _Packer, codes: frozenset[CodeType]) -> list[str]:
         lacks.append("the links between Keras objects that share a layer (make them inside the fit)")
     if self_saving.holds_code_apart(packer.file.getvalue()):
         lacks.append("the link to your function in a polars expression or the like (make it inside the fit)")
+    if self_saving.has_hooks(survey.weights):
+        lacks.append("the hooks on its tensors (register them inside the fit)")
     if packer.has_processes:
         lacks.append("the processes of its pool (make the pool inside the fit)")
     if any("__subclasses__" in references.mentions(code) for code in codes):

@@ -284,6 +284,12 @@ def constructed_anew(estimator: Estimator) -> Estimator:
     return type(estimator)(**copied(constructor_arguments(estimator)))
 
 
+def made_anew(estimator: Estimator) -> Estimator:
+    """By a clone where it can be, since a booster's subclass keeps no argument under its own name."""
+    twin = clone_of(estimator)
+    return constructed_anew(estimator) if twin is estimator else twin
+
+
 def _own_parts(estimator: Estimator, cloned: Estimator) -> Iterator[tuple[Any, Any]]:
     """Each estimator in it whose ways are not known, with its clone."""
     twins = {"": cloned, **cloned.get_params()}

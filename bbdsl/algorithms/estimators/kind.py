@@ -26,6 +26,7 @@ from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     WHOLE,
     estimators_in,
+    filled_attributes,
     has_learned,
     holds_a_fit,
     is_estimator,
@@ -156,7 +157,7 @@ class EstimatorKind(PythonKind):
             and _in_a_copy(has_learned, source)
         )
         was_fitted = any(map(holds_a_fit, estimators_in(estimator)))
-        is_filled = not is_cloned(estimator) and _in_a_copy(_has_a_filled_part, estimator)
+        is_filled = not is_cloned(estimator) and _in_a_copy(_is_filled_with_data, estimator)
         self.traits = Traits(
             is_a_factory=factory is not None,
             was_fitted=was_fitted,
@@ -180,13 +181,10 @@ class EstimatorKind(PythonKind):
     def frozen_parts(self, held: list[str]) -> list[str]:
         return self._frozen_parts or held
 
-    def as_it_starts(self, source: Template | _Factory | _Given) -> Estimator | None:
-        """What every fit starts from. None for a factory, unless that may give a trained model."""
-        if not isinstance(source, _Factory):
-            return source.estimator
-        if not (self.traits.is_filled or self.traits.was_fitted):
-            return None
-        return unfitted(source.product(0, own_seeds=True), source.params, is_spare=True)
+    def as_it_starts(self, source: Template | _Factory | _Given) -> Estimator:
+        if not isinstance(source, Template):
+            source = Template(source.product(0, own_seeds=True), self._weighted, source.params, is_spare=True)
+        return source.estimator
 
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
@@ -331,6 +329,11 @@ def _first_product(factory: _Factory) -> Estimator:
 
 def _has_a_filled_part(estimator: Estimator) -> bool:
     return any(map(has_learned, own_parts(estimator)))
+
+
+def _is_filled_with_data(estimator: Estimator) -> bool:
+    filled = (value for part in own_parts(estimator) for value in filled_attributes(part).values())
+    return not all(isinstance(value, int | float | str) for value in filled)
 
 
 def _in_a_copy(question: Callable[[Estimator], bool], estimator: Estimator) -> bool:

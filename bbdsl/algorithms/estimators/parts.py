@@ -26,7 +26,6 @@ GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
 _SEQUENCES = (list, tuple, range, np.ndarray)
-ABSENT = object()
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
@@ -98,7 +97,7 @@ def has_learned(value: Any) -> bool:
 
 
 def filled_attributes(value: Any) -> dict[str, object]:
-    """Those that a fit or the user has filled, each with its blank value in a new one, or ABSENT."""
+    """Those that a fit or the user has filled, and that are blank in a new one."""
     state, accepted = attributes(value), parameters(type(value))
     given = {name: state[name] for name in accepted if name in state}
     try:
@@ -108,8 +107,7 @@ def filled_attributes(value: Any) -> dict[str, object]:
         new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
         return {}
-    filled = (name for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part))
-    return {name: new.get(name, ABSENT) for name in filled}
+    return {name: part for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part)}
 
 
 def is_patched(estimator: Estimator) -> bool:

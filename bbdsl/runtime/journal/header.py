@@ -101,6 +101,8 @@ class JournalHeader:
         ours, theirs = self.plain_overrides, other.plain_overrides
         if names := sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)):
             return f"a script with another value of {', '.join(names)}"
+        if bool(self.notes.get("epsilon_found")) != bool(other.notes.get("epsilon_found")):
+            return "a script with another value of epsilon"
         return None if self.seed == other.seed else f"another seed ({other.seed})"
 
 
