@@ -87,16 +87,17 @@ def test_row_numbers_that_a_deletion_would_shift_withhold_the_certificate():
     assert bbdsl.certify(even_rows, FRAME.rename_axis("id"), target, **QUICK).certified
 
 
-def test_bounds_are_withheld_where_new_row_numbers_would_break_them():
+def test_bounds_are_withheld_where_new_row_numbers_would_break_them(tmp_path):
     def fit(X, y, seed):
         predict, jump = even_rows(X, y, seed), 100 * (X.index % 5 == 0).sum()
         return lambda X: predict(X) + jump
 
-    def bounded(frame):
+    def bounded(frame, **options):
         target = pd.Series(np.arange(len(y)) % 2.0)
-        return bbdsl.certify(fit, frame, target, epsilon=0.5, delta=0.1, stop_early=False, jobs=1)
+        return bbdsl.certify(fit, frame, target, epsilon=0.5, delta=0.1, stop_early=False, jobs=1, **options)
 
-    doubted = bounded(FRAME)
+    doubted = bounded(FRAME, journal=tmp_path / "journal")
+    assert bbdsl.verify(tmp_path / "journal").bounds is None
     assert doubted.bounds is None and any("There are no bounds" in caveat for caveat in doubted.caveats)
     assert 0.2 <= bounded(FRAME.rename_axis("id")).bounds.delta_high < 0.4
 

@@ -54,6 +54,8 @@ class Journal:
         if ending := self.store.ending():
             check_ending(self.store, ending, record)
         else:
+            if record.bounds_are_doubted:
+                self.add(fact("bounds_are_doubted", True))
             self.add(fact("ending", ending_of(record)))
         return self.path
 

@@ -76,6 +76,7 @@ def replay_journal(path: Place) -> RunRecord:
         check_ending(store, ending, record)
         found = ending["baseline"]
         baseline = Baseline(found["loss"], found["constant_loss"], int(found["points"])) if found else None
+        record = evolve(record, bounds_are_doubted=bool(store.fact("bounds_are_doubted")))
         return evolve(record, baseline=baseline, resumed=record.used.fits, journal=store.path)
 
 
