@@ -74,9 +74,16 @@ class CommandKind(OutsideKind):
         self._text = output in ("auto", "labels") and dataset.has_text_target
         self.name = " ".join(command.argv)
         # With the content of the arguments that are files: an edited script is another algorithm.
-        paths = [Path(self._folder, name) for name in (program, *command.argv[1:])]
+        words = [
+            program,
+            *command.argv[1:],
+            *(word.partition("=")[2] for word in command.argv if "=" in word),
+        ]
+        paths = [Path(self._folder, word) for word in words]
         named = [path if os.path.isdir(path) else path.parent for path in paths]
-        self.folders = tuple(dict.fromkeys(map(str, [self._folder, *named])))
+        self.folders = tuple(
+            dict.fromkeys(os.path.realpath(folder) for folder in (Path(self._folder), *named))
+        )
         absent = tuple(place for place in _PLACES if not any(place in word for word in command.argv))
         self.not_given = () if absent == _PLACES else absent
         self.identity = command.argv, [_file_hash(path) for path in paths if os.path.isfile(path)]

@@ -129,7 +129,7 @@ class Inputs:
     def keywords(self) -> dict[str, Table]:
         """The arguments of `certify` and its kin. A table or a column that was not asked for is left out."""
         tables = asdict(self.tables, recurse=False, filter=lambda field, value: value is not None)
-        del tables["by"]
+        del tables["by"], tables["options"]
         return tables | {"output": self.output, "params": self.params}
 
 

@@ -81,8 +81,13 @@ def command(
 
 def _refuse_fragile_types(tables: Tables, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
-    from bbdsl.data.files.fragile import fragile_columns
+    from bbdsl.data.files.fragile import fragile_columns, fragile_option
 
+    if option := fragile_option(tables, read_options(given)):
+        raise RequestError(
+            "How this file is read may hang on one of its rows, and if it were read otherwise, every model "
+            f"would change. Give {option} to settle that."
+        )
     if fragile := next(fragile_columns(given["data"], tables, read_options(given)), None):
         name, kind = fragile
         raise RequestError(

@@ -12,6 +12,7 @@ from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
 from bbdsl.algorithms.estimators.cloning import arrays_of, constructed_anew, draws_when_made
 from bbdsl.algorithms.estimators.parts import estimators_in
+from bbdsl.algorithms.files.folder_watch import seen_twice
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import Predictions, differ_beyond_rounding
@@ -84,8 +85,7 @@ def differs_in_a_new_process(
     learner.files.began = began
     learner.environment |= process.lasting_hash_seed()
     is_same, used = _repeats_apart(learner, refit, expected)
-    # Another program may have read those files by chance, but hardly twice.
-    return not is_same or bool(used and used & _repeats_apart(learner, refit, expected)[1])
+    return not is_same or bool(used and seen_twice(used, _repeats_apart(learner, refit, expected)[1]))
 
 
 def _repeats_apart(learner: Learner, refit: Refit, expected: Predictions) -> tuple[bool, set[str]]:

@@ -448,6 +448,25 @@ def test_a_flag_that_was_set_by_hand_is_no_sign_of_a_fit():
     assert bbdsl.certify(lambda: model, X, y, **QUICK).certified
 
 
+class Decays:
+    def __init__(self, learning_rate=1.0):
+        self.rate, self.level = learning_rate, np.zeros(1)
+
+    def fit(self, X, y):
+        self.rate /= 2
+        self.level += self.rate * y.mean()
+        return self
+
+    def predict(self, X):
+        return self.level + (self.level != 0) * X[:, 0]
+
+
+def test_an_argument_that_is_kept_under_another_name_is_no_sign_of_a_fit():
+    assert bbdsl.certify(Decays(0.5), X, y, **QUICK).certified
+    with pytest.raises(bbdsl.RunError, match="trained already"):
+        bbdsl.certify(Decays(0.5).fit(X, y), X, y, **QUICK)
+
+
 class DrawsAfresh(Level):
     def __init__(self, random_state=None):
         self.random_state = random_state

@@ -138,21 +138,40 @@ def test_a_programs_cache_is_found_and_its_scratch_file_is_not(tmp_path, monkeyp
 
 REWRITES = """
 import os, sys
-train, points, seed, answer = sys.argv[1:]
-level = open("level").read() if os.path.exists("level") else str(len(open(train).readlines()))
-open("level", "w").write(level)
+argument, train, points, seed, answer = sys.argv[1:]
+store = argument.removeprefix("--store=")
+level = open(store).read() if os.path.exists(store) else str(len(open(train).readlines()))
+open(store, "w").write(level)
 open(answer, "w").write(f"{level}\\n" * (len(open(points).readlines()) - 1))
 """
 
 
-def test_a_cache_that_a_program_rewrites_in_every_fit_is_found(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize("argument", ["level", "../level", "--store=../level"])
+def test_a_cache_that_a_program_rewrites_in_every_fit_is_found(tmp_path, monkeypatch, argument):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
     skip_without_times_of_reading(Path("fit.py"), REWRITES)
-    with pytest.raises(
-        bbdsl.RunError, match=r"(?s)gave other predictions.*level is as it was before the run"
-    ):
-        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, jobs=1, **QUICK)
-    assert not Path("level").exists()
+    with pytest.raises(bbdsl.RunError, match=r"(?s)other predictions.*level is as it was before the run"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py", argument]), X, y, jobs=1, **QUICK)
+    assert not list(tmp_path.rglob("level"))
+
+
+def test_a_program_that_resumes_from_numbered_checkpoints_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    numbered = REWRITES.replace("open(store)", "open(f'{store}{len(os.listdir()) - 1}')")
+    numbered = numbered.replace("exists(store)", "exists(store + '1')")
+    numbered = numbered.replace("open(store, ", "open(f'{store}{len(os.listdir())}', ")
+    skip_without_times_of_reading(Path("fit.py"), numbered)
+    with pytest.raises(bbdsl.RunError, match="written earlier in the run"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py", "level"]), X, y, jobs=1, **QUICK)
+
+
+def test_runs_of_a_program_that_share_a_scratch_file_take_turns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(automatic, "START_SECONDS", 0)
+    skip_without_times_of_reading(Path("fit.py"), PROGRAM % (True, 0))
+    monkeypatch.setattr(automatic.Automatic, "_prepare", lambda *_, **__: pytest.fail("it went to workers"))
+    assert bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, **QUICK).certified
 
 
 def test_a_pool_of_processes_outside_the_fit_is_not_tested_as_threads():

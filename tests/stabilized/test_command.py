@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from bbdsl.data.files.fragile import fragile_columns, has_fragile_type
+from bbdsl.data.files.fragile import fragile_columns, fragile_option, has_fragile_type
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.tables import read_tables
 from bbdsl.stabilized.digests import row_digests
@@ -134,6 +134,19 @@ def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cel
     columns = {name: cells[:1] + cells[1:] * 5}
     pd.DataFrame(columns | {"z": 0.5, "y": 0.5} | columns).to_csv(path := tmp_path / "t.csv", index=False)
     assert next(fragile_columns(str(path), read_tables(path, target="y"), ReadOptions()), None) == found
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "option"),
+    [("Köln".encode(), "Köln".encode("cp1252"), "encoding"), (b"77.864", b"1.234.567", "decimal")],
+)
+def test_one_row_may_decide_how_a_whole_file_is_read(tmp_path, usual, odd, option):
+    def asked(*cells):
+        (path := tmp_path / "t.csv").write_bytes(b"x,y\n" + b"".join(b"%s,0\n" % cell for cell in cells))
+        return fragile_option(read_tables(path, target="y"), ReadOptions())
+
+    assert option in asked(usual, usual, odd)
+    assert asked(usual, usual) is None
 
 
 def test_a_parquet_columns_one_null_makes_floats_only_in_its_own_part(tmp_path):

@@ -10,6 +10,8 @@ from collections.abc import Collection
 from contextlib import nullcontext, suppress
 from functools import partial
 
+import numpy as np
+
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -21,7 +23,7 @@ from bbdsl.algorithms.estimators.parts import (
     holds_a_fit,
     own_parts,
 )
-from bbdsl.algorithms.kinds import Adjustment, Experiment
+from bbdsl.algorithms.kinds import Adjustment, Experiment, parameters
 from bbdsl.foreign import Estimator
 
 
@@ -43,11 +45,14 @@ def _unlike_a_new_one(part: Estimator) -> list[str]:
     with suppress(Exception):
         new, other = attributes(made_anew(part)), attributes(made_anew(part))
         given = constructor_arguments(part)
+        # A new part gets the default of an argument that is kept under another name, or not at all.
+        is_alike = given.keys() == parameters(type(part)).keys()
         return [
             name
             for name, value in attributes(part).items()
             if name not in given
             and _may_be_learned(value)
+            and (is_alike or (_is_bare(new.get(name)) and not _is_bare(value)))
             and fingerprint(value) != _print_of(new, name) == _print_of(other, name)
         ]
     return []
@@ -57,6 +62,13 @@ def _may_be_learned(value: object) -> bool:
     """A fit also changes a generator, or an unfitted estimator, that the user has put there."""
     held = estimators_in(value)
     return not isinstance(value, GENERATORS) and (not held or any(map(holds_a_fit, held)))
+
+
+def _is_bare(value: object) -> bool:
+    """As a constructor leaves what a fit is to fill, whatever its arguments."""
+    if isinstance(value, np.ndarray):
+        return bool((value == value.flat[:1]).all())
+    return value is None or value is False or (type(value) in (int, float, list) and not value)
 
 
 def _changed_by_a_fit(fitted: FittedRound, place: int, names: list[str]) -> list[str]:

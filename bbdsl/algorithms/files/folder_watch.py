@@ -35,6 +35,9 @@ class FolderWatch:
                             os.utime(entry, ns=(status.st_mtime_ns - 10**9, status.st_mtime_ns))
                         self._unread[entry.path] = os.stat(entry)
 
+    def __len__(self) -> int:
+        return len(self._unread)
+
     def files_used(self) -> set[str]:
         """Those that have been read since, and left as they were."""
         return {path for path, is_changed in self._files_read() if not is_changed}
@@ -52,6 +55,11 @@ class FolderWatch:
                 now = os.stat(path)
                 if now.st_atime_ns > before.st_atime_ns:
                     yield path, now.st_mtime_ns != before.st_mtime_ns
+
+
+def seen_twice(first: set[str], second: set[str]) -> set[str]:
+    """Another program may read files by chance, but hardly twice. Each checkpoint may have a new name."""
+    return first | second if first and second else set()
 
 
 class Listing:

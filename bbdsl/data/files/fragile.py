@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,25 @@ from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.tables import Tables, read_tables
 from bbdsl.errors import DataError
 from bbdsl.foreign import Table
+
+
+def fragile_option(tables: Tables, given: ReadOptions) -> str | None:
+    """One that the whole file was read with, although a single row may have decided it."""
+    shown = tables.options
+    is_stated = given.decimal or given.thousands
+    # Between semicolons, a number such as 1.200 is refused unless some cell decides.
+    if not is_stated and shown.separator != ";" and (shown.thousands == "." or shown.decimal == ","):
+        return "--decimal ','"
+    columns = (column for _, column in [*tables.X.items(), *pd.DataFrame(tables.y).items()])
+    texts = (column.dropna().unique() for column in columns if pd.api.types.infer_dtype(column) == "string")
+    return "--encoding" if not given.encoding and any(map(_is_misread, chain(*texts))) else None
+
+
+def _is_misread(text: str) -> bool:
+    """As UTF-8 is in a file where some other row is in Windows-1252."""
+    with suppress(UnicodeError):
+        return not text.isascii() and bool(text.encode("windows-1252").decode())
+    return False
 
 
 def fragile_columns(path: str, tables: Tables, options: ReadOptions) -> Iterator[tuple[str, str]]:

@@ -32,6 +32,8 @@ class Tables:
     sample_weight: pd.Series | None
     # Columns of the holdout's file, or without one of the table's.
     by: dict[str, pd.Series]
+    # With what the first file showed filled in.
+    options: ReadOptions = _DEFAULTS
 
 
 def read_tables(
@@ -63,6 +65,7 @@ def read_tables(
         next(iter(table.further("--groups").values()), None),
         next(iter(table.further("--sample-weight").values()), None),
         (held or table).further("--by"),
+        table.options,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bbdsl.algorithms.files.folder_watch import FolderWatch
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import AlgorithmError, RunError
 from bbdsl.runtime.backends import memory
@@ -29,6 +30,7 @@ class Automatic(Processes):
         self._seconds_here = 0.0
         self._fit_bytes = 0
         self._tried = self._parallel = False
+        self._watch: FolderWatch | None = None
 
     def open(self) -> None:
         """Nothing is packed until it is needed."""
@@ -50,12 +52,22 @@ class Automatic(Processes):
         is_slow = fit.seconds > START_SECONDS
         if self.learner.files.may_clash:
             return
-        if self.crew or (not self._tried and (is_slow or self._pays())):
+        if self.crew or (not self._tried and (is_slow or self._pays()) and not self._may_clash_unseen()):
             try:
                 self._prepare(wait=is_slow)
             except (AlgorithmError, RunError):
                 # The algorithm works here and cannot work there, so it stays here.
                 self.close(finished=False)
+
+    def _may_clash_unseen(self) -> bool:
+        """A program may write a file and read it back. It takes one more fit here to see that."""
+        if self.learner.is_sealed:
+            return False
+        if self._watch is None:
+            self._watch = self.learner.reach.watch_folders()
+            return len(self._watch) > 0
+        self._tried = bool(self._watch.files_reworked())
+        return self._tried
 
     def _pays(self) -> bool:
         mean = self._seconds_here / max(1, self._fits_here - 1)

@@ -22,7 +22,7 @@ from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
 from bbdsl.algorithms.files.as_found import FilesAsFound
 from bbdsl.algorithms.files.file_watch import cache_error
-from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing
+from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing, seen_twice
 from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
@@ -244,10 +244,9 @@ class Confirming(Forwarding):
             reworked.clear()
         if not (used or reworked):
             return
-        # Another program may have read them by chance, but hardly twice.
         watch = self.learner.reach.watch_folders()
         refit()
-        if used := used & watch.files_used():
+        if used := seen_twice(used, watch.files_used()):
             files.caches |= used
             files.new_caches |= set(filter(is_new, used))
             raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
