@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import warnings
 from collections import Counter
@@ -151,8 +152,9 @@ def average(members: Sequence[Member], task: LearningTask, scale: TickScale, poi
 
 
 def _fit_in_any_process(caller: int, base: Base, task: LearningTask, part: Part, seed: int) -> _Fitted:
-    if os.getppid() == caller:
-        # joblib's workers would outlive a caller that is killed.
+    parent = multiprocessing.parent_process()
+    if parent is not None and parent.pid == caller:
+        # joblib's workers would outlive a caller that is killed, or has been already.
         _watch_once(os.getpid(), caller)
     return _fit(base, task, part, seed)
 
