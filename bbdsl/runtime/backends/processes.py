@@ -107,6 +107,12 @@ class Processes(Batching):
             error = error or FitError(f"The process that ran {self.learner.name} {how}.")
             self.finish(fit, Outcome(error, None, monotonic() - worker.since))
 
+    def __exit__(self, error_type: object, *rest: object) -> None:
+        # A refusal leaves idle workers sound, and the next run would wait for new ones to import again.
+        is_refusal = isinstance(error_type, type) and issubclass(error_type, RunError)
+        is_idle = not any(worker.batch for worker in self.crew)
+        self.close(finished=error_type is None or (is_refusal and is_idle))
+
     def close(self, finished: bool) -> None:
         deadline = monotonic() + _GRACE_SECONDS
         for worker in self.crew:
