@@ -12,6 +12,7 @@ from attrs import frozen
 
 from bbdsl.algorithms.estimators.kind import offered_outputs
 from bbdsl.algorithms.estimators.parts import Parts, is_estimator, is_list_of_seeds, is_seed_name
+from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown
 from bbdsl.errors import AlgorithmError, FitError
@@ -82,9 +83,9 @@ class FunctionKind(PythonKind):
             params[WEIGHT] = training.weights
         if not training.own_seeds:
             params |= self._further_seeds
-            columns = getattr(training.X, "columns", ())
+            words = TableWords(training.X, training.y)
             for slot in Parts(params).slots:
-                slot.fill(training.seed, () if slot.holder is params else columns)
+                slot.fill(training.seed, TableWords() if slot.holder is params else words)
         if training.own_seeds and self._has_own_seed:
             fitted = function(training.X, training.y, **params)
         elif self._seed_name is None:
@@ -134,8 +135,9 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     """The keyword that takes the seed. None where the seed is given third, by position."""
     later = list(parameters(function).values())[2:]
     keywords = [p.name for p in later if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    if "seed" in keywords:
-        return "seed"
+    for name in ("seed", "random_state"):
+        if name in keywords:
+            return name
     third = _third_parameter(function)
     if third is not None and third.default is third.empty and not is_seed_name(third.name):
         return None

@@ -36,6 +36,23 @@ def derive(seed: int, path: str) -> int:
     return (value ^ value >> 27) % SEED_LIMIT
 
 
+def reseed(generator: Any, seed: int) -> None:
+    """One of numpy, `random` or torch, in place."""
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        bits.state = type(bits)(seed).state
+        if isinstance(bits.seed_seq, np.random.SeedSequence):
+            # `spawn` makes others from it.
+            reseed(bits.seed_seq, seed)
+    elif isinstance(generator, np.random.RandomState | random.Random):
+        generator.seed(seed)
+    elif isinstance(generator, np.random.SeedSequence):
+        # It has no setter.
+        np.random.SeedSequence.__init__(generator, seed)
+    else:
+        generator.manual_seed(seed)
+
+
 def lasting_hash_seed() -> dict[str, str]:
     """For a process that orders sets of texts alike in every run. Runs that agree with it agree together."""
     given = os.environ.get(HASH_SEED, "")

@@ -35,7 +35,7 @@ from bbdsl.algorithms.copying.anatomy import (
 from bbdsl.algorithms.copying.handles import StandIn, is_only_shown, is_shared_memory
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.installed import is_library, package_of
-from bbdsl.algorithms.process import derive
+from bbdsl.algorithms.process import derive, reseed
 from bbdsl.errors import AlgorithmError
 
 T = TypeVar("T")
@@ -73,16 +73,7 @@ class Copy(Generic[T]):
     def reseed(self, seed: int) -> None:
         """A generator made outside the fit would otherwise give the same draws for every seed."""
         for place, generator in enumerate(self._generators):
-            own = derive(seed, f"generator {place}")
-            if isinstance(generator, np.random.Generator):
-                generator.bit_generator.state = type(generator.bit_generator)(own).state
-            elif isinstance(generator, np.random.RandomState | random.Random):
-                generator.seed(own)
-            elif isinstance(generator, np.random.SeedSequence):
-                # It has no setter. Each Generator holds one too, from which `spawn` makes others.
-                np.random.SeedSequence.__init__(generator, own)
-            else:
-                generator.manual_seed(own)
+            reseed(generator, derive(seed, f"generator {place}"))
 
     def __enter__(self) -> None:
         self._around = dict(rebuilding.displaced)

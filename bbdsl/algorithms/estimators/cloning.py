@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import gc
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import PurePath
@@ -25,13 +25,16 @@ from bbdsl.algorithms.estimators.parts import (
     attributes,
     estimators_in,
     holds_a_fit,
+    holds_own_function,
     is_estimator,
     is_frozen,
     is_known,
     is_seed_name,
     libraries,
     lists_parameters,
+    paired_places,
 )
+from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.errors import AlgorithmError
@@ -42,7 +45,10 @@ _DEPTH = 4
 
 
 def unfitted(estimator: Estimator, params: Mapping[str, object], is_spare: bool = False) -> Estimator:
-    """A copy with these parameters. A spare estimator, which is one fit's own already, needs no copying."""
+    """A copy with these parameters. A spare estimator, which is one fit's own already, needs no copying.
+
+    The copy may hold the original's generators, so only a snapshot of it may be fitted.
+    """
     # `set_params` writes into an estimator that is itself among the parameters.
     params = {name: copied(value) if estimators_in(value) else value for name, value in params.items()}
     if is_cloned(estimator):
@@ -71,11 +77,11 @@ def _set_where_no_clone_will(estimator: Estimator, params: Mapping[str, object])
 
 
 def is_cloned(estimator: Estimator) -> bool:
-    """A clone of the user's own class may lack some settings, so it is made only to be rid of a fit."""
+    """A clone with the user's own code may lack settings or links, so it is made only to be rid of a fit."""
     if not lists_parameters(estimator):
         return False
     parts = estimators_in(estimator)
-    return all(map(is_plain, parts)) or any(map(holds_a_fit, parts))
+    return any(map(holds_a_fit, parts)) or (all(map(is_plain, parts)) and not holds_own_function(estimator))
 
 
 def parts_copied_whole(estimator: Estimator) -> list[Estimator]:
@@ -130,12 +136,13 @@ def _bound_in(value: object) -> list[object]:
 
 def _remade(estimator: Estimator) -> Estimator:
     cloned = clone_of(estimator)
-    _share_as_before(estimator, cloned)
+    _share_steps(estimator, cloned)
     for original, twin in _own_parts(estimator, cloned):
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
     originals = {id(part) for part in estimators_in(estimator)}
     cloned = copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
+    _share_parameters(estimator, cloned)
     if holds_a_fit(estimator):
         _refuse_reading_back(cloned, originals)
     return cloned
@@ -151,15 +158,29 @@ def _refuse_reading_back(cloned: Estimator, originals: set[int]) -> None:
             )
 
 
-def _share_as_before(estimator: Estimator, cloned: Estimator) -> None:
-    """`clone` makes two of a step or a generator that is used in two places."""
+def _share_parameters(estimator: Estimator, cloned: Estimator) -> None:
+    """`clone` makes two of a generator or a dict that is used in two places."""
+    # By the id of each original, which is kept so that no other object can get it.
+    firsts: dict[int, tuple[object, object]] = {}
+    for holder, key, original, twin in paired_places(estimator, cloned):
+        if twin is original or isinstance(holder, tuple) or estimators_in(twin):
+            continue
+        # The user's code may refer to a generator too. Nothing draws from it outside a fit's snapshot.
+        stand_in = original if isinstance(original, GENERATORS) else twin
+        _, first = firsts.setdefault(id(original), (original, stand_in))
+        if first is not twin and fingerprint(twin) == fingerprint(original) == fingerprint(first):
+            assign(holder, key, first)
+
+
+def _share_steps(estimator: Estimator, cloned: Estimator) -> None:
+    """`clone` makes two of a step that is used in two places."""
     # Other holders clone their parts when they are fitted.
     steps = {
         id(step) for part in estimators_in(estimator) for step in boosters.steps(part) if is_estimator(step)
     }
     first_paths: dict[int, str] = {}
     for path, part in estimator.get_params().items() if cloned is not estimator else ():
-        if id(part) in steps or isinstance(part, GENERATORS):
+        if id(part) in steps:
             first = first_paths.setdefault(id(part), path)
             twins = {} if first == path else cloned.get_params()
             if twins.get(first) is not twins.get(path):
@@ -226,7 +247,7 @@ def draws_when_made(estimator: Estimator) -> bool | None:
 
     def made(seed: int) -> Estimator:
         arguments = copied(given)
-        reseed_settings(arguments, seed)
+        reseed_settings(arguments, seed, TableWords())
         return kind(**arguments | {name: seed for name in parameters(kind) if is_seed_name(name)})
 
     if is_plain(estimator):
@@ -241,12 +262,12 @@ def draws_when_made(estimator: Estimator) -> bool | None:
     return fingerprint(arrays_of(first)) != fingerprint(arrays_of(other))
 
 
-def reseed_settings(arguments: dict[str, object], seed: int, columns: Collection[object] = ()) -> None:
+def reseed_settings(arguments: dict[str, object], seed: int, words: TableWords) -> None:
     """For a constructor that reads its seed from an object or a dict of settings."""
     settings = {name: value for name, value in arguments.items() if not estimators_in(value)}
     for slot in Parts(settings).slots:
         if slot.holder is not settings and is_seed_name(slot.key):
-            slot.fill(seed, columns)
+            slot.fill(seed, words)
 
 
 def _derived(estimator: Estimator) -> str:

@@ -38,6 +38,7 @@ from bbdsl.algorithms.estimators.parts import (
     lists_parameters,
     own_parts,
 )
+from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.template import Template
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
 from bbdsl.algorithms.failures import explain
@@ -132,9 +133,8 @@ class EstimatorKind(PythonKind):
             self.unlisted += lost_attributes(estimator, template.estimator)
             self.unlisted += wiped_fits(estimator, template.estimator, factory is not None)
         self.name = type(estimator).__name__
-        self.seeds = tuple(
-            dict.fromkeys([*(factory.seeds if factory else ()), *template.seeds(dataset.x.names)])
-        )
+        seeds = template.seeds(TableWords(dataset.x.data, dataset.y.data))
+        self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *seeds]))
         needs_checks = template.has_functions or template.thread_counts or self.unlisted
         self.only_estimators = factory is None and not needs_checks
         made = template.estimator
@@ -189,7 +189,7 @@ class EstimatorKind(PythonKind):
     def fit(self, source: Template | _Factory | _Given, training: Training) -> Estimator:
         if not isinstance(source, Template):
             if isinstance(source, _Factory) and not training.own_seeds:
-                reseed_settings(source.arguments, training.seed, getattr(training.X, "columns", ()))
+                reseed_settings(source.arguments, training.seed, TableWords(training.X, training.y))
             product = source.product(training.seed, training.own_seeds)
             given = source.fresh_seeds(training.seed) if isinstance(source, _Factory) else {}
             source = Template(product, self._weighted, source.params, is_spare=True)

@@ -8,7 +8,7 @@ import inspect
 import keyword
 import random
 import sys
-from collections.abc import Collection
+from collections.abc import Iterator
 from enum import EnumType
 from types import MemberDescriptorType
 from typing import Any
@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.process import derive
+from bbdsl.algorithms.process import derive, reseed
 from bbdsl.foreign import Estimator
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
@@ -141,12 +142,37 @@ def own_parts(estimator: Estimator) -> list[Estimator]:
 
 
 def estimators_in(value: object) -> list[Estimator]:
+    return list(filter(is_estimator, _all_in(value)))
+
+
+def holds_own_function(value: object) -> bool:
+    """Or a method. Either may refer to another part, and would go on doing so in a clone."""
+    parts = _all_in(value)
+    functions = filter(inspect.isfunction, parts)
+    return any(map(inspect.ismethod, parts)) or not all(is_library(each.__module__) for each in functions)
+
+
+def _all_in(value: object) -> list[object]:
     pending, seen = [value], {}
     while pending:
         if id(part := pending.pop()) not in seen:
             seen[id(part)] = part
             pending += [child for _, _, child in _children(part)]
-    return [part for part in seen.values() if is_estimator(part)]
+    return list(seen.values())
+
+
+def paired_places(original: object, twin: object) -> Iterator[tuple[Any, Any, Any, Any]]:
+    """Each place in a copy: its holder and key, what the original has there, and what the copy has."""
+    pending, seen = [(original, twin)], {}
+    while pending:
+        original, twin = pending.pop()
+        if twin is not original and id(twin) not in seen:
+            seen[id(twin)] = twin
+            held = {key: child for key, _, child in _children(original)}
+            for key, _, child in _children(twin):
+                if key in held:
+                    yield twin, key, held[key], child
+                    pending.append((held[key], child))
 
 
 @frozen(eq=False)
@@ -158,18 +184,17 @@ class Slot:
     key: Any
     old: Any
 
-    def is_about(self, columns: Collection[object]) -> bool:
-        """A dict may hold a setting for each column, and a column may be called `winner_seed`."""
-        return isinstance(self.holder, dict) and self.key in columns
+    def is_about(self, words: TableWords) -> bool:
+        return isinstance(self.holder, dict) and words.explain(self.key, self.holder)
 
-    def fill(self, seed: int, columns: Collection[object]) -> None:
-        if self.is_about(columns):
+    def fill(self, seed: int, words: TableWords) -> None:
+        if self.is_about(words):
             return
         new: Any = derive(seed, self.path)
-        if isinstance(self.old, np.random.Generator):
-            new = np.random.default_rng(new)
-        elif isinstance(self.old, (*GENERATORS, np.random.SeedSequence)):
-            new = type(self.old)(new)
+        if isinstance(self.old, (*GENERATORS, np.random.SeedSequence)):
+            # In place, since other parts may draw from it too.
+            reseed(self.old, new)
+            new = self.old
         elif fields := _seed_fields(self.old):
             new = self.old._replace(**{name: derive(new, name) for name in fields})
         elif isinstance(self.old, _SEQUENCES):

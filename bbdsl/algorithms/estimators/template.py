@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from bbdsl.algorithms.copying.identity import Survey, is_model_class
+from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators import boosters, branches, columns
 from bbdsl.algorithms.estimators.cloning import copied, unfitted
 from bbdsl.algorithms.estimators.parts import (
+    GENERATORS,
     Parts,
     assign,
+    attributes,
     estimators_in,
     is_estimator,
     is_known,
     is_seed_name,
     libraries,
 )
+from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
@@ -53,8 +56,8 @@ class Template:
         self.estimators, self.has_functions = parts.estimators, parts.has_functions
         self.frozen_parts = list(parts.frozen)
 
-    def seeds(self, columns: Collection[object]) -> list[str]:
-        return [slot.path for slot in self._slots if not slot.is_about(columns)] + self._seed_keywords
+    def seeds(self, words: TableWords) -> list[str]:
+        return [slot.path for slot in self._slots if not slot.is_about(words)] + self._seed_keywords
 
     @property
     def thread_counts(self) -> list[str]:
@@ -82,8 +85,9 @@ class Template:
         """Uses this template up. With no seed, the estimator keeps those that the user gave it."""
         estimator = self.estimator
         if seed is not None:
+            words = TableWords(X, y)
             for slot in self._slots:
-                slot.fill(seed, getattr(X, "columns", ()))
+                slot.fill(seed, words)
         if any("xgboost" in libraries(part) for part in self.estimators):
             boosters.recode_labels(estimator, y)
         boosters.allow_categories(estimator, X)
@@ -91,7 +95,7 @@ class Template:
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
         if seed is not None:
             keywords |= {name: derive(seed, f"fit {name}") for name in self._seed_keywords}
-        before = dict(vars(estimator)) if hasattr(estimator, "__dict__") else {}
+        before = None if is_known(estimator) else _state_of(estimator)
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
         if isinstance(returned, type(estimator)) or _is_the_model(returned, estimator, before):
             estimator = returned
@@ -110,11 +114,16 @@ def _seed_keywords(estimator: Estimator) -> list[str]:
     return [p.name for p in later if is_seed_name(p.name) and type(p.default) is int]
 
 
-def _is_the_model(returned: object, estimator: Estimator, before: dict[str, object]) -> bool:
+def _state_of(estimator: Estimator) -> str:
+    """Less its generators, since drawing from one is not learning."""
+    state = attributes(estimator)
+    return fingerprint({name: held for name, held in state.items() if not isinstance(held, GENERATORS)})
+
+
+def _is_the_model(returned: object, estimator: Estimator, before: str | None) -> bool:
     """Whether `fit` gave back all that it learned, and not a part, as `return self.inner.fit(X, y)` does."""
-    now = getattr(estimator, "__dict__", {})
-    is_unchanged = now.keys() == before.keys() and all(now[name] is before[name] for name in now)
-    return is_unchanged and is_model_class(type(returned)) and not Survey(estimator).holds(returned)
+    is_apart = is_model_class(type(returned)) and not Survey(estimator).holds(returned)
+    return is_apart and _state_of(estimator) == before
 
 
 def _drop_memory(part: Estimator) -> None:

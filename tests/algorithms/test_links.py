@@ -1,0 +1,165 @@
+"""What two parts of an estimator share, they share in each fit too."""
+
+import dataclasses
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_regression
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, QuantileTransformer, StandardScaler
+
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
+from bbdsl.errors import AlgorithmError
+from bbdsl.rows import Rows
+from tests.algorithms.support import regression
+
+X, y = regression(60)
+ALL = Rows.between(0, 60)
+
+
+def fitted(algorithm, X=X, y=y, own_seeds=True, **options):
+    learner = Learner.of(algorithm, Dataset.of(X, y), **options)
+    with learner.session():
+        model = learner.fit(ALL, 7, own_seeds)
+        return model.fitted, learner.predict(model, ALL)
+
+
+def drawing_first(step):
+    generator = np.random.RandomState(0)
+    return make_pipeline(step(generator), RBFSampler(n_components=5, random_state=generator), Ridge())
+
+
+def naming_columns():
+    scaler = StandardScaler()
+    named = FunctionTransformer(lambda Z: pd.DataFrame(Z, columns=scaler.get_feature_names_out()))
+    return make_pipeline(scaler, named, Ridge())
+
+
+def scaling_the_target():
+    scaler = StandardScaler()
+    return TransformedTargetRegressor(
+        Ridge(), func=scaler.fit_transform, inverse_func=scaler.inverse_transform, check_inverse=False
+    )
+
+
+class Noting(TransformerMixin, BaseEstimator):
+    def __init__(self, notes):
+        self.notes = notes
+
+    def fit(self, X, y):
+        self.notes["level"] = y.max()
+        return self
+
+    def transform(self, X):
+        return X
+
+
+class Reading(BaseEstimator):
+    def __init__(self, notes):
+        self.notes = notes
+
+    def fit(self, X, y):
+        self.level_ = self.notes.get("level", 0)
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.level_
+
+
+def sharing_notes():
+    notes = {}
+    return make_pipeline(Noting(notes), StandardScaler(), Reading(notes))
+
+
+@pytest.mark.parametrize("params", [{}, {"verbose": False}])
+@pytest.mark.parametrize(
+    "make",
+    [
+        partial(drawing_first, lambda rng: RFECV(Ridge(), cv=KFold(3, shuffle=True, random_state=rng))),
+        partial(
+            drawing_first, lambda rng: SelectKBest(partial(mutual_info_regression, random_state=rng), k=2)
+        ),
+        sharing_notes,
+    ],
+)
+def test_a_fit_is_the_users_own_where_parts_share_an_object(make, params):
+    assert np.allclose(fitted(make(), params=params)[1], make().fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("make", [naming_columns, scaling_the_target])
+def test_a_function_reads_the_part_that_is_fitted(make):
+    expected = make().fit(X, y).predict(X)
+    assert np.allclose(fitted(make())[1], expected) and np.allclose(fitted(make)[1], expected)
+
+
+def test_the_users_generator_is_left_as_it_was():
+    model = drawing_first(lambda rng: QuantileTransformer(n_quantiles=5, subsample=50, random_state=rng))
+    fitted(model), fitted(model, own_seeds=False)
+    assert model[1].random_state.random() == np.random.RandomState(0).random()
+
+
+def test_parts_still_share_a_generator_that_has_a_new_seed():
+    step = partial(QuantileTransformer, n_quantiles=5, subsample=50)
+    make = partial(drawing_first, lambda rng: step(random_state=rng))
+    model, predictions = fitted(make, own_seeds=False)
+    assert model[0].random_state is model[1].random_state
+    assert not np.allclose(predictions, fitted(make)[1])
+
+
+def test_a_class_or_a_category_that_is_called_seed_keeps_its_setting():
+    stage = np.where(y > 0, "seed", "later")
+    weighted = LogisticRegression(class_weight={"seed": 2})
+    assert fitted(weighted, y=stage, own_seeds=False)[0].class_weight == {"seed": 2}
+
+    def fit(X, y, seed, ranks, settings):
+        return lambda X: np.full(len(X), ranks["seed"] + (settings["seed"] == 1))
+
+    params = {"ranks": {"pre_seed": 0, "seed": 5, "later": 9}, "settings": {"seed": 1, "depth": 3}}
+    assert set(fitted(fit, pd.DataFrame({"stage": stage}), own_seeds=False, params=params)[1]) == {5}
+
+
+class LearningInPlace:
+    def __init__(self):
+        self.learned = {}
+
+    def fit(self, X, y):
+        inner = LinearRegression().fit(X, y)
+        self.learned["level"] = inner.intercept_
+        return inner
+
+    def predict(self, X):
+        return np.full(len(X), self.learned["level"])
+
+
+@dataclasses.dataclass(slots=True)
+class LearningInSlots:
+    learned: object = None
+    predict = LearningInPlace.predict
+
+    def fit(self, X, y):
+        inner = LinearRegression().fit(X, y)
+        self.learned = {"level": inner.intercept_}
+        return inner
+
+
+@pytest.mark.parametrize("kind", [LearningInPlace, LearningInSlots])
+def test_a_class_that_has_learned_is_the_model_whatever_its_fit_returns(kind):
+    assert np.allclose(fitted(kind())[1], LinearRegression().fit(X, y).intercept_)
+
+
+def test_random_state_gets_the_seed_after_a_setting():
+    def train(X, y, alpha, random_state=0):
+        return Ridge(alpha, random_state=random_state).fit(X, y)
+
+    model, _ = fitted(train, own_seeds=False, params={"alpha": 3})
+    assert (model.alpha, model.random_state) == (3, 7)
+    with pytest.raises(AlgorithmError, match="alpha"):
+        fitted(train)
