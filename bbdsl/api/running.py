@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TypeVar
 
 from attrs import evolve
@@ -22,8 +23,8 @@ from bbdsl.planning import analysis
 from bbdsl.results.holdout import FullFit, Holdout, segments_by_name
 from bbdsl.results.provenance import Provenance
 from bbdsl.rows import Rows, TableFact
-from bbdsl.runtime.backends.confirming import Findings, UnconfirmedError
-from bbdsl.runtime.backends.second_opinions import Level
+from bbdsl.runtime.backends.confirming import UnconfirmedError
+from bbdsl.runtime.backends.second_opinions import Findings, Level
 from bbdsl.runtime.fits import model_of
 from bbdsl.runtime.journal.replay import recorded_header
 from bbdsl.runtime.randomness import own_int_seed, stream
@@ -94,7 +95,7 @@ def run(
         if not (found.proved and (has_passed or _made_every_trial(program, record))):
             return None
         judgement = evolve(so_far(record), any_epsilon=any_epsilon)
-        return Findings(judgement.epsilon if has_passed else None, _bounds_of(judgement))
+        return Findings(judgement.epsilon if has_passed else None, partial(_bounds_of, judgement))
 
     reproducible = None
     try:

@@ -16,9 +16,9 @@ from bbdsl.algorithms.files.as_found import setting_caches_aside
 from bbdsl.checker.program import Program
 from bbdsl.errors import RequestError
 from bbdsl.runtime.asked_again import confirm_calls
-from bbdsl.runtime.backends.confirming import Confirming, Findings, UnconfirmedError
+from bbdsl.runtime.backends.confirming import Confirming, UnconfirmedError
 from bbdsl.runtime.backends.places import Places
-from bbdsl.runtime.backends.second_opinions import second_opinions_for
+from bbdsl.runtime.backends.second_opinions import Findings, second_opinions_for
 from bbdsl.runtime.externs import Externs, check_supplied
 from bbdsl.runtime.fits import Backend
 from bbdsl.runtime.host import RunHost

@@ -10,7 +10,8 @@ import pytest
 
 import bbdsl
 from bbdsl.errors import JournalError
-from bbdsl.runtime.backends.confirming import Findings, UnconfirmedError, agree
+from bbdsl.runtime.backends.confirming import UnconfirmedError, agree
+from bbdsl.runtime.backends.second_opinions import Findings
 from bbdsl.runtime.journal.replay import UnfinishedJournalError, replay_journal
 from tests.runtime.support import (
     PAIR,

@@ -24,8 +24,8 @@ from bbdsl.data.dataset import Dataset
 from bbdsl.errors import RunError
 from bbdsl.rows import Rows
 from bbdsl.runtime.backends import automatic, large_tables, memory
-from bbdsl.runtime.backends.confirming import Findings
 from bbdsl.runtime.backends.job import Job
+from bbdsl.runtime.backends.second_opinions import Findings
 from bbdsl.runtime.fits import Fit, RoundError
 from bbdsl.runtime.journal.replay import read_journal, replay_journal
 from bbdsl.runtime.refits import Refit, Refits

@@ -10,10 +10,9 @@ from __future__ import annotations
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -29,7 +28,7 @@ from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import ROUNDING
 from bbdsl.claims.claim import Claim
 from bbdsl.errors import FitError, RunError
-from bbdsl.runtime.backends.second_opinions import Level, second_opinions_for
+from bbdsl.runtime.backends.second_opinions import Findings, second_opinions_for
 from bbdsl.runtime.fits import Backend, Fit, Forwarding, RoundError, model_of
 
 _OWN_POINTS = 20
@@ -66,14 +65,6 @@ class _ReworkedFilesError(Exception):
 
     def __init__(self, paths: set[str]) -> None:
         self.paths = paths
-
-
-class Findings(NamedTuple):
-    """What a run is about to claim."""
-
-    # The ε at which it has passed, if it has.
-    passed_at: float | None
-    bounds: Sequence[Level] = ()
 
 
 class Pairing:
@@ -115,7 +106,6 @@ class Confirming(Forwarding):
     def __init__(self, inner: Backend, claim: Claim) -> None:
         super().__init__(inner)
         self._epsilon, self._is_difference = claim.epsilon, claim.measure.is_difference
-        self._delta = float(claim.delta)
         self._second_opinions = second_opinions_for(self.learner, claim)
         self._at_the_start = Listing(
             () if self.learner.is_sealed else {os.getcwd(), *self.learner.reach.folders()}
@@ -254,14 +244,7 @@ class Confirming(Forwarding):
             raise _ReworkedFilesError(reworked)
 
     def _ask_second_opinions(self, backend: Backend, findings: Findings) -> None:
-        if self._second_opinions is None:
-            return
-        if findings.passed_at is not None:
-            self._second_opinions.check(backend, Level(findings.passed_at, self._delta))
-        try:
-            for bound in findings.bounds:
-                self._second_opinions.check(backend, bound)
-        except RunError:
+        if self._second_opinions is not None and not self._second_opinions.check(backend, findings):
             self.doubts_bounds = True
 
     def _with_points(self, fit: Fit) -> Fit:

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import repeat, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,16 @@ _NUMBERED_ANEW = (
     "were numbered anew, as after a deletion from a file, the change moved {moved}. If the numbers are "
     "lasting names of the rows, put them in a column, or name the index with `rename_axis`."
 )
+_NEWEST_DROPPED = (
+    "it passes when the dropped row is a random one, but dropping the newest by the dates in the index moved "
+    "{moved}. Claim a larger ε, or let the newest rows weigh less. If a random row is what you mean, put the "
+    "dates in a column."
+)
+_AS_IN_TABLE = (
+    "it passes on fresh rows, which have no index labels, unused categories or column types from the rest of "
+    "the table. But it reads one of those, and on the rows as they are in your table the change moved "
+    "{moved}. Put what it needs in a column of plain numbers, such as `cat.codes` or `astype(float)` gives."
+)
 
 
 class Level(NamedTuple):
@@ -53,6 +64,22 @@ class Level(NamedTuple):
     delta: float
     # A bound is as tight as the run's own trials allow, so other trials often exceed it by chance.
     is_a_bound: bool = False
+
+
+class Findings(NamedTuple):
+    """What a run is about to claim."""
+
+    # The ε at which it has passed, if it has.
+    passed_at: float | None
+    # They can take longer to compute than the run did, and are seldom needed.
+    bounds: Callable[[], Sequence[Level]] = tuple
+
+
+class _Retrial(NamedTuple):
+    # Each is fitted only as it is asked for.
+    pairs: Iterable[tuple[Fit, Fit]]
+    # What to say if they move.
+    cause: str
 
 
 class SecondOpinions(ABC):
@@ -67,8 +94,24 @@ class SecondOpinions(ABC):
     def add(self, full: Fit, changed: Fit) -> None: ...
 
     @abstractmethod
-    def check(self, backend: Backend, level: Level) -> None:
-        """Raises if the certificate must be withheld."""
+    def _retrials(self, backend: Backend) -> Iterator[_Retrial]:
+        """One for each way that may give other predictions."""
+
+    def check(self, backend: Backend, findings: Findings) -> bool:
+        """Raises if the certificate must be withheld. Otherwise says whether the bounds stand."""
+        learner, bounds_stand = backend.learner, True
+        for retrial in self._retrials(backend):
+            bounds = findings.bounds()
+            pairs, *for_bounds = tee(retrial.pairs, 1 + len(bounds))
+            if findings.passed_at is not None:
+                level = Level(findings.passed_at, float(self._claim.delta))
+                if moved := self._too_many_moves(pairs, level, learner.output):
+                    raise RunError(f"{learner.name} cannot be certified: {retrial.cause.format(moved=moved)}")
+            try:
+                bounds_stand &= not any(map(self._too_many_moves, for_bounds, bounds, repeat(learner.output)))
+            except RunError:
+                bounds_stand = False
+        return bounds_stand
 
     def _too_many_moves(self, pairs: Iterable[tuple[Fit, Fit]], level: Level, output: str) -> str | None:
         """How much moved, in words. A pair that fails shows nothing."""
@@ -94,52 +137,23 @@ class _OfAPopulation(SecondOpinions):
         if not self._pairs or not np.isin(full.data.index, self._pairs[-1][0].data.index).any():
             self._pairs.append((full, changed))
 
-    def check(self, backend: Backend, level: Level) -> None:
-        learner = backend.learner
-        if (
-            learner.dataset.has_date_index
-            and not learner.is_sealed
-            and self._claim.refit_rows < self._claim.n
-        ):
-            self._check_newest_rows(backend, level)
-        self._check_rows_as_in_table(backend, level)
+    def _retrials(self, backend: Backend) -> Iterator[_Retrial]:
+        learner, drops_rows = backend.learner, self._claim.refit_rows < self._claim.n
+        if learner.dataset.has_date_index and not learner.is_sealed and drops_rows:
+            yield _Retrial(self._without_newest_rows(backend), _NEWEST_DROPPED)
+        # Code that reads what fresh rows lose, such as the codes of a category, is another algorithm.
+        again = partial(backend.refit, variant=as_in_table)
+        if any(_differ(full, again(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
+            yield _Retrial(((again(full), again(changed)) for full, changed in self._pairs), _AS_IN_TABLE)
 
-    def _check_newest_rows(self, backend: Backend, level: Level) -> None:
+    def _without_newest_rows(self, backend: Backend) -> Iterator[tuple[Fit, Fit]]:
         """A trial drops a random row. That is seldom the newest, on which a fit may lean."""
-        learner = backend.learner
-
-        def pairs() -> Iterator[tuple[Fit, Fit]]:
-            for full, _ in self._pairs:
-                older = full.data[np.sort(learner.dataset.by_date(full.data)[: self._claim.refit_rows])]
-                after = backend.refit(full, data=older)
-                if isinstance(after.result, RunError):
-                    raise RoundError.of(after.failure(after.result))
-                yield full, after
-
-        if moved := self._too_many_moves(pairs(), level, learner.output):
-            raise RunError(
-                f"{learner.name} cannot be certified: it passes when the dropped row is a random one, but "
-                f"dropping the newest by the dates in the index moved {moved}. Claim a larger ε, or let the "
-                "newest rows weigh less. If a random row is what you mean, put the dates in a column."
-            )
-
-    def _check_rows_as_in_table(self, backend: Backend, level: Level) -> None:
-        """Code that reads what fresh rows lose, such as the codes of a category, is another algorithm."""
-        learner = backend.learner
-
-        def again(fit: Fit) -> Fit:
-            return backend.refit(fit, variant=as_in_table)
-
-        if not any(_differ(full, again(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
-            return
-        pairs = ((again(full), again(changed)) for full, changed in self._pairs)
-        if moved := self._too_many_moves(pairs, level, learner.output):
-            raise RunError(
-                f"{learner.name} cannot be certified: it passes on fresh rows, which have no index labels, "
-                "unused categories or column types from the rest of the table. But it reads one of those, "
-                f"and on the rows as they are in your table the change moved {moved}. Put what it needs in "
-                "a column of plain numbers, such as `cat.codes` or `astype(float)` gives."
-            )
+        for full, _ in self._pairs:
+            older = full.data[np.sort(backend.learner.dataset.by_date(full.data)[: self._claim.refit_rows])]
+            after = backend.refit(full, data=older)
+            if isinstance(after.result, RunError):
+                raise RoundError.of(after.failure(after.result))
+            yield full, after
 
 
 class _OfATable(SecondOpinions):
@@ -150,17 +164,13 @@ class _OfATable(SecondOpinions):
         if len(self._pairs) < _MOST_REFITS and len(full.points):
             self._pairs.append((full, changed))
 
-    def check(self, backend: Backend, level: Level) -> None:
-        if not self._pairs:
-            return
-        for variant, full, cause in self._other_ways(backend):
+    def _retrials(self, backend: Backend) -> Iterator[_Retrial]:
+        for variant, full, cause in self._other_ways(backend) if self._pairs else ():
             changes: Iterable[Fit] = (changed for _, changed in self._pairs)
             # A refit with a new seed is the same either way.
             if not self._claim.change.reseeds:
                 changes = map(partial(backend.refit, variant=variant), changes)
-            pairs = ((full, changed) for changed in changes)
-            if moved := self._too_many_moves(pairs, level, backend.learner.output):
-                raise RunError(f"{backend.learner.name} cannot be certified: {cause.format(moved=moved)}")
+            yield _Retrial(zip(repeat(full), changes), cause)
 
     def _other_ways(self, backend: Backend) -> Iterator[tuple[Variant, Fit, str]]:
         """Those that give other predictions, each with its full fit and what to say if it moves."""
