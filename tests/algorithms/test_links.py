@@ -100,6 +100,16 @@ def test_a_function_reads_the_part_that_is_fitted(make):
     assert np.allclose(fitted(make())[1], expected) and np.allclose(fitted(make)[1], expected)
 
 
+def undoing_a_step():
+    scaler = StandardScaler()
+    return make_pipeline(scaler, FunctionTransformer(scaler.inverse_transform), Ridge(alpha=50))
+
+
+@pytest.mark.parametrize("make", [scaling_the_target, undoing_a_step])
+def test_a_method_follows_the_refit_of_its_object_in_a_model_that_was_fitted(make):
+    assert np.allclose(fitted(make().fit(3 * X, 5 * y))[1], make().fit(X, y).predict(X))
+
+
 def test_the_users_generator_is_left_as_it_was():
     model = drawing_first(lambda rng: QuantileTransformer(n_quantiles=5, subsample=50, random_state=rng))
     fitted(model), fitted(model, own_seeds=False)

@@ -16,7 +16,7 @@ from uuid import UUID
 from bbdsl.algorithms.copying.anatomy import CACHE, chooses_its_state
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.copying.snapshot import Snapshot
-from bbdsl.algorithms.estimators import boosters
+from bbdsl.algorithms.estimators import links
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
@@ -32,7 +32,6 @@ from bbdsl.algorithms.estimators.parts import (
     is_seed_name,
     libraries,
     lists_parameters,
-    paired_places,
 )
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, package_of
@@ -136,13 +135,14 @@ def _bound_in(value: object) -> list[object]:
 
 def _remade(estimator: Estimator) -> Estimator:
     cloned = clone_of(estimator)
-    _share_steps(estimator, cloned)
+    links.share_steps(estimator, cloned)
     for original, twin in _own_parts(estimator, cloned):
         _refuse_lost_arguments(original, twin)
     # `clone` keeps a frozen part by reference, and we must not touch the caller's.
     originals = {id(part) for part in estimators_in(estimator)}
     cloned = copied(cloned) if any(id(part) in originals for part in estimators_in(cloned)) else cloned
-    _share_parameters(estimator, cloned)
+    links.share_parameters(estimator, cloned)
+    links.share_owners_of_methods(estimator, cloned)
     if holds_a_fit(estimator):
         _refuse_reading_back(cloned, originals)
     return cloned
@@ -156,35 +156,6 @@ def _refuse_reading_back(cloned: Estimator, originals: set[int]) -> None:
                 f"This {type(cloned).__name__} must be made anew, but its code refers to your fitted "
                 f"{type(part).__name__}, which would not be refitted. Give a function that makes it unfitted."
             )
-
-
-def _share_parameters(estimator: Estimator, cloned: Estimator) -> None:
-    """`clone` makes two of a generator or a dict that is used in two places."""
-    # By the id of each original, which is kept so that no other object can get it.
-    firsts: dict[int, tuple[object, object]] = {}
-    for holder, key, original, twin in paired_places(estimator, cloned):
-        if twin is original or isinstance(holder, tuple) or estimators_in(twin):
-            continue
-        # The user's code may refer to a generator too. Nothing draws from it outside a fit's snapshot.
-        stand_in = original if isinstance(original, GENERATORS) else twin
-        _, first = firsts.setdefault(id(original), (original, stand_in))
-        if first is not twin and fingerprint(twin) == fingerprint(original) == fingerprint(first):
-            assign(holder, key, first)
-
-
-def _share_steps(estimator: Estimator, cloned: Estimator) -> None:
-    """`clone` makes two of a step that is used in two places."""
-    # Other holders clone their parts when they are fitted.
-    steps = {
-        id(step) for part in estimators_in(estimator) for step in boosters.steps(part) if is_estimator(step)
-    }
-    first_paths: dict[int, str] = {}
-    for path, part in estimator.get_params().items() if cloned is not estimator else ():
-        if id(part) in steps:
-            first = first_paths.setdefault(id(part), path)
-            twins = {} if first == path else cloned.get_params()
-            if twins.get(first) is not twins.get(path):
-                cloned.set_params(**{path: twins[first]})
 
 
 def _with_parameters(estimator: Estimator, params: Mapping[str, object]) -> Estimator:
