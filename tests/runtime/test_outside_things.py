@@ -156,6 +156,25 @@ def test_a_cache_that_a_program_rewrites_in_every_fit_is_found(tmp_path, monkeyp
     assert not list(tmp_path.rglob("level"))
 
 
+def test_such_a_cache_is_found_and_kept_if_it_is_older_than_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("level").write_text("7")
+    skip_without_times_of_reading(Path("fit.py"), REWRITES)
+    with pytest.raises(bbdsl.RunError, match="other predictions"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py", "level"]), X, y, jobs=1, **QUICK)
+    assert Path("level").read_text() == "7" and sorted(os.listdir()) == ["fit.py", "level"]
+
+
+def test_an_older_log_that_a_program_rewrites_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("log").write_text("older")
+    logs = PROGRAM % (True, 0) + "said = open('log').read() if os.path.exists('log') else ''\n"
+    logs += "open('log', 'w').write(said + ' fit')"
+    skip_without_times_of_reading(Path("fit.py"), logs)
+    result = bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, jobs=1, **QUICK)
+    assert result.certified and Path("log").read_text().startswith("older" + " fit" * result.used.fits)
+
+
 def test_a_program_that_resumes_from_numbered_checkpoints_is_found(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     numbered = REWRITES.replace("open(store)", "open(f'{store}{len(os.listdir()) - 1}')")

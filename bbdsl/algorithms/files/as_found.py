@@ -81,7 +81,7 @@ class FilesAsFound:
             self._aside.pop(path, None)
             if aside:
                 kept[path] = shutil.move(aside, self._private_place(path))
-            elif path in self._files.substitutes and original is not None and not _is_open_database(path):
+            elif path in self._files.substitutes and original is not None and not is_open_database(path):
                 kept[path] = shutil.copy(path, self._private_place(path))
                 Path(path).write_bytes(original)
         if kept:
@@ -98,7 +98,7 @@ class FilesAsFound:
         return self._originals.get(path, b"") is None
 
     def _hide(self, path: str) -> None:
-        is_own = self._is_new(path) and not _is_open_database(path)
+        is_own = self._is_new(path) and not is_open_database(path)
         if not is_own and path not in self._files.use.rewritten:
             if path not in self._originals:
                 # A fit that found it absent might begin it anew, in a way that reaches the real one.
@@ -136,13 +136,13 @@ def setting_caches_aside(files: RunFiles) -> Iterator[None]:
         for path in sorted(files.caches):
             is_new = path in files.new_caches or files.use.originals.get(path, b"") is None
             aside = f"{path}.bbdsl-{secrets.token_hex(4)}"
-            if is_new and not _is_open_database(path):
+            if is_new and not is_open_database(path):
                 with suppress(OSError):
                     os.rename(path, aside)
                     error.add_note(f"This run made {path}, and has renamed it to {aside}.")
         raise
 
 
-def _is_open_database(path: str) -> bool:
+def is_open_database(path: str) -> bool:
     """One that must not be parted from its log."""
     return os.path.exists(f"{path}-wal")

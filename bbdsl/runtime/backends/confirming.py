@@ -12,14 +12,14 @@ import os
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 
 import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
-from bbdsl.algorithms.files.as_found import FilesAsFound
+from bbdsl.algorithms.files.as_found import FilesAsFound, is_open_database
 from bbdsl.algorithms.files.file_watch import cache_error
 from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing, seen_twice
 from bbdsl.algorithms.files.run_files import FileUse
@@ -35,6 +35,7 @@ _OWN_POINTS = 20
 # This many pairs show a difference in a tenth of all pairs, with a chance of 95%.
 _PAIRS_AFTER_A_FILE = 29
 _MOST_DECOYS = 5
+_FILES_NAMED = 3
 # The time that a decoy gets.
 _TIMES_THE_FIT, _MORE_SECONDS = 10, 10
 _WHAT_A_FIT_MAY_USE = (
@@ -52,7 +53,7 @@ _IN_A_NEW_PROCESS = (
 )
 _WITHOUT_A_FILE = (
     "That round was given nothing of what the fits had written to {}, since they read it too. Let them "
-    "only add to that file, and never read it."
+    "only add to such a file, and never read it."
 )
 
 
@@ -61,7 +62,7 @@ class UnconfirmedError(RunError):
 
 
 class _ReworkedFilesError(Exception):
-    """Compiled code reads and changes files that the run has made. They may be scratch files, or a cache."""
+    """Compiled code both reads and changes these files. They may be logs, scratch files or a cache."""
 
     def __init__(self, paths: set[str]) -> None:
         self.paths = paths
@@ -161,7 +162,7 @@ class Confirming(Forwarding):
         except _ReworkedFilesError as found:
             paths, self._hides_reworked_files = found.paths, True
             self.learner.files.use.add(FileUse(passed_on=paths, rewritten=paths))
-            self.learner.files.use.originals |= dict.fromkeys(paths)
+            self.learner.files.use.originals |= dict.fromkeys(filter(self._at_the_start.lacked, paths))
             self._confirm_as_found(fit, findings, timeout)
 
     def _compare_with_a_worker(self, here: Backend) -> None:
@@ -229,9 +230,9 @@ class Confirming(Forwarding):
         """For those that a program or compiled code has read since the watch began."""
         files, is_new = self.learner.files, self._at_the_start.lacked
         used = watch.files_used()
-        reworked = set(filter(is_new, watch.files_reworked() - files.use.rewritten))
-        if self._hides_reworked_files:
-            reworked.clear()
+        reworked = watch.files_reworked() - files.use.rewritten - files.use.passed_on
+        # A database must not be parted from its log.
+        reworked = set() if self._hides_reworked_files else set(filterfalse(is_open_database, reworked))
         if not (used or reworked):
             return
         watch = self.learner.reach.watch_folders()
@@ -261,7 +262,7 @@ class Confirming(Forwarding):
             error = RoundError.of(fit.failure(again.result))
             error.add_note(_IN_A_NEW_PROCESS)
             if passed_on := self.learner.files.use.passed_on:
-                error.add_note(_WITHOUT_A_FILE.format(min(passed_on)))
+                error.add_note(_WITHOUT_A_FILE.format(", ".join(sorted(passed_on)[:_FILES_NAMED])))
             raise error
         if not agree(fit.result, again.result, self._epsilon):
             raise UnconfirmedError(
