@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import threading
@@ -173,6 +174,20 @@ def test_an_older_log_that_a_program_rewrites_loses_nothing(tmp_path, monkeypatc
     skip_without_times_of_reading(Path("fit.py"), logs)
     result = bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, jobs=1, **QUICK)
     assert result.certified and Path("log").read_text().startswith("older" + " fit" * result.used.fits)
+
+
+def test_a_file_that_another_program_keeps_rewriting_is_never_moved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("count").write_text("x")
+    skip_without_times_of_reading(Path("fit.py"), PROGRAM % (True, 0) + "import time; time.sleep(0.2)")
+    counts = "import time\nwhile True:\n    with open('count', 'r+') as file:\n"
+    counts += "        file.write(file.read()[-1])\n    time.sleep(0.03)"
+    with subprocess.Popen([sys.executable, "-S", "-c", counts]) as other:
+        try:
+            assert bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, **QUICK).certified
+            assert other.poll() is None
+        finally:
+            other.kill()
 
 
 def test_a_program_that_resumes_from_numbered_checkpoints_is_found(tmp_path, monkeypatch):

@@ -49,6 +49,14 @@ class FolderWatch:
             found -= {file.path for file in holder.info["open_files"] or ()}
         return found
 
+    def files_changed(self) -> set[str]:
+        unchanged = set()
+        for path, before in self._unread.items():
+            with suppress(OSError):
+                if os.stat(path).st_mtime_ns == before.st_mtime_ns:
+                    unchanged.add(path)
+        return self._unread.keys() - unchanged
+
     def _files_read(self) -> Iterator[tuple[str, bool]]:
         for path, before in self._unread.items():
             with suppress(OSError):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -235,13 +236,18 @@ class Confirming(Forwarding):
         reworked = set() if self._hides_reworked_files else set(filterfalse(is_open_database, reworked))
         if not (used or reworked):
             return
-        watch = self.learner.reach.watch_folders()
+        watch, started = self.learner.reach.watch_folders(), time.monotonic()
         refit()
         if used := seen_twice(used, watch.files_used()):
             files.caches |= used
             files.new_caches |= set(filter(is_new, used))
             raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
-        if reworked := reworked & watch.files_reworked():
+        if not (reworked := reworked & watch.files_reworked()):
+            return
+        # What changes with no fit running is another program's, and must not be moved.
+        watch, seconds = self.learner.reach.watch_folders(), time.monotonic() - started
+        time.sleep(seconds)
+        if reworked := reworked - watch.files_changed():
             raise _ReworkedFilesError(reworked)
 
     def _ask_second_opinions(self, backend: Backend, findings: Findings) -> None:
