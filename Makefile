@@ -18,7 +18,7 @@ lint: .venv/installed
 
 %/installed: pyproject.toml
 	$(PYTHON) -m venv $*
-	$*/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	$*/bin/python -m pip install --quiet --no-compile --disable-pip-version-check --editable '.$(EXTRAS)'
 	touch $@
 
 clean:

@@ -64,6 +64,13 @@ def show_two_cores() -> None:
     os.environ["LOKY_MAX_CPU_COUNT"] = "2"
 
 
+def openmp_threads(count: int) -> AbstractContextManager[object]:
+    limits: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(
+        limits=count, user_api="openmp"
+    )
+    return limits
+
+
 class Draws(NamedTuple):
     """A number for each global generator, which tells where a fit has left it. 0 if it was left alone."""
 
@@ -88,7 +95,10 @@ def _next_draws() -> Draws:
         on_cards = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
         for state in (torch.get_rng_state(), *on_cards):
             of_torch = zlib.crc32(state.numpy().data, of_torch)
-    return Draws(int(np.random.random() * SEED_LIMIT), random.getrandbits(31), of_torch)
+    # Normals are made in pairs, and a generator may hold the second.
+    of_numpy = hash((np.random.standard_normal(), np.random.random()))
+    of_random = hash((random.gauss(), random.random()))
+    return Draws(of_numpy % SEED_LIMIT, of_random % SEED_LIMIT, of_torch)
 
 
 def seed_globals(seed: int, after: Draws = NO_DRAWS) -> None:
@@ -206,8 +216,12 @@ class _Sessions:
         # A pool that a fit has loaded began with one thread, which the caller never asked for.
         for pool in _thread_pools(len(sys.modules)).lib_controllers:
             if pool.filepath not in self._callers_pools:
-                asked = os.environ.get("OMP_NUM_THREADS", "")
-                pool.set_num_threads(int(asked) if asked.isdigit() else self.cores())
+                pool.set_num_threads(self.callers_threads())
+
+    def callers_threads(self) -> int:
+        """Those that an OpenMP pool has outside a run."""
+        asked = self.environment().get("OMP_NUM_THREADS", "")
+        return int(asked) if asked.isdigit() else self.cores()
 
     def before_fit(self) -> None:
         """Undoes what an earlier fit changed, and limits any pool that it has loaded."""

@@ -17,7 +17,6 @@ from bbdsl.algorithms.files.run_files import RunFiles
 _OPEN_FILES_IN_PYTHON = {"numpy", "scipy", "sklearn"}
 _OPEN_FILES_UNSEEN = {"concurrent", "ctypes", "dbm", "multiprocessing", "shelve"}
 _WELL_KNOWN = {*installed.KNOWN, *sys.stdlib_module_names, "joblib", "torch"}
-_COUNT_CORES = {"joblib", "loky", "sklearn", "imblearn"}
 
 
 @frozen(eq=False)
@@ -49,8 +48,12 @@ class Reach:
         return bool(self.libraries & BOOSTERS)
 
     @property
+    def may_use_scikit_learn(self) -> bool:
+        return bool(self.libraries & {"sklearn", "imblearn"} or self.libraries - _WELL_KNOWN)
+
+    @property
     def may_use_joblib(self) -> bool:
-        return bool(self.libraries & _COUNT_CORES or self.libraries - _WELL_KNOWN)
+        return self.may_use_scikit_learn or bool(self.libraries & {"joblib", "loky"})
 
     @property
     def has_unseen_files(self) -> bool:

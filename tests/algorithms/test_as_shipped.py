@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import importlib
 import logging
+import random
 import sqlite3
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
 from sklearn.preprocessing import Binarizer, FunctionTransformer
 from sklearn.tree import ExtraTreeRegressor
@@ -43,13 +45,28 @@ def line(level):
     return lambda X: level + X[:, 0]
 
 
-def test_noise_that_a_fit_shifts_counts_as_a_move():
+@pytest.mark.parametrize("draw", [np.random.rand, np.random.normal, random.gauss])
+def test_noise_that_a_fit_shifts_counts_as_a_move(draw):
     def fit(X, y, seed):
         np.random.seed(seed)
-        np.random.rand(len(X))
-        return lambda X: 10 * np.random.rand(len(X))
+        random.seed(seed)
+        [draw() for _ in X]
+        return lambda X: [10 * draw() for _ in X]
 
     assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
+
+
+def test_neighbours_whose_ties_follow_the_threads_are_tried_on_those(monkeypatch):
+    generator = np.random.default_rng(0)
+    flags = (generator.random((1_500, 30)) < 0.1).astype(float)
+    labels = generator.random(len(flags)) < 0.5
+    claim = {"epsilon": 0.001, "delta": 0.2, "seed": 0}
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert bbdsl.certify(KNeighborsClassifier(100), flags, labels, **claim).certified
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with pytest.raises(bbdsl.RunError, match="passes on one thread"):
+        bbdsl.certify(KNeighborsClassifier(100), flags, labels, **claim)
+    assert bbdsl.certify(LogisticRegression(), flags, labels, **claim | {"epsilon": 0.1}).certified
 
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="One core is all there is.")

@@ -1,13 +1,16 @@
 """Entries are compared by their names, and new seeds reach every parameter that is one."""
 
+from types import MappingProxyType
+
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMRegressor
+from omegaconf import OmegaConf
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -201,3 +204,38 @@ def test_such_a_setting_is_kept_where_a_factory_takes_it():
 
     subject = learner(make, pd.DataFrame({"winner_seed": X[:, 0]}), y, params={"fill": {"winner_seed": 9}})
     assert subject.fit(TRAIN, 0).fitted[0].kw_args == {"value": {"winner_seed": 9}}
+
+
+class Configured:
+    def __init__(self, config):
+        self.config = config
+
+    def fit(self, X, y):
+        self.line_ = noise(self.config["model"]["seed"])
+        return self
+
+    def predict(self, X):
+        return self.line_(X)
+
+
+def test_new_seeds_reach_a_config_of_hydra():
+    config = OmegaConf.create({"seed": 1, "path": "???", "model": {"seed": "${seed}", "to": "${path}"}})
+    assert bbdsl.certify(Configured(config), X, y, change="seed", **QUICK).outcome == "unstable"
+    assert config.model.seed == 1
+
+
+def test_a_seed_that_cannot_be_replaced_is_refused():
+    model = Configured({"model": MappingProxyType({"seed": 1})})
+    with pytest.raises(bbdsl.RunError, match="read-only"):
+        bbdsl.certify(model, X, y, change="seed", **QUICK)
+    assert bbdsl.certify(model, X, y, **QUICK).certified
+
+
+def test_weights_that_are_lists_are_refused():
+    with pytest.raises(bbdsl.DataError, match="not a number"):
+        bbdsl.certify(Ridge(), X, y, sample_weight=pd.Series(list(X)), **QUICK)
+
+
+def test_a_certificate_against_new_seeds_says_if_it_found_none_to_replace():
+    for model, has_none in ((LinearRegression(), True), (Ridge(), False)):
+        assert ("No seed parameter" in str(bbdsl.certify(model, X, y, change="seed", **QUICK))) == has_none

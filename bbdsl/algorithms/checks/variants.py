@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.learner import Learner
@@ -51,6 +52,13 @@ def as_seeded_before(learner: Learner, *_: object) -> Iterator[Learner]:
 def given_no_seed(learner: Learner, *_: object) -> Iterator[Learner]:
     with _no_trace(learner):
         yield learner.given_no_seed().from_callers_generators()
+
+
+@contextmanager
+def on_threads(count: int, learner: Learner, *_: object) -> Iterator[Learner]:
+    """scikit-learn shares the training rows out among them, whatever `n_jobs` is. That decides ties."""
+    with _no_trace(learner), process.exclusive, process.openmp_threads(count):
+        yield learner
 
 
 def _no_trace(learner: Learner) -> AbstractContextManager[object]:

@@ -8,9 +8,10 @@ import inspect
 import keyword
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import EnumType
-from types import MemberDescriptorType
+from types import MappingProxyType, MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive, reseed
+from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
 _THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
@@ -180,12 +182,12 @@ class Slot:
     """One place that holds a seed or a thread count, and the value that it held."""
 
     path: str
-    holder: object
+    holder: Any
     key: Any
     old: Any
 
     def is_about(self, words: TableWords) -> bool:
-        return isinstance(self.holder, dict) and words.explain(self.key, self.holder)
+        return _is_dict(self.holder) and words.explain(self.key, self.holder)
 
     def fill(self, seed: int, words: TableWords) -> None:
         if self.is_about(words):
@@ -203,7 +205,9 @@ class Slot:
 
 
 def assign(holder: Any, key: Any, value: Any) -> None:
-    if isinstance(holder, dict | list):
+    if isinstance(holder, MappingProxyType):
+        raise FitError(f"The setting {key!r} cannot be replaced in a read-only mapping. Use a dict.")
+    if _is_dict(holder) or isinstance(holder, list):
         holder[key] = value
     elif inspect.isclass(holder):
         setattr(holder, key, value)
@@ -211,6 +215,12 @@ def assign(holder: Any, key: Any, value: Any) -> None:
         holder.set_params(**{key: value})
     elif getattr(getattr(type(holder), key, None), "fset", True) is not None:  # Else a read-only property.
         object.__setattr__(holder, key, value)
+
+
+def _is_dict(value: object) -> bool:
+    """Other mappings of settings keep a dict in an attribute. Hydra's wrap each value in a node."""
+    is_hydras = isinstance(value, Mapping) and "omegaconf" in libraries(value)
+    return isinstance(value, dict | MappingProxyType) or is_hydras
 
 
 def _keeps_own_parameters(holder: object) -> bool:
@@ -306,6 +316,8 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
     """Each child's key in its holder, its step in a parameter path, and the child."""
     if isinstance(value, dict):
         return [(key, str(key), child) for key, child in value.items()]
+    if _is_dict(value):
+        return [(key, str(key), value[key]) for key in value if _can_be_read(value, key)]
     if isinstance(value, list | tuple):
         if _is_step(value):
             return [(1, value[0], value[1])]
@@ -329,6 +341,14 @@ def _children(value: Any) -> list[tuple[Any, str, Any]]:
         state = value.get_params(deep=False) | state
     # As in `set_params`, a named step stands directly under its pipeline.
     return [(key, "" if _are_steps(child) else key, child) for key, child in state.items()]
+
+
+def _can_be_read(settings: Mapping[object, object], key: object) -> bool:
+    """One of Hydra's values may still be missing, or refer to one that is."""
+    with suppress(Exception):
+        settings[key]
+        return True
+    return False
 
 
 def _class_seeds(value: object) -> dict[str, object]:

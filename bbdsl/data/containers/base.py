@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from enum import Enum, StrEnum
+from itertools import filterfalse
 from numbers import Number
 from pathlib import PurePath
 from types import NoneType
@@ -171,7 +172,11 @@ def only_rounds(numbers: ArrayLike, dtype: DTypeLike) -> bool:
 def first_non_number(cells: Cells) -> object:
     """None if each cell is a number or is missing."""
     others = () if cells.dtype.kind in NUMERIC else (cell for cell in cells.tolist() if cell is not None)
-    return next((cell for cell in others if isinstance(cell, str) or not hasattr(cell, "__float__")), None)
+    return next(filterfalse(_is_number, others), None)
+
+
+def _is_number(cell: object) -> bool:
+    return hasattr(cell, "__float__") and not isinstance(cell, str) and not getattr(cell, "shape", ())
 
 
 def holds_mutable_cells(cells: Iterable[object]) -> bool:

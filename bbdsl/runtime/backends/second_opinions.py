@@ -14,12 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.variants import (
     Variant,
     as_in_table,
     as_seeded_before,
     given_no_seed,
     numbered_anew,
+    on_threads,
 )
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
@@ -56,6 +58,11 @@ _AS_IN_TABLE = (
     "it passes on fresh rows, which have no index labels, unused categories or column types from the rest of "
     "the table. But it reads one of those, and on the rows as they are in your table the change moved "
     "{moved}. Put what it needs in a column of plain numbers, such as `cat.codes` or `astype(float)` gives."
+)
+_ON_THREADS = (
+    "it passes on one thread. But it predicts otherwise on the threads that scikit-learn uses by default, as "
+    "a search for neighbours does where many are tied, and then the change moved {moved}. Give that search "
+    '`algorithm="ball_tree"`, or set OMP_NUM_THREADS=1 here and wherever the model runs.'
 )
 
 
@@ -167,18 +174,22 @@ class _OfATable(SecondOpinions):
     def _retrials(self, backend: Backend) -> Iterator[_Retrial]:
         for variant, full, cause in self._other_ways(backend) if self._pairs else ():
             changes: Iterable[Fit] = (changed for _, changed in self._pairs)
-            # A refit with a new seed is the same either way.
-            if not self._claim.change.reseeds:
+            # A refit with a new seed is the same however the full fit was seeded.
+            if not (self._claim.change.reseeds and variant in (as_seeded_before, given_no_seed)):
                 changes = map(partial(backend.refit, variant=variant), changes)
             yield _Retrial(zip(repeat(full), changes), cause)
 
     def _other_ways(self, backend: Backend) -> Iterator[tuple[Variant, Fit, str]]:
         """Those that give other predictions, each with its full fit and what to say if it moves."""
         learner, recorded = backend.learner, self._pairs[0][0]
+        ways: list[tuple[Variant, str]] = []
         if learner.follows_callers_seed:
-            full = backend.refit(recorded, variant=as_seeded_before)
-            if _differ(recorded, full):
-                yield as_seeded_before, full, _SEEDED_BEFORE
+            ways.append((as_seeded_before, _SEEDED_BEFORE))
+        if (threads := _threads_as_shipped(learner)) > 1:
+            ways.append((partial(on_threads, threads), _ON_THREADS))
+        for variant, cause in ways:
+            if _differ(recorded, full := backend.refit(recorded, variant=variant)):
+                yield variant, full, cause
         if learner.may_choose_its_seed:
             full = backend.refit(recorded, variant=given_no_seed)
             # If it is random then, the run's seed is as good as any.
@@ -202,7 +213,12 @@ def second_opinions_for(learner: Learner, claim: Claim) -> SecondOpinions | None
         reads_an_index = dataset.has_index and not learner.is_sealed
         return _OfAPopulation(claim) if dataset.has_types_of_the_table or reads_an_index else None
     may_be_seeded = not learner.is_sealed or learner.callers_generators.numpy is not None
-    return _OfATable(claim) if may_be_seeded else None
+    return _OfATable(claim) if may_be_seeded or _threads_as_shipped(learner) > 1 else None
+
+
+def _threads_as_shipped(learner: Learner) -> int:
+    """Only a table's claim needs them, since dropping the last row shifts no other among the threads."""
+    return process.session.callers_threads() if learner.reach.may_use_scikit_learn else 1
 
 
 def _may_read_row_numbers(learner: Learner) -> bool:

@@ -49,7 +49,8 @@ def fit_caveats(facts: Provenance, record: RunRecord, reproducible: bool | None)
     if record.bounds_are_doubted:
         yield (
             "There are no bounds. The trials moved more often when they were made as you may run them "
-            "yourself: with a seed that you set beforehand, or with other labels in the index or other types."
+            "yourself: with a seed that you set beforehand, on several threads, or with other labels in the "
+            "index or other types."
         )
     # A function's own `seed` argument replaces nothing.
     if facts.seeds_set not in ([], ["seed"]):

@@ -163,6 +163,11 @@ def lesser_caveats(result: RunResult) -> Iterator[str]:
     if result.certified and claim.delta > 0.5:
         yield f"This verdict is weak: δ = {number(claim.delta)} lets most predictions move."
     yield from fit_caveats(result.facts, result.record, result.reproducible)
+    if result.certified and claim.change.reseeds and not result.facts.seeds_set:
+        yield (
+            "No seed parameter was found, so only the global generators got new seeds. If the estimator has "
+            "a seed, call it `seed` or `random_state`."
+        )
     yield from warning_lines(result.warnings)
     if result.facts.set_aside is not None:
         yield (
