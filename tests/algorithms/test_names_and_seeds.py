@@ -206,7 +206,7 @@ def test_such_a_setting_is_kept_where_a_factory_takes_it():
     assert subject.fit(TRAIN, 0).fitted[0].kw_args == {"value": {"winner_seed": 9}}
 
 
-class Configured:
+class NestedConfig:
     def __init__(self, config):
         self.config = config
 
@@ -220,12 +220,12 @@ class Configured:
 
 def test_new_seeds_reach_a_config_of_hydra():
     config = OmegaConf.create({"seed": 1, "path": "???", "model": {"seed": "${seed}", "to": "${path}"}})
-    assert bbdsl.certify(Configured(config), X, y, change="seed", **QUICK).outcome == "unstable"
+    assert bbdsl.certify(NestedConfig(config), X, y, change="seed", **QUICK).outcome == "unstable"
     assert config.model.seed == 1
 
 
 def test_a_seed_that_cannot_be_replaced_is_refused():
-    model = Configured({"model": MappingProxyType({"seed": 1})})
+    model = NestedConfig({"model": MappingProxyType({"seed": 1})})
     with pytest.raises(bbdsl.RunError, match="read-only"):
         bbdsl.certify(model, X, y, change="seed", **QUICK)
     assert bbdsl.certify(model, X, y, **QUICK).certified

@@ -149,6 +149,10 @@ def test_the_verdict_names_a_class_only_where_it_is_the_tables():
     )
     assert "or the model's second class" in recoded.verdict
     assert "for the class 'paid'" in bbdsl.certify(LogisticRegression(), X, labels, **claim).verdict
+    one_column = bbdsl.certify(
+        lambda X, y, seed: lambda X: X[:, 0] > 0, X, labels, output="probabilities", **claim
+    )
+    assert one_column.certified and "paid" not in one_column.verdict
 
 
 def test_a_step_that_is_used_twice_stays_one_object():

@@ -58,10 +58,17 @@ def emptiness(result: RunResult) -> dict[str, str]:
     return reasons
 
 
+def _scores_a_known_class(result: RunResult) -> bool:
+    """A function or a program may give one probability a point, of either class."""
+    shipped, facts = result.record.shipped, result.facts
+    has_two_columns = not facts.own_code if shipped is None else shipped.predictions.shape[1:] == (2,)
+    return has_two_columns and len(facts.classes) == 2
+
+
 def _statement(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
     what = claims.compared(facts.output, facts.algorithm)
-    if not claim.measure.has_epsilon and facts.output == "probabilities" and len(facts.classes) == 2:
+    if not claim.measure.has_epsilon and facts.output == "probabilities" and _scores_a_known_class(result):
         what += f" for {facts.scored_class}"
     epsilon = "any one ε" if result.epsilon is None else result.epsilon
     event = claims.event(claim.measure, what, facts.output, epsilon)
