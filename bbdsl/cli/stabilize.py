@@ -88,7 +88,7 @@ def _refuse_fragile_types(tables: Tables, given: Given) -> None:
             "How this file is read may hang on one of its rows, and if it were read otherwise, every model "
             f"would change. Give {option} to settle that."
         )
-    if fragile := next(fragile_columns(given["data"], tables, read_options(given)), None):
+    if fragile := next(fragile_columns(given["data"], tables), None):
         name, kind = fragile
         raise RequestError(
             f"The type of the column {name!r} hangs on very few of its cells, and with another type "

@@ -173,3 +173,10 @@ def test_random_state_gets_the_seed_after_a_setting():
     assert (model.alpha, model.random_state) == (3, 7)
     with pytest.raises(AlgorithmError, match="alpha"):
         fitted(train)
+
+
+def test_weights_reach_the_default_regressor_of_a_transformed_target():
+    weights, model = np.arange(60.0), TransformedTargetRegressor(func=np.negative, inverse_func=np.negative)
+    learner = Learner.of(model, Dataset.of(X, y, sample_weight=weights))
+    expected = LinearRegression().fit(X, y, weights).predict(X)
+    assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), expected)

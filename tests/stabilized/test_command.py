@@ -133,7 +133,7 @@ def test_a_type_that_hangs_on_one_cell_is_found(cells, is_fragile):
 def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cells, found):
     columns = {name: cells[:1] + cells[1:] * 5}
     pd.DataFrame(columns | {"z": 0.5, "y": 0.5} | columns).to_csv(path := tmp_path / "t.csv", index=False)
-    assert next(fragile_columns(str(path), read_tables(path, target="y"), ReadOptions()), None) == found
+    assert next(fragile_columns(str(path), read_tables(path, target="y")), None) == found
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_a_parquet_columns_one_null_makes_floats_only_in_its_own_part(tmp_path):
     tables = read_tables(path, target="y")
     whole = WholeTable.of(tables.X, np.zeros(3), None)
     assert [whole.part(np.array(rows)).X.code.dtype for rows in ([0, 1], [1, 2])] == ["float64", "int32"]
-    assert list(fragile_columns(str(path), tables, ReadOptions())) == [("long", "float")]
+    assert list(fragile_columns(str(path), tables)) == [("long", "float")]
 
 
 @pytest.mark.parametrize("forms", [("float32", "int8"), ("category", "category")])
@@ -188,3 +188,15 @@ def test_a_file_must_make_the_estimator_that_every_other_run_would(table, tmp_pa
     )
     done = stabilize(tmp_path, "--algorithm model.py:model --bounds -1 1 --epsilon 0.5")
     assert done.returncode == 2 and "Sort any set of names" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([*(f"{10**17 + row}" for row in range(29)), "5,5"], "float"),
+        ([f"{row},{row % 5 == 0:d}" for row in range(30)], None),
+    ],
+)
+def test_one_odd_cell_is_found_among_decimal_commas(tmp_path, cells, kind):
+    (path := tmp_path / "t.csv").write_text("a;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert dict(fragile_columns(str(path), read_tables(path, target="y"))).get("a") == kind

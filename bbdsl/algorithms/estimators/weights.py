@@ -26,8 +26,9 @@ def weight_keyword(estimator: Estimator) -> str:
             )
         return f"{estimator.steps[-1][0]}__{weight_keyword(steps[-1])}"
     members = boosters.members(estimator)
-    if members and _passes_keywords_on(estimator):
-        return weight_keyword(members[0])
+    if _passes_keywords_on(estimator):
+        # With no member, it has a linear regression.
+        return weight_keyword(members[0]) if members else WEIGHT
     for member in members:
         if not _names_weights(member) and not _resamples_by_weight(estimator):
             fix = "Use an estimator there that does, or scikit-learn's metadata routing."
@@ -63,12 +64,14 @@ def _names_weights(estimator: Estimator) -> bool:
 
 
 def _passes_keywords_on(estimator: Estimator) -> bool:
+    if not is_known(estimator):
+        return False
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.feature_selection import RFE, RFECV
 
-    is_search = hasattr(estimator, "refit") and hasattr(estimator, "cv")
+    is_search = all(hasattr(estimator, name) for name in ("estimator", "refit", "cv"))
     is_wrapper = isinstance(estimator, TransformedTargetRegressor | RFE) and not isinstance(estimator, RFECV)
-    return is_known(estimator) and (is_search or is_wrapper)
+    return is_search or is_wrapper
 
 
 def _resamples_by_weight(estimator: Estimator) -> bool:

@@ -43,9 +43,9 @@ def _is_misread(text: str) -> bool:
     return False
 
 
-def fragile_columns(path: str, tables: Tables, options: ReadOptions) -> Iterator[tuple[str, str]]:
+def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:
     """Each with the type that would settle it."""
-    X, y = tables.X, pd.DataFrame(tables.y)
+    X, y, options = tables.X, pd.DataFrame(tables.y), tables.options
     untyped = {
         str(name): column for name, column in [*X.items(), *y.items()] if name not in options.column_types
     }
@@ -84,7 +84,7 @@ def has_fragile_numbers(texts: pd.Series, options: ReadOptions) -> bool:
     """Whether a few cells make floats of whole numbers, and that changes them or the type that fits see."""
     whole = _read(texts, options)
     halves = ((first, _read(texts.iloc[first::2], options)) for first in (0, 1))
-    return whole is not None and any(
+    return whole is None or any(
         half.cells.dtype.kind in "if" and not _are_alike(half, whole._replace(cells=whole.cells[first::2]))
         for first, half in halves
         if half is not None and texts.iloc[first::2].count()
@@ -108,11 +108,11 @@ def _is_lossy(floats: Table) -> bool:
 
 def _is_no_text(texts: pd.Series, options: ReadOptions) -> bool:
     found = _read(texts, options)
-    return found is not None and pd.api.types.infer_dtype(found.cells) != "string"
+    return found is None or pd.api.types.infer_dtype(found.cells) != "string"
 
 
 def _read(texts: pd.Series, options: ReadOptions) -> Typed | None:
-    """None where it is refused. Such a file gets no certificate."""
+    """None where it is refused, or would be read with other options."""
     with suppress(DataError):
         cells = pa.array(texts.fillna("").tolist(), pa.large_string())
         return typed({"cells": Column(pa.chunked_array([cells]))}, str, options)["cells"]
