@@ -1,5 +1,13 @@
+import gc
+
 import numpy as np
 import pytest
+
+
+def pytest_collection_finish():
+    # Each full collection would otherwise walk through every library that the tests import.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

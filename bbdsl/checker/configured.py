@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -19,6 +19,9 @@ from bbdsl.diagnostics.render import render
 from bbdsl.errors import RequestError, ScriptError
 from bbdsl.syntax import nodes
 from bbdsl.syntax.parser import parse_script
+
+# `certify` and `compare` load the same standard script for each call and each model.
+_parsed = lru_cache(maxsize=8)(parse_script)
 
 
 @frozen(repr=False, slots=False)
@@ -35,7 +38,8 @@ class ConfiguredScript:
     @classmethod
     def from_file(cls, name: str) -> Self:
         """From a path, or from the name of a standard script."""
-        return cls.from_source(read_script(name), name)
+        source = read_script(name)
+        return cls(source, name, _parsed(source))
 
     @property
     def overrides(self) -> Mapping[str, object]:
