@@ -27,7 +27,7 @@ from bbdsl.foreign import Table
 from bbdsl.rows import Rows
 
 _PLACES = ("{train}", "{eval}", "{seed}", "{predictions}")
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def _arguments(argv: Sequence[str | os.PathLike[str]]) -> tuple[str, ...]:
@@ -124,6 +124,7 @@ class CommandKind(OutsideKind):
 
     def _run(self, argv: list[str], log: Path, watch: guard.Guard) -> None:
         timeout = self._command.timeout
+        threads = _ONE_THREAD | {"OMP_NUM_THREADS": str(process.programs_threads)}
         # A file, unlike a pipe, cannot be held open by a child that outlives the program.
         with log.open("wb") as output:
             child = subprocess.Popen(
@@ -132,7 +133,7 @@ class CommandKind(OutsideKind):
                 stdout=output,
                 stderr=output,
                 cwd=self._folder,
-                env=os.environ | _ONE_THREAD | {guard.MARK: str(log.parent)},
+                env=os.environ | threads | {guard.MARK: str(log.parent)},
                 start_new_session=True,
             )
             try:

@@ -74,6 +74,7 @@ class Learner:
         # Whether some round drew numbers that, outside bbdsl, a seed set beforehand would decide.
         self.follows_callers_seed = False
         self._has_callers_generators = False
+        self._largest_batch = sys.maxsize
         self.frozen_parts: list[str] = []
         # Whether nothing can pass between fits, or between the points of a batch, whatever is done here.
         self.is_sealed = False
@@ -187,6 +188,12 @@ class Learner:
         """A twin for a check, whose fits find the global generators as the run did."""
         twin = copy.copy(self)
         twin._has_callers_generators = True
+        return twin
+
+    def in_batches(self, points: int) -> Learner:
+        """A twin for a check, which asks at no more than this many points at once."""
+        twin = copy.copy(self)
+        twin._largest_batch = points
         return twin
 
     @property
@@ -317,6 +324,10 @@ class Learner:
     def predict(self, model: Model, points: Rows) -> Predictions:
         if not len(points):
             return np.zeros(0)
+        if len(points) > (most := self._largest_batch):
+            return np.concatenate(
+                [self.predict(model, points[at : at + most]) for at in range(0, len(points), most)]
+            )
         try:
             return self._predict(model, points, self._kind.unseen_as_missing)
         except FitError:

@@ -27,6 +27,8 @@ _RAW_ENVIRONMENT: Mapping[Any, Any] = getattr(sys.modules.get("posix"), "environ
 
 # Two fits in threads of one process would draw from each other's global generators.
 exclusive = threading.RLock()
+# What a program gets as OMP_NUM_THREADS.
+programs_threads = 1
 
 
 def derive(seed: int, path: str) -> int:
@@ -64,11 +66,16 @@ def show_two_cores() -> None:
     os.environ["LOKY_MAX_CPU_COUNT"] = "2"
 
 
-def openmp_threads(count: int) -> AbstractContextManager[object]:
-    limits: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(
-        limits=count, user_api="openmp"
-    )
-    return limits
+@contextmanager
+def openmp_threads(count: int) -> Iterator[None]:
+    """For the pools of this process, and for the programs that it starts."""
+    global programs_threads
+    programs_threads = count
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=count, user_api="openmp"):
+            yield
+    finally:
+        programs_threads = 1
 
 
 class Draws(NamedTuple):

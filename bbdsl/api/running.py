@@ -130,9 +130,12 @@ def run(
 
 def _bounds_of(judgement: Judgement) -> list[Level]:
     bounds, claim = judgement.bounds, judgement.claim
+    # A bound is as tight as the run's own trials allow, so other trials often exceed it by chance.
     pairs = [(claim.epsilon, bounds.delta_high), (bounds.epsilon, float(claim.delta))] if bounds else []
     return [
-        Level(epsilon, delta, True) for epsilon, delta in pairs if epsilon is not None and delta is not None
+        Level(epsilon, delta, needs_plain_excess=True)
+        for epsilon, delta in pairs
+        if epsilon is not None and delta is not None
     ]
 
 

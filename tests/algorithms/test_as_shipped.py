@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import sys
 import typing
+from functools import partial
 from typing import ClassVar
 
 import joblib
@@ -56,17 +57,35 @@ def test_noise_that_a_fit_shifts_counts_as_a_move(draw):
     assert bbdsl.certify(fit, X, y, **QUICK).outcome == "unstable"
 
 
-def test_neighbours_whose_ties_follow_the_threads_are_tried_on_those(monkeypatch):
+@pytest.mark.parametrize(
+    ("rows", "neighbours", "claim"),
+    [
+        (1_500, 100, {"epsilon": 0.001, "delta": 0.2}),
+        (1_000, 100, {"epsilon": 0.001, "delta": 0.2, "holdout": 2_500}),
+        (30_000, 5, {"epsilon": 0.05, "n": 513}),
+    ],
+)
+def test_neighbours_whose_ties_follow_the_threads_are_tried_on_those(monkeypatch, rows, neighbours, claim):
     generator = np.random.default_rng(0)
-    flags = (generator.random((1_500, 30)) < 0.1).astype(float)
-    labels = generator.random(len(flags)) < 0.5
-    claim = {"epsilon": 0.001, "delta": 0.2, "seed": 0}
+    flags, labels = 1.0 * (generator.random((rows, 30)) < 0.1), generator.random(rows) < 0.5
+    if "holdout" in claim:
+        claim = claim | {"holdout": 1.0 * (generator.random((claim["holdout"], 30)) < 0.1)}
+    certify = partial(bbdsl.certify, X=flags, y=labels, seed=0, jobs=1, **claim)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert bbdsl.certify(KNeighborsClassifier(100), flags, labels, **claim).certified
+    assert certify(KNeighborsClassifier(neighbours)).certified
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     with pytest.raises(bbdsl.RunError, match="passes on one thread"):
-        bbdsl.certify(KNeighborsClassifier(100), flags, labels, **claim)
-    assert bbdsl.certify(LogisticRegression(), flags, labels, **claim | {"epsilon": 0.1}).certified
+        certify(KNeighborsClassifier(neighbours))
+    assert certify(LogisticRegression(), epsilon=0.1).certified
+
+
+def test_a_program_is_tried_on_the_callers_threads(monkeypatch):
+    program = """import os, sys
+rows, points = (len(open(path).readlines()) - 1 for path in sys.argv[1:3])
+open(sys.argv[4], "w").write(f"{rows * (int(os.environ['OMP_NUM_THREADS']) - 1)}\\n" * points)"""
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with pytest.raises(bbdsl.RunError, match="passes on one thread"):
+        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "-c", program]), X, y, **QUICK)
 
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="One core is all there is.")

@@ -10,9 +10,15 @@ from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.leftovers import leftovers
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.estimators.cloning import constructed_anew, constructor_arguments, made_anew
-from bbdsl.algorithms.estimators.parts import estimators_in, holds_a_fit, own_parts
-from bbdsl.algorithms.kinds import Experiment, Model
+from bbdsl.algorithms.estimators.cloning import (
+    clone_of,
+    constructed_anew,
+    constructor_arguments,
+    keeps_its_arguments,
+    made_anew,
+)
+from bbdsl.algorithms.estimators.parts import estimators_in, holds_a_fit, is_known, own_parts
+from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
@@ -50,8 +56,16 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if not (forgets and (is_formula or fitted.is_always_same_after([_construct_anew]))):
-        raise _trained_already(fitted)
+    if forgets and (is_formula or fitted.is_always_same_after([_construct_anew])):
+        return
+    with process.exclusive, start.code or nullcontext():
+        unknown = [name_of(part) for part in own_parts(start.fitted) if not keeps_its_arguments(part)]
+    if forgets and unknown:
+        raise FitError(
+            f"This {learner.name} is fitted already, and cannot be compared with a new one, since "
+            f"{unknown[0]} does not keep its arguments under their own names. Give it unfitted."
+        )
+    raise _trained_already(fitted)
 
 
 def _trained_already(fitted: FittedRound) -> FitError:
@@ -77,5 +91,9 @@ def _construct_anew(estimator: Estimator) -> None:
     parts: list[object] = own_parts(estimator)
     for part in reversed(parts):
         new = dict(vars(made_anew(part)))
+        if not keeps_its_arguments(part):
+            # It got their defaults. The true ones may have gone into a library's estimator.
+            held = {name: value for name, value in vars(part).items() if is_known(new.get(name))}
+            new |= {name: clone_of(value) for name, value in held.items() if is_known(value)}
         vars(part).clear()
         vars(part).update(new)

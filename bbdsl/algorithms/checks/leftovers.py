@@ -68,7 +68,7 @@ def _is_bare(value: object) -> bool:
     """As a constructor leaves what a fit is to fill, whatever its arguments."""
     if isinstance(value, np.ndarray):
         return bool((value == value.flat[:1]).all())
-    return value is None or value is False or (type(value) in (int, float, list) and not value)
+    return value is None or value is False or (type(value) in (int, float, list, dict, set) and not value)
 
 
 def _changed_by_a_fit(fitted: FittedRound, place: int, names: list[str]) -> list[str]:

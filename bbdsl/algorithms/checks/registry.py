@@ -10,6 +10,7 @@ from bbdsl.algorithms.checks import idle_fits, isolation, networks, settings
 from bbdsl.algorithms.checks.earlier_fits import check_keeps_no_leftovers, check_starts_untrained
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
+from bbdsl.algorithms.checks.memos import check_keeps_no_memo
 from bbdsl.algorithms.checks.pointwise import check_pointwise
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.kinds import AS_A_ROUND
@@ -25,6 +26,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
         settings.check_threads,
         settings.check_boosters_threads,
         check_keeps_no_leftovers,
+        check_keeps_no_memo,
         check_starts_untrained,
         networks.check_network_is_untrained,
         isolation.check_needs_no_labels,

@@ -19,6 +19,7 @@ from bbdsl.rows import Rows
 
 # From the learner and the round's rows, seed and `own_seeds`, the learner that is to make the round.
 Variant = Callable[[Learner, Rows, int, bool], AbstractContextManager[Learner]]
+_FEW_POINTS = 200
 
 
 @contextmanager
@@ -58,7 +59,8 @@ def given_no_seed(learner: Learner, *_: object) -> Iterator[Learner]:
 def on_threads(count: int, learner: Learner, *_: object) -> Iterator[Learner]:
     """scikit-learn shares the training rows out among them, whatever `n_jobs` is. That decides ties."""
     with _no_trace(learner), process.exclusive, process.openmp_threads(count):
-        yield learner
+        # Of many points, it shares out those instead. A program would be run again for each batch.
+        yield learner if learner.is_program else learner.in_batches(_FEW_POINTS)
 
 
 def _no_trace(learner: Learner) -> AbstractContextManager[object]:

@@ -282,6 +282,19 @@ def made_anew(estimator: Estimator) -> Estimator:
     return constructed_anew(estimator) if twin is estimator else twin
 
 
+def can_be_made_anew(estimator: Estimator) -> bool:
+    with suppress(Exception):
+        made_anew(estimator)
+        return True
+    return False
+
+
+def keeps_its_arguments(estimator: Estimator) -> bool:
+    """Whether `made_anew` gives the constructor all that it once got."""
+    is_listed = clone_of(estimator) is not estimator
+    return is_listed or constructor_arguments(estimator).keys() == parameters(type(estimator)).keys()
+
+
 def _own_parts(estimator: Estimator, cloned: Estimator) -> Iterator[tuple[Any, Any]]:
     """Each estimator in it whose ways are not known, with its clone."""
     twins = {"": cloned, **cloned.get_params()}

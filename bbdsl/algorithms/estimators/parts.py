@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import EnumType
 from types import MappingProxyType, MemberDescriptorType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -91,7 +91,7 @@ def looks_fitted(value: Any) -> bool:
     learned -= {name for name in learned if keyword.iskeyword(name[:-1]) and name in parameters(type(value))}
     # A constructor may keep its clone of a library's estimator under such a name.
     learned -= {name for name in learned if is_known(state[name]) and not holds_a_fit(state[name])}
-    return not all(_is_blank(state[name]) for name in learned)
+    return not all(is_blank(state[name]) for name in learned)
 
 
 def has_learned(value: Any) -> bool:
@@ -110,7 +110,7 @@ def filled_attributes(value: Any) -> dict[str, object]:
         new = attributes(type(value)(**copy.deepcopy(given)))
     except Exception:
         return {}
-    return {name: part for name, part in state.items() if _is_blank(new.get(name)) and not _is_blank(part)}
+    return {name: part for name, part in state.items() if is_blank(new.get(name)) and not is_blank(part)}
 
 
 def is_patched(estimator: Estimator) -> bool:
@@ -122,7 +122,7 @@ def is_patched(estimator: Estimator) -> bool:
     return any(package_of(home) not in KNOWN for home in homes)
 
 
-def _is_blank(value: object) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return not value.size
     return value is None or (isinstance(value, int | float | str | list | dict | set | tuple) and not value)
@@ -161,6 +161,16 @@ def _all_in(value: object) -> list[object]:
             seen[id(part)] = part
             pending += [child for _, _, child in _children(part)]
     return list(seen.values())
+
+
+class Place(NamedTuple):
+    holder: Any
+    key: Any
+    value: object
+
+
+def places_in(value: object) -> list[Place]:
+    return [Place(holder, key, child) for holder in _all_in(value) for key, _, child in _children(holder)]
 
 
 def paired_places(original: object, twin: object) -> Iterator[tuple[Any, Any, Any, Any]]:

@@ -22,6 +22,7 @@ from bbdsl.algorithms.checks.variants import (
     given_no_seed,
     numbered_anew,
     on_threads,
+    without_a_trace,
 )
 from bbdsl.algorithms.learner import Learner
 from bbdsl.algorithms.outputs import differ_beyond_rounding
@@ -35,6 +36,7 @@ _FEWEST_REFITS, _MOST_REFITS = 15, 100
 _BY_CHANCE = 0.002
 # The pairs in which to look for any difference between rows as they are in the table and fresh ones.
 _PAIRS_COMPARED = 3
+_MORE_POINTS = 100
 _SEEDED_BEFORE = (
     "it draws from a global generator, and passes with the run's seed. But with that generator as you left "
     "it, as by `np.random.seed`, the change moved {moved}. Give the algorithm a seed of its own, so that the "
@@ -60,7 +62,7 @@ _AS_IN_TABLE = (
     "{moved}. Put what it needs in a column of plain numbers, such as `cat.codes` or `astype(float)` gives."
 )
 _ON_THREADS = (
-    "it passes on one thread. But it predicts otherwise on the threads that scikit-learn uses by default, as "
+    "it passes on one thread. But it predicts otherwise on the threads that OpenMP gives it by default, as "
     "a search for neighbours does where many are tied, and then the change moved {moved}. Give that search "
     '`algorithm="ball_tree"`, or set OMP_NUM_THREADS=1 here and wherever the model runs.'
 )
@@ -69,8 +71,8 @@ _ON_THREADS = (
 class Level(NamedTuple):
     epsilon: float
     delta: float
-    # A bound is as tight as the run's own trials allow, so other trials often exceed it by chance.
-    is_a_bound: bool = False
+    # Whether a share of moves above δ passes where it could be chance.
+    needs_plain_excess: bool = False
 
 
 class Findings(NamedTuple):
@@ -87,12 +89,11 @@ class _Retrial(NamedTuple):
     pairs: Iterable[tuple[Fit, Fit]]
     # What to say if they move.
     cause: str
+    # Nothing has shown that this way gives other predictions, so moves that could be chance pass.
+    is_a_precaution: bool = False
 
 
 class SecondOpinions(ABC):
-    # Whether a share of moves above δ passes where it could be chance.
-    _needs_plain_excess = True
-
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
         self._pairs: list[tuple[Fit, Fit]] = []
@@ -111,7 +112,7 @@ class SecondOpinions(ABC):
             bounds = findings.bounds()
             pairs, *for_bounds = tee(retrial.pairs, 1 + len(bounds))
             if findings.passed_at is not None:
-                level = Level(findings.passed_at, float(self._claim.delta))
+                level = Level(findings.passed_at, float(self._claim.delta), retrial.is_a_precaution)
                 if moved := self._too_many_moves(pairs, level, learner.output):
                     raise RunError(f"{learner.name} cannot be certified: {retrial.cause.format(moved=moved)}")
             try:
@@ -132,8 +133,7 @@ class SecondOpinions(ABC):
                     return _in_words(moved, count)
                 if count >= _FEWEST_REFITS and moved <= delta * count:
                     return None
-        may_be_chance = self._needs_plain_excess or level.is_a_bound
-        return None if may_be_chance or moved <= delta * count else _in_words(moved, count)
+        return None if level.needs_plain_excess or moved <= delta * count else _in_words(moved, count)
 
 
 class _OfAPopulation(SecondOpinions):
@@ -147,11 +147,19 @@ class _OfAPopulation(SecondOpinions):
     def _retrials(self, backend: Backend) -> Iterator[_Retrial]:
         learner, drops_rows = backend.learner, self._claim.refit_rows < self._claim.n
         if learner.dataset.has_date_index and not learner.is_sealed and drops_rows:
-            yield _Retrial(self._without_newest_rows(backend), _NEWEST_DROPPED)
+            yield _Retrial(self._without_newest_rows(backend), _NEWEST_DROPPED, is_a_precaution=True)
         # Code that reads what fresh rows lose, such as the codes of a category, is another algorithm.
-        again = partial(backend.refit, variant=as_in_table)
-        if any(_differ(full, again(full)) for full, _ in self._pairs[:_PAIRS_COMPARED]):
-            yield _Retrial(((again(full), again(changed)) for full, changed in self._pairs), _AS_IN_TABLE)
+        compared = self._pairs[:_PAIRS_COMPARED] if _may_read_the_table(learner) else []
+        if any(_differ(full, backend.refit(full, variant=as_in_table)) for full, _ in compared):
+            yield _Retrial(self._again(backend, as_in_table), _AS_IN_TABLE)
+        if (threads := _threads_as_shipped(learner)) > 1 and self._pairs:
+            threaded = partial(on_threads, threads)
+            if any(_differs_at_its_rows(backend, fit, threaded) for fit in self._pairs[0]):
+                yield _Retrial(self._again(backend, threaded), _ON_THREADS)
+
+    def _again(self, backend: Backend, variant: Variant) -> Iterator[tuple[Fit, Fit]]:
+        for full, changed in self._pairs:
+            yield backend.refit(full, variant=variant), backend.refit(changed, variant=variant)
 
     def _without_newest_rows(self, backend: Backend) -> Iterator[tuple[Fit, Fit]]:
         """A trial drops a random row. That is seldom the newest, on which a fit may lean."""
@@ -164,9 +172,6 @@ class _OfAPopulation(SecondOpinions):
 
 
 class _OfATable(SecondOpinions):
-    # A refit is seen at the whole holdout, or is one of only a few.
-    _needs_plain_excess = False
-
     def add(self, full: Fit, changed: Fit) -> None:
         if len(self._pairs) < _MOST_REFITS and len(full.points):
             self._pairs.append((full, changed))
@@ -207,18 +212,28 @@ class _OfATable(SecondOpinions):
 
 
 def second_opinions_for(learner: Learner, claim: Claim) -> SecondOpinions | None:
-    """None where none can be needed. The libraries' own estimators never read an index."""
-    dataset = learner.dataset
+    """None where none can be needed."""
+    has_threads = _threads_as_shipped(learner) > 1
     if claim.scope.draws_rows:
-        reads_an_index = dataset.has_index and not learner.is_sealed
-        return _OfAPopulation(claim) if dataset.has_types_of_the_table or reads_an_index else None
+        return _OfAPopulation(claim) if has_threads or _may_read_the_table(learner) else None
     may_be_seeded = not learner.is_sealed or learner.callers_generators.numpy is not None
-    return _OfATable(claim) if may_be_seeded or _threads_as_shipped(learner) > 1 else None
+    return _OfATable(claim) if has_threads or may_be_seeded else None
 
 
 def _threads_as_shipped(learner: Learner) -> int:
-    """Only a table's claim needs them, since dropping the last row shifts no other among the threads."""
-    return process.session.callers_threads() if learner.reach.may_use_scikit_learn else 1
+    may_use_them = learner.is_program or learner.reach.may_use_scikit_learn
+    return process.session.callers_threads() if may_use_them else 1
+
+
+def _may_read_the_table(learner: Learner) -> bool:
+    """The libraries' own estimators never read an index."""
+    return learner.dataset.has_types_of_the_table or (learner.dataset.has_index and not learner.is_sealed)
+
+
+def _differs_at_its_rows(backend: Backend, fit: Fit, variant: Variant) -> bool:
+    """Its own points may be too few to show that."""
+    again = partial(backend.refit, fit, points=fit.points + fit.data[:_MORE_POINTS])
+    return _differ(again(variant=without_a_trace), again(variant=variant))
 
 
 def _may_read_row_numbers(learner: Learner) -> bool:

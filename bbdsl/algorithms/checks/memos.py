@@ -1,0 +1,139 @@
+"""Finds a result of an earlier fit in a place that cannot be compared with a newly made one.
+
+That is a dict of settings, a helper with no `fit`, or a part whose constructor cannot be called again.
+A fit leaves such a result alone, but computes it from the rows if it finds the place empty.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+
+from bbdsl.algorithms import process
+from bbdsl.algorithms.checks.earlier_fits import seems_fitted
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.estimators.cloning import can_be_made_anew
+from bbdsl.algorithms.estimators.parts import (
+    GENERATORS,
+    Place,
+    assign,
+    attributes,
+    holds_a_fit,
+    is_blank,
+    is_estimator,
+    is_known,
+    is_seed_name,
+    places_in,
+)
+from bbdsl.algorithms.installed import is_library
+from bbdsl.algorithms.kinds import Experiment
+from bbdsl.errors import FitError
+from bbdsl.foreign import Estimator
+from bbdsl.rows import Rows
+
+# Each takes up to two small fits, and more only if a fit fills it.
+_MOST_TRIED = 12
+# A larger dict is data, and is tried as a whole.
+_MOST_SETTINGS = 50
+Emptying = Callable[[Place], None]
+
+
+def check_keeps_no_memo(fitted: FittedRound) -> None:
+    start, rows = fitted.learner.starting_model(fitted.model.rows), fitted.model.rows
+    if start is None:
+        return
+    with process.exclusive, start.code or nullcontext():
+        places = _suspects(start.fitted)
+        before = [_print_of(place) for place in places]
+    # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
+    may_be_fitted = any(is_estimator(place.holder) and not _is_a_number(place) for place in places)
+    if not places or not (may_be_fitted or seems_fitted(fitted)):
+        return
+    after = _after_a_fit(fitted, rows[::2])
+    kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
+    for number in kept[:_MOST_TRIED]:
+        if any(_is_a_memo(fitted, number, empty) for empty in (_remove, _set_to_none)):
+            raise FitError(
+                f"This {fitted.learner.name} holds {places[number].key!r} from an earlier fit, and each "
+                "refit would keep it, so it still knows the rows that are dropped. Give it unfitted, with "
+                "new settings and helpers."
+            )
+
+
+def _is_a_memo(fitted: FittedRound, number: int, empty: Emptying) -> bool:
+    rows = fitted.model.rows
+    emptied = partial(_empty, number, empty)
+
+    def filled_from(some: Rows) -> str | None:
+        return next(iter(_after_a_fit(fitted, some, emptied)[number:]), None)
+
+    if (first := filled_from(rows[::2])) is None:
+        return False
+    follows_the_rows = any(filled_from(some) not in (first, None) for some in (rows[1::3], rows))
+    return follows_the_rows and not fitted.is_always_same_after([emptied])
+
+
+def _after_a_fit(
+    fitted: FittedRound, rows: Rows, adjust: Callable[[Estimator], None] = lambda _: None
+) -> list[str | None]:
+    """The fingerprint of each suspect. None of them if the fit fails."""
+    places: list[Place] = []
+    again = fitted.again(Experiment([lambda estimator: places.extend(_suspects(estimator)), adjust]), rows)
+    if again is None:
+        return []
+    with process.exclusive, again.model.code or nullcontext():
+        return [_print_of(place) for place in places]
+
+
+def _suspects(estimator: Estimator) -> list[Place]:
+    """Plain numbers come last, since most are settings."""
+    places = places_in(estimator)
+    of_libraries = {id(place.value) for place in places if is_known(place.holder)}
+    holders = {id(place.holder): place.holder for place in places}
+    unchecked = {key for key, holder in holders.items() if _is_unchecked(holder, key in of_libraries)}
+    found = [place for place in places if id(place.holder) in unchecked and _may_be_a_result(place)]
+    return sorted(found, key=_is_a_number)
+
+
+def _is_a_number(place: Place) -> bool:
+    return isinstance(place.value, int | float)
+
+
+def _is_unchecked(holder: object, is_a_librarys_parameter: bool) -> bool:
+    if isinstance(holder, dict):
+        return len(holder) <= _MOST_SETTINGS and not is_a_librarys_parameter
+    if isinstance(holder, type) or is_library(type(holder).__module__):
+        return False
+    return not (is_estimator(holder) and can_be_made_anew(holder))
+
+
+def _may_be_a_result(place: Place) -> bool:
+    value = place.value
+    if is_estimator(value):
+        return holds_a_fit(value)
+    is_a_setting = isinstance(value, (bool, str, *GENERATORS)) or callable(value) or is_seed_name(place.key)
+    return not (is_a_setting or is_blank(value))
+
+
+def _print_of(place: Place) -> str | None:
+    """Of what it holds now."""
+    holder = place.holder
+    value = (holder if isinstance(holder, dict) else attributes(holder)).get(place.key)
+    return None if value is None else fingerprint(value)
+
+
+def _empty(number: int, empty: Emptying, estimator: Estimator) -> None:
+    empty(_suspects(estimator)[number])
+
+
+def _remove(place: Place) -> None:
+    if isinstance(place.holder, dict):
+        del place.holder[place.key]
+    else:
+        object.__delattr__(place.holder, place.key)
+
+
+def _set_to_none(place: Place) -> None:
+    assign(place.holder, place.key, None)

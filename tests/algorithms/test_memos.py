@@ -1,0 +1,85 @@
+"""A fitted model that keeps a result of its fit among its settings, or in a helper."""
+
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import bbdsl
+from tests.algorithms.support import regression
+
+X, y = regression(200)
+QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
+
+
+class Configured(BaseEstimator):
+    def __init__(self, config):
+        self.config = config
+
+    def fit(self, X, y):
+        self.level_ = self.config.setdefault("level", y.mean()) * self.config.setdefault("weight", 1.0)
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.level_
+
+
+class Helper:
+    def __init__(self):
+        self.centre = None
+
+    def centred(self, X):
+        if self.centre is None:
+            self.centre = X.mean(axis=0)
+        return (X - self.centre) ** 2
+
+
+class Step(Helper):
+    def __init__(self, columns):
+        self.width, self.centre = columns, None
+
+    def fit(self, X, y=None):
+        self.centred(X)
+        return self
+
+    transform = Helper.centred
+
+
+class Wrapper:
+    def __init__(self, alpha=1.0):
+        self.model = Ridge(alpha)
+
+    def fit(self, X, y):
+        self.model.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model.predict(X)
+
+
+class Weighted(Configured):
+    def fit(self, X, y):
+        self.level_ = y.mean() * self.config.setdefault("weight", 1.0)
+        return self
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Configured({"weight": 2.0}).fit(X, y),
+        make_pipeline(FunctionTransformer(Helper().centred), Ridge()).fit(X, y),
+        make_pipeline(Step(4).fit(X), Ridge()),
+    ],
+)
+def test_a_result_that_each_refit_would_keep_is_refused(model):
+    with pytest.raises(bbdsl.RunError, match=r"'(level|centre)' from an earlier fit"):
+        bbdsl.certify(model, X, y, **QUICK)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [Configured({"level": 3.0}), Weighted({"weight": 2.0}).fit(X, y), Wrapper(10).fit(X, y)],
+)
+def test_a_setting_is_not_taken_for_one(model):
+    assert bbdsl.certify(model, X, y, **QUICK).certified
