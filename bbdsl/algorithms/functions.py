@@ -11,7 +11,8 @@ from typing import Any
 from attrs import frozen
 
 from bbdsl.algorithms.estimators.kind import offered_outputs
-from bbdsl.algorithms.estimators.parts import Parts, is_estimator, is_list_of_seeds, is_seed_name
+from bbdsl.algorithms.estimators.parts import is_estimator, is_list_of_seeds, is_seed_name
+from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.weights import WEIGHT
 from bbdsl.algorithms.kinds import EXPECTED, Model, PythonKind, Training, name_of, parameters, shown

@@ -19,12 +19,12 @@ from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
-    Parts,
     estimators_in,
     is_estimator,
     is_seed_name,
     libraries,
 )
+from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.algorithms.learner import Learner

@@ -20,7 +20,6 @@ from bbdsl.algorithms.estimators import links
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
-    Parts,
     assign,
     attributes,
     estimators_in,
@@ -33,6 +32,7 @@ from bbdsl.algorithms.estimators.parts import (
     libraries,
     lists_parameters,
 )
+from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, package_of
 from bbdsl.algorithms.kinds import parameters

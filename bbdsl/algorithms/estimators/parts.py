@@ -1,4 +1,4 @@
-"""Finds the seeds, thread counts and fitted parts anywhere inside an estimator."""
+"""Walks through an estimator's parts, and tells what each is: fitted, frozen, a seed or a library's."""
 
 from __future__ import annotations
 
@@ -15,20 +15,17 @@ from types import MappingProxyType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
 
-from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 from bbdsl.algorithms.kinds import parameters
-from bbdsl.algorithms.process import derive, reseed
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
-_THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
+THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count"}
 GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 # These hold data or are given a generator by their caller; there is nothing to set inside.
 _OPAQUE = {"builtins", "logging", "numpy", "pandas", "polars", "scipy", "threading", "torch"}
-_SEQUENCES = (list, tuple, range, np.ndarray)
+SEQUENCES = (list, tuple, range, np.ndarray)
 WHOLE = "the whole estimator"
 BOOSTERS = {"catboost", "lightgbm", "xgboost"}
 
@@ -44,7 +41,7 @@ def is_known(value: object, method: str = "fit") -> bool:
 
 
 def is_thread_count(name: str) -> bool:
-    return name.rpartition("__")[2] in _THREADS
+    return name.rpartition("__")[2] in THREADS
 
 
 def is_seed_name(name: object) -> bool:
@@ -159,7 +156,7 @@ def _all_in(value: object) -> list[object]:
     while pending:
         if id(part := pending.pop()) not in seen:
             seen[id(part)] = part
-            pending += [child for _, _, child in _children(part)]
+            pending += [child for _, _, child in children_of(part)]
     return list(seen.values())
 
 
@@ -170,7 +167,7 @@ class Place(NamedTuple):
 
 
 def places_in(value: object) -> list[Place]:
-    return [Place(holder, key, child) for holder in _all_in(value) for key, _, child in _children(holder)]
+    return [Place(holder, key, child) for holder in _all_in(value) for key, _, child in children_of(holder)]
 
 
 def paired_places(original: object, twin: object) -> Iterator[tuple[Any, Any, Any, Any]]:
@@ -180,44 +177,17 @@ def paired_places(original: object, twin: object) -> Iterator[tuple[Any, Any, An
         original, twin = pending.pop()
         if twin is not original and id(twin) not in seen:
             seen[id(twin)] = twin
-            held = {key: child for key, _, child in _children(original)}
-            for key, _, child in _children(twin):
+            held = {key: child for key, _, child in children_of(original)}
+            for key, _, child in children_of(twin):
                 if key in held:
                     yield twin, key, held[key], child
                     pending.append((held[key], child))
 
 
-@frozen(eq=False)
-class Slot:
-    """One place that holds a seed or a thread count, and the value that it held."""
-
-    path: str
-    holder: Any
-    key: Any
-    old: Any
-
-    def is_about(self, words: TableWords) -> bool:
-        return _is_dict(self.holder) and words.explain(self.key, self.holder)
-
-    def fill(self, seed: int, words: TableWords) -> None:
-        if self.is_about(words):
-            return
-        new: Any = derive(seed, self.path)
-        if isinstance(self.old, (*GENERATORS, np.random.SeedSequence)):
-            # In place, since other parts may draw from it too.
-            reseed(self.old, new)
-            new = self.old
-        elif fields := _seed_fields(self.old):
-            new = self.old._replace(**{name: derive(new, name) for name in fields})
-        elif isinstance(self.old, _SEQUENCES):
-            new = [derive(new, str(place)) for place in range(len(self.old))]
-        assign(self.holder, self.key, new)
-
-
 def assign(holder: Any, key: Any, value: Any) -> None:
     if isinstance(holder, MappingProxyType):
         raise FitError(f"The setting {key!r} cannot be replaced in a read-only mapping. Use a dict.")
-    if _is_dict(holder) or isinstance(holder, list):
+    if is_dict(holder) or isinstance(holder, list):
         holder[key] = value
     elif inspect.isclass(holder):
         setattr(holder, key, value)
@@ -227,7 +197,7 @@ def assign(holder: Any, key: Any, value: Any) -> None:
         object.__setattr__(holder, key, value)
 
 
-def _is_dict(value: object) -> bool:
+def is_dict(value: object) -> bool:
     """Other mappings of settings keep a dict in an attribute. Hydra's wrap each value in a node."""
     is_hydras = isinstance(value, Mapping) and "omegaconf" in libraries(value)
     return isinstance(value, dict | MappingProxyType) or is_hydras
@@ -240,56 +210,12 @@ def _keeps_own_parameters(holder: object) -> bool:
     )
 
 
-class Parts:
-    """A survey of one estimator, which it also limits to one thread."""
-
-    def __init__(self, estimator: Estimator) -> None:
-        self.slots: list[Slot] = []
-        # The thread counts that the user's own classes had.
-        self.own_threads: list[Slot] = []
-        self.frozen: dict[str, object] = {}
-        self.estimators: list[Estimator] = []
-        self.has_functions = False
-        self._seen: dict[int, object] = {}
-        self._visit(estimator, "")
-
-    def _visit(self, value: object, path: str) -> None:
-        if value is None or isinstance(value, str | int | float) or id(value) in self._seen:
-            return
-        self._seen[id(value)] = value
-        self.has_functions |= callable(value) and not inspect.isclass(value)
-        if is_estimator(value):
-            wrapped = is_frozen(value)
-            if wrapped or looks_fitted(value):
-                self.frozen[path or WHOLE] = value
-                if wrapped or (path and lists_parameters(value) and is_library(type(value).__module__)):
-                    # It is not looked into, so it may hold anything.
-                    self.has_functions = True
-                    return
-            self.estimators.append(value)
-            self.has_functions |= is_patched(value)
-        for key, name, child in _children(value):
-            below = f"{path}__{name}" if path and name else path or name
-            if _holds_seed(value, key, child):
-                self.slots.append(Slot(below, value, key, child))
-                if _seed_fields(child):
-                    self._visit(child, below)
-            elif key in _THREADS and is_estimator(value):
-                # None means one thread in scikit-learn, and every core in a booster.
-                if child is not None or libraries(value) & BOOSTERS:
-                    assign(value, key, 1)
-                if child not in (None, 1) and not is_known(value):
-                    self.own_threads.append(Slot(below, value, key, child))
-            else:
-                self._visit(child, below)
-
-
-def _holds_seed(holder: object, key: object, value: object) -> bool:
+def holds_seed(holder: object, key: object, value: object) -> bool:
     if isinstance(holder, tuple):
         return False
     if isinstance(value, (*GENERATORS, np.random.SeedSequence)):
         return not isinstance(value, random.SystemRandom)
-    if _seed_fields(value):
+    if seed_fields(value):
         return True
     if is_list_of_seeds(key, value):
         return True
@@ -303,30 +229,30 @@ def _holds_seed(holder: object, key: object, value: object) -> bool:
     if isinstance(value, str):
         # As it comes from the environment. The boosters take it so.
         return value.strip().isdecimal()
-    return all(x is None or _is_whole(x) for x in (value if isinstance(value, _SEQUENCES) else [value]))
+    return all(x is None or _is_whole(x) for x in (value if isinstance(value, SEQUENCES) else [value]))
 
 
 def is_list_of_seeds(name: object, value: object) -> bool:
     """A count, such as `n_seeds`, is none."""
     is_plural = isinstance(name, str) and name.endswith("s") and is_seed_name(name[:-1])
-    return is_plural and isinstance(value, _SEQUENCES) and len(value) > 0 and all(map(_is_whole, value))
+    return is_plural and isinstance(value, SEQUENCES) and len(value) > 0 and all(map(_is_whole, value))
 
 
 def _is_whole(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
-def _seed_fields(value: object) -> list[str]:
+def seed_fields(value: object) -> list[str]:
     """Those of a named tuple, which can only be replaced as a whole."""
     fields = getattr(value, "_fields", ()) if isinstance(value, tuple) else ()
     return [name for name in fields if is_seed_name(name) and type(getattr(value, name)) is int]
 
 
-def _children(value: Any) -> list[tuple[Any, str, Any]]:
+def children_of(value: Any) -> list[tuple[Any, str, Any]]:
     """Each child's key in its holder, its step in a parameter path, and the child."""
     if isinstance(value, dict):
         return [(key, str(key), child) for key, child in value.items()]
-    if _is_dict(value):
+    if is_dict(value):
         return [(key, str(key), value[key]) for key in value if _can_be_read(value, key)]
     if isinstance(value, list | tuple):
         if _is_step(value):
@@ -368,7 +294,7 @@ def _class_seeds(value: object) -> dict[str, object]:
     kind = value if inspect.isclass(value) else type(value)
     classes = [cls for cls in reversed(kind.__mro__) if not is_library(cls.__module__)]
     named = {name: held for cls in classes for name, held in vars(cls).items() if is_seed_name(name)}
-    return {name: held for name, held in named.items() if _holds_seed(value, name, held)}
+    return {name: held for name, held in named.items() if holds_seed(value, name, held)}
 
 
 def _is_step(value: object) -> bool:

@@ -9,7 +9,6 @@ from bbdsl.algorithms.estimators import boosters, branches, columns
 from bbdsl.algorithms.estimators.cloning import copied, unfitted
 from bbdsl.algorithms.estimators.parts import (
     GENERATORS,
-    Parts,
     assign,
     attributes,
     estimators_in,
@@ -18,6 +17,7 @@ from bbdsl.algorithms.estimators.parts import (
     is_seed_name,
     libraries,
 )
+from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.algorithms.kinds import parameters
