@@ -107,7 +107,7 @@ class Learner:
         if self.is_sealed:
             # LightGBM reads an ordered category as numbers, and these libraries learn no more from its list.
             self.dataset = self.dataset.keeping(Kept.SCALES)
-        else:
+        elif snapshot.has_own_code or not self._libraries <= installed.KNOWN:
             self.dataset.refuse_another_order()
         named = snapshot.libraries | snapshot.imported_libraries
         self.reach = Reach(self.files, named, snapshot.shares_a_global, snapshot.lacks)

@@ -108,7 +108,12 @@ def test_a_program_that_counts_the_cores_is_refused():
 
 
 @pytest.mark.parametrize(
-    "booster", [XGBRegressor(booster="gblinear"), LGBMRegressor(data_sample_strategy="goss", n_jobs=4)]
+    "booster",
+    [
+        XGBRegressor(booster="gblinear"),
+        XGBRegressor(sampling_method="gradient_based", subsample=0.9),
+        LGBMRegressor(data_sample_strategy="goss", n_jobs=4),
+    ],
 )
 def test_a_booster_whose_threads_change_it_is_tested_on_one_only(booster):
     with pytest.raises(bbdsl.Error, match="Set n_jobs=1"):

@@ -6,6 +6,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from catboost import CatBoostClassifier
 from lightgbm import LGBMRegressor
 from omegaconf import OmegaConf
@@ -239,3 +240,20 @@ def test_weights_that_are_lists_are_refused():
 def test_a_certificate_against_new_seeds_says_if_it_found_none_to_replace():
     for model, has_none in ((LinearRegression(), True), (Ridge(), False)):
         assert ("No seed parameter" in str(bbdsl.certify(model, X, y, change="seed", **QUICK))) == has_none
+
+
+def test_a_native_xgboost_must_get_the_new_seeds_whatever_the_columns_are_called():
+    def fit(X, y, seed, settings):
+        booster = xgboost.train({"subsample": 0.3, **settings}, xgboost.DMatrix(X, y), 3)
+        return lambda X: booster.predict(xgboost.DMatrix(X))
+
+    frame, claim = pd.DataFrame(X).set_axis(["seed", "b", "c", "d"], axis=1), QUICK | {"epsilon": 0.01}
+    with pytest.raises(bbdsl.RunError, match="never reach the model"):
+        bbdsl.certify(fit, frame, y, change="seed", params={"settings": {}}, **claim)
+    seeded = {"settings": {"seed": 1, "eta": 0.5}}
+    assert bbdsl.certify(fit, frame, y, change="seed", params=seeded, **claim).outcome == "unstable"
+
+
+def test_a_librarys_function_pairs_labels_in_another_order_by_position():
+    model = make_pipeline(FunctionTransformer(np.arcsinh), Ridge())
+    assert bbdsl.certify(model, pd.DataFrame(X), pd.Series(y, index=range(300)[::-1]), **QUICK).certified

@@ -190,6 +190,66 @@ def test_a_file_that_another_program_keeps_rewriting_is_never_moved(tmp_path, mo
             other.kill()
 
 
+def test_files_that_another_program_reads_once_each_are_left_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    skip_without_times_of_reading(Path("fit.py"), PROGRAM % (True, 0) + "import time; time.sleep(0.1)")
+    batches = """import os, time
+os.mkdir("batches")
+for number in range(10_000):
+    open(f"batches/{number}", "w").write("rows")
+    open(f"batches/{max(0, number - 50)}").read()
+    time.sleep(0.01)"""
+    with subprocess.Popen([sys.executable, "-S", "-c", batches]) as other:
+        try:
+            assert bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, **QUICK).certified
+        finally:
+            other.kill()
+
+
+KEEPS_THE_LAST = """
+import glob, os, sys, time
+train, points, seed, answer = sys.argv[1:]
+older = glob.glob("checkpoint-*")
+level = open(older[0]).read() if older and %s else str(len(open(train).readlines()) * %d)
+open(f"checkpoint-{time.time_ns()}", "w").write(level)
+list(map(os.remove, older))
+open(answer, "w").write(f"{level}\\n" * (len(open(points).readlines()) - 1))
+"""
+
+
+def test_a_program_may_keep_its_last_checkpoint_but_not_resume_from_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program = bbdsl.Command([sys.executable, "-S", "fit.py"])
+    skip_without_times_of_reading(Path("fit.py"), KEEPS_THE_LAST % (True, 1))
+    with pytest.raises(bbdsl.RunError, match="other predictions"):
+        bbdsl.certify(program, X, y, jobs=1, **QUICK)
+    Path("fit.py").write_text(KEEPS_THE_LAST % (False, 0))
+    assert bbdsl.certify(program, X, y, jobs=1, **QUICK).certified
+
+
+IN_A_DATABASE = """
+import sqlite3, sys
+train, points, seed, answer = sys.argv[1:]
+labels = [float(line.split(",")[-1]) for line in open(train).readlines()[1:]]
+with sqlite3.connect("runs.db") as runs:
+    runs.execute("INSERT INTO levels VALUES (?)", [sum(labels) / len(labels)])
+    level = runs.execute("SELECT level FROM levels").fetchall()[%d][0]
+open(answer, "w").writelines(f"{level + float(x.split(',')[0])}\\n" for x in open(points).readlines()[1:])
+"""
+
+
+def test_a_program_may_log_to_an_older_database_but_not_take_its_model_from_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with closing(sqlite3.connect("runs.db")) as runs:
+        runs.execute("CREATE TABLE levels (level)")
+    program = bbdsl.Command([sys.executable, "-S", "fit.py"])
+    skip_without_times_of_reading(Path("fit.py"), IN_A_DATABASE % -1)
+    assert bbdsl.certify(program, X, y, jobs=1, **QUICK).certified
+    Path("fit.py").write_text(IN_A_DATABASE % 0)
+    with pytest.raises(bbdsl.RunError, match="follow the fits before it"):
+        bbdsl.certify(program, X, y, jobs=1, **QUICK)
+
+
 def test_a_program_that_resumes_from_numbered_checkpoints_is_found(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     numbered = REWRITES.replace("open(store)", "open(f'{store}{len(os.listdir()) - 1}')")

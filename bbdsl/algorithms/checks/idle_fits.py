@@ -26,7 +26,7 @@ from bbdsl.algorithms.estimators.parts import (
 )
 from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import Experiment, Model, name_of
+from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model, name_of
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
@@ -72,6 +72,16 @@ def check_uses_no_server(fitted: FittedRound) -> None:
         raise FitError(
             f"{fitted.learner.name} connects to a server, and predicted the very same from other rows and "
             "labels. The server may hand one fit's model to the next. Turn that cache off."
+        )
+
+
+def check_uses_no_store(path: str, fitted: FittedRound) -> None:
+    """For a file that every fit reads and changes, and that cannot be taken away from it."""
+    is_cached = _same_model_from(fitted, every_other_twice(fitted.model.rows)) is not None
+    if is_cached or not fitted.is_same_after(AS_A_ROUND):
+        raise FitError(
+            f"{fitted.learner.name} reads and changes {path}, and its predictions follow the fits before it. "
+            "Turn that cache off."
         )
 
 
@@ -184,7 +194,6 @@ def check_uses_seed(fitted: FittedRound) -> None:
             f"New seeds changed nothing, but they never reach the model, since {learner.name} always sets "
             f"{seeds[0]}. Pass on the seed that the fit is called with, or give the estimator itself."
         )
-    # XGBoost's own Booster does not show its settings.
     boosters = [held for held in _library_models(model) if libraries(held) & BOOSTERS and settings_of(held)]
     if boosters and not seeds:
         raise FitError(

@@ -6,6 +6,7 @@ user's own classes and functions receive is never changed.
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Hashable
 
@@ -20,7 +21,7 @@ from bbdsl.foreign import Estimator, Table
 _CATBOOST_BLANKS = ("", "-", "NA", "Na", "na", "N/A", "n/a", "#N/A", "NULL", "Null", "null", "None", "none")
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 _DRAWN_BY_THREAD = {(name, "goss") for name in ("boost", "boosting", "boosting_type", "data_sample_strategy")}
-_DRAWN_BY_THREAD |= {("use_quantized_grad", "true")}
+_DRAWN_BY_THREAD |= {("use_quantized_grad", "true"), ("sampling_method", "gradient_based")}
 
 
 def members(estimator: Estimator) -> list[Estimator]:
@@ -74,7 +75,7 @@ def reads_texts(estimator: Estimator) -> bool:
 def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
     """Names a setting under which its threads give another model than one thread does.
 
-    LightGBM's only draw other numbers, as another seed would. XGBoost's race.
+    Most only draw other numbers, as another seed would. Those of XGBoost's linear booster race.
     """
     if not libraries(estimator) & {"lightgbm", "xgboost"}:
         return None
@@ -93,7 +94,9 @@ def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
 
 
 def settings_of(model: Estimator) -> dict[str, object]:
-    """The booster that `lightgbm.train` gives keeps them in `params`."""
+    """The booster that `lightgbm.train` gives keeps them in `params`. Of XGBoost's, only the seed is read."""
+    if "xgboost" in libraries(model) and hasattr(model, "save_config"):
+        return {"seed": int(json.loads(model.save_config())["learner"]["generic_param"]["seed"])}
     settings = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", None)
     return settings if isinstance(settings, dict) else {}
 

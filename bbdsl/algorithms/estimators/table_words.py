@@ -16,8 +16,12 @@ class TableWords:
         self._X, self._y = X, y
 
     def explain(self, key: object, keys: Collection[object]) -> bool:
-        """Whether this key of a dict names a column, or most of its keys are texts in the table."""
-        return key in getattr(self._X, "columns", ()) or 2 * len(self._texts & set(keys)) > len(keys)
+        """Whether this key of a dict names a column, or most of its keys are names or texts in the table."""
+        columns = set(getattr(self._X, "columns", ()))
+        # A booster's settings have a "seed", whatever the columns are called.
+        if key in columns and key != "seed":
+            return True
+        return 2 * len((columns | self._texts) & set(keys)) > len(keys)
 
     @cached_property
     def _texts(self) -> set[str]:

@@ -9,7 +9,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import filterfalse, islice
 
 import psutil
 
@@ -49,13 +49,21 @@ class FolderWatch:
             found -= {file.path for file in holder.info["open_files"] or ()}
         return found
 
-    def files_changed(self) -> set[str]:
-        unchanged = set()
+    def files(self) -> set[str]:
+        return set(self._unread)
+
+    def files_gone(self) -> set[str]:
+        return set(filterfalse(os.path.exists, self._unread))
+
+    def files_touched(self) -> set[str]:
+        """Those that have been read, changed or removed since."""
+        untouched = set()
         for path, before in self._unread.items():
             with suppress(OSError):
-                if os.stat(path).st_mtime_ns == before.st_mtime_ns:
-                    unchanged.add(path)
-        return self._unread.keys() - unchanged
+                now = os.stat(path)
+                if (now.st_atime_ns, now.st_mtime_ns) == (before.st_atime_ns, before.st_mtime_ns):
+                    untouched.add(path)
+        return self.files() - untouched
 
     def _files_read(self) -> Iterator[tuple[str, bool]]:
         for path, before in self._unread.items():

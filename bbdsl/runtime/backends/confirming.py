@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 import os
-import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -18,11 +17,13 @@ from itertools import chain, filterfalse
 import numpy as np
 from attrs import evolve
 
-from bbdsl.algorithms.checks.registry import checks_for
+from bbdsl.algorithms.checks.idle_fits import check_uses_no_store
+from bbdsl.algorithms.checks.registry import Check, checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
 from bbdsl.algorithms.files.as_found import FilesAsFound, is_open_database
 from bbdsl.algorithms.files.file_watch import cache_error
-from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing, seen_twice
+from bbdsl.algorithms.files.folder_watch import FolderWatch, Listing
+from bbdsl.algorithms.files.reuse import reuse_since
 from bbdsl.algorithms.files.run_files import FileUse
 from bbdsl.algorithms.files.traceless import clearing_up
 from bbdsl.algorithms.learner import Learner
@@ -118,6 +119,7 @@ class Confirming(Forwarding):
         # A file that fits read and change may hold a model, and one round may agree by chance.
         self._after_a_file = deque[tuple[Fit, Fit]](maxlen=_PAIRS_AFTER_A_FILE)
         self.saw_a_constant = self.doubts_bounds = self._hides_reworked_files = False
+        self._more_checks: tuple[Check, ...] = ()
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
 
@@ -161,10 +163,22 @@ class Confirming(Forwarding):
         try:
             self._confirm_as_found(fit, findings, timeout)
         except _ReworkedFilesError as found:
-            paths, self._hides_reworked_files = found.paths, True
-            self.learner.files.use.add(FileUse(passed_on=paths, rewritten=paths))
-            self.learner.files.use.originals |= dict.fromkeys(filter(self._at_the_start.lacked, paths))
-            self._confirm_as_found(fit, findings, timeout)
+            self._confirm_without(found.paths, partial(self._confirm_as_found, fit, findings, timeout))
+
+    def _confirm_without(self, paths: set[str], confirm: Callable[[], None]) -> None:
+        use, self._hides_reworked_files = self.learner.files.use, True
+        older = set(filterfalse(self._at_the_start.lacked, paths))
+        use.add(FileUse(passed_on=paths, rewritten=paths, originals=dict.fromkeys(paths - older)))
+        try:
+            confirm()
+        except RoundError:
+            if not older:
+                raise
+            # The fit may need such a file to be there, as a log in a database needs its tables.
+            use.passed_on -= older
+            use.rewritten -= older
+            self._more_checks = (partial(check_uses_no_store, min(older)),)
+            confirm()
 
     def _compare_with_a_worker(self, here: Backend) -> None:
         """A worker imports each library anew, and so lacks whatever the caller has changed in it."""
@@ -206,7 +220,9 @@ class Confirming(Forwarding):
         if self._is_difference:
             learner.negligible = (findings.passed_at or self._epsilon) / 100
         with clearing_up(learner.files), Processes(learner, False, 1, timeout) as apart:
-            self._refit(apart, files, fit, checks=checks_for(self._reseeds, self._has_moved))
+            self._refit(
+                apart, files, fit, checks=(*checks_for(self._reseeds, self._has_moved), *self._more_checks)
+            )
             for other in dict.fromkeys(chain(*self._after_a_file)) if learner.files.use.passed_on else ():
                 self._refit(apart, files, other)
             self._check_unseen_files(watch, partial(self._refit, apart, files, fit), fit)
@@ -229,25 +245,17 @@ class Confirming(Forwarding):
 
     def _check_unseen_files(self, watch: FolderWatch, refit: Callable[[], None], fit: Fit) -> None:
         """For those that a program or compiled code has read since the watch began."""
-        files, is_new = self.learner.files, self._at_the_start.lacked
-        used = watch.files_used()
-        reworked = watch.files_reworked() - files.use.rewritten - files.use.passed_on
-        # A database must not be parted from its log.
-        reworked = set() if self._hides_reworked_files else set(filterfalse(is_open_database, reworked))
-        if not (used or reworked):
-            return
-        watch, started = self.learner.reach.watch_folders(), time.monotonic()
-        refit()
-        if used := seen_twice(used, watch.files_used()):
-            files.caches |= used
-            files.new_caches |= set(filter(is_new, used))
+        files = self.learner.files
+        known = files.use.rewritten | files.use.passed_on
+        reuse = reuse_since(watch, self.learner.reach.watch_folders, refit, known)
+        if used := reuse.caches or reuse.checkpoints:
+            # Only these are surely the fits' own, and may be renamed.
+            files.caches |= reuse.caches
+            files.new_caches |= set(filter(self._at_the_start.lacked, reuse.caches))
             raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
-        if not (reworked := reworked & watch.files_reworked()):
-            return
-        # What changes with no fit running is another program's, and must not be moved.
-        watch, seconds = self.learner.reach.watch_folders(), time.monotonic() - started
-        time.sleep(seconds)
-        if reworked := reworked - watch.files_changed():
+        # A database must not be parted from its log.
+        reworked = set(filterfalse(is_open_database, reuse.reworked))
+        if reworked and not self._hides_reworked_files:
             raise _ReworkedFilesError(reworked)
 
     def _ask_second_opinions(self, backend: Backend, findings: Findings) -> None:
