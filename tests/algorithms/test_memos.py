@@ -1,5 +1,7 @@
 """A fitted model that keeps a result of its fit among its settings, or in a helper."""
 
+from dataclasses import dataclass, field
+
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
@@ -83,3 +85,31 @@ def test_a_result_that_each_refit_would_keep_is_refused(model):
 )
 def test_a_setting_is_not_taken_for_one(model):
     assert bbdsl.certify(model, X, y, **QUICK).certified
+
+
+@dataclass
+class Lazy:
+    levels: list = field(default_factory=list)
+
+    def fit(self, X, y):
+        self.levels = self.levels or [y.mean()]
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.levels[0]
+
+
+@dataclass(slots=True)
+class Eager:
+    levels: list = field(default_factory=list, init=False)
+    predict = Lazy.predict
+
+    def fit(self, X, y):
+        self.levels = [y.mean()]
+        return self
+
+
+def test_a_fitted_dataclass_is_refused_only_if_a_refit_keeps_its_field():
+    with pytest.raises(bbdsl.RunError, match=r"sets the parameter Lazy\.levels"):
+        bbdsl.certify(Lazy().fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(Eager().fit(X, y), X, y, **QUICK).certified

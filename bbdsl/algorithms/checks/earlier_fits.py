@@ -17,7 +17,14 @@ from bbdsl.algorithms.estimators.cloning import (
     keeps_its_arguments,
     made_anew,
 )
-from bbdsl.algorithms.estimators.parts import estimators_in, holds_a_fit, is_known, own_parts
+from bbdsl.algorithms.estimators.parts import (
+    attributes,
+    estimators_in,
+    holds_a_fit,
+    is_known,
+    own_parts,
+    slots_of,
+)
 from bbdsl.algorithms.kinds import Experiment, Model, name_of
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
@@ -88,12 +95,25 @@ def _is_as_constructed(start: Model) -> bool:
 
 
 def _construct_anew(estimator: Estimator) -> None:
-    parts: list[object] = own_parts(estimator)
-    for part in reversed(parts):
-        new = dict(vars(made_anew(part)))
+    for part in reversed(own_parts(estimator)):
+        old, new = _whole_state(part), _whole_state(made_anew(part))
         if not keeps_its_arguments(part):
             # It got their defaults. The true ones may have gone into a library's estimator.
-            held = {name: value for name, value in vars(part).items() if is_known(new.get(name))}
+            held = {name: value for name, value in old.items() if is_known(new.get(name))}
             new |= {name: clone_of(value) for name, value in held.items() if is_known(value)}
-        vars(part).clear()
-        vars(part).update(new)
+        getattr(part, "__dict__", {}).clear()
+        for name in _slots(part):
+            if name in old:
+                object.__delattr__(part, name)
+            if name in new:
+                object.__setattr__(part, name, new.pop(name))
+        getattr(part, "__dict__", {}).update(new)
+
+
+def _whole_state(part: Estimator) -> dict[str, object]:
+    """With the slots of a library's base class, in which pydantic keeps private attributes."""
+    return attributes(part) | {name: getattr(part, name) for name in _slots(part) if hasattr(part, name)}
+
+
+def _slots(part: Estimator) -> list[str]:
+    return [name for cls in type(part).__mro__ for name in slots_of(cls) if name != "__dict__"]

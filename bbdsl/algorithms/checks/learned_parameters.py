@@ -17,7 +17,7 @@ from bbdsl.algorithms.checks.earlier_fits import seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.copying.identity import fingerprint
-from bbdsl.algorithms.estimators.cloning import clone_of, constructor_arguments
+from bbdsl.algorithms.estimators.cloning import clone_of, constructor_arguments, copied
 from bbdsl.algorithms.estimators.columns import unwrapped
 from bbdsl.algorithms.estimators.parts import (
     GENERATORS,
@@ -46,7 +46,16 @@ class _Parameter(NamedTuple):
 
     @property
     def default(self) -> object:
-        return parameters(type(self.part))[self.name].default
+        kind = type(self.part)
+        default = parameters(kind)[self.name].default
+        if type(default) not in (*_PLAIN, str, bool):
+            # It may stand for a factory, as in a dataclass.
+            others = {
+                name: held for name, held in constructor_arguments(self.part).items() if name != self.name
+            }
+            with suppress(Exception):
+                return getattr(kind(**copied(others)), self.name)
+        return default
 
 
 def check_parameters_are_not_learned(fitted: FittedRound) -> None:

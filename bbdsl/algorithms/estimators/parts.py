@@ -71,10 +71,15 @@ def attributes(value: object) -> dict[str, object]:
     """With those that the user's class keeps in slots."""
     state = dict(getattr(value, "__dict__", {}))
     for cls in type(value).__mro__:
-        if vars(cls).get("__slots__") and not is_library(cls.__module__):
-            slots = [name for name, member in vars(cls).items() if isinstance(member, MemberDescriptorType)]
+        if (slots := slots_of(cls)) and not is_library(cls.__module__):
             state |= {name: getattr(value, name) for name in slots if hasattr(value, name)}
     return state
+
+
+def slots_of(cls: type) -> list[str]:
+    """Those that this very class declares."""
+    members = vars(cls).items() if vars(cls).get("__slots__") else ()
+    return [name for name, member in members if isinstance(member, MemberDescriptorType)]
 
 
 def looks_fitted(value: Any) -> bool:
