@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, QuantileTransformer, StandardScaler
+from xgboost import XGBRegressor
 
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
@@ -180,3 +181,38 @@ def test_weights_reach_the_default_regressor_of_a_transformed_target():
     learner = Learner.of(model, Dataset.of(X, y, sample_weight=weights))
     expected = LinearRegression().fit(X, y, weights).predict(X)
     assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), expected)
+
+
+def undone(Z, scaler):
+    return scaler.inverse_transform(Z)
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [lambda scaler: partial(undone, scaler=scaler), lambda scaler: partial(scaler.inverse_transform)],
+)
+def test_a_fitted_step_that_another_would_keep_a_copy_of_is_refused(reading):
+    model = make_pipeline(scaler := StandardScaler(), FunctionTransformer(reading(scaler)), Ridge())
+    assert np.allclose(fitted(model)[1], Ridge().fit(X, y).predict(X))
+    with pytest.raises(AlgorithmError, match="share a fitted StandardScaler"):
+        fitted(model.fit(X, y))
+
+
+def test_fitted_steps_still_share_notes_that_hold_a_model():
+    model = sharing_notes()
+    model[0].notes["model"] = Ridge().fit(X, y)
+    assert np.allclose(fitted(model.fit(X, 2 * y))[1], sharing_notes().fit(X, y).predict(X))
+
+
+def test_a_class_that_has_learned_these_very_rows_is_still_the_model():
+    (model := LearningInPlace()).fit(X, y)
+    assert np.allclose(fitted(model)[1], model.predict(X))
+
+
+def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path):
+    (trained := XGBRegressor(n_estimators=3).fit(X, y)).save_model(tmp_path / "model.json")
+    (loaded := XGBRegressor()).load_model(tmp_path / "model.json")
+    with pytest.raises(AlgorithmError, match="load_model"):
+        fitted(loaded)
+    assert np.allclose(fitted(loaded, params={"n_estimators": 3})[1], trained.predict(X), atol=0.5)
+    assert fitted(XGBRegressor().fit(X, y))

@@ -157,15 +157,6 @@ def test_a_cache_that_a_program_rewrites_in_every_fit_is_found(tmp_path, monkeyp
     assert not list(tmp_path.rglob("level"))
 
 
-def test_such_a_cache_is_found_and_kept_if_it_is_older_than_the_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("level").write_text("7")
-    skip_without_times_of_reading(Path("fit.py"), REWRITES)
-    with pytest.raises(bbdsl.RunError, match="other predictions"):
-        bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py", "level"]), X, y, jobs=1, **QUICK)
-    assert Path("level").read_text() == "7" and sorted(os.listdir()) == ["fit.py", "level"]
-
-
 def test_an_older_log_that_a_program_rewrites_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("log").write_text("older")
@@ -173,7 +164,8 @@ def test_an_older_log_that_a_program_rewrites_loses_nothing(tmp_path, monkeypatc
     logs += "open('log', 'w').write(said + ' fit')"
     skip_without_times_of_reading(Path("fit.py"), logs)
     result = bbdsl.certify(bbdsl.Command([sys.executable, "-S", "fit.py"]), X, y, jobs=1, **QUICK)
-    assert result.certified and Path("log").read_text().startswith("older" + " fit" * result.used.fits)
+    # Nor would it lose what another program adds while rounds are confirmed.
+    assert result.certified and Path("log").read_text().startswith("older" + " fit" * (result.used.fits + 2))
 
 
 def test_a_file_that_another_program_keeps_rewriting_is_never_moved(tmp_path, monkeypatch):

@@ -14,7 +14,14 @@ import numpy as np
 
 from bbdsl.algorithms import column_kinds
 from bbdsl.algorithms.estimators import columns
-from bbdsl.algorithms.estimators.parts import BOOSTERS, is_estimator, is_known, is_thread_count, libraries
+from bbdsl.algorithms.estimators.parts import (
+    BOOSTERS,
+    is_estimator,
+    is_known,
+    is_thread_count,
+    libraries,
+    looks_fitted,
+)
 from bbdsl.foreign import Estimator, Table
 
 # The texts that CatBoost reads as a missing number.
@@ -91,6 +98,15 @@ def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
         f"With {found[0]}, a {type(estimator).__name__} gives another model on several threads than on the "
         "one that each fit gets. Set n_jobs=1, also in the model that you ship."
     )
+
+
+def lost_its_settings(estimator: Estimator) -> bool:
+    """XGBoost's `load_model` restores none of those that its training had. Its count of trees shows that."""
+    if "xgboost" not in libraries(estimator) or not is_known(estimator) or not looks_fitted(estimator):
+        return False
+    has_its_own_count = estimator.n_estimators or estimator.early_stopping_rounds or estimator.callbacks
+    trees = estimator.get_booster().num_boosted_rounds()
+    return not has_its_own_count and bool(trees != estimator.get_num_boosting_rounds())
 
 
 def settings_of(model: Estimator) -> dict[str, object]:

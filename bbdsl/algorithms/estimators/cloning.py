@@ -145,6 +145,7 @@ def _remade(estimator: Estimator) -> Estimator:
     links.share_owners_of_methods(estimator, cloned)
     if holds_a_fit(estimator):
         _refuse_reading_back(cloned, originals)
+    links.refuse_stale_copies(estimator, cloned)
     return cloned
 
 

@@ -109,6 +109,8 @@ class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, object], dataset: Dataset, needs_predict: bool) -> None:
         self._weighted = dataset.has_weights
         _refuse_finalizers(source)
+        if not params:
+            _refuse_loaded_booster(source)
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
             factory = _Factory.of(source, params)
@@ -222,6 +224,16 @@ def _refuse_finalizers(source: object) -> None:
             raise AlgorithmError(
                 f"This {type(part).__name__} is fitted, and the `__del__` of a copy could remove what your "
                 "model needs, such as its files. Give it unfitted."
+            )
+
+
+def _refuse_loaded_booster(source: object) -> None:
+    # One that is frozen or inside the user's class may never be refitted.
+    for part in boosters.predictors(source) if is_estimator(source) else ():
+        if boosters.lost_its_settings(part):
+            raise AlgorithmError(
+                f"This {type(part).__name__} was not trained with the settings that it has, as happens after "
+                "`load_model`, so its refits would be of another model. Give it with its training settings."
             )
 
 

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import partial
 from types import MethodType
 
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.estimators import boosters
-from bbdsl.algorithms.estimators.parts import GENERATORS, assign, estimators_in, is_estimator, paired_places
+from bbdsl.algorithms.estimators.parts import (
+    GENERATORS,
+    assign,
+    estimators_in,
+    holds_a_fit,
+    is_estimator,
+    paired_places,
+)
+from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator
+
+_READ_ONLY = (tuple, partial, MethodType)
 
 
 def share_parameters(estimator: Estimator, cloned: Estimator) -> None:
@@ -15,12 +27,15 @@ def share_parameters(estimator: Estimator, cloned: Estimator) -> None:
     # By the id of each original, which is kept so that no other object can get it.
     firsts: dict[int, tuple[object, object]] = {}
     for holder, key, original, twin in paired_places(estimator, cloned):
-        if twin is original or isinstance(holder, tuple) or estimators_in(twin):
+        if twin is original or isinstance(holder, _READ_ONLY) or is_estimator(twin):
             continue
         # The user's code may refer to a generator too. Nothing draws from it outside a fit's snapshot.
         stand_in = original if isinstance(original, GENERATORS) else twin
         _, first = firsts.setdefault(id(original), (original, stand_in))
-        if first is not twin and fingerprint(twin) == fingerprint(original) == fingerprint(first):
+        if first is twin or fingerprint(twin) != fingerprint(first):
+            continue
+        # Otherwise a fit has made the link. But the estimators in a dict are cloned, and so differ.
+        if fingerprint(twin) == fingerprint(original) or estimators_in(twin):
             assign(holder, key, first)
 
 
@@ -29,7 +44,7 @@ def share_owners_of_methods(estimator: Estimator, cloned: Estimator) -> None:
     places = list(paired_places(estimator, cloned))
     twins = {id(old): new for holder, _, old, new in places if not isinstance(holder, MethodType)}
     for holder, key, old, new in places:
-        if isinstance(old, MethodType) and new is not old and not isinstance(holder, tuple):
+        if isinstance(old, MethodType) and new is not old and not isinstance(holder, _READ_ONLY):
             owner = twins.setdefault(id(old.__self__), new.__self__)
             if owner is not new.__self__:
                 assign(holder, key, MethodType(new.__func__, owner))
@@ -48,3 +63,17 @@ def share_steps(estimator: Estimator, cloned: Estimator) -> None:
             twins = {} if first == path else cloned.get_params()
             if twins.get(first) is not twins.get(path):
                 cloned.set_params(**{path: twins[first]})
+
+
+def refuse_stale_copies(estimator: Estimator, cloned: Estimator) -> None:
+    """One part may be refitted in the clone, while another goes on reading a copy of it as it was."""
+    twins = defaultdict[int, dict[int, Estimator]](dict)
+    for _, _, original, twin in paired_places(estimator, cloned):
+        if is_estimator(original):
+            twins[id(original)][id(twin)] = twin
+    for copies in twins.values():
+        if len(copies) > 1 and (stale := next(filter(holds_a_fit, copies.values()), None)) is not None:
+            raise AlgorithmError(
+                f"This {type(cloned).__name__} must be made anew, but two of its parts share a fitted "
+                f"{type(stale).__name__}, and one of them would keep it as it is. Give it unfitted."
+            )

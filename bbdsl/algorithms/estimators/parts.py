@@ -266,7 +266,7 @@ def children_of(value: Any) -> list[tuple[Any, str, Any]]:
     if isinstance(value, np.ndarray) and value.ndim == 1 and value.size and is_estimator(value[0]):
         return [(i, str(i), child) for i, child in enumerate(value)]
     if isinstance(value, functools.partial):
-        return [("keywords", "", value.keywords), ("func", "", value.func)]
+        return [("keywords", "", value.keywords), ("func", "", value.func), ("args", "", value.args)]
     if inspect.ismethod(value):
         return [("__self__", "", value.__self__)]
     if inspect.isclass(value):

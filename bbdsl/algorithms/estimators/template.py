@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Collection, Mapping
 
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
@@ -16,6 +17,7 @@ from bbdsl.algorithms.estimators.parts import (
     is_known,
     is_seed_name,
     libraries,
+    places_in,
 )
 from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.estimators.table_words import TableWords
@@ -95,7 +97,7 @@ class Template:
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
         if seed is not None:
             keywords |= {name: derive(seed, f"fit {name}") for name in self._seed_keywords}
-        before = None if is_known(estimator) else _state_of(estimator)
+        before = None if is_known(estimator) else _State(estimator)
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
         if isinstance(returned, type(estimator)) or _is_the_model(returned, estimator, before):
             estimator = returned
@@ -114,16 +116,26 @@ def _seed_keywords(estimator: Estimator) -> list[str]:
     return [p.name for p in later if is_seed_name(p.name) and type(p.default) is int]
 
 
-def _state_of(estimator: Estimator) -> str:
-    """Less its generators, since drawing from one is not learning."""
-    state = attributes(estimator)
-    return fingerprint({name: held for name, held in state.items() if not isinstance(held, GENERATORS)})
+class _State:
+    """What an estimator holds, less its generators, since drawing from one is not learning."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        held = {
+            name: part for name, part in attributes(estimator).items() if not isinstance(part, GENERATORS)
+        }
+        self._print = fingerprint(held)
+        # A fit of the rows that it knows already gives equal values, but other objects.
+        self._objects = [place.value for place in places_in(held)]
+
+    def is_that_of(self, estimator: Estimator) -> bool:
+        now = _State(estimator)
+        return now._print == self._print and all(map(operator.is_, now._objects, self._objects))
 
 
-def _is_the_model(returned: object, estimator: Estimator, before: str | None) -> bool:
+def _is_the_model(returned: object, estimator: Estimator, before: _State | None) -> bool:
     """Whether `fit` gave back all that it learned, and not a part, as `return self.inner.fit(X, y)` does."""
     is_apart = is_model_class(type(returned)) and not Survey(estimator).holds(returned)
-    return is_apart and _state_of(estimator) == before
+    return is_apart and before is not None and before.is_that_of(estimator)
 
 
 def _drop_memory(part: Estimator) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms.checks.idle_fits import check_uses_no_store
-from bbdsl.algorithms.checks.registry import Check, checks_for
+from bbdsl.algorithms.checks.registry import checks_for
 from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
 from bbdsl.algorithms.files.as_found import FilesAsFound, is_open_database
 from bbdsl.algorithms.files.file_watch import cache_error
@@ -64,7 +64,7 @@ class UnconfirmedError(RunError):
 
 
 class _ReworkedFilesError(Exception):
-    """Compiled code both reads and changes these files. They may be logs, scratch files or a cache."""
+    """Compiled code reads and changes files that the run has made. They may be scratch files, or a cache."""
 
     def __init__(self, paths: set[str]) -> None:
         self.paths = paths
@@ -119,7 +119,6 @@ class Confirming(Forwarding):
         # A file that fits read and change may hold a model, and one round may agree by chance.
         self._after_a_file = deque[tuple[Fit, Fit]](maxlen=_PAIRS_AFTER_A_FILE)
         self.saw_a_constant = self.doubts_bounds = self._hides_reworked_files = False
-        self._more_checks: tuple[Check, ...] = ()
         self._rank: tuple[float, ...] = ()
         self._has_moved, self._reseeds = False, claim.change.reseeds
 
@@ -163,22 +162,10 @@ class Confirming(Forwarding):
         try:
             self._confirm_as_found(fit, findings, timeout)
         except _ReworkedFilesError as found:
-            self._confirm_without(found.paths, partial(self._confirm_as_found, fit, findings, timeout))
-
-    def _confirm_without(self, paths: set[str], confirm: Callable[[], None]) -> None:
-        use, self._hides_reworked_files = self.learner.files.use, True
-        older = set(filterfalse(self._at_the_start.lacked, paths))
-        use.add(FileUse(passed_on=paths, rewritten=paths, originals=dict.fromkeys(paths - older)))
-        try:
-            confirm()
-        except RoundError:
-            if not older:
-                raise
-            # The fit may need such a file to be there, as a log in a database needs its tables.
-            use.passed_on -= older
-            use.rewritten -= older
-            self._more_checks = (partial(check_uses_no_store, min(older)),)
-            confirm()
+            paths, self._hides_reworked_files = found.paths, True
+            self.learner.files.use.add(FileUse(passed_on=paths, rewritten=paths))
+            self.learner.files.use.originals |= dict.fromkeys(paths)
+            self._confirm_as_found(fit, findings, timeout)
 
     def _compare_with_a_worker(self, here: Backend) -> None:
         """A worker imports each library anew, and so lacks whatever the caller has changed in it."""
@@ -220,9 +207,7 @@ class Confirming(Forwarding):
         if self._is_difference:
             learner.negligible = (findings.passed_at or self._epsilon) / 100
         with clearing_up(learner.files), Processes(learner, False, 1, timeout) as apart:
-            self._refit(
-                apart, files, fit, checks=(*checks_for(self._reseeds, self._has_moved), *self._more_checks)
-            )
+            self._refit(apart, files, fit, checks=checks_for(self._reseeds, self._has_moved))
             for other in dict.fromkeys(chain(*self._after_a_file)) if learner.files.use.passed_on else ():
                 self._refit(apart, files, other)
             self._check_unseen_files(watch, partial(self._refit, apart, files, fit), fit)
@@ -243,7 +228,7 @@ class Confirming(Forwarding):
             with self.learner.session():
                 self._compare_with_a_worker(Backend(self.learner, False))
 
-    def _check_unseen_files(self, watch: FolderWatch, refit: Callable[[], None], fit: Fit) -> None:
+    def _check_unseen_files(self, watch: FolderWatch, refit: Callable[..., None], fit: Fit) -> None:
         """For those that a program or compiled code has read since the watch began."""
         files = self.learner.files
         known = files.use.rewritten | files.use.passed_on
@@ -253,10 +238,12 @@ class Confirming(Forwarding):
             files.caches |= reuse.caches
             files.new_caches |= set(filter(self._at_the_start.lacked, reuse.caches))
             raise UnconfirmedError(f"Round {fit.number} is not confirmed. {cache_error(min(used))}")
-        # A database must not be parted from its log.
-        reworked = set(filterfalse(is_open_database, reuse.reworked))
-        if reworked and not self._hides_reworked_files:
-            raise _ReworkedFilesError(reworked)
+        # An older file may have other writers, and a database must not be parted from its log.
+        movable = set(filterfalse(is_open_database, filter(self._at_the_start.lacked, reuse.reworked)))
+        if movable and not self._hides_reworked_files:
+            raise _ReworkedFilesError(movable)
+        if others := reuse.reworked - movable:
+            refit(checks=(partial(check_uses_no_store, min(others)),))
 
     def _ask_second_opinions(self, backend: Backend, findings: Findings) -> None:
         if self._second_opinions is not None and not self._second_opinions.check(backend, findings):
