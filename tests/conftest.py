@@ -17,3 +17,9 @@ def unseeded_numpy():
     np.random.set_bit_generator(np.random.MT19937())
     yield
     np.random.set_bit_generator(before)
+
+
+@pytest.fixture
+def unconfirmed(monkeypatch):
+    """For simulated error rates. Confirming takes new processes, and can only withhold a certificate."""
+    monkeypatch.setattr("bbdsl.runtime.backends.confirming.Confirming.confirm", lambda *_: None)

@@ -35,6 +35,7 @@ def test_the_printed_script_repeats_the_run():
         assert again.observations == pytest.approx(result.observations)
 
 
+@pytest.mark.usefixtures("unconfirmed")
 def test_the_epsilon_that_is_found_is_safe_and_close():
     # At α = 0.05, more than 7 errors in 60 have a chance of 1%. At a true rate of 20%, of 93%.
     claim = {"n": 4, "delta": 0.3, "values": {"pairs": 1}}

@@ -41,6 +41,7 @@ def test_a_function_is_scored_like_an_estimator():
     assert found.table.loc["least_squares", "score"] == pytest.approx(-error)
 
 
+@pytest.mark.usefixtures("unconfirmed")
 def test_picking_any_of_several_unstable_models_keeps_the_level():
     def jumps_without(first):
         def fit(X, y, seed):

@@ -191,6 +191,7 @@ HIDDEN = {
 
 
 @pytest.mark.parametrize("name", HIDDEN)
+@pytest.mark.usefixtures("unconfirmed")
 def test_the_error_level_holds_for_every_change(name):
     (options, is_hidden), runs = HIDDEN[name], 60
     claim = {"epsilon": 1, "delta": 0.3, "alpha": 0.2, "holdout": POINTS[:2], **options}
