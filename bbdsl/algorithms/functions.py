@@ -136,12 +136,11 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     """The keyword that takes the seed. None where the seed is given third, by position."""
     later = list(parameters(function).values())[2:]
     keywords = [p.name for p in later if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    for name in ("seed", "random_state"):
-        if name in keywords:
-            return name
+    if "seed" in keywords:
+        return "seed"
     third = _third_parameter(function)
     if third is not None and third.default is third.empty and not is_seed_name(third.name):
-        return None
+        return "random_state" if "random_state" in keywords else None
     return next((name for name in keywords if is_seed_name(name) or name == "rng"), None)
 
 

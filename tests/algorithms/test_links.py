@@ -216,3 +216,10 @@ def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path):
         fitted(loaded)
     assert np.allclose(fitted(loaded, params={"n_estimators": 3})[1], trained.predict(X), atol=0.5)
     assert fitted(XGBRegressor().fit(X, y))
+
+
+def test_a_required_seed_of_another_name_still_comes_before_random_state():
+    def train(X, y, model_seed, random_state=0):
+        return Ridge(random_state=model_seed).fit(X, y)
+
+    assert fitted(train, own_seeds=False)[0].random_state == 7

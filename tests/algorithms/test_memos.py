@@ -113,3 +113,19 @@ def test_a_fitted_dataclass_is_refused_only_if_a_refit_keeps_its_field():
     with pytest.raises(bbdsl.RunError, match=r"sets the parameter Lazy\.levels"):
         bbdsl.certify(Lazy().fit(X, y), X, y, **QUICK)
     assert bbdsl.certify(Eager().fit(X, y), X, y, **QUICK).certified
+
+
+class Tuning(Wrapper):
+    def __init__(self, alpha=None):
+        super().__init__(alpha)
+
+    def fit(self, X, y):
+        if self.model.alpha is None:
+            self.model.alpha = 1_000.0 * (len(y) % 2)
+        return super().fit(X, y)
+
+
+def test_a_setting_that_a_wrappers_fit_chose_for_its_part_is_refused():
+    assert bbdsl.certify(Tuning(), X, y, **QUICK).outcome == "unstable"
+    with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
+        bbdsl.certify(Tuning().fit(X, y), X, y, **QUICK)

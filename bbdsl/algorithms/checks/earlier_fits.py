@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext, suppress
+from functools import partial
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if forgets and (is_formula or fitted.is_always_same_after([_construct_anew])):
+    if forgets and (is_formula or _is_like_a_new_one(fitted)):
         return
     with process.exclusive, start.code or nullcontext():
         unknown = [name_of(part) for part in own_parts(start.fitted) if not keeps_its_arguments(part)]
@@ -94,11 +95,37 @@ def _is_as_constructed(start: Model) -> bool:
     return False
 
 
-def _construct_anew(estimator: Estimator) -> None:
+def _is_like_a_new_one(fitted: FittedRound) -> bool:
+    """A new part gets the defaults of the arguments that it does not keep, unlike the user's own."""
+    if fitted.is_always_same_after([_construct_anew]):
+        return True
+    as_set = partial(_construct_anew, keeps_inner_settings=True)
+    return not _fit_chooses_inner_settings(fitted) and fitted.is_always_same_after([as_set])
+
+
+def _fit_chooses_inner_settings(fitted: FittedRound) -> bool:
+    """Then those of the user's part may come from its rows, and not from its arguments."""
+    before: list[tuple[Estimator, str]] = []
+
+    def settings(part: Estimator) -> str:
+        return fingerprint([clone_of(held) for held in attributes(part).values() if is_known(held)])
+
+    def note(estimator: Estimator) -> None:
+        before.extend(
+            (part, settings(part)) for part in own_parts(estimator) if not keeps_its_arguments(part)
+        )
+
+    if (again := fitted.again(Experiment([_construct_anew, note]))) is None:
+        return False
+    with process.exclusive, again.model.code or nullcontext():
+        return any(settings(part) != was for part, was in before)
+
+
+def _construct_anew(estimator: Estimator, keeps_inner_settings: bool = False) -> None:
     for part in reversed(own_parts(estimator)):
         old, new = _whole_state(part), _whole_state(made_anew(part))
-        if not keeps_its_arguments(part):
-            # It got their defaults. The true ones may have gone into a library's estimator.
+        if keeps_inner_settings and not keeps_its_arguments(part):
+            # Its arguments may have gone into a library's estimator.
             held = {name: value for name, value in old.items() if is_known(new.get(name))}
             new |= {name: clone_of(value) for name, value in held.items() if is_known(value)}
         getattr(part, "__dict__", {}).clear()

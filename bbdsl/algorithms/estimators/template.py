@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
 from bbdsl.algorithms.estimators import boosters, branches, columns
 from bbdsl.algorithms.estimators.cloning import copied, unfitted
@@ -123,13 +125,18 @@ class _State:
         held = {
             name: part for name, part in attributes(estimator).items() if not isinstance(part, GENERATORS)
         }
-        self._print = fingerprint(held)
+        # A large array that all fits share is read-only, and would take long to hash in each.
+        self._print = fingerprint({name: part for name, part in held.items() if not _is_read_only(part)})
         # A fit of the rows that it knows already gives equal values, but other objects.
         self._objects = [place.value for place in places_in(held)]
 
     def is_that_of(self, estimator: Estimator) -> bool:
         now = _State(estimator)
         return now._print == self._print and all(map(operator.is_, now._objects, self._objects))
+
+
+def _is_read_only(value: object) -> bool:
+    return isinstance(value, np.ndarray) and not value.flags.writeable
 
 
 def _is_the_model(returned: object, estimator: Estimator, before: _State | None) -> bool:
