@@ -218,6 +218,15 @@ def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path):
     assert fitted(XGBRegressor().fit(X, y))
 
 
+@pytest.mark.parametrize("params", [{}, {"n_jobs": 1, "random_state": 0}])
+def test_so_is_one_that_has_the_default_number_of_trees(tmp_path, params):
+    (trained := XGBRegressor(max_depth=1).fit(X, y)).save_model(tmp_path / "model.json")
+    (loaded := XGBRegressor()).load_model(tmp_path / "model.json")
+    with pytest.raises(AlgorithmError, match="load_model"):
+        fitted(loaded, params=params)
+    assert np.allclose(fitted(loaded, params={"max_depth": 1})[1], trained.predict(X), atol=0.5)
+
+
 def test_a_required_seed_of_another_name_still_comes_before_random_state():
     def train(X, y, model_seed, random_state=0):
         return Ridge(random_state=model_seed).fit(X, y)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pytest
+from omegaconf import OmegaConf
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -66,10 +68,24 @@ class Weighted(Configured):
         return self
 
 
+class Remembering(Configured):
+    """Its level is kept in the form that `wrap` gives, and `read` takes it out again."""
+
+    def __init__(self, config, wrap, read):
+        self.config, self.wrap, self.read = config, wrap, read
+
+    def fit(self, X, y):
+        self.level_ = self.read(self.config.setdefault("level", self.wrap(float(y.mean()))))
+        return self
+
+
 @pytest.mark.parametrize(
     "model",
     [
         Configured({"weight": 2.0}).fit(X, y),
+        Remembering({}, np.poly1d, lambda curve: curve(0)).fit(X, y),
+        Remembering({}, str, float).fit(X, y),
+        Remembering(OmegaConf.create({}), float, float).fit(X, y),
         make_pipeline(FunctionTransformer(Helper().centred), Ridge()).fit(X, y),
         make_pipeline(Step(4).fit(X), Ridge()),
     ],

@@ -6,9 +6,11 @@ A fit leaves such a result alone, but computes it from the rows if it finds the 
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.earlier_fits import seems_fitted
@@ -22,6 +24,7 @@ from bbdsl.algorithms.estimators.parts import (
     attributes,
     holds_a_fit,
     is_blank,
+    is_dict,
     is_estimator,
     is_known,
     is_seed_name,
@@ -33,8 +36,8 @@ from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
-# Each takes up to two small fits, and more only if a fit fills it.
-_MOST_TRIED = 12
+# Most single numbers and texts are settings. Each takes two small fits, and more only if a fit fills it.
+_MOST_SCALARS = 20
 # A larger dict is data, and is tried as a whole.
 _MOST_SETTINGS = 50
 Emptying = Callable[[Place], None]
@@ -48,12 +51,12 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
         places = _suspects(start.fitted)
         before = [_print_of(place) for place in places]
     # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
-    may_be_fitted = any(is_estimator(place.holder) and not _is_a_number(place) for place in places)
+    may_be_fitted = any(is_estimator(place.holder) and _holds_data(place) for place in places)
     if not places or not (may_be_fitted or seems_fitted(fitted)):
         return
     after = _after_a_fit(fitted, rows[::2])
     kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
-    for number in kept[:_MOST_TRIED]:
+    for number in kept[: _MOST_SCALARS + sum(_holds_data(places[number]) for number in kept)]:
         if any(_is_a_memo(fitted, number, empty) for empty in (_remove, _set_to_none)):
             raise FitError(
                 f"This {fitted.learner.name} holds {places[number].key!r} from an earlier fit, and each "
@@ -88,21 +91,21 @@ def _after_a_fit(
 
 
 def _suspects(estimator: Estimator) -> list[Place]:
-    """Plain numbers come last, since most are settings."""
+    """The likeliest come first."""
     places = places_in(estimator)
     of_libraries = {id(place.value) for place in places if is_known(place.holder)}
     holders = {id(place.holder): place.holder for place in places}
     unchecked = {key for key, holder in holders.items() if _is_unchecked(holder, key in of_libraries)}
     found = [place for place in places if id(place.holder) in unchecked and _may_be_a_result(place)]
-    return sorted(found, key=_is_a_number)
+    return sorted(found, key=lambda place: (not _holds_data(place), not isinstance(place.value, int | float)))
 
 
-def _is_a_number(place: Place) -> bool:
-    return isinstance(place.value, int | float)
+def _holds_data(place: Place) -> bool:
+    return not (isinstance(place.value, int | float | str) or inspect.isroutine(place.value))
 
 
-def _is_unchecked(holder: object, is_a_librarys_parameter: bool) -> bool:
-    if isinstance(holder, dict):
+def _is_unchecked(holder: Any, is_a_librarys_parameter: bool) -> bool:
+    if is_dict(holder):
         return len(holder) <= _MOST_SETTINGS and not is_a_librarys_parameter
     if isinstance(holder, type) or is_library(type(holder).__module__):
         return False
@@ -113,14 +116,14 @@ def _may_be_a_result(place: Place) -> bool:
     value = place.value
     if is_estimator(value):
         return holds_a_fit(value)
-    is_a_setting = isinstance(value, (bool, str, *GENERATORS)) or callable(value) or is_seed_name(place.key)
+    is_a_setting = isinstance(value, (bool, type, *GENERATORS)) or is_seed_name(place.key)
     return not (is_a_setting or is_blank(value))
 
 
 def _print_of(place: Place) -> str | None:
     """Of what it holds now."""
     holder = place.holder
-    value = (holder if isinstance(holder, dict) else attributes(holder)).get(place.key)
+    value = (holder if is_dict(holder) else attributes(holder)).get(place.key)
     return None if value is None else fingerprint(value)
 
 
@@ -129,7 +132,7 @@ def _empty(number: int, empty: Emptying, estimator: Estimator) -> None:
 
 
 def _remove(place: Place) -> None:
-    if isinstance(place.holder, dict):
+    if is_dict(place.holder):
         del place.holder[place.key]
     else:
         object.__delattr__(place.holder, place.key)

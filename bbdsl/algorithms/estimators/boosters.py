@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -29,6 +29,10 @@ _CATBOOST_BLANKS = ("", "-", "NA", "Na", "na", "N/A", "n/a", "#N/A", "NULL", "Nu
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 _DRAWN_BY_THREAD = {(name, "goss") for name in ("boost", "boosting", "boosting_type", "data_sample_strategy")}
 _DRAWN_BY_THREAD |= {("use_quantized_grad", "true"), ("sampling_method", "gradient_based")}
+# The parameters that `load_model` sets, and those that say nothing of how the trees were grown.
+_XGBOOST_LOADS = {"base_score", "booster"}
+_XGBOOST_INCIDENTALS = {"objective", "missing", "enable_categorical", "feature_types"}
+_XGBOOST_INCIDENTALS |= {"device", "n_jobs", "random_state", "verbosity"}
 
 
 def members(estimator: Estimator) -> list[Estimator]:
@@ -100,13 +104,16 @@ def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
     )
 
 
-def lost_its_settings(estimator: Estimator) -> bool:
-    """XGBoost's `load_model` restores none of those that its training had. Its count of trees shows that."""
+def lost_its_settings(estimator: Estimator, params: Iterable[str]) -> bool:
+    """XGBoost's `load_model` restores none of those that its training had. `params` will be set on it."""
     if "xgboost" not in libraries(estimator) or not is_known(estimator) or not looks_fitted(estimator):
         return False
-    has_its_own_count = estimator.n_estimators or estimator.early_stopping_rounds or estimator.callbacks
-    trees = estimator.get_booster().num_boosted_rounds()
-    return not has_its_own_count and bool(trees != estimator.get_num_boosting_rounds())
+    given = {name for name, value in estimator.get_params().items() if value is not None}
+    given |= {name.rpartition("__")[2] for name in params}
+    if given & {"n_estimators", "early_stopping_rounds", "callbacks"}:
+        return False
+    has_another_count = estimator.get_booster().num_boosted_rounds() != estimator.get_num_boosting_rounds()
+    return bool(has_another_count) or given - _XGBOOST_INCIDENTALS == _XGBOOST_LOADS
 
 
 def settings_of(model: Estimator) -> dict[str, object]:

@@ -109,8 +109,7 @@ class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, object], dataset: Dataset, needs_predict: bool) -> None:
         self._weighted = dataset.has_weights
         _refuse_finalizers(source)
-        if not params:
-            _refuse_loaded_booster(source)
+        _refuse_loaded_booster(source, params)
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
             factory = _Factory.of(source, params)
@@ -227,13 +226,13 @@ def _refuse_finalizers(source: object) -> None:
             )
 
 
-def _refuse_loaded_booster(source: object) -> None:
+def _refuse_loaded_booster(source: object, params: dict[str, object]) -> None:
     # One that is frozen or inside the user's class may never be refitted.
     for part in boosters.predictors(source) if is_estimator(source) else ():
-        if boosters.lost_its_settings(part):
+        if boosters.lost_its_settings(part, params):
             raise AlgorithmError(
-                f"This {type(part).__name__} was not trained with the settings that it has, as happens after "
-                "`load_model`, so its refits would be of another model. Give it with its training settings."
+                f"This {type(part).__name__} seems to come from `load_model`, which restores no settings, so "
+                "its refits would be of another model. Give it unfitted, with its training settings."
             )
 
 

@@ -20,6 +20,8 @@ def verdict(result: RunResult) -> str:
     sentences = [f"{opening} {_statement(result)}"]
     if result.withheld:
         sentences.append(result.withheld)
+    if result.certified and result.table and result.table.reproduces and not result.table.reproduces.matches:
+        sentences.append("That model is a refit, and differs from the fitted one that you gave.")
     if result.is_exact:
         sentences.append(
             f"This is exact: each of the {len(result.observations):,} possible changes was tried, the chance "
