@@ -55,7 +55,7 @@ class FunctionKind(PythonKind):
         self._further_seeds = {
             name: value
             for name, value in values.items()
-            if (is_seed_name(name) and type(value) is int) or is_list_of_seeds(name, value)
+            if (is_seed_name(name) and (value is None or type(value) is int)) or is_list_of_seeds(name, value)
         }
         self.seeds = ("seed", *self._further_seeds)
         arguments = (0, 0) if seed_name else (0, 0, 0)

@@ -232,3 +232,27 @@ def test_a_required_seed_of_another_name_still_comes_before_random_state():
         return Ridge(random_state=model_seed).fit(X, y)
 
     assert fitted(train, own_seeds=False)[0].random_state == 7
+
+
+def test_a_further_seed_that_is_none_gets_a_fresh_one_too():
+    def train(X, y, cv_seed=0, random_state=None):
+        return Ridge(random_state=random_state).fit(X, y)
+
+    assert isinstance(fitted(train, own_seeds=False)[0].random_state, int)
+    assert fitted(train)[0].random_state is None
+
+
+class KeepingReadOnly:
+    def fit(self, X, y):
+        inner = Ridge().fit(X, y)
+        self.slopes = 2 * inner.coef_
+        self.slopes.flags.writeable = False
+        return inner
+
+    def predict(self, X):
+        return X @ self.slopes
+
+
+def test_a_class_that_keeps_only_a_read_only_array_is_still_the_model():
+    (model := KeepingReadOnly()).fit(X, y)
+    assert np.allclose(fitted(KeepingReadOnly())[1], model.predict(X))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -132,7 +131,7 @@ class _State:
 
     def is_that_of(self, estimator: Estimator) -> bool:
         now = _State(estimator)
-        return now._print == self._print and all(map(operator.is_, now._objects, self._objects))
+        return now._print == self._print and list(map(id, now._objects)) == list(map(id, self._objects))
 
 
 def _is_read_only(value: object) -> bool:
