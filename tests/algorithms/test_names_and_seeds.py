@@ -248,7 +248,7 @@ def test_a_native_xgboost_must_get_the_new_seeds_whatever_the_columns_are_called
         return lambda X: booster.predict(xgboost.DMatrix(X))
 
     frame, claim = pd.DataFrame(X).set_axis(["seed", "b", "c", "d"], axis=1), QUICK | {"epsilon": 0.01}
-    with pytest.raises(bbdsl.RunError, match="never reach the model"):
+    with pytest.raises(bbdsl.RunError, match="never reach the Booster"):
         bbdsl.certify(fit, frame, y, change="seed", params={"settings": {}}, **claim)
     seeded = {"settings": {"seed": 1, "eta": 0.5}}
     assert bbdsl.certify(fit, frame, y, change="seed", params=seeded, **claim).outcome == "unstable"

@@ -538,8 +538,22 @@ def test_a_booster_that_is_given_no_seed_is_not_certified_against_new_ones():
     def fit(X, y, seed):
         return lightgbm.LGBMRegressor(n_estimators=3, colsample_bytree=0.5, verbose=-1).fit(X, y)
 
-    with pytest.raises(bbdsl.RunError, match="never reach the LGBMRegressor"):
+    with pytest.raises(bbdsl.RunError, match=r"never reach the (LGBMRegressor|Booster)"):
         bbdsl.certify(fit, X, y, change="seed", **QUICK)
+
+
+def test_a_model_that_gets_the_seed_does_not_hide_one_that_keeps_its_own():
+    pretrained = SGDRegressor(random_state=0).fit(X, -y)
+
+    def blend(X, y, seed, second):
+        models = [SGDRegressor(random_state=seed).fit(X, y), second(X, y)]
+        return lambda X: sum(model.predict(X) for model in models)
+
+    fixed = functools.partial(blend, second=lambda X, y: SGDRegressor(random_state=7).fit(X, y))
+    with pytest.raises(bbdsl.RunError, match="always sets random_state=7"):
+        bbdsl.certify(fixed, X, y, change="seed", **QUICK)
+    on_top = functools.partial(blend, second=lambda *_: pretrained)
+    assert bbdsl.certify(on_top, X, y, change="seed", **QUICK).certified
 
 
 def test_a_checkpoint_that_only_some_rounds_would_change_is_found(tmp_path):

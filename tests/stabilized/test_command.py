@@ -200,3 +200,17 @@ def test_a_file_must_make_the_estimator_that_every_other_run_would(table, tmp_pa
 def test_one_odd_cell_is_found_among_decimal_commas(tmp_path, cells, kind):
     (path := tmp_path / "t.csv").write_text("a;y\n" + "".join(f"{cell};1\n" for cell in cells))
     assert dict(fragile_columns(str(path), read_tables(path, target="y"))).get("a") == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "found"),
+    [
+        ("table.csv", ["47.1", *["01", "02", "10"] * 9], {"a": "float"}),
+        ("table.parquet", ["$5", *["10", "20", "35"] * 9], {"a": "text"}),
+        ("table.parquet", ["$5", "$10", "$20", "$35"] * 7, {}),
+    ],
+)
+def test_one_cell_that_makes_numbers_of_codes_is_found(tmp_path, name, codes, found):
+    path, table = tmp_path / name, pd.DataFrame({"a": codes, "y": range(len(codes))})
+    (table.to_csv if path.suffix == ".csv" else table.to_parquet)(path, index=False)
+    assert dict(fragile_columns(str(path), read_tables(path, target="y"))) == found

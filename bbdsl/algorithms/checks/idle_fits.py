@@ -6,27 +6,12 @@ has another source, and is then seen to ignore its rows. Seeing that takes one m
 
 from __future__ import annotations
 
-from numbers import Integral
-
 import numpy as np
-from attrs import evolve
 
-from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.held_labels import uses_held_labels
 from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
-from bbdsl.algorithms.estimators.boosters import settings_of
-from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
-from bbdsl.algorithms.estimators.parts import (
-    BOOSTERS,
-    estimators_in,
-    is_estimator,
-    is_seed_name,
-    libraries,
-)
-from bbdsl.algorithms.estimators.slots import Parts
-from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model, name_of
+from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model
 from bbdsl.algorithms.learner import Learner
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
@@ -55,12 +40,12 @@ def check_uses_rows(fitted: FittedRound) -> None:
     """For a run in which no refit changed any prediction."""
     if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
         raise _untrained(fitted, "its arguments have no {train}")
-    held = _library_models(fitted.model)
+    held = library_models_in(fitted.model)
     has_a_source = held or uses_held_labels(fitted, in_frames=True)
     if has_a_source and (other := _same_model_from(fitted, every_other_twice(fitted.model.rows))):
         # Other rows may well give the same clusters, but not the same centres.
         are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
-        if not are_whole or fingerprint(_library_models(other)) == fingerprint(held):
+        if not are_whole or fingerprint(library_models_in(other)) == fingerprint(held):
             raise _untrained(fitted, "it made the very same model from other rows and labels")
 
 
@@ -91,7 +76,7 @@ def _may_have_fitted_other_rows(fitted: FittedRound) -> bool:
     if model.code is None or fitted.learner.frozen_parts:
         return False
     holds_a_table = Survey(model.code.value).most_items >= _FEWEST_CELLS
-    return holds_a_table and any(map(_needs_labels, _library_models(model)))
+    return holds_a_table and any(map(_needs_labels, library_models_in(model)))
 
 
 def _needs_labels(model: Estimator) -> bool:
@@ -134,78 +119,5 @@ def _is_constant(fitted: FittedRound) -> bool:
     return fitted.model.vector is None and not np.ptp(fitted.predictions, 0).any()
 
 
-def check_draws_in_fit(fitted: FittedRound) -> None:
-    """For a claim about new seeds, which may reach the batches of a network and not its first weights."""
-    learner = fitted.learner
-    if learner.holds_network:
-        raise FitError(
-            f"{learner.name} holds a network whose first weights were drawn before the run, where new seeds "
-            "do not reach them. Make the network inside the fit, or give the estimator's class. Freeze a "
-            "pretrained one with requires_grad_(False) or `trainable = False`, or load it inside the fit."
-        )
-    start, drawn = None if learner.traits.is_a_factory else learner.starting_model(fitted.model.rows), []
-    if start is not None and start.code is not None:
-        with process.exclusive, start.code:
-            drawn = [name_of(part) for part in _seeded_parts(start.fitted) if _may_have_drawn(part)]
-    elif learner.traits.is_a_factory and (first := _drawn_when_made(fitted, fitted.model.seed)):
-        drawn = [name for name, _ in first & _drawn_when_made(fitted, fitted.model.seed ^ 1)]
-    if drawn:
-        raise FitError(
-            f"The constructor of {min(drawn)} drew its numbers where new seeds do not reach them. Draw them "
-            "in `fit`, or give a function that takes `seed` and passes it to that constructor."
-        )
-
-
-def _seeded_parts(estimator: Estimator) -> list[Estimator]:
-    """With the objects that have a seed but no `fit`, as a network that a trainer holds."""
-    holders = [slot.holder for slot in Parts(estimator).slots if not is_estimator(slot.holder)]
-    own = [holder for holder in holders if not is_library(type(holder).__module__)]
-    return [*estimators_in(estimator), *own]
-
-
-def _may_have_drawn(part: Estimator) -> bool:
-    draws = draws_when_made(part)
-    return bool(arrays_of(part)) and is_estimator(part) if draws is None else draws
-
-
-def _drawn_when_made(fitted: FittedRound, seed: int) -> set[tuple[str, str]]:
-    """The parts of a factory's product whose constructors draw, each with a fingerprint of its numbers."""
-    found: set[tuple[str, str]] = set()
-
-    def note(estimator: Estimator) -> None:
-        for part in _seeded_parts(estimator):
-            if draws_when_made(part) and arrays_of(part):
-                found.add((name_of(part), fingerprint(arrays_of(part))))
-
-    evolve(fitted, model=evolve(fitted.model, seed=seed)).again(Experiment([note]))
-    return found
-
-
-def check_uses_seed(fitted: FittedRound) -> None:
-    """For a run in which no new seed changed any prediction."""
-    learner, model = fitted.learner, fitted.model
-    if "{seed}" in learner.not_given:
-        raise FitError(
-            f"New seeds changed nothing, but the arguments of {learner.name} have no {{seed}}, so a "
-            "certificate would say nothing. Add it, and seed the program with it."
-        )
-    if (seeds := _seeds(model)) and seeds == _seeds(learner.fit(model.rows, model.seed ^ 1)):
-        raise FitError(
-            f"New seeds changed nothing, but they never reach the model, since {learner.name} always sets "
-            f"{seeds[0]}. Pass on the seed that the fit is called with, or give the estimator itself."
-        )
-    boosters = [held for held in _library_models(model) if libraries(held) & BOOSTERS and settings_of(held)]
-    if boosters and not seeds:
-        raise FitError(
-            f"New seeds changed nothing, but they never reach the {name_of(boosters[0])}, which then uses a "
-            "fixed one. Pass on the seed that the fit is called with, or give the estimator itself."
-        )
-
-
-def _library_models(model: Model) -> list[Estimator]:
+def library_models_in(model: Model) -> list[Estimator]:
     return [] if model.code is None else Survey(model.fitted).library_models()
-
-
-def _seeds(model: Model) -> list[str]:
-    settings = [setting for held in _library_models(model) for setting in settings_of(held).items()]
-    return [f"{name}={seed}" for name, seed in settings if is_seed_name(name) and isinstance(seed, Integral)]

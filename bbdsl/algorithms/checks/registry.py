@@ -6,7 +6,7 @@ import multiprocessing
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from bbdsl.algorithms.checks import idle_fits, isolation, networks, settings
+from bbdsl.algorithms.checks import fixed_seeds, idle_fits, isolation, networks, settings
 from bbdsl.algorithms.checks.earlier_fits import check_keeps_no_leftovers, check_starts_untrained
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.learned_parameters import check_parameters_are_not_learned
@@ -36,9 +36,7 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     if not has_moved:
         checks.append(idle_fits.check_uses_rows)
     if reseeds:
-        checks.append(idle_fits.check_draws_in_fit)
-    if reseeds and not has_moved:
-        checks.append(idle_fits.check_uses_seed)
+        checks += [fixed_seeds.check_draws_in_fit, fixed_seeds.check_uses_seed]
     # The first asks the round's own model, whose files a later fit may overwrite.
     return check_pointwise, partial(_at_many_points, checks)
 

@@ -17,7 +17,7 @@ from bbdsl.data.containers.pandas_frames import WIDENED
 from bbdsl.data.files.cells import Column, typed
 from bbdsl.data.files.choice import INDEX_NAMES
 from bbdsl.data.files.options import ReadOptions
-from bbdsl.data.files.parquet import is_parquet
+from bbdsl.data.files.parquet import ParquetTable, is_parquet
 from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.tables import Tables, read_tables
 from bbdsl.errors import DataError
@@ -56,6 +56,8 @@ def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:
         yield first, "number"
     nearly_whole = [name for name, column in untyped.items() if _is_mostly_whole(column)]
     if is_parquet(Path(path)):
+        converted = [name for name, column in untyped.items() if column.dtype.kind in "iufM"]
+        yield from ((name, "text") for name in ParquetTable(Path(path), options).typed_by_one_cell(converted))
         widened = json.loads(X.attrs.get(WIDENED, "{}"))
         yield from ((name, "float") for name in nearly_whole if name in widened and _is_lossy(X[name]))
     elif nearly_whole:
@@ -81,11 +83,11 @@ def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:
 
 
 def has_fragile_numbers(texts: pd.Series, options: ReadOptions) -> bool:
-    """Whether a few cells make floats of whole numbers, and that changes them or the type that fits see."""
+    """Whether a few cells make floats of whole numbers or codes, and that changes them or their type."""
     whole = _read(texts, options)
     halves = ((first, _read(texts.iloc[first::2], options)) for first in (0, 1))
     return whole is None or any(
-        half.cells.dtype.kind in "if" and not _are_alike(half, whole._replace(cells=whole.cells[first::2]))
+        not _are_alike(half, whole._replace(cells=whole.cells[first::2]))
         for first, half in halves
         if half is not None and texts.iloc[first::2].count()
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -77,6 +78,13 @@ class ParquetTable:
             if size > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
         return columns
+
+    def typed_by_one_cell(self, names: list[str]) -> list[str]:
+        """Those of these columns that are stored as text, and begin with a single date or amount."""
+        if not (names := [name for name in names if name in self._texts]):
+            return []
+        texts = {name: cells.cast(pa.large_string()) for name, cells in self._columns(names).items()}
+        return [name for name, count in Counter(_dates_and_amounts(texts)).items() if count == 1]
 
     def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
         limits.check_shape(self.count_rows(), len(names))
@@ -157,7 +165,7 @@ def _without_marks(column: pd.Series, options: ReadOptions) -> pd.Series:
 
 
 def _dates_and_amounts(texts: dict[str, pa.ChunkedArray]) -> list[str]:
-    """The columns that begin with such cells. Other texts are taken as stated, as a postcode must be."""
+    """A column's name for each such cell at its top. Other texts are taken as stated, as a postcode is."""
     first = [cells.drop_null().slice(0, _FIRST_ROWS) for cells in texts.values()]
     cells = pc.utf8_trim_whitespace(arrow.stacked(first))
     found = arrow.matches(cells, f"{dates.DATE_LIKE}|{amounts.MONEY_OR_PERCENT}")
