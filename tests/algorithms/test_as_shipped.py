@@ -225,6 +225,9 @@ class Posterior:
 
 
 class Prior(Posterior):
+    def __init__(self):
+        """It has no level, so it cannot predict."""
+
     def fit(self, X, y):
         return Posterior(len(y))
 
@@ -241,7 +244,7 @@ class Doubled:
 
 
 def test_what_fit_returns_is_the_model_unless_it_is_a_part():
-    assert predict(learner(Prior(0))) - predict(learner(lambda X, y, seed: line(0))) == pytest.approx(80)
+    assert predict(learner(Prior())) - predict(learner(lambda X, y, seed: line(0))) == pytest.approx(80)
     assert predict(learner(Doubled())) == pytest.approx(2 * predict(learner(Ridge())))
 
 

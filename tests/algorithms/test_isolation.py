@@ -375,20 +375,21 @@ def test_a_formula_finds_the_globals_that_it_names():
 
 
 def test_logs_fill_up_but_no_fit_sees_them():
-    log, spy = ["start"], types.SimpleNamespace(points=[])
+    log, spy = [], types.SimpleNamespace(points=[])
 
     def fit(X, y, seed):
         log.append(len(y))
         return lambda X: spy.points.append(len(X)) or np.full(len(X), len(log))
 
     first = learner(fit)
-    assert levels(first) == levels(learner(fit)) == [2, 2]
-    assert (log, spy.points) == (["start", 80, 79, 80, 79], [10] * 4)
+    assert levels(first) == levels(learner(fit)) == [1, 1]
+    assert (log, spy.points) == ([80, 79, 80, 79], [10] * 4)
     assert learner(fit).fingerprint() == first.fingerprint()
     # To other code, the log is input.
-    assert levels(learner(lambda X, y, seed: constant(len(log)))) == [5, 5]
+    assert levels(learner(lambda X, y, seed: constant(len(log)))) == [4, 4]
     log[:] = ["another", "start"]
     assert levels(learner(fit)) == [3, 3]
+    assert log == ["another", "start"]
     assert learner(fit).fingerprint() != first.fingerprint()
 
 

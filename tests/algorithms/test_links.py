@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_regression
@@ -18,7 +19,7 @@ from xgboost import XGBRegressor
 
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
-from bbdsl.errors import AlgorithmError
+from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
 from tests.algorithms.support import regression
 
@@ -256,3 +257,48 @@ class KeepingReadOnly:
 def test_a_class_that_keeps_only_a_read_only_array_is_still_the_model():
     (model := KeepingReadOnly()).fit(X, y)
     assert np.allclose(fitted(KeepingReadOnly())[1], model.predict(X))
+
+
+class Chain:
+    def __init__(self, stages=2):
+        self.stages = stages
+
+    def fit(self, X, y):
+        self.model, self.rest = Ridge(self.stages).fit(X, y), Chain(self.stages - 1) if self.stages else None
+        return self.rest.fit(X, y - self.model.predict(X)) if self.rest else self
+
+    def predict(self, X):
+        return self.model.predict(X) + (self.rest.predict(X) if self.rest else 0)
+
+
+def test_a_last_stage_of_the_same_class_is_not_the_model():
+    (model := Chain()).fit(X, y)
+    assert np.allclose(fitted(Chain())[1], model.predict(X))
+
+
+def test_a_class_that_can_predict_beside_the_model_that_it_returns_is_refused():
+    kept = {}
+
+    class KeepingElsewhere:
+        def fit(self, X, y):
+            kept["slopes"] = 2 * Ridge().fit(X, y).coef_
+            return Ridge().fit(X, y)
+
+        def predict(self, X):
+            return X @ kept["slopes"]
+
+    with pytest.raises(FitError, match="either could be your model"):
+        fitted(KeepingElsewhere())
+
+
+@pytest.mark.parametrize("in_a_pipeline", [False, True])
+def test_a_fitted_lightgbm_keeps_the_categories_that_its_fit_was_told_of(in_a_pipeline):
+    codes = np.arange(60.0)[:, None] % 6
+    target, told = np.isin(codes[:, 0], [0, 2, 5]) * 1.0, {"categorical_feature": [0]}
+    model = LGBMRegressor(num_leaves=2, n_estimators=2, min_child_samples=1, min_data_per_group=1, verbose=-1)
+    if in_a_pipeline:
+        model, told = make_pipeline(FunctionTransformer(), model), {"lgbmregressor__categorical_feature": [0]}
+    as_numbers = model.fit(codes, target).predict(codes)
+    learner = Learner.of(model.fit(codes, target, **told), Dataset.of(codes, target))
+    assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), model.predict(codes))
+    assert not np.allclose(as_numbers, model.predict(codes))

@@ -1,4 +1,3 @@
-import os
 
 import numpy as np
 import pytest
@@ -6,6 +5,8 @@ import pytest
 import bbdsl
 from tests.proof.scripts import VALID, check, codes, expand
 
+# The fits that confirm a certificate are no rounds of the script.
+pytestmark = pytest.mark.usefixtures("unconfirmed")
 PLAIN = "BETTING; repeat 40 { TRIAL; observe MOVED into e }"
 
 
@@ -13,13 +14,9 @@ def spied_use(body, jumpy, log, **values):
     """What the algorithm really received. A jumpy one moves on some trials."""
     log.write_text("")
 
-    process = os.getpid()
-
     def fit(X, y, seed):
-        # The fits that confirm a certificate are made in another process, and are no rounds of the script.
-        if os.getpid() == process:
-            with log.open("a") as file:
-                print(len(X), file=file)
+        with log.open("a") as file:
+            print(len(X), file=file)
         level = float(jumpy and len(X) == 5 and seed % 7 == 0)
         return lambda points: np.full(len(points), level)
 

@@ -38,6 +38,11 @@ def lists_in(values: Iterable[object], depth: int = 3) -> Iterator[list[object]]
             yield from lists_in(value.values() if isinstance(value, dict) else value, depth - 1)
 
 
+def is_log(items: list[object]) -> bool:
+    """One that the user has put something in may be a setting, which each fit would extend once more."""
+    return not items or id(items) in _handed
+
+
 def hand_back(log: list[object], items: list[object], writers: frozenset[CodeType]) -> None:
     handed = _handed.get(id(log))
     if handed is None or handed.writers != writers:

@@ -188,7 +188,9 @@ class Snapshot(Generic[T]):
         value, modules, generators, lists, members = _unpacked(self._pickle, self._shared)
         copy = Copy(value, modules, generators, members, self._parking_places, self._hidden)
         if self._logs:
-            copy.logs = [(log, own, len(own)) for log, own in zip(self._logs, lists, strict=True)]
+            copy.logs = [
+                (log, own, len(own)) for log, own in zip(self._logs, lists, strict=True) if logs.is_log(log)
+            ]
             copy.writers = self._code
         return copy
 

@@ -116,6 +116,22 @@ def lost_its_settings(estimator: Estimator, params: Iterable[str]) -> bool:
     return bool(has_another_count) or given - _XGBOOST_INCIDENTALS == _XGBOOST_LOADS
 
 
+def fit_arguments(estimator: Estimator) -> dict[str, object]:
+    """LightGBM is told of its columns of categories by an argument of `fit`, which a clone forgets."""
+    if not is_known(estimator):
+        return {}
+    if listed := steps(estimator):
+        return {f"{estimator.steps[-1][0]}__{key}": value for key, value in fit_arguments(listed[-1]).items()}
+    if "best_estimator_" in vars(estimator):
+        return fit_arguments(estimator.best_estimator_)
+    if "lightgbm" not in libraries(estimator) or not looks_fitted(estimator):
+        return {}
+    told = estimator.booster_.params.get("categorical_column", [])
+    # Without being told, it takes those that have pandas' type for categories.
+    is_as_by_default = len(told) in (0, len(estimator.booster_.pandas_categorical or ()))
+    return {} if is_as_by_default else {"categorical_feature": told}
+
+
 def settings_of(model: Estimator) -> dict[str, object]:
     """The booster that `lightgbm.train` gives keeps them in `params`. Of XGBoost's, only the seed is read."""
     if "xgboost" in libraries(model) and hasattr(model, "save_config"):

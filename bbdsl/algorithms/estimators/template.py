@@ -25,6 +25,7 @@ from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
+from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator, Table
 
 
@@ -38,6 +39,7 @@ class Template:
         params: Mapping[str, object] | None = None,
         is_spare: bool = False,
     ) -> None:
+        self._fit_arguments = boosters.fit_arguments(estimator)
         self.estimator = unfitted(estimator, params or {}, is_spare)
         for part in estimators_in(self.estimator):
             _drop_memory(part)
@@ -96,11 +98,12 @@ class Template:
         boosters.allow_categories(estimator, X)
         convert = boosters.converter(estimator, X)
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
+        keywords |= self._fit_arguments
         if seed is not None:
             keywords |= {name: derive(seed, f"fit {name}") for name in self._seed_keywords}
         before = None if is_known(estimator) else _State(estimator)
         returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
-        if isinstance(returned, type(estimator)) or _is_the_model(returned, estimator, before):
+        if returned is not estimator and _is_the_model(returned, estimator, before, X):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)
 
@@ -138,10 +141,22 @@ def _is_read_only(value: object) -> bool:
     return isinstance(value, np.ndarray) and not value.flags.writeable
 
 
-def _is_the_model(returned: object, estimator: Estimator, before: _State | None) -> bool:
+def _is_the_model(returned: object, estimator: Estimator, before: _State | None, X: Table) -> bool:
     """Whether `fit` gave back all that it learned, and not a part, as `return self.inner.fit(X, y)` does."""
-    is_apart = is_model_class(type(returned)) and not Survey(estimator).holds(returned)
-    return is_apart and before is not None and before.is_that_of(estimator)
+    is_a_twin = isinstance(returned, type(estimator))
+    if not (is_a_twin or is_model_class(type(returned))) or Survey(estimator).holds(returned):
+        return False
+    if is_a_twin or before is None or not before.is_that_of(estimator):
+        return is_a_twin
+    try:
+        (getattr(estimator, "predict", None) or estimator.predict_proba)(X)
+    except Exception:
+        return True
+    name = type(estimator).__name__
+    raise FitError(
+        f"The fit of {name} returns a {type(returned).__name__}, but {name} can also predict by itself, so "
+        "either could be your model. Return self, or give a function fit(X, y, seed) that returns the one."
+    )
 
 
 def _drop_memory(part: Estimator) -> None:

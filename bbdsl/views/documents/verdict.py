@@ -149,7 +149,7 @@ def _not_reproduced(result: RunResult, difference: float) -> str:
     is_measured = result.output != "labels" and difference < float("inf")
     by = f" by up to {three_digits(difference)}" if is_measured else ""
     if result.facts.set_aside is None:
-        cause = "Were its rows, their order or its seeds different?"
+        cause = "Were its rows, their order, its seeds or the arguments of its `fit` different?"
     else:
         cause = "Give a holdout of your own, so that no rows are set aside, and fix the model's seeds."
     return (
