@@ -40,10 +40,12 @@ def is_library(module_name: str | None) -> bool:
         if isinstance(file := members.get("__file__"), str) and os.path.isabs(file):
             return is_library_file(name, file) or _has_compiled_part(package)
         name = name.rpartition(".")[0]
+    if package in sys.stdlib_module_names or package not in sys.modules:
+        return package in sys.stdlib_module_names
     # A folder with no __init__.py belongs to whoever owns what was loaded from it.
     inside = [name for name in list(sys.modules) if name.startswith(f"{package}.")]
     files = {name: getattr(sys.modules[name], "__file__", None) for name in inside}
-    return package in sys.stdlib_module_names or any(is_library_file(n, f) for n, f in files.items() if f)
+    return any(is_library_file(n, f) for n, f in files.items() if f)
 
 
 @functools.cache

@@ -33,13 +33,12 @@ class ConfiguredScript:
 
     @classmethod
     def from_source(cls, source: str, origin: str) -> Self:
-        return cls(source, origin, parse_script(source))
+        return cls(source, origin, _parsed(source))
 
     @classmethod
     def from_file(cls, name: str) -> Self:
         """From a path, or from the name of a standard script."""
-        source = read_script(name)
-        return cls(source, name, _parsed(source))
+        return cls.from_source(read_script(name), name)
 
     @property
     def overrides(self) -> Mapping[str, object]:

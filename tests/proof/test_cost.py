@@ -1,11 +1,12 @@
+import os
 
+import attrs
 import numpy as np
 import pytest
 
 import bbdsl
 from tests.proof.scripts import VALID, check, codes, expand
 
-# The fits that confirm a certificate are no rounds of the script.
 pytestmark = pytest.mark.usefixtures("unconfirmed")
 PLAIN = "BETTING; repeat 40 { TRIAL; observe MOVED into e }"
 
@@ -14,16 +15,20 @@ def spied_use(body, jumpy, log, **values):
     """What the algorithm really received. A jumpy one moves on some trials."""
     log.write_text("")
 
+    process = os.getpid()
+
     def fit(X, y, seed):
-        with log.open("a") as file:
-            print(len(X), file=file)
+        # The fits that confirm a certificate are made in another process, and are no rounds of the script.
+        if os.getpid() == process:
+            with log.open("a") as file:
+                print(len(X), file=file)
         level = float(jumpy and len(X) == 5 and seed % 7 == 0)
         return lambda points: np.full(len(points), level)
 
     rows = np.random.default_rng(0).normal(size=(6_000, 2))
     test = bbdsl.parse(expand(body)).with_values(values)
     result = test.run(fit, rows[:5_000], rows[:5_000, 0], unlabeled=rows[5_000:], jobs=1)
-    used, sizes = result.to_dict()["used"], list(map(int, log.read_text().split()))
+    used, sizes = attrs.asdict(result.used), list(map(int, log.read_text().split()))
     return used | {"fits": len(sizes), "train": sum(sizes)}
 
 

@@ -146,11 +146,19 @@ def _homes_of_globals(function: FunctionType) -> Iterator[str]:
 def own_modules_besides(names: Set[str]) -> list[str]:
     """The user's loaded modules that an import could find again, other than these and their packages."""
     kept = {"__main__", *(parent for name in names for parent in _with_parents(name))}
+    loaded = sys.modules.copy()
+    return [name for name in _own_modules(tuple(loaded), tuple(map(id, loaded.values()))) if name not in kept]
+
+
+@functools.lru_cache(maxsize=1)
+def _own_modules(names: tuple[str, ...], ids: tuple[int, ...]) -> list[str]:
+    """The search takes milliseconds, so it is made again only when the loaded modules are others."""
     found = []
-    for name, module in list(sys.modules.items()):
+    for name in names:
+        module = sys.modules.get(name)
         spec = vars(module).get("__spec__") if type(module) is ModuleType else None
         is_loose = spec and spec.has_location and not spec.origin.startswith(INSTALLATIONS)
-        if spec and is_loose and spec.name == name and name not in kept:
+        if spec and is_loose and spec.name == name:
             found.append(name)
     return [name for name in found if not is_library(name)]
 
