@@ -173,20 +173,24 @@ def _fill(argv: Sequence[str], values: dict[str, str]) -> list[str]:
 def _write(path: Path, tables: list[tuple[Container, Any, str]]) -> None:
     header, columns = [], []
     for table, piece, letter in tables:
-        for position, name in enumerate(table.names):
+        for position, (name, dtype) in enumerate(zip(table.names, table.dtypes(), strict=True)):
             plain = letter if len(table.names) == 1 else f"{letter}{position + 1}"
             header.append(name if isinstance(name, str) else plain)
-            columns.append([_cell(cell) for cell in table.column(piece, position).tolist()])
+            # One blank makes floats of a column. A program may compare its cells as texts.
+            is_whole = position in table.widened_columns or dtype.lower().startswith(("int", "uint", "bool"))
+            columns.append([_cell(cell, is_whole) for cell in table.column(piece, position).tolist()])
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *zip(*columns, strict=True)])
 
 
-def _cell(value: object) -> Any:
+def _cell(value: object, is_whole: bool) -> Any:
     if value != value:
         return None
     if isinstance(value, datetime.date):
         return value.isoformat()
-    return int(value) if isinstance(value, bool) else value
+    if isinstance(value, bool) or (is_whole and isinstance(value, float) and value.is_integer()):
+        return int(value)
+    return value
 
 
 def _number(cell: str) -> float:

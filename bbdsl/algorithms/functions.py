@@ -141,7 +141,9 @@ def _seed_keyword(function: Callable[..., object]) -> str | None:
     third = _third_parameter(function)
     if third is not None and third.default is third.empty and not is_seed_name(third.name):
         return "random_state" if "random_state" in keywords else None
-    return next((name for name in keywords if is_seed_name(name) or name == "rng"), None)
+    seeds = [p for p in later if p.name in keywords and (is_seed_name(p.name) or p.name == "rng")]
+    seeds.sort(key=lambda p: (p.default is not p.empty, p.name != "random_state", p.name == "rng"))
+    return seeds[0].name if seeds else None
 
 
 def _own_seed(function: Callable[..., object], params: dict[str, object]) -> object:

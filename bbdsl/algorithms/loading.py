@@ -6,8 +6,9 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Mapping
-from importlib.machinery import PathFinder
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -148,19 +149,41 @@ def _run_file(path: Path) -> ModuleType:
 
 def _refuse_shadowed(code: CodeType, path: Path) -> None:
     """Two models' folders may each have a config.py, and a process has only one module of that name."""
-    for name in sorted({package_of(name) for name in imported_names(code, None)} - {path.stem}):
-        beside = PathFinder.find_spec(name, [str(path.resolve().parent)])
-        found = importlib.util.find_spec(name) if beside is not None else None
-        if beside is None or found is None or is_library_file(name, found.origin or ""):
+    for name, beside in _imported_from_beside(code, path).items():
+        found = importlib.util.find_spec(name)
+        if found is None or is_library_file(name, found.origin or ""):
             continue
-        places = [
-            spec.origin or next(iter(spec.submodule_search_locations or ())) for spec in (beside, found)
-        ]
-        if not os.path.samefile(*places):
+        if not os.path.samefile(_place_of(beside), _place_of(found)):
             raise AlgorithmError(
-                f"{path} imports {name}, and would get {places[1]} in place of the one beside it. Give one "
-                "of them another name, or test each model in a run of its own, from its own folder."
+                f"{path} imports {name}, and would get {_place_of(found)} in place of the one beside it. "
+                "Give one of them another name, or test each model in a run of its own, from its own folder."
             )
+
+
+def _imported_from_beside(code: CodeType, path: Path) -> dict[str, ModuleSpec]:
+    """The modules in the file's folder that it imports, and those that they import."""
+    pending, seen, found = [code], {path.stem}, {}
+    while pending:
+        for name in sorted({package_of(name) for name in imported_names(pending.pop(), None)} - seen):
+            seen.add(name)
+            if (beside := PathFinder.find_spec(name, [str(path.resolve().parent)])) is not None:
+                found[name] = beside
+                pending += _codes_of(beside)
+    return found
+
+
+def _codes_of(module: ModuleSpec) -> Iterator[CodeType]:
+    in_a_package = [
+        file for top in module.submodule_search_locations or () for file in Path(top).rglob("*.py")
+    ]
+    for file in in_a_package or [Path(_place_of(module))]:
+        # Its import reports that, if it is ever imported.
+        with suppress(OSError, SyntaxError, ValueError):
+            yield compile(file.read_bytes(), file, "exec", dont_inherit=True)
+
+
+def _place_of(module: ModuleSpec) -> str:
+    return module.origin or next(iter(module.submodule_search_locations or ()))
 
 
 def _send_by_value(names: set[str]) -> None:

@@ -76,7 +76,9 @@ class _Group(click.Group):
     def main(self, args: Sequence[str] | None = None, prog_name: str = "bbdsl", **extra: object) -> NoReturn:  # type: ignore[override]
         """Given `args`, it is part of another program, and stays in that program's process."""
         is_the_program = args is None
-        args = sys.argv[1:] if args is None else args
+        if args is None:
+            # A model's file may parse the arguments, and would take `--alpha` for its own.
+            args, sys.argv[1:] = sys.argv[1:], []
         if is_the_program and args[:1] == ["check"]:
             # It is mostly imports, which leave no garbage to look for, on the way or at the exit.
             gc.set_threshold(200_000)

@@ -83,7 +83,7 @@ def _refuse_fragile_types(tables: Tables, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
     from bbdsl.data.files.fragile import fragile_columns, fragile_option
 
-    if option := fragile_option(tables, read_options(given)):
+    if option := fragile_option(given["data"], tables, read_options(given)):
         raise RequestError(
             "How this file is read may hang on one of its rows, and if it were read otherwise, every model "
             f"would change. Give {option} to settle that."

@@ -180,7 +180,7 @@ class Dataset:
     @property
     def has_types_of_the_table(self) -> bool:
         """Whether the type of some column, or its list of categories, tells of all its rows."""
-        return any(table.has_categories or table.has_widened_columns for table in (self.x, self.y))
+        return any(table.has_categories or table.widened_columns for table in (self.x, self.y))
 
     def keeping(self, kept: Kept) -> Dataset:
         """A twin whose rows keep this. Only a check, or code that is known not to misuse it, may get them."""

@@ -15,7 +15,10 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 from bbdsl.algorithms.command import Command
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
+from bbdsl.rows import Rows
 from tests.algorithms.support import ROOT, learner, predict, regression, rows
 
 
@@ -140,3 +143,16 @@ def soon(condition):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)
     return condition()
+
+
+def test_a_blank_in_the_holdout_does_not_change_how_whole_numbers_are_spelled():
+    table, holdout = (
+        pd.DataFrame({"shop": [17, 18], "size": 2.0}),
+        pd.DataFrame({"shop": [17, None], "size": 3.0}),
+    )
+    program = python(
+        "lines = open(sys.argv[2]).read().split()[1:]\n"
+        "open(sys.argv[4], 'w').write(''.join(f'{line in (\"17,3.0\", \",3.0\")}\\n' for line in lines))"
+    )
+    subject = Learner.of(program, Dataset.of_table(table, [0.5, 1.5], holdout, seed=0))
+    assert subject.predict(subject.fit(Rows.between(0, 2), 0), Rows.between(2, 4)).tolist() == [1, 1]

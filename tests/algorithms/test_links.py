@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_regression
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, QuantileTransformer, StandardScaler
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer, StandardScaler
 from xgboost import XGBRegressor
 
 from bbdsl.algorithms.learner import Learner
@@ -236,7 +236,7 @@ def test_a_required_seed_of_another_name_still_comes_before_random_state():
 
 
 def test_a_further_seed_that_is_none_gets_a_fresh_one_too():
-    def train(X, y, cv_seed=0, random_state=None):
+    def train(X, y, seed=0, random_state=None):
         return Ridge(random_state=random_state).fit(X, y)
 
     assert isinstance(fitted(train, own_seeds=False)[0].random_state, int)
@@ -302,3 +302,38 @@ def test_a_fitted_lightgbm_keeps_the_categories_that_its_fit_was_told_of(in_a_pi
     learner = Learner.of(model.fit(codes, target, **told), Dataset.of(codes, target))
     assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), model.predict(codes))
     assert not np.allclose(as_numbers, model.predict(codes))
+
+
+def test_an_attribute_that_the_constructor_does_not_name_is_no_parameter():
+    class Configured(Chain):
+        def __init__(self, **settings):
+            super().__init__(**settings)
+
+    with pytest.raises(AlgorithmError, match="names no parameter 'stages'"):
+        fitted(Configured(), params={"stages": 0})
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        lambda X, y, rng=None, random_state=0: Ridge(alpha=1 + bool(rng), random_state=random_state).fit(
+            X, y
+        ),
+        lambda X, y, split_seed=1, *, random_state: Ridge(random_state=random_state).fit(X, y),
+    ],
+)
+def test_of_several_seeds_random_state_comes_first(train):
+    model, _ = fitted(train, own_seeds=False)
+    assert (model.alpha, model.random_state) == (1, 7)
+
+
+def test_a_booster_that_only_holds_a_searchs_place_changes_no_column():
+    encode = make_column_transformer(
+        (OneHotEncoder(), make_column_selector(dtype_exclude=["number", "category"]))
+    )
+    search = GridSearchCV(
+        Pipeline([("model", XGBRegressor())]), {"model": [make_pipeline(encode, Ridge())]}, cv=2
+    )
+    frame = pd.DataFrame({"text": np.where(y > 0, "up", "down")})
+    learner = Learner.of(search, Dataset.of(frame, y))
+    assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), search.fit(frame, y).predict(frame))

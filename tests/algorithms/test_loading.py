@@ -170,16 +170,19 @@ def test_the_state_of_the_global_generators_is_no_part_of_the_algorithm():
     assert [learner(algorithm).fingerprint() for algorithm in algorithms] == before
 
 
-def test_a_file_never_gets_the_module_beside_another_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("first", ["own_settings", "steps_{}"])
+def test_a_file_never_gets_the_module_beside_another_file(tmp_path, monkeypatch, first):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for version in (1, 2):
         (folder := tmp_path / f"v{version}").mkdir()
         (folder / "own_settings.py").write_text(f"DEPTH = {version}")
-        (folder / "model.py").write_text("from own_settings import DEPTH")
+        (folder / f"steps_{version}.py").write_text("from own_settings import DEPTH")
+        (folder / "model.py").write_text(f"from {first.format(version)} import DEPTH")
     assert load_algorithm(f"{tmp_path}/v1/model.py:DEPTH") == 1
     with pytest.raises(AlgorithmError, match="in place of the one beside it"):
         load_algorithm(f"{tmp_path}/v2/model.py:DEPTH")
-    cloudpickle.unregister_pickle_by_value(sys.modules.pop("own_settings"))
+    for name in {"own_settings", first.format(1)}:
+        cloudpickle.unregister_pickle_by_value(sys.modules.pop(name))
 
 
 def test_a_private_setting_of_a_class_that_fits_share_is_in_the_fingerprint():

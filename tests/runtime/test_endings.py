@@ -65,6 +65,11 @@ def test_the_users_code_cannot_set_the_exit_status(start, model, status):
     assert process.returncode == status
 
 
+def test_a_models_file_does_not_see_the_commands_arguments(start):
+    process = start("import sys\nraise ValueError(f'It got {sys.argv[1:]}')")
+    assert b"It got []" in process.communicate(timeout=120)[0]
+
+
 def test_a_system_without_fork_gives_the_same_status(start):
     program = "from bbdsl.cli import main, supervision; supervision._CAN_FORK = False; main()"
     process = start(f"import atexit, os\natexit.register(os._exit, 0)\n{UNSTABLE}", program=("-c", program))

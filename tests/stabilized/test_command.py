@@ -138,15 +138,16 @@ def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cel
 
 @pytest.mark.parametrize(
     ("usual", "odd", "option"),
-    [("Köln".encode(), "Köln".encode("cp1252"), "encoding"), (b"77.864", b"1.234.567", "decimal")],
+    [("Città".encode(), "Köln".encode("cp1252"), "encoding"), (b"77.864", b"1.234.567", "decimal")],
 )
 def test_one_row_may_decide_how_a_whole_file_is_read(tmp_path, usual, odd, option):
     def asked(*cells):
         (path := tmp_path / "t.csv").write_bytes(b"x,y\n" + b"".join(b"%s,0\n" % cell for cell in cells))
-        return fragile_option(read_tables(path, target="y"), ReadOptions())
+        return fragile_option(str(path), read_tables(path, target="y"), ReadOptions())
 
     assert option in asked(usual, usual, odd)
     assert asked(usual, usual) is None
+    assert asked(b"Roma", "Köln".encode("cp1252")) is None
 
 
 def test_a_parquet_columns_one_null_makes_floats_only_in_its_own_part(tmp_path):

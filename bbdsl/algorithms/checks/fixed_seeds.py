@@ -22,7 +22,7 @@ from bbdsl.foreign import Estimator
 
 # A seed that is drawn from a few numbers may be the same in two fits by chance.
 _OTHER_SEEDS = 3
-_PASS_IT_ON = "Pass on the seed that the fit is called with, or give the estimator itself."
+_PASS_IT_ON = "Pass on the seed that the fit is called with, or give the estimator itself, unfitted."
 
 
 def check_draws_in_fit(fitted: FittedRound) -> None:

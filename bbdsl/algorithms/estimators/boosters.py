@@ -56,8 +56,18 @@ def steps(estimator: Estimator) -> list[Estimator]:
 
 def readers(estimator: Estimator) -> list[Estimator]:
     """The estimators that receive X as it is."""
-    inner = steps(estimator)[:1] or members(estimator)
+    inner = steps(estimator)[:1] or [*members(estimator), *_in_its_grid(estimator)]
     return [reader for part in inner for reader in readers(part)] or [estimator]
+
+
+def _in_its_grid(search: Estimator) -> list[Estimator]:
+    """The estimators that a known search may put in the place of another."""
+    if not is_known(search):
+        return []
+    space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or []
+    choices = [values for grid in ([space] if isinstance(space, dict) else space) for values in grid.values()]
+    listed = [value for values in choices if isinstance(values, list | tuple) for value in values]
+    return list(filter(is_estimator, listed))
 
 
 def predictors(estimator: Estimator) -> list[Estimator]:

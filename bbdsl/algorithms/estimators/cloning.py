@@ -166,6 +166,11 @@ def _with_parameters(estimator: Estimator, params: Mapping[str, object]) -> Esti
     for name, value in params.items():
         if not hasattr(estimator, name):
             raise AlgorithmError(f"{type(estimator).__name__} has no parameter {name!r}.")
+        if name not in parameters(type(estimator)):
+            raise AlgorithmError(
+                f"The constructor of {type(estimator).__name__} names no parameter {name!r}, and may have "
+                "used that attribute already. Give a function that takes it and makes the estimator."
+            )
         assign(estimator, name, value)
     return estimator
 

@@ -59,7 +59,8 @@ class Container(ABC):
     has_categories = False
     has_date_index = False
     # Whether a file's reader made some column float for the sake of a few of its cells.
-    has_widened_columns = False
+    # The places of the columns that a file's reader made float for the sake of some of their cells.
+    widened_columns: frozenset[int] = frozenset()
 
     def __init__(self, data: Table) -> None:
         self.data = data

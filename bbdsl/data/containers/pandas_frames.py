@@ -50,7 +50,7 @@ class PandasContainer(Container):
         self.has_categories = bool(self._categorical)
         widened = json.loads(data.attrs.get(WIDENED, "{}"))
         self._widened = {at: widened[name] for at, name in enumerate(self.names) if name in widened}
-        self.has_widened_columns = bool(self._widened)
+        self.widened_columns = frozenset(self._widened)
         extended = [at for at, dtype in enumerate(self._dtypes) if not isinstance(dtype, np.dtype)]
         joined = {
             at: _in_one_chunk(cells) for at, cells in self._arrays(data, extended) if _is_chunked(cells)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,27 +19,21 @@ from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.parquet import ParquetTable, is_parquet
 from bbdsl.data.files.stack import Typed
 from bbdsl.data.files.tables import Tables, read_tables
+from bbdsl.data.files.text import mixes_encodings
+from bbdsl.data.files.workbooks import is_workbook
 from bbdsl.errors import DataError
 from bbdsl.foreign import Table
 
 
-def fragile_option(tables: Tables, given: ReadOptions) -> str | None:
+def fragile_option(path: str, tables: Tables, given: ReadOptions) -> str | None:
     """One that the whole file was read with, although a single row may have decided it."""
-    shown = tables.options
+    shown, file = tables.options, Path(path)
     is_stated = given.decimal or given.thousands
     # Between semicolons, a number such as 1.200 is refused unless some cell decides.
     if not is_stated and shown.separator != ";" and (shown.thousands == "." or shown.decimal == ","):
         return "--decimal ','"
-    columns = (column for _, column in [*tables.X.items(), *pd.DataFrame(tables.y).items()])
-    texts = (column.dropna().unique() for column in columns if pd.api.types.infer_dtype(column) == "string")
-    return "--encoding" if not given.encoding and any(map(_is_misread, chain(*texts))) else None
-
-
-def _is_misread(text: str) -> bool:
-    """As UTF-8 is in a file where some other row is in Windows-1252."""
-    with suppress(UnicodeError):
-        return not text.isascii() and bool(text.encode("windows-1252").decode())
-    return False
+    is_text = file.is_file() and not is_parquet(file) and not is_workbook(file)
+    return "--encoding" if is_text and not given.encoding and mixes_encodings(file) else None
 
 
 def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:

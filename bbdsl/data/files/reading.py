@@ -19,7 +19,7 @@ from bbdsl.data.files.grid import Grid
 from bbdsl.data.files.options import ReadOptions, as_names
 from bbdsl.data.files.parquet import ParquetTable, is_parquet
 from bbdsl.data.files.stack import Typed
-from bbdsl.data.files.workbooks import Workbook
+from bbdsl.data.files.workbooks import Workbook, is_workbook
 from bbdsl.errors import DataError
 
 Names = str | Sequence[str] | None
@@ -106,7 +106,7 @@ def _opened(file: File, needed: Sequence[str], options: ReadOptions) -> Iterator
             yield ParquetTable(path, options)
         elif _UNREAD & {suffix.lower() for suffix in path.suffixes[-2:]}:
             raise DataError("This format is not supported. Save the table as CSV, TSV, Parquet or xlsx.")
-        elif path.suffix.lower() in (".xlsx", ".xlsm"):
+        elif is_workbook(path):
             yield Workbook(path, needed, options)
         else:
             yield DelimitedFile(path, options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -30,7 +31,8 @@ def read_text(path: Path, encoding: str | None) -> bytes:
         from bs4.dammit import UnicodeDammit
 
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-        if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+        is_a_guess = not str(decoded.original_encoding).startswith(("utf-", "windows-1252"))
+        if decoded.unicode_markup is None or decoded.contains_replacement_characters or is_a_guess:
             raise DataError(
                 "It is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding."
             )
@@ -41,6 +43,15 @@ def read_text(path: Path, encoding: str | None) -> bytes:
         raise DataError(f"It is not {encoding} text. Name another encoding with --encoding.") from error
     except LookupError as error:
         raise DataError(f"--encoding {encoding} is not a known text encoding.") from error
+
+
+def mixes_encodings(path: Path) -> bool:
+    """Whether some lines that are not ASCII are UTF-8, while others are not."""
+    content = _content(path)
+    if content.isascii() or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    lines = (line for line in content.splitlines() if not line.isascii())
+    return len({line.decode(errors="ignore").encode() == line for line in lines}) > 1
 
 
 def _content(path: Path) -> bytes:

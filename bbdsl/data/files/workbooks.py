@@ -33,6 +33,10 @@ _FORMULA = re.compile(rb'<c r="(\w+)"[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)<v>([^<]*)<
 _RECALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
 class Workbook(Grid):
     def __init__(self, path: Path, needed: Sequence[str], options: ReadOptions) -> None:
         with zipfile.ZipFile(path) as archive:
