@@ -68,3 +68,6 @@ def refuse_unknown(options: Mapping[str, object], known: type, caller: Callable[
             named = [p.name for p in signature(caller).parameters.values() if p.default is not p.empty]
             hint = suggest(name, [*named, *known.__annotations__])
             raise RequestError(f"There is no option {name}. {hint}")
+    for name in ("progress", "on_journal"):
+        if options.get(name) is not None and not callable(options[name]):
+            raise RequestError(f"{name} takes a function to call, or None, not {options[name]!r:.60}.")

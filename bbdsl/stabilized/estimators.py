@@ -50,7 +50,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         """Fits a fresh copy of the estimator to each part, and makes `certificate_`."""
         # A fit that fails must not leave an earlier one's certificate behind.
         self.__dict__.pop("certificate_", None)
-        validate_data(self, X, y, skip_check_array=True)
+        self._validate(X, y=y)
         try:
             targets = self._targets(y)
         except (TypeError, ValueError) as error:
@@ -99,8 +99,13 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
 
     def _average(self, X: Table) -> Numbers:
         check_is_fitted(self)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        self._validate(X, reset=False)
         return average(self._members, self._task, self._scale, features_of(X))
+
+    def _validate(self, X: Table, **options: object) -> None:
+        if isinstance(X, dict):
+            raise StabilizeError("X is a dict. Give a frame, as `pandas.DataFrame(X)` makes it.")
+        validate_data(self, X, skip_check_array=True, **options)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "certificate_")

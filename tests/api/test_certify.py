@@ -115,3 +115,8 @@ def test_estimate_notices_an_unseeded_algorithm():
 def test_estimate_compares_each_pair_at_many_points():
     found = bbdsl.estimate(least_squares, *table(2_000), epsilon=0.001, trials=5)
     assert found[1_900].points == 100
+
+
+def test_progress_takes_a_function():
+    with pytest.raises(bbdsl.RequestError, match="progress takes a function"):
+        bbdsl.certify(mean, *table(200), epsilon=1, progress=True)

@@ -185,3 +185,14 @@ def test_spaces():
     for spaces in [(1, math.inf), (math.inf, 1), (x_space[:1], math.inf), (math.inf, ["a"]), ([0, 1], 2)]:
         with pytest.raises(DataError, match="_space"):
             data.check_spaces(*spaces)
+
+
+@pytest.mark.parametrize(
+    ("known", "given", "listed"),
+    [([1, 2], [2.0, np.nan, 9.0], ["1", "2", "9"]), ([False, True], [1, 0, 0], ["False", "True"])],
+)
+def test_a_holdouts_numbers_leave_the_type_of_a_list_of_categories_alone(known, given, listed):
+    table = pd.DataFrame({"shop": pd.Categorical(known), "size": 0.5})
+    dataset = Dataset.of_table(table, [0.5, 1.5], pd.DataFrame({"shop": given, "size": 1.5}), seed=0)
+    shops = dataset.holdout_features()["shop"]
+    assert (list(map(str, shops.cat.categories)), shops.iloc[0]) == (listed, known[1])

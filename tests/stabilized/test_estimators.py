@@ -261,3 +261,8 @@ def test_an_estimator_or_a_target_of_the_wrong_kind_is_refused(model, y, cause):
 def test_settings_that_cannot_be_met_are_refused(settings, cause):
     with pytest.raises(bbdsl.RequestError, match=cause):
         StabilizedRegressor(Ridge(), **{"bounds": (0, 1)} | settings).fit(X, VALUES)
+
+
+def test_a_dict_of_columns_is_refused_with_the_fix():
+    with pytest.raises(ValueError, match="Give a frame"):
+        StabilizedRegressor(Ridge(), bounds=(0, 1)).fit({"a": [0.0, 1.0]}, [0.0, 1.0])

@@ -234,14 +234,24 @@ def coded(column: pd.Series | pd.Index) -> Coded:
 
 def _with_codes_of(known: pd.CategoricalDtype, cells: ExtensionArray, drop_unseen: bool) -> pd.Categorical:
     given = cells if isinstance(cells, pd.Categorical) else pd.Categorical(cells)
-    places = known.categories.get_indexer(given.categories)
+    values = _as_whole_numbers(given.categories, known.categories.dtype)
+    places = known.categories.get_indexer(values)
     is_unseen = (places < 0) & (np.bincount(given.codes + 1, minlength=len(places) + 1)[1:] > 0)
     if is_unseen.any() and not drop_unseen:
-        listed, unseen = known.categories, given.categories[is_unseen]
+        listed, unseen = known.categories, values[is_unseen]
         places[is_unseen] = len(listed) + np.arange(len(unseen))
         # The next codes say nothing true of an order, so a comparison must fail rather than mislead.
         known = pd.CategoricalDtype(listed.append(unseen) if len(listed) else unseen, ordered=False)
     return pd.Categorical.from_codes(np.append(places, -1)[given.codes], dtype=known)
+
+
+def _as_whole_numbers(values: pd.Index, dtype: Dtype) -> pd.Index:
+    """One blank makes floats of them. In a list of whole numbers, one float would make floats of all."""
+    if dtype.kind in "biu" and values.dtype.kind in NUMERIC:
+        with contextlib.suppress(TypeError, ValueError), np.errstate(invalid="ignore"):
+            if ((cast := values.astype(dtype)) == values).all():
+                return cast
+    return values
 
 
 def _plain(values: pd.Series | pd.Index) -> Cells:
