@@ -103,7 +103,7 @@ class _Stabilized(MetaEstimatorMixin, BaseEstimator, ABC):
         return average(self._members, self._task, self._scale, features_of(X))
 
     def _validate(self, X: Table, **options: object) -> None:
-        if isinstance(X, dict):
+        if isinstance(X, dict) and not hasattr(X, "shape"):
             raise StabilizeError("X is a dict. Give a frame, as `pandas.DataFrame(X)` makes it.")
         validate_data(self, X, skip_check_array=True, **options)
 
