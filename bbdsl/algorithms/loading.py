@@ -58,10 +58,20 @@ def load_algorithm(reference: str) -> Any:
 
 
 def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
-    """By label. Their files may share a module, and one may change what another has taken from it."""
+    """By label. Each file imports the user's modules anew, since another file may have changed them."""
     algorithms: dict[str, object] = {}
+    folder, loaded, last_source = os.getcwd(), set(sys.modules), None
     for label, reference in references.items():
+        if os.getcwd() != folder:
+            raise AlgorithmError(
+                "Loading a model changed the working folder, which all the models share. Use full paths in "
+                "place of `os.chdir`, or test each model in a run of its own."
+            )
         before = {earlier: fingerprint(algorithm) for earlier, algorithm in algorithms.items()}
+        if (source := reference.rpartition(":")[0]) != last_source:
+            last_source = source
+            for name in list(filter(_can_be_imported_anew, sys.modules.keys() - loaded)):
+                del sys.modules[name]
         algorithms[label] = load_algorithm(reference)
         for earlier, was in before.items():
             # What cannot be read has another fingerprint each time.
@@ -71,6 +81,12 @@ def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
                     "each file change a copy of it, as `sklearn.base.clone` gives."
                 )
     return algorithms
+
+
+def _can_be_imported_anew(name: str) -> bool:
+    """A library may make modules that lie in no file and no folder."""
+    spec = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
+    return bool(spec and (spec.has_location or spec.submodule_search_locations)) and not is_library(name)
 
 
 def _loaded(source: str) -> ModuleType:

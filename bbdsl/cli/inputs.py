@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
 import re
 import shlex
@@ -135,12 +136,23 @@ class Inputs:
 
 def load_inputs(given: Given) -> Inputs:
     """Runs user code, whose printing goes to stderr from here on."""
-    from bbdsl.data.files.tables import read_tables
-
     if bool(given["algorithm"]) == (given["program"] is not None):
         raise click.UsageError("Give one of --algorithm and --command.", click.get_current_context())
     output.reserve_stdout()
-    algorithms, compared = _algorithms(given), _output(given["compared"])
+    folder = os.getcwd()
+    algorithms = _algorithms(given)
+    # The user's code may have changed the working folder, and its fits may need that.
+    with contextlib.chdir(folder):
+        compared = _output(given["compared"])
+    with contextlib.chdir(folder):
+        tables = _tables(given)
+    params = {name: python_value(text) for name, text in given["params"].items()}
+    return Inputs(algorithms, tables, compared, params)
+
+
+def _tables(given: Given) -> Tables:
+    from bbdsl.data.files.tables import read_tables
+
     tables = read_tables(
         given["data"],
         target=given["target"],
@@ -158,8 +170,7 @@ def load_inputs(given: Given) -> Inputs:
         labels = "without" if tables.holdout[1] is None else "with"
         rows = counted(len(tables.holdout[0]), "holdout row")
         output.note(f"Read {rows} from {given['holdout']}, {labels} the target.")
-    params = {name: python_value(text) for name, text in given["params"].items()}
-    return Inputs(algorithms, tables, compared, params)
+    return tables
 
 
 def read_options(given: Mapping[str, Any]) -> ReadOptions:

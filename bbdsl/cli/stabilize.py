@@ -65,8 +65,9 @@ def command(
         )
     from bbdsl.cli.lasting import lasting_estimator
 
+    table_file = anchored(given["data"])
     inputs = load_inputs(given)
-    _refuse_fragile_types(inputs.tables, given)
+    _refuse_fragile_types(inputs.tables, given, table_file)
     estimator, tables = lasting_estimator(str(given["algorithm"]), inputs, random_state), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(
         estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
@@ -79,16 +80,18 @@ def command(
     return output.conclude(given, certificate, passed=certificate.certified)
 
 
-def _refuse_fragile_types(tables: Tables, given: Given) -> None:
+def _refuse_fragile_types(tables: Tables, given: Given, file: Path) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
     from bbdsl.data.files.fragile import fragile_columns, fragile_option
 
-    if option := fragile_option(given["data"], tables, read_options(given)):
+    # A built-in table has no file of that name.
+    path = str(file) if file.exists() else given["data"]
+    if option := fragile_option(path, tables, read_options(given)):
         raise RequestError(
             "How this file is read may hang on one of its rows, and if it were read otherwise, every model "
             f"would change. Give {option} to settle that."
         )
-    if fragile := next(fragile_columns(given["data"], tables), None):
+    if fragile := next(fragile_columns(path, tables), None):
         name, kind = fragile
         raise RequestError(
             f"The type of the column {name!r} hangs on very few of its cells, and with another type "

@@ -366,18 +366,16 @@ def test_a_plugin_registers_itself_in_each_fit_and_adds_one_handler(project, mon
     assert len(logging.getLogger("shop").handlers) == 1
 
 
-def test_a_file_that_changes_the_model_of_another_is_refused(project):
+def test_no_file_changes_the_model_of_another(project):
     variant = "from shop_base import ridge\nmodel = {}.set_params(alpha={})"
     project(
         shop_base="from sklearn.linear_model import Ridge\nridge = Ridge()",
-        shop_weak=variant.format("ridge", 1),
-        shop_copied="import copy\n" + variant.format("copy.copy(ridge)", 10),
+        shop_weak=variant.format("ridge", 0.1),
+        shop_plain="from shop_base import ridge as model",
         shop_strong=variant.format("ridge", 100),
     )
-    references = {name: f"shop_{name}:model" for name in ("weak", "copied")}
-    assert [model.alpha for model in load_side_by_side(references).values()] == [1, 10]
-    with pytest.raises(bbdsl.Error, match="changed shop_weak:model"):
-        load_side_by_side(references | {"strong": "shop_strong:model"})
+    references = {name: f"shop_{name}:model" for name in ("weak", "plain", "strong")}
+    assert [model.alpha for model in load_side_by_side(references).values()] == [0.1, 1, 100]
 
 
 def test_no_copy_of_a_fitted_model_clears_its_files_away(tmp_path):

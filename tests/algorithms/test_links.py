@@ -337,3 +337,27 @@ def test_a_booster_that_only_holds_a_searchs_place_changes_no_column():
     frame = pd.DataFrame({"text": np.where(y > 0, "up", "down")})
     learner = Learner.of(search, Dataset.of(frame, y))
     assert np.allclose(learner.predict(learner.fit(ALL, 0), ALL), search.fit(frame, y).predict(frame))
+
+
+def test_one_pretrained_model_may_serve_two_steps():
+    scaler = StandardScaler().fit(2 * X)
+    steps = (FunctionTransformer(partial(undone, scaler=scaler)) for _ in range(2))
+    model = make_pipeline(*steps, Ridge())
+    assert np.allclose(fitted(model)[1], model.fit(X, y).predict(X))
+
+
+def test_a_parameter_stays_set_in_settings_that_all_objects_share():
+    shared = {}
+
+    class Sharing(BaseEstimator):
+        def __init__(self, level=1):
+            self.level, self.settings = level, shared
+            shared["level"] = level
+
+        def fit(self, X, y):
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), self.settings["level"])
+
+    assert set(fitted(Sharing(), params={"level": 5})[1]) == {5}

@@ -70,6 +70,13 @@ def test_a_models_file_does_not_see_the_commands_arguments(start):
     assert b"It got []" in process.communicate(timeout=120)[0]
 
 
+def test_a_models_file_that_changes_the_folder_does_not_change_the_table(start, tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "t.csv").write_text("a,y\n1,2\n")
+    process = start(f"import os\nos.chdir('project')\n{UNSTABLE}")
+    assert b"Read 100 rows" in process.communicate(timeout=120)[1]
+
+
 def test_a_system_without_fork_gives_the_same_status(start):
     program = "from bbdsl.cli import main, supervision; supervision._CAN_FORK = False; main()"
     process = start(f"import atexit, os\natexit.register(os._exit, 0)\n{UNSTABLE}", program=("-c", program))

@@ -128,11 +128,14 @@ class EstimatorKind(PythonKind):
             refuse_groups_parameter(estimator.fit, type(estimator).__name__)
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)
         is_remade = is_cloned(estimator) or (own_params and lists_parameters(estimator))
-        self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.unlisted: list[Unlisted | Wiped] = []
         if is_remade:
             self.unlisted += lost_attributes(estimator, template.estimator)
             self.unlisted += wiped_fits(estimator, template.estimator, factory is not None)
+            if own_params and not all(map(is_plain, template.estimators)):
+                # Those ran constructors with the old parameters, which may write into shared settings.
+                template = Template(estimator, self._weighted, own_params)
+        self.source = factory or (template if is_remade else _Given(estimator, own_params))
         self.name = type(estimator).__name__
         seeds = template.seeds(TableWords(dataset.x.data, dataset.y.data))
         self.seeds = tuple(dict.fromkeys([*(factory.seeds if factory else ()), *seeds]))

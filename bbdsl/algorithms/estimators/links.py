@@ -72,8 +72,9 @@ def refuse_stale_copies(estimator: Estimator, cloned: Estimator) -> None:
         if is_estimator(original):
             twins[id(original)][id(twin)] = twin
     for copies in twins.values():
-        if len(copies) > 1 and (stale := next(filter(holds_a_fit, copies.values()), None)) is not None:
+        stale = list(filter(holds_a_fit, copies.values()))
+        if 0 < len(stale) < len(copies):
             raise AlgorithmError(
                 f"This {type(cloned).__name__} must be made anew, but two of its parts share a fitted "
-                f"{type(stale).__name__}, and one of them would keep it as it is. Give it unfitted."
+                f"{type(stale[0]).__name__}, and one of them would keep it as it is. Give it unfitted."
             )
