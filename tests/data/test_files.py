@@ -551,3 +551,18 @@ def test_a_second_file_gets_the_time_zone_of_the_first(tmp_path, second):
     for files in ((parquet, text), (text, parquet)):
         with pytest.raises(DataError, match="time zone in one of the files"):
             hours(*files)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([2, 0, 1], name="shop"),
+        pd.to_datetime(["2024-03-01", "2024-01-01", "2024-02-01"]),
+        pd.MultiIndex.from_arrays([["a", "a", "b"], [1, 2, 1]], names=["shop", "week"]),
+    ],
+)
+def test_a_runs_tables_keep_the_labels_that_parquet_saved(tmp_path, index):
+    X.assign(y=Y, weight=2).set_axis(index).to_parquet(path := tmp_path / "table.parquet")
+    tables = read_tables(path, target="y", sample_weight="weight", holdout=path)
+    for table in (tables.X, tables.y, tables.sample_weight, *tables.holdout):
+        pd.testing.assert_index_equal(table.index, index)

@@ -48,7 +48,8 @@ class ParquetTable:
         self._in_folders = [name for name in keys if name not in schemas[0].names]
         self.names = [*schemas[0].names, *self._in_folders]
         saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
-        self.saved_index = [name for name in self.names if name in saved] + named_as_index(self.names)
+        self._index_levels = [name for name in self.names if name in saved]
+        self.saved_index = self._index_levels + named_as_index(self.names)
 
     def count_rows(self) -> int:
         if rows := sum(pq.read_metadata(file).num_rows for file in self._parts):
@@ -78,6 +79,19 @@ class ParquetTable:
             if size > _LARGE_COLUMN:
                 pa.default_memory_pool().release_unused()
         return columns
+
+    def row_labels(self, choice: ColumnChoice) -> pd.Index | None:
+        """The index that pandas saved, less what is read as a column. None if it only numbers the rows."""
+        if not (names := [name for name in self._index_levels if name not in choice.used]):
+            return None
+        unnamed = named_as_index(names)
+        levels = [
+            pd.Index(_decoded(cells).to_pandas()).rename(None if name in unnamed else name)
+            for name, cells in self._columns(names).items()
+        ]
+        if all(level.name is None and level.dtype.kind == "i" for level in levels):
+            return None
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
 
     def typed_by_one_cell(self, names: list[str]) -> list[str]:
         """Those of these columns that are stored as text, and begin with a single date or amount."""
@@ -110,6 +124,10 @@ class ParquetTable:
             tables.append(table.select(names))
         pa.default_memory_pool().release_unused()
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
+
+
+def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
 
 def _holds_texts(cells: pa.ChunkedArray) -> bool:

@@ -41,6 +41,8 @@ class FileTable:
     columns: dict[str, Typed]
     # With what the file showed filled in.
     options: ReadOptions
+    # The index of its frames and series, in place of row numbers.
+    row_labels: pd.Index | None = None
 
     def features(self) -> pd.DataFrame:
         return self._frame(self.choice.features)
@@ -52,13 +54,15 @@ class FileTable:
         return self._frame(targets) if targets else None
 
     def further(self, option: str) -> dict[str, pd.Series]:
-        return {name: pd.Series(self.columns[name].cells, name=name) for name in self.choice.further[option]}
+        return {name: self._frame([name])[name] for name in self.choice.further[option]}
 
     def _frame(self, names: list[str]) -> pd.DataFrame:
         # A copy joins the columns of each type into one block, from which rows are quick to take. A long,
         # narrow table gains nothing by that, and would be held twice.
         is_joined = len(names) > _NARROW or len(self.columns[names[0]].cells) <= _LONG
         frame = pd.DataFrame({name: self.columns[name].cells for name in names}, copy=is_joined)
+        if self.row_labels is not None:
+            frame.index = self.row_labels
         if widened := {name: narrower for name in names if (narrower := self.columns[name].narrower)}:
             frame.attrs[WIDENED] = json.dumps(widened)
         return frame
@@ -78,6 +82,7 @@ def read_table(
     """
     options = evolve(options, columns=columns or options.columns, exclude=exclude or options.exclude)
     table = read_file(path, Wanted(as_names(target)), options)
+    table = evolve(table, row_labels=None)
     return table.features(), table.target()
 
 
@@ -87,7 +92,8 @@ def read_file(file: File, wanted: Wanted, options: ReadOptions) -> FileTable:
         columns = source.read(choice)
         if not options.columns:
             choice.leave_out_index(columns)
-        return FileTable(choice, columns, source.options)
+        row_labels = source.row_labels(choice) if isinstance(source, ParquetTable) else None
+        return FileTable(choice, columns, source.options, row_labels)
 
 
 def count_rows(file: File, options: ReadOptions) -> int:
