@@ -24,8 +24,12 @@ from bbdsl.phrases import did_you_mean, listed
 _SAVED = (".joblib", ".pkl", ".pickle")
 
 
-def load_algorithm(reference: str) -> Any:
-    """The object that `package.module:Name` or `file.py:name` names. Runs that module."""
+def load_algorithm(reference: str, modules: dict[str, ModuleType] | None = None) -> Any:
+    """The object that `package.module:Name` or `file.py:name` names.
+
+    Runs that module unless it is among `modules`, and adds it to them. A second run would find what the first
+    has changed.
+    """
     source, _, name = reference.rpartition(":")
     if call := re.fullmatch(r"([^(]+)\(.*\)\s*", reference):
         raise AlgorithmError(
@@ -48,7 +52,10 @@ def load_algorithm(reference: str) -> Any:
             f"{reference!r} does not name an algorithm. Write package.module:Name or file.py:name, "
             f"such as {guess}."
         )
-    value: object = _loaded(source)
+    modules = {} if modules is None else modules
+    if (key := _key_of(reference)) not in modules:
+        modules[key] = _loaded(source)
+    value: object = modules[key]
     for part in name.split("."):
         if not hasattr(value, part):
             hint = did_you_mean(part, [known for known in dir(value) if known[0] != "_"]) or _offer(value)
@@ -57,10 +64,10 @@ def load_algorithm(reference: str) -> Any:
     return value
 
 
-def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
+def load_side_by_side(references: Mapping[str, str], modules: dict[str, ModuleType]) -> dict[str, object]:
     """By label. Each file imports the user's modules anew, since another file may have changed them."""
     algorithms: dict[str, object] = {}
-    folder, loaded, last_source = os.getcwd(), set(sys.modules), None
+    folder, loaded = os.getcwd(), set(sys.modules)
     for label, reference in references.items():
         if os.getcwd() != folder:
             raise AlgorithmError(
@@ -68,11 +75,10 @@ def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
                 "place of `os.chdir`, or test each model in a run of its own."
             )
         before = {earlier: fingerprint(algorithm) for earlier, algorithm in algorithms.items()}
-        if (source := reference.rpartition(":")[0]) != last_source:
-            last_source = source
+        if _key_of(reference) not in modules:
             for name in list(filter(_can_be_imported_anew, sys.modules.keys() - loaded)):
                 del sys.modules[name]
-        algorithms[label] = load_algorithm(reference)
+        algorithms[label] = load_algorithm(reference, modules)
         for earlier, was in before.items():
             # What cannot be read has another fingerprint each time.
             if was != fingerprint(algorithms[earlier]) == fingerprint(algorithms[earlier]):
@@ -81,6 +87,11 @@ def load_side_by_side(references: Mapping[str, str]) -> dict[str, object]:
                     "each file change a copy of it, as `sklearn.base.clone` gives."
                 )
     return algorithms
+
+
+def _key_of(reference: str) -> str:
+    source = reference.rpartition(":")[0]
+    return os.path.realpath(source) if source.endswith(".py") else source
 
 
 def _can_be_imported_anew(name: str) -> bool:

@@ -9,6 +9,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -140,10 +141,11 @@ def load_inputs(given: Given) -> Inputs:
         raise click.UsageError("Give one of --algorithm and --command.", click.get_current_context())
     output.reserve_stdout()
     folder = os.getcwd()
-    algorithms = _algorithms(given)
+    modules: dict[str, ModuleType] = {}
+    algorithms = _algorithms(given, modules)
     # The user's code may have changed the working folder, and its fits may need that.
     with contextlib.chdir(folder):
-        compared = _output(given["compared"])
+        compared = _output(given["compared"], modules)
     with contextlib.chdir(folder):
         tables = _tables(given)
     params = {name: python_value(text) for name, text in given["params"].items()}
@@ -182,14 +184,14 @@ def passed_on(given: Given) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in {*Given.__annotations__, *_READING}}
 
 
-def _algorithms(given: Given) -> dict[str, object]:
+def _algorithms(given: Given, modules: dict[str, ModuleType]) -> dict[str, object]:
     from bbdsl.algorithms.command import Command
     from bbdsl.algorithms.loading import load_algorithm, load_side_by_side
 
     if given["program"] is not None:
         return {given["program"]: Command(_arguments(given["program"]), timeout=given.get("timeout"))}
     if isinstance(given["algorithm"], str):
-        return {given["algorithm"]: load_algorithm(given["algorithm"])}
+        return {given["algorithm"]: load_algorithm(given["algorithm"], modules)}
     references = {}
     for text in given["algorithm"] or ():
         labelled = re.fullmatch(r"([^:/\\(=]+)=(.+)", text)
@@ -197,15 +199,15 @@ def _algorithms(given: Given) -> dict[str, object]:
         if label in references:
             raise click.UsageError(f"--algorithm {label} is given twice.")
         references[label] = reference
-    return load_side_by_side(references)
+    return load_side_by_side(references, modules)
 
 
-def _output(name: str) -> str | Callable[[Estimator], object]:
+def _output(name: str, modules: dict[str, ModuleType]) -> str | Callable[[Estimator], object]:
     from bbdsl.algorithms.loading import load_algorithm
 
     if name in _OUTPUTS:
         return name
-    function = load_algorithm(name)
+    function = load_algorithm(name, modules)
     if not callable(function):
         raise click.BadParameter(f"{name} is not a function of the fitted model.", param_hint="--output")
     return function

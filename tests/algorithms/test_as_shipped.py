@@ -375,7 +375,13 @@ def test_no_file_changes_the_model_of_another(project):
         shop_strong=variant.format("ridge", 100),
     )
     references = {name: f"shop_{name}:model" for name in ("weak", "plain", "strong")}
-    assert [model.alpha for model in load_side_by_side(references).values()] == [0.1, 1, 100]
+    assert [model.alpha for model in load_side_by_side(references, {}).values()] == [0.1, 1, 100]
+
+
+def test_a_file_with_two_models_is_run_once(project, tmp_path):
+    project(shop_base="RUNS = []")
+    (file := tmp_path / "two.py").write_text("from shop_base import RUNS\nRUNS.append(1)\na = b = len(RUNS)")
+    assert load_side_by_side({name: f"{file}:{name}" for name in "ab"}, {}) == {"a": 1, "b": 1}
 
 
 def test_no_copy_of_a_fitted_model_clears_its_files_away(tmp_path):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
@@ -361,3 +362,16 @@ def test_a_parameter_stays_set_in_settings_that_all_objects_share():
             return np.full(len(X), self.settings["level"])
 
     assert set(fitted(Sharing(), params={"level": 5})[1]) == {5}
+
+
+@pytest.mark.parametrize("grid", [{"model__random_state": [1]}, {"model": [CatBoostRegressor(5, verbose=0)]}])
+def test_a_search_gives_catboost_what_it_would_outside(grid, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame({"text": np.where(y > 0, "up", "down")})
+    steps = Pipeline(
+        [("encode", OneHotEncoder(sparse_output=False)), ("model", CatBoostRegressor(3, verbose=0))]
+    )
+    search = GridSearchCV(steps, grid, cv=2, error_score="raise")
+    learner = Learner.of(search, Dataset.of(frame, y))
+    found = learner.predict(learner.fit(ALL, 0, own_seeds=True), ALL)
+    assert np.allclose(found, search.fit(frame, y).predict(frame))

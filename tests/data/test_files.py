@@ -557,6 +557,8 @@ def test_a_second_file_gets_the_time_zone_of_the_first(tmp_path, second):
     "index",
     [
         pd.Index([2, 0, 1], name="shop"),
+        pd.Index([7, 3, 9]),
+        pd.RangeIndex(101, 104, name="customer"),
         pd.to_datetime(["2024-03-01", "2024-01-01", "2024-02-01"]),
         pd.MultiIndex.from_arrays([["a", "a", "b"], [1, 2, 1]], names=["shop", "week"]),
     ],

@@ -76,7 +76,8 @@ def test_sizes_that_grow_with_the_loop_are_summed():
     assert check("BETTING; for i in range(30) { let rows = take(labeled, i) }").cost.labeled == sum(range(30))
 
 
-def test_a_loop_that_nothing_ends_is_an_error():
+def test_a_loop_that_nothing_ends_is_an_error(monkeypatch):
+    monkeypatch.setattr("bbdsl.limits.STEPS_WITHOUT_A_ROUND", 20_000)
     body = "BETTING; DRAW; repeat { FIT; stop when MOVED > 0 }"
     assert "E401" in codes(check(body))
     assert check(body).validity is None

@@ -24,6 +24,8 @@ from xmlrpc.server import SimpleXMLRPCServer
 import joblib
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -538,7 +540,7 @@ def test_a_booster_that_is_given_no_seed_is_not_certified_against_new_ones():
     def fit(X, y, seed):
         return lightgbm.LGBMRegressor(n_estimators=3, colsample_bytree=0.5, verbose=-1).fit(X, y)
 
-    with pytest.raises(bbdsl.RunError, match=r"never reach the (LGBMRegressor|Booster)"):
+    with pytest.raises(bbdsl.RunError, match="never reach the LGBMRegressor"):
         bbdsl.certify(fit, X, y, change="seed", **QUICK)
 
 
@@ -554,6 +556,15 @@ def test_a_model_that_gets_the_seed_does_not_hide_one_that_keeps_its_own():
         bbdsl.certify(fixed, X, y, change="seed", **QUICK)
     on_top = functools.partial(blend, second=lambda *_: pretrained)
     assert bbdsl.certify(on_top, X, y, change="seed", **QUICK).certified
+
+
+def test_a_seed_that_a_library_chooses_or_replaces_is_not_the_users():
+    def fit(X, y, seed):
+        members = BaggingRegressor(SGDRegressor(random_state=7), 2, random_state=seed).fit(X, y)
+        calibrated = CalibratedClassifierCV(cv=2).fit(X, y > 0)
+        return lambda X: members.predict(X) + calibrated.predict_proba(X)[:, 1]
+
+    assert bbdsl.certify(fit, X, y, change="seed", **QUICK).certified
 
 
 def test_a_checkpoint_that_only_some_rounds_would_change_is_found(tmp_path):

@@ -4,25 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Set
 from numbers import Real
+from typing import NamedTuple
 
 from attrs import evolve
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.checks.idle_fits import every_other_twice, library_models_in
-from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.algorithms.checks.idle_fits import every_other_twice
+from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import BOOSTERS, estimators_in, is_estimator, is_seed_name, libraries
 from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, name_of
+from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model, name_of
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 
 # A seed that is drawn from a few numbers may be the same in two fits by chance.
 _OTHER_SEEDS = 3
 _PASS_IT_ON = "Pass on the seed that the fit is called with, or give the estimator itself, unfitted."
+
+
+class _Seed(NamedTuple):
+    part: str
+    # Empty for a booster that has none, and so ignores the global generators.
+    name: str = ""
+    value: str = ""
 
 
 def check_draws_in_fit(fitted: FittedRound) -> None:
@@ -80,35 +88,48 @@ def check_uses_seed(fitted: FittedRound) -> None:
             f"The arguments of {learner.name} have no {{seed}}, so a certificate about new seeds would say "
             "nothing. Add it, and seed the program with it."
         )
-    models = library_models_in(fitted.model)
-    fixed = _seeds_of(models)
+    parts = _library_parts(fitted.model)
+    chosen = _chosen_seeds(parts)
+    fixed = {seed for seed in _seeds_of(parts) if not seed.name or seed.value in chosen}
     for draw in range(_OTHER_SEEDS):
         if fixed:
-            fixed &= _seeds_in_another_fit(fitted, set(map(fingerprint, models)), draw)
+            fixed &= _seeds_in_another_fit(fitted, set(map(fingerprint, parts)), draw)
     if fixed:
-        name, setting = min(fixed)
-        cause = f"since {learner.name} always sets {setting}" if setting else "which then uses a fixed one"
-        raise FitError(f"New seeds never reach the {name}, {cause}. {_PASS_IT_ON}")
+        part, name, value = max(fixed)
+        cause = f"since {learner.name} always sets {name}={value}" if name else "which then uses a fixed one"
+        raise FitError(f"New seeds never reach the {part}, {cause}. {_PASS_IT_ON}")
 
 
-def _seeds_in_another_fit(fitted: FittedRound, known: Set[str], draw: int) -> set[tuple[str, str]]:
-    """With another seed. A model that other rows leave as it is `known` to be was trained elsewhere."""
+def _library_parts(model: Model) -> list[Estimator]:
+    """With transformers, which may draw too."""
+    return [] if model.code is None else Survey(model.fitted).library_models(with_transformers=True)
+
+
+def _chosen_seeds(parts: list[Estimator]) -> set[str]:
+    """Those that the user's code has set. A library may fix the seed of a part that it makes itself."""
+    inner = {id(held) for part in parts for held in Survey(part).library_models() if held is not part}
+    settings = (setting for part in parts if id(part) not in inner for setting in settings_of(part).items())
+    return {str(value) for name, value in settings if is_seed_name(name)}
+
+
+def _seeds_in_another_fit(fitted: FittedRound, known: Set[str], draw: int) -> set[_Seed]:
+    """With another seed. A part that other rows leave as it is `known` to be is not trained by the fit."""
     model = fitted.model
     seed = process.derive(model.seed, f"other seed {draw}")
     reseeded = evolve(fitted, model=evolve(model, seed=seed, own_seeds=False))
     if (other := reseeded.again(AS_A_ROUND, every_other_twice(model.rows))) is None:
-        return _seeds_of(library_models_in(fitted.learner.fit(model.rows, seed)))
-    return _seeds_of([held for held in library_models_in(other.model) if fingerprint(held) not in known])
+        return _seeds_of(_library_parts(fitted.learner.fit(model.rows, seed)))
+    return _seeds_of([part for part in _library_parts(other.model) if fingerprint(part) not in known])
 
 
-def _seeds_of(models: list[Estimator]) -> set[tuple[str, str]]:
-    """Each with its model's name. A booster that has none ignores the global generators, so it gets ""."""
+def _seeds_of(parts: list[Estimator]) -> set[_Seed]:
     found = set()
-    for model in models:
-        settings = settings_of(model)
-        seeds = {name: seed for name, seed in settings.items() if is_seed_name(name) and seed is not None}
-        if settings and not seeds and libraries(model) & BOOSTERS:
-            found.add((name_of(model), ""))
-        numbers = [f"{name}={seed}" for name, seed in seeds.items() if isinstance(seed, Real | str)]
-        found |= {(name_of(model), number) for number in numbers}
+    for part in parts:
+        # An ensemble may replace the seeds of its members, so each speaks for itself.
+        own = {name: value for name, value in settings_of(part).items() if "__" not in name}
+        seeds = {name: value for name, value in own.items() if is_seed_name(name) and value is not None}
+        if own and not seeds and libraries(part) & BOOSTERS:
+            found.add(_Seed(name_of(part)))
+        numbers = {name: str(value) for name, value in seeds.items() if isinstance(value, Real | str)}
+        found |= {_Seed(name_of(part), name, value) for name, value in numbers.items()}
     return found

@@ -40,12 +40,12 @@ def check_uses_rows(fitted: FittedRound) -> None:
     """For a run in which no refit changed any prediction."""
     if "{train}" in fitted.learner.not_given and not _is_constant(fitted):
         raise _untrained(fitted, "its arguments have no {train}")
-    held = library_models_in(fitted.model)
+    held = _library_models(fitted.model)
     has_a_source = held or uses_held_labels(fitted, in_frames=True)
     if has_a_source and (other := _same_model_from(fitted, every_other_twice(fitted.model.rows))):
         # Other rows may well give the same clusters, but not the same centres.
         are_whole = np.array_equal(fitted.predictions, fitted.predictions.round())
-        if not are_whole or fingerprint(library_models_in(other)) == fingerprint(held):
+        if not are_whole or fingerprint(_library_models(other)) == fingerprint(held):
             raise _untrained(fitted, "it made the very same model from other rows and labels")
 
 
@@ -76,7 +76,7 @@ def _may_have_fitted_other_rows(fitted: FittedRound) -> bool:
     if model.code is None or fitted.learner.frozen_parts:
         return False
     holds_a_table = Survey(model.code.value).most_items >= _FEWEST_CELLS
-    return holds_a_table and any(map(_needs_labels, library_models_in(model)))
+    return holds_a_table and any(map(_needs_labels, _library_models(model)))
 
 
 def _needs_labels(model: Estimator) -> bool:
@@ -119,5 +119,5 @@ def _is_constant(fitted: FittedRound) -> bool:
     return fitted.model.vector is None and not np.ptp(fitted.predictions, 0).any()
 
 
-def library_models_in(model: Model) -> list[Estimator]:
+def _library_models(model: Model) -> list[Estimator]:
     return [] if model.code is None else Survey(model.fitted).library_models()

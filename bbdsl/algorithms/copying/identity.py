@@ -55,9 +55,13 @@ class Survey:
     def holds(self, part: object) -> bool:
         return id(part) in self._known
 
-    def library_models(self) -> list[object]:
+    def library_models(self, with_transformers: bool = False) -> list[object]:
         """The estimators and networks in the value that are wholly a library's."""
-        found = [value for _, value in self._known.values() if is_model_class(type(value))]
+        found = [
+            value
+            for _, value in self._known.values()
+            if is_model_class(type(value)) or (with_transformers and hasattr(type(value), "fit_transform"))
+        ]
         return [model for model in found if not Survey(model).has_own_code]
 
     @property

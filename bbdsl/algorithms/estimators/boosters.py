@@ -55,19 +55,20 @@ def steps(estimator: Estimator) -> list[Estimator]:
 
 
 def readers(estimator: Estimator) -> list[Estimator]:
-    """The estimators that receive X as it is."""
-    inner = steps(estimator)[:1] or [*members(estimator), *_in_its_grid(estimator)]
+    """The estimators that receive X as it is. A search that replaces its parts is not looked into."""
+    listed = (values for _, values in _grid_of(estimator) if isinstance(values, list | tuple))
+    if any(is_estimator(value) for values in listed for value in values):
+        return [estimator]
+    inner = steps(estimator)[:1] or members(estimator)
     return [reader for part in inner for reader in readers(part)] or [estimator]
 
 
-def _in_its_grid(search: Estimator) -> list[Estimator]:
-    """The estimators that a known search may put in the place of another."""
+def _grid_of(search: Estimator) -> list[tuple[str, object]]:
+    """Each parameter that a known search sets, with its values."""
     if not is_known(search):
         return []
     space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or []
-    choices = [values for grid in ([space] if isinstance(space, dict) else space) for values in grid.values()]
-    listed = [value for values in choices if isinstance(values, list | tuple) for value in values]
-    return list(filter(is_estimator, listed))
+    return [choice for grid in ([space] if isinstance(space, dict) else space) for choice in grid.items()]
 
 
 def predictors(estimator: Estimator) -> list[Estimator]:
@@ -150,20 +151,26 @@ def settings_of(model: Estimator) -> dict[str, object]:
     return settings if isinstance(settings, dict) else {}
 
 
-def configure(estimator: Estimator) -> None:
-    """Sets what a booster needs in order to run quietly, and shows CatBoost's seed and threads."""
-    if not libraries(estimator) & {"catboost", "lightgbm"}:
-        return
-    given = estimator.get_params()
+def configure(parts: list[Estimator]) -> None:
+    """Sets what the boosters need in order to run quietly, and shows CatBoost's seed and threads."""
+    for part in parts:
+        if libraries(part) & {"catboost", "lightgbm"}:
+            searched = {name.rpartition("__")[2] for search in parts for name, _ in _grid_of(search)}
+            _configure(part, searched)
+
+
+def _configure(estimator: Estimator, searched: set[str]) -> None:
+    """A booster fails if it gets a setting under two names, and a search may give it the other."""
+    given = estimator.get_params().keys()
     if "lightgbm" in libraries(estimator):
-        if not {"verbose", "verbosity"} & given.keys():
+        if not {"verbose", "verbosity"} & given:
             estimator.set_params(verbose=-1)
         return
     # CatBoost lists only the parameters that were set. Its default seed is 0.
     defaults: dict[str, object] = {"thread_count": 1, "allow_writing_files": False}
-    if "random_state" not in given:
-        defaults["random_seed"] = 0
-    if not _CATBOOST_VOLUME & given.keys():
+    if not {"random_state", "random_seed"} & given:
+        defaults["random_state" if "random_state" in searched else "random_seed"] = 0
+    if not _CATBOOST_VOLUME & (given | searched):
         defaults["verbose"] = False
     estimator.set_params(**{name: value for name, value in defaults.items() if name not in given})
 

@@ -52,8 +52,7 @@ class Template:
         ]
         as_given = Parts(self.estimator)
         self._own_threads = as_given.own_threads
-        for part in as_given.estimators:
-            boosters.configure(part)
+        boosters.configure(as_given.estimators)
         parts = Parts(self.estimator)
         self._slots = parts.slots
         self._seed_keywords = _seed_keywords(self.estimator)

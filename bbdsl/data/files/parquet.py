@@ -49,6 +49,8 @@ class ParquetTable:
         self.names = [*schemas[0].names, *self._in_folders]
         saved = (schemas[0].pandas_metadata or {}).get("index_columns", [])
         self._index_levels = [name for name in self.names if name in saved]
+        # Of consecutive numbers, only the ends are saved.
+        self._ranges = [level for level in saved if isinstance(level, dict)]
         self.saved_index = self._index_levels + named_as_index(self.names)
 
     def count_rows(self) -> int:
@@ -81,17 +83,17 @@ class ParquetTable:
         return columns
 
     def row_labels(self, choice: ColumnChoice) -> pd.Index | None:
-        """The index that pandas saved, less what is read as a column. None if it only numbers the rows."""
-        if not (names := [name for name in self._index_levels if name not in choice.used]):
-            return None
-        unnamed = named_as_index(names)
-        levels = [
-            pd.Index(_decoded(cells).to_pandas()).rename(None if name in unnamed else name)
-            for name, cells in self._columns(names).items()
-        ]
-        if all(level.name is None and level.dtype.kind == "i" for level in levels):
-            return None
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+        """The index that pandas saved, less what is read as a feature or a target."""
+        if names := [name for name in self._index_levels if name not in choice.features + choice.targets]:
+            unnamed = named_as_index(names)
+            levels = [
+                pd.Index(_decoded(cells).to_pandas()).rename(None if name in unnamed else name)
+                for name, cells in self._columns(names).items()
+            ]
+            return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+        indexes = (pd.RangeIndex(at["start"], at["stop"], at["step"], name=at["name"]) for at in self._ranges)
+        # In a folder, each part has its own.
+        return next((index for index in indexes if len(index) == self.count_rows()), None)
 
     def typed_by_one_cell(self, names: list[str]) -> list[str]:
         """Those of these columns that are stored as text, and begin with a single date or amount."""
