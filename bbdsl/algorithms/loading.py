@@ -6,14 +6,13 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.copying.references import imported_names
 from bbdsl.algorithms.estimators.parts import is_estimator
 from bbdsl.algorithms.failures import explain
@@ -53,7 +52,7 @@ def load_algorithm(reference: str, modules: dict[str, ModuleType] | None = None)
             f"such as {guess}."
         )
     modules = {} if modules is None else modules
-    if (key := _key_of(reference)) not in modules:
+    if (key := source_of(reference)) not in modules:
         modules[key] = _loaded(source)
     value: object = modules[key]
     for part in name.split("."):
@@ -64,40 +63,9 @@ def load_algorithm(reference: str, modules: dict[str, ModuleType] | None = None)
     return value
 
 
-def load_side_by_side(references: Mapping[str, str], modules: dict[str, ModuleType]) -> dict[str, object]:
-    """By label. Each file imports the user's modules anew, since another file may have changed them."""
-    algorithms: dict[str, object] = {}
-    folder, loaded = os.getcwd(), set(sys.modules)
-    for label, reference in references.items():
-        if os.getcwd() != folder:
-            raise AlgorithmError(
-                "Loading a model changed the working folder, which all the models share. Use full paths in "
-                "place of `os.chdir`, or test each model in a run of its own."
-            )
-        before = {earlier: fingerprint(algorithm) for earlier, algorithm in algorithms.items()}
-        if _key_of(reference) not in modules:
-            for name in list(filter(_can_be_imported_anew, sys.modules.keys() - loaded)):
-                del sys.modules[name]
-        algorithms[label] = load_algorithm(reference, modules)
-        for earlier, was in before.items():
-            # What cannot be read has another fingerprint each time.
-            if was != fingerprint(algorithms[earlier]) == fingerprint(algorithms[earlier]):
-                raise AlgorithmError(
-                    f"Loading {reference} changed {references[earlier]}, since the two share an object. Let "
-                    "each file change a copy of it, as `sklearn.base.clone` gives."
-                )
-    return algorithms
-
-
-def _key_of(reference: str) -> str:
+def source_of(reference: str) -> str:
     source = reference.rpartition(":")[0]
     return os.path.realpath(source) if source.endswith(".py") else source
-
-
-def _can_be_imported_anew(name: str) -> bool:
-    """A library may make modules that lie in no file and no folder."""
-    spec = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
-    return bool(spec and (spec.has_location or spec.submodule_search_locations)) and not is_library(name)
 
 
 def _loaded(source: str) -> ModuleType:

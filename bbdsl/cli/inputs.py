@@ -186,7 +186,8 @@ def passed_on(given: Given) -> dict[str, Any]:
 
 def _algorithms(given: Given, modules: dict[str, ModuleType]) -> dict[str, object]:
     from bbdsl.algorithms.command import Command
-    from bbdsl.algorithms.loading import load_algorithm, load_side_by_side
+    from bbdsl.algorithms.loading import load_algorithm
+    from bbdsl.algorithms.side_by_side import load_side_by_side
 
     if given["program"] is not None:
         return {given["program"]: Command(_arguments(given["program"]), timeout=given.get("timeout"))}

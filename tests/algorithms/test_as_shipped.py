@@ -34,7 +34,7 @@ from sklearn.tree import ExtraTreeRegressor
 from xgboost import XGBRegressor
 
 import bbdsl
-from bbdsl.algorithms.loading import load_side_by_side
+from bbdsl.algorithms.side_by_side import load_side_by_side
 from bbdsl.runtime.backends import confirming
 from tests.algorithms.support import TRAIN, learner, predict, regression
 
@@ -376,6 +376,22 @@ def test_no_file_changes_the_model_of_another(project):
     )
     references = {name: f"shop_{name}:model" for name in ("weak", "plain", "strong")}
     assert [model.alpha for model in load_side_by_side(references, {}).values()] == [0.1, 1, 100]
+
+
+def test_each_file_gets_its_own_search_path_and_variables(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP", "")
+    monkeypatch.delenv("SHOP")
+    monkeypatch.setattr("sys.path", list(sys.path))
+    references = {}
+    for depth in "12":
+        (folder := tmp_path / depth).mkdir()
+        (folder / "shop_depth.py").write_text(f"DEPTH = {depth}")
+        (folder / "model.py").write_text("from shop_depth import DEPTH")
+        (folder / "sets.py").write_text(f"import os\nDEPTH = os.environ.setdefault('SHOP', '{depth}')")
+        references[depth] = f"{folder}/model.py:DEPTH"
+    assert load_side_by_side(references, {}) == {"1": 1, "2": 2}
+    with pytest.raises(bbdsl.Error, match="each set SHOP"):
+        load_side_by_side({depth: f"{tmp_path}/{depth}/sets.py:DEPTH" for depth in "12"}, {})
 
 
 def test_a_file_with_two_models_is_run_once(project, tmp_path):

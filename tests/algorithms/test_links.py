@@ -10,6 +10,7 @@ from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.ensemble import BaggingRegressor
 from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_regression
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -375,3 +376,25 @@ def test_a_search_gives_catboost_what_it_would_outside(grid, tmp_path, monkeypat
     learner = Learner.of(search, Dataset.of(frame, y))
     found = learner.predict(learner.fit(ALL, 0, own_seeds=True), ALL)
     assert np.allclose(found, search.fit(frame, y).predict(frame))
+
+
+def test_a_fitted_catboost_in_a_pipeline_keeps_the_categories_that_its_fit_was_told_of():
+    frame = pd.DataFrame({"shop": np.arange(60) % 3})
+    model = Pipeline([("model", CatBoostRegressor(3, verbose=0, allow_writing_files=False))])
+    learner = Learner.of(model.fit(frame, y, model__cat_features=["shop"]), Dataset.of(frame, y))
+    assert learner.fit(ALL, 0).fitted[-1].get_cat_feature_indices() == [0]
+
+
+def test_a_fitted_lightgbm_finds_those_columns_by_name_beside_an_ordered_one():
+    frame = pd.DataFrame({"shop code": np.arange(60) % 3, "band": pd.cut(y, 2, labels=["low", "high"])})
+    model = LGBMRegressor(n_estimators=1, verbose=-1).fit(frame, y, categorical_feature=["shop code"])
+    refit = Learner.of(model, Dataset.of(frame.iloc[:, ::-1], y)).fit(ALL, 0).fitted
+    assert refit.booster_.params["categorical_column"] == [1]
+
+
+def test_a_wrapper_that_makes_an_array_gets_texts_as_they_are():
+    frame = pd.DataFrame(X).astype(str)
+    model = BaggingRegressor(XGBRegressor(n_estimators=2), 2, random_state=0)
+    learner = Learner.of(model, Dataset.of(frame, y))
+    found = learner.predict(learner.fit(ALL[:40], 0, own_seeds=True), ALL)
+    assert np.allclose(found, model.fit(frame[:40], y[:40]).predict(frame))

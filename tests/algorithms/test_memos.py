@@ -145,3 +145,40 @@ def test_a_setting_that_a_wrappers_fit_chose_for_its_part_is_refused():
     assert bbdsl.certify(Tuning(), X, y, **QUICK).outcome == "unstable"
     with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
         bbdsl.certify(Tuning().fit(X, y), X, y, **QUICK)
+
+
+class TuningItsPart(BaseEstimator):
+    def __init__(self, part):
+        self.part = part
+
+    def fit(self, X, y):
+        if self.part.alpha is None:
+            self.part.set_params(alpha=float(len(y)))
+        self.model_ = self.part.fit(X, y)
+        return self
+
+    predict = Wrapper.predict
+    model = property(lambda self: self.model_)
+
+
+class TuningOnce(Configured):
+    def fit(self, X, y):
+        if self.config["level"] == "auto" or not self.config.get("tuned", True):
+            self.config.update(level=float(y.mean()), tuned=True)
+        self.level_ = self.config["level"]
+        return self
+
+
+class Flagged(TuningOnce):
+    def fit(self, X, y):
+        self.config["level"] = float(self.config["level"])
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TuningItsPart(Ridge(None)), TuningOnce({"level": "auto"}), Flagged({"level": 0, "tuned": False})],
+)
+def test_a_setting_that_is_tuned_only_once_is_refused(model):
+    with pytest.raises(bbdsl.RunError, match="from an earlier fit"):
+        bbdsl.certify(model.fit(X, y), X, y, **QUICK)

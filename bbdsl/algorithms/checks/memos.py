@@ -1,6 +1,7 @@
 """Finds a result of an earlier fit in a place that cannot be compared with a newly made one.
 
-That is a dict of settings, a helper with no `fit`, or a part whose constructor cannot be called again.
+That is a dict of settings, a helper with no `fit`, a parameter of a library's estimator within the user's, or
+a part whose constructor cannot be called again.
 A fit leaves such a result alone, but computes it from the rows if it finds the place empty.
 """
 
@@ -18,20 +19,26 @@ from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.estimators.cloning import can_be_made_anew
 from bbdsl.algorithms.estimators.parts import (
+    BOOSTERS,
     GENERATORS,
     Place,
     assign,
     attributes,
+    estimators_in,
     holds_a_fit,
     is_blank,
     is_dict,
     is_estimator,
     is_known,
     is_seed_name,
+    is_thread_count,
+    libraries,
+    lists_parameters,
+    own_parts,
     places_in,
 )
 from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import Experiment
+from bbdsl.algorithms.kinds import Experiment, parameters
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
@@ -40,6 +47,7 @@ from bbdsl.rows import Rows
 _MOST_SCALARS = 20
 # A larger dict is data, and is tried as a whole.
 _MOST_SETTINGS = 50
+_AUTO = "auto"
 Emptying = Callable[[Place], None]
 
 
@@ -57,12 +65,21 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
     after = _after_a_fit(fitted, rows[::2])
     kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
     for number in kept[: _MOST_SCALARS + sum(_holds_data(places[number]) for number in kept)]:
-        if any(_is_a_memo(fitted, number, empty) for empty in (_remove, _set_to_none)):
+        if any(_is_a_memo(fitted, number, empty) for empty in _ways_to_empty(places[number])):
             raise FitError(
                 f"This {fitted.learner.name} holds {places[number].key!r} from an earlier fit, and each "
                 "refit would keep it, so it still knows the rows that are dropped. Give it unfitted, with "
                 "new settings and helpers."
             )
+
+
+def _ways_to_empty(place: Place) -> list[Emptying]:
+    ways: list[Emptying] = [partial(_set_to, None)]
+    if not _is_a_librarys(place.holder):
+        ways.append(_remove)
+    if is_dict(place.holder) and type(place.value) in (int, float):
+        ways.append(partial(_set_to, _AUTO))
+    return ways
 
 
 def _is_a_memo(fitted: FittedRound, number: int, empty: Emptying) -> bool:
@@ -72,10 +89,11 @@ def _is_a_memo(fitted: FittedRound, number: int, empty: Emptying) -> bool:
     def filled_from(some: Rows) -> str | None:
         return next(iter(_after_a_fit(fitted, some, emptied)[number:]), None)
 
-    if (first := filled_from(rows[::2])) is None:
+    if (first := filled_from(rows[::2])) in (None, fingerprint(_AUTO)):
         return False
-    follows_the_rows = any(filled_from(some) not in (first, None) for some in (rows[1::3], rows))
-    return follows_the_rows and not fitted.is_always_same_after([emptied])
+    is_a_flag = first == fingerprint(True)
+    is_learned = is_a_flag or any(filled_from(some) not in (first, None) for some in (rows[1::3], rows))
+    return is_learned and not fitted.is_always_same_after([emptied])
 
 
 def _after_a_fit(
@@ -97,7 +115,29 @@ def _suspects(estimator: Estimator) -> list[Place]:
     holders = {id(place.holder): place.holder for place in places}
     unchecked = {key for key, holder in holders.items() if _is_unchecked(holder, key in of_libraries)}
     found = [place for place in places if id(place.holder) in unchecked and _may_be_a_result(place)]
+    found += _chosen_parameters(estimator)
     return sorted(found, key=lambda place: (not _holds_data(place), not isinstance(place.value, int | float)))
+
+
+def _chosen_parameters(estimator: Estimator) -> list[Place]:
+    """The numbers, other than defaults, in a library's estimator that the user's class holds or extends."""
+    parts = {id(part): part for own in own_parts(estimator) for part in estimators_in(own)}
+    found = []
+    for part in filter(_is_a_librarys, parts.values()):
+        defaults = {name: given.default for name, given in parameters(type(part)).items()}
+        for name, value in part.get_params(deep=False).items():
+            is_chosen = type(value) in (int, float) and value == value != defaults.get(name)
+            if is_chosen and not (is_seed_name(name) or is_thread_count(name)):
+                found.append(Place(part, name, value))
+    return found
+
+
+def _is_a_librarys(holder: object) -> bool:
+    return (
+        is_estimator(holder)
+        and (is_known(holder) or bool(libraries(holder) & BOOSTERS))
+        and lists_parameters(holder)
+    )
 
 
 def _holds_data(place: Place) -> bool:
@@ -116,7 +156,7 @@ def _may_be_a_result(place: Place) -> bool:
     value = place.value
     if is_estimator(value):
         return holds_a_fit(value)
-    is_a_setting = isinstance(value, (bool, type, *GENERATORS)) or is_seed_name(place.key)
+    is_a_setting = isinstance(value, (type, *GENERATORS)) or is_seed_name(place.key)
     return not (is_a_setting or is_blank(value))
 
 
@@ -138,5 +178,5 @@ def _remove(place: Place) -> None:
         object.__delattr__(place.holder, place.key)
 
 
-def _set_to_none(place: Place) -> None:
-    assign(place.holder, place.key, None)
+def _set_to(value: object, place: Place) -> None:
+    assign(place.holder, place.key, value)

@@ -29,6 +29,16 @@ _CATBOOST_BLANKS = ("", "-", "NA", "Na", "na", "N/A", "n/a", "#N/A", "NULL", "Nu
 _CATBOOST_VOLUME = {"verbose", "silent", "logging_level", "verbose_eval"}
 _DRAWN_BY_THREAD = {(name, "goss") for name in ("boost", "boosting", "boosting_type", "data_sample_strategy")}
 _DRAWN_BY_THREAD |= {("use_quantized_grad", "true"), ("sampling_method", "gradient_based")}
+# So do searches. scikit-learn's other wrappers, such as bagging, make an array of a frame.
+_PASS_FRAMES_ON = (
+    "Voting",
+    "Stacking",
+    "MultiOutput",
+    "OneVsRest",
+    "Calibrated",
+    "TransformedTarget",
+    "FixedThreshold",
+)
 # The parameters that `load_model` sets, and those that say nothing of how the trees were grown.
 _XGBOOST_LOADS = {"base_score", "booster"}
 _XGBOOST_INCIDENTALS = {"objective", "missing", "enable_categorical", "feature_types"}
@@ -59,7 +69,10 @@ def readers(estimator: Estimator) -> list[Estimator]:
     listed = (values for _, values in _grid_of(estimator) if isinstance(values, list | tuple))
     if any(is_estimator(value) for values in listed for value in values):
         return [estimator]
-    inner = steps(estimator)[:1] or members(estimator)
+    passes_frames_on = hasattr(estimator, "refit") or any(
+        cls.__name__.startswith(_PASS_FRAMES_ON) for cls in type(estimator).__mro__
+    )
+    inner = steps(estimator)[:1] or (members(estimator) if passes_frames_on else [])
     return [reader for part in inner for reader in readers(part)] or [estimator]
 
 
@@ -125,22 +138,6 @@ def lost_its_settings(estimator: Estimator, params: Iterable[str]) -> bool:
         return False
     has_another_count = estimator.get_booster().num_boosted_rounds() != estimator.get_num_boosting_rounds()
     return bool(has_another_count) or given - _XGBOOST_INCIDENTALS == _XGBOOST_LOADS
-
-
-def fit_arguments(estimator: Estimator) -> dict[str, object]:
-    """LightGBM is told of its columns of categories by an argument of `fit`, which a clone forgets."""
-    if not is_known(estimator):
-        return {}
-    if listed := steps(estimator):
-        return {f"{estimator.steps[-1][0]}__{key}": value for key, value in fit_arguments(listed[-1]).items()}
-    if "best_estimator_" in vars(estimator):
-        return fit_arguments(estimator.best_estimator_)
-    if "lightgbm" not in libraries(estimator) or not looks_fitted(estimator):
-        return {}
-    told = estimator.booster_.params.get("categorical_column", [])
-    # Without being told, it takes those that have pandas' type for categories.
-    is_as_by_default = len(told) in (0, len(estimator.booster_.pandas_categorical or ()))
-    return {} if is_as_by_default else {"categorical_feature": told}
 
 
 def settings_of(model: Estimator) -> dict[str, object]:

@@ -22,6 +22,7 @@ from bbdsl.algorithms.estimators.parts import (
 )
 from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.estimators.table_words import TableWords
+from bbdsl.algorithms.estimators.told_categories import tell_again
 from bbdsl.algorithms.estimators.weights import weight_keyword
 from bbdsl.algorithms.kinds import parameters
 from bbdsl.algorithms.process import derive
@@ -39,8 +40,8 @@ class Template:
         params: Mapping[str, object] | None = None,
         is_spare: bool = False,
     ) -> None:
-        self._fit_arguments = boosters.fit_arguments(estimator)
         self.estimator = unfitted(estimator, params or {}, is_spare)
+        self._categories = tell_again(estimator, self.estimator)
         for part in estimators_in(self.estimator):
             _drop_memory(part)
             branches.part_branches(part)
@@ -97,11 +98,13 @@ class Template:
         boosters.allow_categories(estimator, X)
         convert = boosters.converter(estimator, X)
         keywords = {} if weights is None else {self._weight_keyword or weight_keyword(estimator): weights}
-        keywords |= self._fit_arguments
+        X = X if convert is None else convert(X)
+        if self._categories is not None:
+            keywords |= self._categories.keywords(X)
         if seed is not None:
             keywords |= {name: derive(seed, f"fit {name}") for name in self._seed_keywords}
         before = None if is_known(estimator) else _State(estimator)
-        returned = estimator.fit(X if convert is None else convert(X), y, **keywords)
+        returned = estimator.fit(X, y, **keywords)
         if returned is not estimator and _is_the_model(returned, estimator, before, X):
             estimator = returned
         return estimator if convert is None else columns.WithColumns(estimator, convert)

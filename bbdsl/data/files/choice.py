@@ -31,6 +31,8 @@ class Wanted:
     types: dict[str, str] = field(factory=dict)
     # Those of its columns that were taken as a Parquet file holds them.
     stored: tuple[str, ...] = ()
+    # The names of its index, which another format may hold as columns.
+    index: tuple[str, ...] = ()
 
 
 def named_as_index(header: list[str]) -> list[str]:
@@ -65,7 +67,8 @@ class ColumnChoice:
         self.features = [name for name in chosen if name not in left_out]
         if not self.features:
             raise DataError("No column is left for X. Check --columns, --exclude and --separator.")
-        further = [name for found in self.further.values() for name in found]
+        self.index = [found for name in wanted.index if (found := self._named(name))]
+        further = [name for found in (*self.further.values(), self.index) for name in found]
         self.used = list(dict.fromkeys([*self.features, *self.targets, *further]))
         # These only tell rows apart.
         self.labels = set(further) - {*self.features, *self.targets, *self.further.get("--sample-weight", ())}

@@ -39,18 +39,19 @@ def fragile_option(path: str, tables: Tables, given: ReadOptions) -> str | None:
 def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:
     """Each with the type that would settle it."""
     X, y, options = tables.X, pd.DataFrame(tables.y), tables.options
-    untyped = {
-        str(name): column for name, column in [*X.items(), *y.items()] if name not in options.column_types
-    }
+    columns = {str(name): column for name, column in [*X.items(), *y.items()]}
+    untyped = {name: column for name, column in columns.items() if name not in options.column_types}
     yield from ((name, "text") for name, column in untyped.items() if has_fragile_type(column, options))
     first = X.columns[0]
     if first in INDEX_NAMES and first in untyped and not options.columns and X[first].dtype.kind in "if":
         # One odd cell keeps it from being left out as a saved index.
         yield first, "number"
-    nearly_whole = [name for name, column in untyped.items() if _is_mostly_whole(column)]
+    numbers = [name for name in columns if options.column_types.get(name, "number") == "number"]
+    nearly_whole = [name for name in numbers if _is_mostly_whole(columns[name])]
     if is_parquet(Path(path)):
-        converted = [name for name, column in untyped.items() if column.dtype.kind in "iufM"]
-        yield from ((name, "text") for name in ParquetTable(Path(path), options).typed_by_one_cell(converted))
+        yield from (
+            (name, "text") for name in ParquetTable(Path(path), options).typed_by_one_cell([*untyped])
+        )
         widened = json.loads(X.attrs.get(WIDENED, "{}"))
         yield from ((name, "float") for name in nearly_whole if name in widened and _is_lossy(X[name]))
     elif nearly_whole:

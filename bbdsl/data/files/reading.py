@@ -93,6 +93,9 @@ def read_file(file: File, wanted: Wanted, options: ReadOptions) -> FileTable:
         if not options.columns:
             choice.leave_out_index(columns)
         row_labels = source.row_labels(choice) if isinstance(source, ParquetTable) else None
+        if wanted.index and len(choice.index) == len(wanted.index):
+            levels = pd.DataFrame({name: columns[name].cells for name in choice.index})
+            row_labels = levels.set_index(choice.index).index.set_names(list(wanted.index))
         return FileTable(choice, columns, source.options, row_labels)
 
 

@@ -76,7 +76,10 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
         if kind := first.choice.types.get(name) or _kind(first.columns[name], is_parquet(Path(path))):
             types[name] = kind
     stored = tuple(name for name, kind in types.items() if kind == "text" and first.columns[name].is_stored)
-    wanted = evolve(wanted, types=types, stored=stored, is_second_file=True)
+    levels = {} if first.row_labels is None else dict(first.row_labels.to_frame(index=False).items())
+    index = {name: Typed(cells) for name, cells in levels.items() if isinstance(name, str)}
+    types |= {name: kind for name, level in index.items() if (kind := _kind(level, is_parquet(Path(path))))}
+    wanted = evolve(wanted, types=types, stored=stored, is_second_file=True, index=tuple(index))
     own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
     shown = {name: getattr(first.options, name) for name in ("decimal", "thousands", "date_order")}
     try:
