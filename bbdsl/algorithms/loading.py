@@ -146,7 +146,11 @@ def _refuse_shadowed(code: CodeType, path: Path) -> None:
     """Two models' folders may each have a config.py, and a process has only one module of that name."""
     for name, beside in _imported_from_beside(code, path).items():
         found = importlib.util.find_spec(name)
-        if found is None or is_library_file(name, found.origin or ""):
+        if (
+            found is None
+            or found.origin in ("built-in", "frozen")
+            or is_library_file(name, found.origin or "")
+        ):
             continue
         if not os.path.samefile(_place_of(beside), _place_of(found)):
             raise AlgorithmError(

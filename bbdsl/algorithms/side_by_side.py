@@ -1,70 +1,92 @@
-"""Loads several algorithms into one process, each as it would be loaded alone."""
+"""Loads several algorithms into one process, so that each is loaded and run as it would be alone."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import ModuleType
+
+from attrs import frozen
 
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.loading import load_algorithm, source_of
 from bbdsl.errors import AlgorithmError
 
-_RUN_APART = "Test each model in a run of its own."
+
+class Home:
+    """What one file has made of the process: its modules, search path, variables and working folder."""
+
+    def __init__(self) -> None:
+        self._modules: dict[str, ModuleType] = {}
+        self._path, self._variables, self._folder = list(sys.path), dict(os.environ), os.getcwd()
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        outside, loaded = Home(), set(sys.modules)
+        self._move_in()
+        try:
+            yield
+        finally:
+            self._modules = {name: sys.modules.pop(name) for name in _own(sys.modules.keys() - loaded)}
+            self._path, self._variables, self._folder = list(sys.path), dict(os.environ), os.getcwd()
+            outside._move_in()
+
+    def _move_in(self) -> None:
+        sys.modules.update(self._modules)
+        sys.path[:] = self._path
+        os.environ.clear()
+        os.environ.update(self._variables)
+        os.chdir(self._folder)
+
+
+@frozen
+class AtHome:
+    """An algorithm that must be used within its home."""
+
+    algorithm: object
+    home: Home
+
+
+def unpacked(given: object) -> object:
+    return given.algorithm if isinstance(given, AtHome) else given
+
+
+def home_of(given: object) -> AbstractContextManager[None]:
+    return given.home.entered() if isinstance(given, AtHome) else nullcontext()
 
 
 def load_side_by_side(references: Mapping[str, str], modules: dict[str, ModuleType]) -> dict[str, object]:
-    """By label. `modules` is as for `load_algorithm`."""
+    """By label. If they come from several files, each is an `AtHome`. `modules` is as in `load_algorithm`."""
+    sources = {label: source_of(reference) for label, reference in references.items()}
+    homes = {source: Home() for source in sources.values()}
+    if len(homes) == 1:
+        return {label: load_algorithm(reference, modules) for label, reference in references.items()}
     algorithms: dict[str, object] = {}
-    start = _Start()
     for label, reference in references.items():
-        before = {earlier: fingerprint(algorithm) for earlier, algorithm in algorithms.items()}
-        with nullcontext() if source_of(reference) in modules else start.again(reference):
-            algorithms[label] = load_algorithm(reference, modules)
+        before = {earlier: _print_of(algorithm) for earlier, algorithm in algorithms.items()}
+        with (home := homes[sources[label]]).entered():
+            algorithms[label] = AtHome(load_algorithm(reference, modules), home)
         for earlier, was in before.items():
             # What cannot be read has another fingerprint each time.
-            if was != fingerprint(algorithms[earlier]) == fingerprint(algorithms[earlier]):
+            if was != _print_of(algorithms[earlier]) == _print_of(algorithms[earlier]):
                 raise AlgorithmError(
-                    f"Loading {reference} changed {references[earlier]}, since the two share an object, or "
-                    f"the name of a module that a fit imports. {_RUN_APART}"
+                    f"Loading {reference} changed {references[earlier]}, since the two share an object of a "
+                    "library's. Let each file change a copy of it, as `sklearn.base.clone` gives."
                 )
     return algorithms
 
 
-class _Start:
-    """The process as it was before any file of the user's ran."""
-
-    def __init__(self) -> None:
-        self._folder, self._modules = os.getcwd(), set(sys.modules)
-        self._path, self._variables = list(sys.path), dict(os.environ)
-
-    @contextmanager
-    def again(self, reference: str) -> Iterator[None]:
-        """Afterwards, the earlier files' search paths and variables are added back for their fits."""
-        if os.getcwd() != self._folder:
-            raise AlgorithmError(f"A model's file changes the working folder, which all share. {_RUN_APART}")
-        for name in list(filter(_can_be_imported_anew, sys.modules.keys() - self._modules)):
-            del sys.modules[name]
-        path, variables = list(sys.path), self._changed_variables()
-        sys.path[:] = self._path
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(self._variables)
-        yield
-        sys.path += [folder for folder in path if folder not in sys.path]
-        for name, value in self._changed_variables().items():
-            if variables.get(name, value) != value:
-                raise AlgorithmError(f"{reference} and another model each set {name}. {_RUN_APART}")
-        os.environ.update(variables)
-
-    def _changed_variables(self) -> dict[str, str]:
-        return {name: value for name, value in os.environ.items() if self._variables.get(name) != value}
+def _print_of(given: object) -> str:
+    with home_of(given):
+        return fingerprint(unpacked(given))
 
 
-def _can_be_imported_anew(name: str) -> bool:
+def _own(names: set[str]) -> list[str]:
     """A library may make modules that lie in no file and no folder."""
-    spec = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
-    return bool(spec and (spec.has_location or spec.submodule_search_locations)) and not is_library(name)
+    members = {name: getattr(sys.modules[name], "__dict__", {}) for name in names}
+    return [
+        name for name in names if members[name].keys() & {"__file__", "__path__"} and not is_library(name)
+    ]

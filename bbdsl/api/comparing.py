@@ -12,6 +12,7 @@ import numpy as np
 
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.kinds import name_of
+from bbdsl.algorithms.side_by_side import home_of, unpacked
 from bbdsl.api.certifying import Question
 from bbdsl.api.claiming import ChangeOptions, measure_of, scope_for
 from bbdsl.api.options import Algorithm, TableOptions, refuse_unknown
@@ -72,17 +73,19 @@ def compare(
     requests = {}
     # Every model is admitted before the first is fitted.
     for name, (algorithm, params) in candidates.items():
-        with _naming(name):
-            requests[name] = request = Request(dataset, algorithm, seed, jobs, {**options, "params": params})
+        with _naming(name), home_of(algorithm):
+            requests[name] = request = Request(
+                dataset, unpacked(algorithm), seed, jobs, {**options, "params": params}
+            )
             admitted(question.test_for(request), request)
     _refuse_mixed_outputs(requests)
-    results = {}
-    for name, request in requests.items():
-        with _naming(name):
-            results[name] = question.ask(request)
+    results, scores = {}, {}
+    for name, (algorithm, _) in candidates.items():
+        with _naming(name), home_of(algorithm):
+            results[name] = question.ask(requests[name])
+            scores[name] = _score(results[name], scoring, scorer)
         # What a function gives is known only once it has run.
         _refuse_mixed_outputs(requests)
-    scores = {name: _score(result, scoring, scorer) for name, result in results.items()}
     return Comparison(results, float(alpha), scores)
 
 

@@ -123,6 +123,8 @@ class Inputs:
     tables: Tables
     output: str | Callable[[Estimator], object]
     params: dict[str, object]
+    # The working folder as it was before any code of the user's ran.
+    folder: str
 
     @property
     def algorithm(self) -> object:
@@ -149,7 +151,7 @@ def load_inputs(given: Given) -> Inputs:
     with contextlib.chdir(folder):
         tables = _tables(given)
     params = {name: python_value(text) for name, text in given["params"].items()}
-    return Inputs(algorithms, tables, compared, params)
+    return Inputs(algorithms, tables, compared, params, folder)
 
 
 def _tables(given: Given) -> Tables:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -20,7 +21,7 @@ def lasting_estimator(reference: str, inputs: Inputs, seed: int) -> object:
     estimator, digest = _made(inputs.algorithm, inputs.params, seed)
     source = reference.rpartition(":")[0]
     is_known = package_of(source) in KNOWN and not source.endswith(".py")
-    if not is_known and digest != _digest_elsewhere(reference, inputs.params, seed):
+    if not is_known and digest != _digest_elsewhere(reference, inputs, seed):
         raise RequestError(
             f"{reference} is another estimator each time that it is loaded, so another run would change "
             "every model. Sort any set of names, seed what it draws, and keep the time and temporary "
@@ -48,10 +49,13 @@ def _made(algorithm: object, params: dict[str, object], seed: int) -> tuple[obje
     return estimator, digest
 
 
-def _digest_elsewhere(reference: str, params: dict[str, object], seed: int) -> str:
-    with ProcessPoolExecutor(1, env=process.lasting_hash_seed()) as elsewhere:
+def _digest_elsewhere(reference: str, inputs: Inputs, seed: int) -> str:
+    with (
+        contextlib.chdir(inputs.folder),
+        ProcessPoolExecutor(1, env=process.lasting_hash_seed()) as elsewhere,
+    ):
         try:
-            return str(elsewhere.submit(_load_quietly, reference, params, seed).result())
+            return str(elsewhere.submit(_load_quietly, reference, inputs.params, seed).result())
         except BrokenProcessPool as error:
             raise RequestError(f"{reference} ended the second process in which it was loaded.") from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
 from collections.abc import Callable
@@ -65,9 +66,9 @@ def command(
         )
     from bbdsl.cli.lasting import lasting_estimator
 
-    table_file = anchored(given["data"])
     inputs = load_inputs(given)
-    _refuse_fragile_types(inputs.tables, given, table_file)
+    with contextlib.chdir(inputs.folder):
+        _refuse_fragile_types(inputs.tables, given)
     estimator, tables = lasting_estimator(str(given["algorithm"]), inputs, random_state), inputs.tables
     model = _ensemble(estimator, bounds, classes, tables.y)(
         estimator, n_jobs=jobs, random_state=random_state, **passed_on(given)
@@ -80,12 +81,11 @@ def command(
     return output.conclude(given, certificate, passed=certificate.certified)
 
 
-def _refuse_fragile_types(tables: Tables, given: Given, file: Path) -> None:
+def _refuse_fragile_types(tables: Tables, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
     from bbdsl.data.files.fragile import fragile_columns, fragile_option
 
-    # A built-in table has no file of that name.
-    path = str(file) if file.exists() else given["data"]
+    path = given["data"]
     if option := fragile_option(path, tables, read_options(given)):
         raise RequestError(
             "How this file is read may hang on one of its rows, and if it were read otherwise, every model "

@@ -9,6 +9,7 @@ import click
 from bbdsl.cli import output
 from bbdsl.cli.inputs import input_options, load_inputs, table_options
 from bbdsl.cli.options import Given
+from bbdsl.output_files import anchored
 
 
 @click.command("verify")
@@ -42,8 +43,8 @@ def command(path: str, csv: str | None, number: int | None, **given: Unpack[Give
     if number is not None:
         if csv is not None or not (given["data"] and given["target"]):
             raise click.UsageError("--replay needs --data and --target, and cannot go with --csv.")
-        inputs = load_inputs(given)
-        replayed = replay(path, number, inputs.algorithm, **inputs.keywords())
+        journal, inputs = anchored(path), load_inputs(given)
+        replayed = replay(journal, number, inputs.algorithm, **inputs.keywords())
         return output.answer(given, replayed, passed=replayed.matches is not False)
     if given["data"] or given["algorithm"] or given["program"]:
         raise click.UsageError("The algorithm and the table are read only with --replay ROUND.")

@@ -12,6 +12,9 @@ _FRAMES = ("pandas frame", "polars frame")
 _FAMILIES = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "boolean"), "numbers"),
     **dict.fromkeys(("datetime64", "datetime", "date"), "dates"),
+    **dict.fromkeys(("timedelta64", "timedelta"), "durations"),
+    "period": "periods",
+    "time": "times of day",
     "string": "text",
 }
 

@@ -375,23 +375,30 @@ def test_no_file_changes_the_model_of_another(project):
         shop_strong=variant.format("ridge", 100),
     )
     references = {name: f"shop_{name}:model" for name in ("weak", "plain", "strong")}
-    assert [model.alpha for model in load_side_by_side(references, {}).values()] == [0.1, 1, 100]
+    assert [model.algorithm.alpha for model in load_side_by_side(references, {}).values()] == [0.1, 1, 100]
 
 
-def test_each_file_gets_its_own_search_path_and_variables(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP", "")
-    monkeypatch.delenv("SHOP")
-    monkeypatch.setattr("sys.path", list(sys.path))
-    references = {}
-    for depth in "12":
-        (folder := tmp_path / depth).mkdir()
-        (folder / "shop_depth.py").write_text(f"DEPTH = {depth}")
-        (folder / "model.py").write_text("from shop_depth import DEPTH")
-        (folder / "sets.py").write_text(f"import os\nDEPTH = os.environ.setdefault('SHOP', '{depth}')")
-        references[depth] = f"{folder}/model.py:DEPTH"
-    assert load_side_by_side(references, {}) == {"1": 1, "2": 2}
-    with pytest.raises(bbdsl.Error, match="each set SHOP"):
-        load_side_by_side({depth: f"{tmp_path}/{depth}/sets.py:DEPTH" for depth in "12"}, {})
+SETTING_ITS_SURROUNDINGS = """
+import os
+os.environ.setdefault("SHOP", "{0}")
+os.chdir(os.path.dirname(__file__))
+import shop_level
+
+def fit(X, y, seed):
+    from shop_level import LEVEL
+    level = LEVEL + 10 * int(os.environ["SHOP"]) + 100 * int(os.path.basename(os.getcwd()))
+    return lambda X: X[:, 0] * 0 + level
+"""
+
+
+def test_each_file_keeps_its_own_modules_variables_and_folder(tmp_path):
+    for level in "12":
+        (folder := tmp_path / level).mkdir()
+        (folder / "shop_level.py").write_text(f"LEVEL = {level}")
+        (folder / "model.py").write_text(SETTING_ITS_SURROUNDINGS.format(level))
+    models = load_side_by_side({level: f"{tmp_path}/{level}/model.py:fit" for level in "12"}, {})
+    results = bbdsl.compare(models, X, y, **QUICK)
+    assert [set(results[level].points.prediction) for level in "12"] == [{111}, {222}]
 
 
 def test_a_file_with_two_models_is_run_once(project, tmp_path):

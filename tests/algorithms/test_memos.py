@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from xgboost import XGBRegressor
 
 import bbdsl
 from tests.algorithms.support import regression
@@ -182,3 +183,24 @@ class Flagged(TuningOnce):
 def test_a_setting_that_is_tuned_only_once_is_refused(model):
     with pytest.raises(bbdsl.RunError, match="from an earlier fit"):
         bbdsl.certify(model.fit(X, y), X, y, **QUICK)
+
+
+class Saving(Configured):
+    def __init__(self, config, save_to="shipped.json"):
+        self.config, self.save_to = config, save_to
+
+    def fit(self, X, y):
+        booster, self.level_ = XGBRegressor(n_estimators=1).fit(X, y), y.mean()
+        booster.save_model(self.config.get("save_to", "shipped.json"))
+        if self.save_to and not self.config.get("dry_run"):
+            booster.save_model(self.save_to)
+        return self
+
+
+@pytest.mark.parametrize(("dry_run", "save_to"), [(False, None), (True, "shipped.json")])
+def test_no_check_turns_on_saving_that_cannot_be_undone(tmp_path, monkeypatch, dry_run, save_to):
+    monkeypatch.chdir(tmp_path)
+    (shipped := tmp_path / "shipped.json").write_text("mine")
+    model = Saving({"save_to": "scratch.json", "dry_run": dry_run}, save_to).fit(X, y)
+    assert bbdsl.certify(model, X, y, **QUICK).certified
+    assert shipped.read_text() == "mine"

@@ -576,3 +576,14 @@ def test_a_holdout_in_another_format_gets_its_index_from_a_column(tmp_path):
     table[1:].to_csv(holdout := tmp_path / "holdout.csv")
     points, _ = read_tables(path, target="y", holdout=holdout, groups="shop").holdout
     pd.testing.assert_index_equal(points.index, table.index[1:])
+
+
+@pytest.mark.parametrize(
+    "cells", [pd.period_range("2024Q1", periods=3, freq="Q"), pd.to_timedelta([1, 2, 3], "D")]
+)
+def test_a_holdout_that_would_spell_its_times_otherwise_is_refused(tmp_path, cells):
+    table = pd.DataFrame({"when": cells, "y": Y})
+    table.assign(when=[f"in {cell}" for cell in cells]).to_csv(path := tmp_path / "table.csv", index=False)
+    table.to_parquet(holdout := tmp_path / "holdout.parquet")
+    with pytest.raises(DataError, match="Save both files as Parquet"):
+        read_tables(path, target="y", holdout=holdout)

@@ -5,7 +5,9 @@ Every refit would keep such a result, so the step that chose it would never be t
 
 from __future__ import annotations
 
+import re
 from contextlib import nullcontext, suppress
+from pathlib import PurePath
 from types import NoneType
 from typing import NamedTuple
 
@@ -87,7 +89,14 @@ def _was_left_open(parameter: _Parameter) -> bool:
     """Whether its default may mean "choose one", as None and "auto" do, and it now has another value."""
     default = parameter.default
     is_open = type(default) is str or (type(default) in _PLAIN and default in (None, 0, -1, (), [], {}))
-    return is_open and _setting(parameter.value) != _setting(default)
+    # A fit with the default could save over a file that the user has steered it away from.
+    may_save = parameter.value is None or _is_a_path(parameter.value) or _is_a_path(default)
+    return is_open and not may_save and _setting(parameter.value) != _setting(default)
+
+
+def _is_a_path(value: object) -> bool:
+    is_spelled_so = isinstance(value, str) and bool(re.search(r"[/\\]|\.[a-z]\w*$", value))
+    return is_spelled_so or isinstance(value, PurePath)
 
 
 def _is_filled(fitted: FittedRound, path: str) -> bool:

@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from bbdsl.algorithms import process
@@ -64,6 +65,9 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
         return
     after = _after_a_fit(fitted, rows[::2])
     kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
+    if fitted.learner.reach.has_unseen_files:
+        # These may say where to save, or whether. What compiled code writes cannot be undone.
+        kept = [number for number in kept if not isinstance(places[number].value, str | bool | PurePath)]
     for number in kept[: _MOST_SCALARS + sum(_holds_data(places[number]) for number in kept)]:
         if any(_is_a_memo(fitted, number, empty) for empty in _ways_to_empty(places[number])):
             raise FitError(

@@ -70,6 +70,11 @@ class ParquetTable:
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
             size = stored[name].nbytes
+            if choice.is_second_file and name in kinds and _has_many_spellings(stored[name].type):
+                raise DataError(
+                    f"Column {name!r} holds periods, times or durations, and the training file has it in "
+                    "another form. Save both files as Parquet, or both as CSV."
+                )
             if name in kinds and not (name in choice.stored and _holds_texts(stored[name])):
                 column = Column(stored.pop(name).cast(pa.large_string()), kinds[name], name in choice.targets)
                 options = self.options if name in texts else plain
@@ -126,6 +131,10 @@ class ParquetTable:
             tables.append(table.select(names))
         pa.default_memory_pool().release_unused()
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
+
+
+def _has_many_spellings(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.BaseExtensionType) or pa.types.is_time(kind) or pa.types.is_duration(kind)
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
