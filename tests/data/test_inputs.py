@@ -40,7 +40,7 @@ def test_groups_and_weights_leave_x_and_segments_stay(load):
 def test_several_algorithms_are_all_loaded_or_refused(load):
     args = ["--algorithm", RIDGE, "--algorithm", "mean=sklearn.dummy:DummyRegressor"]
     found = load(*args, several=True).algorithms
-    assert {label: kind.__name__ for label, kind in found.items()} == {
+    assert {label: kind.algorithm.__name__ for label, kind in found.items()} == {
         RIDGE: "Ridge",
         "mean": "DummyRegressor",
     }

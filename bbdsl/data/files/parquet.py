@@ -44,6 +44,7 @@ class ParquetTable:
             if differing := set(schema.names) ^ set(schemas[0].names):
                 raise DataError(f"Its parts differ in the columns {listed(sorted(differing))}: see {file}.")
         self._texts = {field.name for field in schemas[0] if field.type in _TEXTS}
+        self._unspelled = {field.name for field in schemas[0] if _has_many_spellings(field)}
         keys = dict.fromkeys(name for cells in self._parts.values() for name in cells)
         self._in_folders = [name for name in keys if name not in schemas[0].names]
         self.names = [*schemas[0].names, *self._in_folders]
@@ -70,7 +71,7 @@ class ParquetTable:
         for name in choice.used:
             # Each column is let go once it is converted, so the table is never held twice.
             size = stored[name].nbytes
-            if choice.is_second_file and name in kinds and _has_many_spellings(stored[name].type):
+            if choice.is_second_file and name in kinds and name in self._unspelled:
                 raise DataError(
                     f"Column {name!r} holds periods, times or durations, and the training file has it in "
                     "another form. Save both files as Parquet, or both as CSV."
@@ -133,8 +134,11 @@ class ParquetTable:
         return dict(zip(names, pa.concat_tables(tables, promote_options="permissive").columns, strict=True))
 
 
-def _has_many_spellings(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.BaseExtensionType) or pa.types.is_time(kind) or pa.types.is_duration(kind)
+def _has_many_spellings(field: pa.Field) -> bool:
+    # Until pandas has registered its periods, Arrow gives them as whole numbers with a note.
+    kind, notes = field.type, field.metadata or {}
+    is_extended = isinstance(kind, pa.BaseExtensionType) or b"ARROW:extension:name" in notes
+    return is_extended or pa.types.is_time(kind) or pa.types.is_duration(kind)
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
