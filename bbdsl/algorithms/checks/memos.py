@@ -8,6 +8,7 @@ A fit leaves such a result alone, but computes it from the rows if it finds the 
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
@@ -130,7 +131,7 @@ def _chosen_parameters(estimator: Estimator) -> list[Place]:
     for part in filter(_is_a_librarys, parts.values()):
         defaults = {name: given.default for name, given in parameters(type(part)).items()}
         for name, value in part.get_params(deep=False).items():
-            is_chosen = type(value) in (int, float) and value == value != defaults.get(name)
+            is_chosen = type(value) in (int, float) and math.isfinite(value) and value != defaults.get(name)
             if is_chosen and not (is_seed_name(name) or is_thread_count(name)):
                 found.append(Place(part, name, value))
     return found
