@@ -16,6 +16,11 @@ from bbdsl.runtime.record import Used
 
 # An estimator, a class, a function or a `Command`, as docs/algorithms.md lists them.
 Algorithm = object
+_KINDS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(("progress", "on_journal"), (Callable, "a function to call")),
+    **dict.fromkeys(("journal", "journal_folder"), (str | os.PathLike, "a path")),
+    "externs": (Mapping, "a dict of functions"),
+}
 
 
 class LearnerOptions(TypedDict, total=False):
@@ -68,6 +73,6 @@ def refuse_unknown(options: Mapping[str, object], known: type, caller: Callable[
             named = [p.name for p in signature(caller).parameters.values() if p.default is not p.empty]
             hint = suggest(name, [*named, *known.__annotations__])
             raise RequestError(f"There is no option {name}. {hint}")
-    for name in ("progress", "on_journal"):
-        if options.get(name) is not None and not callable(options[name]):
-            raise RequestError(f"{name} takes a function to call, or None, not {options[name]!r:.60}.")
+        kind, wanted = _KINDS.get(name, (object, ""))
+        if options[name] is not None and not isinstance(options[name], kind):
+            raise RequestError(f"{name} takes {wanted}, or None, not {options[name]!r:.60}.")

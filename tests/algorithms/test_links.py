@@ -221,12 +221,14 @@ def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path):
     assert fitted(XGBRegressor().fit(X, y))
 
 
-@pytest.mark.parametrize("params", [{}, {"n_jobs": 1, "random_state": 0}])
+@pytest.mark.parametrize("params", [{}, {"n_jobs": 1, "tree_method": "hist"}])
 def test_so_is_one_that_has_the_default_number_of_trees(tmp_path, params):
     (trained := XGBRegressor(max_depth=1).fit(X, y)).save_model(tmp_path / "model.json")
     (loaded := XGBRegressor()).load_model(tmp_path / "model.json")
     with pytest.raises(AlgorithmError, match="load_model"):
         fitted(loaded, params=params)
+    with pytest.raises(AlgorithmError, match="load_model"):
+        fitted(lambda: loaded, params=params)
     assert np.allclose(fitted(loaded, params={"max_depth": 1})[1], trained.predict(X), atol=0.5)
 
 

@@ -117,6 +117,7 @@ def test_estimate_compares_each_pair_at_many_points():
     assert found[1_900].points == 100
 
 
-def test_progress_takes_a_function():
-    with pytest.raises(bbdsl.RequestError, match="progress takes a function"):
-        bbdsl.certify(mean, *table(200), epsilon=1, progress=True)
+@pytest.mark.parametrize("name", ["progress", "journal", "journal_folder", "externs"])
+def test_an_option_that_is_no_flag_says_what_it_takes(name):
+    with pytest.raises(bbdsl.RequestError, match=f"{name} takes a"):
+        bbdsl.certify(mean, *table(200), epsilon=1, **{name: True})

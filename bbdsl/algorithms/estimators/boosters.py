@@ -41,8 +41,8 @@ _PASS_FRAMES_ON = (
 )
 # The parameters that `load_model` sets, and those that say nothing of how the trees were grown.
 _XGBOOST_LOADS = {"base_score", "booster"}
-_XGBOOST_INCIDENTALS = {"objective", "missing", "enable_categorical", "feature_types"}
-_XGBOOST_INCIDENTALS |= {"device", "n_jobs", "random_state", "verbosity"}
+_XGBOOST_INCIDENTALS = {"objective", "missing", "enable_categorical", "feature_types", "tree_method"}
+_XGBOOST_INCIDENTALS |= {"device", "n_jobs", "random_state", "verbosity", "eval_metric", "importance_type"}
 
 
 def members(estimator: Estimator) -> list[Estimator]:

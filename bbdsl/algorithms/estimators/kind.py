@@ -109,7 +109,6 @@ class EstimatorKind(PythonKind):
     def __init__(self, source: Any, params: dict[str, object], dataset: Dataset, needs_predict: bool) -> None:
         self._weighted = dataset.has_weights
         _refuse_finalizers(source)
-        _refuse_loaded_booster(source, params)
         estimator, factory, own_params = source, None, params
         if not is_estimator(source):
             factory = _Factory.of(source, params)
@@ -122,6 +121,7 @@ class EstimatorKind(PythonKind):
             factory = _Factory.of(type(source), copied(constructor_arguments(source)) | params)
             estimator, own_params = _first_product(factory), factory.params
         _check_usable(source, estimator, needs_predict)
+        _refuse_loaded_booster(estimator, own_params)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
         if dataset.groups and not is_known(estimator):
@@ -229,9 +229,9 @@ def _refuse_finalizers(source: object) -> None:
             )
 
 
-def _refuse_loaded_booster(source: object, params: dict[str, object]) -> None:
+def _refuse_loaded_booster(estimator: Estimator, params: dict[str, object]) -> None:
     # One that is frozen or inside the user's class may never be refitted.
-    for part in boosters.predictors(source) if is_estimator(source) else ():
+    for part in boosters.predictors(estimator):
         if boosters.lost_its_settings(part, params):
             raise AlgorithmError(
                 f"This {type(part).__name__} seems to come from `load_model`, which restores no settings, so "
