@@ -1,13 +1,15 @@
 PYTHON ?= python3
 WORKERS ?= 2
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-all lint clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/bbdsl demo
 
-test: .venv/installed
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(WORKERS) --dist worksteal
+test: CHOICE = -m "not slow"
+
+test test-all: .venv/installed
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(WORKERS) --dist worksteal $(CHOICE)
 
 lint: .venv/installed
 	.venv/bin/ruff check .

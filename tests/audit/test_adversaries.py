@@ -39,6 +39,7 @@ def moved(claim, full, refit):
 
 
 @pytest.mark.parametrize("name", CLAIMS)
+@pytest.mark.slow
 def test_the_instability_on_a_table_is_as_stated(name):
     test, random = table_script(name, moved="max(distances(full, refit)) > 0"), np.random.RandomState(0)
     claim = test.checked.program.claim
@@ -58,6 +59,7 @@ def test_the_instability_on_a_table_is_as_stated(name):
 
 
 @pytest.mark.parametrize("parts", SCRIPTS.values(), ids=SCRIPTS)
+@pytest.mark.slow
 def test_the_instability_is_as_stated_and_the_rows_are_in_the_spaces(parts):
     test, rng = script(**parts), np.random.default_rng(0)
     claim, resources = test.checked.program.claim, test.checked.program.resources

@@ -92,6 +92,7 @@ def test_the_same_seed_gives_the_same_audit():
 
 
 @pytest.mark.parametrize("flaw", ["a grid of seeds", "skips a category", "compares coefficients"])
+@pytest.mark.slow
 def test_the_witness_runs_by_itself_and_overwrites_nothing(flaw, tmp_path, capsys):
     taken = tmp_path / "witness.py"
     taken.write_text("mine")

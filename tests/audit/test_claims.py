@@ -94,6 +94,7 @@ POPULATION_FLAWS = {
 
 
 @pytest.mark.parametrize(("claim", "parts"), TABLE_FLAWS.values(), ids=TABLE_FLAWS)
+@pytest.mark.slow
 def test_each_flaw_of_a_table_script_is_refuted(claim, parts):
     audit = table_script(claim, **parts).audit(effort=EFFORT)
     assert audit.refuted, audit
@@ -122,6 +123,7 @@ def test_a_census_never_certifies_an_adversary():
 
 
 @pytest.mark.parametrize("flaw", ["has a seed of its own", "keeps the seed", "reuses one draw, drop_group"])
+@pytest.mark.slow
 def test_a_table_witness_stands_alone(flaw, tmp_path):
     claim, parts = TABLE_FLAWS[flaw]
     audit = table_script(claim, **parts).audit(effort=0.005, witness=tmp_path / "witness.py")

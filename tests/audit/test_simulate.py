@@ -24,6 +24,7 @@ def mean(X, y, seed):
     return lambda points: np.full(len(points), y.mean())
 
 
+@pytest.mark.slow
 def test_power_and_cost_match_the_exact_figures():
     found, exact = TEST.simulate(mean, gaussian, runs=400), TEST.check(at=INSTABILITY).power
     assert found.power == pytest.approx(exact.exact, abs=3 * math.sqrt(0.25 / 400))

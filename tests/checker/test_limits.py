@@ -11,6 +11,7 @@ from tests.checker.support import check, whole
 
 
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
+@pytest.mark.slow
 def test_past_a_limit_a_script_is_refused(name):
     found = check(PAST_A_LIMIT[name]).diagnostics
     assert {each.code for each in found} == {"E102"}

@@ -154,6 +154,7 @@ def test_the_shell_completes_commands_and_standard_scripts(cli):
         assert CliRunner().invoke(main, [], env=asked).stdout == f"plain,{expected}\n"
 
 
+@pytest.mark.slow
 def test_the_demo_certifies(cli):
     done = cli("demo")
     assert (done.exit_code, done.stdout.startswith("Certified")) == (0, True)

@@ -21,6 +21,7 @@ def test_the_originals_are_proved_and_can_certify(originals):
     assert [name for name, found in analyses.items() if not (found.proved and found.can_certify)] == []
 
 
+@pytest.mark.slow
 def test_no_proved_mutant_is_refuted_or_exceeds_its_cost():
     totals = Counter()
     for title, test in itertools.islice(campaign.mutants(seed=1), 25):

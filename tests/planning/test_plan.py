@@ -75,6 +75,7 @@ def test_the_teeth_match_a_scan(seed):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_binomial_answer_matches_a_scan(given, no_simulation):
     plan = bbdsl.plan(**given)
     values = np.arange(400, 0, -1) if plan.solved == "n" else np.arange(1, 12_000)
@@ -87,6 +88,7 @@ def test_the_binomial_answer_matches_a_scan(given, no_simulation):
 
 
 @pytest.mark.parametrize(("rows", "at"), [(3_000, None), (30_000, None), (20_000, 0.02), (900, 0.0)])
+@pytest.mark.slow
 def test_delta_matches_a_scan(rows, at, no_simulation):
     plan = bbdsl.plan(rows=rows, n=99, power=0.8, at=at)
     deltas = np.array(DELTAS)
@@ -104,6 +106,7 @@ def test_delta_matches_a_scan(rows, at, no_simulation):
         ({"labeled": 10**15, "models": "transparent"}, "n", 1),
     ],
 )
+@pytest.mark.slow
 def test_the_ceiling_is_met_at_the_answer_and_not_past_it(given, name, harder, no_simulation):
     value = bbdsl.plan(**given, power=0.9)["ceiling"].value
     held = {key: given[key] for key in given if key != "solve"} | {"delta": 0.1, "alpha": 0.05, "at": 0.05}
@@ -119,6 +122,7 @@ def test_with_everything_given_the_power_is_the_analyzers(script):
     assert plan[script].value == pytest.approx(test.check(at=0.03).power.exact)
 
 
+@pytest.mark.slow
 def test_the_worst_case_holds_in_real_runs():
     rows = bbdsl.plan(n=2, delta=0.4)["std:betting"].worst
     X, y = table(rows)
@@ -127,6 +131,7 @@ def test_the_worst_case_holds_in_real_runs():
 
 
 @pytest.mark.parametrize("more", [{}, {"power": 0.8, "delta": 0.1}])
+@pytest.mark.slow
 def test_the_whole_table_is_told_what_is_possible(more):
     plan = bbdsl.plan(rows=5_000, n=5_000, **more)
     assert plan.falls_short
@@ -202,6 +207,7 @@ def test_the_table_costs_what_its_plan_says(no_simulation):
     assert bbdsl.plan(n=10).table is None
 
 
+@pytest.mark.slow
 def test_a_plan_has_a_report_and_a_chart(tmp_path, no_simulation):
     plan = bbdsl.plan(rows=500, n=500)
     plan.report(tmp_path / "plan.html")

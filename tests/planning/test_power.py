@@ -109,6 +109,7 @@ def test_a_dry_run_finds_the_exact_power_and_cost(name, at):
 
 
 @pytest.mark.parametrize("parts", STYLES.values(), ids=STYLES)
+@pytest.mark.slow
 def test_the_estimate_matches_runs_of_an_all_or_nothing_algorithm(parts):
     def fit(X, y, seed):
         return lambda points: np.full(len(points), float(len(X) == 3 and seed < 0.12 * 2**31))

@@ -65,6 +65,7 @@ def majority(X, y, seed):
     return lambda points: np.full(len(points), float(y.mean() > 0.5))
 
 
+@pytest.mark.slow
 def test_a_search_certifies_what_rows_alone_cannot():
     assert bbdsl.power_ceiling(n=20, delta=0.05, alpha=0.05, at=0.001, labeled=200).ceiling < 0.081
     assert SEARCH.run(majority, *table(0.9)).certified

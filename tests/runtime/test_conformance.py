@@ -86,6 +86,7 @@ def test_running_ahead_changes_nothing_on_generated_scripts():
     assert 0 < errors < 60
 
 
+@pytest.mark.slow
 def test_generated_scripts_give_the_same_record(backend):
     for seed in range(8):
         body, budgets = generated(seed)

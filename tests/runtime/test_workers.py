@@ -132,6 +132,7 @@ def test_the_table_is_sent_once_and_cheap_fits_are_batched():
 
 
 @pytest.mark.parametrize("container", [np.array, pd.DataFrame, sparse.csr_matrix])
+@pytest.mark.slow
 def test_a_large_table_stays_here_and_gives_the_same_record(monkeypatch, container):
     X = np.random.default_rng(0).normal(size=(600, 300))
     # The last class is in none of the first rows.

@@ -21,6 +21,7 @@ def comments_in(text):
 
 
 @pytest.mark.parametrize("first", range(0, 120, 40))
+@pytest.mark.slow
 def test_generated_scripts_keep_their_tree_and_comments_and_then_stay_put(first):
     for seed in range(first, first + 40):
         source = scripts.script(seed)

@@ -25,6 +25,7 @@ def assert_recorded(name, text):
     assert text == path.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_each_code():
     shown = []
     for code in Code:
@@ -77,6 +78,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr("bbdsl.limits.FLOW_STEPS", 2_000)
 
 
+@pytest.mark.slow
 def test_each_fault(small_limits):
     shown = {}
     for source, values in flawed_scripts():

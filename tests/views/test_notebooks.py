@@ -39,6 +39,7 @@ def test_the_power_plot_is_the_binomial_tail():
 
 
 @pytest.mark.parametrize("name", ["certified", "found"])
+@pytest.mark.slow
 def test_the_plots_of_a_run_show_its_record(name, run):
     result = run(name)
     curve, evidence, _ = map(lines, result.plot().axes)
@@ -49,6 +50,7 @@ def test_the_plots_of_a_run_show_its_record(name, run):
         assert share == pytest.approx(np.mean([np.mean(trial > epsilon) for trial in result.distances]))
 
 
+@pytest.mark.slow
 def test_a_plans_plot_crosses_the_target_at_its_answer():
     plan = bbdsl.plan(rows=900, delta=0.4)
     values, powers = lines(plan.plot().axes[0])["std:kim_barber"].T
@@ -122,6 +124,7 @@ def test_a_bad_magic_line(line, shell):
         shell.run_cell_magic("bbt", line, SCRIPT)
 
 
+@pytest.mark.slow
 def test_the_example_notebook(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     # With no kernels registered, "python3" is the interpreter that runs these tests.
