@@ -401,6 +401,14 @@ def test_each_file_keeps_its_own_modules_variables_and_folder(tmp_path):
     assert [set(results[level].points.prediction) for level in "12"] == [{111}, {222}]
 
 
+def test_a_file_that_changes_the_model_of_another_through_a_library_is_refused(project, monkeypatch):
+    monkeypatch.setattr("sklearn.linear_model.shared", Ridge(), raising=False)
+    variant = "from sklearn.linear_model import shared\nmodel = shared.set_params(alpha={})"
+    project(shop_weak=variant.format(1), shop_strong=variant.format(100))
+    with pytest.raises(bbdsl.Error, match="changed shop_weak:model"):
+        load_side_by_side({name: f"shop_{name}:model" for name in ("weak", "strong")}, {})
+
+
 def test_a_file_with_two_models_is_run_once(project, tmp_path):
     project(shop_base="RUNS = []")
     (file := tmp_path / "two.py").write_text("from shop_base import RUNS\nRUNS.append(1)\na = b = len(RUNS)")

@@ -24,12 +24,12 @@ def test_the_originals_are_proved_and_can_certify(originals):
 @pytest.mark.slow
 def test_no_proved_mutant_is_refuted_or_exceeds_its_cost():
     totals = Counter()
-    for title, test in itertools.islice(campaign.mutants(seed=1), 25):
+    for title, test in itertools.islice(campaign.mutants(seed=1), 40):
         events, faults = campaign.judge(test, effort=0.01)
         assert not faults, f"{title}\n{test.source}"
         totals += events
-    assert totals["proved, no witness"] >= 4
-    assert totals["unproved"] >= 4
+    assert totals["proved, no witness"] >= 6
+    assert totals["unproved"] >= 6
 
 
 def test_a_wrong_proof_or_cost_would_be_noticed(originals, monkeypatch):

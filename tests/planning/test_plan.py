@@ -130,7 +130,7 @@ def test_the_worst_case_holds_in_real_runs():
     assert sum(map(bool, runs)) >= 9
 
 
-@pytest.mark.parametrize("more", [{}, {"power": 0.8, "delta": 0.1}])
+@pytest.mark.parametrize("more", [{}, {"power": 0.8}, {"power": 0.8, "delta": 0.1}])
 @pytest.mark.slow
 def test_the_whole_table_is_told_what_is_possible(more):
     plan = bbdsl.plan(rows=5_000, n=5_000, **more)

@@ -74,7 +74,7 @@ class Procrastinator(Backend):
 def test_running_ahead_changes_nothing_on_generated_scripts():
     dataset, errors = table(), 0
     learner = Learner.of(shifted_mean, dataset)
-    for seed in range(90):
+    for seed in range(150):
         checked = program(*generated(seed))
 
         def on(kind, checked=checked, seed=seed):
@@ -83,7 +83,7 @@ def test_running_ahead_changes_nothing_on_generated_scripts():
         expected = on(Backend)
         assert on(Procrastinator) == expected, seed
         errors += isinstance(expected, str)
-    assert 0 < errors < 60
+    assert 0 < errors < 100
 
 
 @pytest.mark.slow

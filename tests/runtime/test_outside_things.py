@@ -27,6 +27,8 @@ import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import bbdsl
@@ -556,6 +558,15 @@ def test_a_model_that_gets_the_seed_does_not_hide_one_that_keeps_its_own():
         bbdsl.certify(fixed, X, y, change="seed", **QUICK)
     on_top = functools.partial(blend, second=lambda *_: pretrained)
     assert bbdsl.certify(on_top, X, y, change="seed", **QUICK).certified
+
+
+@pytest.mark.parametrize("grid", [{"last__random_state": [7]}, {"last": [SGDRegressor(random_state=7)]}])
+def test_a_seed_that_a_searchs_grid_fixes_is_the_users(grid):
+    def fit(X, y, seed):
+        return GridSearchCV(Pipeline([("last", SGDRegressor())]), grid, cv=2).fit(X, y)
+
+    with pytest.raises(bbdsl.RunError, match="always sets random_state=7"):
+        bbdsl.certify(fit, X, y, change="seed", **QUICK)
 
 
 def test_a_seed_that_a_library_chooses_or_replaces_is_not_the_users():

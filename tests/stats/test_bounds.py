@@ -43,7 +43,7 @@ def test_smallest_epsilon_is_where_a_scan_from_above_first_fails(seed):
 
 @pytest.mark.parametrize("probes", [1, 8])
 def test_each_bound_misses_no_more_often_than_its_level(probes):
-    rng, level, runs = np.random.default_rng(probes), Fraction(1, 5), 100
+    rng, level, runs = np.random.default_rng(probes), Fraction(1, 5), 150
     epsilon, truth = 1.0, math.exp(-1)
     misses, widths = np.zeros(3, dtype=int), []
     for _ in range(runs):

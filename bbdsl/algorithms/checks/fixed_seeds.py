@@ -14,7 +14,14 @@ from bbdsl.algorithms.checks.idle_fits import every_other_twice
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.boosters import settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
-from bbdsl.algorithms.estimators.parts import BOOSTERS, estimators_in, is_estimator, is_seed_name, libraries
+from bbdsl.algorithms.estimators.parts import (
+    BOOSTERS,
+    estimators_in,
+    is_estimator,
+    is_known,
+    is_seed_name,
+    libraries,
+)
 from bbdsl.algorithms.estimators.slots import Parts
 from bbdsl.algorithms.installed import is_library
 from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment, Model, name_of
@@ -91,9 +98,10 @@ def check_uses_seed(fitted: FittedRound) -> None:
     parts = _library_parts(fitted.model)
     chosen = _chosen_seeds(parts)
     fixed = {seed for seed in _seeds_of(parts) if not seed.name or seed.value in chosen}
+    known = set(map(fingerprint, parts)) if fixed else set()
     for draw in range(_OTHER_SEEDS):
         if fixed:
-            fixed &= _seeds_in_another_fit(fitted, set(map(fingerprint, parts)), draw)
+            fixed &= _seeds_in_another_fit(fitted, known, draw)
     if fixed:
         part, name, value = max(fixed)
         cause = f"since {learner.name} always sets {name}={value}" if name else "which then uses a fixed one"
@@ -108,6 +116,8 @@ def _library_parts(model: Model) -> list[Estimator]:
 def _chosen_seeds(parts: list[Estimator]) -> set[str]:
     """Those that the user's code has set. A library may fix the seed of a part that it makes itself."""
     inner = {id(held) for part in parts for held in Survey(part).library_models() if held is not part}
+    # A search's grid may have set those of its winner.
+    inner -= {id(vars(part).get("best_estimator_")) for part in parts if is_known(part)}
     settings = (setting for part in parts if id(part) not in inner for setting in settings_of(part).items())
     return {str(value) for name, value in settings if is_seed_name(name)}
 

@@ -58,7 +58,6 @@ class Container(ABC):
     names: list[Hashable]
     has_categories = False
     has_date_index = False
-    # Whether a file's reader made some column float for the sake of a few of its cells.
     # The places of the columns that a file's reader made float for the sake of some of their cells.
     widened_columns: frozenset[int] = frozenset()
 
