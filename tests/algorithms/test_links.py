@@ -212,24 +212,31 @@ def test_a_class_that_has_learned_these_very_rows_is_still_the_model():
     assert np.allclose(fitted(model)[1], model.predict(X))
 
 
-def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path):
-    (trained := XGBRegressor(n_estimators=3).fit(X, y)).save_model(tmp_path / "model.json")
-    (loaded := XGBRegressor()).load_model(tmp_path / "model.json")
-    with pytest.raises(AlgorithmError, match="load_model"):
-        fitted(loaded)
-    assert np.allclose(fitted(loaded, params={"n_estimators": 3})[1], trained.predict(X), atol=0.5)
-    assert fitted(XGBRegressor().fit(X, y))
+class Holding:
+    def __init__(self, booster):
+        self.booster = booster
+
+    def fit(self, X, y):
+        self.booster.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.booster.predict(X)
 
 
-@pytest.mark.parametrize("params", [{}, {"n_jobs": 1, "tree_method": "hist"}])
-def test_so_is_one_that_has_the_default_number_of_trees(tmp_path, params):
-    (trained := XGBRegressor(max_depth=1).fit(X, y)).save_model(tmp_path / "model.json")
-    (loaded := XGBRegressor()).load_model(tmp_path / "model.json")
+@pytest.mark.parametrize("settings", [{}, {"n_estimators": 3}, {"n_jobs": 1, "tree_method": "hist"}])
+@pytest.mark.parametrize("given_as", [lambda loaded: loaded, lambda loaded: lambda: loaded, Holding])
+def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path, settings, given_as):
+    XGBRegressor(n_estimators=3, max_depth=1).fit(X, y).save_model(tmp_path / "model.json")
+    (loaded := XGBRegressor(**settings)).load_model(tmp_path / "model.json")
     with pytest.raises(AlgorithmError, match="load_model"):
-        fitted(loaded, params=params)
-    with pytest.raises(AlgorithmError, match="load_model"):
-        fitted(lambda: loaded, params=params)
-    assert np.allclose(fitted(loaded, params={"max_depth": 1})[1], trained.predict(X), atol=0.5)
+        fitted(given_as(loaded))
+
+
+@pytest.mark.parametrize("settings", [{}, {"base_score": 0.5, "booster": "gbtree"}])
+def test_a_trained_booster_is_not_taken_for_a_loaded_one(settings):
+    trained = XGBRegressor(n_estimators=3, **settings).fit(X, y)
+    assert np.allclose(fitted(trained)[1], trained.predict(X))
 
 
 def test_a_required_seed_of_another_name_still_comes_before_random_state():

@@ -202,5 +202,21 @@ def test_no_check_turns_on_saving_that_cannot_be_undone(tmp_path, monkeypatch, d
     monkeypatch.chdir(tmp_path)
     (shipped := tmp_path / "shipped.json").write_text("mine")
     model = Saving({"save_to": "scratch.json", "dry_run": dry_run}, save_to).fit(X, y)
-    assert bbdsl.certify(model, X, y, **QUICK).certified
+    if dry_run:
+        with pytest.raises(bbdsl.RunError, match="'dry_run' turned on"):
+            bbdsl.certify(model, X, y, **QUICK)
+    else:
+        assert bbdsl.certify(model, X, y, **QUICK).certified
     assert shipped.read_text() == "mine"
+
+
+class FlaggedBooster(TuningOnce):
+    def fit(self, X, y):
+        self.booster_ = XGBRegressor(n_estimators=1).fit(X, y)
+        return super().fit(X, y)
+
+
+def test_a_flag_that_cannot_be_tried_is_refused_in_a_fitted_model_alone():
+    with pytest.raises(bbdsl.RunError, match="'tuned' turned on"):
+        bbdsl.certify(FlaggedBooster({"level": 0, "tuned": False}).fit(X, y), X, y, **QUICK)
+    assert bbdsl.certify(FlaggedBooster({"level": "auto", "tuned": True}), X, y, **QUICK).certified

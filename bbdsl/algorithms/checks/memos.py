@@ -19,7 +19,7 @@ from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.earlier_fits import seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
-from bbdsl.algorithms.estimators.cloning import can_be_made_anew
+from bbdsl.algorithms.estimators.cloning import can_be_made_anew, constructor_arguments
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
@@ -60,6 +60,7 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
     with process.exclusive, start.code or nullcontext():
         places = _suspects(start.fitted)
         before = [_print_of(place) for place in places]
+        given = places_in([constructor_arguments(part) for part in own_parts(start.fitted)])
     # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
     may_be_fitted = any(is_estimator(place.holder) and _holds_data(place) for place in places)
     if not places or not (may_be_fitted or seems_fitted(fitted)):
@@ -68,6 +69,7 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
     kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
     if fitted.learner.reach.has_unseen_files:
         # These may say where to save, or whether. What compiled code writes cannot be undone.
+        _refuse_flags(fitted, [places[number] for number in kept], given)
         kept = [number for number in kept if not isinstance(places[number].value, str | bool | PurePath)]
     for number in kept[: _MOST_SCALARS + sum(_holds_data(places[number]) for number in kept)]:
         if any(_is_a_memo(fitted, number, empty) for empty in _ways_to_empty(places[number])):
@@ -75,6 +77,18 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
                 f"This {fitted.learner.name} holds {places[number].key!r} from an earlier fit, and each "
                 "refit would keep it, so it still knows the rows that are dropped. Give it unfitted, with "
                 "new settings and helpers."
+            )
+
+
+def _refuse_flags(fitted: FittedRound, kept: list[Place], given: list[Place]) -> None:
+    """A flag among the arguments may say that the settings are tuned. Others are compared with new ones."""
+    holders = {id(place.holder) for place in given}
+    for holder, key, value in kept:
+        if value is True and id(holder) in holders and getattr(type(holder), str(key), None) is not True:
+            raise FitError(
+                f"This {fitted.learner.name} is fitted, and its settings have {key!r} turned on. Its fit may "
+                "have done that, to skip a step next time, and bbdsl cannot safely try it turned off. Give "
+                "it unfitted, with new settings and helpers."
             )
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -39,10 +39,6 @@ _PASS_FRAMES_ON = (
     "TransformedTarget",
     "FixedThreshold",
 )
-# The parameters that `load_model` sets, and those that say nothing of how the trees were grown.
-_XGBOOST_LOADS = {"base_score", "booster"}
-_XGBOOST_INCIDENTALS = {"objective", "missing", "enable_categorical", "feature_types", "tree_method"}
-_XGBOOST_INCIDENTALS |= {"device", "n_jobs", "random_state", "verbosity", "eval_metric", "importance_type"}
 
 
 def members(estimator: Estimator) -> list[Estimator]:
@@ -66,7 +62,7 @@ def steps(estimator: Estimator) -> list[Estimator]:
 
 def readers(estimator: Estimator) -> list[Estimator]:
     """The estimators that receive X as it is. A search that replaces its parts is not looked into."""
-    listed = (values for _, values in _grid_of(estimator) if isinstance(values, list | tuple))
+    listed = (values for _, values in _searched(estimator) if isinstance(values, list | tuple))
     if any(is_estimator(value) for values in listed for value in values):
         return [estimator]
     passes_frames_on = hasattr(estimator, "refit") or any(
@@ -76,12 +72,17 @@ def readers(estimator: Estimator) -> list[Estimator]:
     return [reader for part in inner for reader in readers(part)] or [estimator]
 
 
-def _grid_of(search: Estimator) -> list[tuple[str, object]]:
-    """Each parameter that a known search sets, with its values."""
+def grids_of(search: Estimator) -> list[dict[str, object]]:
+    """Empty unless it is a known search."""
     if not is_known(search):
         return []
     space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or []
-    return [choice for grid in ([space] if isinstance(space, dict) else space) for choice in grid.items()]
+    return [space] if isinstance(space, dict) else list(space)
+
+
+def _searched(search: Estimator) -> list[tuple[str, object]]:
+    """Each parameter that it sets, with its values."""
+    return [choice for grid in grids_of(search) for choice in grid.items()]
 
 
 def predictors(estimator: Estimator) -> list[Estimator]:
@@ -128,16 +129,15 @@ def threads_problem(estimator: Estimator, own_seeds: bool) -> str | None:
     )
 
 
-def lost_its_settings(estimator: Estimator, params: Iterable[str]) -> bool:
-    """XGBoost's `load_model` restores none of those that its training had. `params` will be set on it."""
+def seems_loaded(estimator: Estimator) -> bool:
+    """By XGBoost's `load_model`, which sets two parameters and restores none of those of its training."""
     if "xgboost" not in libraries(estimator) or not is_known(estimator) or not looks_fitted(estimator):
         return False
-    given = {name for name, value in estimator.get_params().items() if value is not None}
-    given |= {name.rpartition("__")[2] for name in params}
-    if given & {"n_estimators", "early_stopping_rounds", "callbacks"}:
+    if estimator.base_score is None or estimator.booster is None:
         return False
-    has_another_count = estimator.get_booster().num_boosted_rounds() != estimator.get_num_boosting_rounds()
-    return bool(has_another_count) or given - _XGBOOST_INCIDENTALS == _XGBOOST_LOADS
+    # A user may have set both, but writes a number, and a booster that has been trained has a metric.
+    metrics = json.loads(estimator.get_booster().save_config())["learner"]["metrics"]
+    return isinstance(estimator.base_score, list) or not metrics
 
 
 def settings_of(model: Estimator) -> dict[str, object]:
@@ -152,7 +152,7 @@ def configure(parts: list[Estimator]) -> None:
     """Sets what the boosters need in order to run quietly, and shows CatBoost's seed and threads."""
     for part in parts:
         if libraries(part) & {"catboost", "lightgbm"}:
-            searched = {name.rpartition("__")[2] for search in parts for name, _ in _grid_of(search)}
+            searched = {name.rpartition("__")[2] for search in parts for name, _ in _searched(search)}
             _configure(part, searched)
 
 

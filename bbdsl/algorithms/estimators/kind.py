@@ -37,6 +37,7 @@ from bbdsl.algorithms.estimators.parts import (
     libraries,
     lists_parameters,
     own_parts,
+    unfrozen_parts,
 )
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.template import Template
@@ -121,7 +122,7 @@ class EstimatorKind(PythonKind):
             factory = _Factory.of(type(source), copied(constructor_arguments(source)) | params)
             estimator, own_params = _first_product(factory), factory.params
         _check_usable(source, estimator, needs_predict)
-        _refuse_loaded_booster(estimator, own_params)
+        _refuse_loaded_booster(estimator)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
         if dataset.groups and not is_known(estimator):
@@ -229,14 +230,13 @@ def _refuse_finalizers(source: object) -> None:
             )
 
 
-def _refuse_loaded_booster(estimator: Estimator, params: dict[str, object]) -> None:
-    # One that is frozen or inside the user's class may never be refitted.
-    for part in boosters.predictors(estimator):
-        if boosters.lost_its_settings(part, params):
-            raise AlgorithmError(
-                f"This {type(part).__name__} seems to come from `load_model`, which restores no settings, so "
-                "its refits would be of another model. Give it unfitted, with its training settings."
-            )
+def _refuse_loaded_booster(estimator: Estimator) -> None:
+    for part in filter(boosters.seems_loaded, unfrozen_parts(estimator)):
+        raise AlgorithmError(
+            f"This {type(part).__name__} seems to come from `load_model`, which restores no settings, so its "
+            "refits would be of another model. Give it unfitted, with its training settings. If it is a part "
+            "that is never refitted, wrap it in a FrozenEstimator."
+        )
 
 
 def _refuse_training_function(factory: _Factory, product: Estimator) -> None:
@@ -314,9 +314,7 @@ def offered_outputs(estimator: Estimator) -> tuple[str, ...] | None:
 
 def _candidates(search: Estimator) -> list[Estimator]:
     """Some models of an unfitted search, whose parameters may give them methods that it does not show."""
-    if not is_known(search):
-        return []
-    space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None)
+    space = boosters.grids_of(search)
     if not space or hasattr(search, "predict_proba") or holds_a_fit(search):
         return []
     from sklearn.model_selection import ParameterSampler

@@ -140,9 +140,13 @@ def holds_a_fit(estimator: Estimator) -> bool:
 
 def own_parts(estimator: Estimator) -> list[Estimator]:
     """Those whose `fit` is no known library's and that are not frozen, each before its own parts."""
+    return [part for part in unfrozen_parts(estimator) if not is_known(part)]
+
+
+def unfrozen_parts(estimator: Estimator) -> list[Estimator]:
     parts = estimators_in(estimator)
     kept = {id(inner) for part in parts if is_frozen(part) for inner in estimators_in(part)}
-    return [part for part in parts if id(part) not in kept and not is_known(part)]
+    return [part for part in parts if id(part) not in kept]
 
 
 def estimators_in(value: object) -> list[Estimator]:
