@@ -7,10 +7,12 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.linear_model import Ridge
 
-from bbdsl.data.files.fragile import fragile_columns, fragile_option, has_fragile_type
+from bbdsl.data.files.fragile import fragile_columns, fragile_nested_columns, fragile_option, has_fragile_type
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.tables import read_tables
 from bbdsl.stabilized.digests import row_digests
@@ -134,6 +136,30 @@ def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cel
     columns = {name: cells[:1] + cells[1:] * 5}
     pd.DataFrame(columns | {"z": 0.5, "y": 0.5} | columns).to_csv(path := tmp_path / "t.csv", index=False)
     assert next(fragile_columns(str(path), read_tables(path, target="y")), None) == found
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "kind"),
+    [
+        ([1, 2], [1, None], None),
+        ([True], [None], None),
+        ([1, 2], None, None),
+        ([1.5], [None], None),
+        ({"a": 1}, {"a": None}, None),
+        ({"a": [1]}, {"a": [None]}, None),
+        ({"a": "x"}, {"a": None}, None),
+        ([("a", 1)], [("a", None)], pa.map_(pa.string(), pa.int64())),
+    ],
+)
+def test_a_gap_in_a_nested_column_is_found_if_it_changes_the_other_rows(tmp_path, usual, odd, kind):
+    def read(cells):
+        pq.write_table(pa.table({"x": pa.array(cells, kind), "y": [0.5] * len(cells)}), path)
+        return read_tables(path, target="y")
+
+    path = tmp_path / "t.parquet"
+    without, tables = read([usual] * 5), read([usual] * 5 + [odd])
+    is_changed = pickle.dumps(without.X["x"][0]) != pickle.dumps(tables.X["x"][0])
+    assert fragile_nested_columns(str(path), tables) == (["x"] if is_changed else [])
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,13 @@ def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:
         yield from ((name, "float") for name in nearly_whole if has_fragile_numbers(texts[name], options))
 
 
+def fragile_nested_columns(path: str, tables: Tables) -> list[str]:
+    """No option settles these."""
+    if not is_parquet(Path(path)):
+        return []
+    return ParquetTable(Path(path), tables.options).widened_inside(list(tables.X.columns))
+
+
 def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:
     """Whole numbers and floats count as one type."""
     if column.dtype.kind in "iuf":

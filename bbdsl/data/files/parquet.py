@@ -44,6 +44,7 @@ class ParquetTable:
             if differing := set(schema.names) ^ set(schemas[0].names):
                 raise DataError(f"Its parts differ in the columns {listed(sorted(differing))}: see {file}.")
         self._texts = {field.name for field in schemas[0] if field.type in _TEXTS}
+        self._nested = {field.name for field in schemas[0] if pa.types.is_nested(field.type)}
         self._unspelled = {field.name for field in schemas[0] if _has_many_spellings(field)}
         keys = dict.fromkeys(name for cells in self._parts.values() for name in cells)
         self._in_folders = [name for name in keys if name not in schemas[0].names]
@@ -108,6 +109,11 @@ class ParquetTable:
         texts = {name: cells.cast(pa.large_string()) for name, cells in self._columns(names).items()}
         return [name for name, count in Counter(_dates_and_amounts(texts)).items() if count == 1]
 
+    def widened_inside(self, names: list[str]) -> list[str]:
+        """Those of these columns in whose lists or records one gap changes the type of every entry."""
+        nested = [name for name in names if name in self._nested]
+        return [name for name in nested if _has_a_widening_gap(self._columns([name])[name])]
+
     def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
         limits.check_shape(self.count_rows(), len(names))
         parts = map(pq.read_metadata, self._parts)
@@ -139,6 +145,17 @@ def _has_many_spellings(field: pa.Field) -> bool:
     kind, notes = field.type, field.metadata or {}
     is_extended = isinstance(kind, pa.BaseExtensionType) or b"ARROW:extension:name" in notes
     return is_extended or pa.types.is_time(kind) or pa.types.is_duration(kind)
+
+
+def _has_a_widening_gap(cells: pa.ChunkedArray) -> bool:
+    kind = cells.type
+    if pa.types.is_map(kind):
+        cells = cells.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+    if pa.types.is_struct(kind):
+        return any(map(_has_a_widening_gap, cells.flatten()))
+    if pa.types.is_nested(kind):
+        return _has_a_widening_gap(pc.list_flatten(cells))
+    return bool(cells.null_count) and (pa.types.is_integer(kind) or pa.types.is_boolean(kind))
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
