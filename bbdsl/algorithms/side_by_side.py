@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -40,6 +41,8 @@ class Home:
         os.environ.clear()
         os.environ.update(self._variables)
         os.chdir(self._folder)
+        # A relative entry of the search path now means another folder.
+        importlib.invalidate_caches()
 
 
 @frozen

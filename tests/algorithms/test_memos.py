@@ -1,6 +1,11 @@
 """A fitted model that keeps a result of its fit among its settings, or in a helper."""
 
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -185,38 +190,107 @@ def test_a_setting_that_is_tuned_only_once_is_refused(model):
         bbdsl.certify(model.fit(X, y), X, y, **QUICK)
 
 
-class Saving(Configured):
-    def __init__(self, config, save_to="shipped.json"):
-        self.config, self.save_to = config, save_to
+class Noting(Configured):
+    """It notes in its settings something that depends on the rows, if it finds the blank there."""
+
+    def __init__(self, config, blank, note):
+        self.config, self.blank, self.note = config, blank, note
 
     def fit(self, X, y):
-        booster, self.level_ = XGBRegressor(n_estimators=1).fit(X, y), y.mean()
-        booster.save_model(self.config.get("save_to", "shipped.json"))
-        if self.save_to and not self.config.get("dry_run"):
-            booster.save_model(self.save_to)
+        self.booster_ = XGBRegressor(n_estimators=1).fit(X, y)
+        if self.config.get("choice") == self.blank:
+            self.config["choice"] = self.note(len(X) - ROWS)
+        self.level_ = y.mean() + (self.config["choice"] == self.note(0))
         return self
 
 
-@pytest.mark.parametrize(("dry_run", "save_to"), [(False, None), (True, "shipped.json")])
-def test_no_check_turns_on_saving_that_cannot_be_undone(tmp_path, monkeypatch, dry_run, save_to):
+ROWS = len(X)
+MANY = {f"setting{number}": number + 1 for number in range(25)}
+
+
+@pytest.mark.parametrize(
+    ("config", "blank", "note"),
+    [({}, None, str), ({}, None, "{}/1".format), ({"choice": "auto"}, "auto", np.int64), (MANY, None, int)],
+    ids=["a text", "a text like a path", "numpy's zero", "after many settings"],
+)
+def test_a_choice_of_any_form_is_found_beside_compiled_code(config, blank, note):
+    with pytest.raises(bbdsl.RunError, match="'choice' from an earlier fit"):
+        bbdsl.certify(Noting(dict(config), blank, note).fit(X, y), X, y, **QUICK)
+
+
+class Tuned(Configured):
+    def fit(self, X, y):
+        if self.config["needs_tuning"]:
+            self.config.update(level=float(y.mean()), needs_tuning=False)
+        self.level_ = self.config["level"]
+        return self
+
+
+def test_a_flag_that_a_fit_has_turned_off_is_found():
+    with pytest.raises(bbdsl.RunError, match="'needs_tuning' from an earlier fit"):
+        bbdsl.certify(Tuned({"level": 0, "needs_tuning": True}).fit(X, y), X, y, **QUICK)
+
+
+def by_compiled_code(path):
+    XGBRegressor(n_estimators=1).fit(X, y).save_model(path)
+
+
+def by_a_program(path):
+    subprocess.run([sys.executable, "-c", f"open({path!r}, 'w')"], check=True)
+
+
+def by_a_database(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("create table models(level)")
+
+
+class Saving(Configured):
+    def __init__(self, config, save, stage="shipped"):
+        self.config, self.save, self.stage = config, save, stage
+
+    def fit(self, X, y):
+        self.level_ = y.mean()
+        if not self.config.get("dry_run"):
+            self.save(f"{self.stage}.json")
+        return self
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(Saving({"dry_run": True}, save) for save in (by_compiled_code, by_a_program, by_a_database)),
+        Saving({}, by_compiled_code, stage="scratch"),
+    ],
+)
+def test_no_check_turns_on_saving_that_cannot_be_undone(tmp_path, monkeypatch, model):
+    monkeypatch.chdir(tmp_path)
+    (shipped := tmp_path / "shipped.json").touch()
+    with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
+        bbdsl.certify(model.fit(X, y), X, y, **QUICK)
+    assert not shipped.read_bytes()
+
+
+class SavingUnlessDry(Configured):
+    is_dry = False
+
+    def fit(self, X, y):
+        self.level_ = y.mean()
+        if not self.is_dry:
+            by_compiled_code("shipped.json")
+        return self
+
+
+def test_nor_saving_that_was_turned_off_by_hand(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = SavingUnlessDry({})
+    model.is_dry = True
+    assert bbdsl.certify(model, X, y, **QUICK).certified
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (shipped := tmp_path / "shipped.json").write_text("mine")
-    model = Saving({"save_to": "scratch.json", "dry_run": dry_run}, save_to).fit(X, y)
-    if dry_run:
-        with pytest.raises(bbdsl.RunError, match="'dry_run' turned on"):
-            bbdsl.certify(model, X, y, **QUICK)
-    else:
-        assert bbdsl.certify(model, X, y, **QUICK).certified
+    model = Saving({"dry_run": True}, lambda path: Path(path).write_text("new")).fit(X, y)
+    assert bbdsl.certify(model, X, y, **QUICK).certified
     assert shipped.read_text() == "mine"
-
-
-class FlaggedBooster(TuningOnce):
-    def fit(self, X, y):
-        self.booster_ = XGBRegressor(n_estimators=1).fit(X, y)
-        return super().fit(X, y)
-
-
-def test_a_flag_that_cannot_be_tried_is_refused_in_a_fitted_model_alone():
-    with pytest.raises(bbdsl.RunError, match="'tuned' turned on"):
-        bbdsl.certify(FlaggedBooster({"level": 0, "tuned": False}).fit(X, y), X, y, **QUICK)
-    assert bbdsl.certify(FlaggedBooster({"level": "auto", "tuned": True}), X, y, **QUICK).certified

@@ -24,9 +24,12 @@ from xmlrpc.server import SimpleXMLRPCServer
 import joblib
 import numpy as np
 import pytest
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from imblearn.under_sampling import RandomUnderSampler
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingRegressor
-from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
@@ -534,6 +537,29 @@ def test_a_model_that_new_seeds_never_reach_is_not_certified_against_them():
     assert bbdsl.certify(
         lambda X, y, seed: Ridge(random_state=seed).fit(X, y), X, y, change="seed", **QUICK
     ).certified
+
+
+def with_a_step(step):
+    return lambda X, y, seed: make_sampling_pipeline(step(), LogisticRegression()).fit(X, y > np.median(y))
+
+
+def with_features_by_hand(X, y, seed):
+    features = RBFSampler(random_state=42).fit(X)
+    model = Ridge().fit(features.transform(X), y)
+    return lambda X: model.predict(features.transform(X))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        with_a_step(lambda: RandomUnderSampler(random_state=42)),
+        with_a_step(lambda: RBFSampler(random_state=42)),
+        with_features_by_hand,
+    ],
+)
+def test_a_sampler_or_random_features_must_get_the_new_seeds_too(fit):
+    with pytest.raises(bbdsl.RunError, match="always sets random_state=42"):
+        bbdsl.certify(fit, X, y, change="seed", **QUICK | {"epsilon": 0.5})
 
 
 def test_a_booster_that_is_given_no_seed_is_not_certified_against_new_ones():

@@ -10,6 +10,7 @@ import numpy as np
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.leftovers import leftovers
+from bbdsl.algorithms.checks.other_settings import ConfinedRound
 from bbdsl.algorithms.copying.identity import Survey, fingerprint
 from bbdsl.algorithms.estimators.cloning import (
     clone_of,
@@ -33,8 +34,15 @@ from bbdsl.foreign import Estimator
 
 def seems_fitted(fitted: FittedRound) -> bool:
     """A plain setting made by hand, such as `model.verbose = True`, is no sign of that."""
-    traits = fitted.learner.traits
-    return traits.was_fitted or traits.is_filled or bool(leftovers(fitted))
+    return fitted.learner.traits.is_filled or _is_fitted(fitted)
+
+
+def _is_fitted(fitted: FittedRound) -> bool:
+    return fitted.learner.traits.was_fitted or bool(leftovers(fitted))
+
+
+def for_other_settings(fitted: FittedRound) -> ConfinedRound:
+    return ConfinedRound.of(fitted, _is_fitted(fitted))
 
 
 def check_keeps_no_leftovers(fitted: FittedRound) -> None:
@@ -64,7 +72,7 @@ def check_starts_untrained(fitted: FittedRound) -> None:
     is_formula = fingerprint(start.fitted) == fingerprint(model.fitted)
     after_nonsense = fitted.again(Experiment([train_on_nonsense]))
     forgets = after_nonsense is None or not after_nonsense.differs_from(fitted)
-    if forgets and (is_formula or _is_like_a_new_one(fitted)):
+    if forgets and (is_formula or _is_like_a_new_one(for_other_settings(fitted))):
         return
     with process.exclusive, start.code or nullcontext():
         unknown = [name_of(part) for part in own_parts(start.fitted) if not keeps_its_arguments(part)]

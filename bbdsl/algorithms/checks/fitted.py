@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import chain
+from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from bbdsl.algorithms.kinds import AS_A_ROUND, Adjustment, Experiment, Model
 from bbdsl.algorithms.learner import Learner
@@ -28,13 +29,16 @@ class FittedRound:
 
     def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
         """The same round with something changed. None if that fails."""
+        with suppress(FitError):
+            return self.refitted(experiment, rows)
+        return None
+
+    def refitted(self, experiment: Experiment, rows: Rows | None = None) -> Self:
         learner, model = self.learner, self.model
         if experiment.kept is not None:
             learner = learner.keeping(experiment.kept)
-        with suppress(FitError):
-            other = learner.fit(rows or model.rows, model.seed, model.own_seeds, experiment)
-            return FittedRound(learner, other, self.points, learner.predict(other, self.points))
-        return None
+        other = learner.fit(rows or model.rows, model.seed, model.own_seeds, experiment)
+        return evolve(self, learner=learner, model=other, predictions=learner.predict(other, self.points))
 
     def at_many_points(self) -> FittedRound:
         """With some of its training rows, if it has few points. A program is not run again for that."""

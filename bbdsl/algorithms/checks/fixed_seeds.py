@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Set
+from itertools import chain
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from attrs import evolve
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.idle_fits import every_other_twice
-from bbdsl.algorithms.copying.identity import Survey, fingerprint
-from bbdsl.algorithms.estimators.boosters import settings_of
+from bbdsl.algorithms.copying.identity import Survey, fingerprint, is_model_class
+from bbdsl.algorithms.estimators.boosters import grids_of, settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     estimators_in,
     is_estimator,
+    is_frozen,
     is_known,
     is_seed_name,
     libraries,
@@ -98,7 +100,7 @@ def check_uses_seed(fitted: FittedRound) -> None:
     parts = _library_parts(fitted.model)
     chosen = _chosen_seeds(parts)
     fixed = {seed for seed in _seeds_of(parts) if not seed.name or seed.value in chosen}
-    known = set(map(fingerprint, parts)) if fixed else set()
+    known = set(map(fingerprint, _maybe_pretrained(fitted, parts))) if fixed else set()
     for draw in range(_OTHER_SEEDS):
         if fixed:
             fixed &= _seeds_in_another_fit(fitted, known, draw)
@@ -111,6 +113,13 @@ def check_uses_seed(fitted: FittedRound) -> None:
 def _library_parts(model: Model) -> list[Estimator]:
     """With transformers, which may draw too."""
     return [] if model.code is None else Survey(model.fitted).library_models(with_transformers=True)
+
+
+def _maybe_pretrained(fitted: FittedRound, parts: list[Estimator]) -> list[Estimator]:
+    """Random features are the same for all rows too, so a transformer needs a source to count."""
+    watch = fitted.model.watch
+    has_a_source = fitted.learner.frozen_parts or (watch is not None and watch.use.inputs)
+    return [part for part in parts if has_a_source or is_model_class(type(part))]
 
 
 def _chosen_seeds(parts: list[Estimator]) -> set[str]:
@@ -134,12 +143,23 @@ def _seeds_in_another_fit(fitted: FittedRound, known: Set[str], draw: int) -> se
 
 def _seeds_of(parts: list[Estimator]) -> set[_Seed]:
     found = set()
-    for part in parts:
-        # An ensemble may replace the seeds of its members, so each speaks for itself.
-        own = {name: value for name, value in settings_of(part).items() if "__" not in name}
+    for part in chain.from_iterable(map(_with_its_steps, parts)):
+        own = _own_settings(part)
         seeds = {name: value for name, value in own.items() if is_seed_name(name) and value is not None}
         if own and not seeds and libraries(part) & BOOSTERS:
             found.add(_Seed(name_of(part)))
         numbers = {name: str(value) for name, value in seeds.items() if isinstance(value, Real | str)}
         found |= {_Seed(name_of(part), name, value) for name, value in numbers.items()}
     return found
+
+
+def _with_its_steps(part: Estimator) -> list[Estimator]:
+    """A search, or an ensemble with a seed of its own, may replace the seeds of its members."""
+    own = _own_settings(part)
+    if is_frozen(part) or grids_of(part) or any(map(is_seed_name, own)):
+        return [part]
+    return [part, *chain.from_iterable(map(_with_its_steps, filter(is_estimator, own.values())))]
+
+
+def _own_settings(part: Estimator) -> dict[str, object]:
+    return {name: value for name, value in settings_of(part).items() if "__" not in name}

@@ -5,9 +5,7 @@ Every refit would keep such a result, so the step that chose it would never be t
 
 from __future__ import annotations
 
-import re
 from contextlib import nullcontext, suppress
-from pathlib import PurePath
 from types import NoneType
 from typing import NamedTuple
 
@@ -15,7 +13,7 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.checks.earlier_fits import seems_fitted
+from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -66,12 +64,12 @@ def check_parameters_are_not_learned(fitted: FittedRound) -> None:
     was_fitted = bool(found) and seems_fitted(fitted)
     if not found or not (was_fitted or _predicts_before_its_fit(fitted)):
         return
-    # Fresh seeds would change parameters too.
-    fitted = evolve(fitted, model=evolve(fitted.model, own_seeds=True))
     learned = list(_written(fitted, rows[::2])) if was_fitted else []
-    learned = learned or [
-        path for path, parameter in found.items() if _was_left_open(parameter) and _is_filled(fitted, path)
-    ]
+    if not learned and (
+        left_open := [path for path, parameter in found.items() if _was_left_open(parameter)]
+    ):
+        confined = for_other_settings(fitted)
+        learned = [path for path in left_open if _is_filled(confined, path)]
     if learned:
         raise FitError(
             f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
@@ -89,14 +87,7 @@ def _was_left_open(parameter: _Parameter) -> bool:
     """Whether its default may mean "choose one", as None and "auto" do, and it now has another value."""
     default = parameter.default
     is_open = type(default) is str or (type(default) in _PLAIN and default in (None, 0, -1, (), [], {}))
-    # A fit with the default could save over a file that the user has steered it away from.
-    may_save = parameter.value is None or _is_a_path(parameter.value) or _is_a_path(default)
-    return is_open and not may_save and _setting(parameter.value) != _setting(default)
-
-
-def _is_a_path(value: object) -> bool:
-    is_spelled_so = isinstance(value, str) and bool(re.search(r"[/\\]|\.[a-z]\w*$", value))
-    return is_spelled_so or isinstance(value, PurePath)
+    return is_open and _setting(parameter.value) != _setting(default)
 
 
 def _is_filled(fitted: FittedRound, path: str) -> bool:
@@ -123,6 +114,8 @@ def _written(
             if (setting := _setting(parameter.value)) == _setting(parameter.value):
                 before[path] = parameter, setting
 
+    # Fresh seeds would change parameters too.
+    fitted = evolve(fitted, model=evolve(fitted.model, own_seeds=True))
     again, written = fitted.again(Experiment([prepare], labeled_as), rows), {}
     with process.exclusive, (again and again.model.code) or nullcontext():
         for path, (parameter, setting) in before.items():

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import nullcontext, suppress
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.other_settings import ConfinedRound
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.estimators.cloning import constructor_arguments, made_anew
 from bbdsl.algorithms.estimators.parts import (
@@ -27,6 +28,8 @@ from bbdsl.algorithms.kinds import Adjustment, Experiment, parameters
 from bbdsl.foreign import Estimator
 
 
+# Several checks ask this of one round, and it takes a fit.
+@lru_cache(maxsize=1)
 def leftovers(fitted: FittedRound) -> list[Adjustment]:
     """For each part that has some, what takes them away."""
     start = fitted.learner.starting_model(fitted.model.rows)
@@ -34,8 +37,11 @@ def leftovers(fitted: FittedRound) -> list[Adjustment]:
         return []
     with process.exclusive, start.code or nullcontext():
         unusual = [_unlike_a_new_one(part) for part in own_parts(start.fitted)]
+    if not any(unusual):
+        return []
+    confined = ConfinedRound.of(fitted, is_fitted=fitted.squared_error_of(start) < np.inf)
     learned = [
-        _changed_by_a_fit(fitted, place, names) if names else [] for place, names in enumerate(unusual)
+        _changed_by_a_fit(confined, place, names) if names else [] for place, names in enumerate(unusual)
     ]
     # Inner parts go first, since resetting an outer one may replace them.
     return [partial(_reset, place, names) for place, names in reversed(list(enumerate(learned))) if names]
@@ -81,10 +87,9 @@ def _changed_by_a_fit(fitted: FittedRound, place: int, names: list[str]) -> list
         _reset(place, names, estimator)
         before.update({name: _print_of(attributes(parts[0]), name) for name in names})
 
-    if (again := fitted.again(Experiment([reset]))) is None:
-        return []
-    with process.exclusive, again.model.code or nullcontext():
-        return [name for name in names if _print_of(attributes(parts[0]), name) != before[name]]
+    again = fitted.again(Experiment([reset]))
+    with process.exclusive, (again and again.model.code) or nullcontext():
+        return [name for name, was in before.items() if _print_of(attributes(parts[0]), name) != was]
 
 
 def _reset(place: int, names: Collection[str], estimator: Estimator) -> None:

@@ -12,14 +12,14 @@ import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from pathlib import PurePath
+from numbers import Real
 from typing import Any
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.checks.earlier_fits import seems_fitted
+from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
-from bbdsl.algorithms.estimators.cloning import can_be_made_anew, constructor_arguments
+from bbdsl.algorithms.estimators.cloning import can_be_made_anew
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     GENERATORS,
@@ -45,12 +45,11 @@ from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
-# Most single numbers and texts are settings. Each takes two small fits, and more only if a fit fills it.
-_MOST_SCALARS = 20
+# Most are settings. Each takes up to three small fits, and more only if a fit fills it.
+_MOST_SUSPECTS = 100
 # A larger dict is data, and is tried as a whole.
 _MOST_SETTINGS = 50
-_AUTO = "auto"
-Emptying = Callable[[Place], None]
+_ABSENT = ...
 
 
 def check_keeps_no_memo(fitted: FittedRound) -> None:
@@ -60,57 +59,49 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
     with process.exclusive, start.code or nullcontext():
         places = _suspects(start.fitted)
         before = [_print_of(place) for place in places]
-        given = places_in([constructor_arguments(part) for part in own_parts(start.fitted)])
     # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
     may_be_fitted = any(is_estimator(place.holder) and _holds_data(place) for place in places)
     if not places or not (may_be_fitted or seems_fitted(fitted)):
         return
     after = _after_a_fit(fitted, rows[::2])
     kept = [number for number, (was, now) in enumerate(zip(before, after, strict=False)) if was == now]
-    if fitted.learner.reach.has_unseen_files:
-        # These may say where to save, or whether. What compiled code writes cannot be undone.
-        _refuse_flags(fitted, [places[number] for number in kept], given)
-        kept = [number for number in kept if not isinstance(places[number].value, str | bool | PurePath)]
-    for number in kept[: _MOST_SCALARS + sum(_holds_data(places[number]) for number in kept)]:
-        if any(_is_a_memo(fitted, number, empty) for empty in _ways_to_empty(places[number])):
+    if len(kept) > _MOST_SUSPECTS:
+        raise FitError(
+            f"This {fitted.learner.name} has over {_MOST_SUSPECTS} settings that may be results of an "
+            "earlier fit. Give a function fit(X, y, seed) that makes it with new settings and fits it."
+        )
+    if kept:
+        fitted = for_other_settings(fitted)
+    for number in kept:
+        place = places[number]
+        if any(_is_a_memo(fitted, number, place.value, blank) for blank in _blanks_for(place)):
             raise FitError(
-                f"This {fitted.learner.name} holds {places[number].key!r} from an earlier fit, and each "
-                "refit would keep it, so it still knows the rows that are dropped. Give it unfitted, with "
-                "new settings and helpers."
+                f"This {fitted.learner.name} holds {place.key!r} from an earlier fit, and each refit would "
+                "keep it, so it still knows the rows that are dropped. Give it unfitted, with new settings "
+                "and helpers."
             )
 
 
-def _refuse_flags(fitted: FittedRound, kept: list[Place], given: list[Place]) -> None:
-    """A flag among the arguments may say that the settings are tuned. Others are compared with new ones."""
-    holders = {id(place.holder) for place in given}
-    for holder, key, value in kept:
-        if value is True and id(holder) in holders and getattr(type(holder), str(key), None) is not True:
-            raise FitError(
-                f"This {fitted.learner.name} is fitted, and its settings have {key!r} turned on. Its fit may "
-                "have done that, to skip a step next time, and bbdsl cannot safely try it turned off. Give "
-                "it unfitted, with new settings and helpers."
-            )
-
-
-def _ways_to_empty(place: Place) -> list[Emptying]:
-    ways: list[Emptying] = [partial(_set_to, None)]
+def _blanks_for(place: Place) -> list[object]:
+    """What it may have held before a fit."""
+    blanks: list[object] = [not place.value] if isinstance(place.value, bool) else [None]
     if not _is_a_librarys(place.holder):
-        ways.append(_remove)
-    if is_dict(place.holder) and type(place.value) in (int, float):
-        ways.append(partial(_set_to, _AUTO))
-    return ways
+        blanks.append(_ABSENT)
+        if isinstance(place.value, Real | str) and not isinstance(place.value, bool):
+            blanks.append("auto")
+    return blanks
 
 
-def _is_a_memo(fitted: FittedRound, number: int, empty: Emptying) -> bool:
+def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -> bool:
     rows = fitted.model.rows
-    emptied = partial(_empty, number, empty)
+    emptied = partial(_empty, number, blank)
 
     def filled_from(some: Rows) -> str | None:
         return next(iter(_after_a_fit(fitted, some, emptied)[number:]), None)
 
-    if (first := filled_from(rows[::2])) in (None, fingerprint(_AUTO)):
+    if (first := filled_from(rows[::2])) in (None, fingerprint(blank)):
         return False
-    is_a_flag = first == fingerprint(True)
+    is_a_flag = isinstance(value, bool) and first == fingerprint(value)
     is_learned = is_a_flag or any(filled_from(some) not in (first, None) for some in (rows[1::3], rows))
     return is_learned and not fitted.is_always_same_after([emptied])
 
@@ -118,12 +109,10 @@ def _is_a_memo(fitted: FittedRound, number: int, empty: Emptying) -> bool:
 def _after_a_fit(
     fitted: FittedRound, rows: Rows, adjust: Callable[[Estimator], None] = lambda _: None
 ) -> list[str | None]:
-    """The fingerprint of each suspect. None of them if the fit fails."""
+    """The fingerprint of each suspect, also after a fit that has failed on the way."""
     places: list[Place] = []
     again = fitted.again(Experiment([lambda estimator: places.extend(_suspects(estimator)), adjust]), rows)
-    if again is None:
-        return []
-    with process.exclusive, again.model.code or nullcontext():
+    with process.exclusive, (again and again.model.code) or nullcontext():
         return [_print_of(place) for place in places]
 
 
@@ -135,7 +124,7 @@ def _suspects(estimator: Estimator) -> list[Place]:
     unchecked = {key for key, holder in holders.items() if _is_unchecked(holder, key in of_libraries)}
     found = [place for place in places if id(place.holder) in unchecked and _may_be_a_result(place)]
     found += _chosen_parameters(estimator)
-    return sorted(found, key=lambda place: (not _holds_data(place), not isinstance(place.value, int | float)))
+    return sorted(found, key=lambda place: (not _holds_data(place), not isinstance(place.value, Real)))
 
 
 def _chosen_parameters(estimator: Estimator) -> list[Place]:
@@ -145,7 +134,7 @@ def _chosen_parameters(estimator: Estimator) -> list[Place]:
     for part in filter(_is_a_librarys, parts.values()):
         defaults = {name: given.default for name, given in parameters(type(part)).items()}
         for name, value in part.get_params(deep=False).items():
-            is_chosen = type(value) in (int, float) and math.isfinite(value) and value != defaults.get(name)
+            is_chosen = isinstance(value, Real) and math.isfinite(value) and value != defaults.get(name)
             if is_chosen and not (is_seed_name(name) or is_thread_count(name)):
                 found.append(Place(part, name, value))
     return found
@@ -160,7 +149,7 @@ def _is_a_librarys(holder: object) -> bool:
 
 
 def _holds_data(place: Place) -> bool:
-    return not (isinstance(place.value, int | float | str) or inspect.isroutine(place.value))
+    return not (isinstance(place.value, Real | str) or inspect.isroutine(place.value))
 
 
 def _is_unchecked(holder: Any, is_a_librarys_parameter: bool) -> bool:
@@ -176,7 +165,8 @@ def _may_be_a_result(place: Place) -> bool:
     if is_estimator(value):
         return holds_a_fit(value)
     is_a_setting = isinstance(value, (type, *GENERATORS)) or is_seed_name(place.key)
-    return not (is_a_setting or is_blank(value))
+    # A fit may well choose 0, or turn a flag off.
+    return not is_a_setting and (isinstance(value, Real) or not is_blank(value))
 
 
 def _print_of(place: Place) -> str | None:
@@ -186,16 +176,11 @@ def _print_of(place: Place) -> str | None:
     return None if value is None else fingerprint(value)
 
 
-def _empty(number: int, empty: Emptying, estimator: Estimator) -> None:
-    empty(_suspects(estimator)[number])
-
-
-def _remove(place: Place) -> None:
-    if is_dict(place.holder):
-        del place.holder[place.key]
+def _empty(number: int, blank: object, estimator: Estimator) -> None:
+    holder, key, _ = _suspects(estimator)[number]
+    if blank is not _ABSENT:
+        assign(holder, key, blank)
+    elif is_dict(holder):
+        del holder[key]
     else:
-        object.__delattr__(place.holder, place.key)
-
-
-def _set_to(value: object, place: Place) -> None:
-    assign(place.holder, place.key, value)
+        object.__delattr__(holder, key)

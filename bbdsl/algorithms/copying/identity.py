@@ -60,7 +60,7 @@ class Survey:
         found = [
             value
             for _, value in self._known.values()
-            if is_model_class(type(value)) or (with_transformers and hasattr(type(value), "fit_transform"))
+            if is_model_class(type(value)) or (with_transformers and _is_transformer(type(value)))
         ]
         return [model for model in found if not Survey(model).has_own_code]
 
@@ -175,6 +175,10 @@ class Survey:
 
 def is_model_class(kind: object) -> bool:
     return any(hasattr(kind, name) for name in ("predict", "predict_proba", "state_dict"))
+
+
+def _is_transformer(kind: type) -> bool:
+    return hasattr(kind, "fit_transform") or hasattr(kind, "fit_resample")
 
 
 def _is_distribution(value: object) -> bool:

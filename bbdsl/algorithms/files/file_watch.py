@@ -27,9 +27,9 @@ from bbdsl.errors import FitError
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/fd/", "/dev/std", "/dev/null")
 # Files are stamped by a clock that lags `time.time`. Linux lets it be read, under this number.
 _COARSE_CLOCK, _MOST_LAG = 5, 0.02
-_PROGRAMS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
+PROGRAMS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
 _LISTINGS = frozenset({"os.listdir", "os.scandir"})
-_WATCHED = _PROGRAMS | _LISTINGS | {"open", "os.remove", "os.rename", "shutil.rmtree", "sqlite3.connect"}
+_WATCHED = PROGRAMS | _LISTINGS | {"open", "os.remove", "os.rename", "shutil.rmtree", "sqlite3.connect"}
 _WATCHED |= {"socket.connect", "pickle.find_class"}
 _REPLACES = os.O_WRONLY | os.O_TRUNC
 _LARGEST_KEPT = 16 << 20
@@ -96,7 +96,7 @@ class FileWatch:
         return [getattr(sys.modules.get(module), name, None) for module, name in self._unpickled]
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _PROGRAMS:
+        if event in PROGRAMS:
             self.use.has_programs = True
         elif event in _LISTINGS:
             if isinstance(given := arguments[0] or ".", str | os.PathLike):

@@ -7,24 +7,31 @@ import io
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from functools import wraps
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
 # Gives the path to use, from an absolute path and the mode or the flags with which it is opened.
 Place = Callable[[str, object], str]
+Members = tuple[tuple[ModuleType, str], ...]
 OPENERS = ((builtins, "open"), (io, "open"), (os, "open"))
 _OTHERS = ((os, "access"), (os, "stat"), (sqlite3, "connect"), (sqlite3.dbapi2, "connect"))
 
 
+def redirected(functions: Members, place: Place) -> AbstractContextManager[None]:
+    return wrapped(functions, partial(_with_another_path, place=place))
+
+
 @contextmanager
-def redirected(functions: tuple[tuple[ModuleType, str], ...], place: Place) -> Iterator[None]:
+def wrapped(
+    functions: Members, wrap: Callable[[Callable[..., object]], Callable[..., object]]
+) -> Iterator[None]:
     with ExitStack() as undo:
         for module, name in functions:
             function = getattr(module, name)
             undo.callback(setattr, module, name, function)
-            setattr(module, name, declare_like(function, _with_another_path(function, place)))
+            setattr(module, name, declare_like(function, wrap(function)))
         yield
 
 
