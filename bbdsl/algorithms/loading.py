@@ -7,11 +7,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+from attrs import frozen
 
 from bbdsl.algorithms.copying.references import imported_names
 from bbdsl.algorithms.estimators.parts import is_estimator
@@ -113,6 +115,25 @@ def _search_last(folder: str) -> None:
         sys.path.append(folder)
 
 
+@frozen
+class _FolderFinder:
+    folder: str
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [self.folder]) if path is None else None
+
+
+@contextmanager
+def _as_a_last_resort(folder: str) -> Iterator[None]:
+    """It joins the search path only afterwards, behind any folder that the file has added."""
+    sys.meta_path.append(finder := _FolderFinder(folder))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        _search_last(folder)
+
+
 def _import(name: str) -> ModuleType:
     _search_last(os.getcwd())
     try:
@@ -133,11 +154,11 @@ def _run_file(path: Path) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path.resolve())
     _search_last(str(path.resolve().parent))
-    _search_last(os.getcwd())
     # Compiled afresh: cached bytecode can miss an edit made within the same second.
     code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
     _refuse_shadowed(code, path)
-    exec(code, vars(module))
+    with _as_a_last_resort(os.getcwd()):
+        exec(code, vars(module))
     _send_by_value({name})
     return module
 

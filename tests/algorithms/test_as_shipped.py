@@ -11,12 +11,14 @@ import subprocess
 import sys
 import typing
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 import joblib
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -399,6 +401,50 @@ def test_each_file_keeps_its_own_modules_variables_and_folder(tmp_path):
     models = load_side_by_side({level: f"{tmp_path}/{level}/model.py:fit" for level in "12"}, {})
     results = bbdsl.compare(models, X, y, **QUICK)
     assert [set(results[level].points.prediction) for level in "12"] == [{111}, {222}]
+
+
+FROM_ITS_SOURCES = """import os, sys
+os.chdir(os.path.dirname(__file__))
+sys.path.append("src")
+from shop_training import LEVEL
+other = LEVEL
+"""
+
+
+@pytest.fixture
+def two_projects(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for level in "12":
+        (folder := tmp_path / level / "src").mkdir(parents=True)
+        (folder / "shop_training.py").write_text(f"LEVEL = {level}")
+        (folder.parent / "model.py").write_text(FROM_ITS_SOURCES)
+    yield
+    sys.modules.pop("shop_training", None)
+    importlib.invalidate_caches()
+
+
+def test_a_folder_that_a_file_adds_to_the_search_path_is_its_own_and_comes_first(two_projects):
+    Path("shop_training.py").write_text("LEVEL = 0")
+    models = load_side_by_side({level: f"{level}/model.py:LEVEL" for level in "12"}, {})
+    assert [model.algorithm for model in models.values()] == [1, 2]
+
+
+def test_a_file_that_changes_the_folder_may_have_two_models(two_projects):
+    models = load_side_by_side({name: f"2/model.py:{name}" for name in ("LEVEL", "other")}, {})
+    assert models == {"LEVEL": 2, "other": 2}
+
+
+def test_each_file_keeps_its_own_settings_of_libraries(project):
+    strict = (
+        "import numpy, sklearn\nsklearn.set_config(transform_output='pandas')\nnumpy.seterr(over='raise')"
+    )
+    project(shop_strict=f"{strict}\nmodel = 1", shop_plain="model = 2")
+    found = []
+    for model in load_side_by_side({name: f"shop_{name}:model" for name in ("strict", "plain")}, {}).values():
+        with model.home.entered():
+            found.append((get_config()["transform_output"], np.geterr()["over"]))
+    assert found == [("pandas", "raise"), ("default", "warn")]
 
 
 def test_a_file_that_changes_the_model_of_another_through_a_library_is_refused(project, monkeypatch):

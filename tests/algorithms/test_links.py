@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostRegressor
-from lightgbm import LGBMRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.ensemble import BaggingRegressor
-from sklearn.feature_selection import RFECV, SelectKBest, mutual_info_regression
+from sklearn.feature_selection import RFE, RFECV, SelectKBest, mutual_info_regression
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -399,6 +400,26 @@ def test_a_fitted_lightgbm_finds_those_columns_by_name_beside_an_ordered_one():
     model = LGBMRegressor(n_estimators=1, verbose=-1).fit(frame, y, categorical_feature=["shop code"])
     refit = Learner.of(model, Dataset.of(frame.iloc[:, ::-1], y)).fit(ALL, 0).fitted
     assert refit.booster_.params["categorical_column"] == [1]
+
+
+def test_a_calibrated_booster_keeps_the_categories_that_its_fit_was_told_of():
+    codes = (X * 2).round().clip(0, 5)
+    booster = LGBMClassifier(n_estimators=2, min_child_samples=1, min_data_per_group=1, verbose=-1)
+    model = CalibratedClassifierCV(booster, cv=2).fit(codes, y > np.median(y), categorical_feature=[0])
+    refit = Learner.of(model, Dataset.of(codes, y > np.median(y))).fit(ALL, 0).fitted
+    assert refit.calibrated_classifiers_[0].estimator.booster_.params["categorical_column"] == [0]
+
+
+def test_a_wrapper_through_which_they_would_be_lost_is_refused():
+    codes, model = (X * 2).round().clip(0, 5), RFE(LGBMRegressor(n_estimators=1, verbose=-1))
+    assert Learner.of(model.fit(codes, y), Dataset.of(codes, y)).fit(ALL, 0)
+    with pytest.raises(AlgorithmError, match="which columns hold categories"):
+        Learner.of(model.fit(codes, y, categorical_feature=[0]), Dataset.of(codes, y))
+
+
+def test_a_fitted_model_that_a_function_gives_is_compared_with_its_refit():
+    model = Ridge().fit(X, y)
+    assert np.allclose(Learner.of(lambda: model, Dataset.of(X, y)).shipped_predictions(ALL), model.predict(X))
 
 
 def test_a_wrapper_that_makes_an_array_gets_texts_as_they_are():

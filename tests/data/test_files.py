@@ -570,12 +570,25 @@ def test_a_runs_tables_keep_the_labels_that_parquet_saved(tmp_path, index):
         pd.testing.assert_index_equal(table.index, index)
 
 
-def test_a_holdout_in_another_format_gets_its_index_from_a_column(tmp_path):
-    table = X.assign(y=Y).set_axis(pd.Index(["07", "30", "90"], name="shop"))
+@pytest.mark.parametrize("name", ["shop", None])
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(["07", "30", "90"]),
+        pd.RangeIndex(3),
+        pd.date_range("2024-01-01 08:00", periods=3, tz="America/Los_Angeles"),
+        pd.period_range("2024-01", periods=3, freq="M"),
+        pd.period_range("2024Q1", periods=3, freq="Q"),
+        pd.to_timedelta([1, 2, 3], "h"),
+    ],
+)
+def test_a_holdout_in_another_format_gets_its_index_from_a_column(tmp_path, index, name):
+    table = X.assign(y=Y).set_axis(index.rename(name))
     table.to_parquet(path := tmp_path / "table.parquet")
     table[1:].to_csv(holdout := tmp_path / "holdout.csv")
-    points, _ = read_tables(path, target="y", holdout=holdout, groups="shop").holdout
-    pd.testing.assert_index_equal(points.index, table.index[1:])
+    points, _ = read_tables(path, target="y", holdout=holdout).holdout
+    assert (points.index.name, list(map(str, points.index))) == (name, list(map(str, index[1:])))
+    assert points.index.dtype.kind == index.dtype.kind
 
 
 @pytest.mark.parametrize(

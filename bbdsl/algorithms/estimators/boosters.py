@@ -62,8 +62,7 @@ def steps(estimator: Estimator) -> list[Estimator]:
 
 def readers(estimator: Estimator) -> list[Estimator]:
     """The estimators that receive X as it is. A search that replaces its parts is not looked into."""
-    listed = (values for _, values in _searched(estimator) if isinstance(values, list | tuple))
-    if any(is_estimator(value) for values in listed for value in values):
+    if lists_estimators(estimator):
         return [estimator]
     passes_frames_on = hasattr(estimator, "refit") or any(
         cls.__name__.startswith(_PASS_FRAMES_ON) for cls in type(estimator).__mro__
@@ -78,6 +77,11 @@ def grids_of(search: Estimator) -> list[dict[str, object]]:
         return []
     space = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or []
     return [space] if isinstance(space, dict) else list(space)
+
+
+def lists_estimators(search: Estimator) -> bool:
+    listed = (values for _, values in _searched(search) if isinstance(values, list | tuple))
+    return any(is_estimator(value) for values in listed for value in values)
 
 
 def _searched(search: Estimator) -> list[tuple[str, object]]:

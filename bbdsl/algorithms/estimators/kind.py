@@ -41,6 +41,7 @@ from bbdsl.algorithms.estimators.parts import (
 )
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.template import Template
+from bbdsl.algorithms.estimators.told_categories import refuse_lost_categories
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.installed import is_library
@@ -123,6 +124,7 @@ class EstimatorKind(PythonKind):
             estimator, own_params = _first_product(factory), factory.params
         _check_usable(source, estimator, needs_predict)
         _refuse_loaded_booster(estimator)
+        refuse_lost_categories(estimator)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
         if dataset.groups and not is_known(estimator):
@@ -173,9 +175,9 @@ class EstimatorKind(PythonKind):
         )
         if is_trained and WHOLE not in self._frozen_parts:
             self._frozen_parts.insert(0, WHOLE)
-        if estimator is source and not params and (is_trained or holds_a_fit(source)):
-            convert = boosters.converter(source, dataset.x.data)
-            self.shipped = source if convert is None else columns.WithColumns(source, convert)
+        if not params and (is_trained or holds_a_fit(estimator)):
+            convert = boosters.converter(estimator, dataset.x.data)
+            self.shipped = estimator if convert is None else columns.WithColumns(estimator, convert)
 
     def outputs(self) -> tuple[str, ...] | None:
         return self._outputs

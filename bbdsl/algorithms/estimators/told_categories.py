@@ -4,9 +4,21 @@ from __future__ import annotations
 
 from attrs import frozen
 
+from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.estimators import boosters
-from bbdsl.algorithms.estimators.parts import is_known, libraries, looks_fitted
+from bbdsl.algorithms.estimators.parts import (
+    estimators_in,
+    holds_a_fit,
+    is_frozen,
+    is_known,
+    libraries,
+    looks_fitted,
+    own_parts,
+)
+from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator, Table
+
+_CAN_BE_TOLD = {"catboost", "lightgbm"}
 
 
 @frozen
@@ -31,11 +43,7 @@ class ToldCategories:
 def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
     """CatBoost is told here, as a parameter."""
     prefix, booster = _last_part(original)
-    if (
-        not is_known(booster)
-        or not libraries(booster) & {"catboost", "lightgbm"}
-        or not looks_fitted(booster)
-    ):
+    if not _is_a_fitted_booster(booster):
         return None
     if "catboost" in libraries(booster):
         for part in boosters.predictors(remade) if booster.get_cat_feature_indices() else ():
@@ -46,9 +54,38 @@ def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
     if places and boosters.reads_categories(remade):
         names = [booster.feature_name_[place] for place in places]
         return ToldCategories(f"{prefix}categorical_feature", places, names)
-    # Behind other steps, only their count shows that they are not just those of pandas' type for categories.
-    is_told = len(places) > len(booster.booster_.pandas_categorical or ())
-    return ToldCategories(f"{prefix}categorical_feature", places, []) if is_told else None
+    return ToldCategories(f"{prefix}categorical_feature", places, []) if _was_told(booster) else None
+
+
+def refuse_lost_categories(estimator: Estimator) -> None:
+    """For a library's wrapper through which a booster cannot be told again."""
+    parts = estimators_in(estimator)
+    if not any(libraries(part) & _CAN_BE_TOLD for part in parts) or any(map(is_frozen, parts)):
+        return
+    # The user's own class tells its boosters itself.
+    if own_parts(estimator) or not holds_a_fit(estimator):
+        return
+    can_be_told = _is_a_fitted_booster(_last_part(estimator)[1]) and not any(
+        map(boosters.lists_estimators, parts)
+    )
+    for booster in filter(_is_a_fitted_booster, [] if can_be_told else Survey(estimator).library_models()):
+        if _was_told(booster):
+            raise AlgorithmError(
+                f"The fit of this {type(estimator).__name__} told its {type(booster).__name__} which columns "
+                "hold categories, and refits would not. Give a function fit(X, y, seed) that does."
+            )
+
+
+def _is_a_fitted_booster(part: Estimator) -> bool:
+    return is_known(part) and bool(libraries(part) & _CAN_BE_TOLD) and looks_fitted(part)
+
+
+def _was_told(booster: Estimator) -> bool:
+    if "catboost" in libraries(booster):
+        return bool(booster.get_cat_feature_indices()) and "cat_features" not in booster.get_params()
+    # Only their count shows that they are not just the columns of pandas' type for categories.
+    places = booster.booster_.params.get("categorical_column", [])
+    return len(places) > len(booster.booster_.pandas_categorical or ())
 
 
 def _last_part(estimator: Estimator) -> tuple[str, Estimator]:
@@ -59,4 +96,6 @@ def _last_part(estimator: Estimator) -> tuple[str, Estimator]:
         return f"{name}__{prefix}", last
     learned = vars(estimator) if is_known(estimator) else {}
     inner = learned.get("best_estimator_", learned.get("regressor_"))
+    if calibrated := learned.get("calibrated_classifiers_"):
+        inner = calibrated[0].estimator
     return ("", estimator) if inner is None else _last_part(inner)

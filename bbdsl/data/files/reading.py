@@ -93,10 +93,6 @@ def read_file(file: File, wanted: Wanted, options: ReadOptions) -> FileTable:
         if not options.columns:
             choice.leave_out_index(columns)
         row_labels = source.row_labels(choice) if isinstance(source, ParquetTable) else None
-        has_them = row_labels is not None and set(wanted.index) <= set(row_labels.names)
-        if wanted.index and not has_them and len(choice.index) == len(wanted.index):
-            levels = pd.DataFrame({name: columns[name].cells for name in choice.index})
-            row_labels = levels.set_index(choice.index).index.set_names(list(wanted.index))
         return FileTable(choice, columns, source.options, row_labels)
 
 

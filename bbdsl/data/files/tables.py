@@ -76,8 +76,7 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
         if kind := first.choice.types.get(name) or _kind(first.columns[name], is_parquet(Path(path))):
             types[name] = kind
     stored = tuple(name for name, kind in types.items() if kind == "text" and first.columns[name].is_stored)
-    levels = {} if first.row_labels is None else dict(first.row_labels.to_frame(index=False).items())
-    index = {name: Typed(cells) for name, cells in levels.items() if isinstance(name, str)}
+    index = _index_as_columns(first.row_labels)
     types |= {name: kind for name, level in index.items() if (kind := _kind(level, is_parquet(Path(path))))}
     wanted = evolve(wanted, types=types, stored=stored, is_second_file=True, index=tuple(index))
     own = evolve(given, columns=first.choice.features, exclude=(), column_types={})
@@ -103,7 +102,40 @@ def _read_like(first: FileTable, path: File, wanted: Wanted, given: ReadOptions)
             second.columns[name] = theirs._replace(
                 cells=_in_zone_of(ours, theirs, f"{path}: Column {name!r}")
             )
+    has_its_own = second.row_labels is not None and set(_index_as_columns(second.row_labels)) >= set(index)
+    if index and not has_its_own and len(second.choice.index) == len(index):
+        return evolve(second, row_labels=_index_like(first, second, path))
     return second
+
+
+def _index_as_columns(labels: pd.Index | None) -> dict[str, Typed]:
+    """Under the names that they have in a CSV file."""
+    levels = [] if labels is None else map(labels.get_level_values, range(labels.nlevels))
+    return {
+        f"Unnamed: {place}" if level.name is None else str(level.name): Typed(pd.Series(level))
+        for place, level in enumerate(levels)
+    }
+
+
+def _index_like(first: FileTable, second: FileTable, path: File) -> pd.Index:
+    assert first.row_labels is not None
+    levels = []
+    for ours, name in zip(_index_as_columns(first.row_labels).values(), second.choice.index, strict=True):
+        theirs, kind = second.columns[name], ours.cells.dtype
+        level = pd.Index(theirs.cells)
+        if kind.kind == level.dtype.kind == "M":
+            level = pd.Index(_in_zone_of(ours, theirs, f"{path}: Column {name!r}"))
+        elif kind.kind == "m" or isinstance(kind, pd.PeriodDtype):
+            try:
+                level = level.astype(kind)
+            except (TypeError, ValueError) as error:
+                raise DataError(
+                    f"{path}: Column {name!r} is the training file's index, but cannot be read as {kind}. "
+                    "Save both files as Parquet."
+                ) from error
+        levels.append(level)
+    labels = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+    return labels.set_names(first.row_labels.names)
 
 
 def _in_zone_of(ours: Typed, theirs: Typed, subject: str) -> Table:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import io
 import pickle
-import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -15,6 +14,7 @@ import numpy as np
 from attrs import frozen
 
 from bbdsl.algorithms.failures import explain
+from bbdsl.algorithms.library_settings import LibrarySettings
 from bbdsl.errors import AlgorithmError
 from bbdsl.rows import Rows
 from bbdsl.runtime.backends.large_tables import carry, stand_ins, stays_here, with_carried_rows
@@ -32,14 +32,11 @@ class Job:
 
     learner: Learner
     keep_models: bool
-    sklearn_settings: dict[str, Any] | None
-    torch_type: str | None
+    settings: LibrarySettings
 
     @classmethod
     def of(cls, learner: Learner, keep_models: bool) -> Job:
-        sklearn, torch = sys.modules.get("sklearn"), sys.modules.get("torch")
-        torch_type = str(torch.get_default_dtype()).removeprefix("torch.") if torch else None
-        return cls(learner, keep_models, sklearn.get_config() if sklearn else None, torch_type)
+        return cls(learner, keep_models, LibrarySettings.now())
 
     def task(self, fit: Fit) -> Task:
         dataset, task = self.learner.dataset, fit.task(self.keep_models)
@@ -69,13 +66,8 @@ class Job:
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        settings: AbstractContextManager[Any] = nullcontext()
-        # Loading the job has imported scikit-learn if the algorithm refers to it.
-        if self.sklearn_settings is not None and (sklearn := sys.modules.get("sklearn")):
-            settings = sklearn.config_context(**self.sklearn_settings)
-        with settings, self.learner.session():
-            if self.torch_type is not None and (torch := sys.modules.get("torch")):
-                torch.set_default_dtype(getattr(torch, self.torch_type))
+        # By then, the libraries that the algorithm refers to are loaded.
+        with self.learner.session(), self.settings.applied():
             yield
 
     def perform(self, task: Task) -> Outcome:
