@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from catboost import CatBoostRegressor
 from omegaconf import OmegaConf
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -286,6 +288,44 @@ def test_nor_saving_that_was_turned_off_by_hand(tmp_path, monkeypatch):
     model.is_dry = True
     assert bbdsl.certify(model, X, y, **QUICK).certified
     assert not list(tmp_path.iterdir())
+
+
+class Making(Wrapper):
+    def __init__(self, kind, settings):
+        self.kind, self.settings, self.model = kind, settings, None
+
+    def fit(self, X, y):
+        self.model = self.kind(**self.settings).fit(X, y)
+        return self
+
+
+def test_a_fitted_model_with_several_jobs_is_examined():
+    model = Making(RandomForestRegressor, {"n_estimators": 2, "n_jobs": 2, "random_state": 0})
+    assert bbdsl.certify(model.fit(X, y), X, y, **QUICK | {"epsilon": 20}).certified
+
+
+class Shifting(Configured):
+    def fit(self, X, y):
+        self.shift_ = self.config.setdefault("shift", float(y.mean()))
+        return self
+
+    def transform(self, X):
+        return X + self.shift_
+
+
+def test_the_steps_before_catboost_are_examined_although_it_cannot_run_confined():
+    def before_catboost(step):
+        booster = CatBoostRegressor(iterations=1, verbose=0, allow_writing_files=False)
+        return make_pipeline(step, booster).fit(X, y)
+
+    class Scaling(Shifting):
+        def fit(self, X, y):
+            self.shift_ = self.config["shift"]
+            return self
+
+    assert bbdsl.certify(before_catboost(Scaling({"shift": 1})), X, y, **QUICK).certified
+    with pytest.raises(bbdsl.RunError, match="'shift' from an earlier fit"):
+        bbdsl.certify(before_catboost(Shifting({})), X, y, **QUICK)
 
 
 def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch):

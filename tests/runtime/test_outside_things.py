@@ -28,10 +28,11 @@ from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import bbdsl
@@ -555,10 +556,12 @@ def with_features_by_hand(X, y, seed):
         with_a_step(lambda: RandomUnderSampler(random_state=42)),
         with_a_step(lambda: RBFSampler(random_state=42)),
         with_features_by_hand,
+        lambda X, y, seed: make_pipeline(FrozenEstimator(SGDRegressor(random_state=42).fit(X, y))),
+        lambda X, y, seed: SGDRegressor(random_state=np.random.RandomState(42)).fit(X, y),
     ],
 )
-def test_a_sampler_or_random_features_must_get_the_new_seeds_too(fit):
-    with pytest.raises(bbdsl.RunError, match="always sets random_state=42"):
+def test_each_part_that_a_fit_trains_must_get_the_new_seeds(fit):
+    with pytest.raises(bbdsl.RunError, match="always sets random_state="):
         bbdsl.certify(fit, X, y, change="seed", **QUICK | {"epsilon": 0.5})
 
 

@@ -17,6 +17,7 @@ from bbdsl.algorithms.estimators.boosters import grids_of, settings_of
 from bbdsl.algorithms.estimators.cloning import arrays_of, draws_when_made
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
+    GENERATORS,
     estimators_in,
     is_estimator,
     is_frozen,
@@ -127,8 +128,15 @@ def _chosen_seeds(parts: list[Estimator]) -> set[str]:
     inner = {id(held) for part in parts for held in Survey(part).library_models() if held is not part}
     # A search's grid may have set those of its winner.
     inner -= {id(vars(part).get("best_estimator_")) for part in parts if is_known(part)}
-    settings = (setting for part in parts if id(part) not in inner for setting in settings_of(part).items())
-    return {str(value) for name, value in settings if is_seed_name(name)}
+    given = (held for part in parts if id(part) not in inner for held in [part, *estimators_in(part)])
+    return {
+        _spelled(value) for part in given for name, value in settings_of(part).items() if is_seed_name(name)
+    }
+
+
+def _spelled(seed: object) -> str:
+    """A generator that is made from a fixed seed is left in the same state by each fit."""
+    return f"<generator {fingerprint(seed)[:8]}>" if isinstance(seed, GENERATORS) else str(seed)
 
 
 def _seeds_in_another_fit(fitted: FittedRound, known: Set[str], draw: int) -> set[_Seed]:
@@ -148,8 +156,9 @@ def _seeds_of(parts: list[Estimator]) -> set[_Seed]:
         seeds = {name: value for name, value in own.items() if is_seed_name(name) and value is not None}
         if own and not seeds and libraries(part) & BOOSTERS:
             found.add(_Seed(name_of(part)))
-        numbers = {name: str(value) for name, value in seeds.items() if isinstance(value, Real | str)}
-        found |= {_Seed(name_of(part), name, value) for name, value in numbers.items()}
+        for name, value in seeds.items():
+            if isinstance(value, (Real, str, *GENERATORS)):
+                found.add(_Seed(name_of(part), name, _spelled(value)))
     return found
 
 

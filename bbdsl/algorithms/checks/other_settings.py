@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
+
 from attrs import frozen
 
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.estimators.boosters import steps
+from bbdsl.algorithms.estimators.cloning import is_plain
+from bbdsl.algorithms.estimators.columns import unwrapped
+from bbdsl.algorithms.estimators.parts import libraries
 from bbdsl.algorithms.files.confined import confined, was_stopped
 from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment
 from bbdsl.errors import FitError
@@ -23,18 +30,28 @@ class ConfinedRound(FittedRound):
         made = cls(fitted.learner, fitted.model, fitted.points, fitted.predictions, is_fitted)
         # What is open already cannot be taken away.
         is_connected = fitted.learner.handles or fitted.learner.reach.shares_a_global
-        if is_fitted and (is_connected or made.again(AS_A_ROUND) is None):
+        if is_fitted and is_connected:
             raise made._refusal()
+        if is_fitted:
+            made.again(AS_A_ROUND)
         return made
 
     def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
         try:
-            with confined():
+            with _jobs_in_turn(), confined():
                 return self.refitted(experiment, rows)
         except FitError as error:
-            if self.is_fitted and was_stopped(error):
+            # The round itself did not fail before it was confined, whatever the error says.
+            is_stopped = was_stopped(error) or (experiment is AS_A_ROUND and rows is None)
+            if self.is_fitted and is_stopped and not self._came_to_the_last_step(error):
                 raise self._refusal() from error
             return None
+
+    def _came_to_the_last_step(self, error: FitError) -> bool:
+        """CatBoost opens a file in every fit. At the end of a pipeline, the user's steps are done by then."""
+        last = steps(unwrapped(self.model.fitted))[-1:]
+        is_catboost = any(is_plain(step) and "catboost" in libraries(step) for step in last)
+        return is_catboost and "catboost" in libraries(error.__cause__)
 
     def _refusal(self) -> FitError:
         return FitError(
@@ -42,3 +59,9 @@ class ConfinedRound(FittedRound):
             "cannot safely try others, since its fit could then save a file, run a program or use a "
             "connection. Give it unfitted, with new settings and helpers."
         )
+
+
+def _jobs_in_turn() -> AbstractContextManager[object]:
+    """Even a pool of threads needs a pipe."""
+    joblib = sys.modules.get("joblib")
+    return nullcontext() if joblib is None else joblib.parallel_config(backend="sequential")
