@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+from argparse import Namespace
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVR
 from xgboost import XGBRegressor
 
 import bbdsl
@@ -218,6 +220,46 @@ MANY = {f"setting{number}": number + 1 for number in range(25)}
 def test_a_choice_of_any_form_is_found_beside_compiled_code(config, blank, note):
     with pytest.raises(bbdsl.RunError, match="'choice' from an earlier fit"):
         bbdsl.certify(Noting(dict(config), blank, note).fit(X, y), X, y, **QUICK)
+
+
+class WithArguments(Configured):
+    def fit(self, X, y):
+        if self.config.level is None:
+            self.config.level = float(y.mean())
+        self.level_ = self.config.level
+        return self
+
+
+class WithNoDefault(Configured):
+    def fit(self, X, y):
+        self.level_ = self.config = float(y.mean()) if self.config is None else self.config
+        return self
+
+
+class WithCandidates(Configured):
+    def __init__(self, config=(0.0, 1.0)):
+        self.config = config
+
+    def fit(self, X, y):
+        self.level_ = self.config = self.config[len(y) % 2] if np.ndim(self.config) else self.config
+        return self
+
+
+class ScalingItsPart(TuningItsPart):
+    def fit(self, X, y):
+        if self.part.gamma == "scale":
+            self.part.gamma = 1 / len(y)
+        self.model_ = self.part.fit(X, y)
+        return self
+
+
+@pytest.mark.parametrize(
+    "model",
+    [WithArguments(Namespace(level=None)), WithNoDefault(None), WithCandidates(), ScalingItsPart(SVR())],
+)
+def test_a_choice_is_found_whatever_stood_for_it_before(model):
+    with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
+        bbdsl.certify(model.fit(X, y), X, y, **QUICK)
 
 
 class Tuned(Configured):

@@ -6,6 +6,7 @@ Every refit would keep such a result, so the step that chose it would never be t
 from __future__ import annotations
 
 from contextlib import nullcontext, suppress
+from inspect import Parameter
 from types import NoneType
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
 _COLLECTIONS = (list, tuple, set, dict, np.ndarray)
-_PLAIN = (NoneType, int, float, tuple, list, dict)
+_PLAIN = (NoneType, int, float, str, tuple, list, dict)
 
 
 class _Parameter(NamedTuple):
@@ -48,7 +49,9 @@ class _Parameter(NamedTuple):
     def default(self) -> object:
         kind = type(self.part)
         default = parameters(kind)[self.name].default
-        if type(default) not in (*_PLAIN, str, bool):
+        if default is Parameter.empty:
+            return None
+        if type(default) not in (*_PLAIN, bool):
             # It may stand for a factory, as in a dataclass.
             others = {
                 name: held for name, held in constructor_arguments(self.part).items() if name != self.name
@@ -84,9 +87,9 @@ def _predicts_before_its_fit(fitted: FittedRound) -> bool:
 
 
 def _was_left_open(parameter: _Parameter) -> bool:
-    """Whether its default may mean "choose one", as None and "auto" do, and it now has another value."""
+    """Whether its default may mean "choose one", as None, "auto" and a list do, and it has another value."""
     default = parameter.default
-    is_open = type(default) is str or (type(default) in _PLAIN and default in (None, 0, -1, (), [], {}))
+    is_open = type(default) in _PLAIN and (type(default) not in (int, float) or default in (0, -1))
     return is_open and _setting(parameter.value) != _setting(default)
 
 

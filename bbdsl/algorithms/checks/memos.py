@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import inspect
 import math
+from argparse import Namespace
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from numbers import Real
+from types import SimpleNamespace
 from typing import Any
 
 from bbdsl.algorithms import process
@@ -85,11 +87,12 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
 def _blanks_for(place: Place) -> list[object]:
     """What it may have held before a fit."""
     blanks: list[object] = [not place.value] if isinstance(place.value, bool) else [None]
-    if not _is_a_librarys(place.holder):
-        blanks.append(_ABSENT)
-        if isinstance(place.value, Real | str) and not isinstance(place.value, bool):
-            blanks.append("auto")
-    return blanks
+    if _is_a_librarys(place.holder):
+        # A library may have its own word for "unset", such as -1.
+        accepted = parameters(type(place.holder)).get(place.key)
+        return blanks if accepted is None or accepted.default is None else [*blanks, accepted.default]
+    is_a_scalar = isinstance(place.value, Real | str) and not isinstance(place.value, bool)
+    return [*blanks, _ABSENT, "auto"] if is_a_scalar else [*blanks, _ABSENT]
 
 
 def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -> bool:
@@ -155,6 +158,8 @@ def _holds_data(place: Place) -> bool:
 def _is_unchecked(holder: Any, is_a_librarys_parameter: bool) -> bool:
     if is_dict(holder):
         return len(holder) <= _MOST_SETTINGS and not is_a_librarys_parameter
+    if isinstance(holder, Namespace | SimpleNamespace):
+        return True
     if isinstance(holder, type) or is_library(type(holder).__module__):
         return False
     return not (is_estimator(holder) and can_be_made_anew(holder))
@@ -172,6 +177,8 @@ def _may_be_a_result(place: Place) -> bool:
 def _print_of(place: Place) -> str | None:
     """Of what it holds now."""
     holder = place.holder
+    if _is_a_librarys(holder):
+        holder = holder.get_params(deep=False)
     value = (holder if is_dict(holder) else attributes(holder)).get(place.key)
     return None if value is None else fingerprint(value)
 

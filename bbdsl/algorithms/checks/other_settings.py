@@ -51,7 +51,7 @@ class ConfinedRound(FittedRound):
         """CatBoost opens a file in every fit. At the end of a pipeline, the user's steps are done by then."""
         last = steps(unwrapped(self.model.fitted))[-1:]
         is_catboost = any(is_plain(step) and "catboost" in libraries(step) for step in last)
-        return is_catboost and "catboost" in libraries(error.__cause__)
+        return is_catboost and isinstance(error.__cause__, sys.modules["catboost"].CatBoostError)
 
     def _refusal(self) -> FitError:
         return FitError(
