@@ -67,7 +67,7 @@ def load_algorithm(reference: str, modules: dict[str, ModuleType] | None = None)
 
 def source_of(reference: str) -> str:
     source = reference.rpartition(":")[0]
-    return os.path.realpath(source) if source.endswith(".py") else source
+    return os.path.abspath(source) if source.endswith(".py") else source
 
 
 def _loaded(source: str) -> ModuleType:
@@ -152,7 +152,8 @@ def _run_file(path: Path) -> ModuleType:
     # Under its own name, a file called random.py or lightgbm.py would replace that module.
     name = f"_bbdsl_file_{path.stem}".replace(".", "_")
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path.resolve())
+    # As Python does, it keeps the path of a link, but imports from beside the file itself.
+    module.__file__ = os.path.abspath(path)
     _search_last(str(path.resolve().parent))
     # Compiled afresh: cached bytecode can miss an edit made within the same second.
     code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)

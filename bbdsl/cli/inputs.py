@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import importlib
 import os
 import re
 import shlex
@@ -150,6 +151,8 @@ def load_inputs(given: Given) -> Inputs:
         compared = _output(given["compared"], modules)
     with contextlib.chdir(folder):
         tables = _tables(given)
+    # Those imports looked for any relative entry of the search path in the wrong folder.
+    importlib.invalidate_caches()
     params = {name: python_value(text) for name, text in given["params"].items()}
     return Inputs(algorithms, tables, compared, params, folder)
 

@@ -435,6 +435,13 @@ def test_a_file_that_changes_the_folder_may_have_two_models(two_projects):
     assert models == {"LEVEL": 2, "other": 2}
 
 
+def test_a_linked_file_finds_itself_at_the_link(two_projects):
+    Path("2/model.py").unlink()
+    Path("2/model.py").symlink_to("../1/model.py")
+    models = load_side_by_side({level: f"{level}/model.py:LEVEL" for level in "12"}, {})
+    assert [model.algorithm for model in models.values()] == [1, 2]
+
+
 def test_each_file_keeps_its_own_settings_of_libraries(project):
     strict = (
         "import numpy, sklearn\nsklearn.set_config(transform_output='pandas')\nnumpy.seterr(over='raise')"

@@ -402,6 +402,36 @@ def test_a_fitted_lightgbm_finds_those_columns_by_name_beside_an_ordered_one():
     assert refit.booster_.params["categorical_column"] == [1]
 
 
+@pytest.mark.parametrize("kind", ["lightgbm", "catboost"])
+def test_a_told_column_is_followed_behind_a_step_that_gives_fewer_columns(kind):
+    frame = pd.DataFrame({"town": np.arange(len(X)) // 20, "shop code": np.arange(len(X)) % 4})
+    encoder = make_column_transformer((OneHotEncoder(sparse_output=False), ["town"]), remainder="passthrough")
+    if kind == "lightgbm":
+        booster, keyword = (
+            LGBMRegressor(n_estimators=1, min_child_samples=1, verbose=-1),
+            "categorical_feature",
+        )
+    else:
+        booster, keyword = (
+            CatBoostRegressor(iterations=1, verbose=0, allow_writing_files=False),
+            "cat_features",
+        )
+    model = Pipeline([("encoder", encoder.set_output(transform="pandas")), ("booster", booster)])
+    model.fit(frame, y, **{f"booster__{keyword}": ["remainder__shop code"]})
+    refit = Learner.of(model, Dataset.of(frame, y)).fit(ALL[:40], 0).fitted[-1]
+    told = (
+        refit.booster_.params["categorical_column"] if kind == "lightgbm" else refit.get_cat_feature_indices()
+    )
+    assert told == [2]
+
+
+def test_a_parameter_that_lightgbm_would_ignore_for_its_alias_is_refused():
+    model = LGBMRegressor(n_estimators=1, min_data_in_leaf=30, verbose=-1)
+    with pytest.raises(AlgorithmError, match="Set min_data_in_leaf instead"):
+        fitted(model, params={"min_child_samples": 1})
+    assert fitted(model, params={"min_data_in_leaf": 1, "max_depth": 2})
+
+
 def test_a_calibrated_booster_keeps_the_categories_that_its_fit_was_told_of():
     codes = (X * 2).round().clip(0, 5)
     booster = LGBMClassifier(n_estimators=2, min_child_samples=1, min_data_per_group=1, verbose=-1)

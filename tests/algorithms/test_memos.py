@@ -1,8 +1,10 @@
 """A fitted model that keeps a result of its fit among its settings, or in a helper."""
 
+import itertools
 import sqlite3
 import subprocess
 import sys
+import time
 from argparse import Namespace
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -344,6 +346,20 @@ class Making(Wrapper):
 def test_a_fitted_model_with_several_jobs_is_examined():
     model = Making(RandomForestRegressor, {"n_estimators": 2, "n_jobs": 2, "random_state": 0})
     assert bbdsl.certify(model.fit(X, y), X, y, **QUICK | {"epsilon": 20}).certified
+
+
+class Searching(Configured):
+    def fit(self, X, y):
+        self.level_ = y.mean()
+        for _ in itertools.islice(itertools.count(), self.config["trials"]):
+            time.sleep(0.001)
+        return self
+
+
+@pytest.mark.slow
+def test_a_fit_that_never_ends_without_its_setting_is_ended():
+    with pytest.raises(bbdsl.RunError, match="did not end in time"):
+        bbdsl.certify(Searching({"trials": 1}).fit(X, y), X, y, **QUICK)
 
 
 class Shifting(Configured):

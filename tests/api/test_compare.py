@@ -1,4 +1,5 @@
 import json
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.stats import binomtest
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import bbdsl
@@ -103,3 +105,10 @@ def test_the_summary_names_a_fitted_model_that_is_not_reproduced():
     models = {"same": Ridge().fit(X, y), "other": Ridge().fit(X[:50], y[:50])}
     text = " ".join(str(bbdsl.compare(models, X, y, epsilon=0.5, holdout=X_TEST, jobs=1)).split())
     assert "of other does not reproduce" in text and "of same does not" not in text
+
+
+def test_a_claim_about_a_threshold_names_its_class():
+    X, y = table(300)
+    labels = np.where(y > np.median(y), "repaid", "defaulted")
+    said = str(bbdsl.compare([GaussianNB()], X, labels, threshold=0.2))
+    assert re.search(r"probabilities for [^,]*repaid\W* across the threshold", said)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+import time
 from contextlib import AbstractContextManager, nullcontext
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.time_limit import OutOfTime, patience, time_limit
 from bbdsl.algorithms.estimators.boosters import steps
 from bbdsl.algorithms.estimators.cloning import is_plain
 from bbdsl.algorithms.estimators.columns import unwrapped
@@ -17,6 +19,10 @@ from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
+_REACHES_OUTSIDE = (
+    "bbdsl cannot safely try others, since its fit could then save a file, run a program or use a connection."
+)
+
 
 @frozen(eq=False)
 class ConfinedRound(FittedRound):
@@ -24,27 +30,32 @@ class ConfinedRound(FittedRound):
 
     # A fitted model is refused if that stops a fit. Any other is judged by how far the fit came.
     is_fitted: bool
+    # None may mean "no limit", as for a count of trials.
+    most_seconds: float
 
     @classmethod
     def of(cls, fitted: FittedRound, is_fitted: bool) -> ConfinedRound:
-        made = cls(fitted.learner, fitted.model, fitted.points, fitted.predictions, is_fitted)
+        made = cls(fitted.learner, fitted.model, fitted.points, fitted.predictions, is_fitted, most_seconds=0)
         # What is open already cannot be taken away.
-        is_connected = fitted.learner.handles or fitted.learner.reach.shares_a_global
-        if is_fitted and is_connected:
-            raise made._refusal()
-        if is_fitted:
-            made.again(AS_A_ROUND)
-        return made
+        if is_fitted and (fitted.learner.handles or fitted.learner.reach.shares_a_global):
+            raise made._refusal(_REACHES_OUTSIDE)
+        began = time.perf_counter()
+        made.again(AS_A_ROUND)
+        return evolve(made, most_seconds=patience(time.perf_counter() - began))
 
     def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
         try:
-            with _jobs_in_turn(), confined():
+            with _jobs_in_turn(), confined(), time_limit(self.most_seconds):
                 return self.refitted(experiment, rows)
-        except FitError as error:
+        except (FitError, OutOfTime) as error:
+            if not self.is_fitted:
+                return None
+            if isinstance(error, OutOfTime) or isinstance(error.__cause__, OutOfTime):
+                raise self._refusal("One of its fits with other settings did not end in time.") from error
             # The round itself did not fail before it was confined, whatever the error says.
             is_stopped = was_stopped(error) or (experiment is AS_A_ROUND and rows is None)
-            if self.is_fitted and is_stopped and not self._came_to_the_last_step(error):
-                raise self._refusal() from error
+            if is_stopped and not self._came_to_the_last_step(error):
+                raise self._refusal(_REACHES_OUTSIDE) from error
             return None
 
     def _came_to_the_last_step(self, error: FitError) -> bool:
@@ -53,11 +64,10 @@ class ConfinedRound(FittedRound):
         is_catboost = any(is_plain(step) and "catboost" in libraries(step) for step in last)
         return is_catboost and isinstance(error.__cause__, sys.modules["catboost"].CatBoostError)
 
-    def _refusal(self) -> FitError:
+    def _refusal(self, cause: str) -> FitError:
         return FitError(
-            f"This {self.learner.name} is fitted, and some of its settings may be results of that fit. bbdsl "
-            "cannot safely try others, since its fit could then save a file, run a program or use a "
-            "connection. Give it unfitted, with new settings and helpers."
+            f"This {self.learner.name} is fitted, and some of its settings may be results of that fit. "
+            f"{cause} Give it unfitted, with new settings and helpers."
         )
 
 

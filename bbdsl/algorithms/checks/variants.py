@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import NoReturn
 
 import numpy as np
 
 from bbdsl.algorithms import process
 from bbdsl.algorithms.checks.idle_fits import other_labels
+from bbdsl.algorithms.checks.time_limit import OutOfTime, time_limit
 from bbdsl.algorithms.files.traceless import traceless
 from bbdsl.algorithms.learner import Learner
 from bbdsl.data.containers.base import Kept
@@ -73,33 +72,11 @@ def after_a_decoy(
 ) -> Iterator[Learner]:
     """What is not copied may remember a choice from its first fit. The run's rows would choose alike."""
     resampled = rows[np.random.default_rng(draw).integers(len(rows), size=len(rows))]
-    with traceless(learner.files), suppress(FitError, _OutOfTime), _time_limit(seconds):
+    # A fit that trains until its loss is small never ends on these labels.
+    with traceless(learner.files), suppress(FitError, OutOfTime), time_limit(seconds):
         model = learner.fit(resampled, seed, own_seeds, other_labels(learner, rows, draw))
         learner.predict(model, rows[:2])
     # What the decoy wrote has been undone.
     learner.files.writers.clear()
     with traceless(learner.files):
         yield learner
-
-
-class _OutOfTime(BaseException):
-    """No `except Exception` of the user's catches it."""
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """A fit that trains until its loss is small never ends on a decoy's labels. 0 is no limit."""
-
-    def give_up(*_: object) -> NoReturn:
-        raise _OutOfTime
-
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-    handler = signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)

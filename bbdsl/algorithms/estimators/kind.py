@@ -127,6 +127,7 @@ class EstimatorKind(PythonKind):
         refuse_lost_categories(estimator)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
+        booster_names.refuse_hidden(template.estimators, params)
         if dataset.groups and not is_known(estimator):
             refuse_groups_parameter(estimator.fit, type(estimator).__name__)
         _refuse_threaded(estimator, own_params, own_seeds=dataset.is_table)

@@ -26,18 +26,18 @@ class ToldCategories:
     """For LightGBM, which must be told in `fit` again."""
 
     keyword: str
-    places: list[int]
+    # By their places, or by their names behind a step that may give another number of columns in each fit.
+    columns: list[int] | list[str]
     # Empty unless the booster gets X as it is.
     names: list[str]
 
     def keywords(self, X: Table) -> dict[str, object]:
         if not self.names or not hasattr(X, "iloc"):
-            return {self.keyword: self.places}
-        # LightGBM keeps no spaces in a name.
-        places = {str(name).replace(" ", "_"): place for place, name in enumerate(X.columns)}
-        told = [places[name] for name in self.names] if places.keys() >= set(self.names) else self.places
+            return {self.keyword: self.columns}
+        places = {_as_lightgbm_keeps(name): place for place, name in enumerate(X.columns)}
+        told = [places[name] for name in self.names] if places.keys() >= set(self.names) else self.columns
         by_default = [place for place, dtype in enumerate(X.dtypes) if not getattr(dtype, "ordered", True)]
-        return {} if sorted(told) == by_default else {self.keyword: told}
+        return {} if set(told) == set(by_default) else {self.keyword: told}
 
 
 def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
@@ -45,16 +45,37 @@ def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
     prefix, booster = _last_part(original)
     if not _is_a_fitted_booster(booster):
         return None
+    is_first = boosters.reads_categories(remade)
     if "catboost" in libraries(booster):
-        for part in boosters.predictors(remade) if booster.get_cat_feature_indices() else ():
-            if type(part) is type(booster) and "cat_features" not in part.get_params():
-                part.set_params(cat_features=tuple(booster.get_cat_feature_indices()))
+        places = booster.get_cat_feature_indices()
+        names = [booster.feature_names_[place] for place in places]
+        told = places if is_first or names == list(map(str, places)) else names
+        for part in boosters.predictors(remade) if _was_told(booster) else ():
+            if type(part) is type(booster) and part.get_params().get("cat_features") in (None, tuple(places)):
+                part.set_params(cat_features=tuple(told))
         return None
-    places = booster.booster_.params.get("categorical_column", [])
-    if places and boosters.reads_categories(remade):
-        names = [booster.feature_name_[place] for place in places]
-        return ToldCategories(f"{prefix}categorical_feature", places, names)
-    return ToldCategories(f"{prefix}categorical_feature", places, []) if _was_told(booster) else None
+    keyword, places = f"{prefix}categorical_feature", booster.booster_.params.get("categorical_column", [])
+    names = [booster.feature_name_[place] for place in places]
+    if places and is_first:
+        return ToldCategories(keyword, places, names)
+    if not _was_told(booster):
+        return None
+    is_from_an_array = names == [f"Column_{place}" for place in places]
+    return ToldCategories(keyword, places if is_from_an_array else _as_spelled(names, original), [])
+
+
+def _as_lightgbm_keeps(name: object) -> str:
+    return str(name).replace(" ", "_")
+
+
+def _as_spelled(names: list[str], original: Estimator) -> list[str]:
+    """With the spaces that they have in the table. A step may have put its own name before them."""
+    for column in getattr(original, "feature_names_in_", ()):
+        kept = _as_lightgbm_keeps(column)
+        names = [
+            name.removesuffix(kept) + column if f"__{name}".endswith(f"__{kept}") else name for name in names
+        ]
+    return names
 
 
 def refuse_lost_categories(estimator: Estimator) -> None:

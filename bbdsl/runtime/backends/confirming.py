@@ -19,6 +19,7 @@ from attrs import evolve
 
 from bbdsl.algorithms.checks.idle_fits import check_uses_no_store
 from bbdsl.algorithms.checks.registry import checks_for
+from bbdsl.algorithms.checks.time_limit import patience
 from bbdsl.algorithms.checks.variants import after_a_decoy, without_a_trace
 from bbdsl.algorithms.files.as_found import FilesAsFound, is_open_database
 from bbdsl.algorithms.files.file_watch import cache_error
@@ -38,8 +39,6 @@ _OWN_POINTS = 20
 _PAIRS_AFTER_A_FILE = 29
 _MOST_DECOYS = 5
 _FILES_NAMED = 3
-# The time that a decoy gets.
-_TIMES_THE_FIT, _MORE_SECONDS = 10, 10
 _WHAT_A_FIT_MAY_USE = (
     "A fit must depend on its rows and seed only. Draw all randomness from the seed, keep nothing from one "
     "fit to the next (in a library or a file), make any setting of a library inside the fit, and sort any "
@@ -218,10 +217,10 @@ class Confirming(Forwarding):
                     f"{_WHAT_A_COPY_LACKS}"
                 )
             self._ask_second_opinions(apart, findings)
-        seconds = _TIMES_THE_FIT * fit.seconds + _MORE_SECONDS
-        patience = timeout and timeout + seconds
+        seconds = patience(fit.seconds)
+        longest = timeout and timeout + seconds
         for draw in range(_decoys_for(learner)):
-            with clearing_up(learner.files), Processes(learner, False, 1, patience) as apart:
+            with clearing_up(learner.files), Processes(learner, False, 1, longest) as apart:
                 self._refit(apart, files, fit, variant=partial(after_a_decoy, draw=draw, seconds=seconds))
         if original is None and fit.was_sent_to_a_worker and not self.learner.is_program:
             files.reset()

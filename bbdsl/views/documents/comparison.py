@@ -11,7 +11,7 @@ from bbdsl.results.run import RunResult
 from bbdsl.views.chart import Axis, Chart, Line, Mark, Points, Rule
 from bbdsl.views.document import Banner, Document, Facts, Section, Tabular, Text, Tone, Verbatim, bulleted
 from bbdsl.views.documents import claims, fits, run
-from bbdsl.views.documents.verdict import emptiness, verdict
+from bbdsl.views.documents.verdict import emptiness, for_which_class, verdict
 
 
 def document(found: Comparison) -> Document:
@@ -61,7 +61,7 @@ def _data(found: Comparison) -> dict[str, object]:
 
 def _claim(found: Comparison, first: RunResult) -> str:
     claim, output = first.claim, first.output
-    compared = "its own vector" if output == "vector" else f"its predicted {output}"
+    compared = "its own vector" if output == "vector" else f"its predicted {output}{for_which_class(first)}"
     event = claims.event(claim.measure, compared, output, "its ε" if first.epsilon_found else claim.epsilon)
     return (
         f"A certificate is about {claim.scope.phrase}, and says of a model that {claim.change_phrase} "

@@ -67,11 +67,15 @@ def _scores_a_known_class(result: RunResult) -> bool:
     return has_two_columns and len(facts.classes) == 2
 
 
+def for_which_class(result: RunResult) -> str:
+    """Empty unless the claim is about the probability of one class, as a threshold's is."""
+    is_of_one = not result.claim.measure.has_epsilon and result.facts.output == "probabilities"
+    return f" for {result.facts.scored_class}" if is_of_one and _scores_a_known_class(result) else ""
+
+
 def _statement(result: RunResult) -> str:
     claim, facts = result.claim, result.facts
-    what = claims.compared(facts.output, facts.algorithm)
-    if not claim.measure.has_epsilon and facts.output == "probabilities" and _scores_a_known_class(result):
-        what += f" for {facts.scored_class}"
+    what = claims.compared(facts.output, facts.algorithm) + for_which_class(result)
     epsilon = "any one ε" if result.epsilon is None else result.epsilon
     event = claims.event(claim.measure, what, facts.output, epsilon)
     bound = "above" if result.outcome == "unstable" else "at most"
