@@ -295,7 +295,7 @@ def test_a_batch_is_tried_where_each_round_asks_at_one_point():
 
 
 def test_a_decoy_on_which_the_fit_never_ends_is_given_up(monkeypatch):
-    monkeypatch.setattr(confirming, "_MORE_SECONDS", 0.2)
+    monkeypatch.setattr(confirming, "patience", lambda seconds: 0.2)
 
     def fit(X, y, seed):
         while np.abs(y - X[:, 0]).max():

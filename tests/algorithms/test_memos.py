@@ -255,9 +255,34 @@ class ScalingItsPart(TuningItsPart):
         return self
 
 
+class WithANumberByDefault(WithNoDefault):
+    def __init__(self, config=1.0):
+        self.config = config
+
+
+class BehindAProperty(WithNoDefault):
+    config = property(lambda self: self._kept, lambda self, value: setattr(self, "_kept", value))
+
+
+class SearchingOnAllRows(Configured):
+    def fit(self, X, y):
+        if self.config["level"] < 0:
+            self.config["level"] = float(abs(y[150] + y.mean()))
+        self.level_ = self.config["level"]
+        return self
+
+
 @pytest.mark.parametrize(
     "model",
-    [WithArguments(Namespace(level=None)), WithNoDefault(None), WithCandidates(), ScalingItsPart(SVR())],
+    [
+        WithArguments(Namespace(level=None)),
+        WithNoDefault(None),
+        WithANumberByDefault(None),
+        BehindAProperty(None),
+        WithCandidates(),
+        ScalingItsPart(SVR()),
+        SearchingOnAllRows({"level": -1}),
+    ],
 )
 def test_a_choice_is_found_whatever_stood_for_it_before(model):
     with pytest.raises(bbdsl.RunError, match="Give it unfitted"):
@@ -384,6 +409,15 @@ def test_the_steps_before_catboost_are_examined_although_it_cannot_run_confined(
     assert bbdsl.certify(before_catboost(Scaling({"shift": 1})), X, y, **QUICK).certified
     with pytest.raises(bbdsl.RunError, match="'shift' from an earlier fit"):
         bbdsl.certify(before_catboost(Shifting({})), X, y, **QUICK)
+
+    class AskingCatBoost(Shifting):
+        def fit(self, X, y):
+            if "shift" not in self.config:
+                self.config["shift"] = float(before_catboost("passthrough").predict(X)[0])
+            return super().fit(X, y)
+
+    with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
+        bbdsl.certify(before_catboost(AskingCatBoost({})), X, y, **QUICK)
 
 
 def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch):

@@ -5,8 +5,11 @@ Every refit would keep such a result, so the step that chose it would never be t
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
+from functools import partial
 from inspect import Parameter
+from numbers import Real
 from types import NoneType
 from typing import NamedTuple
 
@@ -14,9 +17,9 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import process
+from bbdsl.algorithms.checks.blanks import blanks_for, is_learned
 from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
-from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.copying.identity import fingerprint
 from bbdsl.algorithms.estimators.cloning import clone_of, constructor_arguments, copied
 from bbdsl.algorithms.estimators.columns import unwrapped
@@ -37,7 +40,7 @@ from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
 _COLLECTIONS = (list, tuple, set, dict, np.ndarray)
-_PLAIN = (NoneType, int, float, str, tuple, list, dict)
+_PLAIN = (NoneType, bool, int, float, str, tuple, list, dict)
 
 
 class _Parameter(NamedTuple):
@@ -46,16 +49,20 @@ class _Parameter(NamedTuple):
     value: object
 
     @property
-    def default(self) -> object:
+    def blanks(self) -> list[object]:
+        """With its default, if that may be something to choose from, such as a list of candidates."""
+        default = self._default()
+        is_new = not isinstance(default, NoneType | Real) and _setting(default) != _setting(self.value)
+        return [*blanks_for(self.value), *([default] if is_new else [])]
+
+    def _default(self) -> object:
         kind = type(self.part)
-        default = parameters(kind)[self.name].default
-        if default is Parameter.empty:
-            return None
-        if type(default) not in (*_PLAIN, bool):
+        accepted = parameters(kind)[self.name]
+        if (default := accepted.default) is Parameter.empty:
+            return {} if accepted.kind is Parameter.VAR_KEYWORD else None
+        if type(default) not in _PLAIN:
             # It may stand for a factory, as in a dataclass.
-            others = {
-                name: held for name, held in constructor_arguments(self.part).items() if name != self.name
-            }
+            others = {name: held for name, held in _arguments(self.part).items() if name != self.name}
             with suppress(Exception):
                 return getattr(kind(**copied(others)), self.name)
         return default
@@ -67,12 +74,10 @@ def check_parameters_are_not_learned(fitted: FittedRound) -> None:
     was_fitted = bool(found) and seems_fitted(fitted)
     if not found or not (was_fitted or _predicts_before_its_fit(fitted)):
         return
-    learned = list(_written(fitted, rows[::2])) if was_fitted else []
-    if not learned and (
-        left_open := [path for path, parameter in found.items() if _was_left_open(parameter)]
-    ):
+    learned = list(_written(fitted, rows[::2], {})) if was_fitted else []
+    if not learned:
         confined = for_other_settings(fitted)
-        learned = [path for path in left_open if _is_filled(confined, path)]
+        learned = [path for path, parameter in found.items() if _is_filled(confined, path, parameter)]
     if learned:
         raise FitError(
             f"This {learner.name} is fitted already, and its fit sets the parameter {learned[0]} from the "
@@ -86,32 +91,23 @@ def _predicts_before_its_fit(fitted: FittedRound) -> bool:
     return start is not None and fitted.squared_error_of(start) < np.inf
 
 
-def _was_left_open(parameter: _Parameter) -> bool:
-    """Whether its default may mean "choose one", as None, "auto" and a list do, and it has another value."""
-    default = parameter.default
-    is_open = type(default) in _PLAIN and (type(default) not in (int, float) or default in (0, -1))
-    return is_open and _setting(parameter.value) != _setting(default)
+def _is_filled(fitted: FittedRound, path: str, parameter: _Parameter) -> bool:
+    def filling(blank: object, rows: Rows, labeled_as: Rows | None) -> str | None:
+        return _written(fitted, rows, {path: blank}, labeled_as).get(path)
 
-
-def _is_filled(fitted: FittedRound, path: str) -> bool:
-    """With something that depends on the rows. A choice among a few may be the same for half of them."""
-    rows = fitted.model.rows
-    first = _written(fitted, rows, path).get(path)
-    others = [(rows[::2], None), (rows[1::3], None), (rows, other_labels(fitted.learner, rows).labeled_as)]
-    return first is not None and any(
-        _written(fitted, some, path, labels).get(path, first) != first for some, labels in others
-    )
+    return any(is_learned(fitted, parameter.value, partial(filling, blank)) for blank in parameter.blanks)
 
 
 def _written(
-    fitted: FittedRound, rows: Rows, reset: str | None = None, labeled_as: Rows | None = None
+    fitted: FittedRound, rows: Rows, blanks: Mapping[str, object], labeled_as: Rows | None = None
 ) -> dict[str, str]:
-    """What a fit makes of the parameters that it changes. The one to `reset` first gets its default."""
+    """What a fit makes of the parameters that it changes. Some of them first get these blanks."""
     before: dict[str, tuple[_Parameter, str]] = {}
 
     def prepare(estimator: Estimator) -> None:
-        if (parameter := _own_parameters(estimator).get(reset or "")) is not None:
-            _reset(parameter)
+        for path, parameter in _own_parameters(estimator).items():
+            if path in blanks:
+                _reset(parameter, copied(blanks[path]))
         for path, parameter in _own_parameters(estimator).items():
             # What cannot be read has another fingerprint each time.
             if (setting := _setting(parameter.value)) == _setting(parameter.value):
@@ -130,14 +126,21 @@ def _written(
     return written
 
 
-def _reset(parameter: _Parameter) -> None:
+def _reset(parameter: _Parameter, blank: object) -> None:
     """By the constructor if possible, since that may take note of whether the value was given."""
     part, name, _ = parameter
-    with suppress(Exception):
-        new = type(part)(**constructor_arguments(part) | {name: parameter.default})
-        part.__dict__.update(vars(new))
-        return
-    assign(part, name, parameter.default)
+    if parameters(type(part))[name].kind is not Parameter.VAR_KEYWORD:
+        with suppress(Exception):
+            part.__dict__.update(vars(type(part)(**_arguments(part) | {name: blank})))
+            return
+    assign(part, name, blank)
+
+
+def _arguments(part: Estimator) -> dict[str, object]:
+    """With those that it keeps behind properties."""
+    listed = part.get_params(deep=False) if lists_parameters(part) else {}
+    properties = {name: value for name, value in listed.items() if name in parameters(type(part))}
+    return properties | constructor_arguments(part)
 
 
 def _setting(value: object) -> str:
@@ -154,7 +157,7 @@ def _own_parameters(estimator: Estimator) -> dict[str, _Parameter]:
     for place, part in enumerate(estimators_in(estimator)):
         if is_known(part) or package_of(type(part).__module__) == "bbdsl":
             continue
-        for name, value in constructor_arguments(part).items():
+        for name, value in _arguments(part).items():
             if not (is_seed_name(name) or is_thread_count(name) or isinstance(value, GENERATORS)):
                 path = f"{type(part).__name__}.{name}"
                 found[f"{path} (part {place + 1})" if path in found else path] = _Parameter(part, name, value)

@@ -8,9 +8,7 @@ A fit leaves such a result alone, but computes it from the rows if it finds the 
 from __future__ import annotations
 
 import inspect
-import math
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from numbers import Real
@@ -18,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bbdsl.algorithms import process
+from bbdsl.algorithms.checks.blanks import blanks_for, is_learned
 from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -42,12 +41,12 @@ from bbdsl.algorithms.estimators.parts import (
     places_in,
 )
 from bbdsl.algorithms.installed import is_library
-from bbdsl.algorithms.kinds import Experiment, parameters
+from bbdsl.algorithms.kinds import Adjustment, Experiment, parameters
 from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
-# Most are settings. Each takes up to three small fits, and more only if a fit fills it.
+# Most are settings. Each takes up to three fits, and more only if a fit fills it.
 _MOST_SUSPECTS = 100
 # A larger dict is data, and is tried as a whole.
 _MOST_SETTINGS = 50
@@ -85,36 +84,27 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
 
 
 def _blanks_for(place: Place) -> list[object]:
-    """What it may have held before a fit."""
-    blanks: list[object] = [not place.value] if isinstance(place.value, bool) else [None]
-    if _is_a_librarys(place.holder):
-        # A library may have its own word for "unset", such as -1.
-        accepted = parameters(type(place.holder)).get(place.key)
-        return blanks if accepted is None or accepted.default is None else [*blanks, accepted.default]
-    is_a_scalar = isinstance(place.value, Real | str) and not isinstance(place.value, bool)
-    return [*blanks, _ABSENT, "auto"] if is_a_scalar else [*blanks, _ABSENT]
+    return [*blanks_for(place.value), *([] if _is_a_librarys(place.holder) else [_ABSENT])]
 
 
 def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -> bool:
-    rows = fitted.model.rows
     emptied = partial(_empty, number, blank)
+    left_blank = None if blank is _ABSENT else fingerprint(blank)
 
-    def filled_from(some: Rows) -> str | None:
-        return next(iter(_after_a_fit(fitted, some, emptied)[number:]), None)
+    def filling(rows: Rows, labeled_as: Rows | None) -> str | None:
+        found = next(iter(_after_a_fit(fitted, rows, emptied, labeled_as)[number:]), None)
+        return None if found == left_blank else found
 
-    if (first := filled_from(rows[::2])) in (None, fingerprint(blank)):
-        return False
-    is_a_flag = isinstance(value, bool) and first == fingerprint(value)
-    is_learned = is_a_flag or any(filled_from(some) not in (first, None) for some in (rows[1::3], rows))
-    return is_learned and not fitted.is_always_same_after([emptied])
+    return is_learned(fitted, value, filling) and not fitted.is_always_same_after([emptied])
 
 
 def _after_a_fit(
-    fitted: FittedRound, rows: Rows, adjust: Callable[[Estimator], None] = lambda _: None
+    fitted: FittedRound, rows: Rows, adjust: Adjustment = lambda _: None, labeled_as: Rows | None = None
 ) -> list[str | None]:
     """The fingerprint of each suspect, also after a fit that has failed on the way."""
     places: list[Place] = []
-    again = fitted.again(Experiment([lambda estimator: places.extend(_suspects(estimator)), adjust]), rows)
+    experiment = Experiment([lambda estimator: places.extend(_suspects(estimator)), adjust], labeled_as)
+    again = fitted.again(experiment, rows)
     with process.exclusive, (again and again.model.code) or nullcontext():
         return [_print_of(place) for place in places]
 
@@ -131,13 +121,14 @@ def _suspects(estimator: Estimator) -> list[Place]:
 
 
 def _chosen_parameters(estimator: Estimator) -> list[Place]:
-    """The numbers, other than defaults, in a library's estimator that the user's class holds or extends."""
+    """The settings, other than defaults, of a library's estimator that the user's class holds or extends."""
     parts = {id(part): part for own in own_parts(estimator) for part in estimators_in(own)}
     found = []
     for part in filter(_is_a_librarys, parts.values()):
         defaults = {name: given.default for name, given in parameters(type(part)).items()}
         for name, value in part.get_params(deep=False).items():
-            is_chosen = isinstance(value, Real) and math.isfinite(value) and value != defaults.get(name)
+            is_a_value = value is not None and not (estimators_in(value) or isinstance(value, GENERATORS))
+            is_chosen = is_a_value and fingerprint(value) != fingerprint(defaults.get(name))
             if is_chosen and not (is_seed_name(name) or is_thread_count(name)):
                 found.append(Place(part, name, value))
     return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+import traceback
 from contextlib import AbstractContextManager, nullcontext
 
 from attrs import evolve, frozen
@@ -11,10 +12,10 @@ from attrs import evolve, frozen
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.time_limit import OutOfTime, patience, time_limit
 from bbdsl.algorithms.estimators.boosters import steps
-from bbdsl.algorithms.estimators.cloning import is_plain
 from bbdsl.algorithms.estimators.columns import unwrapped
-from bbdsl.algorithms.estimators.parts import libraries
+from bbdsl.algorithms.estimators.parts import estimators_in, libraries
 from bbdsl.algorithms.files.confined import confined, was_stopped
+from bbdsl.algorithms.installed import is_library, package_of
 from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
@@ -60,9 +61,13 @@ class ConfinedRound(FittedRound):
 
     def _came_to_the_last_step(self, error: FitError) -> bool:
         """CatBoost opens a file in every fit. At the end of a pipeline, the user's steps are done by then."""
-        last = steps(unwrapped(self.model.fitted))[-1:]
-        is_catboost = any(is_plain(step) and "catboost" in libraries(step) for step in last)
-        return is_catboost and isinstance(error.__cause__, sys.modules["catboost"].CatBoostError)
+        *earlier, last = steps(unwrapped(self.model.fitted)) or [None]
+        catboosts = [part for part in estimators_in([earlier, last]) if "catboost" in libraries(part)]
+        if len(catboosts) != 1 or catboosts[0] is not last or error.__cause__ is None:
+            return False
+        frames = traceback.walk_tb(error.__cause__.__traceback__)
+        modules = [frame.f_globals.get("__name__") for frame, _ in frames]
+        return "catboost" in map(package_of, modules) and all(map(is_library, modules))
 
     def _refusal(self, cause: str) -> FitError:
         return FitError(

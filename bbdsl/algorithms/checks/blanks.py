@@ -1,0 +1,62 @@
+"""What a setting may have held before a fit filled it, and whether the rows decided what it holds now."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.idle_fits import other_labels
+from bbdsl.algorithms.copying.identity import fingerprint
+from bbdsl.rows import Rows
+
+# From the rows of a fit, and those whose labels it gets, the fingerprint of what it has put in place of a
+# blank. None if it has left the blank.
+Filling = Callable[[Rows, Rows | None], str | None]
+
+
+class _AnyWord(str):
+    """Passes for whatever the code takes to mean "choose one": "auto", -1, 0 or an empty list."""
+
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return True
+
+    def __ne__(self, other: object) -> bool:
+        return False
+
+    def __lt__(self, other: object) -> bool:
+        return True
+
+    def __le__(self, other: object) -> bool:
+        return True
+
+    def __gt__(self, other: object) -> bool:
+        return False
+
+    def __ge__(self, other: object) -> bool:
+        return False
+
+    def __len__(self) -> int:
+        return 0
+
+
+_ANY_WORD = _AnyWord("auto")
+
+
+def blanks_for(value: object) -> list[object]:
+    if isinstance(value, bool):
+        return [not value]
+    return [_ANY_WORD] if value is None else [None, _ANY_WORD]
+
+
+def is_learned(fitted: FittedRound, value: object, filling: Filling) -> bool:
+    """A flag is, if the fit gives it its value again. Anything else is, if it follows the rows."""
+    rows = fitted.model.rows
+    if (first := filling(rows, None)) is None:
+        return False
+    if isinstance(value, bool):
+        return first == fingerprint(value)
+    # A search may fail on fewer rows, and a choice among a few may be the same for them.
+    others = [(rows[::2], None), (rows[1::3], None), (rows, other_labels(fitted.learner, rows).labeled_as)]
+    return any(filling(some, labels) not in (first, None) for some, labels in others)
