@@ -91,8 +91,9 @@ def _preload(libraries: list[str]) -> None:
     from bbdsl.algorithms.installed import KNOWN, is_library, package_of
 
     if "polars" in libraries:
-        # Importing it starts threads, after which this process could not fork. Any other library may do so.
-        safe = (KNOWN | {"torch"}) - {"polars"}
+        # Importing it starts threads, after which this process could not fork. CatBoost imports it, and any
+        # library that is not known may.
+        safe = (KNOWN | {"torch"}) - {"polars", "catboost"}
         libraries = [name for name in libraries if package_of(name) in safe and "polars" not in name]
     for name in libraries:
         with suppress(Exception):
