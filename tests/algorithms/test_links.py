@@ -443,8 +443,11 @@ def test_a_calibrated_booster_keeps_the_categories_that_its_fit_was_told_of():
 def test_a_wrapper_through_which_they_would_be_lost_is_refused():
     codes, model = (X * 2).round().clip(0, 5), RFE(LGBMRegressor(n_estimators=1, verbose=-1))
     assert Learner.of(model.fit(codes, y), Dataset.of(codes, y)).fit(ALL, 0)
-    with pytest.raises(AlgorithmError, match="which columns hold categories"):
-        Learner.of(model.fit(codes, y, categorical_feature=[0]), Dataset.of(codes, y))
+    model.fit(codes, y, categorical_feature=[0])
+    own_step = type("Step", (FunctionTransformer,), {"fit": lambda self, X, y=None: self})()
+    for given in (model, make_pipeline(own_step, model)):
+        with pytest.raises(AlgorithmError, match="which columns hold categories"):
+            Learner.of(given, Dataset.of(codes, y))
 
 
 def test_a_fitted_model_that_a_function_gives_is_compared_with_its_refit():

@@ -8,6 +8,7 @@ import time
 from argparse import Namespace
 from contextlib import closing
 from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
@@ -396,28 +397,30 @@ class Shifting(Configured):
         return X + self.shift_
 
 
-def test_the_steps_before_catboost_are_examined_although_it_cannot_run_confined():
-    def before_catboost(step):
-        booster = CatBoostRegressor(iterations=1, verbose=0, allow_writing_files=False)
-        return make_pipeline(step, booster).fit(X, y)
-
-    class Scaling(Shifting):
-        def fit(self, X, y):
-            self.shift_ = self.config["shift"]
-            return self
-
-    assert bbdsl.certify(before_catboost(Scaling({"shift": 1})), X, y, **QUICK).certified
+def test_a_fitted_model_that_uses_catboost_is_examined_and_writes_no_logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"iterations": 1, "verbose": 0, "allow_writing_files": False}
+    assert bbdsl.certify(Making(CatBoostRegressor, settings).fit(X, y), X, y, **QUICK).certified
+    assert not list(tmp_path.iterdir())
     with pytest.raises(bbdsl.RunError, match="'shift' from an earlier fit"):
-        bbdsl.certify(before_catboost(Shifting({})), X, y, **QUICK)
+        bbdsl.certify(make_pipeline(Shifting({}), CatBoostRegressor(**settings)).fit(X, y), X, y, **QUICK)
 
-    class AskingCatBoost(Shifting):
-        def fit(self, X, y):
-            if "shift" not in self.config:
-                self.config["shift"] = float(before_catboost("passthrough").predict(X)[0])
-            return super().fit(X, y)
 
+class Cautious(Configured):
+    def fit(self, X, y):
+        if "level" not in self.config:
+            try:
+                with ThreadPool(1) as pool:
+                    self.config["level"] = float(pool.apply(np.mean, [y]))
+            except OSError:
+                self.config["level"] = 0.0
+        self.level_ = self.config["level"]
+        return self
+
+
+def test_a_fit_that_catches_what_stops_it_is_refused_all_the_same():
     with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
-        bbdsl.certify(before_catboost(AskingCatBoost({})), X, y, **QUICK)
+        bbdsl.certify(Cautious({}).fit(X, y), X, y, **QUICK)
 
 
 def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch):

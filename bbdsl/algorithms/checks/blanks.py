@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.idle_fits import other_labels
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -12,6 +14,7 @@ from bbdsl.rows import Rows
 # From the rows of a fit, and those whose labels it gets, the fingerprint of what it has put in place of a
 # blank. None if it has left the blank.
 Filling = Callable[[Rows, Rows | None], str | None]
+_DROPS = 20
 
 
 class _AnyWord(str):
@@ -50,13 +53,19 @@ def blanks_for(value: object) -> list[object]:
     return [_ANY_WORD] if value is None else [None, _ANY_WORD]
 
 
-def is_learned(fitted: FittedRound, value: object, filling: Filling) -> bool:
-    """A flag is, if the fit gives it its value again. Anything else is, if it follows the rows."""
+def deciding_rows(fitted: FittedRound, value: object, filling: Filling) -> Rows | None:
+    """Rows that show the setting to be learned, if there are any.
+
+    A flag is learned if the fit gives it its value again, and anything else if it follows the rows.
+    """
     rows = fitted.model.rows
     if (first := filling(rows, None)) is None:
-        return False
+        return None
     if isinstance(value, bool):
-        return first == fingerprint(value)
-    # A search may fail on fewer rows, and a choice among a few may be the same for them.
-    others = [(rows[::2], None), (rows[1::3], None), (rows, other_labels(fitted.learner, rows).labeled_as)]
-    return any(filling(some, labels) not in (first, None) for some, labels in others)
+        return rows if first == fingerprint(value) else None
+    # A search may fail on far fewer rows, and a choice among a few is often the same by chance.
+    places = np.arange(len(rows))
+    others: list[tuple[Rows, Rows | None]] = [(rows[::2], None), (rows[1::3], None)]
+    others += [(rows[places != place], None) for place in places[:: len(rows) // _DROPS + 1]]
+    others.append((rows, other_labels(fitted.learner, rows).labeled_as))
+    return next((some for some, labels in others if filling(some, labels) not in (first, None)), None)

@@ -56,10 +56,10 @@ class FittedRound:
         again = self.again(experiment)
         return again is not None and not again.differs_from(self)
 
-    def is_always_same_after(self, adjustments: list[Adjustment]) -> bool:
+    def is_always_same_after(self, adjustments: list[Adjustment], *also_on: Rows) -> bool:
         """On parts of the rows too. On nearly the same rows, a remembered choice is often made again."""
         smaller = [self.model.rows[first::step] for step in (2, 3) for first in range(step)]
-        rounds = chain([self], (self.again(AS_A_ROUND, rows) for rows in smaller))
+        rounds = chain([self], (self.again(AS_A_ROUND, rows) for rows in [*also_on, *smaller]))
         return all(some.is_same_after(Experiment(adjustments)) for some in rounds if some is not None)
 
     def is_nearly_predicted_by(self, start: Model) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 from attrs import evolve
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.checks.blanks import blanks_for, is_learned
+from bbdsl.algorithms.checks.blanks import blanks_for, deciding_rows
 from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -95,7 +95,8 @@ def _is_filled(fitted: FittedRound, path: str, parameter: _Parameter) -> bool:
     def filling(blank: object, rows: Rows, labeled_as: Rows | None) -> str | None:
         return _written(fitted, rows, {path: blank}, labeled_as).get(path)
 
-    return any(is_learned(fitted, parameter.value, partial(filling, blank)) for blank in parameter.blanks)
+    found = (deciding_rows(fitted, parameter.value, partial(filling, blank)) for blank in parameter.blanks)
+    return any(rows is not None for rows in found)
 
 
 def _written(

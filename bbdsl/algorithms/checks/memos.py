@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bbdsl.algorithms import process
-from bbdsl.algorithms.checks.blanks import blanks_for, is_learned
+from bbdsl.algorithms.checks.blanks import blanks_for, deciding_rows
 from bbdsl.algorithms.checks.earlier_fits import for_other_settings, seems_fitted
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.copying.identity import fingerprint
@@ -95,7 +95,8 @@ def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -
         found = next(iter(_after_a_fit(fitted, rows, emptied, labeled_as)[number:]), None)
         return None if found == left_blank else found
 
-    return is_learned(fitted, value, filling) and not fitted.is_always_same_after([emptied])
+    deciding = deciding_rows(fitted, value, filling)
+    return deciding is not None and not fitted.is_always_same_after([emptied], deciding)
 
 
 def _after_a_fit(
@@ -103,8 +104,14 @@ def _after_a_fit(
 ) -> list[str | None]:
     """The fingerprint of each suspect, also after a fit that has failed on the way."""
     places: list[Place] = []
-    experiment = Experiment([lambda estimator: places.extend(_suspects(estimator)), adjust], labeled_as)
-    again = fitted.again(experiment, rows)
+
+    def prepare(estimator: Estimator) -> None:
+        found = _suspects(estimator)
+        # If this fails, there is nothing to read.
+        adjust(estimator)
+        places.extend(found)
+
+    again = fitted.again(Experiment([prepare], labeled_as), rows)
     with process.exclusive, (again and again.model.code) or nullcontext():
         return [_print_of(place) for place in places]
 

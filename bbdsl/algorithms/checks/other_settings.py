@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import sys
 import time
-import traceback
 from contextlib import AbstractContextManager, nullcontext
 
 from attrs import evolve, frozen
 
 from bbdsl.algorithms.checks.fitted import FittedRound
 from bbdsl.algorithms.checks.time_limit import OutOfTime, patience, time_limit
-from bbdsl.algorithms.estimators.boosters import steps
-from bbdsl.algorithms.estimators.columns import unwrapped
-from bbdsl.algorithms.estimators.parts import estimators_in, libraries
-from bbdsl.algorithms.files.confined import confined, was_stopped
-from bbdsl.algorithms.installed import is_library, package_of
+from bbdsl.algorithms.files.confined import confined
 from bbdsl.algorithms.kinds import AS_A_ROUND, Experiment
 from bbdsl.errors import FitError
 from bbdsl.rows import Rows
@@ -23,6 +18,7 @@ from bbdsl.rows import Rows
 _REACHES_OUTSIDE = (
     "bbdsl cannot safely try others, since its fit could then save a file, run a program or use a connection."
 )
+_NEVER_ENDS = "One of its fits with other settings did not end in time."
 
 
 @frozen(eq=False)
@@ -41,33 +37,22 @@ class ConfinedRound(FittedRound):
         if is_fitted and (fitted.learner.handles or fitted.learner.reach.shares_a_global):
             raise made._refusal(_REACHES_OUTSIDE)
         began = time.perf_counter()
-        made.again(AS_A_ROUND)
+        # The round did not fail before it was confined, whatever the error says now.
+        if made.again(AS_A_ROUND) is None and is_fitted:
+            raise made._refusal(_REACHES_OUTSIDE)
         return evolve(made, most_seconds=patience(time.perf_counter() - began))
 
     def again(self, experiment: Experiment, rows: Rows | None = None) -> FittedRound | None:
+        stops: list[BaseException] = []
+        made, is_late = None, False
         try:
-            with _jobs_in_turn(), confined(), time_limit(self.most_seconds):
-                return self.refitted(experiment, rows)
+            with _jobs_in_turn(), confined(stops), time_limit(self.most_seconds):
+                made = self.refitted(experiment, rows)
         except (FitError, OutOfTime) as error:
-            if not self.is_fitted:
-                return None
-            if isinstance(error, OutOfTime) or isinstance(error.__cause__, OutOfTime):
-                raise self._refusal("One of its fits with other settings did not end in time.") from error
-            # The round itself did not fail before it was confined, whatever the error says.
-            is_stopped = was_stopped(error) or (experiment is AS_A_ROUND and rows is None)
-            if is_stopped and not self._came_to_the_last_step(error):
-                raise self._refusal(_REACHES_OUTSIDE) from error
-            return None
-
-    def _came_to_the_last_step(self, error: FitError) -> bool:
-        """CatBoost opens a file in every fit. At the end of a pipeline, the user's steps are done by then."""
-        *earlier, last = steps(unwrapped(self.model.fitted)) or [None]
-        catboosts = [part for part in estimators_in([earlier, last]) if "catboost" in libraries(part)]
-        if len(catboosts) != 1 or catboosts[0] is not last or error.__cause__ is None:
-            return False
-        frames = traceback.walk_tb(error.__cause__.__traceback__)
-        modules = [frame.f_globals.get("__name__") for frame, _ in frames]
-        return "catboost" in map(package_of, modules) and all(map(is_library, modules))
+            is_late = isinstance(error.__cause__ if isinstance(error, FitError) else error, OutOfTime)
+        if self.is_fitted and (stops or is_late):
+            raise self._refusal(_NEVER_ENDS if is_late else _REACHES_OUTSIDE)
+        return made
 
     def _refusal(self, cause: str) -> FitError:
         return FitError(

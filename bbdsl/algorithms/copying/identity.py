@@ -65,6 +65,11 @@ class Survey:
         return [model for model in found if not Survey(model).has_own_code]
 
     @property
+    def estimators(self) -> list[Any]:
+        """With the fitted copies that a library's wrapper has made of its parts."""
+        return [value for _, value in self._known.values() if hasattr(type(value), "fit")]
+
+    @property
     def arrays(self) -> list[Table]:
         """Those of numpy, and the columns that pandas keeps in Arrow."""
         arrow = getattr(sys.modules.get("pandas.arrays"), "ArrowExtensionArray", np.ndarray)

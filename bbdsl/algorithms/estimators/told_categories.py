@@ -13,7 +13,6 @@ from bbdsl.algorithms.estimators.parts import (
     is_known,
     libraries,
     looks_fitted,
-    own_parts,
 )
 from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator, Table
@@ -26,18 +25,21 @@ class ToldCategories:
     """For LightGBM, which must be told in `fit` again."""
 
     keyword: str
-    # By their places, or by their names behind a step that may give another number of columns in each fit.
-    columns: list[int] | list[str]
-    # Empty unless the booster gets X as it is.
+    places: list[int]
+    # Empty if it was fitted on an array.
     names: list[str]
+    gets_the_table: bool
 
     def keywords(self, X: Table) -> dict[str, object]:
-        if not self.names or not hasattr(X, "iloc"):
-            return {self.keyword: self.columns}
+        if not self.names or (self.gets_the_table and not hasattr(X, "iloc")):
+            return {self.keyword: self.places}
+        if not self.gets_the_table:
+            # A step may give another number of columns in each fit.
+            return {self.keyword: [_as_spelled(name, X) for name in self.names]}
         places = {_as_lightgbm_keeps(name): place for place, name in enumerate(X.columns)}
-        told = [places[name] for name in self.names] if places.keys() >= set(self.names) else self.columns
+        told = [places[name] for name in self.names] if places.keys() >= set(self.names) else self.places
         by_default = [place for place, dtype in enumerate(X.dtypes) if not getattr(dtype, "ordered", True)]
-        return {} if set(told) == set(by_default) else {self.keyword: told}
+        return {} if sorted(told) == by_default else {self.keyword: told}
 
 
 def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
@@ -56,41 +58,36 @@ def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
         return None
     keyword, places = f"{prefix}categorical_feature", booster.booster_.params.get("categorical_column", [])
     names = [booster.feature_name_[place] for place in places]
-    if places and is_first:
-        return ToldCategories(keyword, places, names)
-    if not _was_told(booster):
-        return None
-    is_from_an_array = names == [f"Column_{place}" for place in places]
-    return ToldCategories(keyword, places if is_from_an_array else _as_spelled(names, original), [])
+    if names == [f"Column_{place}" for place in places]:
+        names = []
+    is_needed = bool(places and is_first) or _was_told(booster)
+    return ToldCategories(keyword, places, names, is_first) if is_needed else None
 
 
 def _as_lightgbm_keeps(name: object) -> str:
     return str(name).replace(" ", "_")
 
 
-def _as_spelled(names: list[str], original: Estimator) -> list[str]:
-    """With the spaces that they have in the table. A step may have put its own name before them."""
-    for column in getattr(original, "feature_names_in_", ()):
-        kept = _as_lightgbm_keeps(column)
-        names = [
-            name.removesuffix(kept) + column if f"__{name}".endswith(f"__{kept}") else name for name in names
-        ]
-    return names
+def _as_spelled(name: str, X: Table) -> str:
+    """With the spaces that it has in the table. A step may have put its own name before it."""
+    for column in map(str, getattr(X, "columns", ())):
+        if f"__{name}".endswith(f"__{_as_lightgbm_keeps(column)}"):
+            return name[: -len(column)] + column
+    return name
 
 
 def refuse_lost_categories(estimator: Estimator) -> None:
     """For a library's wrapper through which a booster cannot be told again."""
     parts = estimators_in(estimator)
-    if not any(libraries(part) & _CAN_BE_TOLD for part in parts) or any(map(is_frozen, parts)):
+    if not any(libraries(part) & _CAN_BE_TOLD for part in parts) or not holds_a_fit(estimator):
         return
-    # The user's own class tells its boosters itself.
-    if own_parts(estimator) or not holds_a_fit(estimator):
+    if _is_a_fitted_booster(_last_part(estimator)[1]) and not any(map(boosters.lists_estimators, parts)):
         return
-    can_be_told = _is_a_fitted_booster(_last_part(estimator)[1]) and not any(
-        map(boosters.lists_estimators, parts)
-    )
-    for booster in filter(_is_a_fitted_booster, [] if can_be_told else Survey(estimator).library_models()):
-        if _was_told(booster):
+    found = Survey(estimator)
+    # The user's own class tells its boosters itself, and a frozen one is not refitted.
+    elsewhere = Survey([part for part in found.estimators if is_frozen(part) or not is_known(part)])
+    for booster in filter(_is_a_fitted_booster, found.estimators):
+        if _was_told(booster) and not elsewhere.holds(booster):
             raise AlgorithmError(
                 f"The fit of this {type(estimator).__name__} told its {type(booster).__name__} which columns "
                 "hold categories, and refits would not. Give a function fit(X, y, seed) that does."

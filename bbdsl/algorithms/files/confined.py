@@ -12,12 +12,15 @@ import functools
 import importlib
 import os
 import sys
-import traceback
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
+from typing import Any
 
 from bbdsl.algorithms.files.file_watch import PROGRAMS
-from bbdsl.algorithms.files.redirecting import OPENERS, wrapped
+from bbdsl.algorithms.files.redirecting import OPENERS, Members, wrapped
+from bbdsl.foreign import Estimator
 
 if sys.platform != "win32":
     import resource
@@ -37,10 +40,16 @@ _is_confined = False
 
 
 @contextmanager
-def confined() -> Iterator[None]:
+def confined(stops: list[BaseException]) -> Iterator[None]:
+    """`stops` gets each error that this causes, also those that the code catches."""
     global _is_confined
     _listen_once()
-    with _most_open_files(_STANDARD_STREAMS) as usual, wrapped(_ALLOWED, functools.partial(_lifted, usual)):
+    with (
+        _most_open_files(_STANDARD_STREAMS) as usual,
+        wrapped(_ALLOWED, functools.partial(_lifted, usual)),
+        wrapped(_catboost_fits(), lambda fit: _lifted(usual, _without_logs(fit))),
+        _noting(stops),
+    ):
         _is_confined = True
         try:
             yield
@@ -48,9 +57,48 @@ def confined() -> Iterator[None]:
             _is_confined = False
 
 
-def was_stopped(error: BaseException) -> bool:
-    """Whether it names the confinement as its cause. Compiled code passes that on as a text, if at all."""
-    return _NO_MORE_FILES in "".join(traceback.format_exception(error))
+@contextmanager
+def _noting(stops: list[BaseException]) -> Iterator[None]:
+    def trace(frame: FrameType, event: str, raised: Any) -> Any:
+        frame.f_trace_lines = False
+        # Compiled code passes the cause on as a text, if at all.
+        if event == "exception" and any(
+            _NO_MORE_FILES in part for part in raised[1].args if type(part) is str
+        ):
+            stops.append(raised[1])
+        return trace
+
+    before, before_in_threads = sys.gettrace(), threading.gettrace()
+    sys.settrace(trace)
+    threading.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+        threading.settrace(before_in_threads)
+
+
+def _catboost_fits() -> Members:
+    """Each of them reads a file of the system's, and writes nothing but its logs."""
+    if (catboost := sys.modules.get("catboost")) is None:
+        return ()
+    kinds = (
+        catboost.CatBoost,
+        catboost.CatBoostClassifier,
+        catboost.CatBoostRegressor,
+        catboost.CatBoostRanker,
+    )
+    return tuple((kind, "fit") for kind in kinds)
+
+
+def _without_logs(fit: Callable[..., object]) -> Callable[..., object]:
+    @functools.wraps(fit)
+    def call(model: Estimator, *arguments: object, **options: object) -> object:
+        if not model.is_fitted():
+            model.set_params(allow_writing_files=False)
+        return fit(model, *arguments, **options)
+
+    return call
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from typing import Any
 
 # Gives the path to use, from an absolute path and the mode or the flags with which it is opened.
 Place = Callable[[str, object], str]
-Members = tuple[tuple[ModuleType, str], ...]
+Members = tuple[tuple[ModuleType | type, str], ...]
 OPENERS = ((builtins, "open"), (io, "open"), (os, "open"))
 _OTHERS = ((os, "access"), (os, "stat"), (sqlite3, "connect"), (sqlite3.dbapi2, "connect"))
 
