@@ -174,6 +174,12 @@ class Learner:
         return self._snapshot.handle_names() if isinstance(self._kind, PythonKind) else []
 
     @property
+    def is_connected(self) -> bool:
+        """Whether it holds a file, or perhaps a connection, that is open in every process which fits it."""
+        is_python = isinstance(self._kind, PythonKind)
+        return is_python and (self.reach.shares_a_global or self._snapshot.holds_an_open_file)
+
+    @property
     def can_be_forked(self) -> bool:
         """Whether it is Python code, with nothing that a fork would share with this process."""
         return isinstance(self._kind, PythonKind) and not self._snapshot.reaches_outside

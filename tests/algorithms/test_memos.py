@@ -316,6 +316,15 @@ def by_a_database(path):
         database.execute("create table models(level)")
 
 
+def by_reading_and_appending(path):
+    with open(path, "a+") as file:
+        file.write("a row")
+
+
+def by_renaming_a_folder(path):
+    (folder := Path.cwd()).rename(folder.with_suffix(".old"))
+
+
 class Saving(Configured):
     def __init__(self, config, save, stage="shipped"):
         self.config, self.save, self.stage = config, save, stage
@@ -331,6 +340,7 @@ class Saving(Configured):
     "model",
     [
         *(Saving({"dry_run": True}, save) for save in (by_compiled_code, by_a_program, by_a_database)),
+        *(Saving({"dry_run": True}, save) for save in (by_reading_and_appending, by_renaming_a_folder)),
         Saving({}, by_compiled_code, stage="scratch"),
     ],
 )
@@ -340,6 +350,14 @@ def test_no_check_turns_on_saving_that_cannot_be_undone(tmp_path, monkeypatch, m
     with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
         bbdsl.certify(model.fit(X, y), X, y, **QUICK)
     assert not shipped.read_bytes()
+
+
+def test_nor_writing_to_a_file_that_is_open_already(tmp_path):
+    with (tmp_path / "results.csv").open("a") as file:
+        model = Saving({"dry_run": True}, lambda path: print(path, file=file)).fit(X, y)
+        with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
+            bbdsl.certify(model, X, y, **QUICK)
+    assert not (tmp_path / "results.csv").read_text()
 
 
 class SavingUnlessDry(Configured):
@@ -394,7 +412,7 @@ class Shifting(Configured):
         return self
 
     def transform(self, X):
-        return X + self.shift_
+        return X * (self.shift_ < X)
 
 
 def test_a_fitted_model_that_uses_catboost_is_examined_and_writes_no_logs(tmp_path, monkeypatch):

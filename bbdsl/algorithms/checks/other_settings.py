@@ -34,7 +34,7 @@ class ConfinedRound(FittedRound):
     def of(cls, fitted: FittedRound, is_fitted: bool) -> ConfinedRound:
         made = cls(fitted.learner, fitted.model, fitted.points, fitted.predictions, is_fitted, most_seconds=0)
         # What is open already cannot be taken away.
-        if is_fitted and (fitted.learner.handles or fitted.learner.reach.shares_a_global):
+        if is_fitted and fitted.learner.is_connected:
             raise made._refusal(_REACHES_OUTSIDE)
         began = time.perf_counter()
         # The round did not fail before it was confined, whatever the error says now.

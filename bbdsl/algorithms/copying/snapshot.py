@@ -223,6 +223,11 @@ class Snapshot(Generic[T]):
     def _parking_places(self) -> parked.ParkingPlaces:
         return parked.ParkingPlaces(self._shared, self.imports)
 
+    @property
+    def holds_an_open_file(self) -> bool:
+        names = (getattr(item, "name", None) for item in self._shared if isinstance(item, io.IOBase))
+        return any(isinstance(name, str) and os.path.isfile(name) for name in names)
+
     def __getstate__(self) -> dict[str, object]:
         shared = [_Reopened(item) if isinstance(item, io.IOBase) else item for item in self._shared]
         # pickle would make another NaN, and code may ask `is np.nan`.

@@ -129,6 +129,14 @@ def _listen_once() -> None:
     sys.addaudithook(_listen)
 
 
-def _listen(event: str, _: object) -> None:
-    if _is_confined and event in _FORBIDDEN:
+def _listen(event: str, arguments: tuple[Any, ...]) -> None:
+    if _is_confined and _cannot_be_undone(event, arguments):
         raise OSError(errno.EMFILE, _NO_MORE_FILES)
+
+
+def _cannot_be_undone(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "open":
+        return bool(arguments[2] & os.O_APPEND and arguments[2] & os.O_RDWR)
+    if event == "os.rename":
+        return os.path.isdir(arguments[0])
+    return event in _FORBIDDEN
