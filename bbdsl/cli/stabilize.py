@@ -83,7 +83,7 @@ def command(
 
 def _refuse_fragile_types(tables: Tables, given: Given) -> None:
     """Rows are dealt by their typed cells. Without the one cell that makes a column text, all would move."""
-    from bbdsl.data.files.fragile import fragile_columns, fragile_nested_columns, fragile_option
+    from bbdsl.data.files.fragile import fragile_columns, fragile_option, fragile_stored_columns
 
     path = given["data"]
     if option := fragile_option(path, tables, read_options(given)):
@@ -91,11 +91,11 @@ def _refuse_fragile_types(tables: Tables, given: Given) -> None:
             "How this file is read may hang on one of its rows, and if it were read otherwise, every model "
             f"would change. Give {option} to settle that."
         )
-    if nested := fragile_nested_columns(path, tables):
+    if stored := fragile_stored_columns(path, tables):
         raise RequestError(
-            f"A missing entry in the column {nested[0]!r} changes the type of its whole numbers or truth "
-            "values in every row, so one row could change every model. Fill such entries, or save the "
-            "numbers as floats."
+            f"The type of the column {stored[0]!r} may hang on one row, and with another type every model "
+            "would change. Give it the same type in each part of a folder, and leave no gap among whole "
+            "numbers or truth values inside lists or records."
         )
     if fragile := next(fragile_columns(path, tables), None):
         name, kind = fragile

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostRegressor
-from lightgbm import LGBMClassifier, LGBMRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
@@ -430,6 +430,31 @@ def test_a_parameter_that_lightgbm_would_ignore_for_its_alias_is_refused():
     with pytest.raises(AlgorithmError, match="Set min_data_in_leaf instead"):
         fitted(model, params={"min_child_samples": 1})
     assert fitted(model, params={"min_data_in_leaf": 1, "max_depth": 2})
+
+
+QUIETLY = {"verbose": 0, "allow_writing_files": False}
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        lambda: LGBMRegressor(n_estimators=9, verbose=-1).fit(
+            X, y, eval_set=[(X, -y)], callbacks=[early_stopping(1, verbose=False)]
+        ),
+        lambda: CatBoostRegressor(n_estimators=9, **QUIETLY).fit(X, y, eval_set=(X, -y)),
+        lambda: XGBRegressor(n_estimators=2).fit(X, y, xgb_model=XGBRegressor(n_estimators=2).fit(X, -y)),
+    ],
+)
+def test_a_booster_whose_rounds_came_from_an_argument_of_its_fit_is_refused(train):
+    for given in (train(), make_pipeline(FunctionTransformer(), train())):
+        with pytest.raises(AlgorithmError, match="not what its parameters say"):
+            fitted(given)
+    assert fitted(train(), params={"n_estimators": 1})
+
+
+def test_a_booster_that_only_watched_a_validation_set_is_accepted():
+    for model in (LGBMRegressor(n_estimators=3, verbose=-1), CatBoostRegressor(iterations=3, **QUIETLY)):
+        assert fitted(model.fit(X, y, eval_set=[(X, y)]))
 
 
 def test_a_calibrated_booster_keeps_the_categories_that_its_fit_was_told_of():

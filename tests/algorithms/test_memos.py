@@ -12,11 +12,13 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from catboost import CatBoostRegressor
 from omegaconf import OmegaConf
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -265,6 +267,22 @@ class BehindAProperty(WithNoDefault):
     config = property(lambda self: self._kept, lambda self, value: setattr(self, "_kept", value))
 
 
+class Deciding(Configured):
+    def fit(self, X, y):
+        if self.config["is_even"] is None:
+            self.config = {"is_even": len(y) % 2 == 0}
+        self.level_ = float(self.config["is_even"])
+        return self
+
+
+class Updating(Configured):
+    def fit(self, X, y):
+        if not self.config:
+            self.config.update(level=float(y.mean()), spread=float(y.std()))
+        self.level_ = self.config["level"] + self.config["spread"]
+        return self
+
+
 class SearchingOnAllRows(Configured):
     def fit(self, X, y):
         if self.config["level"] < 0:
@@ -281,6 +299,8 @@ class SearchingOnAllRows(Configured):
         WithANumberByDefault(None),
         BehindAProperty(None),
         WithCandidates(),
+        Deciding({"is_even": None}),
+        Updating({}),
         ScalingItsPart(SVR()),
         SearchingOnAllRows({"level": -1}),
     ],
@@ -439,6 +459,23 @@ class Cautious(Configured):
 def test_a_fit_that_catches_what_stops_it_is_refused_all_the_same():
     with pytest.raises(bbdsl.RunError, match="cannot safely try others"):
         bbdsl.certify(Cautious({}).fit(X, y), X, y, **QUICK)
+
+
+def test_an_unfitted_model_may_save_although_it_holds_a_frozen_part(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = Saving({"teacher": FrozenEstimator(Ridge().fit(X, -y))}, by_compiled_code)
+    assert bbdsl.certify(model, X, y, **QUICK).certified
+
+
+def test_a_fitted_model_may_read_arrays_and_load_libraries(tmp_path):
+    np.save(tmp_path / "level.npy", [0.0])
+    np.savetxt(tmp_path / "level.txt", [0.0])
+
+    def read(path):
+        levels = [*np.load(tmp_path / "level.npy"), np.loadtxt(tmp_path / "level.txt")]
+        return str(pd.DataFrame({"level": levels, "path": path}))
+
+    assert bbdsl.certify(Saving({"dry_run": True}, read).fit(X, y), X, y, **QUICK).certified
 
 
 def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch):

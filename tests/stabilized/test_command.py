@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.linear_model import Ridge
 
-from bbdsl.data.files.fragile import fragile_columns, fragile_nested_columns, fragile_option, has_fragile_type
+from bbdsl.data.files.fragile import fragile_columns, fragile_option, fragile_stored_columns, has_fragile_type
 from bbdsl.data.files.options import ReadOptions
 from bbdsl.data.files.tables import read_tables
 from bbdsl.stabilized.digests import row_digests
@@ -144,6 +144,7 @@ def test_one_cell_may_decide_how_a_files_other_rows_are_read(tmp_path, name, cel
         ([1, 2], [1, None], None),
         ([True], [None], None),
         ([1, 2], None, None),
+        ([1, 2], None, pa.list_(pa.int64(), 2)),
         ([1.5], [None], None),
         ({"a": 1}, {"a": None}, None),
         ({"a": [1]}, {"a": [None]}, None),
@@ -159,7 +160,15 @@ def test_a_gap_in_a_nested_column_is_found_if_it_changes_the_other_rows(tmp_path
     path = tmp_path / "t.parquet"
     without, tables = read([usual] * 5), read([usual] * 5 + [odd])
     is_changed = pickle.dumps(without.X["x"][0]) != pickle.dumps(tables.X["x"][0])
-    assert fragile_nested_columns(str(path), tables) == (["x"] if is_changed else [])
+    assert fragile_stored_columns(str(path), tables) == (["x"] if is_changed else [])
+
+
+@pytest.mark.parametrize(("rows", "found"), [(1, ["when"]), (2, [])])
+def test_a_part_of_one_row_may_decide_a_columns_type(tmp_path, rows, found):
+    for unit, count in (("ms", 5), ("ns", rows)):
+        part = pa.table({"when": pa.array([0] * count, pa.timestamp(unit)), "y": [0.5] * count})
+        pq.write_table(part, tmp_path / f"{unit}.parquet")
+    assert fragile_stored_columns(str(tmp_path), read_tables(tmp_path, target="y")) == found
 
 
 @pytest.mark.parametrize(

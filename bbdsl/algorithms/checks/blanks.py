@@ -48,21 +48,25 @@ _ANY_WORD = _AnyWord("auto")
 
 
 def blanks_for(value: object) -> list[object]:
+    """A fit may fill one in place, so give it a copy."""
+    blanks: list[object] = [_ANY_WORD] if value is None else [None, _ANY_WORD]
     if isinstance(value, bool):
-        return [not value]
-    return [_ANY_WORD] if value is None else [None, _ANY_WORD]
+        blanks.append(not value)
+    elif type(value) in (dict, list, set) and value:
+        blanks.append(type(value)())
+    return blanks
 
 
-def deciding_rows(fitted: FittedRound, value: object, filling: Filling) -> Rows | None:
+def deciding_rows(fitted: FittedRound, blank: object, filling: Filling) -> Rows | None:
     """Rows that show the setting to be learned, if there are any.
 
-    A flag is learned if the fit gives it its value again, and anything else if it follows the rows.
+    A flag is learned if the fit turns it back, and anything else if it follows the rows.
     """
     rows = fitted.model.rows
     if (first := filling(rows, None)) is None:
         return None
-    if isinstance(value, bool):
-        return rows if first == fingerprint(value) else None
+    if isinstance(blank, bool):
+        return rows if first == fingerprint(not blank) else None
     # A search may fail on far fewer rows, and a choice among a few is often the same by chance.
     places = np.arange(len(rows))
     others: list[tuple[Rows, Rows | None]] = [(rows[::2], None), (rows[1::3], None)]

@@ -119,7 +119,9 @@ def _library_parts(model: Model) -> list[Estimator]:
 def _maybe_pretrained(fitted: FittedRound, parts: list[Estimator]) -> list[Estimator]:
     """Random features are the same for all rows too, so a transformer needs a source to count."""
     watch = fitted.model.watch
-    has_a_source = fitted.learner.frozen_parts or (watch is not None and watch.use.inputs)
+    has_a_source = fitted.learner.frozen_parts or (
+        watch is not None and watch.use.inputs and watch.unpickled()
+    )
     return [part for part in parts if has_a_source or is_model_class(type(part))]
 
 

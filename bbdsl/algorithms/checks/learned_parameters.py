@@ -57,9 +57,8 @@ class _Parameter(NamedTuple):
 
     def _default(self) -> object:
         kind = type(self.part)
-        accepted = parameters(kind)[self.name]
-        if (default := accepted.default) is Parameter.empty:
-            return {} if accepted.kind is Parameter.VAR_KEYWORD else None
+        if (default := parameters(kind)[self.name].default) is Parameter.empty:
+            return None
         if type(default) not in _PLAIN:
             # It may stand for a factory, as in a dataclass.
             others = {name: held for name, held in _arguments(self.part).items() if name != self.name}
@@ -95,7 +94,7 @@ def _is_filled(fitted: FittedRound, path: str, parameter: _Parameter) -> bool:
     def filling(blank: object, rows: Rows, labeled_as: Rows | None) -> str | None:
         return _written(fitted, rows, {path: blank}, labeled_as).get(path)
 
-    found = (deciding_rows(fitted, parameter.value, partial(filling, blank)) for blank in parameter.blanks)
+    found = (deciding_rows(fitted, blank, partial(filling, blank)) for blank in parameter.blanks)
     return any(rows is not None for rows in found)
 
 

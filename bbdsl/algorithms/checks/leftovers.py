@@ -39,7 +39,7 @@ def leftovers(fitted: FittedRound) -> list[Adjustment]:
         unusual = [_unlike_a_new_one(part) for part in own_parts(start.fitted)]
     if not any(unusual):
         return []
-    confined = ConfinedRound.of(fitted, is_fitted=fitted.squared_error_of(start) < np.inf)
+    confined = ConfinedRound.of(fitted, is_fitted=fitted.is_nearly_predicted_by(start))
     learned = [
         _changed_by_a_fit(confined, place, names) if names else [] for place, names in enumerate(unusual)
     ]

@@ -7,6 +7,7 @@ A fit leaves such a result alone, but computes it from the rows if it finds the 
 
 from __future__ import annotations
 
+import copy
 import inspect
 from argparse import Namespace
 from contextlib import nullcontext
@@ -26,7 +27,7 @@ from bbdsl.algorithms.estimators.parts import (
     GENERATORS,
     Place,
     assign,
-    attributes,
+    children_of,
     estimators_in,
     holds_a_fit,
     is_blank,
@@ -46,7 +47,7 @@ from bbdsl.errors import FitError
 from bbdsl.foreign import Estimator
 from bbdsl.rows import Rows
 
-# Most are settings. Each takes up to three fits, and more only if a fit fills it.
+# Most are settings. Each takes up to four fits, and more only if a fit fills it.
 _MOST_SUSPECTS = 100
 # A larger dict is data, and is tried as a whole.
 _MOST_SETTINGS = 50
@@ -59,7 +60,7 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
         return
     with process.exclusive, start.code or nullcontext():
         places = _suspects(start.fitted)
-        before = [_print_of(place) for place in places]
+        before = [_print_of(place.value) for place in places]
     # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
     may_be_fitted = any(is_estimator(place.holder) and _holds_data(place) for place in places)
     if not places or not (may_be_fitted or seems_fitted(fitted)):
@@ -75,7 +76,7 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
         fitted = for_other_settings(fitted)
     for number in kept:
         place = places[number]
-        if any(_is_a_memo(fitted, number, place.value, blank) for blank in _blanks_for(place)):
+        if any(_is_a_memo(fitted, number, blank) for blank in _blanks_for(place)):
             raise FitError(
                 f"This {fitted.learner.name} holds {place.key!r} from an earlier fit, and each refit would "
                 "keep it, so it still knows the rows that are dropped. Give it unfitted, with new settings "
@@ -87,7 +88,7 @@ def _blanks_for(place: Place) -> list[object]:
     return [*blanks_for(place.value), *([] if _is_a_librarys(place.holder) else [_ABSENT])]
 
 
-def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -> bool:
+def _is_a_memo(fitted: FittedRound, number: int, blank: object) -> bool:
     emptied = partial(_empty, number, blank)
     left_blank = None if blank is _ABSENT else fingerprint(blank)
 
@@ -95,7 +96,7 @@ def _is_a_memo(fitted: FittedRound, number: int, value: object, blank: object) -
         found = next(iter(_after_a_fit(fitted, rows, emptied, labeled_as)[number:]), None)
         return None if found == left_blank else found
 
-    deciding = deciding_rows(fitted, value, filling)
+    deciding = deciding_rows(fitted, blank, filling)
     return deciding is not None and not fitted.is_always_same_after([emptied], deciding)
 
 
@@ -104,16 +105,26 @@ def _after_a_fit(
 ) -> list[str | None]:
     """The fingerprint of each suspect, also after a fit that has failed on the way."""
     places: list[Place] = []
+    # By the id of what it holds. A fit may replace a whole dict or helper with a changed copy.
+    outer: dict[int, Place] = {}
 
     def prepare(estimator: Estimator) -> None:
         found = _suspects(estimator)
+        outer.update({id(place.value): place for place in places_in(estimator)})
         # If this fails, there is nothing to read.
         adjust(estimator)
         places.extend(found)
 
+    def held_now(place: Place) -> object:
+        holder = place.holder
+        if (above := outer.get(id(holder))) is not None:
+            replacement = _child(above.holder, above.key)
+            holder = replacement if type(replacement) is type(holder) else holder
+        return _child(holder, place.key)
+
     again = fitted.again(Experiment([prepare], labeled_as), rows)
     with process.exclusive, (again and again.model.code) or nullcontext():
-        return [_print_of(place) for place in places]
+        return [_print_of(held_now(place)) for place in places]
 
 
 def _suspects(estimator: Estimator) -> list[Place]:
@@ -172,19 +183,18 @@ def _may_be_a_result(place: Place) -> bool:
     return not is_a_setting and (isinstance(value, Real) or not is_blank(value))
 
 
-def _print_of(place: Place) -> str | None:
-    """Of what it holds now."""
-    holder = place.holder
-    if _is_a_librarys(holder):
-        holder = holder.get_params(deep=False)
-    value = (holder if is_dict(holder) else attributes(holder)).get(place.key)
+def _child(holder: object, key: object) -> object:
+    return next((child for name, _, child in children_of(holder) if name == key), None)
+
+
+def _print_of(value: object) -> str | None:
     return None if value is None else fingerprint(value)
 
 
 def _empty(number: int, blank: object, estimator: Estimator) -> None:
     holder, key, _ = _suspects(estimator)[number]
     if blank is not _ABSENT:
-        assign(holder, key, blank)
+        assign(holder, key, copy.copy(blank))
     elif is_dict(holder):
         del holder[key]
     else:

@@ -16,7 +16,8 @@ from bbdsl.errors import FitError
 from bbdsl.rows import Rows
 
 _REACHES_OUTSIDE = (
-    "bbdsl cannot safely try others, since its fit could then save a file, run a program or use a connection."
+    "bbdsl cannot safely try others, since its fit could then open a file from compiled code, run a program "
+    "or use a connection."
 )
 _NEVER_ENDS = "One of its fits with other settings did not end in time."
 

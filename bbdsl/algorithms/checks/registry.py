@@ -22,11 +22,11 @@ def checks_for(reseeds: bool, has_moved: bool) -> tuple[Check, ...]:
     """Those of the round that confirms a run. A run that never moved may have its model from elsewhere."""
     checks = [
         settings.check_settings,
-        check_parameters_are_not_learned,
         settings.check_threads,
         settings.check_boosters_threads,
-        check_keeps_no_leftovers,
         check_keeps_no_memo,
+        check_parameters_are_not_learned,
+        check_keeps_no_leftovers,
         check_starts_untrained,
         networks.check_network_is_untrained,
         isolation.check_needs_no_labels,

@@ -22,6 +22,7 @@ from bbdsl.algorithms.estimators.cloning import (
     reseed_settings,
     unfitted,
 )
+from bbdsl.algorithms.estimators.fit_arguments import refuse_lost_arguments
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     WHOLE,
@@ -36,12 +37,12 @@ from bbdsl.algorithms.estimators.parts import (
     is_thread_count,
     libraries,
     lists_parameters,
+    looks_fitted,
     own_parts,
     unfrozen_parts,
 )
 from bbdsl.algorithms.estimators.table_words import TableWords
 from bbdsl.algorithms.estimators.template import Template
-from bbdsl.algorithms.estimators.told_categories import refuse_lost_categories
 from bbdsl.algorithms.estimators.unlisted import Unlisted, Wiped, lost_attributes, wiped_fits
 from bbdsl.algorithms.failures import explain
 from bbdsl.algorithms.installed import is_library
@@ -124,7 +125,7 @@ class EstimatorKind(PythonKind):
             estimator, own_params = _first_product(factory), factory.params
         _check_usable(source, estimator, needs_predict)
         _refuse_loaded_booster(estimator)
-        refuse_lost_categories(estimator)
+        refuse_lost_arguments(estimator, own_params)
         template = Template(estimator, self._weighted, own_params)
         booster_names.refuse_unknown(template.estimators, params)
         booster_names.refuse_hidden(template.estimators, params)
@@ -164,7 +165,7 @@ class EstimatorKind(PythonKind):
             and not (is_cloned(source) or is_plain(source))
             and _in_a_copy(has_learned, source)
         )
-        was_fitted = any(map(holds_a_fit, estimators_in(estimator)))
+        was_fitted = any(map(looks_fitted, unfrozen_parts(estimator)))
         is_filled = not is_cloned(estimator) and _in_a_copy(_is_filled_with_data, estimator)
         self.traits = Traits(
             is_a_factory=factory is not None,

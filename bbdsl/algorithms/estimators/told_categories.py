@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from bbdsl.algorithms.copying.identity import Survey
 from bbdsl.algorithms.estimators import boosters
 from bbdsl.algorithms.estimators.parts import (
     estimators_in,
-    holds_a_fit,
-    is_frozen,
     is_known,
     libraries,
     looks_fitted,
 )
-from bbdsl.errors import AlgorithmError
 from bbdsl.foreign import Estimator, Table
 
 _CAN_BE_TOLD = {"catboost", "lightgbm"}
@@ -52,7 +48,7 @@ def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
         places = booster.get_cat_feature_indices()
         names = [booster.feature_names_[place] for place in places]
         told = places if is_first or names == list(map(str, places)) else names
-        for part in boosters.predictors(remade) if _was_told(booster) else ():
+        for part in boosters.predictors(remade) if was_told(booster) else ():
             if type(part) is type(booster) and part.get_params().get("cat_features") in (None, tuple(places)):
                 part.set_params(cat_features=tuple(told))
         return None
@@ -60,7 +56,7 @@ def tell_again(original: Estimator, remade: Estimator) -> ToldCategories | None:
     names = [booster.feature_name_[place] for place in places]
     if names == [f"Column_{place}" for place in places]:
         names = []
-    is_needed = bool(places and is_first) or _was_told(booster)
+    is_needed = bool(places and is_first) or was_told(booster)
     return ToldCategories(keyword, places, names, is_first) if is_needed else None
 
 
@@ -76,29 +72,18 @@ def _as_spelled(name: str, X: Table) -> str:
     return name
 
 
-def refuse_lost_categories(estimator: Estimator) -> None:
-    """For a library's wrapper through which a booster cannot be told again."""
-    parts = estimators_in(estimator)
-    if not any(libraries(part) & _CAN_BE_TOLD for part in parts) or not holds_a_fit(estimator):
-        return
-    if _is_a_fitted_booster(_last_part(estimator)[1]) and not any(map(boosters.lists_estimators, parts)):
-        return
-    found = Survey(estimator)
-    # The user's own class tells its boosters itself, and a frozen one is not refitted.
-    elsewhere = Survey([part for part in found.estimators if is_frozen(part) or not is_known(part)])
-    for booster in filter(_is_a_fitted_booster, found.estimators):
-        if _was_told(booster) and not elsewhere.holds(booster):
-            raise AlgorithmError(
-                f"The fit of this {type(estimator).__name__} told its {type(booster).__name__} which columns "
-                "hold categories, and refits would not. Give a function fit(X, y, seed) that does."
-            )
+def can_be_told_again(estimator: Estimator) -> bool:
+    has_rivals = any(map(boosters.lists_estimators, estimators_in(estimator)))
+    return _is_a_fitted_booster(_last_part(estimator)[1]) and not has_rivals
 
 
 def _is_a_fitted_booster(part: Estimator) -> bool:
     return is_known(part) and bool(libraries(part) & _CAN_BE_TOLD) and looks_fitted(part)
 
 
-def _was_told(booster: Estimator) -> bool:
+def was_told(booster: Estimator) -> bool:
+    if not _is_a_fitted_booster(booster):
+        return False
     if "catboost" in libraries(booster):
         return bool(booster.get_cat_feature_indices()) and "cat_features" not in booster.get_params()
     # Only their count shows that they are not just the columns of pandas' type for categories.

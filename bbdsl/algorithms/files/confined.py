@@ -15,8 +15,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.machinery import ExtensionFileLoader, FileFinder, SourceFileLoader
 from types import FrameType
 from typing import Any
+
+import numpy as np
 
 from bbdsl.algorithms.files.file_watch import PROGRAMS
 from bbdsl.algorithms.files.redirecting import OPENERS, Members, wrapped
@@ -25,12 +28,14 @@ from bbdsl.foreign import Estimator
 if sys.platform != "win32":
     import resource
 
-_ALLOWED = (
-    *OPENERS,
-    (os, "listdir"),
-    (os, "scandir"),
+_READERS = ((os, "listdir"), (os, "scandir"), (os, "dup"), (np, "loadtxt"), (np, "genfromtxt"))
+# Compiled code imports past `__import__`.
+_IMPORTERS = (
     (builtins, "__import__"),
     (importlib, "import_module"),
+    (FileFinder, "find_spec"),
+    (SourceFileLoader, "get_code"),
+    (ExtensionFileLoader, "create_module"),
 )
 _FORBIDDEN = PROGRAMS | {"socket.connect", "sqlite3.connect"}
 _STANDARD_STREAMS = 3
@@ -46,7 +51,7 @@ def confined(stops: list[BaseException]) -> Iterator[None]:
     _listen_once()
     with (
         _most_open_files(_STANDARD_STREAMS) as usual,
-        wrapped(_ALLOWED, functools.partial(_lifted, usual)),
+        wrapped((*OPENERS, *_READERS, *_IMPORTERS), functools.partial(_lifted, usual)),
         wrapped(_catboost_fits(), lambda fit: _lifted(usual, _without_logs(fit))),
         _noting(stops),
     ):

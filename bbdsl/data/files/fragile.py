@@ -63,11 +63,12 @@ def fragile_columns(path: str, tables: Tables) -> Iterator[tuple[str, str]]:
         yield from ((name, "float") for name in nearly_whole if has_fragile_numbers(texts[name], options))
 
 
-def fragile_nested_columns(path: str, tables: Tables) -> list[str]:
+def fragile_stored_columns(path: str, tables: Tables) -> list[str]:
     """No option settles these."""
     if not is_parquet(Path(path)):
         return []
-    return ParquetTable(Path(path), tables.options).widened_inside(list(tables.X.columns))
+    table, names = ParquetTable(Path(path), tables.options), [*tables.X, *pd.DataFrame(tables.y)]
+    return table.widened_inside(names) + table.typed_by_one_part(names)
 
 
 def has_fragile_type(column: pd.Series, options: ReadOptions) -> bool:

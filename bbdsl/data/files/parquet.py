@@ -114,6 +114,15 @@ class ParquetTable:
         nested = [name for name in names if name in self._nested]
         return [name for name in nested if _has_a_widening_gap(self._columns([name])[name])]
 
+    def typed_by_one_part(self, names: list[str]) -> list[str]:
+        """Those of these columns that have another type in a part of a single row than in all the others."""
+        rows = {name: Counter[pa.DataType]() for name in names if name not in self._in_folders}
+        for file in self._parts:
+            schema, count = pq.read_schema(file), pq.read_metadata(file).num_rows
+            for name, by_type in rows.items():
+                by_type[schema.field(name).type] += count
+        return [name for name, by_type in rows.items() if len(by_type) > 1 and 1 in by_type.values()]
+
     def _columns(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
         limits.check_shape(self.count_rows(), len(names))
         parts = map(pq.read_metadata, self._parts)
@@ -149,12 +158,11 @@ def _has_many_spellings(field: pa.Field) -> bool:
 
 def _has_a_widening_gap(cells: pa.ChunkedArray) -> bool:
     kind = cells.type
-    if pa.types.is_map(kind):
-        cells = cells.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
     if pa.types.is_struct(kind):
         return any(map(_has_a_widening_gap, cells.flatten()))
     if pa.types.is_nested(kind):
-        return _has_a_widening_gap(pc.list_flatten(cells))
+        # A missing list of a fixed size has missing entries, which `list_flatten` would leave out.
+        return any(_has_a_widening_gap(pa.chunked_array([chunk.values])) for chunk in cells.chunks)
     return bool(cells.null_count) and (pa.types.is_integer(kind) or pa.types.is_boolean(kind))
 
 
