@@ -63,7 +63,7 @@ def test_noise_that_a_fit_shifts_counts_as_a_move(draw):
     ("rows", "neighbours", "claim"),
     [
         (1_500, 100, {"epsilon": 0.001, "delta": 0.2}),
-        (1_000, 100, {"epsilon": 0.001, "delta": 0.2, "holdout": 2_500}),
+        pytest.param(1_000, 100, {"epsilon": 0.001, "delta": 0.2, "holdout": 2_500}, marks=pytest.mark.slow),
         (30_000, 5, {"epsilon": 0.05, "n": 513}),
     ],
 )

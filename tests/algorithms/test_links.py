@@ -435,6 +435,7 @@ def test_a_parameter_that_lightgbm_would_ignore_for_its_alias_is_refused():
 QUIETLY = {"verbose": 0, "allow_writing_files": False}
 
 
+@pytest.mark.filterwarnings("ignore:The argument 'eval_set'")
 @pytest.mark.parametrize(
     "train",
     [
@@ -452,6 +453,7 @@ def test_a_booster_whose_rounds_came_from_an_argument_of_its_fit_is_refused(trai
     assert fitted(train(), params={"n_estimators": 1})
 
 
+@pytest.mark.filterwarnings("ignore:The argument 'eval_set'")
 def test_a_booster_that_only_watched_a_validation_set_is_accepted():
     for model in (LGBMRegressor(n_estimators=3, verbose=-1), CatBoostRegressor(iterations=3, **QUIETLY)):
         assert fitted(model.fit(X, y, eval_set=[(X, y)]))

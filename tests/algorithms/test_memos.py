@@ -206,7 +206,7 @@ class Noting(Configured):
         self.config, self.blank, self.note = config, blank, note
 
     def fit(self, X, y):
-        self.booster_ = XGBRegressor(n_estimators=1).fit(X, y)
+        self.table_ = pd.DataFrame(X)
         if self.config.get("choice") == self.blank:
             self.config["choice"] = self.note(len(X) - ROWS)
         self.level_ = y.mean() + (self.config["choice"] == self.note(0))
