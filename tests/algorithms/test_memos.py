@@ -26,6 +26,11 @@ from sklearn.svm import SVR
 from xgboost import XGBRegressor
 
 import bbdsl
+from bbdsl.algorithms.checks.fitted import FittedRound
+from bbdsl.algorithms.checks.memos import check_keeps_no_memo
+from bbdsl.algorithms.learner import Learner
+from bbdsl.data.dataset import Dataset
+from bbdsl.rows import Rows
 from tests.algorithms.support import regression
 
 X, y = regression(200)
@@ -484,3 +489,15 @@ def test_a_fitted_model_that_saves_from_python_is_examined(tmp_path, monkeypatch
     model = Saving({"dry_run": True}, lambda path: Path(path).write_text("new")).fit(X, y)
     assert bbdsl.certify(model, X, y, **QUICK).certified
     assert shipped.read_text() == "mine"
+
+
+def test_a_setting_that_no_fit_fills_costs_a_few_fits():
+    def fits_to_check(settings):
+        model = Weighted({"weight": 1.0} | dict.fromkeys(settings, 2)).fit(X, y)
+        learner, rows = Learner.of(model, Dataset.of(X, y)), Rows(np.arange(len(X)))
+        with learner.session():
+            refit = learner.fit(rows, 0)
+            check_keeps_no_memo(FittedRound(learner, refit, rows, learner.predict(refit, rows)))
+        return learner.files.fits
+
+    assert fits_to_check("abc") - fits_to_check("ab") == 3

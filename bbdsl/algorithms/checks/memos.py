@@ -90,7 +90,7 @@ def _blanks_for(place: Place) -> list[object]:
 
 def _is_a_memo(fitted: FittedRound, number: int, blank: object) -> bool:
     emptied = partial(_empty, number, blank)
-    left_blank = None if blank is _ABSENT else fingerprint(blank)
+    left_blank = None if blank is _ABSENT else fingerprint(copy.copy(blank))
 
     def filling(rows: Rows, labeled_as: Rows | None) -> str | None:
         found = next(iter(_after_a_fit(fitted, rows, emptied, labeled_as)[number:]), None)
