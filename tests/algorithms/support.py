@@ -42,3 +42,15 @@ def learner(algorithm, X=None, y=None, **options):
 def predict(subject, seed=1, train=TRAIN, points=POINTS):
     with subject.session():
         return subject.predict(subject.fit(train, seed), points)
+
+
+class Holder:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.inner.predict(X)

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
 import bbdsl
-from tests.algorithms.support import regression
+from tests.algorithms.support import Holder, regression
 
 X, y = regression(300)
 QUICK = {"epsilon": 0.5, "delta": 0.5, "jobs": 1}
@@ -346,18 +346,6 @@ class FirstCount:
 
     def predict(self, X):
         return self.count + X[:, 0]
-
-
-class Holder:
-    def __init__(self, inner):
-        self.inner = inner
-
-    def fit(self, X, y):
-        self.inner.fit(X, y)
-        return self
-
-    def predict(self, X):
-        return self.inner.predict(X)
 
 
 @pytest.mark.parametrize("scope", [{}, {"n": 10}])

@@ -24,7 +24,7 @@ from bbdsl.algorithms.learner import Learner
 from bbdsl.data.dataset import Dataset
 from bbdsl.errors import AlgorithmError, FitError
 from bbdsl.rows import Rows
-from tests.algorithms.support import regression
+from tests.algorithms.support import Holder, regression
 
 X, y = regression(60)
 ALL = Rows.between(0, 60)
@@ -213,22 +213,11 @@ def test_a_class_that_has_learned_these_very_rows_is_still_the_model():
     assert np.allclose(fitted(model)[1], model.predict(X))
 
 
-class Holding:
-    def __init__(self, booster):
-        self.booster = booster
-
-    def fit(self, X, y):
-        self.booster.fit(X, y)
-        return self
-
-    def predict(self, X):
-        return self.booster.predict(X)
-
-
+@pytest.mark.parametrize("trees", [3, 100])
 @pytest.mark.parametrize("settings", [{}, {"n_estimators": 3}, {"n_jobs": 1, "tree_method": "hist"}])
-@pytest.mark.parametrize("given_as", [lambda loaded: loaded, lambda loaded: lambda: loaded, Holding])
-def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path, settings, given_as):
-    XGBRegressor(n_estimators=3, max_depth=1).fit(X, y).save_model(tmp_path / "model.json")
+@pytest.mark.parametrize("given_as", [lambda loaded: loaded, lambda loaded: lambda: loaded, Holder])
+def test_a_booster_that_has_lost_its_settings_in_a_file_is_refused(tmp_path, settings, given_as, trees):
+    XGBRegressor(n_estimators=trees, max_depth=1).fit(X, y).save_model(tmp_path / "model.json")
     (loaded := XGBRegressor(**settings)).load_model(tmp_path / "model.json")
     with pytest.raises(AlgorithmError, match="load_model"):
         fitted(given_as(loaded))
@@ -442,6 +431,9 @@ QUIETLY = {"verbose": 0, "allow_writing_files": False}
         lambda: LGBMRegressor(n_estimators=9, verbose=-1).fit(
             X, y, eval_set=[(X, -y)], callbacks=[early_stopping(1, verbose=False)]
         ),
+        lambda: LGBMRegressor(n_estimators=2, verbose=-1).fit(
+            X, y, init_model=LGBMRegressor(verbose=-1).fit(X, -y)
+        ),
         lambda: CatBoostRegressor(n_estimators=9, **QUIETLY).fit(X, y, eval_set=(X, -y)),
         lambda: XGBRegressor(n_estimators=2).fit(X, y, xgb_model=XGBRegressor(n_estimators=2).fit(X, -y)),
     ],
@@ -451,6 +443,9 @@ def test_a_booster_whose_rounds_came_from_an_argument_of_its_fit_is_refused(trai
         with pytest.raises(AlgorithmError, match="not what its parameters say"):
             fitted(given)
     assert fitted(train(), params={"n_estimators": 1})
+    after_a_selector = make_pipeline(RFE(BaggingRegressor()), train())
+    with pytest.raises(AlgorithmError, match="not what its parameters say"):
+        fitted(after_a_selector, params={"rfe__estimator__n_estimators": 1})
 
 
 @pytest.mark.filterwarnings("ignore:The argument 'eval_set'")

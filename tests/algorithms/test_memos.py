@@ -181,6 +181,17 @@ class TuningItsPart(BaseEstimator):
     model = property(lambda self: self.model_)
 
 
+def test_a_value_that_is_given_to_the_part_of_an_unfitted_model_is_a_setting():
+    class Weighing(TuningItsPart):
+        def fit(self, X, y):
+            if self.part.alpha is None:
+                self.part.alpha = np.array([float(len(y))])
+            self.model_ = self.part.fit(X, y)
+            return self
+
+    assert bbdsl.certify(Weighing(Ridge(np.array([1.0]))), X, y, **QUICK).certified
+
+
 class TuningOnce(Configured):
     def fit(self, X, y):
         if self.config["level"] == "auto" or not self.config.get("tuned", True):

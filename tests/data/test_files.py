@@ -570,6 +570,14 @@ def test_a_runs_tables_keep_the_labels_that_parquet_saved(tmp_path, index):
         pd.testing.assert_index_equal(table.index, index)
 
 
+def test_a_holdout_in_another_format_gets_an_index_that_also_names_the_groups(tmp_path):
+    table = X.assign(y=Y).set_axis(pd.Index(["07", "30", "90"], name="shop"))
+    table.to_parquet(path := tmp_path / "table.parquet")
+    table[1:].to_csv(holdout := tmp_path / "holdout.csv")
+    points, _ = read_tables(path, target="y", holdout=holdout, groups="shop").holdout
+    pd.testing.assert_index_equal(points.index, table.index[1:])
+
+
 @pytest.mark.parametrize("name", ["shop", None])
 @pytest.mark.parametrize(
     "index",

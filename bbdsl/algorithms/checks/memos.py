@@ -62,7 +62,8 @@ def check_keeps_no_memo(fitted: FittedRound) -> None:
         places = _suspects(start.fitted)
         before = [_print_of(place.value) for place in places]
     # In an unfitted model, the user has put it there. A part that cannot be made anew may hide its fit.
-    may_be_fitted = any(is_estimator(place.holder) and _holds_data(place) for place in places)
+    own = (place for place in places if is_estimator(place.holder) and not _is_a_librarys(place.holder))
+    may_be_fitted = any(map(_holds_data, own))
     if not places or not (may_be_fitted or seems_fitted(fitted)):
         return
     after = _after_a_fit(fitted, rows[::2])

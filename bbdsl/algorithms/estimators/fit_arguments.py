@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from bbdsl.algorithms.copying.identity import Survey
-from bbdsl.algorithms.estimators import told_categories
+from bbdsl.algorithms.estimators import boosters, told_categories
 from bbdsl.algorithms.estimators.parts import (
     BOOSTERS,
     estimators_in,
@@ -23,10 +23,10 @@ _COUNTS = {"n_estimators", "iterations"}
 
 def refuse_lost_arguments(estimator: Estimator, params: Collection[str]) -> None:
     """`params` will be set on it."""
-    has_a_count = any(name.rpartition("__")[2] in _COUNTS for name in params)
     for booster in _fitted_boosters(estimator):
         name = type(booster).__name__
-        if not has_a_count and (rounds := _rounds_from_its_fit(booster)) is not None:
+        rounds = _rounds_from_its_fit(booster)
+        if rounds is not None and type(booster) not in _given_a_count(estimator, params):
             raise AlgorithmError(
                 f"This {name} has {rounds:,} rounds, which is not what its parameters say. An argument of "
                 "its `fit`, such as eval_set, decided that, and refits would not get it. To test that choice "
@@ -40,21 +40,29 @@ def refuse_lost_arguments(estimator: Estimator, params: Collection[str]) -> None
             )
 
 
+def _given_a_count(estimator: Estimator, params: Collection[str]) -> set[type]:
+    """The classes of the parts whose number of rounds these parameters set."""
+    parts = {"": estimator, **boosters.settings_of(estimator)}
+    paths = (name.rpartition("__") for name in params)
+    return {type(parts.get(path)) for path, _, name in paths if name in _COUNTS}
+
+
 def _fitted_boosters(estimator: Estimator) -> list[Estimator]:
     """The user's own class passes such arguments itself, and a frozen part is not refitted."""
     if not holds_a_fit(estimator) or not any(libraries(part) & BOOSTERS for part in estimators_in(estimator)):
         return []
     parts = Survey(estimator).estimators
     elsewhere = Survey([part for part in parts if is_frozen(part) or not is_known(part)])
-    boosters = [part for part in parts if libraries(part) & BOOSTERS and not elsewhere.holds(part)]
-    return list(filter(looks_fitted, boosters))
+    found = [part for part in parts if libraries(part) & BOOSTERS and not elsewhere.holds(part)]
+    return list(filter(looks_fitted, found))
 
 
 def _rounds_from_its_fit(booster: Estimator) -> int | None:
     """None if its parameters account for their number."""
     if "lightgbm" in libraries(booster):
-        # It is 0 without early stopping. Fewer rounds may also come of finding no split.
-        rounds, asked = booster.best_iteration_ or booster.n_estimators, booster.n_estimators
+        asked = booster.booster_.params.get("num_iterations", booster.n_estimators)
+        # The first is 0 without early stopping. Fewer rounds may also come of finding no split.
+        rounds = booster.best_iteration_ or max(booster.n_iter_, asked)
     elif "catboost" in libraries(booster):
         if booster.get_best_iteration() is None or booster.get_params().get("eval_fraction"):
             return None
